@@ -1,0 +1,100 @@
+"""One entry of the server table. Every way in which servers differ is a field here."""
+
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+from passive_lsp.core.diagnostic import Severity
+
+ProofName = Literal["auto", "pull", "publish", "tsserver", "diagnose-files", "recheck", "flycheck"]
+
+
+@frozen(kw_only=True)
+class Server:
+    """A *marker* is a file name, or `file#dotted.key` for a key in a TOML or JSON file."""
+
+    name: str
+    command: tuple[str, ...]
+    languages: dict[str, str]
+    """From a suffix (`.py`, `.d.ts`) or a whole file name (`Dockerfile`) to its LSP language id."""
+
+    # How it is run. Times are in seconds.
+    install: str = ""
+    env: dict[str, str] = field(factory=dict)
+    initialization_options: dict[str, Any] = field(factory=dict)
+    settings: dict[str, Any] = field(factory=dict)
+    toolchain: Literal["", "python", "node"] = ""
+    startup_timeout: float = 30
+    request_timeout: float = 15
+    shutdown_timeout: float = 2
+    restart_on_crash: bool = True
+    max_restarts: int = 3
+
+    # Where and when it is chosen.
+    diagnostics: bool = True
+    severity: Severity | None = None
+    roots: tuple[str, ...] = ()
+    """Markers of a project's root. The nearest above a file wins."""
+    outer_roots: tuple[str, ...] = ()
+    """Markers of a root that spans several projects. These win over `roots`."""
+    workspace_folder: str = ""
+    """A fixed root, absolute or relative to the workspace. It wins over all markers."""
+    role: str = ""
+    """Built-in servers with the same role are rivals: a file gets one of them."""
+    chosen_by: tuple[str, ...] = ()
+    """Markers by which a project asks for this server."""
+    fallback: bool = True
+    """Whether it may run in a project that did not ask for it."""
+    unless_beside: str = ""
+    """A file, relative to the real program, that gives it away as a namesake that is no server."""
+
+    # What its results depend on.
+    reach: Literal["file", "project"] = "project"
+    config: tuple[str, ...] = ()
+    """Markers of its configuration, as globs. It is restarted when one changes."""
+    reads: tuple[str, ...] = ()
+    """Suffixes of files that it does not check but that sources import."""
+    writes: tuple[str, ...] = ()
+    """Files and folders that it creates in its root, which are nobody's edit."""
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    """Markers of the lists in which a project says what is checked, for servers that check any open file."""
+
+    # How to get a final answer from it.
+    proof: ProofName = "auto"
+    sweep: Literal["none", "workspace", "each", "pushed"] = "none"
+    """How it checks the whole project: one workspace pull, a pull for each file, or as part of every proof."""
+    rewind: Literal["project", "file", "none"] = "file"
+    checks_closed_files: bool = False
+    open_only: Severity | None = None
+    """Findings of this severity and below are given for open files only."""
+    max_open: int = 256
+    change_params: dict[str, Any] = field(factory=dict)
+    """Added to every `didChange`."""
+
+    # How to read its findings: regular expressions, searched in `source(code): message`.
+    syntax: str = ""
+    unused: str = ""
+    certain: str = ""
+    """What is nearly always real even where the project did not choose this server. Empty means all."""
+    missing_module: str = ""
+    """An import that did not resolve. The first group is the module."""
+    trim: str = ""
+    """A part of messages that tells the model nothing."""
+
+    # Filled in by whoever loads it.
+    origin: str = ""
+    """The file, or other source, that defined it. Empty for the built-in table."""
+    plugin_root: str = ""
+
+    def language_of(self, path: str) -> str | None:
+        """The whole name wins, then the longest suffix. Exact case goes first: `.C` is not `.c`."""
+        name = path.rpartition("/")[2]
+        keys = [name, *(name[at:] for at, character in enumerate(name) if character == ".")]
+        for key in keys:
+            if key in self.languages:
+                return self.languages[key]
+            for own, language in self.languages.items():
+                if own.lower() == key.lower():
+                    return language
+        return None

@@ -1,0 +1,1 @@
+"""What changed on disk. Invariant: reads the project, never writes to it, and knows no server."""
