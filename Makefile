@@ -1,0 +1,49 @@
+PYTHON ?= python3
+VENV := .venv
+
+# Asking for a Python other than the one in .venv gives it an environment of its own, inside .venv.
+ifneq ($(PYTHON),python3)
+VERSION := $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')
+ifneq ($(filter-out .venv/lib/python$(VERSION),$(wildcard .venv/lib/python*)),)
+VENV := .venv/python$(VERSION)
+endif
+endif
+
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint bench servers
+
+demo: $(VENV)/package.stamp
+	@$(BIN)/passive-lsp demo
+
+test: $(VENV)/dev.stamp servers
+	$(BIN)/pytest -n 2
+
+lint: $(VENV)/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict passive_lsp
+
+bench: $(VENV)/dev.stamp servers
+	$(BIN)/python -m tests.benchmarks
+
+# The script keeps its own stamps, beside the servers.
+servers:
+	@$(PYTHON) tests/install_servers.py
+
+# pip is the last thing that venv creates, so a failed attempt is made again.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed. Name one: make PYTHON=python3.13")'
+	@$(PYTHON) -m venv $(VENV)
+
+$(VENV)/package.stamp: pyproject.toml | $(BIN)/pip
+	@echo "Installing passive-lsp into $(VENV)"
+	@$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/dev.stamp: $(VENV)/package.stamp
+	@echo "Installing the development tools into $(VENV)"
+	@$(INSTALL) 'pip>=25.1'  # the first with --group
+	@$(INSTALL) --group dev
+	@touch $@

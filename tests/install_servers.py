@@ -1,0 +1,255 @@
+"""Installs the real language servers that the tests run, without root. `make servers` runs this.
+
+Each part has a folder in the cache and puts its programs in the cache's `bin`. To add a part, write a
+function that installs into the folder it is given and runs what it installed, and list it in PARTS.
+A part is installed again when the text of its function changes, so keep its versions in there.
+
+Only the standard library is used: this runs before any environment exists.
+"""
+
+import fcntl
+import inspect
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+CACHE = Path(os.environ.get("PASSIVE_LSP_TEST_CACHE") or USER_CACHE / "passive-lsp-tests").expanduser()
+CACHE = CACHE.absolute()
+BIN = CACHE / "bin"
+
+
+class InstallError(Exception):
+    pass
+
+
+def python(folder):
+    run(sys.executable, "-m", "venv", folder)
+    run(
+        *(folder / "bin/pip", "install", "--disable-pip-version-check"),
+        *("ruff==0.17.8", "python-lsp-server[pyflakes]==1.15.0", "basedpyright==1.40.2", "pyrefly==1.5.3"),
+    )
+    for name in ("ruff", "pylsp", "basedpyright", "pyrefly"):
+        run(link(folder / "bin" / name), "--version")
+    link(folder / "bin/basedpyright-langserver")
+    run(folder / "bin/pyflakes", "--version")
+
+
+def pyright(folder):
+    programs = npm_install(folder, "pyright@1.1.414")
+    run(link(programs / "pyright"), "--version")
+    link(programs / "pyright-langserver")
+
+
+def ts5(folder):
+    programs = npm_install(folder, "typescript@5.9.3", "typescript-language-server@5.3.0")
+    run(programs / "tsc", "--version")
+    run(programs / "typescript-language-server", "--version")
+
+
+def ts7(folder):
+    run(npm_install(folder, "typescript@7.1.2") / "tsc", "--version")
+
+
+def go(folder):
+    if shutil.which("micromamba"):
+        programs = conda_install(folder, "go-nocgo=1.26.3", "gopls=0.20.0")
+        link(programs / "go")
+    else:
+        link(require("go", fix="Install micromamba or Go"))
+        programs = folder / "bin"
+        run("env", f"GOBIN={programs}", "go", "install", "golang.org/x/tools/gopls@v0.20.0")
+    run(BIN / "go", "list", "fmt")
+    run(link(programs / "gopls"), "version")
+
+
+def clangd(folder):
+    if shutil.which("apt-cache") and debian_offers("clangd-22"):
+        debian_unpack(folder, "clangd-22", "libclang-common-22-dev")
+        wrap(folder / "usr/lib/llvm-22/bin/clangd", LD_LIBRARY_PATH=debian_libraries(folder))
+    else:
+        link(require("clangd", fix="Install clangd"))
+    run(BIN / "clangd", "--version")
+    # A clangd that cannot find the standard headers still starts, and then faults every file.
+    for name, header in {"probe.c": "stdio.h", "probe.cpp": "vector"}.items():
+        (folder / name).write_text(f"#include <{header}>\n")
+        run(BIN / "clangd", f"--check={folder / name}")
+
+
+def rust(folder):
+    # Being on PATH proves nothing: rustup has a shim there even when the component is missing.
+    if works("rust-analyzer", "--version") and works("cargo", "--version"):
+        # The shims also depend on HOME, which tests replace, so prefer the programs behind them.
+        toolchain = Path(output("rustc", "--print", "sysroot"), "bin")
+        libraries = {}
+    else:
+        require("apt-get", fix="Run `rustup component add rust-analyzer rust-src`")
+        if debian_offers("rust-web-analyzer"):  # Debian 12 has it only in its newer, "web" toolchain
+            packages = "rust-web-analyzer rustc-web cargo-web rust-web-src libstd-rust-web-dev"
+        else:
+            packages = "rust-analyzer rustc cargo rust-src libstd-rust-dev"
+        debian_unpack(folder, *packages.split())
+        toolchain = folder / "usr/bin"
+        libraries = {"LD_LIBRARY_PATH": debian_libraries(folder)}
+    analyzer, cargo, rustc = (
+        Path(shutil.which(name, path=toolchain) or require(name, fix="Install Rust"))
+        for name in ("rust-analyzer", "cargo", "rustc")
+    )
+    # Both must use this toolchain, whichever other one is on PATH.
+    for program in (analyzer, cargo):
+        wrap(program, PATH=toolchain, CARGO=cargo, RUSTC=rustc, **libraries)
+    run(BIN / "rust-analyzer", "--version")
+    (folder / "lib.rs").write_text("pub fn probe() -> String { String::new() }\n")
+    (folder / "Cargo.toml").write_text(
+        '[package]\nname = "probe"\nversion = "0.1.0"\nedition = "2021"\n[lib]\npath = "lib.rs"\n'
+    )
+    run(BIN / "cargo", "check", "--offline", "--manifest-path", folder / "Cargo.toml")
+
+
+PARTS = [python, pyright, ts5, ts7, go, clangd, rust]
+
+
+def npm_install(folder, *packages):
+    require("npm", fix="Install Node.js 20 or newer, with npm")
+    run("npm", "install", "--prefix", folder, "--save-exact", "--no-audit", "--no-fund", *packages)
+    return folder / "node_modules/.bin"
+
+
+def conda_install(folder, *packages):
+    run(
+        *("micromamba", "create", "--yes", "--root-prefix", folder / "mamba", "--prefix", folder / "env"),
+        *("--override-channels", "--channel", "conda-forge", *packages),
+    )
+    return folder / "env/bin"
+
+
+def apt_options():
+    """Return the options that keep apt in folders of our own, fetching the lists on first use."""
+    state = CACHE / "apt"
+    options = ("--config-file", state / "apt.conf")
+    if not state.exists():
+        for name in ("lists", "archives"):
+            (state / name / "partial").mkdir(parents=True)
+        (state / "apt.conf").write_text(
+            f'Dir::State::Lists "{state}/lists"; Dir::Cache "{state}"; Debug::NoLocking "true";\n'
+            # The system's hooks act on the system's folders.
+            "#clear APT::Update::Pre-Invoke;\n"
+            "#clear APT::Update::Post-Invoke;\n"
+            "#clear APT::Update::Post-Invoke-Success;\n"
+        )
+        run("apt-get", *options, "update", "--error-on=any")
+    return options
+
+
+def debian_offers(package):
+    return works("apt-cache", *apt_options(), "show", package)
+
+
+def debian_unpack(folder, *packages):
+    """Unpack *packages* into *folder*, with whatever they need that the system lacks."""
+    run(
+        *("apt-get", *apt_options(), "install", "--download-only", "--yes"),
+        *("--reinstall", "--no-install-recommends", *packages),
+    )
+    for archive in CACHE.glob("apt/archives/*.deb"):
+        run("dpkg-deb", "--extract", archive, folder)
+        archive.unlink()
+
+
+def debian_libraries(folder):
+    found = [*folder.glob("usr/lib/*-linux-gnu*"), *folder.glob("lib/*-linux-gnu*"), folder / "usr/lib"]
+    return os.pathsep.join(map(str, found))
+
+
+def link(program):
+    entry = BIN / program.name
+    entry.unlink(missing_ok=True)
+    entry.symlink_to(program)
+    return entry
+
+
+def wrap(program, **variables):
+    """Like `link`, but sets *variables* first. A search path is extended, not replaced."""
+    lines = ["#!/bin/sh"]
+    for name, value in variables.items():
+        inherited = f'"${{{name}:+:${name}}}"' if name.endswith("PATH") else ""
+        lines.append(f"export {name}={shlex.quote(str(value))}{inherited}")
+    lines.append(f'exec {shlex.quote(str(program))} "$@"\n')
+    entry = BIN / program.name
+    entry.unlink(missing_ok=True)  # writing through an old link would overwrite its target
+    entry.write_text("\n".join(lines))
+    entry.chmod(0o755)
+
+
+def require(name, *, fix):
+    if found := shutil.which(name):
+        return Path(found).absolute()
+    raise InstallError(f"{name} is not on PATH. {fix}, then run `make servers` again.")
+
+
+def run(*command):
+    """Run *command* with its output in the current part's log."""
+    line = shlex.join(map(str, command))
+    with (CACHE / "install.log").open("a") as log:
+        print("$", line, file=log, flush=True)
+        status = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    if status:
+        raise InstallError(f"`{line}` ended with status {status}.")
+
+
+def works(*command):
+    try:
+        run(*command)
+    except (InstallError, OSError):
+        return False
+    return True
+
+
+def output(*command):
+    return subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True).strip()
+
+
+def install(part):
+    """Install *part* unless that is done already. Return whether it is ready."""
+    name = part.__name__
+    folder = CACHE / name
+    stamp = folder / "recipe"
+    recipe = inspect.getsource(part)
+    if stamp.exists() and stamp.read_text() == recipe:
+        return True
+    print(f"Installing {name} into {folder}", flush=True)
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    log = CACHE / "install.log"
+    log.write_text("")
+    try:
+        part(folder)
+    except (InstallError, OSError, subprocess.CalledProcessError) as error:
+        ending = log.read_text(errors="replace").splitlines()[-25:]
+        print(*ending, f"FAILED to install {name}: {error}", sep="\n", file=sys.stderr)
+        print(f"The whole log is {CACHE / name}.log\n", file=sys.stderr)
+        return False
+    finally:
+        log.replace(CACHE / f"{name}.log")
+    stamp.write_text(recipe)
+    return True
+
+
+def main():
+    BIN.mkdir(parents=True, exist_ok=True)
+    # An earlier install must not be mistaken for the machine's own programs.
+    os.environ["PATH"] = os.pathsep.join(p for p in os.get_exec_path() if Path(p).resolve() != BIN.resolve())
+    with (CACHE / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # checkouts share the cache
+        shutil.rmtree(CACHE / "apt", ignore_errors=True)  # old lists name packages that are gone
+        failed = [part.__name__ for part in PARTS if not install(part)]
+        shutil.rmtree(CACHE / "apt", ignore_errors=True)
+    if failed:
+        sys.exit(f"Not installed: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
