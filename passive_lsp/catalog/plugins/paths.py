@@ -1,0 +1,60 @@
+"""Loads what a user names by path. Invariant: a path that gives no server says why."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from passive_lsp.catalog.plugins.documents import BAD_INPUT, Unreadable
+from passive_lsp.catalog.plugins.marketplace import Marketplace, root_of
+from passive_lsp.catalog.plugins.plugin import Declaration, Plugin, load_file, metadata_file
+from passive_lsp.catalog.plugins.result import Plugins, merge, skip
+
+NO_SERVERS = 'it defines no language server. Name a plugin with a .lsp.json, or "lspServers" in its manifest.'
+
+
+def load_plugins(paths: Iterable[Path], project: Path) -> Plugins:
+    """Each path is a plugin's folder, a marketplace's folder, or one JSON file."""
+    return merge(*(_load_path(path, project) for path in paths))
+
+
+def _load_path(path: Path, project: Path) -> Plugins:
+    try:
+        path = path.expanduser()
+        if path.is_dir():
+            loaded = _load_folder(path.resolve(), project)
+        elif path.is_file():
+            # A file may be a link into a dotfiles repository; its name and folder say what it is.
+            loaded = _load_json(path.parent.resolve() / path.name, project)
+        else:
+            return skip(path, "", "there is no such folder or file. Correct the path, or remove it.")
+    except BAD_INPUT as error:
+        return skip(path, "", f"{error}. Check the path and its permissions.")
+    return loaded if loaded.servers or loaded.skipped else skip(path, "", NO_SERVERS)
+
+
+def _load_folder(folder: Path, project: Path) -> Plugins:
+    itself = Plugin(root=folder)
+    if not (file := metadata_file(folder, "marketplace.json")).exists():
+        return itself.load(project)
+    try:
+        marketplace = Marketplace.read(file)
+    except Unreadable as error:
+        return merge(error.skipped, itself.load(project))
+    if folder in map(marketplace.folder_of, marketplace.entries):
+        return marketplace.load(project)
+    return merge(itself.load(project), marketplace.load(project))
+
+
+def _load_json(file: Path, project: Path) -> Plugins:
+    plugin = Plugin(root=root_of(file))
+    if file.name == "plugin.json":
+        return plugin.load(project)
+    if file.name == "marketplace.json":
+        try:
+            return Marketplace.read(file).load(project)
+        except Unreadable as error:
+            return error.skipped
+    try:
+        manifest, problems = plugin.manifest(), Plugins()
+    except Unreadable as error:
+        manifest, problems = Declaration(), error.skipped
+    return merge(problems, load_file(file, plugin.variables(project, manifest)))
