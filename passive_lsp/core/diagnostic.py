@@ -61,7 +61,7 @@ class Diagnostic:
     """The model has been told of it before."""
     maybe_old: bool = field(default=False, eq=False)
     """It could not be learnt whether it was there before the conversation."""
-    kind: Kind = field(default=Kind.PLAIN, eq=False, repr=False)
+    kind: Kind = field(default=Kind.PLAIN, repr=False)
 
     @end_line.default
     def _same_line(self) -> int:

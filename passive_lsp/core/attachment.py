@@ -1,0 +1,228 @@
+"""Decides what one turn is told.
+
+Invariant: a draft changes nothing until it is committed, so a failed hand-over loses nothing.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from attrs import evolve, frozen
+from cachetools import LRUCache
+
+from passive_lsp.core.caps import Caps
+from passive_lsp.core.delivered import Delivered, Problem
+from passive_lsp.core.diagnostic import Diagnostic, Kind, Severity
+from passive_lsp.core.news import News
+from passive_lsp.core.registry import Registry
+from passive_lsp.core.render import Outline, Unchecked, cut, render
+
+SYNTAX_ERRORS_SHOWN = 3
+NO_ENVIRONMENT = "No Python environment was found, so unresolved third-party imports are not listed."
+
+
+@frozen(kw_only=True)
+class Attachment:
+    """What to hand the model."""
+
+    text: str
+    diagnostics: tuple[Diagnostic, ...]
+    """Every place that the text names."""
+    omitted: int
+    """Held back, by the caps or behind a syntax error. They come in later turns."""
+    fixed: int
+    """Delivered earlier, and now gone."""
+    unchecked: tuple[Unchecked, ...]
+
+
+@frozen
+class Draft:
+    attachment: Attachment
+    commit: Callable[[], None]
+
+    def deliver(self) -> Attachment:
+        self.commit()
+        return self.attachment
+
+
+class AttachmentBuilder:
+    """Drains a registry for one model history."""
+
+    def __init__(
+        self,
+        registry: Registry,
+        *,
+        max_per_file: int = 10,
+        max_total: int = 30,
+        max_chars: int = 6000,
+        remember_files: int = 500,
+        severity: Severity | str = Severity.WARNING,
+        keep: Callable[[Diagnostic], bool] | None = None,
+    ) -> None:
+        least = Severity(severity)
+        self.news = News(
+            registry,
+            Delivered(LRUCache(remember_files)),
+            wanted=lambda d: d.severity.at_least(least) and (keep is None or keep(d)),
+            baseline=None,
+        )
+        self._caps = Caps(max_per_file=max_per_file, max_total=max_total, max_chars=max_chars)
+        self.edited_in_turn: dict[str, int] = {}
+        self.turn = 0
+        self.said: set[str] = set()
+        """Notes and counts of older problems, each of which is said once."""
+
+    def edited(self, path: str) -> None:
+        """Clear what was delivered for *path*: its unfixed problems come again, marked as repeats."""
+        self.edited_in_turn[path] = self.turn
+        self.news.edited(path)
+
+    def drain(self) -> Attachment | None:
+        """Take what is due, under the caps. None means that there is nothing to say."""
+        draft = self.draft()
+        return draft.deliver() if draft else None
+
+    def standing(self) -> list[Diagnostic]:
+        """The new problems that are still there, told or not. Drains nothing."""
+        self.news.catch_up()
+        return list(self._by_diagnostic(p for p in self.news.current() if not _is_left_out(p)))
+
+    def dismiss(self, diagnostic: Diagnostic) -> None:
+        """Say no more about this problem, wherever edits move it."""
+        self.news.catch_up()
+        alike = [
+            problem
+            for problem in self.news.delivered
+            if (problem.diagnostic.path, problem.diagnostic.finding) == (diagnostic.path, diagnostic.finding)
+        ]
+        if alike:
+            min(alike, key=lambda problem: _distance(problem.diagnostic, diagnostic)).dismissed = True
+
+    def forget(self) -> None:
+        """The model has lost its history: deliver again whatever still stands."""
+        self.news.delivered.forget()
+        self.said.clear()
+
+    def draft(self, unchecked: Sequence[Unchecked] = (), notes: Iterable[str] = ()) -> Draft | None:
+        self.news.catch_up()
+        current = list(self.news.current())
+        if any(problem.diagnostic.kind is Kind.NO_ENVIRONMENT for problem in current):
+            notes = [*notes, NO_ENVIRONMENT]
+        problems = [problem for problem in current if _counts_in_a_turn(problem)]
+        broken, blocked = self._behind_syntax_errors(problems)
+        due = self._by_diagnostic(p for p in problems if p.due and p not in blocked)
+        fixed = [
+            problem
+            for problem in self.news.delivered.gone
+            if not problem.dismissed
+            and (problem.server not in broken or problem.diagnostic.kind is Kind.SYNTAX)
+        ]
+        outline = Outline(
+            listed=list(due),
+            behind_syntax_error=sum(problem.told is None for problem in blocked) if due else 0,
+            fixed=len({problem.diagnostic for problem in fixed}),
+            remaining=list({p.diagnostic for p in self.news.delivered if _counts_in_a_turn(p)}),
+            older=self._older(due) if due or fixed else {},
+            unchecked=unchecked,
+            notes=[note for note in dict.fromkeys(notes) if note not in self.said],
+        )
+        if not (due or fixed or unchecked or outline.notes):
+            self.turn += 1
+            return None
+        return self._finish(outline, due, fixed)
+
+    def draft_for_stop(self) -> Draft | None:
+        """The problems that are worth one more turn, unless each has had it already."""
+        self.news.catch_up()
+        problems = [problem for problem in self.news.current() if self._holds_a_stop(problem)]
+        _, blocked = self._behind_syntax_errors(problems)
+        holding = [problem for problem in problems if problem not in blocked]
+        if all(problem.held_a_stop for problem in holding):
+            return None
+        listed = self._by_diagnostic(holding)
+        draft = self._finish(
+            Outline(listed=list(listed), behind_syntax_error=len(blocked), at_stop=True), listed
+        )
+
+        def commit() -> None:
+            draft.commit()
+            for problem in holding:
+                problem.held_a_stop = True
+
+        return Draft(draft.attachment, commit)
+
+    def _finish(
+        self, wanted: Outline, problems: dict[Diagnostic, list[Problem]], fixed: Sequence[Problem] = ()
+    ) -> Draft:
+        outline = self._caps.fit(wanted)
+
+        def commit() -> None:
+            delivered, told_fixed = self.news.delivered, set(fixed)
+            for diagnostic in outline.listed:
+                for problem in problems[diagnostic]:
+                    delivered.record(problem, diagnostic)
+            delivered.gone = [problem for problem in delivered.gone if problem not in told_fixed]
+            self.said.update(outline.notes, map(repr, outline.older.items()))
+            self.turn += 1
+
+        attachment = Attachment(
+            text=cut(render(outline), self._caps.max_chars),
+            diagnostics=tuple(outline.listed),
+            omitted=len(outline.held_back) + outline.behind_syntax_error,
+            fixed=outline.fixed,
+            unchecked=tuple(outline.unchecked),
+        )
+        return Draft(attachment, commit)
+
+    def _by_diagnostic(self, problems: Iterable[Problem]) -> dict[Diagnostic, list[Problem]]:
+        """In the order of delivery. Two servers that say the very same thing are heard once."""
+        found: dict[Diagnostic, list[Problem]] = {}
+        for problem in sorted(problems, key=self._urgency):
+            found.setdefault(evolve(problem.diagnostic, repeat=problem.is_repeat), []).append(problem)
+        return found
+
+    def _urgency(self, problem: Problem) -> tuple[bool, int, bool, int, str, int, int]:
+        d = problem.diagnostic
+        last_edit = self.edited_in_turn.get(d.path, -1)
+        return problem.is_repeat, d.severity.rank, d.maybe_old, -last_edit, d.path, d.line, d.column
+
+    def _behind_syntax_errors(self, problems: Sequence[Problem]) -> tuple[set[str], set[Problem]]:
+        """The servers that see a new syntax error in an edited file, and what probably follows from it."""
+        shown: Counter[tuple[str, str]] = Counter()
+        causes = set()
+        for problem in problems:
+            d = problem.diagnostic
+            if d.kind is Kind.SYNTAX and d.path in self.edited_in_turn and not d.maybe_old:
+                shown[problem.server, d.path] += 1
+                if shown[problem.server, d.path] <= SYNTAX_ERRORS_SHOWN:
+                    causes.add(problem)
+        broken = {server for server, _ in shown}
+        return broken, {p for p in problems if p.server in broken and p not in causes}
+
+    def _holds_a_stop(self, problem: Problem) -> bool:
+        d, baseline = problem.diagnostic, self.news.baseline
+        if d.maybe_old or _is_left_out(problem):
+            return False
+        if d.kind is Kind.DOUBTFUL and (baseline is None or baseline.edits.wrote(d.path, d.line)):
+            return False
+        return d.severity is Severity.ERROR or d.kind is Kind.UNUSED
+
+    def _older(self, listed: Iterable[Diagnostic]) -> dict[str, int]:
+        in_view = {d.path for d in listed}
+        counts: Counter[str] = Counter()
+        for key, older in self.news.older.items():
+            if key.path in in_view or self.edited_in_turn.get(key.path) == self.turn:
+                counts[key.path] += older
+        return dict(item for item in sorted(counts.items()) if repr(item) not in self.said)
+
+
+def _is_left_out(problem: Problem) -> bool:
+    return problem.dismissed or problem.diagnostic.kind is Kind.NO_ENVIRONMENT
+
+
+def _counts_in_a_turn(problem: Problem) -> bool:
+    """An unused name waits for the stop: the next edit usually uses it."""
+    return not _is_left_out(problem) and (problem.diagnostic.kind is not Kind.UNUSED or bool(problem.told))
+
+
+def _distance(one: Diagnostic, other: Diagnostic) -> tuple[int, int]:
+    return abs(one.line - other.line), abs(one.column - other.column)

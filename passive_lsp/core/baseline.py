@@ -1,0 +1,106 @@
+"""What was wrong before the conversation began.
+
+Invariant: it never shrinks as problems come and go, because a passing syntax error hides them for a while.
+"""
+
+from collections.abc import Collection, Iterator
+
+from attrs import define, evolve, field
+
+from passive_lsp.core.diagnostic import CLEAN, Diagnostic, Report
+from passive_lsp.core.edits import Edits
+from passive_lsp.core.matching import gist, pair
+from passive_lsp.core.registry import Key, Registry
+
+
+@define
+class Baseline:
+    edits: Edits = field(factory=Edits)
+    reports: dict[Key, Report] = field(factory=dict)
+    """A problem marked `maybe_old` in here may or may not have been there."""
+    swept: set[str] = field(factory=set)
+    """Servers that saw the whole project: a file with no report was clean."""
+    unseen: set[Key] = field(factory=set)
+    """The exceptions: files that had been edited by then."""
+    asked: set[Key] = field(factory=set)
+    """Files that a server was asked about by name, which tells more than a sweep."""
+
+    def of(self, key: Key) -> Report | None:
+        """The old problems of a file, or None while they are not known."""
+        if key in self.reports:
+            return self.reports[key]
+        if (change := self.edits.get(key.path)) and change.before is None:
+            return CLEAN
+        return CLEAN if key.server in self.swept and key not in self.unseen else None
+
+    def learn(self, key: Key, report: Report) -> None:
+        if known := self.reports.get(key):
+            if not report.diagnostics or known.text not in (None, report.text):
+                return
+            paired = pair(known, report)
+            more = tuple(d for d in report.diagnostics if d not in paired)
+            report = Report(known.diagnostics + more, report.text)
+        self.reports[key] = report
+
+    def renew(self, servers: Collection[str], keep: Collection[str]) -> None:
+        """Something beneath the conversation moved. Forget all but the files in *keep*, to learn it again."""
+        wanted = [Key(server, path) for server in servers for path in keep]
+        kept = {key: report for key in wanted if (report := self.of(key)) is not None}
+        self.reports = {
+            key: report for key, report in self.reports.items() if key.server not in servers
+        } | kept
+        self.asked = {key for key in self.asked if key.server not in servers} | kept.keys()
+        self.unseen = {key for key in self.unseen if key.server not in servers}
+        self.swept.difference_update(servers)
+
+    def lacking(self, key: Key, report: Report) -> set[str]:
+        """The files whose old problems must be learnt before *report* can be judged."""
+        if not report.diagnostics or self._is_unknowable(key.path):
+            return set()
+        if self.of(key) is None:
+            return {key.path}
+        lines = {gist(report.line_of(d)) for d in self.unexplained(key, report)}
+        return {donor.path for donor in self._donors(key, lines) if self.of(donor) is None}
+
+    def unexplained(self, key: Key, report: Report) -> list[Diagnostic]:
+        paired = pair(self.of(key) or CLEAN, report)
+        return [d for d in report.diagnostics if d not in paired]
+
+    def news(self, key: Key, report: Report, registry: Registry) -> list[Diagnostic]:
+        """The problems in *report* that are not known to be old."""
+        if self._is_unknowable(key.path):
+            return [evolve(d, maybe_old=True) for d in report.diagnostics]
+        origins = pair(self.of(key) or CLEAN, report)
+        origins |= self._moved_here(
+            key, report, [d for d in report.diagnostics if d not in origins], registry
+        )
+        return [
+            evolve(d, maybe_old=True) if d in origins else d
+            for d in report.diagnostics
+            if d not in origins or origins[d].maybe_old
+        ]
+
+    def _is_unknowable(self, path: str) -> bool:
+        return (change := self.edits.get(path)) is not None and not change.known
+
+    def _donors(self, key: Key, lines: set[str]) -> Iterator[Key]:
+        """The other files that lost one of these lines, which may have been moved or renamed away."""
+        if lines and key.path in self.edits:
+            for change in self.edits:
+                if change.path != key.path and not lines.isdisjoint(change.removed_code):
+                    yield Key(key.server, change.path)
+
+    def _moved_here(
+        self, key: Key, report: Report, unpaired: list[Diagnostic], registry: Registry
+    ) -> dict[Diagnostic, Diagnostic]:
+        spare: dict[tuple[object, str], list[Diagnostic]] = {}
+        for donor in self._donors(key, {gist(report.line_of(d)) for d in unpaired}):
+            old = self.of(donor) or CLEAN
+            stayed = set(pair(old, registry.fresh(donor) or CLEAN).values())
+            for diagnostic in old.diagnostics:
+                line = gist(old.line_of(diagnostic))
+                if diagnostic not in stayed and line in self.edits.changes[donor.path].removed_code:
+                    spare.setdefault((diagnostic.finding, line), []).append(diagnostic)
+        return {
+            d: alike.pop() for d in unpaired if (alike := spare.get((d.finding, gist(report.line_of(d)))))
+        }

@@ -1,0 +1,43 @@
+"""Fits an outline under the caps. Invariant: the order is kept, and the first problem always goes out."""
+
+from bisect import bisect_right
+from collections import Counter
+
+from attrs import evolve, field, frozen, validators
+
+from passive_lsp.core.diagnostic import Diagnostic
+from passive_lsp.core.render import Outline, render
+
+
+@frozen(kw_only=True)
+class Caps:
+    max_per_file: int = field(default=10, validator=validators.ge(1))
+    max_total: int = field(default=30, validator=validators.ge(1))
+    max_chars: int = field(default=6000, validator=validators.ge(1))
+
+    def fit(self, wanted: Outline) -> Outline:
+        """Move from `listed` to `held_back` whatever does not fit."""
+        per_file: Counter[str] = Counter()
+        allowed: list[Diagnostic] = []
+        for diagnostic in wanted.listed:
+            per_file[diagnostic.path] += 1
+            if per_file[diagnostic.path] <= self.max_per_file and len(allowed) < self.max_total:
+                allowed.append(diagnostic)
+
+        def listing(number: int) -> Outline:
+            listed = set(allowed[:number])
+            return evolve(
+                wanted, listed=allowed[:number], held_back=[d for d in wanted.listed if d not in listed]
+            )
+
+        whole = listing(len(allowed))
+        if not allowed or len(render(whole)) <= self.max_chars:
+            return whole
+        sizes = range(1, len(allowed))
+        if fitting := bisect_right(sizes, self.max_chars, key=lambda number: len(render(listing(number)))):
+            return listing(fitting)
+        # Not even one fits beside the remarks. They wait for a later turn, and its message is shortened.
+        alone = evolve(listing(1), unchecked=(), notes=(), older={})
+        excess = len(render(alone)) - self.max_chars
+        length = min(len(allowed[0].message), alone.message_limit)
+        return evolve(alone, message_limit=max(1, length - excess)) if excess > 0 else alone

@@ -1,0 +1,100 @@
+"""What the model has been told, and which of it still stands.
+
+Invariant: a problem falls due only when it is new, its file is edited or its file's result changes.
+Eviction from the LRU alone repeats nothing.
+"""
+
+from collections.abc import Iterator
+
+from attrs import define, field
+from cachetools import LRUCache
+
+from passive_lsp.core.diagnostic import Diagnostic, Report
+from passive_lsp.core.matching import gist, pair
+from passive_lsp.core.registry import Key
+
+
+@define(eq=False)
+class Problem:
+    """One new problem, followed through edits."""
+
+    server: str
+    diagnostic: Diagnostic
+    code_line: str
+    told: tuple[str, ...] | None = None
+    """The finding as the model last heard it."""
+    due: bool = True
+    held_a_stop: bool = False
+    dismissed: bool = False
+
+    @property
+    def is_repeat(self) -> bool:
+        return self.told == self.diagnostic.finding
+
+
+@define
+class Standing:
+    text: str | None
+    problems: list[Problem]
+
+    @property
+    def report(self) -> Report:
+        return Report(tuple(problem.diagnostic for problem in self.problems), self.text)
+
+
+@define
+class Delivered:
+    hashes: LRUCache[str, set[int]]
+    standing: dict[Key, Standing] = field(factory=dict)
+    gone: list[Problem] = field(factory=list)
+    """Told or dismissed, and not there now. They wait here until the fix is told, in case they come back."""
+
+    def __iter__(self) -> Iterator[Problem]:
+        return (problem for standing in self.standing.values() for problem in standing.problems)
+
+    def update(self, key: Key, report: Report, *, announce: bool) -> None:
+        """Take in a file's new problems. With *announce*, those whose hash is not remembered fall due."""
+        earlier = self.standing.pop(key, Standing(None, []))
+        left = {problem.diagnostic: problem for problem in earlier.problems}
+        continued = pair(earlier.report, report)
+        hashes = self.hashes.get(key.path, set())
+        hashes.difference_update(map(hash, left.keys() - set(report.diagnostics)))
+        problems = []
+        for diagnostic in report.diagnostics:
+            problem = left.pop(continued[diagnostic]) if diagnostic in continued else None
+            problem = problem or Problem(key.server, diagnostic, "")
+            problem.diagnostic, problem.code_line = diagnostic, gist(report.line_of(diagnostic))
+            problem.due |= announce and hash(diagnostic) not in hashes
+            problems.append(problem)
+        if problems:
+            self.standing[key] = Standing(report.text, problems)
+        self.gone += [problem for problem in left.values() if problem.told or problem.dismissed]
+
+    def recognise_returns(self) -> None:
+        """A problem that moved to another file, or was hidden for a while, is neither fixed nor news."""
+        if not self.gone:
+            return
+        away: dict[tuple[object, str], list[Problem]] = {}
+        for problem in self.gone:
+            away.setdefault(_trace(problem), []).append(problem)
+        for problem in self:
+            if problem.told is None and not problem.dismissed and (alike := away.get(_trace(problem))):
+                former = alike.pop()
+                problem.told, problem.dismissed = former.told, former.dismissed
+                problem.held_a_stop = former.held_a_stop
+        self.gone = [problem for alike in away.values() for problem in alike]
+
+    def record(self, problem: Problem, as_told: Diagnostic) -> None:
+        problem.told = as_told.finding
+        problem.due = problem.diagnostic != as_told  # it may have moved while the text was handed over
+        self.hashes.setdefault(as_told.path, set()).add(hash(as_told))
+
+    def forget(self) -> None:
+        self.hashes.clear()
+        self.gone = [problem for problem in self.gone if problem.dismissed]
+        for problem in self:
+            problem.told, problem.due, problem.held_a_stop = None, True, False
+
+
+def _trace(problem: Problem) -> tuple[object, str]:
+    return problem.diagnostic.finding, problem.code_line or problem.diagnostic.path

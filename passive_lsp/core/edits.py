@@ -1,0 +1,91 @@
+"""What one conversation has done to the files.
+
+Invariant: undoing these changes gives the tree as it would be had the conversation never happened.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+from hashlib import sha256
+
+from attrs import define, evolve, field, frozen
+
+from passive_lsp.core.diagnostic import split_lines
+from passive_lsp.core.diff import merge, surviving_lines
+from passive_lsp.core.matching import gist
+
+
+@frozen
+class Change:
+    """A file's text at two times. None means that there was no file."""
+
+    path: str
+    before: str | None = field(repr=False)
+    after: str | None = field(repr=False)
+    known: bool = True
+    """False if there may have been a file whose text was never seen. `before` is then empty."""
+
+    @cached_property
+    def _moved(self) -> dict[int, int]:
+        return dict(surviving_lines(self.before, self.after)) if self.before and self.after else {}
+
+    @cached_property
+    def kept_lines(self) -> frozenset[int]:
+        """The lines of the new text that were there before."""
+        return frozenset(self._moved.values())
+
+    @cached_property
+    def removed_code(self) -> frozenset[str]:
+        """The gist of each line that is gone."""
+        lines = enumerate(split_lines(self.before or ""), 1)
+        return frozenset(gist(line) for number, line in lines if number not in self._moved) - {""}
+
+
+@define
+class Edits:
+    changes: dict[str, Change] = field(factory=dict)
+    committed: dict[str, str | None] = field(factory=dict)
+    """For each text that the conversation committed, what the file was without its edits."""
+
+    def __iter__(self) -> Iterator[Change]:
+        return iter(self.changes.values())
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.changes
+
+    def get(self, path: str) -> Change | None:
+        return self.changes.get(path)
+
+    def record(self, change: Change) -> None:
+        earlier = self.changes.get(change.path)
+        self._keep(evolve(earlier, after=change.after) if earlier else change)
+
+    def note_commit(self, commit: Change) -> None:
+        """Git may take this text away and bring it back; it will still be the conversation's own."""
+        if own := self.changes.get(commit.path):
+            self.committed[_fingerprint(commit)] = own.before
+
+    def adopt(self, foreign: Change, on_disk: str | None) -> None:
+        """Count a recorded change as somebody else's, so that it becomes part of the "before"."""
+        own = self.changes.get(foreign.path)
+        before = own.before if own else on_disk
+        if (fingerprint := _fingerprint(foreign)) in self.committed:
+            before = self.committed[fingerprint]
+        elif foreign.before is None or foreign.after is None:
+            before = foreign.after
+        elif before is not None:
+            before = merge(foreign.before, before, foreign.after)
+        self._keep(Change(foreign.path, before, on_disk))
+
+    def wrote(self, path: str, line: int) -> bool:
+        change = self.changes.get(path)
+        return change is not None and line not in change.kept_lines
+
+    def _keep(self, change: Change) -> None:
+        if change.known and change.before == change.after:
+            self.changes.pop(change.path, None)
+        else:
+            self.changes[change.path] = change
+
+
+def _fingerprint(change: Change) -> str:
+    return sha256(repr((change.path, change.after)).encode()).hexdigest()

@@ -1,0 +1,65 @@
+"""Judges problems that are still there when as much as possible of the conversation is undone.
+
+Where everything could be undone, they are old. This module is about the rest.
+"""
+
+from collections.abc import Iterable
+
+from attrs import evolve, frozen
+
+from passive_lsp.core.diagnostic import Diagnostic, Report
+from passive_lsp.core.edits import Change
+from passive_lsp.core.names import changed_names, mentions, module_names
+
+
+@frozen
+class Hindsight:
+    """The changes that the server could not be made to forget."""
+
+    changes: dict[str, Change]
+    names: dict[str, set[str]]
+    deleted_modules: set[str]
+    config_changed: bool
+
+    @classmethod
+    def despite(cls, changes: Iterable[Change], *, config_changed: bool) -> "Hindsight":
+        by_path = {change.path: change for change in changes}
+        deleted = [module_names(path) for path, change in by_path.items() if change.after is None]
+        names = {path: changed_names(c) for path, c in by_path.items() if c.after is not None}
+        return cls(by_path, names, set().union(*deleted), config_changed)
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.changes and not self.config_changed
+
+    def old_problems(self, path: str, survivors: Report, *, rewound: bool) -> Report:
+        """Drop the survivors that are surely new, and mark those in doubt. *rewound* is about *path* itself."""
+        own_change = None if rewound else self.changes.get(path)
+        others = set().union(*(names for other, names in self.names.items() if other != path))
+        in_reach = self.config_changed or bool(own_change) or mentions(survivors.text or "", others)
+
+        def is_new(diagnostic: Diagnostic) -> bool:
+            if own_change and diagnostic.line not in own_change.kept_lines:
+                return True
+            return mentions(survivors.line_of(diagnostic), self.deleted_modules)
+
+        old = (
+            evolve(d, maybe_old=in_reach or mentions(d.message, others))
+            for d in survivors.diagnostics
+            if not is_new(d)
+        )
+        return Report(tuple(old), survivors.text)
+
+
+def without_echoes(rewound: Report, current: Report) -> Report:
+    """Some servers lint the saved file whatever text they are shown. What they say of other code is not old."""
+    echoes = set(current.diagnostics)
+    own = (d for d in rewound.diagnostics if d not in echoes or _marked(d, rewound) == _marked(d, current))
+    return Report(tuple(own), rewound.text)
+
+
+def _marked(diagnostic: Diagnostic, report: Report) -> str:
+    within_line = diagnostic.end_line == diagnostic.line and diagnostic.end_column > diagnostic.column
+    return report.line_of(diagnostic)[
+        diagnostic.column - 1 : diagnostic.end_column - 1 if within_line else None
+    ]

@@ -1,0 +1,58 @@
+"""Recognises a problem again after its file was edited.
+
+Invariant: matches are one to one, so a second copy of a known problem is left over.
+"""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable
+
+from passive_lsp.core.diagnostic import Diagnostic, Report
+from passive_lsp.core.diff import surviving_lines
+
+_PUNCTUATION = re.compile(r"\W+")
+
+
+def gist(source_line: str) -> str:
+    """What is left of a line after any formatter has had its way with spaces, quotes and commas."""
+    return _PUNCTUATION.sub("", source_line)
+
+
+def _column_in_code(diagnostic: Diagnostic, source_line: str) -> int:
+    return diagnostic.column - (len(source_line) - len(source_line.lstrip()))
+
+
+# From the surest likeness to the loosest. Each takes a problem, its line in the new text and its source line.
+_LIKENESSES: list[Callable[[Diagnostic, int, str], Hashable]] = [
+    lambda d, line, source: (d.finding, line, _column_in_code(d, source)),
+    lambda d, line, source: (d.finding, line),
+    lambda d, line, source: (d.severity, d.source, d.code, line, _column_in_code(d, source)),
+    lambda d, line, source: (d.finding, gist(source)),
+    lambda d, line, source: d.finding,
+]
+_NO_LINE = 0
+
+
+def pair(old: Report, new: Report) -> dict[Diagnostic, Diagnostic]:
+    """Map each problem of *new* to the one of *old* that it continues, if any."""
+    if not old.diagnostics or not new.diagnostics:
+        return {}
+    if old == new:
+        return dict(zip(new.diagnostics, old.diagnostics, strict=True))
+    if old.text is None or new.text is None or old.text == new.text:
+        unpaired = {d: d.line for d in old.diagnostics}
+    else:
+        moved = surviving_lines(old.text, new.text)
+        unpaired = {d: moved.get(d.line, _NO_LINE) for d in old.diagnostics}
+    pairs: dict[Diagnostic, Diagnostic] = {}
+    for likeness in _LIKENESSES:
+        candidates: defaultdict[Hashable, deque[Diagnostic]] = defaultdict(deque)
+        for diagnostic, line in unpaired.items():
+            candidates[likeness(diagnostic, line, old.line_of(diagnostic))].append(diagnostic)
+        for diagnostic in new.diagnostics:
+            if diagnostic not in pairs and (
+                alike := candidates.get(likeness(diagnostic, diagnostic.line, new.line_of(diagnostic)))
+            ):
+                pairs[diagnostic] = alike.popleft()
+                del unpaired[pairs[diagnostic]]
+    return pairs

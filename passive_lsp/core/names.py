@@ -1,0 +1,103 @@
+"""The names by which other files could notice a change, read from indentation and a few keywords.
+
+No language is parsed. Too many names cost a needless check; one too few is caught by the sweep or at the stop.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from passive_lsp.core.diagnostic import split_lines
+from passive_lsp.core.diff import hunks
+from passive_lsp.core.edits import Change
+
+WORD = re.compile(r"[^\W\d]\w*")
+
+_DECLARING = "def class function func fn struct enum union interface trait type const let var static define"
+_KEYWORDS = frozenset(
+    f"""{_DECLARING} abstract and as assert async await case catch char crate declare default do elif else
+    except export extends extern false finally for from if impl import in include int is lambda match mod mut
+    new None not null or package private protected pub public raise readonly return Self self super switch
+    this throw true try typedef use void while with yield""".split()  # noqa: SIM905
+)
+_DECLARATION = re.compile(rf"\b(?:{'|'.join(_DECLARING.split())})[\s*]+(?:\([^)]*\)\s*)?({WORD.pattern})")
+_BEFORE_A_BODY = re.compile(rf"({WORD.pattern})[?!]?\s*(?:[(:=<\[{{;,]|$)")
+_ATTRIBUTE_SET = re.compile(r"\b(?:self|this|cls)\.(\w+)\s*[:=]")
+_CALLABLE = re.compile(r"\b(?:def|function|func|fn)\b|\)[^()]*\{\s*$")
+_IMPORT = re.compile(r"\s*(?:import|from|(?:pub )?use|#\s*include|export\s*(?:type\s*)?[*{]|__all__)")
+_NOT_CODE = re.compile(r"\s*(?:$|//|/\*|\*|#(?!\s*(?:define|include|undef|if|e[ln])|\[))")
+_FOLDER_MODULES = frozenset({"__init__", "index", "mod"})
+
+
+def module_names(path: str) -> set[str]:
+    """The words that an import of this file holds."""
+    file = PurePosixPath(path)
+    stem = file.name.partition(".")[0]
+    words = WORD.findall(file.parent.name if stem in _FOLDER_MODULES else stem)
+    return {max(words, key=len)} if words else set()
+
+
+def changed_names(change: Change) -> set[str]:
+    """The definitions around the changed lines; the module too where no definition tells it all."""
+    before, after = split_lines(change.before or ""), split_lines(change.after or "")
+    names = set() if change.before and change.after else module_names(change.path)
+    for hunk in hunks(before, after):
+        imported: set[str] = set()
+        for lines, span in ((before, hunk.before), (after, hunk.after)):
+            found: set[str] = set()
+            for index, heads in _with_heads(lines, span):
+                if _IMPORT.match(heads[0] if heads else lines[index]):
+                    found.update(WORD.findall(lines[index]))
+                else:
+                    names |= _defined_around(lines[index], heads) or module_names(change.path)
+            imported ^= found
+        if imported:  # what a module imports, it may re-export
+            names |= module_names(change.path)
+    return names - _KEYWORDS
+
+
+def mentions(text: str, names: set[str]) -> bool:
+    return bool(names) and not names.isdisjoint(WORD.findall(text))
+
+
+def _defined_around(line: str, heads: list[str]) -> set[str]:
+    """The names down to the outermost function. What is defined inside it, nobody else can see."""
+    names = set(_ATTRIBUTE_SET.findall(line))
+    for head in [*heads, line]:
+        if declared := _DECLARATION.search(head):
+            names.add(declared[1])
+        else:
+            names.update([n for n in _BEFORE_A_BODY.findall(head) if n not in _KEYWORDS][:1])
+        if _CALLABLE.search(head):
+            break
+    return names
+
+
+def _with_heads(lines: Sequence[str], span: range) -> Iterator[tuple[int, list[str]]]:
+    """Each line of code in *span*, with the less indented lines that it stands under, outermost first."""
+    if not span:
+        return
+    start = span.start
+    while start > 0 and not _opens_top_level(lines[start]):
+        start -= 1
+    heads: list[tuple[int, str]] = []
+    for index in range(start, span.stop):
+        line = lines[index]
+        if _NOT_CODE.match(line):
+            continue
+        code = line.lstrip()
+        # A lone brace, or the end of a long signature, belongs to the head above it.
+        indent = len(line) - len(code) + (code[0] in "{})]")
+        while heads and heads[-1][0] >= indent:
+            heads.pop()
+        if index in span:
+            yield index, [head for _, head in heads]
+        if code[0] == "@" and index in span:  # a decorator changes what follows it
+            decorated = next((later for later in lines[index:] if _DECLARATION.search(later)), "")
+            yield index, [*(head for _, head in heads), decorated]
+        if code[0] not in "{})]":
+            heads.append((indent, line))
+
+
+def _opens_top_level(line: str) -> bool:
+    return bool(WORD.match(line))

@@ -1,0 +1,79 @@
+"""The latest findings of every server, and whether they still describe the disk.
+
+Invariant: reading takes nothing away, so any number of conversations can share one registry.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from attrs import define
+
+from passive_lsp.core.diagnostic import Diagnostic, Report
+
+
+class Key(NamedTuple):
+    server: str
+    path: str
+
+
+@define
+class _Result:
+    report: Report
+    generation: int
+
+
+class Registry:
+    """Filled by `publish`, drained by an `AttachmentBuilder`."""
+
+    def __init__(self) -> None:
+        self._results: defaultdict[str, dict[str, _Result]] = defaultdict(dict)
+        self._generations: Counter[str] = Counter()
+        self._changed_at: dict[Key, int] = {}  # in order of change
+        self.revision = 0
+
+    def publish(
+        self, server: str, path: str, diagnostics: Iterable[Diagnostic], text: str | None = None
+    ) -> None:
+        """Replace what *server* said about *path*. Given the file's *text*, problems are followed through edits."""
+        distinct = tuple(sorted(dict.fromkeys(diagnostics), key=lambda d: (d.line, d.column, d.finding)))
+        previous = self._results[server].get(path)
+        report = Report(distinct, text if distinct else None)
+        self._results[server][path] = _Result(report, self._generations[server])
+        if previous is None or previous.report.diagnostics != distinct:
+            self._note_change(Key(server, path))
+
+    def expire(self, server: str, path: str | None = None) -> None:
+        """Withhold the server's result for *path*, or each of its results, until it is published again."""
+        if path is None:
+            self._generations[server] += 1
+        elif result := self._results[server].get(path):
+            result.generation = -1
+
+    def withdraw(self, server: str, path: str) -> None:
+        """The server no longer checks this file, which does not mean that its problems are fixed."""
+        if self._results[server].pop(path, None):
+            self._note_change(Key(server, path))
+
+    def latest(self, key: Key) -> Report | None:
+        result = self._results[key.server].get(key.path)
+        return result.report if result else None
+
+    def fresh(self, key: Key) -> Report | None:
+        result = self._results[key.server].get(key.path)
+        return result.report if result and result.generation == self._generations[key.server] else None
+
+    def paths_of(self, server: str) -> list[str]:
+        return list(self._results[server])
+
+    def keys_of(self, path: str) -> list[Key]:
+        return [Key(server, path) for server, results in self._results.items() if path in results]
+
+    def changed_since(self, revision: int) -> Iterator[Key]:
+        return takewhile(lambda key: self._changed_at[key] > revision, reversed(self._changed_at))
+
+    def _note_change(self, key: Key) -> None:
+        self.revision += 1
+        self._changed_at.pop(key, None)
+        self._changed_at[key] = self.revision

@@ -1,0 +1,142 @@
+"""The text that the model reads: like compiler output, with no markup and no orders.
+
+Invariant: nothing that a server or a file name says can start a line or reach a terminal as a control code.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from attrs import field, frozen
+
+from passive_lsp.core.diagnostic import Diagnostic, Severity
+
+MESSAGE_LIMIT = 400
+_LABEL_LIMIT = 80
+_PATHS_NAMED = 5
+_NOUNS = {Severity.INFORMATION: "note"}
+
+
+@frozen
+class Unchecked:
+    """An edited file for which silence would not mean clean."""
+
+    path: str
+    reason: str
+    pending: bool
+    """The check is still running, and its result comes in a later turn."""
+
+
+@frozen(kw_only=True)
+class Outline:
+    """All that one attachment says."""
+
+    listed: Sequence[Diagnostic] = ()
+    held_back: Sequence[Diagnostic] = ()
+    behind_syntax_error: int = 0
+    fixed: int = 0
+    remaining: Sequence[Diagnostic] = ()
+    older: Mapping[str, int] = field(factory=dict)
+    unchecked: Sequence[Unchecked] = ()
+    notes: Sequence[str] = ()
+    at_stop: bool = False
+    message_limit: int = MESSAGE_LIMIT
+
+
+def render(outline: Outline) -> str:
+    in_full = [d for d in outline.listed if outline.at_stop or not d.repeat]
+    lines = [_headline(in_full, outline), *_findings(in_full, outline.message_limit)] if in_full else []
+    if repeats := [d for d in outline.listed if d.repeat and not outline.at_stop]:
+        more = f" and {len(outline.held_back)} more" if outline.held_back and not in_full else ""
+        lines.append(f"Still there: {_lines_by_file(repeats)}{more}")
+    if outline.behind_syntax_error:
+        lines.append(f"Not listed while the syntax error stands: {outline.behind_syntax_error} more.")
+    if counts := " ".join(_counts(outline)):
+        lines.append(counts)
+    lines += _unchecked(outline.unchecked)
+    lines += [one_line(note, MESSAGE_LIMIT) for note in outline.notes]
+    return "Diagnostics: " + "\n".join(lines)
+
+
+def one_line(text: str, limit: int) -> str:
+    words = " ".join(text[: limit * 4].split())
+    return cut("".join(filter(str.isprintable, words)), limit)
+
+
+def cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def describe(diagnostic: Diagnostic, limit: int = MESSAGE_LIMIT) -> str:
+    """One problem as a compiler would print it."""
+    code = f"({one_line(diagnostic.code, _LABEL_LIMIT)})" if diagnostic.code else ""
+    label = f"{diagnostic.severity} {one_line(diagnostic.source, _LABEL_LIMIT)}{code}".rstrip()
+    doubt = " (may be older than these edits)" if diagnostic.maybe_old else ""
+    return f"{_place(diagnostic)} {label}: {one_line(diagnostic.message, limit)}{doubt}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _headline(in_full: Sequence[Diagnostic], outline: Outline) -> str:
+    counted = [*in_full, *(d for d in outline.held_back if outline.at_stop or not d.repeat)]
+    tally = Counter(d.severity for d in counted)
+    adjective = "" if outline.at_stop else "new "
+    kinds = ", ".join(count(tally[s], adjective + _NOUNS.get(s, s.value)) for s in Severity if tally[s])
+    line = f"{kinds} {'still standing ' if outline.at_stop else ''}in {_files(counted)}"
+    if outline.held_back:
+        shown, held = len(outline.listed), len(outline.held_back)
+        line += f" ({shown} of {shown + held} listed, {held} held back)"
+    return line
+
+
+def _findings(diagnostics: Iterable[Diagnostic], limit: int) -> Iterator[str]:
+    groups: dict[object, list[Diagnostic]] = {}
+    for diagnostic in diagnostics:
+        groups.setdefault((diagnostic.finding, diagnostic.maybe_old), []).append(diagnostic)
+    for first, *others in groups.values():
+        yield describe(first, limit)
+        if others:
+            yield "  also at " + ", ".join(map(_place, others))
+
+
+def _counts(outline: Outline) -> Iterator[str]:
+    if outline.fixed:
+        left = len(outline.remaining)
+        rest = f"{left} remain{'s' * (left == 1)} in {_files(outline.remaining)}" if left else "none remain"
+        yield f"Fixed {outline.fixed}; {rest}."
+    if outline.older:
+        yield f"Older, not listed: {_some([f'{n} in {_path(path)}' for path, n in outline.older.items()])}."
+
+
+def _unchecked(unchecked: Iterable[Unchecked]) -> Iterator[str]:
+    groups: dict[tuple[bool, str], list[str]] = {}
+    for item in unchecked:
+        groups.setdefault((item.pending, item.reason), []).append(_path(item.path))
+    for (pending, reason), paths in groups.items():
+        lead = "Still checking" if pending else "Not checked"
+        yield f"{lead}: {_some(paths)} ({one_line(reason, MESSAGE_LIMIT)})."
+
+
+def _lines_by_file(diagnostics: Iterable[Diagnostic]) -> str:
+    lines: dict[str, set[int]] = {}
+    for diagnostic in diagnostics:
+        lines.setdefault(diagnostic.path, set()).add(diagnostic.line)
+    return "; ".join(f"{_path(path)}:{','.join(map(str, sorted(found)))}" for path, found in lines.items())
+
+
+def _some(items: Sequence[str]) -> str:
+    more = len(items) - _PATHS_NAMED
+    return ", ".join(items[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _files(diagnostics: Iterable[Diagnostic]) -> str:
+    return count(len({d.path for d in diagnostics}), "file")
+
+
+def _place(diagnostic: Diagnostic) -> str:
+    return f"{_path(diagnostic.path)}:{diagnostic.line}:{diagnostic.column}"
+
+
+def _path(path: str) -> str:
+    return path if path.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in path)
