@@ -1,0 +1,58 @@
+"""Reads one source file, within limits."""
+
+import os
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+MAX_SOURCE_BYTES = 4 * 1024 * 1024
+
+
+class Unreadable(Exception):
+    """The file is there, but is not text that a server should be given."""
+
+
+class Stamp(NamedTuple):
+    modified: int
+    changed: int
+    size: int
+    inode: int
+
+
+def stamp_of(path: str | Path, *, follow_links: bool = False) -> Stamp | None:
+    """None for anything but a regular file, so links, pipes and devices are never opened."""
+    try:
+        status = os.stat(path, follow_symlinks=follow_links)  # noqa: PTH116 - the scan's hot path
+    except (OSError, ValueError):
+        return None
+    if not stat.S_ISREG(status.st_mode):
+        return None
+    return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+
+
+def decode(data: bytes) -> str:
+    if len(data) > MAX_SOURCE_BYTES:
+        raise Unreadable(f"larger than the limit of {MAX_SOURCE_BYTES // 2**20} MB")
+    if b"\0" in data:
+        raise Unreadable("binary, or saved as UTF-16 rather than UTF-8")
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def read_source(path: Path) -> str | None:
+    """None if there is no such file."""
+    if stamp_of(path, follow_links=True) is None:
+        return None
+    try:
+        with path.open("rb") as file:
+            return decode(file.read(MAX_SOURCE_BYTES + 1))
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise Unreadable(f"unreadable: {error.strerror}") from error
+
+
+def text_or_none(path: Path) -> str | None:
+    try:
+        return read_source(path)
+    except Unreadable:
+        return None

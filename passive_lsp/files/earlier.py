@@ -1,0 +1,56 @@
+"""The text that each file had at the last scan: from git where git holds it, else from a copy."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from passive_lsp.files.content import Unreadable, decode, text_or_none
+from passive_lsp.files.git import GitError, Repository
+
+MAX_COPIED_CHARACTERS = 256 * 1024 * 1024
+
+
+class Blob(NamedTuple):
+    """Content that git holds, and the size that the file had on disk."""
+
+    repository: str
+    id: str
+    size: int
+
+
+class EarlierTexts:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._room = MAX_COPIED_CHARACTERS
+        self.held: dict[str, str | Blob] = {}
+
+    def copy(self, path: str) -> None:
+        """Past the limit a file's earlier text is simply not known."""
+        if self._room > 0 and (text := text_or_none(self._root / path)) is not None:
+            self._room -= len(text)
+            self.held[path] = text
+
+    def texts(self, paths: Collection[str]) -> dict[str, str]:
+        """Those of *paths* whose text is known."""
+        held = {path: self.held[path] for path in paths if path in self.held}
+        texts = {path: content for path, content in held.items() if isinstance(content, str)}
+        blobs = {path: content for path, content in held.items() if isinstance(content, Blob)}
+        for prefix in {blob.repository for blob in blobs.values()}:
+            own = {path: blob for path, blob in blobs.items() if blob.repository == prefix}
+            with suppress(GitError):
+                contents = Repository(self._root / prefix).read([blob.id for blob in own.values()])
+                for (path, blob), content in zip(own.items(), contents, strict=True):
+                    if content is not None and (text := _as_checked_out(content, blob.size)) is not None:
+                        texts[path] = text
+        return texts
+
+
+def _as_checked_out(content: bytes, size: int) -> str | None:
+    """Git may have changed line ends on the way out. After any other filter the text is unknown."""
+    if len(content) != size:
+        content = content.replace(b"\n", b"\r\n")
+    try:
+        return decode(content) if len(content) == size else None
+    except Unreadable:
+        return None

@@ -1,0 +1,141 @@
+"""Questions to git. Invariant: no command here writes to the repository."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from attrs import frozen
+
+_TIMEOUT = 60
+# Set inside git's own hooks, where they would point every command at one repository.
+_REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+_SUBMODULE_MODE = "160000"
+
+
+class GitError(Exception):
+    pass
+
+
+class Step(NamedTuple):
+    """One entry of HEAD's reflog."""
+
+    commit: str
+    action: str
+
+
+@frozen
+class Repository:
+    """All paths are relative to `folder`, which may lie below the top of the work tree."""
+
+    folder: Path
+
+    @classmethod
+    def at(cls, folder: Path) -> "Repository | None":
+        """None without git, outside a work tree, and in a folder that the repository ignores."""
+        repository = cls(folder)
+        try:
+            inside, _, prefix = repository._run(
+                "rev-parse", "--is-inside-work-tree", "--show-prefix"
+            ).partition(b"\n")
+        except GitError:
+            return None
+        with suppress(GitError):
+            if prefix.strip() and repository._run("check-ignore", "."):
+                return None
+        return repository if inside == b"true" else None
+
+    def files(self, skip: Iterable[str] = ()) -> list[str]:
+        """Tracked, and untracked but not ignored. A nested repository comes as `name/`, a submodule as `name`."""
+        return self._names(
+            "ls-files", "-z", "-co", "--exclude-standard", *(f"--exclude={name}" for name in skip)
+        )
+
+    def submodules(self) -> list[str]:
+        return [path for path, _, mode, _ in self._index() if mode == _SUBMODULE_MODE]
+
+    def clean_blobs(self) -> dict[str, str]:
+        """The object id of each file whose content git holds."""
+        modified = set(self._names("ls-files", "-z", "--modified"))
+        return {path: blob for path, tag, _, blob in self._index() if tag == "H" and path not in modified}
+
+    def read(self, objects: Sequence[str]) -> list[bytes | None]:
+        if not objects:
+            return []
+        output = self._run("cat-file", "--batch", stdin="".join(f"{name}\n" for name in objects).encode())
+        contents: list[bytes | None] = []
+        at = 0
+        for _ in objects:
+            end = output.index(b"\n", at)
+            size = output[at:end].rpartition(b" ")[2]
+            at = end + 1
+            contents.append(output[at : at + int(size)] if size.isdigit() else None)
+            at += int(size) + 1 if size.isdigit() else 0
+        return contents
+
+    def tracks(self, paths: Iterable[str]) -> bool:
+        """Whether one of these very paths, not something below it, came with the repository."""
+        wanted = set(paths)
+        listed = self._names("--literal-pathspecs", "ls-files", "-z", "--recurse-submodules", "--", *wanted)
+        return not wanted.isdisjoint(listed)
+
+    def reflog(self) -> list[Step]:
+        """Oldest first."""
+        try:
+            entries = self._names(
+                "log", "-z", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"
+            )
+        except GitError:  # no commit yet
+            return []
+        return [Step(*entry.partition(" ")[::2]) for entry in reversed(entries)]
+
+    def difference(self, old: str, new: str) -> dict[str, tuple[str, str]]:
+        """The object ids, before and after, of each file that differs between two commits."""
+        fields = self._names("diff-tree", "-r", "-z", "--no-renames", "--relative", old, new)
+        described = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
+        return {path: (before, after) for (_, _, before, after, _), path in described}
+
+    def index_file(self) -> Path:
+        return self.folder / os.fsdecode(self._run("rev-parse", "--git-path", "index")).rstrip("\n")
+
+    def _index(self) -> Iterator[tuple[str, str, str, str]]:
+        for entry in self._names("ls-files", "-z", "--stage", "-v"):
+            details, _, path = entry.partition("\t")
+            tag, mode, blob, _ = details.split()
+            yield path, tag, mode, blob
+
+    def _names(self, *arguments: str) -> list[str]:
+        return os.fsdecode(self._run(*arguments)).split("\0")[:-1]
+
+    def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+        folders = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+        if (git := shutil.which("git", path=folders)) is None:
+            raise GitError("git is not installed")
+        environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
+        try:
+            return subprocess.run(
+                [git, "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
+                cwd=self.folder,
+                env=environment | {"GIT_NO_LAZY_FETCH": "1"},
+                input=stdin,
+                capture_output=True,
+                timeout=_TIMEOUT,
+                check=True,
+            ).stdout
+        except (OSError, subprocess.SubprocessError) as error:
+            raise GitError(str(error)) from error
+
+
+def came_with_repository(root: Path, file: Path) -> bool:
+    """Whether cloning put *file* there, or a link on the way to it. If git cannot say, it may have."""
+    inside = [place.relative_to(root) for place in {file, file.resolve()} if place.is_relative_to(root)]
+    paths = [step.as_posix() for place in inside for step in (place, *place.parents[:-1])]
+    if not paths:
+        return False
+    try:
+        return Repository(root).tracks(paths)
+    except GitError:
+        return any((folder / ".git").exists() for folder in (root, *root.parents))

@@ -1,0 +1,63 @@
+"""Tells from the reflog which texts git brought, and which were committed here."""
+
+from collections.abc import Callable, Collection
+from itertools import pairwise
+
+from attrs import frozen
+
+from passive_lsp.core.edits import Change
+from passive_lsp.files.content import Unreadable, decode, stamp_of
+from passive_lsp.files.git import GitError, Repository
+
+# These record work done here. Everything else (switch, pull, reset, merge, rebase) brings other people's.
+_OWN_WORK = ("commit", "revert", "cherry-pick", "am:")
+
+
+@frozen
+class Move:
+    """A file's text in two commits that HEAD stood on, one after the other."""
+
+    change: Change
+    is_commit: bool
+
+
+class Moves:
+    def __init__(self, repository: Repository, wants_text: Callable[[str], bool]) -> None:
+        self._repository = repository
+        self._wants_text = wants_text
+        self._index = repository.index_file()
+        self._index_stamp = stamp_of(self._index)
+        self.steps_seen = len(repository.reflog())
+
+    def since_last_scan(self, changed: Collection[str]) -> list[Move]:
+        # Every command that moves the tree rewrites the index, which is far cheaper to look at.
+        stamp = stamp_of(self._index)
+        if stamp == self._index_stamp:
+            return []
+        self._index_stamp = stamp
+        return self.unseen(changed)
+
+    def unseen(self, changed: Collection[str]) -> list[Move]:
+        steps = self._repository.reflog()
+        unseen, self.steps_seen = steps[max(self.steps_seen - 1, 0) :], len(steps)
+        moves = []
+        try:
+            for old, new in pairwise(unseen):
+                is_commit = new.action.startswith(_OWN_WORK)
+                blobs = {
+                    path: ids
+                    for path, ids in self._repository.difference(old.commit, new.commit).items()
+                    if (is_commit or path in changed) and self._wants_text(path)
+                }
+                texts = map(_text, self._repository.read([blob for ids in blobs.values() for blob in ids]))
+                moves += [Move(Change(path, next(texts), next(texts)), is_commit) for path in blobs]
+        except GitError:
+            return []
+        return moves
+
+
+def _text(content: bytes | None) -> str | None:
+    try:
+        return None if content is None else decode(content)
+    except Unreadable:
+        return None

@@ -1,0 +1,153 @@
+"""Finds what changed since the last scan, whoever changed it.
+
+Invariant: stamps only nominate; a file has changed when its text has.
+"""
+
+import os
+import time
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
+from enum import IntEnum
+from pathlib import Path
+
+from attrs import define, field
+
+from passive_lsp.core.edits import Change
+from passive_lsp.files.content import Stamp, Unreadable, read_source, stamp_of, text_or_none
+from passive_lsp.files.earlier import Blob, EarlierTexts
+from passive_lsp.files.git import GitError
+from passive_lsp.files.listing import Listing
+from passive_lsp.files.moves import Move, Moves
+
+_SECOND = 10**9
+
+
+class Event(IntEnum):
+    """Numbered as LSP numbers them."""
+
+    CREATED = 1
+    CHANGED = 2
+    DELETED = 3
+
+
+@define
+class Scan:
+    events: dict[str, Event] = field(factory=dict)
+    """Every file that changed, whether or not its text is wanted."""
+    changes: dict[str, Change] = field(factory=dict)
+    unreadable: dict[str, str] = field(factory=dict)
+    moves: list[Move] = field(factory=list)
+
+
+class Tree:
+    """Scans run on a worker thread, one at a time. `paths` and `text` may be used meanwhile."""
+
+    def __init__(self, root: Path, wants_text: Callable[[str], bool], exclude: Sequence[str] = ()) -> None:
+        self.root = root
+        self._wants_text = wants_text
+        self._listing = Listing(root, exclude)
+        self.earlier = EarlierTexts(root)
+        self._pinned: set[str] = set()  # watched even if ignored
+        self._unsure: set[str] = set()  # to be read whatever their stamp says
+        self._read_ahead: set[str] = set()  # a server was given text that no scan has seen
+        self.moves = self._listing.repository and Moves(self._listing.repository, wants_text)
+        started = time.time_ns()
+        self._stamps = self._stamp(self._listing.files())
+        self._take_earlier_texts(started)
+
+    @property
+    def paths(self) -> Collection[str]:
+        return self._stamps.keys()
+
+    def text(self, path: str) -> str | None:
+        """What the last scan saw, or None if that was no source text."""
+        held = self.earlier.held.get(path)
+        if isinstance(held, str):
+            return held
+        text = text_or_none(self.root / path)
+        if path in self._stamps and stamp_of(self.root / path) != self._stamps.get(path):
+            self._read_ahead.add(path)
+        return text
+
+    def scan(self, edited: Collection[str] = (), watch: Collection[str] = ()) -> Scan:
+        """From now on cover *edited* and *watch* even if they are ignored; the first were just edited."""
+        started = time.time_ns()
+        listed = self._listing.files()
+        newly_pinned = {
+            path for path in (*edited, *watch) if not self._listing.is_excluded(path)
+        } - self._pinned
+        hidden = newly_pinned.difference(listed, self._stamps) if newly_pinned else set()
+        self._pinned |= newly_pinned
+        before, now = self._stamps, self._stamp([*listed, *self._pinned])
+        suspects = {path for path, _ in before.items() ^ now.items()}
+        quiet = hidden.difference(edited) | self._only_ignored_differently(suspects, now)
+        for path in quiet:
+            self.earlier.held.pop(path, None)
+            if path in now and self._wants_text(path):
+                self.earlier.copy(path)
+        suspects -= quiet
+        read_ahead, self._read_ahead = self._read_ahead, set()
+        wanted = set(filter(self._wants_text, suspects)) | self._unsure | read_ahead
+        scan = Scan({path: _event(path in before, path in now) for path in suspects - wanted})
+        earlier = self.earlier.texts(wanted)
+        for path in sorted(wanted):
+            known = path in earlier or (path not in before and path not in hidden)
+            try:
+                text = read_source(self.root / path) if path in now else None
+            except Unreadable as error:
+                scan.unreadable[path] = str(error)
+                text = None
+            self._hold(path, text)
+            if text != earlier.get(path) or not known or path in read_ahead:
+                scan.changes[path] = Change(path, earlier.get(path) if known else "", text, known)
+            if path in scan.changes or path in scan.unreadable:
+                scan.events[path] = _event(path in before, path in now)
+        self._pinned |= {path for path, change in scan.changes.items() if change.after is not None}
+        self._unsure = {p for p in wanted - scan.unreadable.keys() if p in now and _is_racy(now[p], started)}
+        self._stamps = now
+        if self.moves:
+            scan.moves = self.moves.since_last_scan(scan.changes)
+        return scan
+
+    def _hold(self, path: str, text: str | None) -> None:
+        if text is None:
+            self.earlier.held.pop(path, None)
+        else:
+            self.earlier.held[path] = text
+
+    def _stamp(self, paths: Iterable[str]) -> dict[str, Stamp]:
+        prefix = f"{self.root}{os.sep}"
+        return {path: stamp for path in paths if (stamp := stamp_of(prefix + path))}
+
+    def _only_ignored_differently(self, suspects: set[str], now: dict[str, Stamp]) -> set[str]:
+        """Files that left or joined the listing because ignore rules changed, not because they did."""
+        left = {path for path in suspects if path not in now and stamp_of(self.root / path)}
+        if not any(path.endswith(".gitignore") for path in suspects):
+            return left
+        last_seen = max((stamp.changed for stamp in self._stamps.values()), default=0)
+        return left | {p for p in suspects if p not in self._stamps and now[p].changed <= last_seen}
+
+    def _take_earlier_texts(self, started: int) -> None:
+        blobs: dict[str, tuple[str, str]] = {}
+        with suppress(GitError):
+            for prefix, repository in self._listing.repositories() if self._listing.repository else ():
+                blobs |= {prefix + path: (prefix, blob) for path, blob in repository.clean_blobs().items()}
+        for path, stamp in self._stamps.items():
+            if not self._wants_text(path):
+                continue
+            if path in blobs:
+                self.earlier.held[path] = Blob(*blobs[path], stamp.size)
+            else:
+                self.earlier.copy(path)
+            if path in self.earlier.held and _is_racy(stamp, started):
+                self._unsure.add(path)
+
+
+def _event(existed: bool, exists: bool) -> Event:
+    return Event.DELETED if not exists else Event.CHANGED if existed else Event.CREATED
+
+
+def _is_racy(stamp: Stamp, scanned: int) -> bool:
+    """A second write within one tick of the file system's clock can leave the stamp as it was."""
+    tick = 2 * _SECOND if stamp.modified % _SECOND == 0 else _SECOND // 50
+    return max(stamp.changed, stamp.modified) > scanned - tick

@@ -1,0 +1,58 @@
+"""Finds the files that hold a word, at a cost that does not grow with the tree."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from passive_lsp.core.names import WORD, module_names
+from passive_lsp.files.content import text_or_none
+
+
+class WordIndex:
+    """Files are read when the first question comes. Questions block, so ask them on a worker thread."""
+
+    def __init__(self, root: Path, paths: Iterable[str]) -> None:
+        self._root = root
+        self._unread = list(paths)
+        self._files: defaultdict[str, list[str]] = defaultdict(list)
+        self._changed: set[str] = set()
+        self._reread: dict[str, frozenset[str]] = {}
+        self._lock = threading.Lock()
+
+    def note_change(self, path: str) -> None:
+        self._changed.add(path)
+
+    def naming(self, names: Collection[str]) -> list[str]:
+        """The files that hold any of *names*; first those that hold the rarest and the most."""
+        with self._lock:
+            self._catch_up()
+            scores: defaultdict[str, float] = defaultdict(float)
+            for name in names:
+                holders = [path for path in self._files.get(name, ()) if path not in self._reread]
+                holders += [path for path, words in self._reread.items() if name in words]
+                for path in holders:
+                    scores[path] += 1 / len(holders)
+        return sorted(scores, key=lambda path: (-scores[path], path))
+
+    def importers(self, paths: Iterable[str]) -> list[str]:
+        """The files that may import *paths*, then those that may import these, and so on."""
+        found: dict[str, None] = {}
+        asked: set[str] = set()
+        while names := set().union(*map(module_names, paths)) - asked:
+            asked |= names
+            paths = self.naming(names)
+            found |= dict.fromkeys(paths)
+        return list(found)
+
+    def _catch_up(self) -> None:
+        while self._unread:
+            path = self._unread.pop()
+            for word in self._words(path):
+                self._files[word].append(path)
+        while self._changed:
+            path = self._changed.pop()
+            self._reread[path] = self._words(path)
+
+    def _words(self, path: str) -> frozenset[str]:
+        return frozenset(WORD.findall(text_or_none(self._root / path) or ""))
