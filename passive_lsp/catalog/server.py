@@ -7,13 +7,15 @@ from attrs import field, frozen
 from passive_lsp.core.diagnostic import Severity
 
 ProofName = Literal["auto", "pull", "publish", "tsserver", "diagnose-files", "recheck", "flycheck"]
+_NO_SETTING = {"setting": False}
+_NOT_NEGATIVE = {"least": 0}
 
 
 @frozen(kw_only=True)
 class Server:
     """A *marker* is a file name, or `file#dotted.key` for a key in a TOML or JSON file."""
 
-    name: str
+    name: str = field(metadata=_NO_SETTING)
     command: tuple[str, ...]
     languages: dict[str, str]
     """From a suffix (`.py`, `.d.ts`) or a whole file name (`Dockerfile`) to its LSP language id."""
@@ -24,11 +26,11 @@ class Server:
     initialization_options: dict[str, Any] = field(factory=dict)
     settings: dict[str, Any] = field(factory=dict)
     toolchain: Literal["", "python", "node"] = ""
-    startup_timeout: float = 30
-    request_timeout: float = 15
-    shutdown_timeout: float = 2
+    startup_timeout: float = field(default=30, metadata=_NOT_NEGATIVE)
+    request_timeout: float = field(default=15, metadata=_NOT_NEGATIVE)
+    shutdown_timeout: float = field(default=2, metadata=_NOT_NEGATIVE)
     restart_on_crash: bool = True
-    max_restarts: int = 3
+    max_restarts: int = field(default=3, metadata=_NOT_NEGATIVE)
 
     # Where and when it is chosen.
     diagnostics: bool = True
@@ -68,7 +70,9 @@ class Server:
     checks_closed_files: bool = False
     open_only: Severity | None = None
     """Findings of this severity and below are given for open files only."""
-    max_open: int = 256
+    max_open: int = field(default=256, metadata={"least": 1})
+    warm_files: int = 0
+    """Without a sweep, a project of up to this many files is warmed up whole; of a larger one, a single file."""
     change_params: dict[str, Any] = field(factory=dict)
     """Added to every `didChange`."""
 
@@ -81,11 +85,13 @@ class Server:
     """An import that did not resolve. The first group is the module."""
     trim: str = ""
     """A part of messages that tells the model nothing."""
+    not_working: str = ""
+    """Searched in its log and status messages instead: it is running, but would call everything clean."""
 
     # Filled in by whoever loads it.
-    origin: str = ""
+    origin: str = field(default="", metadata=_NO_SETTING)
     """The file, or other source, that defined it. Empty for the built-in table."""
-    plugin_root: str = ""
+    plugin_root: str = field(default="", metadata=_NO_SETTING)
 
     def language_of(self, path: str) -> str | None:
         """The whole name wins, then the longest suffix. Exact case goes first: `.C` is not `.c`."""
@@ -98,3 +104,6 @@ class Server:
                 if own.lower() == key.lower():
                     return language
         return None
+
+    def depends_on(self, path: str) -> bool:
+        return self.language_of(path) is not None or path.lower().endswith(self.reads)

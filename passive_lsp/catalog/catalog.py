@@ -1,0 +1,122 @@
+"""Everything that is configured for one workspace, with the project's own wishes kept apart until trusted."""
+
+import json
+import shlex
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import asdict, evolve
+
+from passive_lsp.catalog.plugins import load_claude_plugins, load_entry_points, load_plugins, merge
+from passive_lsp.catalog.schema import SettingsError
+from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.settings import Layer, combine, read_layers
+from passive_lsp.catalog.table import assemble
+from passive_lsp.catalog.trust import Request, Trust
+
+# Fields of a known server that can only make it say less.
+_HARMLESS = {"severity", "diagnostics"}
+_SHOWN_FOR_TRUST = ("env", "settings", "initialization_options", "workspace_folder")
+
+
+class Catalog:
+    def __init__(
+        self, root: Path, config: Mapping[str, Any] | None = None, plugins: Iterable[Path] = ()
+    ) -> None:
+        self.root = root
+        self.trust = Trust(root)
+        self._plugins = list(plugins)
+        layers = read_layers(root, config)
+        self.settings = combine(layers)
+        self.skipped: list[str] = []
+        """Plugin entries that could not be loaded, each with its file and reason."""
+        self._with_project = self._load(layers)
+        self._without_project = self._load([self._disarmed(layer) for layer in layers], cautious=True)
+        self.requested = [s for name, s in self._with_project.items() if s != self._without_project.get(name)]
+        """The servers that the project's own settings add or change."""
+        for name in self.settings.use or ():
+            if name not in self._with_project:
+                origin = next(layer.origin for layer in reversed(layers) if "use" in layer.values)
+                known = ", ".join(self._with_project)
+                raise SettingsError(
+                    f"{origin}: use names {name!r}, which is not a known server. Known: {known}."
+                )
+
+    def request(self) -> Request | None:
+        """What `passive-lsp trust` must approve before the project's own servers run."""
+        if not self.requested:
+            return None
+        files = [
+            file
+            for server in self.requested
+            for word in server.command
+            for file in {self.root / word, self.root / server.workspace_folder / word}
+            if file.is_relative_to(self.root)
+        ]
+        shown = Request.covering("\n".join(map(_describe, self.requested)), sorted(files))
+        # A field that is not shown still counts, so that nothing can be changed behind an approval.
+        hidden = json.dumps(
+            [self._own_fields(server) for server in self.requested], sort_keys=True, default=str
+        )
+        return evolve(shown, digest=Request.covering(shown.digest + hidden, ()).digest)
+
+    def is_trusted(self) -> bool:
+        request = self.request()
+        return request is None or self.trust.approves(request)
+
+    def servers(self, *, trusted: bool) -> list[Server]:
+        servers = self._with_project if trusted else self._without_project
+        return [server for server in servers.values() if self.is_used(server)]
+
+    def is_used(self, server: Server) -> bool:
+        return server.diagnostics and (self.settings.use is None or server.name in self.settings.use)
+
+    def _own_fields(self, server: Server) -> dict[str, Any]:
+        plain = self._without_project.get(server.name) or Server(name="", command=(), languages={})
+        return {key: value for key, value in asdict(server).items() if value != asdict(plain)[key]}
+
+    def _load(self, layers: list[Layer], *, cautious: bool = False) -> dict[str, Server]:
+        folders = [
+            layer.folder / Path(name).expanduser()
+            for layer in layers
+            for name in layer.values.get("plugins", ())
+        ]
+        sources = [load_plugins([*folders, *self._plugins], self.root), load_entry_points(self.root)]
+        if self.settings.claude_plugins:
+            sources.append(load_claude_plugins(self.root))
+        plugins = merge(*sources)
+        if not cautious:
+            self.skipped = list(map(str, plugins.skipped))
+            return assemble(plugins.servers, layers)
+        known = set(assemble(plugins.servers, []))
+        for number, layer in enumerate(layers):
+            # An entry that only amends a server of the project's has nothing to amend without it.
+            entries = {
+                name: entry
+                for name, entry in layer.values.get("servers", {}).items()
+                if name in known or {"command", "languages"} <= entry.keys()
+            }
+            known |= entries.keys()
+            layers[number] = evolve(layer, values={"servers": entries})
+        return assemble(plugins.servers, layers)
+
+    @staticmethod
+    def _disarmed(layer: Layer) -> Layer:
+        if not layer.from_project:
+            return layer
+        entries = layer.values.get("servers", {})
+        harmless = {
+            name: {k: v for k, v in entry.items() if k in _HARMLESS} for name, entry in entries.items()
+        }
+        return evolve(layer, values={"servers": harmless})
+
+
+def _describe(server: Server) -> str:
+    lines = [f"{server.name}: {shlex.join(server.command)}", f"  for {', '.join(server.languages)}"]
+    lines += [
+        f"  {key} = {json.dumps(value, default=str)}"
+        for key in _SHOWN_FOR_TRUST
+        if (value := getattr(server, key))
+    ]
+    return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)

@@ -1,0 +1,182 @@
+"""Finds a server's program and the project's toolchain.
+
+Invariant: nothing that came with the repository is run, or handed to a server to run, without approval.
+"""
+
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve, field, frozen
+
+from passive_lsp.catalog.markers import folders_above, marked, read_marker
+from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.trust import Request, Trust
+from passive_lsp.files.content import Stamp, stamp_of
+from passive_lsp.files.git import came_with_repository
+
+_ENVIRONMENT_NAMES = (".venv", "venv", "env", ".env")
+_SCRIPTS = "Scripts" if os.name == "nt" else "bin"
+_PYTHON = "python.exe" if os.name == "nt" else "python"
+
+
+@frozen(kw_only=True)
+class Launch:
+    """One server at one root, ready to start. Another Launch for the same key means a restart."""
+
+    server: Server
+    """With an absolute program, and the toolchain's variables filled in."""
+    workspace: Path
+    root: Path
+    chosen: bool
+    packages: tuple[Path, ...] = ()
+    """The folders of installed packages."""
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    key: str = field()
+
+    @key.default
+    def _name_and_root(self) -> str:
+        folder = os.path.relpath(self.root, self.workspace).replace(os.sep, "/")
+        return self.server.name if folder == "." else f"{self.server.name}@{folder}"
+
+
+@frozen
+class Located:
+    launch: Launch | None
+    refused: tuple[Request, ...]
+    """What was passed over for lack of trust."""
+    approved: tuple[Request, ...]
+
+
+class Locator:
+    """One search, for one server at one root."""
+
+    def __init__(self, server: Server, root: Path, workspace: Path, trust: Trust) -> None:
+        self._server, self._root, self._workspace, self._trust = server, root, workspace, trust
+        self._above = list(folders_above(root, workspace))
+        self._requests: dict[Request, bool] = {}
+
+    def locate(self, *, chosen: bool, vouched: bool) -> Located:
+        """*vouched* means that the user has approved the very command, or wrote it."""
+        environment = self._python_environment()
+        program = next((p for p in self._programs(environment) if vouched or self._is_allowed(p)), None)
+        launch = self._launch(program, environment, chosen) if program else None
+        refused = tuple(request for request, approved in self._requests.items() if not approved)
+        return Located(
+            launch, refused, tuple(request for request in self._requests if request not in refused)
+        )
+
+    def _launch(self, program: Path, environment: Path | None, chosen: bool) -> Launch:
+        server = self._server
+        packages: list[Path] = []
+        variables: dict[str, str] = {}
+        if server.toolchain == "python":
+            if environment and not self._is_allowed(environment / _SCRIPTS / _PYTHON):
+                # Named outright, or some servers would find the refused interpreter by themselves.
+                variables["python"] = str(Path(sys.executable).resolve())
+            elif environment:
+                variables = {"python": str(environment / _SCRIPTS / _PYTHON), "venv": str(environment)}
+                # Our own environment says nothing about what the project needs.
+                if environment.is_relative_to(self._workspace) or environment != Path(sys.prefix):
+                    packages = [
+                        *environment.glob("lib/*/site-packages"),
+                        *environment.glob("Lib/site-packages"),
+                    ]
+        elif server.toolchain == "node":
+            packages = [folder / "node_modules" for folder in self._above]
+            homes = [
+                *packages,
+                *(folder for folder in program.resolve().parents if folder.name == "node_modules"),
+            ]
+            compilers = (home / "typescript/lib/tsserver.js" for home in homes)
+            if tsserver := next(
+                (file for file in compilers if file.is_file() and self._is_allowed(file)), None
+            ):
+                variables["tsserver"] = str(tsserver)
+            elif not all(self._requests.values()) and "${tsserver}" in repr(server):
+                variables["tsserver"] = os.devnull
+        filled: dict[str, Any] = {
+            key: _fill(getattr(server, key), variables)
+            for key in ("env", "settings", "initialization_options")
+        }
+        return Launch(
+            server=evolve(server, command=(str(program), *server.command[1:]), **filled),
+            workspace=self._workspace,
+            root=self._root,
+            chosen=chosen,
+            packages=tuple(packages),
+            include=self._patterns(server.include),
+            exclude=self._patterns(server.exclude),
+        )
+
+    def _programs(self, environment: Path | None) -> Iterator[Path]:
+        name = os.path.expanduser(self._server.command[0])  # noqa: PTH111 - a Path would drop "./"
+        if os.path.dirname(name):  # noqa: PTH120
+            candidates = [self._workspace / name]
+        else:
+            search_path = self._server.env.get("PATH", os.environ.get("PATH", os.defpath))
+            folders = [
+                *([environment / _SCRIPTS] if environment else []),
+                *(folder / "node_modules/.bin" for folder in self._above),
+                *map(Path, filter(os.path.isabs, search_path.split(os.pathsep))),
+                Path(sysconfig.get_path("scripts")),
+                Path(sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))),
+            ]
+            candidates = [folder / name for folder in dict.fromkeys(folders)]
+        for found in filter(None, map(shutil.which, candidates)):
+            program = Path(found)
+            if not (
+                self._server.unless_beside
+                and (program.resolve().parent / self._server.unless_beside).exists()
+            ):
+                yield program
+
+    def _python_environment(self) -> Path | None:
+        own = (folder / name for folder in self._above for name in _ENVIRONMENT_NAMES)
+        if found := marked(own, ("pyvenv.cfg", "conda-meta")):
+            return found[0]
+        active = (Path(os.environ.get(name, "")) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+        return next((folder for folder in active if folder.is_absolute() and folder.is_dir()), None)
+
+    def _is_allowed(self, file: Path) -> bool:
+        if not _is_tracked(self._workspace, file, stamp_of(file, follow_links=True)):
+            return True
+        name = file.relative_to(self._workspace) if file.is_relative_to(self._workspace) else file
+        request = Request.covering(name.as_posix(), [file])
+        return self._requests.setdefault(request, self._trust.approves(request))
+
+    def _patterns(self, markers: tuple[str, ...]) -> tuple[str, ...]:
+        """The first of these lists that the project has, as globs relative to the workspace."""
+        for folder in self._above:
+            for marker in markers:
+                if isinstance(listed := read_marker(folder, marker), list):
+                    base = folder.relative_to(self._workspace)
+                    return tuple((base / entry).as_posix() for entry in listed if isinstance(entry, str))
+        return ()
+
+
+@lru_cache(maxsize=256)
+def _is_tracked(workspace: Path, file: Path, stamp: Stamp | None) -> bool:
+    return came_with_repository(workspace, file)
+
+
+_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}"}
+
+
+def _fill(table: dict[str, Any], variables: dict[str, str]) -> dict[str, Any]:
+    """Put in the toolchain's paths. A key whose variable has no value is left out."""
+    filled: dict[str, Any] = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            filled[key] = _fill(value, variables)
+        elif not (isinstance(value, str) and value in _TOOLCHAIN_VARIABLES):
+            filled[key] = value
+        elif value[2:-1] in variables:
+            filled[key] = variables[value[2:-1]]
+    return filled

@@ -1,0 +1,58 @@
+"""Markers: a file name, or `file#dotted.key` for one key of a TOML or JSON file."""
+
+import tomllib
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pyjson5
+
+from passive_lsp.core.edits import Change
+from passive_lsp.files.content import text_or_none
+
+
+def folders_above(start: Path, top: Path) -> Iterator[Path]:
+    """From *start* up to *top*, both included."""
+    return (folder for folder in (start, *start.parents) if folder.is_relative_to(top))
+
+
+def read_marker(folder: Path, marker: str) -> Any:
+    """The key's value, True for a plain file that exists, or None."""
+    name, _, key = marker.partition("#")
+    if key:
+        return _value(name, text_or_none(folder / name), key)
+    try:
+        return (any(folder.glob(name)) if "*" in name else (folder / name).exists()) or None
+    except OSError:
+        return None
+
+
+def marked(folders: Iterable[Path], markers: Iterable[str]) -> list[Path]:
+    return [folder for folder in folders if any(read_marker(folder, m) is not None for m in markers)]
+
+
+def file_of(marker: str) -> str:
+    return marker.partition("#")[0]
+
+
+def is_changed(marker: str, change: Change) -> bool:
+    name, _, key = marker.partition("#")
+    if not PurePosixPath(change.path).match(name):
+        return False
+    return not key or _value(name, change.before, key) != _value(name, change.after, key)
+
+
+def _value(name: str, text: str | None, key: str) -> Any:
+    value = _parse(text, name.endswith(".toml")) if text else None
+    for part in key.split("."):
+        value = value.get(part) if isinstance(value, dict) else None
+    return value
+
+
+@lru_cache(maxsize=64)
+def _parse(text: str, is_toml: bool) -> Any:
+    try:
+        return tomllib.loads(text) if is_toml else pyjson5.decode(text)
+    except (ValueError, RecursionError, pyjson5.Json5Exception):
+        return None

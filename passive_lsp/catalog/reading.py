@@ -1,0 +1,60 @@
+"""Applies the settings and the table to what a server found: what is muted, and what kind each finding is."""
+
+import re
+import sys
+from collections.abc import Callable
+
+from attrs import evolve, frozen
+
+from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.settings import Settings
+from passive_lsp.core.diagnostic import Diagnostic, Kind, Report
+from passive_lsp.log import log
+
+
+@frozen
+class Reading:
+    launch: Launch
+    settings: Settings
+    is_own_module: Callable[[str], bool]
+
+    def of(self, report: Report) -> Report:
+        kept = tuple(self._read(d) for d in report.diagnostics if self._is_wanted(d))
+        if dropped := len(report.diagnostics) - len(kept):
+            path = report.diagnostics[0].path
+            log().debug(
+                "diagnostics.dropped", server=self.launch.key, path=path, count=dropped, reason="muted"
+            )
+        return Report(kept, report.text)
+
+    def _is_wanted(self, diagnostic: Diagnostic) -> bool:
+        least = self.launch.server.severity or self.settings.severity
+        return diagnostic.severity.at_least(least) and not any(
+            r.mutes(diagnostic) for r in self.settings.ignore
+        )
+
+    def _read(self, diagnostic: Diagnostic) -> Diagnostic:
+        server = self.launch.server
+        message = re.sub(server.trim, "", diagnostic.message) if server.trim else diagnostic.message
+        kind = self._kind(f"{diagnostic.source}({diagnostic.code}): {message}")
+        return evolve(diagnostic, message=message, kind=kind)
+
+    def _kind(self, finding: str) -> Kind:
+        server = self.launch.server
+        if _search(server.syntax, finding):
+            return Kind.SYNTAX
+        if _search(server.unused, finding):
+            return Kind.UNUSED
+        if missing := _search(server.missing_module, finding):
+            package = missing[missing.lastindex or 0].partition(".")[0]
+            if not package or package in sys.stdlib_module_names or self.is_own_module(package):
+                return Kind.PLAIN
+            if not self.launch.packages:
+                return Kind.NO_ENVIRONMENT
+            return Kind.PLAIN if self.launch.chosen else Kind.DOUBTFUL
+        is_sure = self.launch.chosen or not server.certain or _search(server.certain, finding)
+        return Kind.PLAIN if is_sure else Kind.DOUBTFUL
+
+
+def _search(pattern: str, text: str) -> re.Match[str] | None:
+    return re.search(pattern, text) if pattern else None

@@ -1,0 +1,182 @@
+"""Decides which servers check a file, and at which root."""
+
+import os
+import re
+from collections.abc import Collection, Iterable
+from fnmatch import translate
+from pathlib import Path, PurePosixPath
+
+from attrs import define, field
+from wcmatch import glob
+
+from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.locate import Launch, Located, Locator
+from passive_lsp.catalog.markers import file_of, folders_above, marked
+from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.table import built_in
+from passive_lsp.catalog.trust import Request
+
+_TRUST_ADVICE = "A person can review and allow that with `passive-lsp trust`"
+
+
+@define
+class Route:
+    launches: list[Launch] = field(factory=list)
+    obstacles: list[str] = field(factory=list)
+    """Why a server that should check the file does not."""
+    notes: list[str] = field(factory=list)
+    """The same, where another program stepped in."""
+
+
+class Router:
+    def __init__(self, catalog: Catalog, *, trusted: bool | None = None) -> None:
+        self._catalog = catalog
+        self._workspace = catalog.root
+        self._trusted = catalog.is_trusted() if trusted is None else trusted
+        self._routes: dict[tuple[str, tuple[str, ...]], Route] = {}
+        self._located: dict[tuple[str, Path], tuple[Server, Located]] = {}
+        self._by_name: dict[str, tuple[str, ...]] = {}
+        self._take_servers()
+
+    def wants_text(self, path: str) -> bool:
+        """Whether any server may check this file or depend on it. Safe to call from the scanning thread."""
+        return self._wanted.search(path) is not None
+
+    def route(self, path: str) -> Route:
+        folder, _, name = path.rpartition("/")
+        if (names := self._by_name.get(name)) is None:
+            covering = [*self._servers.values(), *self._untrusted] if self.wants_text(path) else []
+            names = self._by_name[name] = tuple(
+                dict.fromkeys(s.name for s in covering if s.language_of(name))
+            )
+        if (route := self._routes.get((folder, names))) is None:
+            route = self._routes[folder, names] = self._choose(self._workspace / folder, name, names)
+        if any(launch.include or launch.exclude for launch in route.launches):
+            return Route(
+                [one for one in route.launches if _is_in_scope(one, path)], route.obstacles, route.notes
+            )
+        return route
+
+    def refresh(self, changed: Collection[str]) -> bool:
+        """Look again at markers, programs and trust. True if routes may differ from now on."""
+        trusted = self._catalog.is_trusted()
+        outdated = (
+            trusted != self._trusted
+            or any(map(self._markers.search, changed))
+            or any(
+                self._search(server, root) != found for (_, root), (server, found) in self._located.items()
+            )
+        )
+        if outdated:
+            self._trusted = trusted
+            self._take_servers()
+        return outdated
+
+    def requests(self) -> list[Request]:
+        """The repository's own programs that the routes so far have met."""
+        met = (found for _, found in self._located.values())
+        return list(dict.fromkeys(request for found in met for request in (*found.refused, *found.approved)))
+
+    def is_rooted(self, server: Server, root: Path) -> bool:
+        """Whether the project is evidently one for this server, rather than holding a stray file."""
+        markers = (*server.roots, *server.outer_roots)
+        return self._is_asked_for(server, root) or bool(marked([root], markers))
+
+    def servers(self) -> Iterable[Server]:
+        return self._servers.values()
+
+    def _take_servers(self) -> None:
+        catalog = self._catalog
+        self._servers = {server.name: server for server in catalog.servers(trusted=self._trusted)}
+        self._untrusted = [] if self._trusted else list(filter(catalog.is_used, catalog.requested))
+        self._routes.clear()
+        self._located.clear()
+        self._by_name.clear()
+        everyone = [*catalog.servers(trusted=True), *catalog.servers(trusted=False)]
+        markers = {file_of(m) for s in everyone for m in (*s.roots, *s.outer_roots, *s.chosen_by, *s.config)}
+        endings = {key for server in everyone for key in (*server.languages, *server.reads)}
+        names = "|".join(translate(marker).removesuffix(r"\Z").replace(".*", "[^/]*") for marker in markers)
+        self._markers = re.compile(rf"(?:^|/)(?:{names or '(?!)'})\Z")
+        suffixes = "|".join(map(re.escape, endings)) or "(?!)"
+        self._wanted = re.compile(rf"(?i:{suffixes})\Z|{self._markers.pattern}")
+
+    def _choose(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
+        route = Route()
+        covering = [
+            self._servers[n] for n in names if n in self._servers and self._servers[n].language_of(name)
+        ]
+        if custom := [server for server in covering if server.origin]:
+            covering = [server for server in covering if server in custom or self._is_named_in_use(server)]
+        roles: dict[str, list[Server]] = {}
+        for server in covering:
+            alone = server.origin or self._is_named_in_use(server) or not server.role
+            roles.setdefault(f"only {server.name}" if alone else server.role, []).append(server)
+        for rivals in roles.values():
+            self._choose_among(rivals, folder, route)
+        for server in self._untrusted:
+            if server.name in names:
+                remark = f"the project's own settings for {server.name} are not trusted. {_TRUST_ADVICE}"
+                (route.notes if route.launches else route.obstacles).append(remark)
+        route.notes = [f"Note: {note}." for note in route.notes]
+        return route
+
+    def _choose_among(self, rivals: list[Server], folder: Path, route: Route) -> None:
+        rooted = [(server, self._root(server, folder)) for server in rivals]
+        asked_for = [pair for pair in rooted if self._is_asked_for(*pair)]
+        remarks: list[str] = []
+        for server, root in [*asked_for, *(p for p in rooted if p[0].fallback and p not in asked_for)]:
+            if (server.name, root) not in self._located:
+                self._located[server.name, root] = server, self._search(server, root)
+            found = self._located[server.name, root][1]
+            remarks += [
+                f"{request.description} came with the repository, so it is not run. {_TRUST_ADVICE}"
+                for request in found.refused
+            ]
+            if found.launch:
+                route.launches.append(found.launch)
+                # Only a server that was asked for is worth a word when another one does the job.
+                route.notes += remarks if asked_for or found.refused else []
+                return
+            if not remarks and self.is_rooted(server, root):
+                advice = (
+                    f"Install it with `{server.install}`"
+                    if server.install
+                    else "Install it, or mend its command"
+                )
+                remarks.append(f"{server.name} is not installed: {server.command[0]} was not found. {advice}")
+        route.obstacles += remarks[:1]
+
+    def _search(self, server: Server, root: Path) -> Located:
+        program = Path(server.command[0])
+        home = Path(server.plugin_root) if server.plugin_root else Path(program.anchor)
+        vouched = (program.is_absolute() and program.is_relative_to(home)) or (
+            self._trusted and server in self._catalog.requested and os.path.dirname(server.command[0]) != ""  # noqa: PTH120
+        )
+        locator = Locator(server, root, self._workspace, self._catalog.trust)
+        return locator.locate(chosen=self._is_asked_for(server, root), vouched=vouched)
+
+    def _root(self, server: Server, folder: Path) -> Path:
+        if server.workspace_folder:
+            return Path(os.path.normpath(self._workspace / server.workspace_folder))
+        above = list(folders_above(folder, self._workspace))
+        return [*marked(above, server.outer_roots), *marked(above, server.roots), self._workspace][0]
+
+    def _is_asked_for(self, server: Server, root: Path) -> bool:
+        if (
+            server.origin
+            or self._is_named_in_use(server)
+            or server.command != built_in()[server.name].command
+        ):
+            return True
+        return bool(marked(folders_above(root, self._workspace), server.chosen_by))
+
+    def _is_named_in_use(self, server: Server) -> bool:
+        return server.name in (self._catalog.settings.use or ())
+
+
+def _is_in_scope(launch: Launch, path: str) -> bool:
+    def matches(patterns: tuple[str, ...]) -> bool:
+        globs = [str(PurePosixPath(pattern, below)) for pattern in patterns for below in ("", "**")]
+        return glob.globmatch(path, globs, flags=glob.GLOBSTAR | glob.DOTGLOB)
+
+    return (not launch.include or matches(launch.include)) and not matches(launch.exclude)

@@ -1,0 +1,138 @@
+"""Reads the four layers of settings. Later ones win: defaults, the user's, the project's, the argument."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import field, frozen
+from pathspec import GitIgnoreSpec
+from platformdirs import user_config_path
+
+from passive_lsp.catalog.schema import SettingsError, read_fields
+from passive_lsp.core.diagnostic import Diagnostic, Severity
+from passive_lsp.files.store import shipped
+
+PROJECT_FILE = "passive-lsp.toml"
+
+
+@frozen(kw_only=True)
+class IgnoreRule:
+    """Mutes what matches all of its parts."""
+
+    source: str = ""
+    code: str | int = ""
+    paths: tuple[str, ...] = ()
+    _spec: GitIgnoreSpec = field(init=False, eq=False, repr=False, metadata={"setting": False})
+
+    @_spec.default
+    def _compile(self) -> GitIgnoreSpec:
+        return GitIgnoreSpec.from_lines(self.paths)
+
+    def mutes(self, diagnostic: Diagnostic) -> bool:
+        return (
+            self.source.lower() in ("", diagnostic.source.lower())
+            and str(self.code).lower() in ("", diagnostic.code.lower())
+            and (not self.paths or self._spec.match_file(diagnostic.path))
+        )
+
+
+@frozen(kw_only=True)
+class Settings:
+    """`config/defaults.toml` explains each field."""
+
+    max_per_file: int = field(metadata={"least": 1})
+    max_total: int = field(metadata={"least": 1})
+    max_chars: int = field(metadata={"least": 100})
+    remember_files: int = field(metadata={"least": 1})
+    severity: Severity
+    ignore: tuple[Any, ...]
+    baseline: bool
+    wait: float = field(metadata={"least": 0})
+    stop_wait: float = field(metadata={"least": 0})
+    warm: bool
+    use: tuple[str, ...] | None = None
+    plugins: tuple[str, ...]
+    claude_plugins: bool
+    exclude: tuple[str, ...]
+    idle_timeout: float = field(metadata={"least": 0})
+    max_servers: int = field(metadata={"least": 1})
+    servers: dict[str, Any] = field(factory=dict)
+
+
+@frozen
+class Layer:
+    origin: str
+    folder: Path
+    """Relative plugin paths start here."""
+    values: dict[str, Any]
+    from_project: bool = False
+
+
+def read_layers(root: Path, config: Mapping[str, Any] | None) -> list[Layer]:
+    defaults, user = shipped("config/defaults.toml"), user_file()
+    layers = [_layer(str(file), file.parent, read_toml(file)) for file in (defaults, user) if file.is_file()]
+    if (file := root / PROJECT_FILE).is_file():
+        layers.append(_layer(str(file), root, read_toml(file), from_project=True))
+    elif (file := root / "pyproject.toml").is_file() and (table := _own_table(file)) is not None:
+        layers.append(_layer(f"{file} [tool.passive-lsp]", root, table, from_project=True))
+    return [*layers, _layer("the config argument", root, {} if config is None else config)]
+
+
+def combine(layers: Iterable[Layer]) -> Settings:
+    return Settings(**{key: value for layer in layers for key, value in layer.values.items()})
+
+
+def user_file() -> Path:
+    return user_config_path("passive-lsp") / "config.toml"
+
+
+def read_toml(file: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(file.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise SettingsError(f"{file} is not UTF-8, as TOML must be. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(f"{file} is not valid TOML: {error}") from None
+    except OSError as error:
+        raise SettingsError(f"{file} cannot be read: {error.strerror}") from None
+
+
+def _own_table(pyproject: Path) -> object:
+    try:
+        tools = read_toml(pyproject).get("tool")
+    except SettingsError:
+        # A broken pyproject.toml may be just what the agent has come to mend.
+        if b"tool.passive-lsp" in pyproject.read_bytes().replace(b"\0", b""):
+            raise
+        return None
+    names = (
+        [name for name in tools if name.lower().replace("_", "-") == "passive-lsp"]
+        if isinstance(tools, dict)
+        else []
+    )
+    return tools[names[0]] if tools and names else None
+
+
+def _layer(origin: str, folder: Path, data: object, *, from_project: bool = False) -> Layer:
+    values = read_fields(Settings, data, origin)
+    try:
+        GitIgnoreSpec.from_lines(values.get("exclude", ()))
+        if "ignore" in values:
+            values["ignore"] = tuple(
+                _rule(rule, origin, number) for number, rule in enumerate(values["ignore"])
+            )
+    except SettingsError:
+        raise
+    except ValueError as error:
+        raise SettingsError(f"{origin}: exclude and ignore.paths take .gitignore patterns. {error}") from None
+    return Layer(origin, folder, values, from_project)
+
+
+def _rule(data: object, origin: str, number: int) -> IgnoreRule:
+    fields = read_fields(IgnoreRule, data, origin, f"ignore[{number}].")
+    if not any(fields.values()):
+        raise SettingsError(
+            f"{origin}: ignore[{number}] would mute everything. Give it a source, code or paths."
+        )
+    return IgnoreRule(**fields)

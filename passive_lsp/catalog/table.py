@@ -1,0 +1,99 @@
+"""Builds the list of servers from the built-in table, settings and plugins."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from pathlib import PurePath
+from typing import Any
+
+import attrs
+
+from passive_lsp.catalog.schema import SettingsError, read_fields
+from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.settings import Layer, read_toml
+from passive_lsp.files.store import shipped
+
+# Programs that run another one, named among their arguments.
+_LAUNCHERS = re.compile(
+    r"uvx?|pipx|poetry|pdm|pixi|python[\d.]*|npx|pnpm|pnpx|yarn|bunx?|node|mise|rustup|env"
+)
+_PATTERNS = ("syntax", "unused", "certain", "missing_module", "trim", "not_working")
+_NOT_INHERITED = {"name", "command", "languages", "role", "chosen_by", "fallback", "origin"}
+
+
+@cache
+def built_in() -> dict[str, Server]:
+    """In order of preference among rivals."""
+    servers = {}
+    for file in sorted(shipped("config/servers").glob("*.toml")):
+        for name, data in read_toml(file)["servers"].items():
+            servers[name] = Server(name=name, **_fields(name, data, str(file)))
+    return servers
+
+
+def assemble(plugins: Iterable[Server], layers: Iterable[Layer]) -> dict[str, Server]:
+    servers = dict(built_in())
+    for server in plugins:
+        servers[server.name] = _inherit(server)
+    for layer in layers:
+        for name, data in layer.values.get("servers", {}).items():
+            fields = _fields(name, data, layer.origin)
+            if name in servers:
+                servers[name] = _amend(servers[name], fields)
+            elif missing := [key for key in ("command", "languages") if key not in fields]:
+                known = ", ".join(servers)
+                raise SettingsError(
+                    f"{layer.origin}: servers.{name} is a new server, so it needs {' and '.join(missing)}. "
+                    f"Known servers: {known}."
+                )
+            else:
+                servers[name] = _amend(_inherit(Server(name=name, origin=layer.origin, **fields)), fields)
+    return servers
+
+
+def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
+    fields = read_fields(Server, data, origin, f"servers.{name}.")
+    if not all(fields.get("command", "given")[:1] or [""]):
+        raise SettingsError(f'{origin}: servers.{name}.command must name a program, as in ["ty", "server"]')
+    for key in _PATTERNS:
+        try:
+            re.compile(fields.get(key, ""))
+        except re.error as error:
+            raise SettingsError(
+                f"{origin}: servers.{name}.{key} must be a regular expression: {error}"
+            ) from None
+    return fields
+
+
+def _amend(server: Server, fields: Mapping[str, Any]) -> Server:
+    tables = ("env", "settings", "initialization_options")
+    merged = {key: _overlay(getattr(server, key), fields[key]) for key in tables if key in fields}
+    return attrs.evolve(server, **{**fields, **merged})
+
+
+def _inherit(server: Server) -> Server:
+    """A server that runs a known program gets the table's proof and quirks, under what it sets itself."""
+    program, *arguments = map(_program_name, server.command)
+    names = arguments if _LAUNCHERS.fullmatch(program) else [program]
+    programs = {_program_name(known.command[0]): known for known in built_in().values()}
+    known = next((programs[name] for name in names if name in programs), None)
+    if known is None:
+        return server
+    blank = Server(name="", command=(), languages={})
+    own = {
+        field.name: value
+        for field in attrs.fields(Server)
+        if (value := getattr(server, field.name)) != getattr(blank, field.name)
+        or field.name in _NOT_INHERITED
+    }
+    return _amend(known, own)
+
+
+def _program_name(word: str) -> str:
+    return re.sub(r"(?<=.)(@|==).*|\.(exe|cmd|bat)$", "", PurePath(word).name.lower())
+
+
+def _overlay(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _overlay(under.get(key), value) for key, value in over.items()}
+    return over

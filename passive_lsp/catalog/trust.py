@@ -1,0 +1,54 @@
+"""What the user has allowed a project to run. Invariant: an approval lapses when what it covers changes."""
+
+import json
+from collections.abc import Iterable
+from functools import lru_cache
+from hashlib import file_digest, sha256
+from pathlib import Path
+
+from attrs import frozen
+
+from passive_lsp.files.content import Stamp, stamp_of
+from passive_lsp.files.store import state_folder, write_private
+
+FORMAT_VERSION = 1
+
+
+@frozen
+class Request:
+    """Something that a repository would have us run."""
+
+    description: str
+    digest: str
+
+    @classmethod
+    def covering(cls, description: str, files: Iterable[Path]) -> "Request":
+        contents = [_digest(file, stamp) for file in files if (stamp := stamp_of(file, follow_links=True))]
+        return cls(description, sha256(ascii((description, contents)).encode()).hexdigest())
+
+
+class Trust:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._file = state_folder(root) / "trust.json"
+
+    def approves(self, request: Request) -> bool:
+        try:
+            record = json.loads(self._file.read_bytes())
+            return record["version"] == FORMAT_VERSION and request.digest in record["approved"]
+        except (OSError, ValueError, KeyError, TypeError):
+            return False
+
+    def approve_only(self, requests: Iterable[Request]) -> None:
+        approved = [request.digest for request in requests]
+        record = {"version": FORMAT_VERSION, "root": str(self._root), "approved": approved}
+        write_private(self._file, json.dumps(record, indent=2).encode())
+
+
+@lru_cache(maxsize=64)
+def _digest(file: Path, stamp: Stamp) -> str:
+    try:
+        with file.open("rb") as stream:
+            return file_digest(stream, "sha256").hexdigest()
+    except OSError:
+        return repr(stamp)
