@@ -1,0 +1,191 @@
+"""Asks one server about files, and hands back only answers that are proved final.
+
+Invariant: before any question the server is brought to the texts meant for it, so a question that was
+abandoned, or asked about earlier texts, leaves nothing behind.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any
+
+from lsprotocol import types
+
+from passive_lsp.catalog.locate import Launch
+from passive_lsp.core.diagnostic import Report
+from passive_lsp.files.tree import Event
+from passive_lsp.lsp.connection import ResponseError
+from passive_lsp.lsp.convert import to_report
+from passive_lsp.lsp.handlers import Handlers
+from passive_lsp.lsp.proofs import PROOFS
+from passive_lsp.lsp.proofs.base import Answer
+from passive_lsp.lsp.session import Session
+
+Take = Callable[[str, Report], None]
+
+_ON_DISK: Mapping[str, str] = MappingProxyType({})
+_PATIENCE = 20  # how many deadlines a server gets while it shows progress, or sweeps
+
+
+class NoAnswer(Exception):
+    """The server is running, but gave no final answer for some of the files. The message says why."""
+
+
+class Client:
+    def __init__(
+        self,
+        launch: Launch,
+        read: Callable[[str], str | None],
+        on_publish: Callable[[str], None],
+        on_refresh: Callable[[], None],
+    ) -> None:
+        self._server = launch.server
+        self._read = read
+        self.session = Session(launch, Handlers(launch, on_publish, on_refresh))
+        self.proof = PROOFS[launch.server.proof](self.session)
+        self._events: dict[str, Event] = {}
+        self._instead: Mapping[str, str] = _ON_DISK
+        self._reports: dict[str, tuple[list[Any], Report]] = {}
+
+    def notice(self, events: Mapping[str, Event]) -> None:
+        """The server is told with the next question, or by `synchronise`."""
+        for path, event in events.items():
+            was_created = self._events.get(path) is Event.CREATED and event is Event.CHANGED
+            self._events[path] = Event.CREATED if was_created else event
+
+    async def check(
+        self, paths: Sequence[str], take: Take, *, instead: Mapping[str, str] = _ON_DISK, closed: bool = False
+    ) -> None:
+        """Check *paths*, as if the files in *instead* had those texts. With *closed*, without opening them."""
+        present = self.synchronise([] if closed else paths, instead)
+        for path in () if closed else set(paths).difference(present):
+            take(path, Report())
+        if asked := paths if closed else present:
+            await self._prove(self.proof.prove, asked, take, patient=False)
+
+    async def sweep(self, paths: Sequence[str], take: Take, *, instead: Mapping[str, str] = _ON_DISK) -> None:
+        """Check the project, which consists of *paths*. A file that is not taken is clean."""
+        if self._server.sweep == "pushed":
+            self.synchronise([], instead)
+            await self.check(list(self.session.documents.open)[-1:] or paths[:1], take, instead=instead)
+        else:
+            self.synchronise([], instead)
+            await self._prove(self.proof.sweep, paths, take, patient=self._server.sweep == "workspace")
+
+    def published(self, path: str) -> Report | None:
+        """What the server pushed unasked, if it is about the text now on disk."""
+        documents, publish = self.session.documents, self.session.handlers.published.get(path)
+        if publish is None or path in self._events or self._instead:
+            return None
+        if document := documents.open.get(path):
+            is_current = publish.time > document.sent and publish.version in (None, document.version)
+        else:  # most servers push an empty list when a file is closed, which fixes nothing
+            is_current = bool(publish.items) or path not in documents.were_closed
+        if not is_current or (self._server.language_of(path) and self._server.proof in ("pull", "recheck")):
+            return None
+        pulled = [] if self.proof.relies_on_publishes else self._reports.get(path, ([], None))[0]
+        return (
+            self._convert(path, [*pulled, *publish.items])
+            if self._server.language_of(path)
+            else self._convert(path, publish.items)
+        )
+
+    def synchronise(self, paths: Sequence[str] = (), instead: Mapping[str, str] = _ON_DISK) -> list[str]:
+        """Send what has changed, and open *paths*. Returns those of them that exist."""
+        documents = self.session.documents
+        events, self._events = self._events, {}
+        outdated = {*events, *self._instead, *instead}
+        self._instead = instead
+        self._send_events(events)
+        wanted = [*instead, *paths]
+        documents.make_room(set(wanted))
+        for path in outdated:
+            self._reports.pop(path, None)
+        for path in dict.fromkeys([*outdated.intersection(documents.open), *wanted]):
+            text = instead[path] if path in instead else self._read(path)
+            if text is None:
+                documents.close(path)
+            elif documents.show(path, text) and path not in instead:
+                self._save(path)
+        return [path for path in paths if path in documents.open]
+
+    def _send_events(self, events: Mapping[str, Event]) -> None:
+        session = self.session
+        watchers = [watcher for group in session.handlers.watchers.values() for watcher in group]
+        own = {path: event for path, event in events.items() if self._server.depends_on(path)}
+        if own:
+            self.proof.notice_disk(files_came_or_went=set(own.values()) != {Event.CHANGED})
+        changes = [
+            types.FileEvent(session.documents.uri(path), types.FileChangeType(event))
+            for path, event in events.items()
+            # Its own files go to a known server even before it has got round to registering for them.
+            if (path in own and self._server.proof != "auto")
+            or any(watcher.wants(session.launch.workspace / path, event) for watcher in watchers)
+        ]
+        if changes:
+            params = types.DidChangeWatchedFilesParams(changes)
+            session.connection.notify(types.WORKSPACE_DID_CHANGE_WATCHED_FILES, params)
+
+    def _save(self, path: str) -> None:
+        """Some servers check only on a save. Named proofs know better when to send one."""
+        sync = self.session.capabilities.get("textDocumentSync")
+        wish = sync.get("save") if isinstance(sync, dict) else None
+        if self._server.proof == "auto" and wish not in (None, False):
+            self.session.documents.save(
+                path, with_text=isinstance(wish, dict) and bool(wish.get("includeText"))
+            )
+
+    async def _prove(
+        self,
+        ask: Callable[[Sequence[str], Answer], Awaitable[None]],
+        paths: Sequence[str],
+        take: Take,
+        *,
+        patient: bool,
+    ) -> None:
+        handlers, loop = self.session.handlers, asyncio.get_running_loop()
+        limit = self._server.request_timeout
+        last_answer = loop.time()
+        timer: asyncio.TimerHandle
+
+        def answer(path: str, items: list[Any]) -> None:
+            nonlocal last_answer
+            last_answer = loop.time()
+            if not handlers.complaint:
+                take(path, self._report(path, items))
+
+        def look_at_clock() -> None:
+            nonlocal timer
+            silence = loop.time() - last_answer
+            if silence >= (limit * _PATIENCE if patient or handlers.in_progress else limit):
+                deadline.reschedule(0)
+            else:
+                timer = loop.call_later(limit - silence if silence < limit else limit, look_at_clock)
+
+        timer = loop.call_later(limit, look_at_clock)
+        try:
+            async with asyncio.timeout(None) as deadline:
+                await ask(paths, answer)
+        except TimeoutError:
+            raise NoAnswer(f"gave no answer within {limit:g} s") from None
+        except ResponseError as error:
+            raise NoAnswer(f"answered with an error: {error}") from error
+        finally:
+            timer.cancel()
+        if handlers.complaint:
+            raise NoAnswer(f"is not working: {handlers.complaint}")
+
+    def _report(self, path: str, items: list[Any]) -> Report:
+        if not items:
+            self._reports.pop(path, None)
+            return Report()
+        if path not in self._reports or self._reports[path][0] != items:
+            self._reports[path] = items, self._convert(path, items)
+        return self._reports[path][1]
+
+    def _convert(self, path: str, items: list[Any]) -> Report:
+        document = self.session.documents.open.get(path)
+        text = document.text if document else self._read(path)
+        if text is None:  # a server may hold on to the problems of a deleted file
+            return Report()
+        return to_report(items, path, text, self.session.encoding, self._server.name)

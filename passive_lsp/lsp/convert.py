@@ -1,0 +1,112 @@
+"""Turns a server's diagnostics into our own records.
+
+Invariant: odd values are clamped and an unusable diagnostic is dropped alone. They are read by hand
+because lsprotocol rejects a whole list for one of them, and turns a markup message into a `repr`.
+"""
+
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from passive_lsp.core.diagnostic import Diagnostic, Report, Severity, split_lines
+from passive_lsp.files.content import text_or_none
+from passive_lsp.log import log
+from passive_lsp.lsp.wire import path_of, to_json
+
+_SEVERITIES = {severity.rank: severity for severity in Severity}
+_CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+_LARGEST_POSITION = 2**31 - 1
+
+
+class Published(list[Diagnostic]):
+    """A list of diagnostics that knows its file, even when it is empty."""
+
+    def __init__(self, path: str, text: str | None, diagnostics: Iterable[Diagnostic]) -> None:
+        super().__init__(diagnostics)
+        self.path = path
+        self.text = text
+
+
+def from_lsp(
+    params: object, root: str | os.PathLike[str], *, encoding: str = "utf-16", text: str | None = None
+) -> Published:
+    """Read the params of a `publishDiagnostics`, given as plain data or as lsprotocol's object.
+
+    *encoding* is the position encoding agreed with the server. *text* is what the server was shown; it is
+    needed to count columns in characters, and is read from disk by default. A file outside *root* gives nothing.
+    """
+    data = to_json(params)
+    if not isinstance(data, Mapping) or not isinstance(data.get("uri"), str):
+        raise ValueError(
+            f"Expected the params of publishDiagnostics, with uri and diagnostics, not {data!r:.80}"
+        )
+    if encoding not in _CODE_UNITS:
+        raise ValueError(f"encoding must be one of {', '.join(_CODE_UNITS)}, not {encoding!r}")
+    file = path_of(data["uri"])
+    for top in (Path(root).absolute(), Path(root).resolve()):
+        if file and file.is_relative_to(top):
+            path = file.relative_to(top).as_posix()
+            text = text_or_none(file) if text is None else text
+            return Published(path, text, to_report(data.get("diagnostics"), path, text, encoding).diagnostics)
+    return Published(data["uri"], None, ())
+
+
+def to_report(items: object, path: str, text: str | None, encoding: str, source: str = "") -> Report:
+    """*source* is given to diagnostics that name none."""
+    if not isinstance(items, list | tuple) or not items:
+        return Report()
+    lines = None if text is None else split_lines(text)
+    found = []
+    for item in items:
+        message = item.get("message") if isinstance(item, Mapping) else None
+        if isinstance(message, Mapping):
+            message = message.get("value")
+        if isinstance(message, str):
+            found.append(_read(item, path, message, lines, encoding, source))
+        else:
+            log().warning("diagnostics.dropped", server=source, path=path, count=1, reason="no message")
+    return Report(tuple(dict.fromkeys(found)), text)
+
+
+def _read(
+    item: Mapping[str, Any], path: str, message: str, lines: Sequence[str] | None, encoding: str, source: str
+) -> Diagnostic:
+    span, severity, code = item.get("range"), item.get("severity"), item.get("code")
+    start = _position(_part(span, "start"), lines, encoding)
+    end = max(start, _position(_part(span, "end"), lines, encoding))
+    return Diagnostic(
+        path=path,
+        line=start[0],
+        column=start[1],
+        end_line=end[0],
+        end_column=end[1],
+        severity=_SEVERITIES[min(max(severity, 1), 4)] if isinstance(severity, int) else Severity.ERROR,
+        source=item["source"] if item.get("source") and isinstance(item["source"], str) else source,
+        code=str(code) if isinstance(code, str | int) else "",
+        message=message,
+    )
+
+
+def _position(position: object, lines: Sequence[str] | None, encoding: str) -> tuple[int, int]:
+    line, offset = _whole(_part(position, "line")), _whole(_part(position, "character"))
+    if lines is None:
+        return line + 1, offset + 1
+    if line >= len(lines):
+        return len(lines), len(lines[-1]) + 1
+    if lines[line].isascii():
+        return line + 1, min(offset, len(lines[line])) + 1
+    codec, width = _CODE_UNITS[encoding]
+    before = lines[line][:offset].encode(codec, errors="replace")[: offset * width]
+    return line + 1, len(before.decode(codec, errors="ignore")) + 1
+
+
+def _part(value: object, key: str) -> object:
+    return value.get(key) if isinstance(value, Mapping) else None
+
+
+def _whole(value: object) -> int:
+    if not isinstance(value, int | float) or (isinstance(value, float) and math.isnan(value)):
+        return 0
+    return int(min(max(value, 0), _LARGEST_POSITION))

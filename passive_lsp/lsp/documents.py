@@ -1,0 +1,78 @@
+"""The texts that a server has been shown. Invariant: no version number is used twice."""
+
+import itertools
+import time
+from typing import Any
+
+from attrs import define
+from lsprotocol import types
+
+from passive_lsp.catalog.locate import Launch
+from passive_lsp.lsp.connection import Connection
+from passive_lsp.lsp.wire import to_json
+
+
+@define
+class Document:
+    text: str
+    version: int
+    sent: float
+    answered: bool = False
+
+
+class Documents:
+    def __init__(self, launch: Launch, connection: Connection) -> None:
+        self._launch = launch
+        self._connection = connection
+        self._versions = itertools.count(1)
+        self.open: dict[str, Document] = {}  # least recently shown first
+        self.were_closed: set[str] = set()
+
+    def uri(self, path: str) -> str:
+        return (self._launch.workspace / path).as_uri()
+
+    def identifier(self, path: str) -> types.TextDocumentIdentifier:
+        return types.TextDocumentIdentifier(self.uri(path))
+
+    def show(self, path: str, text: str) -> bool:
+        """Open or change the document. False if the server has this text already."""
+        if path in self.open:
+            self.open[path] = self.open.pop(path)
+            if self.open[path].text == text:
+                return False
+            self.change(path, text)
+        else:
+            language = self._launch.server.language_of(path) or ""
+            item = types.TextDocumentItem(self.uri(path), language, self._next_version(path, text), text)
+            self._connection.notify(types.TEXT_DOCUMENT_DID_OPEN, types.DidOpenTextDocumentParams(item))
+        return True
+
+    def change(self, path: str, text: str) -> None:
+        params = types.DidChangeTextDocumentParams(
+            types.VersionedTextDocumentIdentifier(self._next_version(path, text), self.uri(path)),
+            [types.TextDocumentContentChangeWholeDocument(text)],
+        )
+        extended: dict[str, Any] = to_json(params) | self._launch.server.change_params
+        self._connection.notify(types.TEXT_DOCUMENT_DID_CHANGE, extended)
+
+    def save(self, path: str, *, with_text: bool = False) -> None:
+        params = types.DidSaveTextDocumentParams(
+            self.identifier(path), self.open[path].text if with_text else None
+        )
+        self._connection.notify(types.TEXT_DOCUMENT_DID_SAVE, params)
+
+    def close(self, path: str) -> None:
+        if self.open.pop(path, None):
+            self.were_closed.add(path)
+            params = types.DidCloseTextDocumentParams(self.identifier(path))
+            self._connection.notify(types.TEXT_DOCUMENT_DID_CLOSE, params)
+
+    def make_room(self, wanted: set[str]) -> None:
+        """Close the least recently shown, so that *wanted* can be open within the limit."""
+        excess = len(self.open.keys() | wanted) - self._launch.server.max_open
+        for path in [path for path in self.open if path not in wanted][: max(excess, 0)]:
+            self.close(path)
+
+    def _next_version(self, path: str, text: str) -> int:
+        self.open[path] = Document(text, next(self._versions), time.monotonic())
+        return self.open[path].version

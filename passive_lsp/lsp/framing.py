@@ -1,0 +1,50 @@
+"""LSP's framing, without I/O. Invariant: the same bytes give the same messages however they are split."""
+
+import re
+
+MAX_MESSAGE_BYTES = 64 * 1024 * 1024
+
+# Searching for the header, rather than expecting it, skips whatever else a server prints.
+_HEADER = re.compile(
+    rb"content-length:[ \t]{0,8}(\d{1,20})[ \t]{0,8}\r?\n(?:(?!.{0,200}content-length)[^\r\n]{1,200}\r?\n){0,4}\r?\n",
+    re.IGNORECASE,
+)
+_LONGEST_HEADER = 1024
+
+
+class MessageTooLarge(Exception):
+    pass
+
+
+def encode(body: bytes) -> bytes:
+    return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+
+
+class Decoder:
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+        self._expected: int | None = None
+
+    def feed(self, data: bytes) -> list[bytes]:
+        """The bodies that *data* completes."""
+        self._buffer += data
+        bodies = []
+        while (size := self._body_size()) is not None and len(self._buffer) >= size:
+            bodies.append(bytes(self._buffer[:size]))
+            del self._buffer[:size]
+            self._expected = None
+        return bodies
+
+    def _body_size(self) -> int | None:
+        if self._expected is None:
+            if (header := _HEADER.search(self._buffer)) is None:
+                del self._buffer[:-_LONGEST_HEADER]
+                return None
+            size, end = int(header[1]), header.end()
+            if size > MAX_MESSAGE_BYTES:
+                raise MessageTooLarge(
+                    f"announced a message of {size} bytes; the limit is {MAX_MESSAGE_BYTES >> 20} MB"
+                )
+            del self._buffer[:end]
+            self._expected = size
+        return self._expected

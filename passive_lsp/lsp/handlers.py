@@ -1,0 +1,140 @@
+"""Takes in what a server says of its own accord, and answers what it asks."""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+
+from attrs import frozen
+from lsprotocol import types
+
+from passive_lsp.catalog.locate import Launch
+from passive_lsp.log import log
+from passive_lsp.lsp.connection import ResponseError
+from passive_lsp.lsp.watching import Watcher, read_watchers
+from passive_lsp.lsp.wire import relative_path
+
+_ACKNOWLEDGED = {
+    types.WINDOW_WORK_DONE_PROGRESS_CREATE,
+    types.WINDOW_SHOW_MESSAGE_REQUEST,
+    types.WORKSPACE_CODE_LENS_REFRESH,
+    types.WORKSPACE_INLAY_HINT_REFRESH,
+    types.WORKSPACE_INLINE_VALUE_REFRESH,
+    types.WORKSPACE_SEMANTIC_TOKENS_REFRESH,
+}
+
+
+@frozen
+class Publish:
+    items: list[Any]
+    version: int | None
+    time: float
+
+
+class Handlers:
+    """*on_publish* gets a path; *on_refresh* means that the server would now answer differently."""
+
+    def __init__(
+        self, launch: Launch, on_publish: Callable[[str], None], on_refresh: Callable[[], None]
+    ) -> None:
+        self._launch = launch
+        self._on_publish = on_publish
+        self._on_refresh = on_refresh
+        self.published: dict[str, Publish] = {}
+        self.sends_versions = False
+        self.registered: dict[str, str] = {}
+        self.watchers: dict[str, list[Watcher]] = {}
+        self.in_progress: set[object] = set()
+        self.began: dict[str, int] = {}
+        """For each token, the count of all progress that had begun when it last did."""
+        self.begun = 0
+        self.status: dict[str, Any] = {}
+        self.complaint = ""
+        """The server's own word that it cannot do its job."""
+        self.activity = asyncio.Event()
+
+    def on_notification(self, method: str, params: Any) -> None:
+        match method:
+            case types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS:
+                self._take_publish(params)
+            case types.PROGRESS:
+                self._take_progress(str(params["token"]), params["value"].get("kind"))
+            case types.WINDOW_LOG_MESSAGE | types.WINDOW_SHOW_MESSAGE:
+                self._look_for_complaint(str(params["message"]))
+            case "experimental/serverStatus":
+                self.status = dict(params)
+                self.complaint = str(params.get("message")) if params.get("health") == "error" else ""
+                self._look_for_complaint(str(params.get("message")))
+        self.activity.set()
+
+    def on_request(self, method: str, params: Any) -> object:
+        self.activity.set()
+        match method:
+            case types.WORKSPACE_CONFIGURATION:
+                return [self._section(item.get("section")) for item in params["items"]]
+            case types.WORKSPACE_WORKSPACE_FOLDERS:
+                return [{"uri": self._launch.root.as_uri(), "name": self._launch.root.name}]
+            case types.CLIENT_REGISTER_CAPABILITY:
+                for entry in params["registrations"]:
+                    self._register(entry["id"], entry["method"], entry.get("registerOptions"))
+            case types.CLIENT_UNREGISTER_CAPABILITY:
+                for entry in params.get("unregisterations") or params["unregistrations"]:  # sic, in LSP
+                    self.registered.pop(entry["id"], None)
+                    self.watchers.pop(entry["id"], None)
+            case types.WORKSPACE_DIAGNOSTIC_REFRESH:
+                self._on_refresh()
+            case types.WORKSPACE_APPLY_EDIT:
+                return types.ApplyWorkspaceEditResult(applied=False, failure_reason="This client only reads.")
+            case types.WINDOW_SHOW_DOCUMENT:
+                return types.ShowDocumentResult(success=False)
+            case _ if method not in _ACKNOWLEDGED:
+                raise ResponseError(types.ErrorCodes.MethodNotFound, f"{method} is not supported")
+        return None
+
+    def on_close(self) -> None:
+        self.activity.set()
+
+    def _take_publish(self, params: Any) -> None:
+        path = relative_path(params["uri"], self._launch.workspace)
+        items, version = params["diagnostics"] or [], params.get("version")
+        if path is None or not isinstance(items, list):
+            reason = "not a list" if path else "outside the workspace"
+            log().debug("diagnostics.dropped", server=self._launch.key, uri=params["uri"], reason=reason)
+            return
+        version = version if isinstance(version, int) else None
+        self.sends_versions |= version is not None
+        earlier = self.published.get(path)
+        if not (version and earlier and earlier.version and version < earlier.version):
+            self.published[path] = Publish(items, version, time.monotonic())
+            self._on_publish(path)
+
+    def _take_progress(self, token: str, kind: object) -> None:
+        if kind == "begin":
+            self.begun += 1
+            self.began[token] = self.begun
+            self.in_progress.add(token)
+        elif kind == "end":
+            self.in_progress.discard(token)
+
+    def _look_for_complaint(self, message: str) -> None:
+        if self._launch.server.not_working and re.search(self._launch.server.not_working, message):
+            self.complaint = message
+
+    def _register(self, name: str, method: str, options: Any) -> None:
+        self.registered[name] = method
+        if method == types.WORKSPACE_DID_CHANGE_WATCHED_FILES:
+            self.watchers[name] = list(read_watchers(options, self._launch.root))
+
+    def _section(self, section: str | None) -> object:
+        return _look_up(self._launch.server.settings, section) if section else self._launch.server.settings
+
+
+def _look_up(settings: object, section: str) -> object:
+    """Sections come dotted, and settings may be written nested or with dotted keys."""
+    if not isinstance(settings, dict):
+        return None
+    if section in settings:
+        return settings[section]
+    head, dot, rest = section.partition(".")
+    return _look_up(settings.get(head), rest) if dot else None

@@ -1,0 +1,48 @@
+"""What we tell a server about ourselves."""
+
+import os
+
+from lsprotocol import types
+
+from passive_lsp.catalog.locate import Launch
+
+
+def initialize_params(launch: Launch) -> types.InitializeParams:
+    # Advertising pull makes most servers stop pushing, and a server that is only asked need not push at all.
+    pulls = launch.server.proof in ("auto", "pull", "recheck")
+    listens = launch.server.proof != "tsserver"
+    tags = list(types.DiagnosticTag)  # without these, unused code comes as errors rather than hints
+    published = types.PublishDiagnosticsClientCapabilities(
+        version_support=True, tag_support=types.ClientDiagnosticsTagOptions(tags)
+    )
+    pulled = types.DiagnosticClientCapabilities(
+        dynamic_registration=True, tag_support=types.ClientDiagnosticsTagOptions(tags)
+    )
+    return types.InitializeParams(
+        process_id=os.getpid(),
+        client_info=types.ClientInfo("passive-lsp"),
+        root_uri=launch.root.as_uri(),
+        root_path=str(launch.root),
+        workspace_folders=[types.WorkspaceFolder(launch.root.as_uri(), launch.root.name)],
+        initialization_options=launch.server.initialization_options,
+        capabilities=types.ClientCapabilities(
+            general=types.GeneralClientCapabilities(position_encodings=["utf-32", "utf-16", "utf-8"]),
+            window=types.WindowClientCapabilities(work_done_progress=True),
+            workspace=types.WorkspaceClientCapabilities(
+                configuration=True,
+                workspace_folders=True,
+                did_change_watched_files=types.DidChangeWatchedFilesClientCapabilities(
+                    dynamic_registration=True, relative_pattern_support=True
+                ),
+                diagnostics=types.DiagnosticWorkspaceClientCapabilities(refresh_support=True)
+                if pulls
+                else None,
+            ),
+            text_document=types.TextDocumentClientCapabilities(
+                synchronization=types.TextDocumentSyncClientCapabilities(did_save=True),
+                publish_diagnostics=published if listens else None,
+                diagnostic=pulled if pulls else None,
+            ),
+            experimental={"serverStatusNotification": True},
+        ),
+    )

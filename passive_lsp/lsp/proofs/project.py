@@ -1,0 +1,92 @@
+"""Proofs after which the server has pushed all that it knows about the whole project."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+from lsprotocol import types
+
+from passive_lsp.lsp.proofs.base import Answer, Proof
+from passive_lsp.lsp.proofs.pull import Pull
+from passive_lsp.lsp.session import Session
+
+
+class WholeProject(Proof):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.disk_changed = True
+
+    @property
+    def can_be_interrupted(self) -> bool:
+        return False
+
+    @property
+    def relies_on_publishes(self) -> bool:
+        return True
+
+    def notice_disk(self, *, files_came_or_went: bool) -> None:
+        self.disk_changed = True
+
+    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+        await self.finish(paths)
+        self.disk_changed = False
+        published = self.session.handlers.published
+        for path in dict.fromkeys([*paths, *published]):
+            answer(path, published[path].items if path in published else [])
+
+    @abstractmethod
+    async def finish(self, paths: Sequence[str]) -> None:
+        """Return when the last push has arrived."""
+
+    async def _progress_ends(self, begun: int, path: str, token: str = "") -> None:
+        """Wait for work that began after the count stood at *begun*. The final pushes come after its end."""
+        handlers = self.session.handlers
+        await self.session.until(
+            lambda: any(n > begun and token in name for name, n in handlers.began.items())
+        )
+        while handlers.begun > begun:
+            await self.session.until(lambda: not handlers.in_progress)
+            begun = handlers.begun
+            await self.session.barrier(path)
+
+
+class DiagnoseFiles(WholeProject):
+    """gopls pushes before it answers this command."""
+
+    async def finish(self, paths: Sequence[str]) -> None:
+        files = {"Files": [self.session.documents.uri(path) for path in paths]}
+        params = types.ExecuteCommandParams("gopls.diagnose_files", [files])
+        await self.session.ask(types.WORKSPACE_EXECUTE_COMMAND, params)
+
+
+class Recheck(WholeProject):
+    """A save starts a check of the project on disk. Open files are pulled, since they may differ from it."""
+
+    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+        asked = set(paths)
+        await super().prove(paths, lambda path, items: None if path in asked else answer(path, items))
+        await Pull(self.session).prove(paths, answer)
+
+    async def finish(self, paths: Sequence[str]) -> None:
+        await self.session.barrier(paths[0])
+        if self.disk_changed:
+            await self.session.until(lambda: not self.session.handlers.in_progress)
+            begun = self.session.handlers.begun
+            self.session.documents.save(paths[0])
+            await self._progress_ends(begun, paths[0])
+
+
+class Flycheck(WholeProject):
+    """rust-analyzer runs `cargo check` on request, and pushes what it says."""
+
+    async def finish(self, paths: Sequence[str]) -> None:
+        session, handlers = self.session, self.session.handlers
+        while self.disk_changed:
+            await session.barrier(paths[0])
+            await session.until(lambda: handlers.status.get("quiescent") and not handlers.in_progress)
+            if handlers.complaint:
+                return
+            begun, status = handlers.begun, handlers.status
+            session.connection.notify("rust-analyzer/runFlycheck", {"textDocument": None})
+            await self._progress_ends(begun, paths[0], "flycheck")
+            # A new status means that the workspace was reloaded meanwhile, which cancels a check.
+            self.disk_changed = handlers.status is not status

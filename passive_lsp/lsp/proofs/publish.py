@@ -1,0 +1,88 @@
+"""Proof for servers that only push: a publish with the current version, or quiet after one without."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from passive_lsp.lsp.proofs.base import Answer, Proof
+from passive_lsp.lsp.proofs.pull import Pull
+from passive_lsp.lsp.session import Session
+
+QUIET = 0.4
+
+
+class Publish(Proof):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._slowest = 0.0
+
+    @property
+    def can_be_interrupted(self) -> bool:
+        # Without versions, each text must be answered before the next is sent.
+        return self.session.handlers.sends_versions
+
+    @property
+    def relies_on_publishes(self) -> bool:
+        return True
+
+    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+        documents, published = self.session.documents, self.session.handlers.published
+        unchanged = {path for path in paths if documents.open[path].answered and path in published}
+        for path in unchanged:  # only a new version makes the server look again
+            documents.change(path, documents.open[path].text)
+        waiting = set(paths)
+        if not self.can_be_interrupted:
+            waiting |= {path for path, document in documents.open.items() if not document.answered}
+        began = time.monotonic()
+        while waiting and not self._has_better_proof():
+            now = time.monotonic()
+            last_word = max([began, *(published[path].time for path in paths if path in published)])
+            # A server may skip a result that is as it was. Silence well past its usual delay says so.
+            skipped = (
+                math.inf
+                if self.session.launch.server.proof == "publish"
+                else last_word + 2 * self._slowest + QUIET
+            )
+            final_at = {
+                path: self._final_at(path, skipped if path in unchanged else math.inf) for path in waiting
+            }
+            for path in [path for path, when in final_at.items() if when <= now]:
+                waiting.remove(path)
+                documents.open[path].answered = True
+                self._slowest = max(self._slowest, published[path].time - documents.open[path].sent)
+                answer(path, published[path].items)
+            if waiting:
+                soonest = min(final_at[path] for path in waiting)
+                await self.session.activity(None if soonest == math.inf else soonest - now)
+
+    def _final_at(self, path: str, if_silent: float) -> float:
+        document, publish = self.session.documents.open[path], self.session.handlers.published.get(path)
+        if publish is None or publish.time < document.sent:
+            return if_silent
+        if publish.version is None:
+            return publish.time + QUIET
+        return publish.time if publish.version == document.version else if_silent
+
+    def _has_better_proof(self) -> bool:
+        return False
+
+
+class Auto(Publish):
+    """For a server that the table does not know. It may register for pull at any moment, and then stop pushing."""
+
+    @property
+    def can_be_interrupted(self) -> bool:
+        return self.session.offers_pull or super().can_be_interrupted
+
+    @property
+    def relies_on_publishes(self) -> bool:
+        return not self.session.offers_pull
+
+    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+        if not self.session.offers_pull:
+            await super().prove(paths, answer)
+        if self.session.offers_pull:
+            await Pull(self.session).prove(paths, answer)
+
+    def _has_better_proof(self) -> bool:
+        return self.session.offers_pull

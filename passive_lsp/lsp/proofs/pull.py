@@ -1,0 +1,50 @@
+"""Proof by asking: a reply is about the texts sent before the request."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lsprotocol import types
+
+from passive_lsp.lsp.connection import ResponseError
+from passive_lsp.lsp.proofs.base import Answer, Proof, ask_each
+from passive_lsp.lsp.session import Session
+from passive_lsp.lsp.wire import relative_path
+
+
+class Pull(Proof):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._swept: dict[str, tuple[str, list[Any]]] = {}
+
+    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+        await ask_each(paths, self._pull, answer)
+
+    async def sweep(self, paths: Sequence[str], answer: Answer) -> None:
+        if self.session.launch.server.sweep != "workspace":
+            await self.prove(paths, answer)
+            return
+        uri = self.session.documents.uri
+        known = [types.PreviousResultId(uri(path), result_id) for path, (result_id, _) in self._swept.items()]
+        # With nothing to report the server would hold the request open; an id it never gave is news at once.
+        made_up = types.PreviousResultId((self.session.launch.root / "__none__.py").as_uri(), "x")
+        params = types.WorkspaceDiagnosticParams([*known, made_up])
+        for entry in _items(await self.session.ask(types.WORKSPACE_DIAGNOSTIC, params)):
+            path = relative_path(entry.get("uri"), self.session.launch.workspace)
+            if path is None or entry.get("kind") == "unchanged":
+                continue
+            if items := _items(entry):
+                self._swept[path] = str(entry.get("resultId")), items
+            else:
+                self._swept.pop(path, None)
+        for path, (_, items) in self._swept.items():
+            answer(path, items)
+
+    async def _pull(self, path: str) -> list[Any]:
+        params = types.DocumentDiagnosticParams(self.session.documents.identifier(path))
+        return _items(await self.session.ask(types.TEXT_DOCUMENT_DIAGNOSTIC, params))
+
+
+def _items(reply: object) -> list[Any]:
+    if isinstance(reply, dict) and isinstance(items := reply.get("items"), list):
+        return items
+    raise ResponseError(None, "the reply held no list of diagnostics")

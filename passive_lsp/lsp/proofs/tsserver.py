@@ -1,0 +1,56 @@
+"""Proof through typescript-language-server's own door to tsserver. Its pushes have no version, and skip."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lsprotocol import types
+
+from passive_lsp.lsp.connection import ResponseError
+from passive_lsp.lsp.proofs.base import Answer, Proof, ask_each
+from passive_lsp.lsp.session import Session
+
+_SEVERITIES = {"error": 1, "warning": 2, "message": 3, "suggestion": 4}
+
+
+class Tsserver(Proof):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._must_reload = False
+
+    def notice_disk(self, *, files_came_or_went: bool) -> None:
+        # An import that failed stays failed after its file is created, until the projects are reloaded.
+        self._must_reload |= files_came_or_went
+
+    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+        if self._must_reload:
+            await self._command("reloadProjects", {})
+            self._must_reload = False
+        await ask_each(paths, self._diagnose, answer)
+
+    async def _diagnose(self, path: str) -> list[Any]:
+        arguments = {"file": str(self.session.launch.workspace / path)}
+        replies = [
+            await self._command(f"{kind}DiagnosticsSync", arguments) for kind in ("syntactic", "semantic")
+        ]
+        try:
+            return [_as_lsp(item) for reply in replies for item in reply["body"]]
+        except (KeyError, TypeError) as error:
+            raise ResponseError(None, "tsserver gave no diagnostics") from error
+
+    async def _command(self, name: str, arguments: dict[str, Any]) -> Any:
+        params = types.ExecuteCommandParams("typescript.tsserverRequest", [name, arguments])
+        return await self.session.ask(types.WORKSPACE_EXECUTE_COMMAND, params)
+
+
+def _as_lsp(item: dict[str, Any]) -> dict[str, Any]:
+    span = {
+        end: {"line": item[end]["line"] - 1, "character": item[end]["offset"] - 1} for end in ("start", "end")
+    }
+    severity = _SEVERITIES.get(item.get("category", ""))
+    return {
+        "range": span,
+        "severity": severity,
+        "source": "ts",
+        "code": item.get("code"),
+        "message": item["text"],
+    }

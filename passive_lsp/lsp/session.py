@@ -1,0 +1,116 @@
+"""One server process, from `initialize` to `exit`."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+
+from passive_lsp.catalog.locate import Launch
+from passive_lsp.log import log
+from passive_lsp.lsp.connection import Connection, ResponseError, ServerGone
+from passive_lsp.lsp.documents import Documents
+from passive_lsp.lsp.handlers import Handlers
+from passive_lsp.lsp.handshake import initialize_params
+
+# The server dropped the request, because of a later change or for its own reasons, and expects it again.
+_ASK_AGAIN = (
+    types.LSPErrorCodes.ServerCancelled,
+    types.LSPErrorCodes.ContentModified,
+    types.LSPErrorCodes.RequestCancelled,
+)
+
+
+class Session:
+    def __init__(self, launch: Launch, handlers: Handlers) -> None:
+        self.launch = launch
+        self.handlers = handlers
+        self.connection = Connection(launch.key, handlers)
+        self.documents = Documents(launch, self.connection)
+        self.capabilities: dict[str, Any] = {}
+        self.version = ""
+        self.is_ready = False
+
+    async def start(self) -> None:
+        server = self.launch.server
+        log().info("server.starting", server=self.launch.key, command=server.command)
+        if data_folder := server.env.get("CLAUDE_PLUGIN_DATA"):
+            with suppress(OSError):
+                Path(data_folder).mkdir(parents=True, exist_ok=True)
+        await self.connection.start(server.command, self.launch.root, os.environ | server.env)
+        try:
+            async with asyncio.timeout(server.startup_timeout):
+                # Read as plain data: lsprotocol rejects the legal replies of most real servers.
+                reply = await self.connection.request(types.INITIALIZE, initialize_params(self.launch))
+            self.capabilities = dict(reply["capabilities"])
+        except TimeoutError:
+            raise ServerGone(f"did not start within {server.startup_timeout:g} s") from None
+        except (ResponseError, TypeError, KeyError, ValueError) as error:
+            raise ServerGone(f"failed to initialize: {error}") from error
+        if isinstance(about := reply.get("serverInfo"), dict):
+            self.version = str(about.get("version", ""))
+        self.connection.notify(types.INITIALIZED, types.InitializedParams())
+        if server.settings and server.proof in ("auto", "publish"):
+            params = types.DidChangeConfigurationParams(server.settings)
+            self.connection.notify(types.WORKSPACE_DID_CHANGE_CONFIGURATION, params)
+        self.is_ready = True
+        log().info("server.started", server=self.launch.key, pid=self.connection.pid, version=self.version)
+
+    async def stop(self) -> None:
+        """Polite first, but bounded."""
+        try:
+            with suppress(TimeoutError, ServerGone, ResponseError):
+                async with asyncio.timeout(self.launch.server.shutdown_timeout if self.is_ready else 0):
+                    await self.connection.request(types.SHUTDOWN)
+                    self.connection.notify(types.EXIT)
+                    self.connection.end_input()
+                    await self.connection.closed()
+        finally:
+            self.is_ready = False
+            self.connection.kill()
+        await self.connection.closed()
+        log().info("server.stopped", server=self.launch.key)
+
+    @property
+    def encoding(self) -> str:
+        chosen = self.capabilities.get("positionEncoding")
+        return str(chosen) if chosen in ("utf-8", "utf-32") else "utf-16"
+
+    @property
+    def offers_pull(self) -> bool:
+        is_static = self.capabilities.get("diagnosticProvider") not in (None, False)
+        return is_static or types.TEXT_DOCUMENT_DIAGNOSTIC in self.handlers.registered.values()
+
+    async def ask(self, method: str, params: object) -> Any:
+        """A request that is repeated for as long as the server asks for that. The caller sets the deadline."""
+        pause = 0.0
+        while True:
+            try:
+                return await self.connection.request(method, params)
+            except ResponseError as error:
+                if error.code not in _ASK_AGAIN:
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(2 * pause + 0.005, 0.5)
+
+    async def barrier(self, path: str) -> None:
+        """A server answers in order, so whatever it had queued for us has arrived with this reply."""
+        params = types.HoverParams(self.documents.identifier(path), types.Position(0, 0))
+        with suppress(ResponseError):
+            await self.connection.request(types.TEXT_DOCUMENT_HOVER, params)
+
+    async def activity(self, timeout: float | None = None) -> None:
+        """Wait for the server's next message, or at most *timeout*."""
+        if self.connection.gone is not None:
+            raise ServerGone(self.connection.gone)
+        self.handlers.activity.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self.handlers.activity.wait()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            await self.activity()
