@@ -1,0 +1,51 @@
+"""Tells a coding agent what its edit broke, in the next turn.
+
+Names are imported on first use, so that a hook process loads almost nothing.
+"""
+
+TYPE_CHECKING = False  # importing `typing` for this would cost a hook a tenth of its time
+if TYPE_CHECKING:
+    from passive_lsp.catalog.schema import SettingsError
+    from passive_lsp.core.attachment import Attachment, AttachmentBuilder
+    from passive_lsp.core.diagnostic import Diagnostic, Severity
+    from passive_lsp.core.registry import Registry
+    from passive_lsp.core.render import Unchecked
+    from passive_lsp.engine.conversation import Conversation
+    from passive_lsp.engine.workspace import Workspace
+    from passive_lsp.lsp.convert import from_lsp
+
+__all__ = [
+    "Attachment",
+    "AttachmentBuilder",
+    "Conversation",
+    "Diagnostic",
+    "Registry",
+    "SettingsError",
+    "Severity",
+    "Unchecked",
+    "Workspace",
+    "from_lsp",
+]
+
+_HOMES = {
+    "Attachment": "core.attachment",
+    "AttachmentBuilder": "core.attachment",
+    "Conversation": "engine.conversation",
+    "Diagnostic": "core.diagnostic",
+    "Registry": "core.registry",
+    "SettingsError": "catalog.schema",
+    "Severity": "core.diagnostic",
+    "Unchecked": "core.render",
+    "Workspace": "engine.workspace",
+    "from_lsp": "lsp.convert",
+}
+
+if not TYPE_CHECKING:  # hidden, or type checkers would accept any name
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(__import__(f"{__name__}.{_HOMES[name]}", fromlist=[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__

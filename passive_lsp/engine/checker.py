@@ -1,0 +1,402 @@
+"""The background task of one server instance: it works off the agenda, and a turn only waits for it.
+
+Invariant: a result reaches the registry only if no change has come since its question was asked.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.reading import Reading
+from passive_lsp.core.diagnostic import CLEAN, Report
+from passive_lsp.core.names import changed_names
+from passive_lsp.core.registry import Key
+from passive_lsp.core.render import Unchecked
+from passive_lsp.engine.agenda import Agenda, Queue
+from passive_lsp.engine.learning import Learner, Rewind
+from passive_lsp.engine.memory import Memory
+from passive_lsp.engine.site import Site
+from passive_lsp.engine.supervisor import Supervisor
+from passive_lsp.engine.territory import Territory
+from passive_lsp.files.packages import PackageFolders
+from passive_lsp.files.tree import Scan
+from passive_lsp.log import log
+from passive_lsp.lsp.client import Client, NoAnswer
+from passive_lsp.lsp.connection import ServerGone
+
+Step = Callable[[], Coroutine[Any, Any, None]]
+
+_BATCH = 64
+
+
+class Checker:
+    def __init__(self, launch: Launch, site: Site) -> None:
+        self.key = launch.key
+        self._site = site
+        self.supervisor = Supervisor(launch, self._make_client)
+        self.territory = Territory(launch, site.router, site.tree)
+        self.packages = PackageFolders(launch.packages)
+        self.agenda = Agenda()
+        self.failed: dict[str, str] = {}
+        self.is_idle = True
+        self.sweep_seconds = 0.0
+        self._generation = 0
+        self._swept = False  # whether the registry speaks for the whole project as it is now
+        self._step: asyncio.Task[None] | None = None
+        self._wake = asyncio.Event()
+        self._task = asyncio.create_task(self._work(), name=f"passive-lsp {self.key}")
+
+    @property
+    def launch(self) -> Launch:
+        return self.supervisor.launch
+
+    def notice(self, scan: Scan) -> None:
+        """Take in a scan. The conversations have recorded it already."""
+        territory, agenda = self.territory, self.agenda
+        if self.supervisor.client:
+            self.supervisor.client.notice(scan.events)
+        config = [change.path for change in scan.changes.values() if territory.changes_config(change)]
+        sources = [change for change in scan.changes.values() if territory.is_source(change.path)]
+        if config:
+            self.restart(self.launch)
+            self.check_everything(config)
+        if sources:
+            self._expire([change.path for change in sources])
+        for change in sources:
+            territory.note_change(change.path)
+            self.failed.pop(change.path, None)
+            if change.after is None and change.path in scan.unreadable:
+                self._site.registry.withdraw(self.key, change.path)
+            elif territory.owns(change.path):
+                agenda.edited[change.path] = None
+            if self.launch.server.reach == "project" and self.launch.server.sweep != "pushed":
+                agenda.unread.append(change)
+            agenda.unfinished.add(change.path)
+        if sources and self.launch.server.sweep == "pushed":
+            agenda.sweep_is_near = True
+        self._nudge()
+
+    def survey(self, launch: Launch) -> None:
+        """The router has changed its mind, so the files of this server may be others."""
+        self.territory = Territory(launch, self._site.router, self._site.tree)
+
+    def restart(self, launch: Launch) -> None:
+        """Servers take seconds to apply new configuration or packages, and give no sign; a new one is sure."""
+        if launch.packages != self.launch.packages:
+            self.packages = PackageFolders(launch.packages)
+        self.supervisor.restart(launch)
+        self._expire(None)
+        self.agenda.edited |= dict.fromkeys(
+            p for m in self._site.memories for p in m.edits.changes if self.territory.owns(p)
+        )
+        self.agenda.unfinished.update(self.agenda.edited, self.agenda.near)
+        self._nudge()
+
+    def check_everything(self, because_of: list[str]) -> None:
+        self.agenda.unfinished.update(because_of)
+        if self.launch.server.sweep != "none":
+            self.agenda.sweep_is_near = True
+        elif self.launch.server.reach == "project":
+            self.agenda.near |= dict.fromkeys(self.territory.files())
+
+    def warm_up(self) -> None:
+        server, agenda = self.launch.server, self.agenda
+        agenda.start = True
+        if server.sweep != "none":
+            agenda.sweep = not self._swept
+        elif server.warm_files:
+            files = self.territory.files()
+            agenda.far |= dict.fromkeys(files if len(files) <= server.warm_files else files[:1])
+        self._nudge()
+
+    def check_importers(self, importers: list[str]) -> None:
+        self.agenda.far |= dict.fromkeys(importers)
+        self._nudge()
+
+    def welcome(self, memory: Memory) -> None:
+        """A conversation begins, just after a scan, so all that is fresh is its baseline."""
+        if learner := self.learner(memory):
+            learner.learn_from_present(swept=self._swept)
+
+    def learner(self, memory: Memory) -> Learner | None:
+        return Learner(self.launch, self.territory, memory.news, memory.baseline) if memory.baseline else None
+
+    def has_quick_sweep(self, limit: float) -> bool:
+        """Whether a sweep, or the rewind after it, is under way that should end within *limit*."""
+        return self.launch.server.sweep != "none" and self._generation > 0 and self.sweep_seconds <= limit
+
+    def status_of(self, path: str) -> Unchecked | None:
+        name = self.launch.server.name
+        if self.supervisor.failure and self.territory.owns(path):
+            return Unchecked(path, self.supervisor.failure, pending=False)
+        if path in self.failed:
+            return Unchecked(path, self.failed[path], pending=False)
+        if path not in self.agenda.unfinished:
+            return None
+        client = self.supervisor.client
+        if not (client and self.supervisor.is_ready):
+            doing = "is starting"
+        elif path not in self.agenda.edited and self.agenda.has_near_work:
+            doing = "is checking the files that depend on it"
+        else:
+            doing = "has not finished"
+        return Unchecked(path, f"{name} {doing}", pending=True)
+
+    async def close(self) -> None:
+        tasks = [task for task in (self._task, self._step) if task]
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)
+        await self.supervisor.stop()
+
+    def _expire(self, paths: list[str] | None) -> None:
+        """Withhold what a change to *paths*, or to anything, may have made wrong, and plan to ask again."""
+        registry, agenda, server = self._site.registry, self.agenda, self.launch.server
+        self._generation += 1
+        self._swept = False
+        if paths is not None and server.reach == "file":
+            for path in paths:
+                registry.expire(self.key, path)
+        else:
+            registry.expire(self.key)
+            agenda.near |= dict.fromkeys(
+                p for m in self._site.memories for p in sorted(m.news.followed(self.key))
+            )
+        agenda.sweep = server.sweep != "none"
+        agenda.pushed.clear()
+        agenda.far.clear()
+        client = self.supervisor.client
+        if (
+            self._step
+            and client
+            and client.session.is_ready
+            and (paths is None or client.proof.can_be_interrupted)
+        ):
+            self._step.cancel()
+
+    def _nudge(self) -> None:
+        self.is_idle = False
+        self._wake.set()
+
+    async def _work(self) -> None:
+        while True:
+            self._wake.clear()
+            if self.supervisor.failure:
+                self.agenda = Agenda()
+            try:
+                step = self._next_step()
+                self.is_idle = step is None
+                self._site.progress.set()
+                await (self._take(step) if step else self._wake.wait())
+            except ServerGone as error:
+                await self.supervisor.note_crash(str(error))
+            except (
+                Exception
+            ) as error:  # a bug of ours, or a fault of a kind never seen, must not reach the agent
+                log().exception("checker.failed", server=self.key)
+                await self.supervisor.note_crash(f"could not be used: {error!r}")
+
+    async def _take(self, step: Step) -> None:
+        """A step runs as a task of its own, so that an edit can cancel it."""
+        self._step = task = asyncio.create_task(step())
+        await asyncio.wait([task])
+        self._step = None
+        if not task.cancelled():
+            task.result()
+
+    def _next_step(self) -> Step | None:
+        agenda, client = self.agenda, self.supervisor.client
+        if agenda.edited:
+            return partial(self._check, agenda.edited)
+        if self.supervisor.failure:
+            return None
+        for learner in self._learners():
+            if learner.can_learn_from_present(swept=self._swept):
+                return self._learn_from_present
+            if wanted := learner.wanted():
+                return partial(self._rewind, learner, learner.plan(wanted))
+            learner.learn_what_is_clean(swept=self._swept)
+        if agenda.sweep_is_near:
+            return self._sweep
+        if agenda.unread:
+            return self._look_up_names
+        if agenda.near:
+            return partial(self._check, agenda.near)
+        agenda.unfinished.clear()
+        if agenda.sweep:
+            return self._sweep
+        if agenda.far:
+            return partial(self._check, agenda.far)
+        if agenda.start:
+            return self._start
+        if client and self.supervisor.is_ready:
+            client.synchronise()
+            if agenda.pushed:
+                return partial(self._take_pushes, client)
+        return None
+
+    async def _start(self) -> None:
+        await self.supervisor.running()
+        self.agenda.start = False
+
+    async def _check(self, queue: Queue) -> None:
+        server, registry, generation = self.launch.server, self._site.registry, self._generation
+        is_edited = queue is self.agenda.edited
+        for path in [
+            path for path in queue if registry.fresh(Key(self.key, path)) or not self.territory.owns(path)
+        ]:
+            del queue[path]
+        batch = list(islice(queue, min(_BATCH, server.max_open)))
+        if not batch:
+            return
+        client = await self.supervisor.running()
+        if generation != self._generation:
+            return
+        answered: set[str] = set()
+        try:
+            closed = server.checks_closed_files and not is_edited
+            await client.check(batch, partial(self._publish, generation, answered), closed=closed)
+        except NoAnswer as error:
+            if generation == self._generation:
+                self._give_up_on(
+                    queue, [p for p in (batch if answered else queue) if p not in answered], str(error)
+                )
+            if not client.proof.can_be_interrupted:  # its answer may yet come, and pass for the next one
+                await self.supervisor.stop()
+        else:
+            self.supervisor.note_success()
+            if server.sweep == "pushed" and answered.intersection(client.session.documents.open):
+                self._finish_sweep(generation, answered)
+        if generation == self._generation:
+            for path in batch:
+                queue.pop(path, None)
+
+    async def _sweep(self) -> None:
+        generation, answered = self._generation, set[str]()
+        if files := self.territory.files():
+            client = await self.supervisor.running()
+            if generation != self._generation:
+                return
+            began = time.monotonic()
+            try:
+                await client.sweep(files, partial(self._publish, generation, answered))
+            except NoAnswer as error:
+                if generation == self._generation:
+                    self._give_up_on({}, list(self.agenda.unfinished), str(error))
+                    self.agenda.sweep = self.agenda.sweep_is_near = False
+                return
+            except asyncio.CancelledError:
+                self.sweep_seconds = max(self.sweep_seconds, time.monotonic() - began)
+                raise
+            self.sweep_seconds = time.monotonic() - began
+            self.supervisor.note_success()
+        self._finish_sweep(generation, answered)
+
+    def _finish_sweep(self, generation: int, answered: set[str]) -> None:
+        if generation != self._generation:
+            return
+        registry = self._site.registry
+        for path in registry.paths_of(self.key):
+            if path not in answered and registry.fresh(Key(self.key, path)) is None:
+                registry.publish(self.key, path, ())
+        self._swept = True
+        self.agenda.sweep = self.agenda.sweep_is_near = False
+
+    async def _look_up_names(self) -> None:
+        changes, words = list(self.agenda.unread), self.territory.words
+        paths = await asyncio.to_thread(lambda: words.naming(set().union(*map(changed_names, changes))))
+        self.agenda.near |= dict.fromkeys(paths)
+        del self.agenda.unread[: len(changes)]
+
+    async def _take_pushes(self, client: Client) -> None:
+        paths, self.agenda.pushed = self.agenda.pushed, {}
+        for path in paths:
+            if (report := client.published(path)) is not None:
+                self._publish(self._generation, set(), path, report)
+
+    async def _learn_from_present(self) -> None:
+        # Without this scan, the errors of an edit made during the warm-up would pass for old.
+        await self._site.scan()
+        for learner in self._learners():
+            if learner.can_learn_from_present(swept=self._swept):
+                learner.learn_from_present(swept=self._swept)
+
+    async def _rewind(self, learner: Learner, rewind: Rewind) -> None:
+        generation = self._generation
+        past: dict[str, Report] = {}
+        if rewind.texts:
+            client = await self.supervisor.running()
+            await self._ask_about_the_past(client, rewind, past)
+        await self._site.scan()
+        if generation == self._generation:
+            learner.learn(rewind, past)
+            log().debug(
+                "baseline.learnt", server=self.key, files=len(rewind.paths), rewound=len(rewind.texts)
+            )
+
+    async def _ask_about_the_past(self, client: Client, rewind: Rewind, past: dict[str, Report]) -> None:
+        server = self.launch.server
+        asked = [
+            path
+            for path in rewind.paths
+            if server.language_of(path) and (server.rewind == "project" or path in rewind.texts)
+        ]
+
+        def keep(path: str, report: Report) -> None:
+            if (path in asked or rewind.sweep) and (path in rewind.texts or self.territory.reports_on(path)):
+                past[path] = self._read(report)
+
+        with suppress(NoAnswer):  # what stays unknown is listed as maybe old
+            if rewind.sweep:
+                await client.sweep(self.territory.files(), keep, instead=rewind.texts)
+                past |= {path: CLEAN for path in asked if path not in past and path not in rewind.texts}
+                asked = [path for path in asked if path not in past][: server.max_open // 4]
+            await client.check(asked, keep, instead=rewind.texts)
+        with suppress(NoAnswer):
+            restored = list(rewind.texts) if client.proof.relies_on_publishes else []
+            await client.check(restored, lambda path, report: None)
+        self.agenda.pushed.clear()
+
+    def _publish(self, generation: int, answered: set[str], path: str, report: Report) -> None:
+        if generation != self._generation:
+            log().debug("diagnostics.dropped", server=self.key, path=path, reason="about earlier text")
+            return
+        answered.add(path)
+        self.failed.pop(path, None)
+        self.agenda.edited.pop(path, None)
+        if self.territory.reports_on(path) or self._site.registry.latest(Key(self.key, path)):
+            report = self._read(report)
+            self._site.registry.publish(self.key, path, report.diagnostics, report.text)
+            log().debug("diagnostics.published", server=self.key, path=path, count=len(report.diagnostics))
+
+    def _read(self, report: Report) -> Report:
+        return Reading(self.launch, self._site.settings, self.territory.is_own_module).of(report)
+
+    def _give_up_on(self, queue: Queue, paths: list[str], cause: str) -> None:
+        log().warning("check.failed", server=self.key, files=len(paths), cause=cause)
+        for path in paths:
+            queue.pop(path, None)
+            if queue is not self.agenda.far:
+                self.failed[path] = f"{self.launch.server.name} {cause}"
+
+    def _learners(self) -> Iterator[Learner]:
+        return filter(None, map(self.learner, self._site.memories))
+
+    def _make_client(self, launch: Launch) -> Client:
+        return Client(launch, self._site.tree.text, self._on_publish, self._on_refresh)
+
+    def _on_publish(self, path: str) -> None:
+        self.agenda.pushed[path] = None
+        self._wake.set()
+
+    def _on_refresh(self) -> None:
+        """Known servers ask for this after every change; of an unknown one it may be the only sign."""
+        if self.launch.server.proof == "auto" and self.is_idle:
+            self._expire(None)
+            self.agenda.near |= dict.fromkeys(p for m in self._site.memories for p in m.edits.changes)
+            self._nudge()

@@ -1,0 +1,197 @@
+"""Scans the disk and hands each change to the conversations and to the checkers that it concerns."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Coroutine, Iterable
+from pathlib import PurePosixPath
+from typing import Any, TypeVar
+
+from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.markers import file_of, is_changed
+from passive_lsp.catalog.router import Router
+from passive_lsp.core.diagnostic import Report
+from passive_lsp.core.edits import Change
+from passive_lsp.core.registry import Key
+from passive_lsp.engine.checker import Checker
+from passive_lsp.engine.memory import Memory
+from passive_lsp.engine.site import Site
+from passive_lsp.files.tree import Scan, Tree
+from passive_lsp.log import log
+
+_T = TypeVar("_T")
+
+
+class Hub:
+    def __init__(self, catalog: Catalog, router: Router, tree: Tree) -> None:
+        self.catalog = catalog
+        self.site = Site(catalog.settings, router, tree, self.scan)
+        self.checkers: dict[str, Checker] = {}
+        self.scan_seconds = 0.0
+        self._scanning = asyncio.Lock()
+        self._chores: set[asyncio.Task[object]] = set()
+        self._to_watch: set[str] = set()
+
+    async def scan(self, *, not_by: Memory | None = None) -> bool:
+        """True if anything changed. What is found is nobody's loss if the caller is cancelled."""
+        return await asyncio.shield(self._spawn(self._scan(not_by)))
+
+    def scan_soon(self) -> None:
+        self._spawn(self._scan(None))
+
+    def join(self, memory: Memory) -> None:
+        """To be called straight after a scan."""
+        self.site.memories.append(memory)
+        for checker in self.checkers.values():
+            checker.welcome(memory)
+        if self.site.settings.warm:
+            for launch in self._top_level_launches():
+                self._checker(launch).warm_up()
+
+    def leave(self, memory: Memory) -> None:
+        self.site.memories[:] = [other for other in self.site.memories if other is not memory]
+        self.site.progress.set()
+
+    def is_settled(self, memory: Memory, key: Key, report: Report) -> bool:
+        checker = self.checkers.get(key.server)
+        learner = checker and checker.learner(memory)
+        return not (learner and learner.lacking(key, report))
+
+    async def until(self, condition: Callable[[], bool], deadline: float) -> None:
+        try:
+            async with asyncio.timeout_at(deadline):
+                while not condition():
+                    self.site.progress.clear()
+                    await self.site.progress.wait()
+        except TimeoutError:
+            pass
+
+    async def close(self) -> None:
+        self.site.memories.clear()
+        async with self._scanning:
+            checkers, self.checkers = self.checkers, {}
+        await asyncio.gather(*(checker.close() for checker in checkers.values()))
+        await asyncio.gather(*self._chores, return_exceptions=True)
+        self.site.progress.set()
+
+    async def _scan(self, not_by: Memory | None) -> bool:
+        async with self._scanning:
+            site, loop = self.site, asyncio.get_running_loop()
+            claims = {path: memory for memory in site.memories for path in memory.claims}
+            for memory in site.memories:
+                memory.claims.clear()
+            watch, self._to_watch = self._to_watch, set()
+            began = loop.time()
+            scan = await asyncio.to_thread(site.tree.scan, claims, watch)
+            self.scan_seconds = loop.time() - began
+            return self._hand_out(scan, claims, not_by) if site.memories or self.checkers else False
+
+    def _hand_out(self, scan: Scan, claims: dict[str, Memory], not_by: Memory | None) -> bool:
+        site = self.site
+        if scan.events:
+            log().debug("scan.changed", files=len(scan.events))
+        for memory in site.memories:
+            if scan.changes:
+                memory.news.catch_up()  # the last moment at which the results are fresh
+            foreign = (
+                scan.changes
+                if memory is not_by
+                else {p for p, owner in claims.items() if owner is not memory}
+            )
+            if adopted := memory.take(scan, foreign):
+                changes = [scan.changes[path] for path in adopted]
+                moved = [
+                    key for key, checker in self.checkers.items() if checker.territory.is_changed_by(changes)
+                ]
+                memory.renew_baseline(moved, adopted)
+        rerouted = site.router.refresh(scan.events)
+        if rerouted:
+            self._follow_router()
+        reinstalled = [checker for checker in self.checkers.values() if checker.packages.changed()]
+        for checker in reinstalled:
+            self._renew(checker, checker.launch)
+        if site.memories:
+            for change in scan.changes.values():
+                for launch in self._launches_for(change):
+                    self._checker(launch)
+        if scan.events:
+            for checker in self.checkers.values():
+                checker.notice(scan)
+        return bool(scan.changes or reinstalled or rerouted)
+
+    def _follow_router(self) -> None:
+        """A marker, a program or the trust changed, so files may have other servers now."""
+        site = self.site
+        launches = {
+            launch.key: launch for path in site.tree.paths for launch in site.router.route(path).launches
+        }
+        for key, checker in list(self.checkers.items()):
+            checker.survey(launches.get(key, checker.launch))
+            for path in site.registry.paths_of(key):
+                if path in site.tree.paths and not checker.territory.reports_on(path):
+                    site.registry.withdraw(key, path)
+            if key not in launches:
+                for path in site.registry.paths_of(key):
+                    if site.registry.latest(Key(key, path)) and path not in site.tree.paths:
+                        site.registry.publish(key, path, ())
+                self._spawn(self.checkers.pop(key).close())
+            elif launches[key] != checker.launch:
+                self._renew(checker, launches[key])
+        for memory in site.memories:
+            for change in memory.edits:
+                for launch in site.router.route(change.path).launches:
+                    if site.registry.latest(Key(launch.key, change.path)) is None:
+                        memory.awaited.add(change.path)
+                        memory.has_new_edit = True
+                        self._checker(launch).notice(Scan(changes={change.path: change}))
+
+    def _renew(self, checker: Checker, launch: Launch) -> None:
+        log().info("server.environment_changed", server=checker.key)
+        for memory in self.site.memories:
+            memory.renew_baseline([checker.key])
+            memory.has_new_edit = True
+        checker.restart(launch)
+
+    def _launches_for(self, change: Change) -> Iterable[Launch]:
+        """The servers that a change must start: the file's own, and those that it configures or feeds."""
+        router = self.site.router
+        yield from router.route(change.path).launches
+        names = {
+            server.name
+            for server in router.servers()
+            if any(is_changed(marker, change) for marker in server.config)
+        }
+        if names:
+            folder = change.path.rpartition("/")[0]
+            below = (path for path in self.site.tree.paths if path.startswith(f"{folder}/") or not folder)
+            found = {launch.key: launch for path in below for launch in router.route(path).launches}
+            top = self.site.tree.root / folder
+            yield from (
+                one for one in found.values() if one.server.name in names and top.is_relative_to(one.root)
+            )
+
+    def _top_level_launches(self) -> list[Launch]:
+        router, root = self.site.router, self.site.tree.root
+        routes = (router.route(path) for path in self.site.tree.paths if router.wants_text(path))
+        launches: dict[str, Launch] = {}
+        files: Counter[str] = Counter()
+        for launch in (launch for route in routes for launch in route.launches if launch.root == root):
+            launches[launch.key] = launch
+            files[launch.key] += 1
+        main = {key for key, _ in files.most_common(1)}
+        return [one for key, one in launches.items() if key in main or router.is_rooted(one.server, root)]
+
+    def _checker(self, launch: Launch) -> Checker:
+        if launch.key not in self.checkers:
+            self.checkers[launch.key] = Checker(launch, self.site)
+            if launch.root.is_relative_to(launch.workspace):  # its configuration counts even if ignored
+                folder = PurePosixPath(launch.root.relative_to(launch.workspace).as_posix())
+                names = (file_of(marker) for marker in launch.server.config if "*" not in marker)
+                self._to_watch.update(str(folder / name) for name in names)
+        return self.checkers[launch.key]
+
+    def _spawn(self, chore: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
+        task = asyncio.create_task(chore)
+        self._chores.add(task)
+        task.add_done_callback(self._chores.discard)
+        return task

@@ -1,0 +1,155 @@
+"""Learns a conversation's baseline from one server.
+
+While the conversation has changed nothing that the server sees, whatever it says is the baseline. After
+that the server is *rewound*: shown the changed files as they were, and asked again.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from attrs import frozen
+
+from passive_lsp.catalog.locate import Launch
+from passive_lsp.core.baseline import Baseline
+from passive_lsp.core.diagnostic import CLEAN, Diagnostic, Kind, Report
+from passive_lsp.core.hindsight import Hindsight, without_echoes
+from passive_lsp.core.matching import pair
+from passive_lsp.core.news import News
+from passive_lsp.core.registry import Key
+from passive_lsp.engine.territory import Territory
+
+_WORTH_A_SWEEP = 24  # files
+
+
+@frozen
+class Rewind:
+    """One question to the server about the past."""
+
+    paths: Sequence[str]
+    texts: Mapping[str, str]
+    sweep: bool
+
+
+@frozen
+class Learner:
+    launch: Launch
+    territory: Territory
+    news: News
+    baseline: Baseline
+
+    def lacking(self, key: Key, report: Report) -> set[str]:
+        """The files to rewind before *report* can be judged."""
+        if lacking := self.baseline.lacking(key, report):
+            return lacking
+        if self.launch.server.rewind != "project" or key in self.baseline.asked:
+            return set()
+        return (
+            {key.path}
+            if any(map(self._sweep_may_have_missed, self.baseline.unexplained(key, report)))
+            else set()
+        )
+
+    def wanted(self) -> list[str]:
+        self.news.notice_changes()
+        own = (key for key in self.news.unjudged if key.server == self.launch.key)
+        reports = ((key, self.news.registry.fresh(key)) for key in own)
+        return sorted({path for key, report in reports if report for path in self.lacking(key, report)})
+
+    def can_learn_from_present(self, *, swept: bool) -> bool:
+        if self.launch.key in self.baseline.swept or self.territory.is_changed_by(self.baseline.edits):
+            return False
+        return swept or any(key not in self.baseline.reports for key in self._present())
+
+    def learn_from_present(self, *, swept: bool) -> None:
+        """To be called only when a scan has just shown that the results are about the untouched tree."""
+        for key, report in self._present().items():
+            self.baseline.learn(key, report)
+            if not swept:
+                self.baseline.asked.add(key)
+        if swept:
+            self.baseline.swept.add(self.launch.key)
+
+    def learn_what_is_clean(self, *, swept: bool) -> None:
+        """Where a rewind cannot be exact, to have seen an untouched file clean is the best evidence there is."""
+        if self.launch.server.rewind == "project" or self.launch.key in self.baseline.swept:
+            return
+        present = self._present()
+        if any(d.kind is Kind.SYNTAX for report in present.values() for d in report.diagnostics):
+            return
+        for key, report in present.items():
+            if not report.diagnostics and (
+                key.path not in self.baseline.edits or self.launch.server.rewind == "none"
+            ):
+                self.baseline.learn(key, CLEAN)
+        if swept:
+            self.baseline.swept.add(self.launch.key)
+            self.baseline.unseen |= {Key(self.launch.key, change.path) for change in self.baseline.edits}
+
+    def plan(self, wanted: Sequence[str]) -> Rewind:
+        server = self.launch.server
+        changes = [c for c in self.baseline.edits if c.known and server.language_of(c.path)]
+        changes = [change for change in changes if self.territory.is_source(change.path)]
+        if server.rewind == "project" and len(changes) <= server.max_open * 3 // 4:
+            texts = {change.path: change.before or "" for change in changes}
+            sweep = (
+                len(wanted) > _WORTH_A_SWEEP
+                and server.sweep != "none"
+                and self.launch.key not in self.baseline.swept
+            )
+            return Rewind(wanted if sweep else wanted[: max(server.max_open // 4, 1)], texts, sweep)
+        paths = wanted[: max(server.max_open // 4, 1)]
+        texts = {c.path: c.before or "" for c in changes if c.path in paths and server.rewind != "none"}
+        return Rewind(paths, texts, sweep=False)
+
+    def learn(self, rewind: Rewind, past: Mapping[str, Report]) -> None:
+        """*past* is what the server said under *rewind*; for a file that it leaves out, the present must do."""
+        server, edits = self.launch.server, self.baseline.edits
+        is_whole = server.rewind == "project" and bool(past)
+        # A server goes on finding a deleted file missing, whatever text it is shown for it.
+        undone = {c.path for c in edits if is_whole and c.path in rewind.texts and c.after is not None}
+        hindsight = Hindsight.despite(
+            (
+                change
+                for change in edits
+                if change.path not in undone and self.territory.is_source(change.path)
+            ),
+            config_changed=any(map(self.territory.changes_config, edits)),
+        )
+        for path in dict.fromkeys([*rewind.paths, *(past if rewind.sweep else ())]):
+            key = Key(self.launch.key, path)
+            present = self.news.registry.fresh(key) or CLEAN
+            report = past.get(path, present)
+            rewound = path in past and path in rewind.texts
+            if rewound and server.proof == "auto":
+                report = without_echoes(report, present)
+            if not hindsight.is_exact:
+                report = self._without_known_news(key, hindsight.old_problems(path, report, rewound=rewound))
+            self.baseline.learn(key, report)
+            if not rewind.sweep:
+                self.baseline.asked.add(key)
+        if rewind.sweep and past and hindsight.is_exact:
+            self.baseline.swept.add(self.launch.key)
+
+    def _without_known_news(self, key: Key, report: Report) -> Report:
+        """A guess does not overrule what was proved: by a clean warm-up, or before the baseline was renewed."""
+        standing = self.news.delivered.standing.get(key)
+        told = pair(standing.report, report) if standing else {}
+        warmed_up = self.baseline.of(key) is not None
+        old = (
+            d
+            for d in report.diagnostics
+            if (d not in told or told[d].maybe_old) and not (warmed_up and d.maybe_old)
+        )
+        return Report(tuple(old), report.text)
+
+    def _sweep_may_have_missed(self, diagnostic: Diagnostic) -> bool:
+        """Sweeps pass over some files and some kinds of finding, which show once the file is open."""
+        change, open_only = self.baseline.edits.get(diagnostic.path), self.launch.server.open_only
+        if self.baseline.edits.wrote(diagnostic.path, diagnostic.line) and not (change and change.before):
+            return False
+        is_on_old_line = change is not None and diagnostic.line in change.kept_lines
+        return is_on_old_line or (open_only is not None and open_only.at_least(diagnostic.severity))
+
+    def _present(self) -> dict[Key, Report]:
+        registry = self.news.registry
+        keys = (Key(self.launch.key, path) for path in registry.paths_of(self.launch.key))
+        return {key: report for key in keys if (report := registry.fresh(key)) is not None}

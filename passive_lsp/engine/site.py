@@ -1,0 +1,25 @@
+"""What the checkers of one workspace share."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from attrs import field, frozen
+
+from passive_lsp.catalog.router import Router
+from passive_lsp.catalog.settings import Settings
+from passive_lsp.core.registry import Registry
+from passive_lsp.engine.memory import Memory
+from passive_lsp.files.tree import Tree
+
+
+@frozen
+class Site:
+    settings: Settings
+    router: Router
+    tree: Tree
+    scan: Callable[[], Awaitable[bool]]
+    """Scan the disk and hand out what changed. True if anything did."""
+    registry: Registry = field(factory=Registry)
+    memories: list[Memory] = field(factory=list)
+    progress: asyncio.Event = field(factory=asyncio.Event)
+    """Set whenever a checker has finished a step."""

@@ -1,0 +1,75 @@
+"""The files of one server instance, and what a change means to it."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.markers import file_of, is_changed
+from passive_lsp.catalog.router import Router
+from passive_lsp.core.edits import Change
+from passive_lsp.files.tree import Tree
+from passive_lsp.files.words import WordIndex
+
+
+class Territory:
+    """Valid until the router's next change of mind."""
+
+    def __init__(self, launch: Launch, router: Router, tree: Tree) -> None:
+        self._launch, self._router, self._tree = launch, router, tree
+        self._server = launch.server
+        self._modules_seen: set[str] = set()
+        self.is_own_module: Callable[[str], bool] = lambda name: (
+            name in self._modules_seen or name in self._modules
+        )
+
+    def owns(self, path: str) -> bool:
+        return any(launch.key == self._launch.key for launch in self._router.route(path).launches)
+
+    def reports_on(self, path: str) -> bool:
+        """Its own files, and its configuration. A sweep also finds things in other roots and ignored files."""
+        return path in self._tree.paths and (self.owns(path) or self._is_config_file(path))
+
+    def files(self) -> list[str]:
+        return sorted(filter(self.owns, self._tree.paths))
+
+    def is_source(self, path: str) -> bool:
+        """Whether its results may depend on this file. Its files can import those of another root."""
+        return self.owns(path) if self._server.reach == "file" else self._server.depends_on(path)
+
+    def changes_config(self, change: Change) -> bool:
+        return self._is_config_file(change.path) and any(is_changed(m, change) for m in self._server.config)
+
+    def is_changed_by(self, changes: Iterable[Change]) -> bool:
+        return any(self.is_source(change.path) or self.changes_config(change) for change in changes)
+
+    def note_change(self, path: str) -> None:
+        self._modules_seen.update(self._module_of(path))
+        if "words" in vars(self):
+            self.words.note_change(path)
+
+    @cached_property
+    def words(self) -> WordIndex:
+        return WordIndex(self._tree.root, self.files())
+
+    @cached_property
+    def _modules(self) -> set[str]:
+        return {
+            name
+            for path in self._tree.paths
+            if self._server.depends_on(path)
+            for name in self._module_of(path)
+        }
+
+    def _module_of(self, path: str) -> Iterable[str]:
+        """The names under which the file could be imported at top level: those that are in no package."""
+        file = PurePosixPath(path)
+        for step in (file, *file.parents[:-1]):
+            if f"{step.parent}/__init__.py" not in self._tree.paths:
+                yield step.name.partition(".")[0]
+
+    def _is_config_file(self, path: str) -> bool:
+        if not any(PurePosixPath(path).match(file_of(marker)) for marker in self._server.config):
+            return False
+        folder, root = (self._launch.workspace / path).parent, self._launch.root
+        return folder.is_relative_to(root) or root.is_relative_to(folder)
