@@ -94,6 +94,4 @@ class Workspace:
     ) -> Conversation:
         if self._thread is None:
             raise RuntimeError("The workspace is not open. Use it as `with Workspace(root) as workspace`.")
-        return Conversation(
-            self._thread.run(self._inner.conversation(read_only=read_only, keep=keep)), self._thread
-        )
+        return Conversation(self._thread.run(self._inner.conversation(read_only=read_only, keep=keep)), self._thread)

@@ -21,9 +21,9 @@ _SHOWN_FOR_TRUST = ("env", "settings", "initialization_options", "workspace_fold
 
 
 class Catalog:
-    def __init__(
-        self, root: Path, config: Mapping[str, Any] | None = None, plugins: Iterable[Path] = ()
-    ) -> None:
+    def __init__(self, root: Path, config: Mapping[str, Any] | None = None, plugins: Iterable[Path] = ()) -> None:
+        if not root.is_dir():
+            raise NotADirectoryError(f"The workspace root {root} is not a folder. Give the project's top folder.")
         self.root = root
         self.trust = Trust(root)
         self._plugins = list(plugins)
@@ -39,9 +39,7 @@ class Catalog:
             if name not in self._with_project:
                 origin = next(layer.origin for layer in reversed(layers) if "use" in layer.values)
                 known = ", ".join(self._with_project)
-                raise SettingsError(
-                    f"{origin}: use names {name!r}, which is not a known server. Known: {known}."
-                )
+                raise SettingsError(f"{origin}: use names {name!r}, which is not a known server. Known: {known}.")
 
     def request(self) -> Request | None:
         """What `passive-lsp trust` must approve before the project's own servers run."""
@@ -56,9 +54,7 @@ class Catalog:
         ]
         shown = Request.covering("\n".join(map(_describe, self.requested)), sorted(files))
         # A field that is not shown still counts, so that nothing can be changed behind an approval.
-        hidden = json.dumps(
-            [self._own_fields(server) for server in self.requested], sort_keys=True, default=str
-        )
+        hidden = json.dumps([self._own_fields(server) for server in self.requested], sort_keys=True, default=str)
         return evolve(shown, digest=Request.covering(shown.digest + hidden, ()).digest)
 
     def is_trusted(self) -> bool:
@@ -78,9 +74,7 @@ class Catalog:
 
     def _load(self, layers: list[Layer], *, cautious: bool = False) -> dict[str, Server]:
         folders = [
-            layer.folder / Path(name).expanduser()
-            for layer in layers
-            for name in layer.values.get("plugins", ())
+            layer.folder / Path(name).expanduser() for layer in layers for name in layer.values.get("plugins", ())
         ]
         sources = [load_plugins([*folders, *self._plugins], self.root), load_entry_points(self.root)]
         if self.settings.claude_plugins:
@@ -106,17 +100,13 @@ class Catalog:
         if not layer.from_project:
             return layer
         entries = layer.values.get("servers", {})
-        harmless = {
-            name: {k: v for k, v in entry.items() if k in _HARMLESS} for name, entry in entries.items()
-        }
+        harmless = {name: {k: v for k, v in entry.items() if k in _HARMLESS} for name, entry in entries.items()}
         return evolve(layer, values={"servers": harmless})
 
 
 def _describe(server: Server) -> str:
     lines = [f"{server.name}: {shlex.join(server.command)}", f"  for {', '.join(server.languages)}"]
     lines += [
-        f"  {key} = {json.dumps(value, default=str)}"
-        for key in _SHOWN_FOR_TRUST
-        if (value := getattr(server, key))
+        f"  {key} = {json.dumps(value, default=str)}" for key in _SHOWN_FOR_TRUST if (value := getattr(server, key))
     ]
     return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)

@@ -68,9 +68,7 @@ class Locator:
         program = next((p for p in self._programs(environment) if vouched or self._is_allowed(p)), None)
         launch = self._launch(program, environment, chosen) if program else None
         refused = tuple(request for request, approved in self._requests.items() if not approved)
-        return Located(
-            launch, refused, tuple(request for request in self._requests if request not in refused)
-        )
+        return Located(launch, refused, tuple(request for request in self._requests if request not in refused))
 
     def _launch(self, program: Path, environment: Path | None, chosen: bool) -> Launch:
         server = self._server
@@ -95,15 +93,12 @@ class Locator:
                 *(folder for folder in program.resolve().parents if folder.name == "node_modules"),
             ]
             compilers = (home / "typescript/lib/tsserver.js" for home in homes)
-            if tsserver := next(
-                (file for file in compilers if file.is_file() and self._is_allowed(file)), None
-            ):
+            if tsserver := next((file for file in compilers if file.is_file() and self._is_allowed(file)), None):
                 variables["tsserver"] = str(tsserver)
             elif not all(self._requests.values()) and "${tsserver}" in repr(server):
                 variables["tsserver"] = os.devnull
         filled: dict[str, Any] = {
-            key: _fill(getattr(server, key), variables)
-            for key in ("env", "settings", "initialization_options")
+            key: _fill(getattr(server, key), variables) for key in ("env", "settings", "initialization_options")
         }
         return Launch(
             server=evolve(server, command=(str(program), *server.command[1:]), **filled),
@@ -131,10 +126,7 @@ class Locator:
             candidates = [folder / name for folder in dict.fromkeys(folders)]
         for found in filter(None, map(shutil.which, candidates)):
             program = Path(found)
-            if not (
-                self._server.unless_beside
-                and (program.resolve().parent / self._server.unless_beside).exists()
-            ):
+            if not (self._server.unless_beside and (program.resolve().parent / self._server.unless_beside).exists()):
                 yield program
 
     def _python_environment(self) -> Path | None:

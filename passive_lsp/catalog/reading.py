@@ -22,16 +22,12 @@ class Reading:
         kept = tuple(self._read(d) for d in report.diagnostics if self._is_wanted(d))
         if dropped := len(report.diagnostics) - len(kept):
             path = report.diagnostics[0].path
-            log().debug(
-                "diagnostics.dropped", server=self.launch.key, path=path, count=dropped, reason="muted"
-            )
+            log().debug("diagnostics.dropped", server=self.launch.key, path=path, count=dropped, reason="muted")
         return Report(kept, report.text)
 
     def _is_wanted(self, diagnostic: Diagnostic) -> bool:
         least = self.launch.server.severity or self.settings.severity
-        return diagnostic.severity.at_least(least) and not any(
-            r.mutes(diagnostic) for r in self.settings.ignore
-        )
+        return diagnostic.severity.at_least(least) and not any(r.mutes(diagnostic) for r in self.settings.ignore)
 
     def _read(self, diagnostic: Diagnostic) -> Diagnostic:
         server = self.launch.server

@@ -46,15 +46,11 @@ class Router:
         folder, _, name = path.rpartition("/")
         if (names := self._by_name.get(name)) is None:
             covering = [*self._servers.values(), *self._untrusted] if self.wants_text(path) else []
-            names = self._by_name[name] = tuple(
-                dict.fromkeys(s.name for s in covering if s.language_of(name))
-            )
+            names = self._by_name[name] = tuple(dict.fromkeys(s.name for s in covering if s.language_of(name)))
         if (route := self._routes.get((folder, names))) is None:
             route = self._routes[folder, names] = self._choose(self._workspace / folder, name, names)
         if any(launch.include or launch.exclude for launch in route.launches):
-            return Route(
-                [one for one in route.launches if _is_in_scope(one, path)], route.obstacles, route.notes
-            )
+            return Route([one for one in route.launches if _is_in_scope(one, path)], route.obstacles, route.notes)
         return route
 
     def refresh(self, changed: Collection[str]) -> bool:
@@ -63,9 +59,7 @@ class Router:
         outdated = (
             trusted != self._trusted
             or any(map(self._markers.search, changed))
-            or any(
-                self._search(server, root) != found for (_, root), (server, found) in self._located.items()
-            )
+            or any(self._search(server, root) != found for (_, root), (server, found) in self._located.items())
         )
         if outdated:
             self._trusted = trusted
@@ -102,9 +96,7 @@ class Router:
 
     def _choose(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
         route = Route()
-        covering = [
-            self._servers[n] for n in names if n in self._servers and self._servers[n].language_of(name)
-        ]
+        covering = [self._servers[n] for n in names if n in self._servers and self._servers[n].language_of(name)]
         if custom := [server for server in covering if server.origin]:
             covering = [server for server in covering if server in custom or self._is_named_in_use(server)]
         roles: dict[str, list[Server]] = {}
@@ -138,11 +130,7 @@ class Router:
                 route.notes += remarks if asked_for or found.refused else []
                 return
             if not remarks and self.is_rooted(server, root):
-                advice = (
-                    f"Install it with `{server.install}`"
-                    if server.install
-                    else "Install it, or mend its command"
-                )
+                advice = f"Install it with `{server.install}`" if server.install else "Install it, or mend its command"
                 remarks.append(f"{server.name} is not installed: {server.command[0]} was not found. {advice}")
         route.obstacles += remarks[:1]
 
@@ -162,11 +150,7 @@ class Router:
         return [*marked(above, server.outer_roots), *marked(above, server.roots), self._workspace][0]
 
     def _is_asked_for(self, server: Server, root: Path) -> bool:
-        if (
-            server.origin
-            or self._is_named_in_use(server)
-            or server.command != built_in()[server.name].command
-        ):
+        if server.origin or self._is_named_in_use(server) or server.command != built_in()[server.name].command:
             return True
         return bool(marked(folders_above(root, self._workspace), server.chosen_by))
 

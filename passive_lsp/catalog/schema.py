@@ -30,9 +30,7 @@ _DESCRIPTIONS: dict[object, str] = {
 def read_fields(record: type, data: object, origin: str, prefix: str = "") -> dict[str, Any]:
     """The values in *data*, converted to the types of *record*'s fields."""
     if not isinstance(data, Mapping):
-        raise SettingsError(
-            f"{origin}: {prefix.rstrip('.') or 'the settings'} must be a table, not {data!r:.60}"
-        )
+        raise SettingsError(f"{origin}: {prefix.rstrip('.') or 'the settings'} must be a table, not {data!r:.60}")
     fields = {field.name: field for field in attrs.fields(record) if field.metadata.get("setting", True)}
     values = {}
     for key, value in data.items():
@@ -84,9 +82,7 @@ def _sequence(value: object, kind: Any) -> tuple[object, ...]:
 def _table(value: object, kind: Any) -> dict[str, object]:
     if not isinstance(value, Mapping):
         raise TypeError
-    return {
-        _converter.structure(k, str): _converter.structure(v, get_args(kind)[1]) for k, v in value.items()
-    }
+    return {_converter.structure(k, str): _converter.structure(v, get_args(kind)[1]) for k, v in value.items()}
 
 
 _converter = cattrs.Converter()

@@ -107,9 +107,7 @@ def _own_table(pyproject: Path) -> object:
             raise
         return None
     names = (
-        [name for name in tools if name.lower().replace("_", "-") == "passive-lsp"]
-        if isinstance(tools, dict)
-        else []
+        [name for name in tools if name.lower().replace("_", "-") == "passive-lsp"] if isinstance(tools, dict) else []
     )
     return tools[names[0]] if tools and names else None
 
@@ -119,9 +117,7 @@ def _layer(origin: str, folder: Path, data: object, *, from_project: bool = Fals
     try:
         GitIgnoreSpec.from_lines(values.get("exclude", ()))
         if "ignore" in values:
-            values["ignore"] = tuple(
-                _rule(rule, origin, number) for number, rule in enumerate(values["ignore"])
-            )
+            values["ignore"] = tuple(_rule(rule, origin, number) for number, rule in enumerate(values["ignore"]))
     except SettingsError:
         raise
     except ValueError as error:
@@ -132,7 +128,5 @@ def _layer(origin: str, folder: Path, data: object, *, from_project: bool = Fals
 def _rule(data: object, origin: str, number: int) -> IgnoreRule:
     fields = read_fields(IgnoreRule, data, origin, f"ignore[{number}].")
     if not any(fields.values()):
-        raise SettingsError(
-            f"{origin}: ignore[{number}] would mute everything. Give it a source, code or paths."
-        )
+        raise SettingsError(f"{origin}: ignore[{number}] would mute everything. Give it a source, code or paths.")
     return IgnoreRule(**fields)

@@ -14,9 +14,7 @@ from passive_lsp.catalog.settings import Layer, read_toml
 from passive_lsp.files.store import shipped
 
 # Programs that run another one, named among their arguments.
-_LAUNCHERS = re.compile(
-    r"uvx?|pipx|poetry|pdm|pixi|python[\d.]*|npx|pnpm|pnpx|yarn|bunx?|node|mise|rustup|env"
-)
+_LAUNCHERS = re.compile(r"uvx?|pipx|poetry|pdm|pixi|python[\d.]*|npx|pnpm|pnpx|yarn|bunx?|node|mise|rustup|env")
 _PATTERNS = ("syntax", "unused", "certain", "missing_module", "trim", "not_working")
 _NOT_INHERITED = {"name", "command", "languages", "role", "chosen_by", "fallback", "origin"}
 
@@ -59,9 +57,7 @@ def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
         try:
             re.compile(fields.get(key, ""))
         except re.error as error:
-            raise SettingsError(
-                f"{origin}: servers.{name}.{key} must be a regular expression: {error}"
-            ) from None
+            raise SettingsError(f"{origin}: servers.{name}.{key} must be a regular expression: {error}") from None
     return fields
 
 
@@ -83,8 +79,7 @@ def _inherit(server: Server) -> Server:
     own = {
         field.name: value
         for field in attrs.fields(Server)
-        if (value := getattr(server, field.name)) != getattr(blank, field.name)
-        or field.name in _NOT_INHERITED
+        if (value := getattr(server, field.name)) != getattr(blank, field.name) or field.name in _NOT_INHERITED
     }
     return _amend(known, own)
 

@@ -113,8 +113,7 @@ class AttachmentBuilder:
         fixed = [
             problem
             for problem in self.news.delivered.gone
-            if not problem.dismissed
-            and (problem.server not in broken or problem.diagnostic.kind is Kind.SYNTAX)
+            if not problem.dismissed and (problem.server not in broken or problem.diagnostic.kind is Kind.SYNTAX)
         ]
         outline = Outline(
             listed=list(due),
@@ -139,9 +138,7 @@ class AttachmentBuilder:
         if all(problem.held_a_stop for problem in holding):
             return None
         listed = self._by_diagnostic(holding)
-        draft = self._finish(
-            Outline(listed=list(listed), behind_syntax_error=len(blocked), at_stop=True), listed
-        )
+        draft = self._finish(Outline(listed=list(listed), behind_syntax_error=len(blocked), at_stop=True), listed)
 
         def commit() -> None:
             draft.commit()

@@ -46,9 +46,7 @@ class Baseline:
         """Something beneath the conversation moved. Forget all but the files in *keep*, to learn it again."""
         wanted = [Key(server, path) for server in servers for path in keep]
         kept = {key: report for key in wanted if (report := self.of(key)) is not None}
-        self.reports = {
-            key: report for key, report in self.reports.items() if key.server not in servers
-        } | kept
+        self.reports = {key: report for key, report in self.reports.items() if key.server not in servers} | kept
         self.asked = {key for key in self.asked if key.server not in servers} | kept.keys()
         self.unseen = {key for key in self.unseen if key.server not in servers}
         self.swept.difference_update(servers)
@@ -71,9 +69,7 @@ class Baseline:
         if self._is_unknowable(key.path):
             return [evolve(d, maybe_old=True) for d in report.diagnostics]
         origins = pair(self.of(key) or CLEAN, report)
-        origins |= self._moved_here(
-            key, report, [d for d in report.diagnostics if d not in origins], registry
-        )
+        origins |= self._moved_here(key, report, [d for d in report.diagnostics if d not in origins], registry)
         return [
             evolve(d, maybe_old=True) if d in origins else d
             for d in report.diagnostics
@@ -101,6 +97,4 @@ class Baseline:
                 line = gist(old.line_of(diagnostic))
                 if diagnostic not in stayed and line in self.edits.changes[donor.path].removed_code:
                     spare.setdefault((diagnostic.finding, line), []).append(diagnostic)
-        return {
-            d: alike.pop() for d in unpaired if (alike := spare.get((d.finding, gist(report.line_of(d)))))
-        }
+        return {d: alike.pop() for d in unpaired if (alike := spare.get((d.finding, gist(report.line_of(d)))))}

@@ -26,9 +26,7 @@ class Caps:
 
         def listing(number: int) -> Outline:
             listed = set(allowed[:number])
-            return evolve(
-                wanted, listed=allowed[:number], held_back=[d for d in wanted.listed if d not in listed]
-            )
+            return evolve(wanted, listed=allowed[:number], held_back=[d for d in wanted.listed if d not in listed])
 
         whole = listing(len(allowed))
         if not allowed or len(render(whole)) <= self.max_chars:

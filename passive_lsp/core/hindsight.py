@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from passive_lsp.core.diagnostic import Diagnostic, Report
 from passive_lsp.core.edits import Change
-from passive_lsp.core.names import changed_names, mentions, module_names
+from passive_lsp.core.names import changed_definitions, changed_names, mentions
 
 
 @frozen
@@ -19,14 +19,20 @@ class Hindsight:
     changes: dict[str, Change]
     names: dict[str, set[str]]
     deleted_modules: set[str]
+    deleted_definitions: set[str]
     config_changed: bool
 
     @classmethod
     def despite(cls, changes: Iterable[Change], *, config_changed: bool) -> "Hindsight":
         by_path = {change.path: change for change in changes}
-        deleted = [module_names(path) for path, change in by_path.items() if change.after is None]
-        names = {path: changed_names(c) for path, c in by_path.items() if c.after is not None}
-        return cls(by_path, names, set().union(*deleted), config_changed)
+        deleted = [change for change in by_path.values() if change.after is None]
+        return cls(
+            changes=by_path,
+            names={path: changed_names(change) for path, change in by_path.items() if change.after is not None},
+            deleted_modules=set().union(*map(changed_names, deleted)),
+            deleted_definitions=set().union(*map(changed_definitions, deleted)),
+            config_changed=config_changed,
+        )
 
     @property
     def is_exact(self) -> bool:
@@ -37,6 +43,8 @@ class Hindsight:
         own_change = None if rewound else self.changes.get(path)
         others = set().union(*(names for other, names in self.names.items() if other != path))
         in_reach = self.config_changed or bool(own_change) or mentions(survivors.text or "", others)
+        # A deleted file has no problems now, so what it had under the rewind is plainly its own.
+        suspects = others | (set() if rewound and path in self.changes else self.deleted_definitions)
 
         def is_new(diagnostic: Diagnostic) -> bool:
             if own_change and diagnostic.line not in own_change.kept_lines:
@@ -44,7 +52,7 @@ class Hindsight:
             return mentions(survivors.line_of(diagnostic), self.deleted_modules)
 
         old = (
-            evolve(d, maybe_old=in_reach or mentions(d.message, others))
+            evolve(d, maybe_old=in_reach or mentions(d.message, suspects))
             for d in survivors.diagnostics
             if not is_new(d)
         )
@@ -60,6 +68,4 @@ def without_echoes(rewound: Report, current: Report) -> Report:
 
 def _marked(diagnostic: Diagnostic, report: Report) -> str:
     within_line = diagnostic.end_line == diagnostic.line and diagnostic.end_column > diagnostic.column
-    return report.line_of(diagnostic)[
-        diagnostic.column - 1 : diagnostic.end_column - 1 if within_line else None
-    ]
+    return report.line_of(diagnostic)[diagnostic.column - 1 : diagnostic.end_column - 1 if within_line else None]

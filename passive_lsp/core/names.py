@@ -18,7 +18,7 @@ _KEYWORDS = frozenset(
     f"""{_DECLARING} abstract and as assert async await case catch char crate declare default do elif else
     except export extends extern false finally for from if impl import in include int is lambda match mod mut
     new None not null or package private protected pub public raise readonly return Self self super switch
-    this throw true try typedef use void while with yield""".split()  # noqa: SIM905
+    this throw true try typedef use void while with yield""".split()
 )
 _DECLARATION = re.compile(rf"\b(?:{'|'.join(_DECLARING.split())})[\s*]+(?:\([^)]*\)\s*)?({WORD.pattern})")
 _BEFORE_A_BODY = re.compile(rf"({WORD.pattern})[?!]?\s*(?:[(:=<\[{{;,]|$)")
@@ -38,9 +38,14 @@ def module_names(path: str) -> set[str]:
 
 
 def changed_names(change: Change) -> set[str]:
+    """What a file must name to notice the change: for one that came or went, its module."""
+    return module_names(change.path) if change.before is None or change.after is None else changed_definitions(change)
+
+
+def changed_definitions(change: Change) -> set[str]:
     """The definitions around the changed lines; the module too where no definition tells it all."""
     before, after = split_lines(change.before or ""), split_lines(change.after or "")
-    names = set() if change.before and change.after else module_names(change.path)
+    names: set[str] = set()
     for hunk in hunks(before, after):
         imported: set[str] = set()
         for lines, span in ((before, hunk.before), (after, hunk.after)):

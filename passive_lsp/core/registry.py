@@ -33,9 +33,7 @@ class Registry:
         self._changed_at: dict[Key, int] = {}  # in order of change
         self.revision = 0
 
-    def publish(
-        self, server: str, path: str, diagnostics: Iterable[Diagnostic], text: str | None = None
-    ) -> None:
+    def publish(self, server: str, path: str, diagnostics: Iterable[Diagnostic], text: str | None = None) -> None:
         """Replace what *server* said about *path*. Given the file's *text*, problems are followed through edits."""
         distinct = tuple(sorted(dict.fromkeys(diagnostics), key=lambda d: (d.line, d.column, d.finding)))
         previous = self._results[server].get(path)

@@ -164,19 +164,12 @@ class Checker:
                 registry.expire(self.key, path)
         else:
             registry.expire(self.key)
-            agenda.near |= dict.fromkeys(
-                p for m in self._site.memories for p in sorted(m.news.followed(self.key))
-            )
+            agenda.near |= dict.fromkeys(p for m in self._site.memories for p in sorted(m.news.followed(self.key)))
         agenda.sweep = server.sweep != "none"
         agenda.pushed.clear()
         agenda.far.clear()
         client = self.supervisor.client
-        if (
-            self._step
-            and client
-            and client.session.is_ready
-            and (paths is None or client.proof.can_be_interrupted)
-        ):
+        if self._step and client and client.session.is_ready and (paths is None or client.proof.can_be_interrupted):
             self._step.cancel()
 
     def _nudge(self) -> None:
@@ -195,9 +188,7 @@ class Checker:
                 await (self._take(step) if step else self._wake.wait())
             except ServerGone as error:
                 await self.supervisor.note_crash(str(error))
-            except (
-                Exception
-            ) as error:  # a bug of ours, or a fault of a kind never seen, must not reach the agent
+            except Exception as error:  # a bug of ours, or a fault of a kind never seen, must not reach the agent
                 log().exception("checker.failed", server=self.key)
                 await self.supervisor.note_crash(f"could not be used: {error!r}")
 
@@ -247,9 +238,7 @@ class Checker:
     async def _check(self, queue: Queue) -> None:
         server, registry, generation = self.launch.server, self._site.registry, self._generation
         is_edited = queue is self.agenda.edited
-        for path in [
-            path for path in queue if registry.fresh(Key(self.key, path)) or not self.territory.owns(path)
-        ]:
+        for path in [path for path in queue if registry.fresh(Key(self.key, path)) or not self.territory.owns(path)]:
             del queue[path]
         batch = list(islice(queue, min(_BATCH, server.max_open)))
         if not batch:
@@ -263,9 +252,7 @@ class Checker:
             await client.check(batch, partial(self._publish, generation, answered), closed=closed)
         except NoAnswer as error:
             if generation == self._generation:
-                self._give_up_on(
-                    queue, [p for p in (batch if answered else queue) if p not in answered], str(error)
-                )
+                self._give_up_on(queue, [p for p in (batch if answered else queue) if p not in answered], str(error))
             if not client.proof.can_be_interrupted:  # its answer may yet come, and pass for the next one
                 await self.supervisor.stop()
         else:
@@ -335,9 +322,7 @@ class Checker:
         await self._site.scan()
         if generation == self._generation:
             learner.learn(rewind, past)
-            log().debug(
-                "baseline.learnt", server=self.key, files=len(rewind.paths), rewound=len(rewind.texts)
-            )
+            log().debug("baseline.learnt", server=self.key, files=len(rewind.paths), rewound=len(rewind.texts))
 
     async def _ask_about_the_past(self, client: Client, rewind: Rewind, past: dict[str, Report]) -> None:
         server = self.launch.server

@@ -117,9 +117,7 @@ class Conversation:
             await self._hub.scan()
         for checker in self._checkers():
             server = checker.launch.server
-            edited = [
-                change.path for change in self._memory.edits if checker.territory.is_source(change.path)
-            ]
+            edited = [change.path for change in self._memory.edits if checker.territory.is_source(change.path)]
             if edited and server.sweep == "none" and server.reach == "project":
                 checker.check_importers(await asyncio.to_thread(checker.territory.words.importers, edited))
         await self._settle(deadline - self._loop.time(), self._is_all_done)
@@ -139,8 +137,7 @@ class Conversation:
         if not self._memory.has_new_edit:
             return True
         return all(
-            checker.is_idle
-            or not (checker.agenda.unfinished or checker.has_quick_sweep(self._settings.wait / 2))
+            checker.is_idle or not (checker.agenda.unfinished or checker.has_quick_sweep(self._settings.wait / 2))
             for checker in self._checkers()
         )
 

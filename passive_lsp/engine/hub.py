@@ -93,16 +93,10 @@ class Hub:
         for memory in site.memories:
             if scan.changes:
                 memory.news.catch_up()  # the last moment at which the results are fresh
-            foreign = (
-                scan.changes
-                if memory is not_by
-                else {p for p, owner in claims.items() if owner is not memory}
-            )
+            foreign = scan.changes if memory is not_by else {p for p, owner in claims.items() if owner is not memory}
             if adopted := memory.take(scan, foreign):
                 changes = [scan.changes[path] for path in adopted]
-                moved = [
-                    key for key, checker in self.checkers.items() if checker.territory.is_changed_by(changes)
-                ]
+                moved = [key for key, checker in self.checkers.items() if checker.territory.is_changed_by(changes)]
                 memory.renew_baseline(moved, adopted)
         rerouted = site.router.refresh(scan.events)
         if rerouted:
@@ -122,9 +116,7 @@ class Hub:
     def _follow_router(self) -> None:
         """A marker, a program or the trust changed, so files may have other servers now."""
         site = self.site
-        launches = {
-            launch.key: launch for path in site.tree.paths for launch in site.router.route(path).launches
-        }
+        launches = {launch.key: launch for path in site.tree.paths for launch in site.router.route(path).launches}
         for key, checker in list(self.checkers.items()):
             checker.survey(launches.get(key, checker.launch))
             for path in site.registry.paths_of(key):
@@ -157,18 +149,14 @@ class Hub:
         router = self.site.router
         yield from router.route(change.path).launches
         names = {
-            server.name
-            for server in router.servers()
-            if any(is_changed(marker, change) for marker in server.config)
+            server.name for server in router.servers() if any(is_changed(marker, change) for marker in server.config)
         }
         if names:
             folder = change.path.rpartition("/")[0]
             below = (path for path in self.site.tree.paths if path.startswith(f"{folder}/") or not folder)
             found = {launch.key: launch for path in below for launch in router.route(path).launches}
             top = self.site.tree.root / folder
-            yield from (
-                one for one in found.values() if one.server.name in names and top.is_relative_to(one.root)
-            )
+            yield from (one for one in found.values() if one.server.name in names and top.is_relative_to(one.root))
 
     def _top_level_launches(self) -> list[Launch]:
         router, root = self.site.router, self.site.tree.root

@@ -42,11 +42,7 @@ class Learner:
             return lacking
         if self.launch.server.rewind != "project" or key in self.baseline.asked:
             return set()
-        return (
-            {key.path}
-            if any(map(self._sweep_may_have_missed, self.baseline.unexplained(key, report)))
-            else set()
-        )
+        return {key.path} if any(map(self._sweep_may_have_missed, self.baseline.unexplained(key, report))) else set()
 
     def wanted(self) -> list[str]:
         self.news.notice_changes()
@@ -76,9 +72,7 @@ class Learner:
         if any(d.kind is Kind.SYNTAX for report in present.values() for d in report.diagnostics):
             return
         for key, report in present.items():
-            if not report.diagnostics and (
-                key.path not in self.baseline.edits or self.launch.server.rewind == "none"
-            ):
+            if not report.diagnostics and (key.path not in self.baseline.edits or self.launch.server.rewind == "none"):
                 self.baseline.learn(key, CLEAN)
         if swept:
             self.baseline.swept.add(self.launch.key)
@@ -91,9 +85,7 @@ class Learner:
         if server.rewind == "project" and len(changes) <= server.max_open * 3 // 4:
             texts = {change.path: change.before or "" for change in changes}
             sweep = (
-                len(wanted) > _WORTH_A_SWEEP
-                and server.sweep != "none"
-                and self.launch.key not in self.baseline.swept
+                len(wanted) > _WORTH_A_SWEEP and server.sweep != "none" and self.launch.key not in self.baseline.swept
             )
             return Rewind(wanted if sweep else wanted[: max(server.max_open // 4, 1)], texts, sweep)
         paths = wanted[: max(server.max_open // 4, 1)]
@@ -107,11 +99,7 @@ class Learner:
         # A server goes on finding a deleted file missing, whatever text it is shown for it.
         undone = {c.path for c in edits if is_whole and c.path in rewind.texts and c.after is not None}
         hindsight = Hindsight.despite(
-            (
-                change
-                for change in edits
-                if change.path not in undone and self.territory.is_source(change.path)
-            ),
+            (change for change in edits if change.path not in undone and self.territory.is_source(change.path)),
             config_changed=any(map(self.territory.changes_config, edits)),
         )
         for path in dict.fromkeys([*rewind.paths, *(past if rewind.sweep else ())]):
@@ -135,9 +123,7 @@ class Learner:
         told = pair(standing.report, report) if standing else {}
         warmed_up = self.baseline.of(key) is not None
         old = (
-            d
-            for d in report.diagnostics
-            if (d not in told or told[d].maybe_old) and not (warmed_up and d.maybe_old)
+            d for d in report.diagnostics if (d not in told or told[d].maybe_old) and not (warmed_up and d.maybe_old)
         )
         return Report(tuple(old), report.text)
 

@@ -24,9 +24,7 @@ class Supervisor:
     @property
     def is_ready(self) -> bool:
         session = self.client and self.client.session
-        return bool(
-            session and session.is_ready and session.connection.gone is None and not self._is_outdated
-        )
+        return bool(session and session.is_ready and session.connection.gone is None and not self._is_outdated)
 
     def restart(self, launch: Launch | None = None) -> None:
         """The next question goes to a new process, which gets a new chance."""

@@ -19,9 +19,7 @@ class Territory:
         self._launch, self._router, self._tree = launch, router, tree
         self._server = launch.server
         self._modules_seen: set[str] = set()
-        self.is_own_module: Callable[[str], bool] = lambda name: (
-            name in self._modules_seen or name in self._modules
-        )
+        self.is_own_module: Callable[[str], bool] = lambda name: name in self._modules_seen or name in self._modules
 
     def owns(self, path: str) -> bool:
         return any(launch.key == self._launch.key for launch in self._router.route(path).launches)
@@ -54,12 +52,7 @@ class Territory:
 
     @cached_property
     def _modules(self) -> set[str]:
-        return {
-            name
-            for path in self._tree.paths
-            if self._server.depends_on(path)
-            for name in self._module_of(path)
-        }
+        return {name for path in self._tree.paths if self._server.depends_on(path) for name in self._module_of(path)}
 
     def _module_of(self, path: str) -> Iterable[str]:
         """The names under which the file could be imported at top level: those that are in no package."""

@@ -28,23 +28,15 @@ class Workspace:
         plugins: Iterable[StrPath] | StrPath = (),
     ) -> None:
         self.root = Path(root).expanduser().resolve()
-        if not self.root.is_dir():
-            raise NotADirectoryError(
-                f"The workspace root {root} is not a folder. Give the project's top folder."
-            )
         folders = [plugins] if isinstance(plugins, str | os.PathLike) else plugins
-        self._catalog = Catalog(
-            self.root, config, [Path(folder).expanduser().absolute() for folder in folders]
-        )
+        self._catalog = Catalog(self.root, config, [Path(folder).expanduser().absolute() for folder in folders])
         self.skipped_plugins = tuple(self._catalog.skipped)
         """The plugin entries that could not be loaded, each with its file and reason."""
         self._hub: Hub | None = None
 
     async def __aenter__(self) -> Self:
         if self._hub:
-            raise RuntimeError(
-                "This workspace is open already. Share it, and give each history a conversation."
-            )
+            raise RuntimeError("This workspace is open already. Share it, and give each history a conversation.")
         for skipped in self.skipped_plugins:
             log().warning("plugin.skipped", reason=skipped)
         router = Router(self._catalog)
@@ -65,8 +57,6 @@ class Workspace:
         A *read_only* conversation cannot edit, so it is told nothing. *keep* filters the diagnostics.
         """
         if self._hub is None:
-            raise RuntimeError(
-                "The workspace is not open. Use it as `async with Workspace(root) as workspace`."
-            )
+            raise RuntimeError("The workspace is not open. Use it as `async with Workspace(root) as workspace`.")
         await self._hub.scan()
         return Conversation(self._hub, read_only=read_only, keep=keep)

@@ -38,9 +38,7 @@ class Repository:
         """None without git, outside a work tree, and in a folder that the repository ignores."""
         repository = cls(folder)
         try:
-            inside, _, prefix = repository._run(
-                "rev-parse", "--is-inside-work-tree", "--show-prefix"
-            ).partition(b"\n")
+            inside, _, prefix = repository._run("rev-parse", "--is-inside-work-tree", "--show-prefix").partition(b"\n")
         except GitError:
             return None
         with suppress(GitError):
@@ -50,9 +48,7 @@ class Repository:
 
     def files(self, skip: Iterable[str] = ()) -> list[str]:
         """Tracked, and untracked but not ignored. A nested repository comes as `name/`, a submodule as `name`."""
-        return self._names(
-            "ls-files", "-z", "-co", "--exclude-standard", *(f"--exclude={name}" for name in skip)
-        )
+        return self._names("ls-files", "-z", "-co", "--exclude-standard", *(f"--exclude={name}" for name in skip))
 
     def submodules(self) -> list[str]:
         return [path for path, _, mode, _ in self._index() if mode == _SUBMODULE_MODE]
@@ -85,9 +81,7 @@ class Repository:
     def reflog(self) -> list[Step]:
         """Oldest first."""
         try:
-            entries = self._names(
-                "log", "-z", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--"
-            )
+            entries = self._names("log", "-z", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
         except GitError:  # no commit yet
             return []
         return [Step(*entry.partition(" ")[::2]) for entry in reversed(entries)]

@@ -45,9 +45,7 @@ class Listing:
 
     def _from_git(self) -> list[str]:
         found = [
-            prefix + path
-            for prefix, repository in self.repositories()
-            for path in repository.files(_NEVER_SOURCE)
+            prefix + path for prefix, repository in self.repositories() for path in repository.files(_NEVER_SOURCE)
         ]
         marks = tuple(f"/{mark}" for mark in _NOT_SOURCE_MARKS)
         skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))

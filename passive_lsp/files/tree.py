@@ -73,9 +73,7 @@ class Tree:
         """From now on cover *edited* and *watch* even if they are ignored; the first were just edited."""
         started = time.time_ns()
         listed = self._listing.files()
-        newly_pinned = {
-            path for path in (*edited, *watch) if not self._listing.is_excluded(path)
-        } - self._pinned
+        newly_pinned = {path for path in (*edited, *watch) if not self._listing.is_excluded(path)} - self._pinned
         hidden = newly_pinned.difference(listed, self._stamps) if newly_pinned else set()
         self._pinned |= newly_pinned
         before, now = self._stamps, self._stamp([*listed, *self._pinned])

@@ -131,9 +131,7 @@ class Client:
         sync = self.session.capabilities.get("textDocumentSync")
         wish = sync.get("save") if isinstance(sync, dict) else None
         if self._server.proof == "auto" and wish not in (None, False):
-            self.session.documents.save(
-                path, with_text=isinstance(wish, dict) and bool(wish.get("includeText"))
-            )
+            self.session.documents.save(path, with_text=isinstance(wish, dict) and bool(wish.get("includeText")))
 
     async def _prove(
         self,

@@ -39,9 +39,7 @@ def from_lsp(
     """
     data = to_json(params)
     if not isinstance(data, Mapping) or not isinstance(data.get("uri"), str):
-        raise ValueError(
-            f"Expected the params of publishDiagnostics, with uri and diagnostics, not {data!r:.80}"
-        )
+        raise ValueError(f"Expected the params of publishDiagnostics, with uri and diagnostics, not {data!r:.80}")
     if encoding not in _CODE_UNITS:
         raise ValueError(f"encoding must be one of {', '.join(_CODE_UNITS)}, not {encoding!r}")
     file = path_of(data["uri"])

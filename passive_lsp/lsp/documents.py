@@ -56,9 +56,7 @@ class Documents:
         self._connection.notify(types.TEXT_DOCUMENT_DID_CHANGE, extended)
 
     def save(self, path: str, *, with_text: bool = False) -> None:
-        params = types.DidSaveTextDocumentParams(
-            self.identifier(path), self.open[path].text if with_text else None
-        )
+        params = types.DidSaveTextDocumentParams(self.identifier(path), self.open[path].text if with_text else None)
         self._connection.notify(types.TEXT_DOCUMENT_DID_SAVE, params)
 
     def close(self, path: str) -> None:

@@ -42,9 +42,7 @@ class Decoder:
                 return None
             size, end = int(header[1]), header.end()
             if size > MAX_MESSAGE_BYTES:
-                raise MessageTooLarge(
-                    f"announced a message of {size} bytes; the limit is {MAX_MESSAGE_BYTES >> 20} MB"
-                )
+                raise MessageTooLarge(f"announced a message of {size} bytes; the limit is {MAX_MESSAGE_BYTES >> 20} MB")
             del self._buffer[:end]
             self._expected = size
         return self._expected

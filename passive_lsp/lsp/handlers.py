@@ -35,9 +35,7 @@ class Publish:
 class Handlers:
     """*on_publish* gets a path; *on_refresh* means that the server would now answer differently."""
 
-    def __init__(
-        self, launch: Launch, on_publish: Callable[[str], None], on_refresh: Callable[[], None]
-    ) -> None:
+    def __init__(self, launch: Launch, on_publish: Callable[[str], None], on_refresh: Callable[[], None]) -> None:
         self._launch = launch
         self._on_publish = on_publish
         self._on_refresh = on_refresh

@@ -34,9 +34,7 @@ def initialize_params(launch: Launch) -> types.InitializeParams:
                 did_change_watched_files=types.DidChangeWatchedFilesClientCapabilities(
                     dynamic_registration=True, relative_pattern_support=True
                 ),
-                diagnostics=types.DiagnosticWorkspaceClientCapabilities(refresh_support=True)
-                if pulls
-                else None,
+                diagnostics=types.DiagnosticWorkspaceClientCapabilities(refresh_support=True) if pulls else None,
             ),
             text_document=types.TextDocumentClientCapabilities(
                 synchronization=types.TextDocumentSyncClientCapabilities(did_save=True),

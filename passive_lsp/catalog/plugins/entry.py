@@ -28,8 +28,7 @@ def _is_text(value: Any) -> bool:
 
 def _is_text_map(value: Any, *, not_in_keys: str) -> bool:
     return isinstance(value, dict) and all(
-        key and _is_text(key) and _is_text(item) and set(key).isdisjoint(not_in_keys)
-        for key, item in value.items()
+        key and _is_text(key) and _is_text(item) and set(key).isdisjoint(not_in_keys) for key, item in value.items()
     )
 
 
@@ -92,9 +91,7 @@ def _server(name: Any, entry: Any, origin: str, variables: Variables) -> Server:
     if not (isinstance(name, str) and name.strip() and name.isprintable()):
         raise ValueError("a server's name must be one line of text. Rename it.")
     if not isinstance(entry, Mapping):
-        raise ValueError(
-            'an entry must be an object: {"NAME": {"command": ..., "extensionToLanguage": ...}}.'
-        )
+        raise ValueError('an entry must be an object: {"NAME": {"command": ..., "extensionToLanguage": ...}}.')
     fields = _read_fields(entry, variables)
     fields.pop("transport", None)  # Claude Code speaks stdio to both kinds, so plugins expect it.
     if root_uri := fields.pop("root_uri", ""):

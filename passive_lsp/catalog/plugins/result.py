@@ -56,6 +56,4 @@ def _definition(server: Server) -> Any:
     fields = asdict(evolve(server, name=_given_name(server), env=env, origin="", plugin_root=""))
     # One plugin has two data folders when it is both installed in Claude Code and named by its path.
     data = server.env.get(DATA)
-    return map_strings(
-        fields, lambda text: text.replace(data, f"{server.plugin_root}:data") if data else text
-    )
+    return map_strings(fields, lambda text: text.replace(data, f"{server.plugin_root}:data") if data else text)

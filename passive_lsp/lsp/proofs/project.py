@@ -40,9 +40,7 @@ class WholeProject(Proof):
     async def _progress_ends(self, begun: int, path: str, token: str = "") -> None:
         """Wait for work that began after the count stood at *begun*. The final pushes come after its end."""
         handlers = self.session.handlers
-        await self.session.until(
-            lambda: any(n > begun and token in name for name, n in handlers.began.items())
-        )
+        await self.session.until(lambda: any(n > begun and token in name for name, n in handlers.began.items()))
         while handlers.begun > begun:
             await self.session.until(lambda: not handlers.in_progress)
             begun = handlers.begun

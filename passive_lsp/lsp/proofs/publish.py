@@ -39,13 +39,9 @@ class Publish(Proof):
             last_word = max([began, *(published[path].time for path in paths if path in published)])
             # A server may skip a result that is as it was. Silence well past its usual delay says so.
             skipped = (
-                math.inf
-                if self.session.launch.server.proof == "publish"
-                else last_word + 2 * self._slowest + QUIET
+                math.inf if self.session.launch.server.proof == "publish" else last_word + 2 * self._slowest + QUIET
             )
-            final_at = {
-                path: self._final_at(path, skipped if path in unchanged else math.inf) for path in waiting
-            }
+            final_at = {path: self._final_at(path, skipped if path in unchanged else math.inf) for path in waiting}
             for path in [path for path, when in final_at.items() if when <= now]:
                 waiting.remove(path)
                 documents.open[path].answered = True

@@ -29,9 +29,7 @@ class Tsserver(Proof):
 
     async def _diagnose(self, path: str) -> list[Any]:
         arguments = {"file": str(self.session.launch.workspace / path)}
-        replies = [
-            await self._command(f"{kind}DiagnosticsSync", arguments) for kind in ("syntactic", "semantic")
-        ]
+        replies = [await self._command(f"{kind}DiagnosticsSync", arguments) for kind in ("syntactic", "semantic")]
         try:
             return [_as_lsp(item) for reply in replies for item in reply["body"]]
         except (KeyError, TypeError) as error:
@@ -43,9 +41,7 @@ class Tsserver(Proof):
 
 
 def _as_lsp(item: dict[str, Any]) -> dict[str, Any]:
-    span = {
-        end: {"line": item[end]["line"] - 1, "character": item[end]["offset"] - 1} for end in ("start", "end")
-    }
+    span = {end: {"line": item[end]["line"] - 1, "character": item[end]["offset"] - 1} for end in ("start", "end")}
     severity = _SEVERITIES.get(item.get("category", ""))
     return {
         "range": span,

@@ -171,12 +171,7 @@ def test_a_message_is_one_line_and_shows_no_expanded_value(load, entry, monkeypa
 
 KEYS = [*FIELDS, "lspServers", "plugins", "source", "strict", "userConfig", "metadata", "pluginRoot"]
 JSON = st.recursive(
-    st.none()
-    | st.booleans()
-    | st.integers()
-    | st.floats()
-    | st.text()
-    | st.sampled_from(["./", "\0", "~x/"]),
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(["./", "\0", "~x/"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(KEYS), inner, max_size=4),
     max_leaves=8,
 )

@@ -1,0 +1,3 @@
+from passive_lsp.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,47 @@
+"""The command line's grammar, and how a failure reads."""
+
+import argparse
+import sys
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+USAGE_ERROR = 2
+_INTERRUPTED = 130
+
+
+def build() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="passive-lsp", description="Tells a coding agent what its edit broke.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {version('passive-lsp')}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *, in_project: bool = True) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary)
+        if in_project:
+            added.add_argument("--root", type=Path, help="the project's folder (default: this one's repository)")
+        return added
+
+    command("demo", "play a scripted agent on a sample project, and show what its model is told", in_project=False)
+    command("watch", "print what a model would be told while you edit")
+    trust = command("trust", "review and allow the programs that this project asks to run")
+    answer = trust.add_mutually_exclusive_group()
+    answer.add_argument("--yes", "-y", action="store_true", help="approve without asking")
+    answer.add_argument("--revoke", action="store_true", help="withdraw the approval")
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    options = build().parse_args(arguments)
+    from passive_lsp.catalog.schema import SettingsError
+    from passive_lsp.files.root import project_root
+
+    if "root" in options:
+        options.root = options.root.resolve() if options.root else project_root(Path.cwd())
+    try:
+        status: int = import_module(f"passive_lsp.cli.{options.command}").run(options)
+    except (SettingsError, OSError) as error:
+        print(f"passive-lsp: {error}", file=sys.stderr)
+        return USAGE_ERROR
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return status

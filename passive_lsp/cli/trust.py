@@ -1,0 +1,51 @@
+"""`passive-lsp trust`: shows what a project asks to run, and records the approval."""
+
+import argparse
+import sys
+import textwrap
+from pathlib import Path
+
+from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.router import Router
+from passive_lsp.catalog.trust import Request, Trust
+from passive_lsp.files.listing import Listing
+
+
+def run(options: argparse.Namespace) -> int:
+    trust = Trust(options.root)
+    if options.revoke:
+        trust.approve_only([])
+        print(f"{options.root} is no longer trusted.")
+        return 0
+    requests = requests_of(options.root)
+    if not requests:
+        print(f"{options.root} asks to run nothing of its own, so it needs no trust.")
+        return 0
+    print(f"{options.root} asks to run, with your rights:")
+    for request in requests:
+        print(textwrap.indent(request.description, "  "))
+    if all(map(trust.approves, requests)):
+        print("You have approved this already.")
+        return 0
+    # Without a terminal there is nobody to ask, and running the command is the approval.
+    if sys.stdin.isatty() and not options.yes and not _is_confirmed():
+        print("Not approved.")
+        return 1
+    trust.approve_only(requests)
+    print("Approved, until any of it changes.")
+    return 0
+
+
+def requests_of(root: Path) -> list[Request]:
+    catalog = Catalog(root)
+    router = Router(catalog, trusted=True)
+    for path in Listing(root, catalog.settings.exclude).files():
+        router.route(path)
+    return [*filter(None, [catalog.request()]), *router.requests()]
+
+
+def _is_confirmed() -> bool:
+    try:
+        return input("Allow this? [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False

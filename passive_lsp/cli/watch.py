@@ -1,0 +1,27 @@
+"""`passive-lsp watch`: a person edits, and sees what a model would be told."""
+
+import argparse
+import signal
+import sys
+import time
+
+from passive_lsp.blocking import Workspace
+
+_PAUSE = 0.3
+
+
+def run(options: argparse.Namespace) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are shut down
+    with Workspace(options.root) as workspace:
+        for skipped in workspace.skipped_plugins:
+            print(f"Skipped: {skipped}", file=sys.stderr)
+        chat = workspace.conversation()
+        print(f"Watching {workspace.root}. Press Ctrl-C to stop.", file=sys.stderr, flush=True)
+        last_text = ""
+        while True:
+            attachment = chat.before_turn()
+            # A model hears "still checking" once a turn; a person need not, three times a second.
+            if attachment and (attachment.diagnostics or attachment.fixed or attachment.text != last_text):
+                print(f"[{time.strftime('%X')}] {attachment.text}", flush=True)
+            last_text = attachment.text if attachment else ""
+            time.sleep(_PAUSE)
