@@ -14,7 +14,7 @@ class Project:
     servers: tuple[str, ...]
     download: Callable
     releases: tuple[str, ...]
-    base: str = "."
+    base: str = ""
     """A glob for the folder of the download that becomes the project's root."""
     sources: tuple[str, ...]
     leave_out: tuple[str, ...] = ()
@@ -26,7 +26,8 @@ class Project:
     """A file and what to append to it, so that a clean project too has a problem from before."""
 
     def files(self, release):
-        root = next(self.download(release).glob(self.base))
+        root = self.download(release)
+        root = next(root.glob(self.base)) if self.base else root
         found = {file.relative_to(root).as_posix(): file for glob in self.sources for file in root.glob(glob)}
         files = {path: found[path].read_text() for path in sorted(found) if not path.startswith(self.leave_out)}
         if self.old_error:
