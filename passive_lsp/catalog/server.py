@@ -6,7 +6,7 @@ from attrs import field, frozen
 
 from passive_lsp.core.diagnostic import Severity
 
-ProofName = Literal["auto", "pull", "publish", "tsserver", "diagnose-files", "recheck", "flycheck"]
+ProofName = Literal["auto", "pull", "publish", "tsserver", "tsc", "diagnose-files", "recheck", "flycheck"]
 _NO_SETTING = {"setting": False}
 _NOT_NEGATIVE = {"least": 0}
 
@@ -68,6 +68,8 @@ class Server:
     """How it checks the whole project: one workspace pull, a pull for each file, or as part of every proof."""
     rewind: Literal["project", "file", "none"] = "file"
     checks_closed_files: bool = False
+    position_encoding: Literal["", "utf-8", "utf-16", "utf-32"] = ""
+    """What its columns really count, if that is not what it agrees to."""
     open_only: Severity | None = None
     """Findings of this severity and below are given for open files only."""
     max_open: int = field(default=256, metadata={"least": 1})

@@ -68,7 +68,8 @@ class Baseline:
         """The problems in *report* that are not known to be old."""
         if self._is_unknowable(key.path):
             return [evolve(d, maybe_old=True) for d in report.diagnostics]
-        origins = pair(self.of(key) or CLEAN, report)
+        former = self.edits.renamed_from(key.path) if report.diagnostics else None
+        origins = pair(self.of(Key(key.server, former) if former else key) or CLEAN, report)
         origins |= self._moved_here(key, report, [d for d in report.diagnostics if d not in origins], registry)
         return [
             evolve(d, maybe_old=True) if d in origins else d
@@ -82,8 +83,9 @@ class Baseline:
     def _donors(self, key: Key, lines: set[str]) -> Iterator[Key]:
         """The other files that lost one of these lines, which may have been moved or renamed away."""
         if lines and key.path in self.edits:
+            former = self.edits.renamed_from(key.path)
             for change in self.edits:
-                if change.path != key.path and not lines.isdisjoint(change.removed_code):
+                if change.path == former or (change.path != key.path and not lines.isdisjoint(change.removed_code)):
                     yield Key(key.server, change.path)
 
     def _moved_here(
@@ -92,7 +94,8 @@ class Baseline:
         spare: dict[tuple[object, str], list[Diagnostic]] = {}
         for donor in self._donors(key, {gist(report.line_of(d)) for d in unpaired}):
             old = self.of(donor) or CLEAN
-            stayed = set(pair(old, registry.fresh(donor) or CLEAN).values())
+            is_this_file = donor.path == self.edits.renamed_from(key.path)
+            stayed = set(pair(old, report if is_this_file else registry.fresh(donor) or CLEAN).values())
             for diagnostic in old.diagnostics:
                 line = gist(old.line_of(diagnostic))
                 if diagnostic not in stayed and line in self.edits.changes[donor.path].removed_code:

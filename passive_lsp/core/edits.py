@@ -13,6 +13,8 @@ from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.diff import merge, surviving_lines
 from passive_lsp.core.matching import gist
 
+_RENAME_SHARE = 0.5  # as git has it
+
 
 @frozen
 class Change:
@@ -45,6 +47,7 @@ class Edits:
     changes: dict[str, Change] = field(factory=dict)
     committed: dict[str, str | None] = field(factory=dict)
     """For each text that the conversation committed, what the file was without its edits."""
+    renames: dict[str, str] = field(factory=dict)
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes.values())
@@ -74,7 +77,24 @@ class Edits:
             before = foreign.after
         elif before is not None:
             before = merge(foreign.before, before, foreign.after)
+            if before != foreign.after:  # it holds the conversation's work too, as after a rebase
+                self.committed[fingerprint] = before
         self._keep(Change(foreign.path, before, on_disk))
+
+    def renamed_from(self, path: str) -> str | None:
+        """The deleted file most of whose lines went into this created one. Later edits do not undo that."""
+        created = self.changes.get(path)
+        if created is None or created.before is not None:
+            return None
+        deleted = {change.path: change.removed_code for change in self if change.after is None}
+        if self.renames.get(path) in deleted:
+            return self.renames[path]
+        code = set(map(gist, split_lines(created.after or ""))) if deleted else set()
+        shares = {other: len(code & lines) / len(lines) for other, lines in deleted.items() if lines}
+        if max(shares.values(), default=0) < _RENAME_SHARE:
+            return None
+        self.renames[path] = max(shares, key=shares.__getitem__)
+        return self.renames[path]
 
     def wrote(self, path: str, line: int) -> bool:
         change = self.changes.get(path)

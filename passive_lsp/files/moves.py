@@ -1,5 +1,6 @@
 """Tells from the reflog which texts git brought, and which were committed here."""
 
+import re
 from collections.abc import Callable, Collection
 from itertools import pairwise
 
@@ -7,10 +8,11 @@ from attrs import frozen
 
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import Unreadable, decode, stamp_of
-from passive_lsp.files.git import GitError, Repository
+from passive_lsp.files.git import GitError, Repository, Step
 
-# These record work done here. Everything else (switch, pull, reset, merge, rebase) brings other people's.
-_OWN_WORK = ("commit", "revert", "cherry-pick", "am:")
+# These record work done here. Everything else (switch, pull, reset, merge) brings other people's.
+_OWN_WORK = re.compile(r"commit|revert|cherry-pick|am:|[^:]*\((pick|continue|reword|edit|squash|fixup)\):")
+_REBASE_STAGE = re.compile(r"[^:]*\((start|finish)\):")
 
 
 @frozen
@@ -42,8 +44,8 @@ class Moves:
         unseen, self.steps_seen = steps[max(self.steps_seen - 1, 0) :], len(steps)
         moves = []
         try:
-            for old, new in pairwise(unseen):
-                is_commit = new.action.startswith(_OWN_WORK)
+            for old, new in pairwise(_with_rebases_whole(unseen)):
+                is_commit = bool(_OWN_WORK.match(new.action))
                 blobs = {
                     path: ids
                     for path, ids in self._repository.difference(old.commit, new.commit).items()
@@ -54,6 +56,18 @@ class Moves:
         except GitError:
             return []
         return moves
+
+
+def _with_rebases_whole(steps: list[Step]) -> list[Step]:
+    """A finished rebase is one move: the commits that it replayed are neither brought nor newly made."""
+    kept, start = steps[:1], None
+    for step in steps[1:]:
+        if stage := _REBASE_STAGE.match(step.action):
+            if stage[1] == "finish" and start is not None:
+                del kept[start:]
+            start = len(kept) if stage[1] == "start" else None
+        kept.append(step)
+    return kept
 
 
 def _text(content: bytes | None) -> str | None:

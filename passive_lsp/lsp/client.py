@@ -81,7 +81,7 @@ class Client:
             is_current = publish.time > document.sent and publish.version in (None, document.version)
         else:  # most servers push an empty list when a file is closed, which fixes nothing
             is_current = bool(publish.items) or path not in documents.were_closed
-        if not is_current or (self._server.language_of(path) and self._server.proof in ("pull", "recheck")):
+        if not is_current or (self._server.language_of(path) and self._server.proof in ("pull", "tsc", "recheck")):
             return None
         pulled = [] if self.proof.relies_on_publishes else self._reports.get(path, ([], None))[0]
         return (

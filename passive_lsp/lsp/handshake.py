@@ -9,7 +9,7 @@ from passive_lsp.catalog.locate import Launch
 
 def initialize_params(launch: Launch) -> types.InitializeParams:
     # Advertising pull makes most servers stop pushing, and a server that is only asked need not push at all.
-    pulls = launch.server.proof in ("auto", "pull", "recheck")
+    pulls = launch.server.proof in ("auto", "pull", "tsc", "recheck")
     listens = launch.server.proof != "tsserver"
     tags = list(types.DiagnosticTag)  # without these, unused code comes as errors rather than hints
     published = types.PublishDiagnosticsClientCapabilities(

@@ -76,7 +76,7 @@ class Session:
 
     @property
     def encoding(self) -> str:
-        chosen = self.capabilities.get("positionEncoding")
+        chosen = self.launch.server.position_encoding or self.capabilities.get("positionEncoding")
         return str(chosen) if chosen in ("utf-8", "utf-32") else "utf-16"
 
     @property

@@ -5,13 +5,14 @@ from passive_lsp.lsp.proofs.base import Proof
 from passive_lsp.lsp.proofs.project import DiagnoseFiles, Flycheck, Recheck
 from passive_lsp.lsp.proofs.publish import Auto, Publish
 from passive_lsp.lsp.proofs.pull import Pull
-from passive_lsp.lsp.proofs.tsserver import Tsserver
+from passive_lsp.lsp.proofs.typescript import Tsc, Tsserver
 
 PROOFS: dict[ProofName, type[Proof]] = {
     "auto": Auto,
     "pull": Pull,
     "publish": Publish,
     "tsserver": Tsserver,
+    "tsc": Tsc,
     "diagnose-files": DiagnoseFiles,
     "recheck": Recheck,
     "flycheck": Flycheck,

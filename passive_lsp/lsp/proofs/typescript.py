@@ -1,18 +1,37 @@
-"""Proof through typescript-language-server's own door to tsserver. Its pushes have no version, and skip."""
+"""Proofs for the two TypeScript servers.
+
+Both check a file that `tsconfig.json` leaves out, under guessed options. The compiler would not, so neither do we.
+"""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from lsprotocol import types
 
+from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.proofs.base import Answer, Proof, ask_each
+from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.session import Session
 
 _SEVERITIES = {"error": 1, "warning": 2, "message": 3, "suggestion": 4}
 
 
+class Tsc(Pull):
+    async def _pull(self, path: str) -> list[Any]:
+        items = await super()._pull(path)
+        if items and _is_configured(self.session, path):
+            params = {"textDocument": {"uri": self.session.documents.uri(path)}}
+            with suppress(ResponseError):
+                if not (await self.session.ask("custom/projectInfo", params)).get("configFilePath"):
+                    return []
+        return items
+
+
 class Tsserver(Proof):
+    """Asks tsserver through typescript-language-server, whose own pushes have no version and skip results."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._must_reload = False
@@ -31,13 +50,23 @@ class Tsserver(Proof):
         arguments = {"file": str(self.session.launch.workspace / path)}
         replies = [await self._command(f"{kind}DiagnosticsSync", arguments) for kind in ("syntactic", "semantic")]
         try:
-            return [_as_lsp(item) for reply in replies for item in reply["body"]]
+            items = [_as_lsp(item) for reply in replies for item in reply["body"]]
+            if items and _is_configured(self.session, path):
+                project = await self._command("projectInfo", arguments | {"needFileNameList": False})
+                if "inferredProject" in project["body"]["configFileName"]:
+                    return []
+            return items
         except (KeyError, TypeError) as error:
             raise ResponseError(None, "tsserver gave no diagnostics") from error
 
     async def _command(self, name: str, arguments: dict[str, Any]) -> Any:
         params = types.ExecuteCommandParams("typescript.tsserverRequest", [name, arguments])
         return await self.session.ask(types.WORKSPACE_EXECUTE_COMMAND, params)
+
+
+def _is_configured(session: Session, path: str) -> bool:
+    top = session.launch.workspace
+    return bool(marked(folders_above((top / path).parent, top), ("tsconfig.json", "jsconfig.json")))
 
 
 def _as_lsp(item: dict[str, Any]) -> dict[str, Any]:
