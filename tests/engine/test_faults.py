@@ -1,0 +1,32 @@
+"""Nothing that a server does reaches the agent as an exception."""
+
+from tests.agent import Scripted, places
+
+
+def test_a_crash_loses_no_edit(project):
+    agent = project({}).script("crash-once")
+    agent.write("a.x", "error: survives\n")
+    assert agent.sees() == ["a.x:1"]
+
+
+def test_giving_up_is_said_once_with_the_last_words_and_spares_the_others(project, tmp_path):
+    doomed = {"command": ["sh", "-c", "echo no licence >&2; exit 7"], "languages": {".x": "x"}}
+    agent = project({}).start(servers={"doomed": doomed, "sound": Scripted(tmp_path / "server").entry})
+    agent.write("a.x", "error: found\n")
+    attachment = agent.turn()
+    assert places(attachment) == ["a.x:1"]
+    assert "Not checked: a.x (doomed exited with code 7: no licence)." in attachment.text
+    agent.write("b.x", "fine\n")
+    assert agent.turn() is None
+
+
+def test_a_file_that_is_no_source_is_named_with_the_cause(project):
+    agent = project({}).script()
+    agent.write("huge.x", "error: generated\n" * 300_000)
+    agent.write("wide.x", "error: unseen\n".encode("utf-16"))
+    agent.sh("mkfifo pipe.x && ln -s loop.x loop.x && ln -s .. up")
+    assert agent.turn().text.splitlines() == [
+        "Diagnostics: Not checked: huge.x (larger than the limit of 4 MB).",
+        "Not checked: wide.x (binary, or saved as UTF-16 rather than UTF-8).",
+    ]
+    assert agent.turn() is None

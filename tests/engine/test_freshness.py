@@ -1,0 +1,135 @@
+"""A result is delivered only with proof that it is about the text on disk."""
+
+import asyncio
+
+import pytest
+import structlog
+
+from passive_lsp import Workspace
+from tests.agent import PATIENCE, Scripted, eventually, places
+
+A_MOMENT = 0.05  # for turns that cannot finish, because the server is held
+
+
+@pytest.mark.parametrize(
+    "habits",
+    ["", "no-version", "no-version empty-first", "pull", "pull busy-once", "late-pull", "noisy", "odd", "asks"],
+)
+def test_a_server_with_habits(project, habits):
+    path = "a b/[é]+@%41.x"
+    agent = project({path: "error: old\n"}).script(*habits.split())
+    agent.write(path, "😀 error: 新しい\nerror: old\n")
+    assert [(d.path, d.line, d.column, d.message) for d in agent.turn().diagnostics] == [(path, 1, 3, "新しい")]
+    agent.write(path, "fine\nerror: old\n")
+    assert agent.turn().text == "Diagnostics: Fixed 1; none remain."
+
+
+def test_every_request_of_the_server_is_answered(project):
+    agent = project({}).script("asks", server={"settings": {"a": {"b": 7}}})
+    agent.write("a.x", "error: found\n")
+    assert agent.sees() == ["a.x:1"]
+    replies = {message["id"]: message for message in agent.server.received() if "method" not in message}
+    assert replies[0]["result"] == [7, None, {"a": {"b": 7}}]
+    assert replies["edit"]["result"]["applied"] is False
+    assert [replies[name]["error"]["code"] for name in ("unknown", "malformed")] == [-32601, -32602]
+
+
+@pytest.mark.parametrize("habits", ["", "no-version", "pull"])
+def test_a_late_answer_comes_later_and_one_about_old_text_never(project, habits):
+    agent = project({"a.x": "", "b.x": ""}).script(*habits.split()).warmed()
+    agent.server.hold()
+    agent.write("a.x", "error: short-lived\n")
+    agent.write("b.x", "error: lasting\n")
+    early = agent.turn(A_MOMENT)
+    assert [(u.path, u.pending) for u in early.unchecked] == [("a.x", True), ("b.x", True)]
+    assert "Still checking" in agent.chat.before_turn().text, "silence would mean clean"
+    eventually(lambda: agent.server.received("textDocument/didOpen"))
+    agent.write("a.x", "fine\n")
+    agent.turn(A_MOMENT)
+    agent.server.release()
+    assert agent.sees() == ["b.x:1"]
+
+
+def test_an_edit_made_while_the_turn_waits_is_noticed(project):
+    agent = project({}).script().warmed()
+    agent.server.hold()
+    agent.write("a.x", "error: short-lived\n")
+
+    async def race():
+        turn = asyncio.create_task(asyncio.to_thread(agent.turn))
+        await asyncio.to_thread(eventually, lambda: agent.server.received("textDocument/didOpen"))
+        agent.write("a.x", "fine\n")
+        agent.server.release()
+        return await turn
+
+    assert asyncio.run(race()) is None
+
+
+def test_no_answer_is_not_a_clean_answer_and_is_said_once(project):
+    agent = project({}).script("mute", server={"request_timeout": 0.3})
+    agent.write("a.x", "error: unseen\n")
+    assert agent.turn().text == "Diagnostics: Not checked: a.x (scripted gave no answer within 0.3 s)."
+    assert agent.turn() is None
+
+
+@pytest.mark.parametrize("habits", ["", "skip-same", "pull"])
+def test_a_caller_is_checked_again_when_its_library_changes(project, habits):
+    agent = project({"lib.x": "has tax\n", "use.x": "needs tax\n", "other.x": ""}).script(*habits.split())
+    agent.write("lib.x", "has\n")
+    assert places(agent.turn()) == ["use.x:1"]
+    agent.write("other.x", "warning: elsewhere\n")
+    assert agent.sees() == ["other.x:1"]
+    assert len(agent.chat.standing()) == 2
+
+
+def test_a_server_that_lints_the_saved_file_hides_nothing_in_a_rewind(project):
+    agent = project({"a.x": "fine\nerror: old\n"}).script("lints-disk")
+    agent.write("a.x", "error: new\nerror: old\n")
+    assert agent.sees() == ["a.x:1"]
+
+
+def test_a_watched_file_is_announced_and_what_follows_from_it_is_delivered(project):
+    agent = project({"a.x": "", "tools.cfg": "has tax\n"}).script("watches")
+    agent.write("a.x", "needs tax\n")
+    assert agent.turn() is None
+    agent.write("notes.txt", "not watched")
+    agent.write("tools.cfg", "")
+    assert places(eventually(agent.turn)) == ["a.x:1"]
+    [event] = agent.server.received("workspace/didChangeWatchedFiles")
+    assert event["params"]["changes"] == [{"uri": (agent.root / "tools.cfg").as_uri(), "type": 2}]
+
+
+def test_closing_a_document_fixes_nothing(project):
+    agent = project({}).script(server={"max_open": 2, "reach": "file"})
+    agent.write("a.x", "error: stays\n")
+    assert agent.sees() == ["a.x:1"]
+    for name in "bcd":
+        agent.write(f"{name}.x", "fine\n")
+    assert agent.turn() is None
+    assert agent.server.received("textDocument/didClose")
+    assert len(agent.chat.standing()) == 1
+
+
+def test_a_touch_is_no_edit(project):
+    agent = project({"a.x": "fine\n"}).script(warm=False)
+    agent.sh("touch a.x && echo 'error: unseen' > ignored.x")
+    assert agent.turn() is None
+    assert agent.server.received() == []
+
+
+async def test_a_cancelled_turn_loses_nothing_and_all_is_logged(project, tmp_path):
+    agent, server = project({}), Scripted(tmp_path / "server", "pull")
+    server.hold()
+    with structlog.testing.capture_logs() as events:
+        async with Workspace(agent.root, config={"servers": {"scripted": server.entry}}) as workspace:
+            chat = await workspace.conversation()
+            agent.write("a.x", "error: kept\n")
+            turn = asyncio.create_task(chat.before_turn(wait=PATIENCE))
+            await asyncio.to_thread(eventually, lambda: server.received("textDocument/diagnostic"))
+            turn.cancel()
+            server.release()
+            turns = await asyncio.gather(*(chat.before_turn(wait=PATIENCE) for _ in range(3)))
+    structlog.reset_defaults()
+    assert sorted(map(places, turns)) == [[], [], ["a.x:1"]]
+    assert {"server.started", "diagnostics.published", "attachment.delivered"} <= {e["event"] for e in events}
+    assert [message["method"] for message in server.received()[-2:]] == ["shutdown", "exit"]

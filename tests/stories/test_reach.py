@@ -1,0 +1,81 @@
+"""How far a check goes, and when."""
+
+import pytest
+
+from tests.agent import places
+from tests.samples import PYTHON, TYPESCRIPT
+
+TWO_HOPS = {
+    "source.py": "def read():\n    return 1\n",
+    "middle.py": "from source import read\n\nVALUE = read()\n",
+    "far.py": "from middle import VALUE\n\nprint(VALUE + 1)\n",
+}
+
+
+def test_a_file_that_names_nothing_changed_follows_by_the_stop(project):
+    agent = project(TWO_HOPS).use("pyright").warmed()
+    agent.replace("source.py", "return 1", "return 'one'")
+    assert agent.turn() is None
+    assert places(agent.stop()) == ["far.py:3"]
+
+
+def test_a_sweep_finds_it_at_once(project):
+    agent = project({**TWO_HOPS, "source.py": "def read() -> int:\n    return 1\n"}).use("ty").warmed()
+    agent.write("source.py", "def read() -> str:\n    return 'one'\n")
+    assert agent.sees() == ["far.py:3"]
+
+
+@pytest.mark.parametrize("server", ["ty", "pyright"])
+def test_a_callers_error_is_not_delivered_once_its_library_is_mended(project, server):
+    callers = {f"use{n}.py": PYTHON.files["keeper.py"] for n in range(3)}
+    agent = project({**PYTHON.files, **callers}).use(server, max_total=1).warmed()
+    agent.replace(PYTHON.library, *PYTHON.widen)
+    assert agent.turn().omitted == 3
+    agent.replace(PYTHON.library, "age: int", "age: int = 0")
+    assert places(agent.turn(wait=0)) == []
+    assert agent.sees() == []
+
+
+@pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])
+def test_a_module_is_created_after_its_import(project, server):
+    agent = project(TYPESCRIPT.files).use(server).warmed()
+    agent.append("zoo/index.ts", 'export * from "./vet";\n')
+    assert agent.sees() == ["zoo/index.ts:2"]
+    agent.write("zoo/vet.ts", "export const visits = 1;\n")
+    assert agent.turn().text == "Diagnostics: Fixed 1; none remain."
+
+
+@pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])
+def test_an_imported_json_file(project, server):
+    options = '{"compilerOptions": {"module": "preserve", "resolveJsonModule": true, "noEmit": true, "types": []}}'
+    code = 'import limits from "./limits.json";\nexport const most = limits.most;\n'
+    agent = project({"package.json": "{}", "tsconfig.json": options, "limits.json": '{"most": 1}', "app.ts": code})
+    agent.use(server).warmed()
+    agent.write("limits.json", '{"max": 1}')
+    assert agent.sees() == ["app.ts:2"]
+
+
+def test_a_package_of_a_workspace_breaks_its_neighbour(project):
+    options = TYPESCRIPT.files["tsconfig.json"]
+    agent = project(
+        {
+            "package.json": '{"workspaces": ["lib", "app"]}',
+            **{f"{name}/package.json": "{}" for name in ("lib", "app")},
+            **{f"{name}/tsconfig.json": options for name in ("lib", "app")},
+            "lib/feed.ts": TYPESCRIPT.files["zoo/feed.ts"],
+            "app/main.ts": 'import { ration } from "../lib/feed";\nration(1);\n',
+        }
+    )
+    agent.use("tsc").warmed()
+    agent.replace("lib/feed.ts", *TYPESCRIPT.widen)
+    assert agent.sees() == ["app/main.ts:2"]
+
+
+def test_an_ignored_file_is_checked_only_once_it_is_named(project):
+    agent = project(PYTHON.files).use("ty").warmed()
+    agent.write("ignored.py", "a = nowhere\n")
+    assert agent.turn() is None
+    agent.chat.edited("ignored.py")
+    assert places(agent.turn()) == ["ignored.py:1"]
+    agent.write("ignored.py", "a = 1\n")
+    assert agent.turn().fixed == 1
