@@ -59,7 +59,7 @@ class Checker:
         """Take in a scan. The conversations have recorded it already."""
         territory, agenda = self.territory, self.agenda
         if self.supervisor.client:
-            self.supervisor.client.notice(scan.events)
+            self.supervisor.client.notice(scan.folders | scan.events)
         config = [change.path for change in scan.changes.values() if territory.changes_config(change)]
         sources = [change for change in scan.changes.values() if territory.is_source(change.path)]
         if config:

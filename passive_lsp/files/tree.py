@@ -34,6 +34,8 @@ class Event(IntEnum):
 class Scan:
     events: dict[str, Event] = field(factory=dict)
     """Every file that changed, whether or not its text is wanted."""
+    folders: dict[str, Event] = field(factory=dict)
+    """The folders that got their first file or lost their last. A server may not look into one until told."""
     changes: dict[str, Change] = field(factory=dict)
     unreadable: dict[str, str] = field(factory=dict)
     moves: list[Move] = field(factory=list)
@@ -102,6 +104,9 @@ class Tree:
                 scan.events[path] = _event(path in before, path in now)
         self._pinned |= {path for path, change in scan.changes.items() if change.after is not None}
         self._unsure = {p for p in wanted - scan.unreadable.keys() if p in now and _is_racy(now[p], started)}
+        if any(event is not Event.CHANGED for event in scan.events.values()):
+            had, has = _folders_of(before), _folders_of(now)
+            scan.folders = {folder: _event(folder in had, folder in has) for folder in sorted(had ^ has)}
         self._stamps = now
         if self.moves:
             scan.moves = self.moves.since_last_scan(scan.changes)
@@ -143,6 +148,13 @@ class Tree:
 
 def _event(existed: bool, exists: bool) -> Event:
     return Event.DELETED if not exists else Event.CHANGED if existed else Event.CREATED
+
+
+def _folders_of(paths: Iterable[str]) -> set[str]:
+    folders: set[str] = set()
+    while paths := {path.rpartition("/")[0] for path in paths} - folders - {""}:
+        folders.update(paths)
+    return folders
 
 
 def _is_racy(stamp: Stamp, scanned: int) -> bool:
