@@ -11,6 +11,8 @@ from passive_lsp.core.diagnostic import Diagnostic, Report
 from passive_lsp.core.diff import surviving_lines
 
 _PUNCTUATION = re.compile(r"\W+")
+_WORD = re.compile(r"\w+")
+_QUOTED_NAME = re.compile(r"(?<=[`'\"])\w+(?=[`'\"])")
 
 
 def gist(source_line: str) -> str:
@@ -22,6 +24,16 @@ def _column_in_code(diagnostic: Diagnostic, source_line: str) -> int:
     return diagnostic.column - (len(source_line) - len(source_line.lstrip()))
 
 
+def _despite_renames(d: Diagnostic, source_line: str) -> Hashable:
+    """The problem and its line, without the names that it quotes but does not point at, such as the callee's."""
+    pointed_at = source_line[d.column - 1 : d.end_column - 1] if d.end_line == d.line else ""
+    if not _WORD.search(pointed_at):
+        return d.finding
+    names = set(_QUOTED_NAME.findall(d.message)) & set(_WORD.findall(source_line)) - set(_WORD.findall(pointed_at))
+    message, code = (_WORD.sub(lambda m: "" if m[0] in names else m[0], text) for text in (d.message, source_line))
+    return d.severity, d.source, d.code, pointed_at, message, gist(code)
+
+
 # From the surest likeness to the loosest. Each takes a problem, its line in the new text and its source line.
 _LIKENESSES: list[Callable[[Diagnostic, int, str], Hashable]] = [
     lambda d, line, source: (d.finding, line, _column_in_code(d, source)),
@@ -29,6 +41,7 @@ _LIKENESSES: list[Callable[[Diagnostic, int, str], Hashable]] = [
     lambda d, line, source: (d.severity, d.source, d.code, line, _column_in_code(d, source)),
     lambda d, line, source: (d.finding, gist(source)),
     lambda d, line, source: d.finding,
+    lambda d, line, source: _despite_renames(d, source),
 ]
 _NO_LINE = 0
 
