@@ -109,7 +109,9 @@ class AttachmentBuilder:
             notes = [*notes, NO_ENVIRONMENT]
         problems = [problem for problem in current if _counts_in_a_turn(problem)]
         broken, blocked = self._behind_syntax_errors(problems)
-        due = self._by_diagnostic(p for p in problems if p.due and p not in blocked)
+        # Silence would pass this turn's edit for clean, so the syntax error that hides its news comes again.
+        hiding = {p.server for p in blocked if not p.told and self.edited_in_turn.get(p.diagnostic.path) == self.turn}
+        due = self._by_diagnostic(p for p in problems if (p.due or p.server in hiding) and p not in blocked)
         fixed = [
             problem
             for problem in self.news.delivered.gone
@@ -158,7 +160,7 @@ class AttachmentBuilder:
                 for problem in problems[diagnostic]:
                     delivered.record(problem, diagnostic)
             delivered.gone = [problem for problem in delivered.gone if problem not in told_fixed]
-            self.said.update(outline.notes, map(repr, outline.older.items()))
+            self.said.update(outline.notes, map(repr, outline.older))
             self.turn += 1
 
         attachment = Attachment(
@@ -209,7 +211,7 @@ class AttachmentBuilder:
         for key, older in self.news.older.items():
             if key.path in in_view or self.edited_in_turn.get(key.path) == self.turn:
                 counts[key.path] += older
-        return dict(item for item in sorted(counts.items()) if repr(item) not in self.said)
+        return {path: counts[path] for path in sorted(counts) if repr(path) not in self.said}
 
 
 def _is_left_out(problem: Problem) -> bool:
