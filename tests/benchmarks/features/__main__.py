@@ -1,0 +1,3 @@
+from tests.benchmarks.features import main
+
+raise SystemExit(main())
