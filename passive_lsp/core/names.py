@@ -20,7 +20,9 @@ _KEYWORDS = frozenset(
     new None not null or package private protected pub public raise readonly return Self self super switch
     this throw true try typedef use void while with yield""".split()
 )
-_DECLARATION = re.compile(rf"\b(?:{'|'.join(_DECLARING.split())})[\s*]+(?:\([^)]*\)\s*)?({WORD.pattern})")
+_DECLARATION = re.compile(rf"\b(?:(?:{'|'.join(_DECLARING.split())})[\s*]+)+(?:\([^)]*\)\s*)?({WORD.pattern})")
+# In C the word after `static` or `struct` is a type, and the name comes last: `const char *label(`.
+_NAME_AFTER_TYPE = re.compile(rf"(?:[\s*&]+({WORD.pattern}))+\s*[(=;\[]")
 _BEFORE_A_BODY = re.compile(rf"({WORD.pattern})[?!]?\s*(?:[(:=<\[{{;,]|$)")
 _ATTRIBUTE_SET = re.compile(r"\b(?:self|this|cls)\.(\w+)\s*[:=]")
 _CALLABLE = re.compile(r"\b(?:def|function|func|fn)\b|\)[^()]*\{\s*$")
@@ -58,7 +60,7 @@ def changed_definitions(change: Change) -> set[str]:
             imported ^= found
         if imported:  # what a module imports, it may re-export
             names |= module_names(change.path)
-    return names - _KEYWORDS
+    return names
 
 
 def mentions(text: str, names: set[str]) -> bool:
@@ -70,12 +72,13 @@ def _defined_around(line: str, heads: list[str]) -> set[str]:
     names = set(_ATTRIBUTE_SET.findall(line))
     for head in [*heads, line]:
         if declared := _DECLARATION.search(head):
-            names.add(declared[1])
-        else:
-            names.update([n for n in _BEFORE_A_BODY.findall(head) if n not in _KEYWORDS][:1])
+            typed = _NAME_AFTER_TYPE.match(head, declared.end())
+            names.update([declared[1], *(typed.groups() if typed else ())])
+        # In C the word after `static`, `const` or `struct` is a type, and the name comes later.
+        names.update([n for n in _BEFORE_A_BODY.findall(head) if n not in _KEYWORDS][:1])
         if _CALLABLE.search(head):
             break
-    return names
+    return names - _KEYWORDS
 
 
 def _with_heads(lines: Sequence[str], span: range) -> Iterator[tuple[int, list[str]]]:

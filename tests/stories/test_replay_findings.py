@@ -14,3 +14,19 @@ def test_a_module_in_a_new_folder_is_found_until_the_folder_goes(project, server
     assert agent.chat.standing() == []
     agent.sh("rm -r shop/parts")
     assert agent.sees() == ["shop/app.py:1"]
+
+
+@pytest.mark.parametrize("declaration", ["int show(const char *text)", "const char *show(int number)"])
+def test_a_changed_c_prototype_reaches_its_callers_whatever_keywords_it_holds(project, declaration):
+    caller = '#include "lib.h"\nvoid run(void) { show(0); }\n'
+    agent = project({"compile_flags.txt": "-xc\n", "lib.h": f"{declaration};\n", "main.c": caller})
+    agent.use("clangd").warmed()
+    agent.replace("lib.h", "show(", "show(int extra, ")
+    assert agent.sees() == ["main.c:2"]
+
+
+def test_a_missing_brace_in_c_is_shown_near_where_it_is_missing(project):
+    agent = project({"compile_flags.txt": "-xc\n", "lib.c": "void one(void) {\n}\nvoid two(void) {\n}\n"})
+    agent.use("clangd").warmed()
+    agent.replace("lib.c", "}\n", "\n")
+    assert "lib.c:3" in agent.sees()
