@@ -34,7 +34,10 @@ def meant(reports, verdict):
     has_codes = any(finding.code for finding in verdict.findings)
 
     def likenesses(item):
-        place = item.path, item.line, item.code if has_codes else ""
+        # Some put the end of a file on its last line, and some on the line after.
+        last_line = len(verdict.files.get(item.path, "").removesuffix("\n").split("\n"))
+        line = last_line if item.line == last_line + 1 else item.line
+        place = item.path, line, item.code if has_codes else ""
         return [(*place, item.column, item.message.split()[:12]), (*place, item.column), place]
 
     return _pair({r: likenesses(r) for r in reports}, {f: likenesses(f) for f in verdict.findings})
