@@ -94,8 +94,9 @@ class AttachmentBuilder:
             for problem in self.news.delivered
             if (problem.diagnostic.path, problem.diagnostic.finding) == (diagnostic.path, diagnostic.finding)
         ]
-        if alike:
-            min(alike, key=lambda problem: _distance(problem.diagnostic, diagnostic)).dismissed = True
+        nearest = min((p.diagnostic for p in alike), key=lambda d: _distance(d, diagnostic), default=None)
+        for problem in alike:
+            problem.dismissed |= problem.diagnostic == nearest
 
     def forget(self) -> None:
         """The model has lost its history: deliver again whatever still stands."""

@@ -4,6 +4,7 @@ Invariant: it never shrinks as problems come and go, because a passing syntax er
 """
 
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 
 from attrs import define, evolve, field
 
@@ -100,4 +101,13 @@ class Baseline:
                 line = gist(old.line_of(diagnostic))
                 if diagnostic not in stayed and line in self.edits.changes[donor.path].removed_code:
                     spare.setdefault((diagnostic.finding, line), []).append(diagnostic)
-        return {d: alike.pop() for d in unpaired if (alike := spare.get((d.finding, gist(report.line_of(d)))))}
+
+        def claim(diagnostics: list[Diagnostic], of: Report) -> dict[Diagnostic, Diagnostic]:
+            return {d: alike.pop() for d in diagnostics if (alike := spare.get((d.finding, gist(of.line_of(d)))))}
+
+        # Code that went to several files is old in the first of them, and a copy in the rest.
+        for path in takewhile(key.path.__ne__, self.edits.changes if spare else ()):
+            earlier = registry.latest(Key(key.server, path)) or CLEAN
+            if any((d.finding, gist(earlier.line_of(d))) in spare for d in earlier.diagnostics):
+                claim(self.unexplained(Key(key.server, path), earlier), earlier)
+        return claim(unpaired, report)

@@ -4,9 +4,9 @@ Invariant: a problem falls due only when it is new, its file is edited or its fi
 Eviction from the LRU alone repeats nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from attrs import define, field
+from attrs import define, evolve, field
 from cachetools import LRUCache
 
 from passive_lsp.core.diagnostic import Diagnostic, Report
@@ -52,23 +52,29 @@ class Delivered:
     def __iter__(self) -> Iterator[Problem]:
         return (problem for standing in self.standing.values() for problem in standing.problems)
 
-    def update(self, key: Key, report: Report, *, announce: bool) -> None:
-        """Take in a file's new problems. With *announce*, those whose hash is not remembered fall due."""
+    def update(self, key: Key, report: Report, of_file: Iterable[Key], *, announce: bool) -> None:
+        """Take in a file's new problems. With *announce*, those whose hash is not remembered fall due.
+
+        *of_file* names every server's result for the file: what two of them say alike is one problem to the model.
+        """
         earlier = self.standing.pop(key, Standing(None, []))
         left = {problem.diagnostic: problem for problem in earlier.problems}
+        twins = {p.diagnostic: p for other in of_file if other in self.standing for p in self.standing[other].problems}
         continued = pair(earlier.report, report)
         hashes = self.hashes.get(key.path, set())
-        hashes.difference_update(map(hash, left.keys() - set(report.diagnostics)))
+        hashes.difference_update(map(hash, left.keys() - set(report.diagnostics) - twins.keys()))
         problems = []
         for diagnostic in report.diagnostics:
             problem = left.pop(continued[diagnostic]) if diagnostic in continued else None
+            if diagnostic in twins and (problem is None or problem.diagnostic != diagnostic):
+                problem = evolve(twins[diagnostic], server=key.server)
             problem = problem or Problem(key.server, diagnostic, "")
             problem.diagnostic, problem.code_line = diagnostic, gist(report.line_of(diagnostic))
             problem.due |= announce and hash(diagnostic) not in hashes
             problems.append(problem)
         if problems:
             self.standing[key] = Standing(report.text, problems)
-        self.gone += [problem for problem in left.values() if problem.told or problem.dismissed]
+        self.gone += [p for p in left.values() if (p.told or p.dismissed) and p.diagnostic not in twins]
 
     def recognise_returns(self) -> None:
         """A problem that moved to another file, or was hidden for a while, is neither fixed nor news."""

@@ -74,10 +74,11 @@ class Edits:
         if (fingerprint := _fingerprint(foreign)) in self.committed:
             before = self.committed[fingerprint]
         elif foreign.before is None or foreign.after is None:
-            before = foreign.after
+            before = foreign.after and _with_line_ends_of(on_disk, foreign.after)
         elif before is not None:
-            before = merge(foreign.before, before, foreign.after)
-            if before != foreign.after:  # it holds the conversation's work too, as after a rebase
+            base, theirs = _with_line_ends_of(before, foreign.before), _with_line_ends_of(on_disk, foreign.after)
+            before = merge(base, before, theirs)
+            if before != theirs:  # it holds the conversation's work too, as after a rebase
                 self.committed[fingerprint] = before
         self._keep(Change(foreign.path, before, on_disk))
 
@@ -105,6 +106,12 @@ class Edits:
             self.changes.pop(change.path, None)
         else:
             self.changes[change.path] = change
+
+
+def _with_line_ends_of(checked_out: str | None, text: str) -> str:
+    """Git may hold with LF what it checks out with CRLF."""
+    is_converted = checked_out and 0 < checked_out.count("\r\n") == checked_out.count("\n") and "\r" not in text
+    return text.replace("\n", "\r\n") if is_converted else text
 
 
 def _fingerprint(change: Change) -> str:

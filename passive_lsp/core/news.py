@@ -65,4 +65,5 @@ class News:
         self.older.pop(key, None)
         if older := len(report.diagnostics) - len(new):
             self.older[key] = older
-        self.delivered.update(key, Report(tuple(filter(self.wanted, new)), report.text), announce=announce)
+        wanted = Report(tuple(filter(self.wanted, new)), report.text)
+        self.delivered.update(key, wanted, self.registry.keys_of(key.path), announce=announce)

@@ -58,7 +58,7 @@ def render(outline: Outline) -> str:
 
 
 def one_line(text: str, limit: int) -> str:
-    words = " ".join(text[: limit * 4].split())
+    words = " ".join(text.split(maxsplit=limit)[:limit])[: limit * 4]
     return cut("".join(filter(str.isprintable, words)), limit)
 
 
@@ -106,13 +106,13 @@ def _counts(outline: Outline) -> Iterator[str]:
         rest = f"{left} remain{'s' * (left == 1)} in {_files(outline.remaining)}" if left else "none remain"
         yield f"Fixed {outline.fixed}; {rest}."
     if outline.older:
-        yield f"Older, not listed: {_some([f'{n} in {_path(path)}' for path, n in outline.older.items()])}."
+        yield f"Older, not listed: {_some([f'{n} in {escaped(path)}' for path, n in outline.older.items()])}."
 
 
 def _unchecked(unchecked: Iterable[Unchecked]) -> Iterator[str]:
     groups: dict[tuple[bool, str], list[str]] = {}
     for item in unchecked:
-        groups.setdefault((item.pending, item.reason), []).append(_path(item.path))
+        groups.setdefault((item.pending, item.reason), []).append(escaped(item.path))
     for (pending, reason), paths in groups.items():
         lead = "Still checking" if pending else "Not checked"
         yield f"{lead}: {_some(paths)} ({one_line(reason, MESSAGE_LIMIT)})."
@@ -122,7 +122,7 @@ def _lines_by_file(diagnostics: Iterable[Diagnostic]) -> str:
     lines: dict[str, set[int]] = {}
     for diagnostic in diagnostics:
         lines.setdefault(diagnostic.path, set()).add(diagnostic.line)
-    return "; ".join(f"{_path(path)}:{','.join(map(str, sorted(found)))}" for path, found in lines.items())
+    return "; ".join(f"{escaped(path)}:{','.join(map(str, sorted(found)))}" for path, found in lines.items())
 
 
 def _some(items: Sequence[str]) -> str:
@@ -135,8 +135,9 @@ def _files(diagnostics: Iterable[Diagnostic]) -> str:
 
 
 def _place(diagnostic: Diagnostic) -> str:
-    return f"{_path(diagnostic.path)}:{diagnostic.line}:{diagnostic.column}"
+    return f"{escaped(diagnostic.path)}:{diagnostic.line}:{diagnostic.column}"
 
 
-def _path(path: str) -> str:
-    return path if path.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in path)
+def escaped(text: str) -> str:
+    """Control characters are spelt out."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,84 @@
+"""A toy server: `code  #E message` is an error at that code, and `#W`, `#S` (syntax) and so on are the other kinds."""
+
+import re
+
+import pytest
+
+from passive_lsp.core.attachment import AttachmentBuilder
+from passive_lsp.core.baseline import Baseline
+from passive_lsp.core.diagnostic import Diagnostic, Kind, Report
+from passive_lsp.core.edits import Change
+from passive_lsp.core.registry import Key, Registry
+
+MARKS = {
+    "E": ("error", Kind.PLAIN),
+    "W": ("warning", Kind.PLAIN),
+    "H": ("hint", Kind.PLAIN),
+    "S": ("error", Kind.SYNTAX),
+    "U": ("warning", Kind.UNUSED),
+    "D": ("error", Kind.DOUBTFUL),
+    "N": ("error", Kind.NO_ENVIRONMENT),
+}
+
+
+def read_marks(marked, path="a.py"):
+    lines, diagnostics = [], []
+    for number, line in enumerate(marked.split("\n"), 1):
+        code, *marks = re.split(r" *#(?=[A-Z] )", line)
+        lines.append(code)
+        column = len(code) - len(code.lstrip()) + 1
+        for mark in marks:
+            severity, kind = MARKS[mark[0]]
+            found = Diagnostic(path=path, line=number, column=column, severity=severity, kind=kind, message=mark[2:])
+            diagnostics.append(found)
+    return Report(tuple(diagnostics), "\n".join(lines))
+
+
+class Chat:
+    """One conversation's core, fed as the engine feeds it. Files are given by name, without `.py`."""
+
+    def __init__(self, old=None, **options):
+        self.registry = Registry()
+        self.builder = AttachmentBuilder(self.registry, **options)
+        self.baseline = self.builder.news.baseline = Baseline(swept={"toy"})
+        self.texts = {}
+        for name, marked in (old or {}).items():
+            report = read_marks(marked, f"{name}.py")
+            self.texts[name] = report.text
+            self.baseline.learn(Key("toy", f"{name}.py"), report)
+        self.publish(**old or {})
+
+    def publish(self, server="toy", **files):
+        for name, marked in files.items():
+            report = read_marks(marked or "", f"{name}.py")
+            self.registry.publish(server, f"{name}.py", report.diagnostics, report.text)
+        return self
+
+    def edit(self, **files):
+        for name, marked in files.items():
+            text = marked and read_marks(marked).text
+            self.baseline.edits.record(Change(f"{name}.py", self.texts.get(name), text))
+            self.texts[name] = text
+            self.builder.edited(f"{name}.py")
+        return self.publish(**files)
+
+    def check_turn(self, *lines):
+        return self._check(self.builder.drain(), lines)
+
+    def check_stop(self, *lines):
+        draft = self.builder.draft_for_stop()
+        return self._check(draft and draft.deliver(), lines)
+
+    def _check(self, attachment, lines):
+        assert (attachment and attachment.text) == ("Diagnostics: " + "\n".join(lines) if lines else None)
+        return attachment
+
+
+@pytest.fixture
+def start():
+    return Chat
+
+
+@pytest.fixture
+def report():
+    return read_marks
