@@ -125,11 +125,18 @@ class Repository:
 
 def came_with_repository(root: Path, file: Path) -> bool:
     """Whether cloning put *file* there, or a link on the way to it. If git cannot say, it may have."""
-    inside = [place.relative_to(root) for place in {file, file.resolve()} if place.is_relative_to(root)]
-    paths = [step.as_posix() for place in inside for step in (place, *place.parents[:-1])]
-    if not paths:
-        return False
+    places = {Path(os.path.normpath(file)), file.resolve()}
+    steps = {step for place in places for step in (place, *place.parents) if root in step.parents}
+    clones = [folder for folder in steps if os.path.lexists(folder / ".git")]
+    return any(_tracks(top, [step for step in steps if top in step.parents]) for top in (root, *clones))
+
+
+def work_tree_top(folder: Path) -> Path | None:
+    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
+
+
+def _tracks(folder: Path, files: Sequence[Path]) -> bool:
     try:
-        return Repository(root).tracks(paths)
+        return bool(files) and Repository(folder).tracks(file.relative_to(folder).as_posix() for file in files)
     except GitError:
-        return any((folder / ".git").exists() for folder in (root, *root.parents))
+        return work_tree_top(folder) is not None

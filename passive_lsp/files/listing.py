@@ -8,7 +8,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from passive_lsp.files.content import Stamp, stamp_of, text_or_none
-from passive_lsp.files.git import GitError, Repository
+from passive_lsp.files.git import GitError, Repository, work_tree_top
 
 _NEVER_SOURCE = (".git", ".hg", ".jj", ".svn", "node_modules", "__pycache__")
 # A folder that holds one of these is an environment or a build cache, whatever it is called.
@@ -36,7 +36,7 @@ class Listing:
         """The workspace's repository and its checked-out submodules, each with the prefix of its files."""
         repository = Repository(self._root / prefix)
         yield prefix, repository
-        stamp = stamp_of(repository.folder / ".gitmodules")
+        stamp = stamp_of((work_tree_top(repository.folder) or repository.folder) / ".gitmodules")
         if prefix not in self._submodules or self._submodules[prefix][0] != stamp:
             self._submodules[prefix] = stamp, repository.submodules() if stamp else []
         for name in self._submodules[prefix][1]:
@@ -73,7 +73,9 @@ class Listing:
 
 @lru_cache(maxsize=1024)
 def _ignore_rules(text: str) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines()))
+    # To pathspec `build/**` matches the folder too, and no exception inside it would be seen.
+    lines = (f"{line}/*" if line.endswith("/**") else line for line in text.splitlines())
+    return GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
 
 
 def _is_pattern(line: str) -> bool:
@@ -85,6 +87,13 @@ def _is_pattern(line: str) -> bool:
     return True
 
 
+def _verdict(spec: GitIgnoreSpec, path: str) -> bool | None:
+    if not path.endswith("/"):
+        return spec.check_file(path).include
+    # The spec ranks rules for files above rules for folders, so after `*` it would not heed `!*/`.
+    return next((rule.include for rule in reversed(spec.patterns) if rule.match_file(path)), None)
+
+
 def _is_ignored(path: str, rules: _Rules) -> bool:
-    verdicts = (spec.check_file(path.removeprefix(prefix)).include for prefix, spec in rules)
+    verdicts = (_verdict(spec, path.removeprefix(prefix)) for prefix, spec in rules)
     return next((verdict for verdict in verdicts if verdict is not None), False)

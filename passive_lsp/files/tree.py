@@ -128,7 +128,9 @@ class Tree:
         if not any(path.endswith(".gitignore") for path in suspects):
             return left
         last_seen = max((stamp.changed for stamp in self._stamps.values()), default=0)
-        return left | {p for p in suspects if p not in self._stamps and now[p].changed <= last_seen}
+        known = set(self._stamps.values())  # renaming a folder leaves the stamps of its files as they were
+        joined = (path for path in suspects if path not in self._stamps and now[path] not in known)
+        return left | {path for path in joined if now[path].changed <= last_seen}
 
     def _take_earlier_texts(self, started: int) -> None:
         blobs: dict[str, tuple[str, str]] = {}
