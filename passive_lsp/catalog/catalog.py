@@ -1,6 +1,7 @@
 """Everything that is configured for one workspace, with the project's own wishes kept apart until trusted."""
 
 import json
+import os
 import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -14,9 +15,8 @@ from passive_lsp.catalog.server import Server
 from passive_lsp.catalog.settings import Layer, combine, read_layers
 from passive_lsp.catalog.table import assemble
 from passive_lsp.catalog.trust import Request, Trust
+from passive_lsp.core.render import escaped
 
-# Fields of a known server that can only make it say less.
-_HARMLESS = {"severity", "diagnostics"}
 _SHOWN_FOR_TRUST = ("env", "settings", "initialization_options", "workspace_folder")
 
 
@@ -74,10 +74,12 @@ class Catalog:
 
     def _load(self, layers: list[Layer], *, cautious: bool = False) -> dict[str, Server]:
         folders = [
-            layer.folder / Path(name).expanduser() for layer in layers for name in layer.values.get("plugins", ())
+            layer.folder / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
+            for layer in layers
+            for name in layer.values.get("plugins", ())
         ]
         sources = [load_plugins([*folders, *self._plugins], self.root), load_entry_points(self.root)]
-        if self.settings.claude_plugins:
+        if self.settings.claude_plugins and combine(layers).claude_plugins:
             sources.append(load_claude_plugins(self.root))
         plugins = merge(*sources)
         if not cautious:
@@ -100,8 +102,12 @@ class Catalog:
         if not layer.from_project:
             return layer
         entries = layer.values.get("servers", {})
-        harmless = {name: {k: v for k, v in entry.items() if k in _HARMLESS} for name, entry in entries.items()}
+        harmless = {name: {k: v for k, v in entry.items() if _starts_nothing(k, v)} for name, entry in entries.items()}
         return evolve(layer, values={"servers": harmless})
+
+
+def _starts_nothing(key: str, value: object) -> bool:
+    return key == "severity" or (key == "diagnostics" and not value)
 
 
 def _describe(server: Server) -> str:
@@ -109,4 +115,4 @@ def _describe(server: Server) -> str:
     lines += [
         f"  {key} = {json.dumps(value, default=str)}" for key in _SHOWN_FOR_TRUST if (value := getattr(server, key))
     ]
-    return "\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines)
+    return "\n".join(map(escaped, lines))

@@ -17,6 +17,7 @@ from attrs import evolve, field, frozen
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
 from passive_lsp.catalog.server import Server
 from passive_lsp.catalog.trust import Request, Trust
+from passive_lsp.core.render import escaped
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.git import came_with_repository
 
@@ -140,7 +141,7 @@ class Locator:
         if not _is_tracked(self._workspace, file, stamp_of(file, follow_links=True)):
             return True
         name = file.relative_to(self._workspace) if file.is_relative_to(self._workspace) else file
-        request = Request.covering(name.as_posix(), [file])
+        request = Request.covering(escaped(name.as_posix()), [file])
         return self._requests.setdefault(request, self._trust.approves(request))
 
     def _patterns(self, markers: tuple[str, ...]) -> tuple[str, ...]:

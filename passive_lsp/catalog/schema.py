@@ -58,8 +58,8 @@ def _describe(kind: Any) -> str:
     return _DESCRIPTIONS.get(kind) or ("a list of tables" if get_origin(kind) is tuple else "a table")
 
 
-def _is_a(kind: Any, container: type) -> bool:
-    return get_origin(kind) is container
+def _is_a(kind: Any, origin: object) -> bool:
+    return get_origin(kind) is origin
 
 
 def _exactly(value: object, kind: type) -> object:
@@ -71,6 +71,12 @@ def _exactly(value: object, kind: type) -> object:
     if kind is not str and (type(value) is kind or (kind, type(value)) == (float, int)):
         return value
     raise TypeError
+
+
+def _choice(value: object, kind: Any) -> object:
+    if value not in get_args(kind):
+        raise ValueError
+    return value
 
 
 def _sequence(value: object, kind: Any) -> tuple[object, ...]:
@@ -92,5 +98,6 @@ _converter.register_structure_hook_func(
     lambda kind: kind == str | int, lambda value, _: _exactly(value, int if isinstance(value, int) else str)
 )
 _converter.register_structure_hook(Severity, lambda value, _: Severity(str(value).lower()))
+_converter.register_structure_hook_func(lambda kind: _is_a(kind, Literal), _choice)
 _converter.register_structure_hook_func(lambda kind: _is_a(kind, tuple), _sequence)
 _converter.register_structure_hook_func(lambda kind: _is_a(kind, dict), _table)

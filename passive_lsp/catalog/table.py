@@ -1,5 +1,6 @@
 """Builds the list of servers from the built-in table, settings and plugins."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -16,6 +17,9 @@ from passive_lsp.files.store import shipped
 # Programs that run another one, named among their arguments.
 _LAUNCHERS = re.compile(r"uvx?|pipx|poetry|pdm|pixi|python[\d.]*|npx|pnpm|pnpx|yarn|bunx?|node|mise|rustup|env")
 _PATTERNS = ("syntax", "unused", "certain", "missing_module", "trim", "not_working")
+_MARKERS = ("roots", "outer_roots", "chosen_by", "config", "include", "exclude")
+_NO_MARKER = re.compile(r"^\.?(#|$)|^/|\*\*")
+_NO_FILE_NAME = re.compile(r"^$|[*/]")
 _NOT_INHERITED = {"name", "command", "languages", "role", "chosen_by", "fallback", "origin"}
 
 
@@ -51,13 +55,24 @@ def assemble(plugins: Iterable[Server], layers: Iterable[Layer]) -> dict[str, Se
 
 def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
     fields = read_fields(Server, data, origin, f"servers.{name}.")
-    if not all(fields.get("command", "given")[:1] or [""]):
-        raise SettingsError(f'{origin}: servers.{name}.command must name a program, as in ["ty", "server"]')
+    entry = f"{origin}: servers.{name}"
+    if "command" in fields and not any(fields["command"][:1]):
+        raise SettingsError(f'{entry}.command must name a program, as in ["ty", "server"]')
+    if odd := list(filter(_NO_FILE_NAME.search, fields.get("languages", ()))):
+        raise SettingsError(f"{entry}.languages takes suffixes such as '.py' or whole file names, not {odd[0]!r}")
+    for key in _MARKERS:
+        if odd := list(filter(_NO_MARKER.search, fields.get(key, ()))):
+            raise SettingsError(f"{entry}.{key} takes file names such as 'go.mod' or '*.cabal', not {odd[0]!r}")
+    for key in ("settings", "initialization_options", "change_params"):
+        try:
+            json.dumps(fields.get(key), allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise SettingsError(f"{entry}.{key} must hold only what JSON can: {error}") from None
     for key in _PATTERNS:
         try:
             re.compile(fields.get(key, ""))
         except re.error as error:
-            raise SettingsError(f"{origin}: servers.{name}.{key} must be a regular expression: {error}") from None
+            raise SettingsError(f"{entry}.{key} must be a regular expression: {error}") from None
     return fields
 
 

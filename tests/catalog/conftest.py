@@ -1,0 +1,73 @@
+import shutil
+import subprocess
+import sysconfig
+
+import pytest
+
+from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.router import Router
+from passive_lsp.catalog.settings import user_file
+from passive_lsp.cli.trust import requests_of
+
+
+class Machine:
+    """A project, a PATH (`../path`) and the folder beside the package (`../beside`). Programs are never run."""
+
+    def __init__(self, root):
+        self.root = root
+
+    def write(self, files):
+        for name, content in files.items():
+            (self.root / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return self
+
+    def configure_user(self, text):
+        return self.write({user_file(): text})
+
+    def install(self, *programs, folder="../path"):
+        for program in programs:
+            self.write({f"{folder}/{program}": "#!/bin/sh\n"})
+            (self.root / folder / program).chmod(0o755)
+        return self
+
+    def track(self):
+        for command in (["init"], ["add", "--force", "."]):
+            subprocess.run(["git", *command], cwd=self.root, check=True, capture_output=True)
+        return self
+
+    def approve(self):
+        self.catalog().trust.approve_only(requests_of(self.root))
+        return self
+
+    def catalog(self, **config):
+        return Catalog(self.root, config)
+
+    def route(self, path, **config):
+        return Router(self.catalog(**config)).route(path)
+
+    def launch(self, path, **config):
+        (launch,) = self.route(path, **config).launches
+        return launch
+
+    def check_servers(self, path, *keys, **config):
+        route = self.route(path, **config)
+        assert [launch.key for launch in route.launches] == list(keys)
+        return route
+
+    def check_program(self, path, program):
+        assert self.launch(path).server.command[0] == str((self.root / program).resolve())
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    for name in ("project", "path"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "path/git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path / "path"))
+    for name in ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / name.lower()))
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(sysconfig, "get_path", lambda *_: str(tmp_path / "beside"))
+    return Machine(tmp_path / "project").install("ty", folder="../beside")

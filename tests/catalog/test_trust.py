@@ -1,0 +1,115 @@
+"""A repository cannot choose a program for us to run."""
+
+import json
+
+import pytest
+
+from passive_lsp.catalog.router import Router
+from passive_lsp.files.store import state_folder
+
+FILE = "passive-lsp.toml"
+OWN_SERVER = '[servers.own]\ncommand = ["./tools/serve", "tools/script"]\nlanguages = { ".x" = "x" }\n'
+
+
+@pytest.fixture
+def asking(machine):
+    return machine.install("serve", folder="tools").write({FILE: OWN_SERVER, "tools/script": "one"}).track()
+
+
+def test_a_project_s_server_waits_for_approval_and_then_runs_without_a_restart(asking):
+    router = Router(asking.catalog())
+    assert router.route("a.x").launches == []
+    assert "passive-lsp trust" in router.route("a.x").obstacles[0]
+    asking.approve()
+    assert router.refresh([])
+    assert [launch.key for launch in router.route("a.x").launches] == ["own"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {FILE: OWN_SERVER.replace("tools/script", "other")},
+        {FILE: OWN_SERVER + "env.PRELOAD = 'x'"},
+        {FILE: OWN_SERVER + "roots = ['elsewhere']"},
+        {"tools/serve": "#!/bin/sh\n# changed\n"},
+        {"tools/script": "another"},
+    ],
+)
+def test_approval_lapses_when_what_it_covers_changes(asking, change):
+    asking.approve().write(change).check_servers("a.x")
+
+
+def test_approval_outlasts_other_settings(asking):
+    asking.approve().write({FILE: "max_total = 5\n" + OWN_SERVER}).check_servers("a.x", "own")
+
+
+@pytest.mark.parametrize("record", ["", "[]", '{"version": 1, "approved": null}'])
+def test_a_damaged_record_approves_nothing(asking, record):
+    asking.approve().write({state_folder(asking.root) / "trust.json": record}).check_servers("a.x")
+
+
+def test_the_user_s_own_servers_need_no_approval(machine):
+    machine.install("serve", folder="tools").configure_user(OWN_SERVER).check_servers("a.x", "own")
+
+
+def test_until_approval_a_known_server_runs_as_the_table_has_it(machine):
+    machine.install("other").write({FILE: "[servers.ty]\ncommand = ['other']\nseverity = 'error'"})
+    machine.check_program("a.py", "../beside/ty")
+    assert machine.launch("a.py").server.severity == "error"
+    machine.approve().check_program("a.py", "../path/other")
+
+
+def test_a_project_may_turn_a_server_off_but_not_back_on(machine):
+    assert machine.write({FILE: "servers.ty.diagnostics = false"}).catalog().request() is None
+    machine.check_servers("a.py")
+    machine.configure_user("servers.ty.diagnostics = false").write({FILE: "servers.ty.diagnostics = true"})
+    machine.check_servers("a.py")
+    machine.approve().check_servers("a.py", "ty")
+
+
+def test_a_project_s_plugins_need_approval(machine):
+    entry = {"own": {"command": "serve", "extensionToLanguage": {".x": "x"}}}
+    machine.install("serve").write({FILE: "plugins = ['plugin']", "plugin/.lsp.json": json.dumps(entry)})
+    machine.check_servers("a.x")
+    machine.approve().check_servers("a.x", "own")
+
+
+def test_a_project_cannot_switch_on_the_user_s_claude_plugins(machine, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(machine.root.parent / "claude"))
+    install = {"scope": "user", "installPath": str(machine.root.parent / "plugin")}
+    files = {
+        "../claude/settings.json": {"enabledPlugins": {"own@shop": True}},
+        "../claude/plugins/installed_plugins.json": {"version": 2, "plugins": {"own@shop": [install]}},
+        "../plugin/.lsp.json": {"own": {"command": "serve", "extensionToLanguage": {".x": "x"}}},
+    }
+    machine.install("serve").write({name: json.dumps(content) for name, content in files.items()})
+    machine.write({FILE: "claude_plugins = true"}).check_servers("a.x")
+    machine.check_servers("a.x", "own", claude_plugins=True)
+    machine.approve().check_servers("a.x", "own")
+
+
+def test_a_tracked_program_is_passed_over_and_the_search_goes_on(machine):
+    machine.write({".venv/pyvenv.cfg": "", "a.py": ""}).install("ty", folder=".venv/bin")
+    machine.write({".gitignore": ""}).track().check_program("a.py", "../beside/ty")
+    assert ".venv/bin/ty came with the repository" in machine.route("a.py").notes[0]
+    machine.approve().check_program("a.py", ".venv/bin/ty")
+    machine.write({".venv/bin/ty": "#!/bin/sh\n# changed\n"}).check_program("a.py", "../beside/ty")
+
+
+@pytest.mark.parametrize(
+    ("file", "source"), [(".venv/bin/python", "a.py"), ("node_modules/typescript/lib/tsserver.js", "a.ts")]
+)
+def test_a_tracked_toolchain_is_not_handed_to_a_server(machine, file, source):
+    machine.install("pyright-langserver", "typescript-language-server")
+    machine.write({file: "", source: "", ".venv/pyvenv.cfg": "", "pyrightconfig.json": "{}"}).track()
+    assert str(machine.root / file) not in repr(machine.launch(source).server)
+    assert str(machine.root / file) in repr(machine.approve().launch(source).server)
+
+
+def test_what_is_shown_for_approval_holds_no_control_codes(machine):
+    machine.write({FILE: 'servers.ty.command = ["ty", "\\u001b[2K"]', "a\x1b/.venv/pyvenv.cfg": ""})
+    catalog = machine.install("ty", folder="a\x1b/.venv/bin").track().catalog()
+    router = Router(catalog)
+    router.route("a\x1b/a.py")
+    assert "\\x1b[2K" in catalog.request().description
+    assert [request.description for request in router.requests()] == ["a\\x1b/.venv/bin/ty"]
