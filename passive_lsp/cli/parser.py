@@ -1,6 +1,7 @@
 """The command line's grammar, and how a failure reads."""
 
 import argparse
+import io
 import sys
 from importlib import import_module
 from importlib.metadata import version
@@ -32,6 +33,8 @@ def build() -> argparse.ArgumentParser:
 
 def run(arguments: list[str]) -> int:
     options = build().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a message or a path may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     from passive_lsp.catalog.schema import SettingsError
     from passive_lsp.files.root import project_root
 
