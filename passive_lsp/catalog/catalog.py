@@ -10,9 +10,10 @@ from typing import Any
 from attrs import asdict, evolve
 
 from passive_lsp.catalog.plugins import load_claude_plugins, load_entry_points, load_plugins, merge
+from passive_lsp.catalog.plugins.claude import claude_settings_files
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.server import Server
-from passive_lsp.catalog.settings import Layer, combine, read_layers
+from passive_lsp.catalog.settings import PROJECT_FILE, Layer, combine, read_layers, user_file
 from passive_lsp.catalog.table import assemble
 from passive_lsp.catalog.trust import Request, Trust
 from passive_lsp.core.render import escaped
@@ -40,6 +41,16 @@ class Catalog:
                 origin = next(layer.origin for layer in reversed(layers) if "use" in layer.values)
                 known = ", ".join(self._with_project)
                 raise SettingsError(f"{origin}: use names {name!r}, which is not a known server. Known: {known}.")
+
+    def sources(self) -> list[Path]:
+        """The files in which a change may give another catalog."""
+        plugins = {Path(server.origin) for server in self._with_project.values() if server.plugin_root}
+        claude = claude_settings_files(self.root) if self.settings.claude_plugins else []
+        return [user_file(), self.root / PROJECT_FILE, self.root / "pyproject.toml", *plugins, *claude]
+
+    def is_like(self, other: "Catalog") -> bool:
+        mine, theirs = ((one.settings, one._with_project, one._without_project) for one in (self, other))
+        return mine == theirs
 
     def request(self) -> Request | None:
         """What `passive-lsp trust` must approve before the project's own servers run."""

@@ -76,6 +76,18 @@ class Router:
         markers = (*server.roots, *server.outer_roots)
         return self._is_asked_for(server, root) or bool(marked([root], markers))
 
+    def why(self, launch: Launch) -> str:
+        """For people: the reason that this server has its files."""
+        server = launch.server
+        if server.origin:
+            return f"defined in {server.origin}"
+        if self._is_named_in_use(server):
+            return "named in `use`"
+        for marker in server.chosen_by:
+            if marked(folders_above(launch.root, self._workspace), [marker]):
+                return f"the project has {marker}"
+        return "its command is set" if launch.chosen else "the default for this language"
+
     def servers(self) -> Iterable[Server]:
         return self._servers.values()
 

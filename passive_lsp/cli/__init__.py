@@ -4,6 +4,12 @@ import sys
 
 
 def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments[:1] == ["hook"] and arguments[1:] not in (["-h"], ["--help"]):
+        # Past the parser, whose exit code for bad usage would end the agent's turn, and whose import is slow.
+        from passive_lsp.integrations.hosts.hook import run as run_hook
+
+        return run_hook(arguments[1:])
     from passive_lsp.cli.parser import run
 
-    return run(sys.argv[1:] if arguments is None else arguments)
+    return run(arguments)

@@ -14,7 +14,7 @@ from passive_lsp.core.delivered import Delivered, Problem
 from passive_lsp.core.diagnostic import Diagnostic, Kind, Severity
 from passive_lsp.core.news import News
 from passive_lsp.core.registry import Registry
-from passive_lsp.core.render import Outline, Unchecked, cut, render
+from passive_lsp.core.render import Outline, Unchecked
 
 SYNTAX_ERRORS_SHOWN = 3
 NO_ENVIRONMENT = "No Python environment was found, so unresolved third-party imports are not listed."
@@ -65,7 +65,7 @@ class AttachmentBuilder:
             wanted=lambda d: d.severity.at_least(least) and (keep is None or keep(d)),
             baseline=None,
         )
-        self._caps = Caps(max_per_file=max_per_file, max_total=max_total, max_chars=max_chars)
+        self.caps = Caps(max_per_file=max_per_file, max_total=max_total, max_chars=max_chars)
         self.edited_in_turn: dict[str, int] = {}
         self.turn = 0
         self.said: set[str] = set()
@@ -153,7 +153,7 @@ class AttachmentBuilder:
     def _finish(
         self, wanted: Outline, problems: dict[Diagnostic, list[Problem]], fixed: Sequence[Problem] = ()
     ) -> Draft:
-        outline = self._caps.fit(wanted)
+        outline = self.caps.fit(wanted)
 
         def commit() -> None:
             delivered, told_fixed = self.news.delivered, set(fixed)
@@ -165,7 +165,7 @@ class AttachmentBuilder:
             self.turn += 1
 
         attachment = Attachment(
-            text=cut(render(outline), self._caps.max_chars),
+            text=self.caps.text_of(outline),
             diagnostics=tuple(outline.listed),
             omitted=len(outline.held_back) + outline.behind_syntax_error,
             fixed=outline.fixed,

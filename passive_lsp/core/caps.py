@@ -6,7 +6,7 @@ from collections import Counter
 from attrs import evolve, field, frozen, validators
 
 from passive_lsp.core.diagnostic import Diagnostic
-from passive_lsp.core.render import Outline, render
+from passive_lsp.core.render import Outline, cut, render
 
 
 @frozen(kw_only=True)
@@ -14,6 +14,13 @@ class Caps:
     max_per_file: int = field(default=10, validator=validators.ge(1))
     max_total: int = field(default=30, validator=validators.ge(1))
     max_chars: int = field(default=6000, validator=validators.ge(1))
+    max_bytes: int | None = None
+    """For hosts that cut or drop a longer text."""
+
+    def text_of(self, outline: Outline) -> str:
+        """Cuts blindly, should even a fitted outline be too long."""
+        text = render(outline)
+        return cut(text, len(text) - excess) if (excess := self._excess(text)) > 0 else text
 
     def fit(self, wanted: Outline) -> Outline:
         """Move from `listed` to `held_back` whatever does not fit."""
@@ -29,13 +36,20 @@ class Caps:
             return evolve(wanted, listed=allowed[:number], held_back=[d for d in wanted.listed if d not in listed])
 
         whole = listing(len(allowed))
-        if not allowed or len(render(whole)) <= self.max_chars:
+        if not allowed or self._excess(render(whole)) <= 0:
             return whole
         sizes = range(1, len(allowed))
-        if fitting := bisect_right(sizes, self.max_chars, key=lambda number: len(render(listing(number)))):
+        if fitting := bisect_right(sizes, 0, key=lambda number: self._excess(render(listing(number)))):
             return listing(fitting)
         # Not even one fits beside the remarks. They wait for a later turn, and its message is shortened.
         alone = evolve(listing(1), unchecked=(), notes=(), older={})
-        excess = len(render(alone)) - self.max_chars
+        excess = self._excess(render(alone))
         length = min(len(allowed[0].message), alone.message_limit)
         return evolve(alone, message_limit=max(1, length - excess)) if excess > 0 else alone
+
+    def _excess(self, text: str) -> int:
+        """How many characters must go."""
+        fitting = (
+            text.encode()[: self.max_bytes - len("…".encode())].decode(errors="ignore") if self.max_bytes else text
+        )
+        return len(text) - min(len(fitting), self.max_chars)

@@ -6,7 +6,7 @@ from attrs import define, field
 
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.delivered import Delivered, Problem
-from passive_lsp.core.diagnostic import Diagnostic, Report
+from passive_lsp.core.diagnostic import CLEAN, Diagnostic, Report
 from passive_lsp.core.registry import Key, Registry
 
 
@@ -28,8 +28,8 @@ class News:
         self.unjudged |= dict.fromkeys(self.registry.keys_of(path), True)
 
     def reconsider(self) -> None:
-        """The baseline moved, so every result must be judged again."""
-        self.unjudged = dict.fromkeys(self.registry.changed_since(0), False) | self.unjudged
+        """The baseline moved, so what was taken for new must be judged again."""
+        self.unjudged = dict.fromkeys(filter(self.registry.latest, self.delivered.standing), False) | self.unjudged
 
     def notice_changes(self) -> None:
         self.unjudged |= dict.fromkeys(self.registry.changed_since(self.revision), True)
@@ -56,9 +56,8 @@ class News:
 
     def followed(self, server: str) -> set[str]:
         """The files in which *server* has found problems that are, or may be, new."""
-        keys = [*self.delivered.standing, *self.unjudged]
-        found = ((key, self.registry.latest(key)) for key in keys if key.server == server)
-        return {key.path for key, report in found if report and report.diagnostics}
+        waiting = (key for key in self.unjudged if (self.registry.latest(key) or CLEAN).diagnostics)
+        return {key.path for key in (*self.delivered.standing, *waiting) if key.server == server}
 
     def _judge(self, key: Key, report: Report, *, announce: bool) -> None:
         new = self.baseline.news(key, report, self.registry) if self.baseline else report.diagnostics

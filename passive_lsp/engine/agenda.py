@@ -20,6 +20,8 @@ class Agenda:
     """The change could show anywhere, as when the configuration changed."""
     pushed: Queue = field(factory=dict)
     """Files for which the server published unasked."""
+    imported: set[str] = field(factory=set)
+    """Edited files whose importers a stop wants checked."""
     far: Queue = field(factory=dict)
     """The warm-up, or the stop's importers. An edit drops them."""
     unfinished: set[str] = field(factory=set)

@@ -14,6 +14,7 @@ from typing import Any
 from passive_lsp.catalog.locate import Launch
 from passive_lsp.catalog.reading import Reading
 from passive_lsp.core.diagnostic import CLEAN, Report
+from passive_lsp.core.edits import Change
 from passive_lsp.core.names import changed_names
 from passive_lsp.core.registry import Key
 from passive_lsp.core.render import Unchecked
@@ -57,29 +58,41 @@ class Checker:
 
     def notice(self, scan: Scan) -> None:
         """Take in a scan. The conversations have recorded it already."""
-        territory, agenda = self.territory, self.agenda
         if self.supervisor.client:
             self.supervisor.client.notice(scan.folders | scan.events)
-        config = [change.path for change in scan.changes.values() if territory.changes_config(change)]
-        sources = [change for change in scan.changes.values() if territory.is_source(change.path)]
-        if config:
+        if any(map(self.territory.changes_config, scan.changes.values())):
             self.restart(self.launch)
-            self.check_everything(config)
-        if sources:
-            self._expire([change.path for change in sources])
-        for change in sources:
-            territory.note_change(change.path)
-            self.failed.pop(change.path, None)
-            if change.after is None and change.path in scan.unreadable:
-                self._site.registry.withdraw(self.key, change.path)
-            elif territory.owns(change.path):
-                agenda.edited[change.path] = None
-            if self.launch.server.reach == "project" and self.launch.server.sweep != "pushed":
-                agenda.unread.append(change)
-            agenda.unfinished.add(change.path)
-        if sources and self.launch.server.sweep == "pushed":
-            agenda.sweep_is_near = True
-        self._nudge()
+        if sources := list(filter(self.territory.is_source, scan.changes)):
+            self._expire(sources)
+        for path in sources:
+            self.territory.note_change(path)
+            self.failed.pop(path, None)
+            if path in scan.unreadable:
+                self._site.registry.withdraw(self.key, path)
+        self._plan([change for path, change in scan.changes.items() if path not in scan.unreadable])
+
+    def recheck(self, changes: list[Change]) -> None:
+        """Make sure of changes that came before this checker, or before their conversation came back."""
+        self._follow()
+        self._plan(changes)
+
+    def _plan(self, changes: list[Change]) -> None:
+        territory, agenda, server = self.territory, self.agenda, self.launch.server
+        config = list(filter(territory.changes_config, changes))
+        sources = [change for change in changes if territory.is_source(change.path)]
+        agenda.unfinished.update(change.path for change in (*config, *sources))
+        agenda.edited |= dict.fromkeys(change.path for change in sources if territory.owns(change.path))
+        if (sources or config) and server.sweep != "none" and not self._swept:
+            agenda.sweep = True
+            agenda.sweep_is_near |= bool(config) or server.sweep == "pushed"
+        if server.reach == "project" and server.sweep != "pushed":
+            agenda.unread += sources
+            if config and server.sweep == "none":
+                agenda.near |= dict.fromkeys(territory.files())
+        self.nudge()
+
+    def _follow(self) -> None:
+        self.agenda.near |= dict.fromkeys(p for m in self._site.memories for p in sorted(m.news.followed(self.key)))
 
     def survey(self, launch: Launch) -> None:
         """The router has changed its mind, so the files of this server may be others."""
@@ -95,14 +108,7 @@ class Checker:
             p for m in self._site.memories for p in m.edits.changes if self.territory.owns(p)
         )
         self.agenda.unfinished.update(self.agenda.edited, self.agenda.near)
-        self._nudge()
-
-    def check_everything(self, because_of: list[str]) -> None:
-        self.agenda.unfinished.update(because_of)
-        if self.launch.server.sweep != "none":
-            self.agenda.sweep_is_near = True
-        elif self.launch.server.reach == "project":
-            self.agenda.near |= dict.fromkeys(self.territory.files())
+        self.nudge()
 
     def warm_up(self) -> None:
         server, agenda = self.launch.server, self.agenda
@@ -112,11 +118,13 @@ class Checker:
         elif server.warm_files:
             files = self.territory.files()
             agenda.far |= dict.fromkeys(files if len(files) <= server.warm_files else files[:1])
-        self._nudge()
+        self.nudge()
 
-    def check_importers(self, importers: list[str]) -> None:
-        self.agenda.far |= dict.fromkeys(importers)
-        self._nudge()
+    def widen(self, edited: list[str]) -> None:
+        """At a stop, a server without a sweep checks whatever may import the edited files."""
+        if self.launch.server.sweep == "none" and self.launch.server.reach == "project":
+            self.agenda.imported.update(filter(self.territory.is_source, edited))
+            self.nudge()
 
     def welcome(self, memory: Memory) -> None:
         """A conversation begins, just after a scan, so all that is fresh is its baseline."""
@@ -164,7 +172,7 @@ class Checker:
                 registry.expire(self.key, path)
         else:
             registry.expire(self.key)
-            agenda.near |= dict.fromkeys(p for m in self._site.memories for p in sorted(m.news.followed(self.key)))
+            self._follow()
         agenda.sweep = server.sweep != "none"
         agenda.pushed.clear()
         agenda.far.clear()
@@ -172,7 +180,7 @@ class Checker:
         if self._step and client and client.session.is_ready and (paths is None or client.proof.can_be_interrupted):
             self._step.cancel()
 
-    def _nudge(self) -> None:
+    def nudge(self) -> None:
         self.is_idle = False
         self._wake.set()
 
@@ -221,6 +229,8 @@ class Checker:
         agenda.unfinished.clear()
         if agenda.sweep:
             return self._sweep
+        if agenda.imported:
+            return self._look_up_importers
         if agenda.far:
             return partial(self._check, agenda.far)
         if agenda.start:
@@ -299,6 +309,10 @@ class Checker:
         paths = await asyncio.to_thread(lambda: words.naming(set().union(*map(changed_names, changes))))
         self.agenda.near |= dict.fromkeys(paths)
         del self.agenda.unread[: len(changes)]
+
+    async def _look_up_importers(self) -> None:
+        paths, self.agenda.imported = self.agenda.imported, set()
+        self.agenda.far |= dict.fromkeys(await asyncio.to_thread(self.territory.words.importers, paths))
 
     async def _take_pushes(self, client: Client) -> None:
         paths, self.agenda.pushed = self.agenda.pushed, {}
@@ -384,4 +398,4 @@ class Checker:
         if self.launch.server.proof == "auto" and self.is_idle:
             self._expire(None)
             self.agenda.near |= dict.fromkeys(p for m in self._site.memories for p in m.edits.changes)
-            self._nudge()
+            self.nudge()

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from passive_lsp.core.registry import Key
 from passive_lsp.engine.checker import Checker
 from passive_lsp.engine.memory import Memory
 from passive_lsp.engine.site import Site
+from passive_lsp.files.snapshot import Snapshot, changes_between
 from passive_lsp.files.tree import Scan, Tree
 from passive_lsp.log import log
 
@@ -28,25 +29,67 @@ class Hub:
         self.site = Site(catalog.settings, router, tree, self.scan)
         self.checkers: dict[str, Checker] = {}
         self.scan_seconds = 0.0
+        self.snapshot = Snapshot(dict(tree.earlier.held), git_steps=tree.moves.steps_seen if tree.moves else 0)
         self._scanning = asyncio.Lock()
         self._chores: set[asyncio.Task[object]] = set()
         self._to_watch: set[str] = set()
 
-    async def scan(self, *, not_by: Memory | None = None) -> bool:
-        """True if anything changed. What is found is nobody's loss if the caller is cancelled."""
-        return await asyncio.shield(self._spawn(self._scan(not_by)))
+    @classmethod
+    async def open(cls, catalog: Catalog) -> "Hub":
+        for skipped in catalog.skipped:
+            log().warning("plugin.skipped", reason=skipped)
+        router = Router(catalog)
+        tree = await asyncio.to_thread(Tree, catalog.root, router.wants_text, catalog.settings.exclude)
+        return cls(catalog, router, tree)
+
+    async def scan(self) -> None:
+        """What is found is nobody's loss if the caller is cancelled."""
+        await asyncio.shield(self._spawn(self._scan()))
 
     def scan_soon(self) -> None:
-        self._spawn(self._scan(None))
+        self._spawn(self._scan())
 
     def join(self, memory: Memory) -> None:
-        """To be called straight after a scan."""
+        """A conversation begins. To be called straight after a scan."""
         self.site.memories.append(memory)
         for checker in self.checkers.values():
             checker.welcome(memory)
-        if self.site.settings.warm:
-            for launch in self._top_level_launches():
-                self._checker(launch).warm_up()
+        self._warm_up()
+
+    async def rejoin(self, memory: Memory, then: Snapshot, environments: Mapping[str, str]) -> None:
+        """A conversation comes back that last saw the tree as *then*, and its servers' *environments*."""
+        site, moves = self.site, self.site.tree.moves
+        async with self._scanning:
+            changes = await asyncio.to_thread(
+                changes_between, site.tree.root, then.contents(), self.snapshot.contents()
+            )
+            moved = await asyncio.to_thread(moves.since_step, then.git_steps, changes) if moves else []
+            site.memories.append(memory)
+            brought = memory.take(Scan(changes=changes, moves=moved))
+            self._to_watch.update(memory.edits.changes)
+            for key in list(memory.news.delivered.standing):
+                if all(launch.key != key.server for launch in site.router.route(key.path).launches):
+                    del memory.news.delivered.standing[key]
+                elif not (site.tree.root / key.path).exists():
+                    site.registry.publish(*key, ())
+            for path in {key.path for key in memory.news.delivered.standing} | changes.keys():
+                self._start_for(changes.get(path) or Change(path, None, None))
+            for change in memory.edits:
+                self._start_for(change)
+            self._warm_up()
+            self._renew_after(memory, brought)
+            # Of a server that is not running it cannot be told whether its baseline still holds.
+            memory.renew_baseline([key for key, was in environments.items() if self.environments().get(key) != was])
+            for checker in self.checkers.values():
+                checker.recheck(list(memory.edits))
+            memory.has_new_edit = bool(changes or memory.awaited or memory.news.delivered.standing)
+
+    def disown(self, memory: Memory, paths: Collection[str]) -> None:
+        """What happened to these files since the conversation's last turn was not its doing."""
+        self._renew_after(memory, memory.disown(paths))
+
+    def environments(self) -> dict[str, str]:
+        return {key: checker.packages.fingerprint for key, checker in self.checkers.items()}
 
     def leave(self, memory: Memory) -> None:
         self.site.memories[:] = [other for other in self.site.memories if other is not memory]
@@ -74,7 +117,7 @@ class Hub:
         await asyncio.gather(*self._chores, return_exceptions=True)
         self.site.progress.set()
 
-    async def _scan(self, not_by: Memory | None) -> bool:
+    async def _scan(self) -> None:
         async with self._scanning:
             site, loop = self.site, asyncio.get_running_loop()
             claims = {path: memory for memory in site.memories for path in memory.claims}
@@ -84,34 +127,48 @@ class Hub:
             began = loop.time()
             scan = await asyncio.to_thread(site.tree.scan, claims, watch)
             self.scan_seconds = loop.time() - began
-            return self._hand_out(scan, claims, not_by) if site.memories or self.checkers else False
+            self.snapshot.since |= {path: change.after for path, change in scan.changes.items()}
+            self.snapshot.git_steps = site.tree.moves.steps_seen if site.tree.moves else 0
+            self._tell_conversations(scan, claims)
+            self._tell_checkers(scan)
 
-    def _hand_out(self, scan: Scan, claims: dict[str, Memory], not_by: Memory | None) -> bool:
-        site = self.site
-        if scan.events:
-            log().debug("scan.changed", files=len(scan.events))
-        for memory in site.memories:
+    def _tell_conversations(self, scan: Scan, claims: Mapping[str, Memory]) -> None:
+        for memory in self.site.memories:
             if scan.changes:
                 memory.news.catch_up()  # the last moment at which the results are fresh
-            foreign = scan.changes if memory is not_by else {p for p, owner in claims.items() if owner is not memory}
-            if adopted := memory.take(scan, foreign):
-                changes = [scan.changes[path] for path in adopted]
-                moved = [key for key, checker in self.checkers.items() if checker.territory.is_changed_by(changes)]
-                memory.renew_baseline(moved, adopted)
-        rerouted = site.router.refresh(scan.events)
-        if rerouted:
+            self._renew_after(memory, memory.take(scan))
+        for path, owner in claims.items():
+            for other in self.site.memories if path in owner.recent else ():
+                if other is not owner and other.name != owner.parent:
+                    self.disown(other, [path])
+
+    def _tell_checkers(self, scan: Scan) -> None:
+        if self.site.router.refresh(scan.events):
             self._follow_router()
-        reinstalled = [checker for checker in self.checkers.values() if checker.packages.changed()]
-        for checker in reinstalled:
-            self._renew(checker, checker.launch)
-        if site.memories:
-            for change in scan.changes.values():
-                for launch in self._launches_for(change):
-                    self._checker(launch)
+        for checker in self.checkers.values():
+            if checker.packages.changed():
+                self._renew(checker, checker.launch)
+        for change in scan.changes.values() if self.site.memories else ():
+            self._start_for(change)
         if scan.events:
+            log().debug("scan.changed", files=len(scan.events))
             for checker in self.checkers.values():
                 checker.notice(scan)
-        return bool(scan.changes or reinstalled or rerouted)
+
+    def _renew_after(self, memory: Memory, foreign: list[Change]) -> None:
+        if foreign:
+            moved = [checker for checker in self.checkers.values() if checker.territory.is_changed_by(foreign)]
+            memory.renew_baseline([checker.key for checker in moved], [change.path for change in foreign])
+            for checker in moved:
+                checker.nudge()
+
+    def _start_for(self, change: Change) -> None:
+        for launch in self._launches_for(change):
+            self._checker(launch)
+
+    def _warm_up(self) -> None:
+        for launch in self._top_level_launches() if self.site.settings.warm else ():
+            self._checker(launch).warm_up()
 
     def _follow_router(self) -> None:
         """A marker, a program or the trust changed, so files may have other servers now."""
@@ -135,7 +192,7 @@ class Hub:
                     if site.registry.latest(Key(launch.key, change.path)) is None:
                         memory.awaited.add(change.path)
                         memory.has_new_edit = True
-                        self._checker(launch).notice(Scan(changes={change.path: change}))
+                        self._checker(launch).recheck([change])
 
     def _renew(self, checker: Checker, launch: Launch) -> None:
         log().info("server.environment_changed", server=checker.key)

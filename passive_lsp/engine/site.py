@@ -17,8 +17,8 @@ class Site:
     settings: Settings
     router: Router
     tree: Tree
-    scan: Callable[[], Awaitable[bool]]
-    """Scan the disk and hand out what changed. True if anything did."""
+    scan: Callable[[], Awaitable[None]]
+    """Scan the disk and hand out what changed."""
     registry: Registry = field(factory=Registry)
     memories: list[Memory] = field(factory=list)
     progress: asyncio.Event = field(factory=asyncio.Event)

@@ -7,12 +7,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from passive_lsp.catalog.catalog import Catalog
-from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.engine.conversation import Conversation
 from passive_lsp.engine.hub import Hub
-from passive_lsp.files.tree import Tree
-from passive_lsp.log import log
 
 StrPath = str | os.PathLike[str]
 
@@ -37,11 +34,7 @@ class Workspace:
     async def __aenter__(self) -> Self:
         if self._hub:
             raise RuntimeError("This workspace is open already. Share it, and give each history a conversation.")
-        for skipped in self.skipped_plugins:
-            log().warning("plugin.skipped", reason=skipped)
-        router = Router(self._catalog)
-        tree = await asyncio.to_thread(Tree, self.root, router.wants_text, self._catalog.settings.exclude)
-        self._hub = Hub(self._catalog, router, tree)
+        self._hub = await Hub.open(self._catalog)
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:

@@ -20,10 +20,10 @@ class Blob(NamedTuple):
 
 
 class EarlierTexts:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, held: dict[str, str | Blob] | None = None) -> None:
         self._root = root
         self._room = MAX_COPIED_CHARACTERS
-        self.held: dict[str, str | Blob] = {}
+        self.held = held or {}
 
     def copy(self, path: str) -> None:
         """Past the limit a file's earlier text is simply not known."""

@@ -37,11 +37,15 @@ class Moves:
         if stamp == self._index_stamp:
             return []
         self._index_stamp = stamp
-        return self.unseen(changed)
-
-    def unseen(self, changed: Collection[str]) -> list[Move]:
         steps = self._repository.reflog()
-        unseen, self.steps_seen = steps[max(self.steps_seen - 1, 0) :], len(steps)
+        seen, self.steps_seen = self.steps_seen, len(steps)
+        return self._along(steps[max(seen - 1, 0) :], changed)
+
+    def since_step(self, seen: int, changed: Collection[str]) -> list[Move]:
+        """For a conversation that was stored when the reflog had this length."""
+        return self._along(self._repository.reflog()[max(seen - 1, 0) : self.steps_seen], changed)
+
+    def _along(self, unseen: list[Step], changed: Collection[str]) -> list[Move]:
         moves = []
         try:
             for old, new in pairwise(_with_rebases_whole(unseen)):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 
@@ -13,6 +14,10 @@ class PackageFolders:
         self._folders = list(folders)
         self._times: dict[Path, int] = {}
         self._packages = self._list()
+
+    @property
+    def fingerprint(self) -> str:
+        return sha256(ascii(sorted(self._packages)).encode()).hexdigest()
 
     def changed(self) -> bool:
         if all(_modified(folder) == time for folder, time in self._times.items()):

@@ -52,7 +52,7 @@ class Tree:
         self._pinned: set[str] = set()  # watched even if ignored
         self._unsure: set[str] = set()  # to be read whatever their stamp says
         self._read_ahead: set[str] = set()  # a server was given text that no scan has seen
-        self.moves = self._listing.repository and Moves(self._listing.repository, wants_text)
+        self.moves = Moves(self._listing.repository, wants_text) if self._listing.repository else None
         started = time.time_ns()
         self._stamps = self._stamp(self._listing.files())
         self._take_earlier_texts(started)

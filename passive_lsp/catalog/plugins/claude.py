@@ -18,15 +18,22 @@ REINSTALL = "Reinstall or remove the plugin in Claude Code."
 
 
 def load_claude_plugins(project: Path) -> Plugins:
-    config = _folder_from("CLAUDE_CONFIG_DIR", Path("~/.claude"))
-    store = _folder_from("CLAUDE_CODE_PLUGIN_CACHE_DIR", config / "plugins")
+    user_settings, index, *_ = claude_settings_files(project)
     try:
         # Without these two there is no telling what the user has enabled.
-        settings = read_optional(config / "settings.json")
-        installed = object_at(read_optional(store / "installed_plugins.json"), "plugins")
+        settings = read_optional(user_settings)
+        installed = object_at(read_optional(index), "plugins")
     except Unreadable as error:
         return error.skipped
-    return _Store(store, project, settings).load(installed)
+    return _Store(index.parent, project, settings).load(installed)
+
+
+def claude_settings_files(project: Path) -> list[Path]:
+    """The files that say which plugins are installed and enabled."""
+    config = _folder_from("CLAUDE_CONFIG_DIR", Path("~/.claude"))
+    store = _folder_from("CLAUDE_CODE_PLUGIN_CACHE_DIR", config / "plugins")
+    own = [project / ".claude" / name for name in ("settings.local.json", "settings.json")]
+    return [config / "settings.json", store / "installed_plugins.json", *own]
 
 
 def _folder_from(variable: str, default: Path) -> Path:

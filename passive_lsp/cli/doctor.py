@@ -1,0 +1,110 @@
+"""`passive-lsp doctor`: why something does, or does not, show up. Exits 1 if anything needs attention."""
+
+import argparse
+import json
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.router import Router
+from passive_lsp.catalog.schema import SettingsError
+from passive_lsp.cli.status import status_of
+from passive_lsp.cli.terminal import ago, print_section, progress
+from passive_lsp.core.render import count
+from passive_lsp.daemon import records
+from passive_lsp.files.listing import Listing
+from passive_lsp.integrations import install
+
+
+def run(options: argparse.Namespace) -> int:
+    with progress("Looking at the project"):
+        report = examine(options.root)
+    if options.json:
+        print(json.dumps(report, indent=2))
+    else:
+        _print(report)
+    return 1 if report["problems"] else 0
+
+
+def examine(root: Path) -> dict[str, Any]:
+    report: dict[str, Any] = {"root": str(root), "languages": [], "needs_trust": [], "problems": []}
+    try:
+        report |= _servers(Catalog(root))
+    except SettingsError as error:
+        report["problems"].append(str(error))
+    try:
+        report["problems"] += [server["failure"] for server in status_of(root)["servers"] if server["failure"]]
+    except OSError as error:
+        report["problems"].append(str(error))
+    hooks = [_hooks(host, root) for host in install.HOSTS]
+    return report | {"hooks": hooks, "last_failure": records.last(root, "failure"), "log": str(records.log_file(root))}
+
+
+def _servers(catalog: Catalog) -> dict[str, Any]:
+    router = Router(catalog)
+    files: Counter[tuple[str, str]] = Counter()
+    launches = {}
+    problems = dict.fromkeys(f"Plugin entry skipped: {skipped}" for skipped in catalog.skipped)
+    for path in Listing(catalog.root, catalog.settings.exclude).files():
+        route = router.route(path)
+        problems |= dict.fromkeys([*route.obstacles, *route.notes])
+        for launch in route.launches:
+            files[launch.server.language_of(path) or "", launch.key] += 1
+            launches[launch.key] = launch
+        unserved = router.servers() if not route.launches and router.wants_text(path) else ()
+        if language := next(filter(None, (server.language_of(path) for server in unserved)), None):
+            files[language, ""] += 1
+    languages = []
+    for (language, key), number in files.most_common():
+        entry = {"language": language, "files": number, "server": None, "why": _why_none(router, language)}
+        if key:
+            launch = launches[key]
+            entry |= {"server": launch.server.name, "why": router.why(launch), "root": str(launch.root)}
+            entry["command"] = launch.server.command
+            if launch.server.toolchain == "python" and not launch.packages:
+                entry["why"] = f"{entry['why']}; no environment found, so third-party imports are not judged"
+        languages.append(entry)
+    requests = [*filter(None, [catalog.request()]), *router.requests()]
+    needs_trust = [request.description for request in requests if not catalog.trust.approves(request)]
+    return {"languages": languages, "needs_trust": needs_trust, "problems": list(problems)}
+
+
+def _why_none(router: Router, language: str) -> str:
+    servers = [server for server in router.servers() if language in server.languages.values()]
+    advice = next((f": {server.install}" for server in servers if server.fallback and server.install), "")
+    return f"no server is installed, or none covers these files{advice}"
+
+
+def _hooks(host: str, root: Path) -> dict[str, Any]:
+    files, fired = install.hook_files(host, root), records.last(root, f"hook-{host}")
+    return {
+        "host": host,
+        "installed_in": list(map(str, files)),
+        "last_fired": fired and fired["time"],
+        "advice": install.advice(host, root) if files else [],
+    }
+
+
+def _print(report: dict[str, Any]) -> None:
+    print(f"Project: {report['root']}")
+    print_section("Languages", map(_language_row, report["languages"]))
+    print_section("Needs `passive-lsp trust`", ([request] for request in report["needs_trust"]))
+    print_section("Hooks", map(_hook_row, report["hooks"]))
+    print_section("To do", ([advice] for hooks in report["hooks"] for advice in hooks["advice"]))
+    print_section("Problems", ([problem] for problem in report["problems"]))
+    if failure := report["last_failure"]:
+        print_section(f"Last failure, {ago(failure['time'])}", [[failure.get("cause")]])
+    print(f"\nLog: {report['log']}")
+
+
+def _language_row(entry: dict[str, Any]) -> list[object]:
+    where = f" (runs {shlex.join(entry['command'])} in {entry['root']})" if entry["server"] else ""
+    return [entry["language"], count(entry["files"], "file"), entry["server"] or "none", entry["why"] + where]
+
+
+def _hook_row(hooks: dict[str, Any]) -> list[object]:
+    fired = f"last fired {ago(hooks['last_fired'])}" if hooks["last_fired"] else "has not fired here"
+    place = ", ".join(hooks["installed_in"]) or f"not installed (`passive-lsp install {hooks['host']}`)"
+    return [hooks["host"], place, fired if hooks["installed_in"] or hooks["last_fired"] else ""]

@@ -1,0 +1,46 @@
+"""`passive-lsp status`: what is running now. It starts nothing."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from passive_lsp.cli.terminal import ago, print_section, progress
+from passive_lsp.core.render import count
+from passive_lsp.daemon.client import Exchange, NotRunning
+
+_SECONDS = 20
+
+
+def run(options: argparse.Namespace) -> int:
+    with progress("Asking the daemon"):
+        status = status_of(options.root)
+    if options.json:
+        print(json.dumps(status, indent=2))
+    elif not status["running"]:
+        print(f"No daemon is running for {options.root}. The next hook starts one.")
+    else:
+        print(f"Daemon for {status['root']}: pid {status['pid']}, {status['memory_mb']} MB")
+        print_section("Servers", map(_server, status["servers"]))
+        print_section(
+            f"Conversations ({status['stored_conversations']} stored)", map(_conversation, status["conversations"])
+        )
+    return 0
+
+
+def status_of(root: Path) -> dict[str, Any]:
+    try:
+        with Exchange(str(root), _SECONDS) as exchange:
+            return exchange.ask({"op": "status"}, start=False)
+    except NotRunning:
+        return {"running": False, "root": str(root), "servers": [], "conversations": []}
+
+
+def _server(server: dict[str, Any]) -> list[object]:
+    process = server["pid"] and f"pid {server['pid']}, {server['memory_mb']} MB"
+    return [server["name"], server["version"], server["state"], server["root"], server["failure"] or process]
+
+
+def _conversation(entry: dict[str, Any]) -> list[object]:
+    edited, standing = count(entry["edited_files"], "edited file"), count(entry["standing"], "new problem")
+    return [entry["name"], edited, standing, ago(entry["last_used"])]

@@ -1,0 +1,54 @@
+"""Output for people."""
+
+import itertools
+import sys
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from passive_lsp.core.render import one_line
+
+_TICK = 0.5
+_CELL_LIMIT = 600
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[None]:
+    """On a terminal, work that takes more than a moment shows what it is and for how long."""
+    done = threading.Event()
+
+    def show() -> None:
+        for ticks in itertools.count(1):
+            if done.wait(_TICK):
+                break
+            print(f"\r{doing}… {ticks * _TICK:.0f} s", end="", file=sys.stderr, flush=True)
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+    thread = threading.Thread(target=show, daemon=True)
+    if sys.stderr.isatty():
+        thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        if thread.is_alive():
+            thread.join()
+
+
+def print_section(title: str, rows: Iterable[Sequence[object]]) -> None:
+    """Prints nothing without rows. Cells may hold a server's text, so they are cleaned."""
+    cells = [[one_line("" if cell is None else str(cell), _CELL_LIMIT) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    if cells:
+        print(f"\n{title}")
+    for row in cells:
+        print("  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def ago(moment: float) -> str:
+    seconds = max(time.time() - moment, 0)
+    for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit} ago"
+    return f"{seconds:.0f} s ago"

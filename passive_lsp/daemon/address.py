@@ -1,0 +1,37 @@
+"""Where a workspace's daemon listens. A hook loads this, so it imports next to nothing."""
+
+import os
+import stat
+from _blake2 import blake2b  # what hashlib exports, without the OpenSSL that hashlib loads
+
+MAX_REQUEST_BYTES = 1024 * 1024
+
+
+def socket_path(root: str) -> str:
+    """Short whatever the root, since a socket's path holds about 100 bytes.
+
+    It is not under TMPDIR or XDG_RUNTIME_DIR, because a host's hooks and a terminal often disagree on those.
+    """
+    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    name = blake2b(os.fsencode(f"{root}\0{os.path.normpath(state)}"), digest_size=12).hexdigest()
+    return f"{_private_folder()}/{name}.sock"
+
+
+def lock_path(root: str) -> str:
+    """Locked for as long as the daemon lives, and holds its process id."""
+    return socket_path(root).removesuffix(".sock") + ".lock"
+
+
+def build() -> str:
+    """Differs after an upgrade."""
+    marker = os.path.join(os.path.dirname(os.path.dirname(os.path.realpath(__file__))), "__init__.py")
+    return f"{marker} {os.stat(marker).st_mtime_ns}"
+
+
+def _private_folder() -> str:
+    folder = f"/tmp/passive-lsp-{os.getuid()}"
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    status = os.lstat(folder)
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise PermissionError(f"{folder} must be a folder that only you can enter. Remove it, and it is made anew.")
+    return folder

@@ -1,0 +1,41 @@
+"""Ends a daemon from outside, whatever its build and even if it hangs."""
+
+import fcntl
+import os
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from passive_lsp.daemon.address import lock_path
+
+_POLITE_SECONDS = 15
+
+
+def stop(root: Path) -> bool:
+    """Returns once it and its servers are gone. False if none was running."""
+    with Path(lock_path(str(root))).open("a+") as lock:
+        if _is_free(lock):
+            return False
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            told = ""
+            deadline = time.monotonic() + _POLITE_SECONDS
+            while time.monotonic() < deadline:
+                if _is_free(lock):
+                    return True
+                # Only the holder of the lock writes here, so this is no stale id. A starting one writes it soon.
+                if (pid := Path(lock.name).read_text()) not in ("", told):
+                    with suppress(ProcessLookupError):
+                        os.kill(int(pid), number)
+                    told = pid
+                time.sleep(0.01)
+    return True
+
+
+def _is_free(lock: IO[str]) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,61 @@
+"""What a daemon says of itself."""
+
+import os
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from passive_lsp.daemon.conversations import Conversations
+from passive_lsp.engine.checker import Checker
+
+
+def status(conversations: Conversations) -> dict[str, Any]:
+    hub = conversations.hub
+    return {
+        "running": True,
+        "root": str(hub.catalog.root),
+        "pid": os.getpid(),
+        "memory_mb": round(psutil.Process().memory_info().rss / 2**20),
+        "servers": [_server(checker) for checker in hub.checkers.values()],
+        "conversations": [
+            {
+                "name": name,
+                "edited_files": len(live.history.memory.edits.changes),
+                "standing": len(live.history.memory.builder.standing()),
+                "last_used": live.last_used,
+            }
+            for name, live in conversations.live.items()
+        ],
+        "stored_conversations": conversations.archive.count(),
+    }
+
+
+def _server(checker: Checker) -> dict[str, Any]:
+    supervisor, client = checker.supervisor, checker.supervisor.client
+    pid = client.session.connection.pid if client and client.session.connection.gone is None else None
+    if supervisor.failure:
+        state = "failed"
+    elif supervisor.is_ready:
+        state = "ready" if checker.is_idle else "checking"
+    else:
+        state = "stopped" if checker.is_idle else "starting"
+    return {
+        "name": checker.launch.server.name,
+        "root": str(checker.launch.root),
+        "state": state,
+        "failure": supervisor.failure or None,
+        "version": client.session.version if client else None,
+        "pid": pid,
+        "memory_mb": round(_memory(pid) / 2**20) if pid else None,
+    }
+
+
+def _memory(pid: int) -> int:
+    total = 0
+    with suppress(psutil.Error):
+        leader = psutil.Process(pid)
+        for process in (leader, *leader.children(recursive=True)):
+            with suppress(psutil.Error):
+                total += process.memory_info().rss
+    return total

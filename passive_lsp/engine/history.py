@@ -1,0 +1,156 @@
+"""Takes the turns of one model history: scans, waits for proof, and drafts what to say."""
+
+import asyncio
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from attrs import evolve
+
+from passive_lsp.core.attachment import AttachmentBuilder, Draft
+from passive_lsp.core.baseline import Baseline
+from passive_lsp.core.diagnostic import Diagnostic, Severity
+from passive_lsp.core.edits import Edits
+from passive_lsp.core.render import Unchecked
+from passive_lsp.engine.checker import Checker
+from passive_lsp.engine.hub import Hub
+from passive_lsp.engine.memory import Memory
+from passive_lsp.log import log
+
+
+class History:
+    """It hears of nothing until its memory has joined the hub."""
+
+    def __init__(self, hub: Hub, keep: Callable[[Diagnostic], bool] | None = None) -> None:
+        self.hub = hub
+        self._settings = settings = hub.site.settings
+        self._loop = asyncio.get_running_loop()
+        self.notes: list[str] = []
+        builder = AttachmentBuilder(
+            hub.site.registry,
+            max_per_file=settings.max_per_file,
+            max_total=settings.max_total,
+            max_chars=settings.max_chars,
+            remember_files=settings.remember_files,
+            severity=Severity.HINT,  # each server's own threshold was applied on arrival
+            keep=keep,
+        )
+        self.memory = Memory(builder, Edits())
+        builder.news.baseline = Baseline(self.memory.edits) if settings.baseline else None
+        builder.news.is_settled = partial(hub.is_settled, self.memory)
+
+    @property
+    def is_open(self) -> bool:
+        return self.memory in self.hub.site.memories
+
+    def claim(self, path: str | os.PathLike[str]) -> None:
+        """Takes effect with the next scan."""
+        root = self.hub.site.tree.root
+        file = Path(os.path.realpath(root / path))
+        if file.is_relative_to(root):
+            self.memory.claims.add(file.relative_to(root).as_posix())
+
+    def forget(self) -> None:
+        self.memory.failures_told.clear()
+        self.memory.builder.forget()
+
+    def limit_bytes(self, limit: int) -> None:
+        self.memory.builder.caps = evolve(self.memory.builder.caps, max_bytes=limit)
+
+    async def draft_turn(self, wait: float | None = None, *, at_most: float | None = None) -> Draft | None:
+        if wait is None:
+            await self._settle(min(self._settings.wait, at_most or self._settings.wait), self._turn_may_go)
+        else:
+            await self._settle(wait, self._is_all_done)
+        if not self.is_open:
+            return None
+        memory = self.memory
+        memory.has_new_edit = False
+        unchecked = dict(self._unchecked())
+        untold = [item for item, once in unchecked.items() if once not in memory.failures_told]
+        notes = [note for path in memory.awaited for note in self.hub.site.router.route(path).notes]
+        draft = memory.builder.draft(untold, [*self.notes, *notes])
+        if draft is None:
+            memory.awaited.clear()
+            return None
+
+        def commit() -> None:
+            draft.commit()
+            told = draft.attachment.unchecked
+            # After "still checking", silence would read as clean, so a failure is worth saying again.
+            pending = {item.path for item in told if item.pending}
+            memory.failures_told = {once for once in memory.failures_told if once[0] not in pending}
+            memory.failures_told.update(unchecked[item] for item in told if not item.pending)
+
+        return _logged(Draft(draft.attachment, commit))
+
+    async def draft_stop(self, wait: float | None = None) -> Draft | None:
+        deadline = self._loop.time() + (self._settings.stop_wait if wait is None else wait)
+        if self.is_open:
+            await self.hub.scan()
+        for checker in self._checkers():
+            checker.widen([change.path for change in self.memory.edits])
+        await self._settle(deadline - self._loop.time(), self._is_all_done)
+        draft = self.memory.builder.draft_for_stop() if self.is_open else None
+        return _logged(draft) if draft else None
+
+    async def _settle(self, wait: float, is_done: Callable[[], bool]) -> None:
+        """Scan and wait. Having waited, scan again: nothing may be shown for text that is no longer on disk."""
+        deadline = self._loop.time() + wait
+        while self.is_open:
+            await self.hub.scan()
+            cutoff = deadline - self.hub.scan_seconds
+            if is_done() or self._loop.time() >= cutoff:
+                break
+            await self.hub.until(is_done, cutoff)
+        self.memory.recent = Edits()
+
+    def _turn_may_go(self) -> bool:
+        if not self.memory.has_new_edit:
+            return True
+        return all(
+            checker.is_idle or not (checker.agenda.unfinished or checker.has_quick_sweep(self._settings.wait / 2))
+            for checker in self._checkers()
+        )
+
+    def _is_all_done(self) -> bool:
+        return all(checker.is_idle for checker in self._checkers())
+
+    def _checkers(self) -> list[Checker]:
+        return list(self.hub.checkers.values()) if self.is_open else []
+
+    def _unchecked(self) -> Iterator[tuple[Unchecked, tuple[str, str]]]:
+        """Each with the key under which it is said only once: one file's trouble, or one server's."""
+        memory, site = self.memory, self.hub.site
+        for path in sorted(memory.awaited):
+            route = site.router.route(path)
+            if path in memory.unreadable:
+                if route.launches:
+                    yield Unchecked(path, memory.unreadable[path], pending=False), (path, memory.unreadable[path])
+                continue
+            for obstacle in route.obstacles if path in site.tree.paths else ():
+                yield Unchecked(path, obstacle, pending=False), ("", obstacle)
+            for checker in self._checkers():
+                if item := checker.status_of(path):
+                    yield item, ("" if item.reason == checker.supervisor.failure else path, item.reason)
+        for checker in self._checkers():
+            if checker.failed and checker.territory.is_changed_by(memory.edits):
+                for path in checker.failed.keys() - memory.awaited:
+                    yield Unchecked(path, checker.failed[path], pending=False), (path, checker.failed[path])
+
+
+def _logged(draft: Draft) -> Draft:
+    def commit() -> None:
+        draft.commit()
+        attachment = draft.attachment
+        log().info(
+            "attachment.delivered",
+            diagnostics=len(attachment.diagnostics),
+            omitted=attachment.omitted,
+            fixed=attachment.fixed,
+            unchecked=len(attachment.unchecked),
+            characters=len(attachment.text),
+        )
+
+    return Draft(draft.attachment, commit)

@@ -1,0 +1,1 @@
+"""Agent hosts and frameworks. Invariant: nothing here decides what is news; it only carries the text."""

@@ -1,0 +1,1 @@
+"""What each agent host sends a hook, and takes back."""

@@ -1,0 +1,62 @@
+"""`passive-lsp hook HOST`.
+
+Invariant: it exits 0 with output that the host accepts, whatever went wrong. Any other exit code ends the agent's
+turn or replaces its tool's result.
+"""
+
+import json
+import os
+import sys
+
+_SECONDS = 25  # `install` gives the hosts' timeouts five more
+_STOP_SECONDS = 55
+_MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
+
+
+def run(arguments: list[str]) -> int:
+    root = None
+    try:
+        from passive_lsp.files.root import project_root
+        from passive_lsp.integrations.hosts.payloads import MOMENTS, translate
+
+        if len(arguments) != 1 or arguments[0] not in MOMENTS:
+            raise ValueError(f"`hook` takes one of {', '.join(MOMENTS)}, not {' '.join(arguments)!r}")
+        payload = json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES))
+        payload["cwd"] = payload.get("cwd") or os.getcwd()
+        # The payload's folder follows the agent's `cd`. Gemini sets this variable too.
+        root = project_root(payload["cwd"], os.environ.get("CLAUDE_PROJECT_DIR"))
+        if hook := translate(arguments[0], payload):
+            _carry(root, hook, payload["hook_event_name"])
+    except BaseException as error:
+        _record(root, arguments, error)
+    return 0
+
+
+def _carry(root: str, hook: dict[str, object], event: str) -> None:
+    from passive_lsp.daemon.client import Exchange
+    from passive_lsp.integrations.hosts.payloads import reply
+
+    with Exchange(root, _STOP_SECONDS if hook["moment"] == "stop" else _SECONDS) as exchange:
+        if text := exchange.ask({"op": "hook", "hook": hook}).get("text"):
+            # Unbuffered: it counts as delivered only once the host's pipe has taken it.
+            with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+                output.write(json.dumps(reply(str(hook["host"]), event, text)).encode() + b"\n")
+            exchange.confirm()
+
+
+def _record(root: str | None, arguments: list[str], error: BaseException) -> None:
+    try:
+        import logging
+        from pathlib import Path
+
+        from passive_lsp.daemon import records
+        from passive_lsp.files.root import project_root
+
+        folder = Path(root or project_root("."))
+        cause = f"The hook for {' '.join(arguments) or 'no host'} failed: {type(error).__name__}: {error}"
+        records.note(folder, "failure", cause=cause)
+        records.log_to_file(folder)
+        logging.getLogger().addHandler(logging.NullHandler())
+        logging.getLogger("passive_lsp").error(cause)
+    except BaseException:  # there is nobody left to tell
+        pass

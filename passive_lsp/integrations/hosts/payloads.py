@@ -1,0 +1,75 @@
+"""Translates a host's hook payload into a moment of a conversation, and a text into the host's form.
+
+A hook loads this, so it imports next to nothing.
+"""
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+_SHARED = {"SessionStart": "open", "UserPromptSubmit": "prompt", "SubagentStart": "open", "Stop": "stop"}
+MOMENTS = {
+    "claude": _SHARED | dict.fromkeys(("PostToolBatch", "PostToolUse", "PostToolUseFailure"), "tools"),
+    "codex": _SHARED | {"PostToolUse": "tools"},
+    "gemini": {"SessionStart": "open", "BeforeAgent": "prompt", "AfterTool": "tools", "AfterAgent": "stop"},
+    "opencode": _SHARED | {"PostToolUse": "tools"},
+}
+# How each keeps the agent going at a stop. The others take context there too.
+_STOP_DECISIONS = {"codex": "block", "gemini": "deny"}
+_EDIT_TOOLS = {"Edit", "MultiEdit", "Write", "replace", "write_file", "edit", "write"}
+_PATCH_HEADERS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
+
+
+def translate(host: str, payload: "dict[str, Any]") -> "dict[str, Any] | None":
+    """The fields of the daemon's `Hook`, or None for an event that is of no use."""
+    moment = MOMENTS[host].get(payload["hook_event_name"])
+    if moment is None:
+        return None
+    session = f"{host}:{payload['session_id']}"
+    hook: dict[str, Any] = {"host": host, "moment": moment, "conversation": session}
+    if agent := payload.get("agent_id"):
+        hook |= {"conversation": f"{session}/{agent}", "parent": session}
+    if payload["hook_event_name"] == "SubagentStart" or (moment == "open" and payload.get("source") == "clear"):
+        hook["moment"] = "begin"
+    elif moment == "open" and payload.get("source") == "compact":
+        hook |= {"moment": "tools", "forget": True}
+    elif moment == "stop" and payload.get("stop_hook_active"):
+        hook["moment"] = "unheard"
+    elif moment == "tools":
+        hook["edited"] = [os.path.join(payload["cwd"], path) for path in _edited_paths(payload)]
+        if host == "gemini":
+            hook |= _gemini_after_tool(payload)
+    return hook
+
+
+def reply(host: str, event: str, text: str) -> "dict[str, Any]":
+    if MOMENTS[host][event] == "stop" and host in _STOP_DECISIONS:
+        return {"decision": _STOP_DECISIONS[host], "reason": text}
+    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+
+def _gemini_after_tool(payload: "dict[str, Any]") -> "dict[str, Any]":
+    response, tool = payload.get("tool_response"), payload.get("tool_name")
+    # Its subagents cannot be told apart, so what one of them heard is said again when it has returned.
+    changes: dict[str, Any] = {"forget": tool == "invoke_agent"}
+    if tool == "complete_task" or (isinstance(response, dict) and response.get("error")):
+        changes["moment"] = "unheard"
+    return changes
+
+
+def _edited_paths(payload: "dict[str, Any]") -> "Iterator[str]":
+    """Only hints: the scan finds edits whatever made them."""
+    for call in payload.get("tool_calls") or [payload]:
+        arguments = call.get("tool_input") if isinstance(call, dict) else None
+        if not isinstance(arguments, dict):
+            continue
+        if call.get("tool_name") == "apply_patch":
+            lines = str(arguments.get("command") or arguments.get("patchText")).splitlines()
+            yield from (line.partition(": ")[2] for line in lines if line.startswith(_PATCH_HEADERS))
+        elif call.get("tool_name") in _EDIT_TOOLS:
+            path = arguments.get("file_path") or arguments.get("filePath")
+            if isinstance(path, str) and "\0" not in path:
+                yield path
