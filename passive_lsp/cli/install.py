@@ -1,0 +1,39 @@
+"""`passive-lsp install`: adds our hooks to agent hosts' settings."""
+
+import argparse
+import sys
+
+from passive_lsp.cli.parser import USAGE_ERROR
+from passive_lsp.integrations.install import HOSTS, Refused, advice, detected, plan_install, settings_file
+
+
+def run(options: argparse.Namespace) -> int:
+    hosts = options.hosts or detected()
+    if not hosts:
+        print(f"passive-lsp: found no agent host on PATH. Name one: {', '.join(HOSTS)}.", file=sys.stderr)
+        return USAGE_ERROR
+    status = 0
+    for host in dict.fromkeys(hosts):
+        try:
+            _install(host, options)
+        except Refused as refusal:
+            print(f"{host}: {refusal}", file=sys.stderr)
+            status = 1
+    return status
+
+
+def _install(host: str, options: argparse.Namespace) -> None:
+    file = settings_file(host, options.root, user=options.user)
+    change = plan_install(host, file)
+    if not change.is_needed:
+        print(f"{host}: already installed in {file}")
+    elif options.dry_run:
+        print(f"{host}: would install in {file}\n{change.diff()}")
+        return
+    else:
+        change.apply()
+        print(f"{host}: installed in {file}, for sessions that start from now on")
+        if not options.user:
+            print("  The hooks name a path on this machine, so keep them out of version control.")
+    for line in advice(host, options.root):
+        print(f"  {line}")

@@ -1,0 +1,94 @@
+"""Plans an install or an uninstall. Invariant: nothing is written before `Change.apply`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from difflib import unified_diff
+from pathlib import Path
+
+from attrs import frozen
+
+from passive_lsp.integrations.install import disk
+from passive_lsp.integrations.install.command import hook_command
+from passive_lsp.integrations.install.forms import Unusable
+from passive_lsp.integrations.install.receipt import Receipt
+from passive_lsp.integrations.install.table import TABLE
+
+
+class Refused(Exception):
+    def __init__(self, file: Path, cause: object) -> None:
+        super().__init__(f"Left {file} untouched: {cause}")
+
+
+@frozen
+class Change:
+    file: Path
+    """With links followed, so that they stay links."""
+    before: str | None
+    after: str | None
+    receipt: Receipt
+    installs: bool
+
+    @property
+    def is_needed(self) -> bool:
+        return self.before != self.after
+
+    def diff(self) -> str:
+        before, after = ((text or "").splitlines() for text in (self.before, self.after))
+        # No context: the lines around ours may hold keys.
+        return "\n".join(unified_diff(before, after, str(self.file), str(self.file), n=0, lineterm=""))
+
+    def apply(self) -> None:
+        with _refusing(self.file):
+            if self.installs:
+                self.receipt.save(self.file)
+            if self.after is None:
+                disk.remove(self.file, folders=self.receipt.folders_made)
+            else:
+                disk.write(self.file, self.after)
+        if not self.installs:
+            Receipt.discard(self.file)
+
+
+def plan_install(host: str, file: Path) -> Change:
+    form = TABLE[host].form
+    target = Path(os.path.realpath(file))
+    with _refusing(file):
+        before = disk.read(target)
+        mark, text = _split_mark(before)
+        after = mark + form.add(text, hook_command(host))
+        if form.programs(text):
+            receipt = Receipt.load(target)
+        else:
+            missing = sum(not folder.exists() for folder in target.parents)
+            receipt = Receipt(was_empty=before is not None and not text, folders_made=missing, blanks=form.blanks(text))
+    return Change(target, before, after, receipt, installs=True)
+
+
+def plan_uninstall(host: str, file: Path) -> Change:
+    target = Path(os.path.realpath(file))
+    receipt = Receipt.load(target)
+    with _refusing(file):
+        before = disk.read(target)
+        mark, text = _split_mark(before)
+        rest = TABLE[host].form.remove(text, receipt.blanks)
+    if rest == text:
+        after = before
+    elif rest or receipt.was_empty:
+        after = mark + rest
+    else:
+        after = None
+    return Change(target, before, after, receipt, installs=False)
+
+
+def _split_mark(text: str | None) -> tuple[str, str]:
+    text = text or ""
+    return (disk.BOM, text[1:]) if text.startswith(disk.BOM) else ("", text)
+
+
+@contextmanager
+def _refusing(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (Unusable, OSError) as error:
+        raise Refused(file, error) from error

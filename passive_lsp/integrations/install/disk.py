@@ -1,0 +1,51 @@
+"""Reads and writes files that are not ours. Invariant: a host sees the old content or the new, never a part."""
+
+import os
+import secrets
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from passive_lsp.integrations.install.forms import Unusable
+
+BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
+
+
+def read(file: Path) -> str | None:
+    """The text with its line ends and byte order mark, or None if there is no such file."""
+    try:
+        if not stat.S_ISREG(file.stat().st_mode):
+            raise Unusable("it is not a regular file. Move it away, and try again.")
+        return file.read_bytes().decode()
+    except FileNotFoundError:
+        return None
+    except UnicodeDecodeError as error:
+        raise Unusable(f"byte {error.start} is not UTF-8. Save it as UTF-8, and try again.") from error
+
+
+def write(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    old = file.stat() if file.exists() else None
+    temporary = file.with_name(f".{file.name}.{secrets.token_hex(4)}")
+    # Settings can hold keys, so the copy is private until it has the original's owner and permissions.
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            if old:
+                with suppress(PermissionError):
+                    os.fchown(descriptor, old.st_uid, old.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+            stream.write(text.encode())
+            stream.flush()
+            os.fsync(descriptor)
+        temporary.replace(file)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def remove(file: Path, *, folders: int) -> None:
+    """Remove *file*, and as many *folders* above it as that leaves empty."""
+    file.unlink()
+    with suppress(OSError):
+        for folder in file.parents[:folders]:
+            folder.rmdir()

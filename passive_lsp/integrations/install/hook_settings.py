@@ -1,0 +1,102 @@
+"""The `hooks` object that Claude Code, Codex and Gemini CLI share: events hold groups, and groups hold handlers."""
+
+import json
+from typing import Any
+
+from attrs import frozen
+
+from passive_lsp.integrations.install import json_text
+from passive_lsp.integrations.install.command import program_of, shell_line
+from passive_lsp.integrations.install.forms import Blanks, Unusable
+from passive_lsp.integrations.install.json_text import Keys
+
+_NEW_FILE = "{}\n"
+_WHOLE_FILE = "file"
+
+
+@frozen
+class HookSettings:
+    timeouts: dict[str, int]
+    """For each event, in the host's unit."""
+
+    def add(self, text: str, command: list[str]) -> str:
+        text = text if text.strip() else _NEW_FILE
+        if "hooks" not in _settings(text):
+            text = json_text.append(text, (), {}, key="hooks")
+        for event, timeout in self.timeouts.items():
+            text = _add_handler(text, event, {"type": "command", "command": shell_line(command), "timeout": timeout})
+        return text
+
+    def remove(self, text: str, blanks: Blanks) -> str:
+        while ours := _our_handlers(text):
+            text = _prune(text, next(iter(ours)), blanks)
+        return text
+
+    def blanks(self, text: str) -> Blanks:
+        if not (settings := _settings(text)):
+            return {_WHOLE_FILE: text}
+        places: list[Keys] = [("hooks",)] if "hooks" in settings else []
+        places += [("hooks", event) for event in settings.get("hooks", {})]
+        return {json.dumps(keys): json_text.source(text, keys) for keys in places if not _at(settings, keys)}
+
+    def programs(self, text: str) -> list[str]:
+        return list(_our_handlers(text).values())
+
+
+def _add_handler(text: str, event: str, handler: dict[str, Any]) -> str:
+    if ours := [keys for keys in _our_handlers(text) if keys[1] == event]:
+        # Changed where it stands, because Codex files its approvals by position.
+        for keys in ours:
+            if _at(_settings(text), keys)["command"] != handler["command"]:
+                text = json_text.replace(text, (*keys, "command"), json.dumps(handler["command"]))
+        return text
+    events = _settings(text)["hooks"]
+    if event not in events:
+        return json_text.append(text, ("hooks",), [{"hooks": [handler]}], key=event)
+    if not isinstance(events[event], list):
+        raise Unusable(f'its "hooks.{event}" is not a list. Correct it, and try again.')
+    return json_text.append(text, ("hooks", event), {"hooks": [handler]})
+
+
+def _prune(text: str, keys: Keys, blanks: Blanks) -> str:
+    """Delete what is at *keys*, with the containers that are there only for its sake."""
+    if not keys:
+        return blanks.get(_WHOLE_FILE, "")
+    parent = keys[:-1]
+    is_groups_handlers = len(keys) == 4  # a group is nothing without them, whatever its matcher
+    if len(_at(_settings(text), parent)) > 1 and not is_groups_handlers:
+        return json_text.delete(text, keys)
+    if blank := blanks.get(json.dumps(parent)):
+        return json_text.replace(text, parent, blank)
+    return _prune(text, parent, blanks)
+
+
+def _our_handlers(text: str) -> dict[Keys, str]:
+    """Where each one is, and its program."""
+    return {
+        ("hooks", event, group_index, "hooks", index): program
+        for event, groups in _settings(text).get("hooks", {}).items()
+        for group_index, group in _objects_in(groups)
+        for index, handler in _objects_in(group.get("hooks"))
+        if (program := program_of(str(handler.get("command"))))
+    }
+
+
+def _objects_in(value: Any) -> list[tuple[int, dict[str, Any]]]:
+    items = value if isinstance(value, list) else []
+    return [(index, item) for index, item in enumerate(items) if isinstance(item, dict)]
+
+
+def _settings(text: str) -> dict[str, Any]:
+    settings = json_text.parse(text) if text.strip() else {}
+    if not isinstance(settings, dict):
+        raise Unusable("it does not hold a JSON object, {...}. Correct it, and try again.")
+    if not isinstance(settings.get("hooks", {}), dict):
+        raise Unusable('its "hooks" is not an object. Correct it, and try again.')
+    return settings
+
+
+def _at(value: Any, keys: Keys) -> Any:
+    for key in keys:
+        value = value[key]
+    return value

@@ -1,0 +1,73 @@
+import { execFile } from "node:child_process"
+
+/** What the hook has for the model. Whatever goes wrong, that is nothing. */
+function runHook(payload) {
+  return new Promise((resolve, reject) => {
+    const [program, ...options] = COMMAND
+    const limits = { cwd: payload.cwd, timeout: TIMEOUTS[payload.hook_event_name] }
+    const child = execFile(program, options, limits, (error, stdout) => (error ? reject(error) : resolve(stdout)))
+    child.stdin.on("error", reject)
+    child.stdin.end(JSON.stringify(payload))
+  })
+    .then((stdout) => JSON.parse(stdout).hookSpecificOutput.additionalContext ?? "")
+    .catch(() => "")
+}
+
+export const PassiveLsp = async ({ client, directory }) => {
+  const compacted = new Set()
+  const answers = new Map() // for each session, the message in which the model has just said it is done
+  const held = new Map() // for each session whose stop was held, the text that held it
+
+  const hook = (session, event, fields) =>
+    runHook({ session_id: session, cwd: directory, hook_event_name: event, ...fields })
+
+  async function news(session, event, fields) {
+    const forgotten = compacted.delete(session) ? await hook(session, "SessionStart", { source: "compact" }) : ""
+    return [forgotten, await hook(session, event, fields)].filter(Boolean).join("\n\n")
+  }
+
+  async function holdStop(session) {
+    const answer = answers.get(session)
+    answers.delete(session)
+    if (!answer || held.has(session)) return
+    const path = { id: session }
+    // A subagent's report has reached its parent already, and the parent is told what it broke.
+    if ((await client.session.get({ path })).data.parentID) return
+    const text = await news(session, "Stop")
+    if (!text) return
+    held.set(session, text)
+    const model = { providerID: answer.providerID, modelID: answer.modelID }
+    await client.session.prompt({ path, body: { agent: answer.agent, model, parts: [{ type: "text", text }] } })
+  }
+
+  return {
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      if (held.has(sessionID) && parts[0]?.text === held.get(sessionID)) return
+      held.delete(sessionID)
+      const text = await news(sessionID, "UserPromptSubmit")
+      if (!text) return
+      // Parts are ordered by id, so ours extends the last one.
+      const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}z`
+      parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
+    },
+
+    "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+      if (typeof result?.output !== "string") return // nowhere to put the text, so it stays pending
+      const input = { filePath: args?.filePath, patchText: args?.patchText }
+      const text = await news(sessionID, "PostToolUse", { tool_name: tool, tool_input: input })
+      if (text) result.output += `\n\n${text}`
+    },
+
+    event: async ({ event: { type, properties } }) => {
+      if (type === "session.compacted") compacted.add(properties.sessionID)
+      if (type === "message.updated" && properties.info.role === "assistant") {
+        const { info } = properties
+        // A session also falls idle when the person interrupts it, and that must not be overruled.
+        const isDone = info.finish === "stop" && !info.error && !info.summary
+        answers.set(info.sessionID, isDone ? info : undefined)
+      }
+      // `opencode run` exits here. Delaying that would let the model go on unseen, with nobody to grant permissions.
+      if (type === "session.idle") await holdStop(properties.sessionID).catch(() => {})
+    },
+  }
+}

@@ -1,0 +1,36 @@
+"""opencode has no hook settings, so it gets a plugin: a file that is ours alone."""
+
+import json
+import re
+from importlib.resources import files
+
+from attrs import frozen
+
+from passive_lsp.integrations.install.forms import Blanks, Unusable
+
+_SIGNATURE = "// Written by `passive-lsp install`"
+_PROGRAM = re.compile(r'^const COMMAND = \[\s*("(?:[^"\\]|\\.)*")', re.MULTILINE)
+
+
+@frozen
+class PluginFile:
+    timeouts: dict[str, int]
+    """For each event, in milliseconds."""
+
+    def add(self, text: str, command: list[str]) -> str:
+        if text and not text.startswith(_SIGNATURE):
+            raise Unusable("passive-lsp did not write it. Move it away, and try again.")
+        return (
+            f"{_SIGNATURE}, which replaces any changes.\n"
+            f"const COMMAND = {json.dumps(command)}\n"
+            f"const TIMEOUTS = {json.dumps(self.timeouts)}\n\n"
+        ) + files(__package__).joinpath("opencode.js").read_text(encoding="utf-8")
+
+    def remove(self, text: str, blanks: Blanks) -> str:
+        return "" if text.startswith(_SIGNATURE) else text
+
+    def blanks(self, text: str) -> Blanks:
+        return {}
+
+    def programs(self, text: str) -> list[str]:
+        return [json.loads(program) for program in _PROGRAM.findall(text)] if text.startswith(_SIGNATURE) else []

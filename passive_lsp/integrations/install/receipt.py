@@ -1,0 +1,40 @@
+"""What uninstall cannot tell from a settings file alone. Invariant: it holds none of the user's settings."""
+
+import json
+from pathlib import Path
+
+from attrs import asdict, field, frozen
+
+from passive_lsp.files.store import state_folder, write_private
+from passive_lsp.integrations.install.forms import Blanks
+
+FORMAT_VERSION = 1
+
+
+@frozen(kw_only=True)
+class Receipt:
+    was_empty: bool = False
+    """The file was there, with nothing in it."""
+    folders_made: int = 0
+    """Counted upwards from the file."""
+    blanks: Blanks = field(factory=dict)
+
+    @classmethod
+    def load(cls, settings: Path) -> "Receipt":
+        """Without a readable receipt, uninstall removes what it leaves empty, except folders."""
+        try:
+            record = json.loads(_file(settings).read_bytes())
+            return cls(**record["receipt"]) if record["version"] == FORMAT_VERSION else cls()
+        except (OSError, ValueError, KeyError, TypeError):
+            return cls()
+
+    def save(self, settings: Path) -> None:
+        write_private(_file(settings), json.dumps({"version": FORMAT_VERSION, "receipt": asdict(self)}).encode())
+
+    @staticmethod
+    def discard(settings: Path) -> None:
+        _file(settings).unlink(missing_ok=True)
+
+
+def _file(settings: Path) -> Path:
+    return state_folder(settings) / "install.json"
