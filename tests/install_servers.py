@@ -1,6 +1,6 @@
-"""Installs the real language servers that the tests run, without root. `make servers` runs this.
+"""Installs the real language servers and agent hosts that the tests run, without root. `make servers` runs this.
 
-Each part has a folder in the cache and puts its programs in the cache's `bin`. To add a part, write a
+Each part has a folder in the cache, and a server puts its programs in the cache's `bin`. To add a part, write a
 function that installs into the folder it is given and runs what it installed, and list it in PARTS.
 A part is installed again when the text of its function changes, so keep its versions in there.
 
@@ -109,7 +109,26 @@ def rust(folder):
     run(BIN / "cargo", "check", "--offline", "--manifest-path", folder / "Cargo.toml")
 
 
-PARTS = [python, pyright, ts5, ts7, go, clangd, rust]
+# The agent hosts stay out of `bin`, and are first run by their tests, which give them a home of their own.
+
+
+def claude(folder):
+    npm_install(folder, "@anthropic-ai/claude-code@2.1.358")
+
+
+def codex(folder):
+    npm_install(folder, "@openai/codex@0.177.3")
+
+
+def gemini(folder):
+    npm_install(folder, "@google/gemini-cli@0.72.0")
+
+
+def opencode(folder):
+    npm_install(folder, "opencode-ai@1.19.5")
+
+
+PARTS = [python, pyright, ts5, ts7, go, clangd, rust, claude, codex, gemini, opencode]
 
 
 def npm_install(folder, *packages):

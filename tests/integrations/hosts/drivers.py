@@ -1,0 +1,201 @@
+"""Runs each real host with a home of its own, a clean environment, a dummy key and the scripted model."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.agent import PATIENCE, SERVERS, eventually
+from tests.integrations.hosts.models import Call
+
+CLI = Path(sys.executable).with_name("passive-lsp")
+
+
+class Driver:
+    name: str
+    arguments: tuple[str, ...]
+
+    def __init__(self, root, folder, model):
+        self.root, self.model = root, model
+        self.home = folder / "home"
+        self.log = folder / "host.log"
+        self.program = SERVERS / self.name / "node_modules/.bin" / self.name
+        assert self.program.exists(), f"{self.name} is not installed. Run `make servers`."
+        # Not our virtual environment: the hook must do without.
+        search = [str(Path(shutil.which(program)).parent) for program in ("node", "git")] + ["/usr/bin", "/bin"]
+        self.environment = {"HOME": str(self.home), "TMPDIR": str(folder / "tmp"), "PATH": os.pathsep.join(search)}
+        for name in ("home", "tmp"):
+            (folder / name).mkdir()
+        self.environment |= self.configure()
+
+    def write_setting(self, path, text):
+        (self.home / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.home / path).write_text(text)
+
+    def cli(self, *arguments):
+        done = subprocess.run(
+            [CLI, *arguments], cwd=self.root, env=self.environment, capture_output=True, text=True, timeout=PATIENCE
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def play(self, *script):
+        """Give the host one prompt, and return the requests that the model got."""
+        self.model.script.extend(script)
+        self.prompt()
+        assert len(self.model.requests) == len(script), self.log.read_text()
+        return list(self.model.requests)
+
+    def prompt(self):
+        with self.running(*self.arguments) as host:
+            assert host.wait(2 * PATIENCE) == 0, self.log.read_text()
+
+    @contextmanager
+    def running(self, *arguments):
+        with self.log.open("a") as log:
+            host = subprocess.Popen(
+                [self.program, *arguments],
+                cwd=self.root,
+                env=self.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        try:
+            yield host
+        finally:
+            if host.poll() is None:
+                os.killpg(host.pid, signal.SIGKILL)
+                host.wait()
+
+
+class Claude(Driver):
+    name = "claude"
+    arguments = ("-p", "go", "--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read,Edit")
+
+    def configure(self):
+        switches = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER", "DISABLE_TELEMETRY")
+        return dict.fromkeys((*switches, "DISABLE_ERROR_REPORTING"), "1") | {
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CONFIG_DIR": str(self.home / ".claude"),
+        }
+
+    def shell(self, command):
+        return Call("Bash", {"command": command})
+
+    def read(self, path):
+        return Call("Read", {"file_path": str(self.root / path)})
+
+    def edit(self, path, old_line, new_line):
+        return Call("Edit", {"file_path": str(self.root / path), "old_string": old_line, "new_string": new_line})
+
+
+class Codex(Driver):
+    name = "codex"
+    # The flag stands in for the user's approval of the hooks, which needs a terminal.
+    arguments = ("exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", "go")
+
+    def configure(self):
+        self.write_setting(
+            ".codex/config.toml",
+            f"""
+            model = "gpt-5.5"
+            model_provider = "mock"
+            check_for_update_on_startup = false
+            analytics.enabled = false
+            feedback.enabled = false
+            features = {{ apps = false, plugins = false, remote_plugin = false }}
+            projects.{json.dumps(str(self.root))}.trust_level = "trusted"
+            [model_providers.mock]
+            name = "mock"
+            base_url = "{self.model.url}/v1"
+            env_key = "MOCK_API_KEY"
+            wire_api = "responses"
+            """,
+        )
+        return {"MOCK_API_KEY": "dummy"}
+
+    def shell(self, command):
+        return Call("exec_command", {"cmd": command})
+
+    def read(self, path):
+        return self.shell(f"cat {path}")
+
+    def edit(self, path, old_line, new_line):
+        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-{old_line}\n+{new_line}\n*** End Patch\n"
+        return Call("apply_patch", patch)
+
+
+class Gemini(Driver):
+    name = "gemini"
+    arguments = ("-m", "gemini-2.5-pro", "--approval-mode", "yolo", "-p", "go")
+
+    def configure(self):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        self.write_setting(".gemini/settings.json", json.dumps(settings))
+        return {
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_API_KEY": "dummy",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+        }
+
+    def shell(self, command):
+        return Call("run_shell_command", {"command": command})
+
+    def read(self, path):
+        return Call("read_file", {"file_path": path})
+
+    def edit(self, path, old_line, new_line):
+        change = {"old_string": old_line, "new_string": new_line, "instruction": "Change the line."}
+        return Call("replace", {"file_path": path, **change})
+
+
+class Opencode(Driver):
+    name = "opencode"
+    arguments = ("run", "go")
+    context_tokens = 100_000
+
+    def configure(self):
+        provider = {
+            "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "dummy"},
+            "models": {"mock": {"limit": {"context": self.context_tokens, "output": 1000}}},
+        }
+        settings = {"model": "anthropic/mock", "provider": {"anthropic": provider}}
+        self.write_setting(".config/opencode/opencode.json", json.dumps(settings))
+        features = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+        return {f"OPENCODE_DISABLE_{feature}": "1" for feature in features} | {"npm_config_offline": "true"}
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
+
+    def read(self, path):
+        return Call("read", {"filePath": str(self.root / path)})
+
+    def edit(self, path, old_line, new_line):
+        return Call("edit", {"filePath": str(self.root / path), "oldString": old_line, "newString": new_line})
+
+
+class OpencodeServer(Opencode):
+    """Outlives the model's answer, as in an interactive session. Only then can a stop be held."""
+
+    def prompt(self):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        url = f"http://127.0.0.1:{port}"
+        with self.running("serve", "--hostname", "127.0.0.1", "--port", str(port)):
+            eventually(lambda: url in self.log.read_text(), PATIENCE)
+            with self.running("run", "--attach", url, "go") as client:
+                assert client.wait(2 * PATIENCE) == 0, self.log.read_text()
+            eventually(lambda: not self.model.script, PATIENCE)
