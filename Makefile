@@ -45,5 +45,5 @@ $(VENV)/package.stamp: pyproject.toml | $(BIN)/pip
 $(VENV)/dev.stamp: $(VENV)/package.stamp
 	@echo "Installing the development tools into $(VENV)"
 	@$(INSTALL) 'pip>=25.1'  # the first with --group
-	@$(INSTALL) --group dev
+	@$(INSTALL) --group dev --editable '.[claude-agent-sdk,langchain,openai-agents,pydantic-ai]'
 	@touch $@

@@ -1,0 +1,212 @@
+"""What the framework adapters share: a conversation for each model history, usable from any thread or event loop."""
+
+import asyncio
+import atexit
+import os
+import threading
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable, Coroutine, Hashable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from attrs import Factory, define
+
+from passive_lsp import Attachment, Conversation, Workspace, blocking
+from passive_lsp.log import log
+
+Project = str | os.PathLike[str] | Workspace | Conversation | blocking.Workspace | blocking.Conversation
+MAX_HISTORIES = 64
+
+_T = TypeVar("_T")
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        advice = f"This adapter needs its framework, in a recent version: pip install 'passive-lsp[{extra}]'"
+        raise ImportError(f"{advice} ({error})", name=error.name) from error
+
+
+class _OwnWorkspace:
+    """Opens on first use, so that an agent defined at import time starts nothing."""
+
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        self._workspace = blocking.Workspace(root)
+        self._lock = threading.Lock()
+        self._is_open = self._is_closed = False
+
+    def conversation(self) -> blocking.Conversation | None:
+        with self._lock:
+            if self._is_closed:
+                return None
+            if not self._is_open:
+                self._workspace.__enter__()
+                self._is_open = True
+                atexit.register(self.close)
+            return self._workspace.conversation()
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            self._workspace.__exit__()
+            atexit.unregister(self.close)
+
+    def close_soon(self) -> None:
+        """For the garbage collector, which may run on the very thread that closing waits for."""
+        if self._is_open and not self._is_closed:
+            threading.Thread(target=self.close, name="passive-lsp-close", daemon=False).start()
+
+
+@define
+class _History:
+    chat: Conversation | blocking.Conversation
+    told: set[str] = Factory(set)
+    held_for: str | None = None
+
+
+class Histories:
+    """Keys name histories. The least recently used is closed to make room."""
+
+    def __init__(self, project: Project, wait: float | None) -> None:
+        self._wait = wait
+        self._lock = threading.Lock()
+        self._by_key: OrderedDict[Hashable, _History] = OrderedDict()
+        self._is_closed = False
+        self._is_async = isinstance(project, Workspace | Conversation)
+        self._home = _running_loop() if self._is_async else None
+        self._source: _History | _OwnWorkspace | Workspace | blocking.Workspace
+        if isinstance(project, Conversation | blocking.Conversation):
+            self._source = _History(project)
+        elif isinstance(project, Workspace | blocking.Workspace):
+            self._source = project
+        else:
+            self._source = _OwnWorkspace(project)
+            weakref.finalize(self, self._source.close_soon).atexit = False
+        self.are_one = isinstance(self._source, _History)
+
+    async def begin(self, key: Hashable) -> None:
+        """Takes the baseline, if this history has none yet."""
+        await self._history(key)
+
+    async def before_turn(self, key: Hashable, visible: Iterable[str] | None = None) -> str | None:
+        """*visible* are the attachments that the model can still read.
+
+        If one is missing, the history was compacted, trimmed or rolled back, and what stands is told again.
+        """
+        if (history := await self._history(key)) is None:
+            return None
+        if visible is not None and not history.told.issubset(visible):
+            await self.forget(key)
+        if (attachment := await self._ask(history, partial(history.chat.before_turn, wait=self._wait))) is None:
+            return None
+        if attachment.fixed:
+            history.held_for = None
+        history.told.add(attachment.text)
+        return attachment.text
+
+    async def before_stop(self, key: Hashable) -> str | None:
+        if (history := await self._history(key)) is None:
+            return None
+        attachment = await self._ask(history, history.chat.before_stop)
+        # A history that is trimmed at every turn forgets at every turn, and must still be able to end.
+        if attachment is None or attachment.text == history.held_for:
+            return None
+        history.held_for = attachment.text
+        history.told.add(attachment.text)
+        return attachment.text
+
+    async def forget(self, key: Hashable) -> None:
+        if history := await self._history(key):
+            history.told.clear()
+            await asyncio.to_thread(history.chat.forget)
+
+    def block_on(self, work: Coroutine[Any, Any, _T]) -> _T:
+        """For a framework's synchronous hooks."""
+        if self._is_async and self._home in (None, _running_loop()):
+            work.close()
+            raise RuntimeError(
+                "A synchronous run would block the event loop of this workspace. "
+                "Run the agent asynchronously, or pass a folder or a passive_lsp.blocking.Workspace."
+            )
+        with ThreadPoolExecutor(1) as thread:  # this one may have a running loop, as in a notebook
+            return thread.submit(asyncio.run, work).result()
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            histories, self._by_key = self._by_key, OrderedDict()
+        for history in histories.values():
+            history.chat.close()
+        if isinstance(self._source, _OwnWorkspace):
+            self._source.close()
+
+    async def _history(self, key: Hashable) -> _History | None:
+        with self._lock:
+            if self._is_closed:
+                return None
+            if isinstance(self._source, _History):
+                return self._source
+            if key in self._by_key:
+                self._by_key.move_to_end(key)
+                return self._by_key[key]
+        chat: Conversation | blocking.Conversation | None
+        if isinstance(self._source, Workspace):
+            chat = await self._at_home(self._source.conversation())
+        else:
+            chat = await asyncio.to_thread(self._source.conversation)
+        if chat is None:
+            return None
+        with self._lock:
+            history = None if self._is_closed else self._by_key.setdefault(key, _History(chat))
+            spare = None if history and history.chat is chat else chat
+            if len(self._by_key) > MAX_HISTORIES:
+                spare = self._by_key.popitem(last=False)[1].chat
+                log().debug("history.evicted")
+        if spare:
+            await asyncio.to_thread(spare.close)
+        return history
+
+    async def _ask(self, history: _History, question: Callable[[], Any]) -> Attachment | None:
+        if self._is_async:
+            answer: Attachment | None = await self._at_home(question())
+            return answer
+
+        # A thread cannot be cancelled and still drains, so what it took must be told again.
+        abandoned, drained = threading.Event(), threading.Event()
+
+        def ask() -> Attachment | None:
+            taken: Attachment | None = question()
+            if taken:
+                drained.set()
+                if abandoned.is_set():
+                    history.chat.forget()
+            return taken
+
+        try:
+            return await asyncio.to_thread(ask)
+        except asyncio.CancelledError:
+            abandoned.set()
+            if drained.is_set():
+                history.chat.forget()
+            raise
+
+    async def _at_home(self, work: Coroutine[Any, Any, _T]) -> _T:
+        """An async workspace belongs to one loop: where the adapter was made, or else first used."""
+        here = asyncio.get_running_loop()
+        if self._home is None or self._home.is_closed():
+            self._home = here
+        if self._home is here:
+            return await work
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._home))
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None

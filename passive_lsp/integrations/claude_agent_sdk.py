@@ -1,0 +1,62 @@
+"""For the Claude Agent SDK: `ClaudeAgentOptions(hooks=PassiveLsp().hooks())`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+from passive_lsp.integrations._histories import Histories, Project, needs_extra
+
+with needs_extra("claude-agent-sdk"):
+    from claude_agent_sdk import HookContext, HookInput, HookJSONOutput, HookMatcher
+    from claude_agent_sdk.types import HookEvent
+
+__all__ = ["PassiveLsp"]
+
+# The host sends PostToolBatch, the one event before every request that follows tools, though the SDK's types omit it.
+_EVENTS = cast(list[HookEvent], ["UserPromptSubmit", "SubagentStart", "PostToolBatch", "PreCompact", "Stop"])
+_HOST_PATIENCE = 600  # seconds beyond our own wait: the host drops an answer that comes late
+
+
+class PassiveLsp:
+    """Tells the model what its edits broke. Each session, and each subagent, is a history of its own.
+
+    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`.
+    With *hold_stop*, errors that stand at the end give the model one more turn.
+    """
+
+    def __init__(self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True) -> None:
+        self._histories = Histories(project, wait)
+        self._hold_stop = hold_stop
+        self._timeout = (wait or 0) + _HOST_PATIENCE
+
+    def hooks(
+        self, others: Mapping[HookEvent, Sequence[HookMatcher]] | None = None
+    ) -> dict[HookEvent, list[HookMatcher]]:
+        """The value for `ClaudeAgentOptions.hooks`, with your *others* merged in."""
+        merged = {event: list(matchers) for event, matchers in (others or {}).items()}
+        for event in _EVENTS:
+            merged.setdefault(event, []).append(HookMatcher(hooks=[self._answer], timeout=self._timeout))
+        return merged
+
+    def close(self) -> None:
+        """Ends what the adapter opened. A workspace or conversation that was passed in stays open."""
+        self._histories.close()
+
+    async def _answer(self, payload: HookInput, tool_use_id: str | None, context: HookContext) -> HookJSONOutput:
+        if not (text := await self._text_for(payload)):
+            return {}
+        output = {"hookEventName": payload["hook_event_name"], "additionalContext": text}
+        return cast(HookJSONOutput, {"hookSpecificOutput": output})
+
+    async def _text_for(self, payload: Mapping[str, Any]) -> str | None:
+        subagent = payload.get("agent_id")
+        if subagent and self._histories.are_one:
+            return None  # it would take the news from the main agent
+        key = payload["session_id"], subagent
+        match payload["hook_event_name"]:
+            case "PreCompact":
+                await self._histories.forget(key)
+                return None
+            case "Stop":
+                return await self._histories.before_stop(key) if self._hold_stop else None
+            case _:
+                return await self._histories.before_turn(key)

@@ -1,0 +1,95 @@
+"""For LangChain: `create_agent(model, tools, middleware=[PassiveLsp()])`."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, NotRequired
+from uuid import uuid4
+
+from passive_lsp.integrations._histories import Histories, Project, needs_extra
+
+with needs_extra("langchain"):
+    from langchain.agents.middleware import AgentMiddleware, AgentState, ToolCallRequest, hook_config
+    from langchain.agents.middleware.types import PrivateStateAttr
+    from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+    from langgraph.runtime import Runtime
+    from langgraph.types import Command
+
+__all__ = ["PassiveLsp"]
+
+_MARK = {"lc_source": "passive_lsp"}
+_Result = ToolMessage | Command[Any]
+
+
+class _State(AgentState[Any]):
+    passive_lsp_history: NotRequired[Annotated[str, PrivateStateAttr]]
+
+
+class PassiveLsp(AgentMiddleware[_State, Any, Any]):
+    """Tells the model what its edits broke. Each thread, and each subagent's run, is a history of its own.
+
+    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`.
+    With *hold_stop*, errors that stand at the end give the model one more turn.
+    """
+
+    state_schema = _State
+
+    def __init__(self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True) -> None:
+        self._histories = Histories(project, wait)
+        self._hold_stop = hold_stop
+
+    def close(self) -> None:
+        """Ends what the adapter opened. A workspace or conversation that was passed in stays open."""
+        self._histories.close()
+
+    def before_model(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return self._histories.block_on(self.abefore_model(state, runtime))
+
+    async def abefore_model(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        key = _history_of(state, runtime)
+        visible = [message.text for message in state["messages"] if _MARK.items() <= message.additional_kwargs.items()]
+        update: dict[str, Any] = {} if "passive_lsp_history" in state else {"passive_lsp_history": key}
+        if text := await self._histories.before_turn(key, visible):
+            update["messages"] = [_message(text)]
+        return update or None
+
+    @hook_config(can_jump_to=["model"])
+    def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        return self._histories.block_on(self.aafter_agent(state, runtime))
+
+    @hook_config(can_jump_to=["model"])
+    async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
+        if not (self._hold_stop and _model_has_answered(state)):
+            return None
+        text = await self._histories.before_stop(_history_of(state, runtime))
+        return {"messages": [_message(text)], "jump_to": "model"} if text else None
+
+    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
+        # A run that another process interrupted resumes at its tools, with no baseline yet.
+        self._histories.block_on(self._begin(request))
+        return handler(request)
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Result]]
+    ) -> _Result:
+        await self._begin(request)
+        return await handler(request)
+
+    async def _begin(self, request: ToolCallRequest) -> None:
+        if key := request.state.get("passive_lsp_history"):
+            await self._histories.begin(key)
+
+
+def _history_of(state: _State, runtime: Runtime[Any]) -> str:
+    """The first message names a history that the caller passes back in. The state keeps the name through summaries."""
+    if "passive_lsp_history" in state:
+        return state["passive_lsp_history"]
+    thread = runtime.execution_info and runtime.execution_info.thread_id
+    return f"{thread}/{state['messages'][0].id if state['messages'] else uuid4()}"
+
+
+def _model_has_answered(state: _State) -> bool:
+    """A tool can end the run too, and its result must stay the last message."""
+    return any(isinstance(last, AIMessage) and not last.tool_calls for last in state["messages"][-1:])
+
+
+def _message(text: str) -> HumanMessage:
+    return HumanMessage(text, additional_kwargs=dict(_MARK))

@@ -1,0 +1,124 @@
+"""For the OpenAI Agents SDK: `RunConfig(call_model_input_filter=PassiveLsp())`.
+
+A filter is not told which session it serves, and what it adds is not stored. So a history is recognised by its items,
+and its attachments are put back in their places on every request.
+"""
+
+import hashlib
+import inspect
+import json
+import threading
+from collections import Counter, deque
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from attrs import Factory, define
+
+from passive_lsp.integrations._histories import MAX_HISTORIES, Histories, Project, needs_extra
+
+with needs_extra("openai-agents"):
+    from agents import TResponseInputItem, get_current_trace
+    from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
+
+__all__ = ["PassiveLsp"]
+
+
+class _Place(NamedTuple):
+    """Names an item of a history, and survives the trip through a session's store."""
+
+    call_id: str | None
+    is_output: bool
+    digest: bytes
+    occurrence: int
+
+
+@define(eq=False)
+class _Transcript:
+    last_request: list[_Place] = Factory(list)
+    last_run: object = None
+    attachments: dict[_Place, list[str]] = Factory(dict)
+
+
+class PassiveLsp:
+    """Tells the model what its edits broke.
+
+    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`.
+    A run has room for one filter, so give your own as *after*: it runs first.
+    """
+
+    def __init__(
+        self, project: Project = ".", *, wait: float | None = None, after: CallModelInputFilter | None = None
+    ) -> None:
+        self._histories = Histories(project, wait)
+        self._earlier_filter = after
+        self._lock = threading.Lock()
+        self._latest_first: deque[_Transcript] = deque(maxlen=MAX_HISTORIES)
+
+    def close(self) -> None:
+        """Ends what the adapter opened. A workspace or conversation that was passed in stays open."""
+        self._histories.close()
+
+    async def __call__(self, data: CallModelData[Any]) -> ModelInputData:
+        request = data.model_data
+        places = _places(request.input)
+        is_partial = _continues_on_server(places)
+        transcript = self._recognise(places, run=(get_current_trace(), data.agent.name), is_partial=is_partial)
+        if self._earlier_filter:
+            filtered = self._earlier_filter(data)
+            request = await filtered if inspect.isawaitable(filtered) else filtered
+            places = _places(request.input)
+        if not places:
+            await self._histories.begin(transcript)
+            return request
+
+        attachments = {place: transcript.attachments[place] for place in places if place in transcript.attachments}
+        transcript.attachments = attachments
+        visible = None if is_partial else [text for texts in attachments.values() for text in texts]
+        if text := await self._histories.before_turn(transcript, visible):
+            attachments.setdefault(places[-1], []).append(text)
+
+        items: list[TResponseInputItem] = []
+        for item, place in zip(request.input, places, strict=True):
+            items.append(item)
+            items.extend({"role": "user", "content": text} for text in attachments.get(place, ()))
+        return ModelInputData(input=items, instructions=request.instructions)
+
+    def _recognise(self, places: list[_Place], *, run: object, is_partial: bool) -> _Transcript:
+        calls = {place for place in places if place.call_id}
+        with self._lock:
+            known = self._latest_first
+            extended = [each for each in known if _extends(places, each.last_request)]
+            # Runs that begin with the same prompt look alike until their first tool call.
+            extended.sort(key=lambda each: (len(each.last_request), each.last_run == run), reverse=True)
+            candidates = (
+                extended
+                or [each for each in known if not calls.isdisjoint(each.last_request)]
+                or [each for each in known if is_partial and each.last_run == run]
+            )
+            transcript = candidates[0] if candidates else _Transcript()
+            if candidates:
+                known.remove(transcript)
+            known.appendleft(transcript)
+            transcript.last_request, transcript.last_run = places, run
+        return transcript
+
+
+def _places(items: Iterable[Mapping[str, Any]]) -> list[_Place]:
+    seen: Counter[tuple[str | None, bool, bytes]] = Counter()
+    places = []
+    for item in items:
+        said = json.dumps([item.get("role"), item.get("content")], sort_keys=True, default=str)
+        name = item.get("call_id"), str(item.get("type")).endswith("_output"), hashlib.sha256(said.encode()).digest()
+        places.append(_Place(*name, seen[name]))
+        seen[name] += 1
+    return places
+
+
+def _extends(request: list[_Place], earlier: list[_Place]) -> bool:
+    return 0 < len(earlier) < len(request) and request[: len(earlier)] == earlier
+
+
+def _continues_on_server(request: list[_Place]) -> bool:
+    """With `previous_response_id` or `conversation_id`, results are sent without the calls that they answer."""
+    calls = {place.call_id for place in request if not place.is_output}
+    return any(place.is_output and place.call_id and place.call_id not in calls for place in request)

@@ -1,0 +1,60 @@
+"""For Pydantic AI: `Agent(model, capabilities=[PassiveLsp()])`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from passive_lsp.integrations._histories import Histories, Project, needs_extra
+
+with needs_extra("pydantic-ai"):
+    from pydantic_ai import DeferredToolRequests, RunContext
+    from pydantic_ai.capabilities import AbstractCapability, AgentNode, NodeResult
+    from pydantic_ai.messages import DataCapabilityPart, OperatorSource, post_compaction_window
+    from pydantic_ai.models import ModelRequestContext
+    from pydantic_graph import End
+
+__all__ = ["DiagnosticsPart", "PassiveLsp"]
+
+
+@dataclass(kw_only=True)
+class DiagnosticsPart(DataCapabilityPart[str], namespace="passive_lsp", tag="diagnostics"):
+    """An attachment in the message history."""
+
+
+class PassiveLsp(AbstractCapability[Any]):
+    """Tells the model what its edits broke. Each `conversation_id` is a history of its own.
+
+    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`.
+    With *hold_stop*, errors that stand at the end give the model one more turn.
+    """
+
+    def __init__(self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True) -> None:
+        self._histories = Histories(project, wait)
+        self._hold_stop = hold_stop
+
+    def close(self) -> None:
+        """Ends what the adapter opened. A workspace or conversation that was passed in stays open."""
+        self._histories.close()
+
+    async def before_run(self, ctx: RunContext[Any]) -> None:
+        # A run that resumes with approved calls runs tools before its first request.
+        await self._histories.begin(ctx.conversation_id)
+
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        parts = [part for message in post_compaction_window(ctx.messages) for part in message.parts]
+        visible = [part.content for part in parts if isinstance(part, DiagnosticsPart)]
+        _enqueue(ctx, await self._histories.before_turn(ctx.conversation_id, visible))
+        return request_context
+
+    async def after_node_run(
+        self, ctx: RunContext[Any], *, node: "AgentNode[Any]", result: "NodeResult[Any]"
+    ) -> "NodeResult[Any]":
+        if self._hold_stop and isinstance(result, End) and not isinstance(result.data.output, DeferredToolRequests):
+            _enqueue(ctx, await self._histories.before_stop(ctx.conversation_id))
+        return result
+
+
+def _enqueue(ctx: RunContext[Any], text: str | None) -> None:
+    if text:
+        ctx.enqueue(DiagnosticsPart(content=text, source=OperatorSource()))

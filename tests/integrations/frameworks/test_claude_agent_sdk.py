@@ -1,0 +1,93 @@
+import asyncio
+import os
+from unittest.mock import patch
+
+import pytest
+from claude_agent_sdk import ClaudeAgentOptions, ClaudeSDKClient, HookMatcher, query
+
+from passive_lsp.integrations.claude_agent_sdk import PassiveLsp
+from tests.integrations.frameworks.zoo import assert_story, mentions
+from tests.integrations.hosts.models import Call, Model
+
+WIDEN = Call("Bash", {"command": "sed -i 's/weight: int/weight: int, age: int/' zoo/feed.py"})
+LOOK = Call("Bash", {"command": "ls"})
+MEND = Call("Bash", {"command": "sed -i 's/(80)/(80, 3)/' keeper.py"})
+
+
+@pytest.fixture
+def model(zoo, tmp_path):
+    """The SDK hands its whole environment to the host, so ours is replaced."""
+    home = tmp_path / "home"
+    home.mkdir()
+    with Model() as model:
+        environment = {
+            "PATH": os.defpath,
+            "HOME": str(home),
+            "TMPDIR": str(home),
+            "CLAUDE_CONFIG_DIR": str(home / ".claude"),
+            "ANTHROPIC_BASE_URL": model.url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_ERROR_REPORTING": "1",
+            "PYTEST_CURRENT_TEST": "",
+        }
+        with patch.dict(os.environ, environment, clear=True):
+            yield model
+
+
+def options(zoo, hooks, **more):
+    allowed = {"allowed_tools": ["Bash", "Agent"], "permission_mode": "acceptEdits"}
+    return ClaudeAgentOptions(cwd=zoo.root, hooks=hooks, setting_sources=[], **allowed, **more)
+
+
+def ask(options):
+    async def consume():
+        return [message async for message in query(prompt="go", options=options)][-1]
+
+    return asyncio.run(consume())
+
+
+def test_the_next_request_holds_the_broken_caller_and_keeps_it(zoo, adapt, model):
+    prompts = []
+
+    async def own_hook(payload, tool_use_id, context):
+        prompts.append(payload["prompt"])
+        return {}
+
+    model.script.extend([WIDEN, LOOK, MEND, "done"])
+    hooks = adapt(PassiveLsp).hooks({"UserPromptSubmit": [HookMatcher(hooks=[own_hook])]})
+    assert ask(options(zoo, hooks)).result == "done"
+    assert_story(model.requests)
+    assert prompts == ["go"]
+
+
+def test_a_standing_error_holds_the_stop_once_and_a_resumed_session_goes_on(zoo, adapt, model):
+    hooks = adapt(PassiveLsp).hooks()
+    model.script.extend([WIDEN, "done", "really", MEND, "done"])
+    first = ask(options(zoo, hooks))
+    assert first.result == "really"
+    ask(options(zoo, hooks, resume=first.session_id))
+    assert mentions(model.requests) == [0, 1, 2, 2, 2]
+    assert "Fixed 1" in model.requests[-1]
+
+
+def test_a_subagent_does_not_take_the_news_from_its_parent(zoo, adapt, model):
+    delegate = Call("Agent", {"description": "Widen", "prompt": "Widen it.", "subagent_type": "general-purpose"})
+    model.script.extend([delegate, WIDEN, "reported", "done"])
+    ask(options(zoo, adapt(PassiveLsp, hold_stop=False).hooks()))
+    assert mentions(model.requests) == [0, 0, 1, 1]
+
+
+async def test_what_stands_is_told_again_after_a_compaction(zoo, adapt, model):
+    model.script.extend([WIDEN, "done", "<summary>We worked.</summary>", "done"])
+    async with ClaudeSDKClient(options(zoo, adapt(PassiveLsp, hold_stop=False).hooks())) as client:
+        for prompt in ("go", "/compact", "go on"):
+            await client.query(prompt)
+            async for _ in client.receive_response():
+                pass
+    assert "age: int" in model.requests[1]
+    assert "age: int" not in model.requests[-1]
+    assert mentions(model.requests) == [0, 1, 1, 1]
