@@ -17,6 +17,7 @@ from passive_lsp.core.registry import Registry
 from passive_lsp.core.render import Outline, Unchecked
 
 SYNTAX_ERRORS_SHOWN = 3
+NOT_CHOSEN = "The project is not set up for this checker, which can be wrong about dynamic or generated code."
 NO_ENVIRONMENT = "No Python environment was found, so unresolved third-party imports are not listed."
 
 
@@ -113,6 +114,8 @@ class AttachmentBuilder:
         # Silence would pass this turn's edit for clean, so the syntax error that hides its news comes again.
         hiding = {p.server for p in blocked if not p.told and self.edited_in_turn.get(p.diagnostic.path) == self.turn}
         due = self._by_diagnostic(p for p in problems if (p.due or p.server in hiding) and p not in blocked)
+        if any(self._is_doubtful(diagnostic) for diagnostic in due):
+            notes = [*notes, NOT_CHOSEN]
         fixed = [
             problem
             for problem in self.news.delivered.gone
@@ -199,12 +202,16 @@ class AttachmentBuilder:
         return broken, {p for p in problems if p.server in broken and p not in causes}
 
     def _holds_a_stop(self, problem: Problem) -> bool:
-        d, baseline = problem.diagnostic, self.news.baseline
-        if d.maybe_old or _is_left_out(problem):
-            return False
-        if d.kind is Kind.DOUBTFUL and (baseline is None or baseline.edits.wrote(d.path, d.line)):
+        d = problem.diagnostic
+        if d.maybe_old or _is_left_out(problem) or self._is_doubtful(d):
             return False
         return d.severity is Severity.ERROR or d.kind is Kind.UNUSED
+
+    def _is_doubtful(self, diagnostic: Diagnostic) -> bool:
+        """Breakage on a line that the agent did not write is believed of any checker."""
+        baseline = self.news.baseline
+        is_own_line = baseline is None or baseline.edits.wrote(diagnostic.path, diagnostic.line)
+        return diagnostic.kind is Kind.DOUBTFUL and is_own_line
 
     def _older(self, listed: Iterable[Diagnostic]) -> dict[str, int]:
         in_view = {d.path for d in listed}

@@ -73,9 +73,9 @@ class Edits:
         before = own.before if own else on_disk
         if (fingerprint := _fingerprint(foreign)) in self.committed:
             before = self.committed[fingerprint]
-        elif foreign.before is None or foreign.after is None:
+        elif foreign.before is None or foreign.after is None or before is None:
             before = foreign.after and _with_line_ends_of(on_disk, foreign.after)
-        elif before is not None:
+        else:
             base, theirs = _with_line_ends_of(before, foreign.before), _with_line_ends_of(on_disk, foreign.after)
             before = merge(base, before, theirs)
             if before != theirs:  # it holds the conversation's work too, as after a rebase

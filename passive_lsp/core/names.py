@@ -28,6 +28,10 @@ _ATTRIBUTE_SET = re.compile(r"\b(?:self|this|cls)\.(\w+)\s*[:=]")
 _CALLABLE = re.compile(r"\b(?:def|function|func|fn)\b|\)[^()]*\{\s*$")
 _IMPORT = re.compile(r"\s*(?:import|from|(?:pub )?use|#\s*include|export\s*(?:type\s*)?[*{]|__all__)")
 _NOT_CODE = re.compile(r"\s*(?:$|//|/\*|\*|#(?!\s*(?:define|include|undef|if|e[ln])|\[))")
+_IMPLICIT_METHOD = re.compile(r"__\w+__|constructor")
+_IMPORT_STATEMENT = re.compile(
+    r"\b(?:import|from|require\w*|include|use|using|mod|source|load|open|alias)\b(?:[^\n({]*[({][^)}]*)?[^\n]*"
+)
 _FOLDER_MODULES = frozenset({"__init__", "index", "mod"})
 
 
@@ -63,6 +67,11 @@ def changed_definitions(change: Change) -> set[str]:
     return names
 
 
+def imported_words(text: str) -> set[str]:
+    """The words in whatever looks like an import, in any language."""
+    return {word for statement in _IMPORT_STATEMENT.findall(text) for word in WORD.findall(statement)}
+
+
 def mentions(text: str, names: set[str]) -> bool:
     return bool(names) and not names.isdisjoint(WORD.findall(text))
 
@@ -78,7 +87,8 @@ def _defined_around(line: str, heads: list[str]) -> set[str]:
         names.update([n for n in _BEFORE_A_BODY.findall(head) if n not in _KEYWORDS][:1])
         if _CALLABLE.search(head):
             break
-    return names - _KEYWORDS
+    # Every class has these, and callers name the class instead.
+    return {name for name in names - _KEYWORDS if not (heads and _IMPLICIT_METHOD.fullmatch(name))}
 
 
 def _with_heads(lines: Sequence[str], span: range) -> Iterator[tuple[int, list[str]]]:

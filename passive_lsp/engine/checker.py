@@ -15,7 +15,7 @@ from passive_lsp.catalog.locate import Launch
 from passive_lsp.catalog.reading import Reading
 from passive_lsp.core.diagnostic import CLEAN, Report
 from passive_lsp.core.edits import Change
-from passive_lsp.core.names import changed_names
+from passive_lsp.core.names import changed_names, module_names
 from passive_lsp.core.registry import Key
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.agenda import Agenda, Queue
@@ -92,7 +92,10 @@ class Checker:
         self.nudge()
 
     def _follow(self) -> None:
-        self.agenda.near |= dict.fromkeys(p for m in self._site.memories for p in sorted(m.news.followed(self.key)))
+        self.agenda.near |= dict.fromkeys(sorted(self._followed()))
+
+    def _followed(self) -> set[str]:
+        return {path for memory in self._site.memories for path in memory.news.followed(self.key)}
 
     def survey(self, launch: Launch) -> None:
         """The router has changed its mind, so the files of this server may be others."""
@@ -220,6 +223,8 @@ class Checker:
             if wanted := learner.wanted():
                 return partial(self._rewind, learner, learner.plan(wanted))
             learner.learn_what_is_clean(swept=self._swept)
+        if agenda.sweep and self.launch.server.sweep == "workspace" and len(agenda.near) > _BATCH:
+            agenda.sweep_is_near = True  # one request for all is quicker than so many
         if agenda.sweep_is_near:
             return self._sweep
         if agenda.unread:
@@ -302,11 +307,14 @@ class Checker:
             if path not in answered and registry.fresh(Key(self.key, path)) is None:
                 registry.publish(self.key, path, ())
         self._swept = True
+        self.agenda.unread.clear()
+        self.agenda.near = dict.fromkeys(self.agenda.near.keys() & self._followed())
         self.agenda.sweep = self.agenda.sweep_is_near = False
 
     async def _look_up_names(self) -> None:
         changes, words = list(self.agenda.unread), self.territory.words
-        paths = await asyncio.to_thread(lambda: words.naming(set().union(*map(changed_names, changes))))
+        modules = set().union(*(module_names(change.path) for change in changes))
+        paths = await asyncio.to_thread(lambda: words.naming(set().union(*map(changed_names, changes)), modules))
         self.agenda.near |= dict.fromkeys(paths)
         del self.agenda.unread[: len(changes)]
 

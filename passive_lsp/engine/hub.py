@@ -127,7 +127,10 @@ class Hub:
             began = loop.time()
             scan = await asyncio.to_thread(site.tree.scan, claims, watch)
             self.scan_seconds = loop.time() - began
+            for path in [p for p in scan.changes if any(c.territory.is_written(p) for c in self.checkers.values())]:
+                del scan.changes[path]
             self.snapshot.since |= {path: change.after for path, change in scan.changes.items()}
+            scan.moves = [move for move in scan.moves if move.is_commit or move.change.path in scan.changes]
             self.snapshot.git_steps = site.tree.moves.steps_seen if site.tree.moves else 0
             self._tell_conversations(scan, claims)
             self._tell_checkers(scan)

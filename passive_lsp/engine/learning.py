@@ -11,8 +11,8 @@ from attrs import frozen
 from passive_lsp.catalog.locate import Launch
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, Kind, Report
+from passive_lsp.core.diff import surviving_lines
 from passive_lsp.core.hindsight import Hindsight, without_echoes
-from passive_lsp.core.matching import pair
 from passive_lsp.core.news import News
 from passive_lsp.core.registry import Key
 from passive_lsp.engine.territory import Territory
@@ -58,7 +58,7 @@ class Learner:
     def learn_from_present(self, *, swept: bool) -> None:
         """To be called only when a scan has just shown that the results are about the untouched tree."""
         for key, report in self._present().items():
-            self.baseline.learn(key, report)
+            self.baseline.learn(key, self._without_told(key, report))
             if not swept:
                 self.baseline.asked.add(key)
         if swept:
@@ -110,22 +110,23 @@ class Learner:
             if rewound and server.proof == "auto":
                 report = without_echoes(report, present)
             if not hindsight.is_exact:
-                report = self._without_known_news(key, hindsight.old_problems(path, report, rewound=rewound))
-            self.baseline.learn(key, report)
+                report = hindsight.old_problems(path, report, rewound=rewound)
+                if self.baseline.of(key) is not None:  # a doubt does not overrule the warm-up
+                    report = Report(tuple(d for d in report.diagnostics if not d.maybe_old), report.text)
+            self.baseline.learn(key, self._without_told(key, report))
             if not rewind.sweep:
                 self.baseline.asked.add(key)
         if rewind.sweep and past and hindsight.is_exact:
             self.baseline.swept.add(self.launch.key)
 
-    def _without_known_news(self, key: Key, report: Report) -> Report:
-        """A guess does not overrule what was proved: by a clean warm-up, or before the baseline was renewed."""
+    def _without_told(self, key: Key, report: Report) -> Report:
+        """What was told as new stays new, though others' changes have since been mixed with the conversation's."""
         standing = self.news.delivered.standing.get(key)
-        told = pair(standing.report, report) if standing else {}
-        warmed_up = self.baseline.of(key) is not None
-        old = (
-            d for d in report.diagnostics if (d not in told or told[d].maybe_old) and not (warmed_up and d.maybe_old)
-        )
-        return Report(tuple(old), report.text)
+        if not (standing and standing.text and report.text):
+            return report
+        moved = surviving_lines(report.text, standing.text)
+        told = {(p.diagnostic.line, p.told) for p in standing.problems if not p.diagnostic.maybe_old}
+        return Report(tuple(d for d in report.diagnostics if (moved.get(d.line), d.finding) not in told), report.text)
 
     def _sweep_may_have_missed(self, diagnostic: Diagnostic) -> bool:
         """Sweeps pass over some files and some kinds of finding, which show once the file is open."""

@@ -35,6 +35,11 @@ class Territory:
         """Whether its results may depend on this file. Its files can import those of another root."""
         return self.owns(path) if self._server.reach == "file" else self._server.depends_on(path)
 
+    def is_written(self, path: str) -> bool:
+        """Whether the server makes this file itself."""
+        file = self._launch.workspace / path if self._server.writes else None
+        return file is not None and any(file.is_relative_to(self._launch.root / name) for name in self._server.writes)
+
     def changes_config(self, change: Change) -> bool:
         return self._is_config_file(change.path) and any(is_changed(m, change) for m in self._server.config)
 

@@ -5,8 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from passive_lsp.core.names import WORD, module_names
+from passive_lsp.core.names import WORD, imported_words, module_names
 from passive_lsp.files.content import text_or_none
+
+_COMMON = 8  # files
+_IMPORTED = "import "
 
 
 class WordIndex:
@@ -23,14 +26,19 @@ class WordIndex:
     def note_change(self, path: str) -> None:
         self._changed.add(path)
 
-    def naming(self, names: Collection[str]) -> list[str]:
-        """The files that hold any of *names*; first those that hold the rarest and the most."""
+    def naming(self, names: Collection[str], modules: Collection[str] = ()) -> list[str]:
+        """The files that hold any of *names*; first those that hold the rarest and the most.
+
+        Modules are often named by everyday words. Those of *names* that are in *modules*, and common, count only
+        where they are imported.
+        """
         with self._lock:
             self._catch_up()
             scores: defaultdict[str, float] = defaultdict(float)
             for name in names:
-                holders = [path for path in self._files.get(name, ()) if path not in self._reread]
-                holders += [path for path, words in self._reread.items() if name in words]
+                holders = self._holders(name)
+                if name in modules and len(holders) > _COMMON:
+                    holders = self._holders(_IMPORTED + name)
                 for path in holders:
                     scores[path] += 1 / len(holders)
         return sorted(scores, key=lambda path: (-scores[path], path))
@@ -41,9 +49,13 @@ class WordIndex:
         asked: set[str] = set()
         while names := set().union(*map(module_names, paths)) - asked:
             asked |= names
-            paths = self.naming(names)
+            paths = self.naming(names, names)
             found |= dict.fromkeys(paths)
         return list(found)
+
+    def _holders(self, word: str) -> list[str]:
+        unchanged = [path for path in self._files.get(word, ()) if path not in self._reread]
+        return unchanged + [path for path, words in self._reread.items() if word in words]
 
     def _catch_up(self) -> None:
         while self._unread:
@@ -55,4 +67,5 @@ class WordIndex:
             self._reread[path] = self._words(path)
 
     def _words(self, path: str) -> frozenset[str]:
-        return frozenset(WORD.findall(text_or_none(self._root / path) or ""))
+        text = text_or_none(self._root / path) or ""
+        return frozenset(WORD.findall(text)).union(_IMPORTED + word for word in imported_words(text))

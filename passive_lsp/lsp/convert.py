@@ -42,12 +42,13 @@ def from_lsp(
         raise ValueError(f"Expected the params of publishDiagnostics, with uri and diagnostics, not {data!r:.80}")
     if encoding not in _CODE_UNITS:
         raise ValueError(f"encoding must be one of {', '.join(_CODE_UNITS)}, not {encoding!r}")
-    file = path_of(data["uri"])
-    for top in (Path(root).absolute(), Path(root).resolve()):
+    spelt = path_of(data["uri"])
+    for file, top in ((spelt, Path(root).absolute()), (spelt and spelt.resolve(), Path(root).resolve())):
         if file and file.is_relative_to(top):
             path = file.relative_to(top).as_posix()
             text = text_or_none(file) if text is None else text
-            return Published(path, text, to_report(data.get("diagnostics"), path, text, encoding).diagnostics)
+            items = [to_json(item) for item in data.get("diagnostics") or ()]
+            return Published(path, text, to_report(items, path, text, encoding).diagnostics)
     return Published(data["uri"], None, ())
 
 

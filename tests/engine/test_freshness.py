@@ -133,3 +133,17 @@ async def test_a_cancelled_turn_loses_nothing_and_all_is_logged(project, tmp_pat
     assert sorted(map(places, turns)) == [[], [], ["a.x:1"]]
     assert {"server.started", "diagnostics.published", "attachment.delivered"} <= {e["event"] for e in events}
     assert [message["method"] for message in server.received()[-2:]] == ["shutdown", "exit"]
+
+
+def test_a_module_with_an_everyday_name_reaches_only_its_importers(project):
+    bystanders = {f"{n}.x": "a query in passing\n" for n in range(12)}
+    agent = project({"query.x": "has it\n", "user.x": "import (\n  query\n)\nneeds it\n", **bystanders}).script()
+    agent.sh("rm query.x")
+    assert places(agent.turn()) == ["user.x:4"]
+    assert len(agent.server.received("textDocument/didOpen")) == 1
+
+
+def test_what_a_server_writes_is_nobodys_edit(project):
+    agent = project({"a.x": ""}).script(server={"writes": ["generated"]}).warmed()
+    agent.write("generated/b.x", "error: its own\n")
+    assert agent.turn() is None

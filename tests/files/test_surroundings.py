@@ -32,6 +32,6 @@ def test_importers_are_followed_through_a_cycle(folder):
 
 def test_the_project_is_the_nearest_repository_or_settings_file_below_home(folder, monkeypatch):
     root = folder.write({".git/HEAD": "", "app/passive-lsp.toml": "", "app/src/a.py": "", "docs/a.md": ""}).root
-    assert [project_root(root / name) for name in ("docs", "app/src")] == [root, root / "app"]
+    assert [project_root(f"{root}/{name}") for name in ("docs", "app/src")] == [str(root), f"{root}/app"]
     monkeypatch.setenv("HOME", str(root))
-    assert project_root(root / "docs") == root / "docs"
+    assert project_root(f"{root}/docs") == f"{root}/docs"

@@ -129,3 +129,9 @@ def test_an_edit_that_one_conversation_claims_is_not_blamed_on_another(project):
     other.edited(agent.root / "app.py")
     assert places(other.before_turn(wait=60)) == ["app.py:4"]
     assert [d.line for d in agent.chat.standing()] == [1]
+
+
+def test_an_old_error_stays_old_when_the_function_that_it_calls_is_renamed(project):
+    agent = project({"app.py": "def old(x: int): ...\n\n\nold('text')\n"}).start().warmed()
+    agent.sh("sed -i s/old/newer/ app.py")
+    assert agent.turn() is None

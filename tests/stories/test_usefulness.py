@@ -89,3 +89,20 @@ def test_a_read_only_conversation_is_told_nothing_and_takes_nothing(project):
     agent.write("app.py", "print(nowhere)\n")
     assert (reader.before_turn(wait=60), reader.before_stop(), reader.standing()) == (None, None, [])
     assert agent.sees() == ["app.py:1"]
+
+
+def test_an_edit_whose_news_waits_behind_a_syntax_error_is_not_met_with_silence(project):
+    agent = project({"a.py": "", "b.py": ""}).start()
+    agent.write("a.py", "print(1\n")
+    assert agent.sees()
+    agent.write("b.py", "print(nowhere)\n")
+    assert "Not listed while the syntax error stands: 1 more." in agent.turn().text
+    assert agent.turn() is None
+
+
+def test_the_first_doubtful_finding_says_that_it_can_be_wrong(project):
+    agent = project({"app.py": "class Model: ...\n"}).start()
+    agent.append("app.py", "Model().objects\n")
+    assert "can be wrong" in agent.turn().text
+    agent.append("app.py", "Model().others\n")
+    assert "can be wrong" not in agent.turn().text
