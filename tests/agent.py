@@ -8,6 +8,8 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+import psutil
+
 from passive_lsp.blocking import Workspace
 
 _CACHE_HOME = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
@@ -28,6 +30,13 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "the condition was never met"
         time.sleep(0.02)
     return result
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 class Scripted:

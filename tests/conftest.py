@@ -10,7 +10,8 @@ from tests.agent import SERVERS, Agent
 def isolated(tmp_path_factory, monkeypatch):
     """Keeps the user's own settings and environments out, and puts the real servers on PATH."""
     home = tmp_path_factory.mktemp("home")
-    for name in ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR"):
+    hosts = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")
+    for name in ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", *hosts):
         monkeypatch.setenv(name, str(home / name.lower()))
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
         monkeypatch.delenv(name, raising=False)
