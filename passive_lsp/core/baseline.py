@@ -11,6 +11,7 @@ from attrs import define, evolve, field
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, Report
 from passive_lsp.core.edits import Edits
 from passive_lsp.core.matching import gist, pair
+from passive_lsp.core.names import WORD, mentions
 from passive_lsp.core.registry import Key, Registry
 
 
@@ -25,6 +26,11 @@ class Baseline:
     """The exceptions: files that had been edited by then."""
     asked: set[Key] = field(factory=set)
     """Files that a server was asked about by name, which tells more than a sweep."""
+    masked: set[str] = field(factory=set)
+    """Names that edits had defined, and no rewind could undo, when old problems were learnt.
+
+    An old use of one looked sound then, though it may have been broken from the start.
+    """
 
     def of(self, key: Key) -> Report | None:
         """The old problems of a file, or None while they are not known."""
@@ -73,10 +79,15 @@ class Baseline:
         origins = pair(self.of(Key(key.server, former) if former else key) or CLEAN, report)
         origins |= self._moved_here(key, report, [d for d in report.diagnostics if d not in origins], registry)
         return [
-            evolve(d, maybe_old=True) if d in origins else d
+            evolve(d, maybe_old=True) if d in origins or self._may_have_been_masked(d, report) else d
             for d in report.diagnostics
             if d not in origins or origins[d].maybe_old
         ]
+
+    def _may_have_been_masked(self, diagnostic: Diagnostic, report: Report) -> bool:
+        if not self.masked or self.edits.wrote(diagnostic.path, diagnostic.line):
+            return False
+        return mentions(report.line_of(diagnostic), self.masked.intersection(WORD.findall(diagnostic.message)))
 
     def _is_unknowable(self, path: str) -> bool:
         return (change := self.edits.get(path)) is not None and not change.known

@@ -5,6 +5,7 @@ No language is parsed. Too many names cost a needless check; one too few is caug
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from passive_lsp.core.diagnostic import split_lines
@@ -65,6 +66,13 @@ def changed_definitions(change: Change) -> set[str]:
         if imported:  # what a module imports, it may re-export
             names |= module_names(change.path)
     return names
+
+
+@lru_cache(maxsize=256)
+def introduced_names(change: Change) -> frozenset[str]:
+    """What the file defines now, and did not before."""
+    now, then = (changed_definitions(Change(change.path, None, text)) for text in (change.after, change.before))
+    return frozenset(now - then - module_names(change.path))
 
 
 def imported_words(text: str) -> set[str]:

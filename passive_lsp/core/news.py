@@ -54,6 +54,16 @@ class News:
             if key not in self.unjudged and self.registry.fresh(key) is not None:
                 yield from (problem for problem in standing.problems if not problem.dismissed)
 
+    def withheld(self, server: str) -> set[str]:
+        """The files with a new problem that was never told, and that a later change has put in question."""
+        self.catch_up()
+        return {
+            key.path
+            for key, standing in self.delivered.standing.items()
+            if key.server == server and (key in self.unjudged or self.registry.fresh(key) is None)
+            if any(problem.told is None and not problem.dismissed for problem in standing.problems)
+        }
+
     def followed(self, server: str) -> set[str]:
         """The files in which *server* has found problems that are, or may be, new."""
         waiting = (key for key in self.unjudged if (self.registry.latest(key) or CLEAN).diagnostics)

@@ -124,5 +124,5 @@ def _inherit(child: Memory, parent: Memory) -> None:
         child.builder.edited(change.path)
         child.awaited.add(change.path)
     if child.baseline and parent.baseline:
-        for name in ("reports", "swept", "unseen", "asked"):
+        for name in ("reports", "swept", "unseen", "asked", "masked"):
             setattr(child.baseline, name, copy(getattr(parent.baseline, name)))

@@ -61,7 +61,7 @@ def encode(memory: Memory, snapshot: Snapshot, environments: Mapping[str, str], 
         "baseline": baseline
         and {
             "reports": [[*key, out.part(old, report)] for key, old in baseline.reports.items()],
-            **{name: sorted(getattr(baseline, name)) for name in ("swept", "unseen", "asked")},
+            **{name: sorted(getattr(baseline, name)) for name in ("swept", "unseen", "asked", "masked")},
         },
         "standing": [
             [*key, out.text(s.text), list(map(_problem, s.problems))] for key, s in delivered.standing.items()
@@ -93,7 +93,7 @@ def restore(record: Mapping[str, Any], memory: Memory, source: Reader) -> tuple[
             baseline.reports[Key(server, path)] = Report(
                 tuple(map(_to_diagnostic, old["diagnostics"])), text(old["text"])
             )
-        baseline.swept = set(stored["swept"])
+        baseline.swept, baseline.masked = set(stored["swept"]), set(stored.get("masked", ()))
         baseline.unseen, baseline.asked = ({Key(*key) for key in stored[name]} for name in ("unseen", "asked"))
     for server, path, name, problems in record["standing"]:
         delivered.standing[Key(server, path)] = Standing(text(name), list(map(_to_problem, problems)))

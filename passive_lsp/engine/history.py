@@ -68,6 +68,10 @@ class History:
         memory = self.memory
         memory.has_new_edit = False
         unchecked = dict(self._unchecked())
+        # A file that has been checked since it failed is trusted again, so its next failure is news.
+        failing = {"", *memory.unreadable, *(path for checker in self._checkers() for path in checker.failed)}
+        failing.update(item.path for item in unchecked)
+        memory.failures_told = {once for once in memory.failures_told if once[0] in failing}
         untold = [item for item, once in unchecked.items() if once not in memory.failures_told]
         notes = [note for path in memory.awaited for note in self.hub.site.router.route(path).notes]
         draft = memory.builder.draft(untold, [*self.notes, *notes])
@@ -135,6 +139,11 @@ class History:
                 if item := checker.status_of(path):
                     yield item, ("" if item.reason == checker.supervisor.failure else path, item.reason)
         for checker in self._checkers():
+            # A check may end between two turns and be overtaken by the next edit. Its file must not pass for clean.
+            for path in sorted(memory.news.withheld(checker.key)) if checker.agenda.unfinished else ():
+                if path not in checker.failed and not (path in memory.awaited and checker.status_of(path)):
+                    reason = f"{checker.launch.server.name} has not finished"
+                    yield Unchecked(path, reason, pending=True), (path, reason)
             if checker.failed and checker.territory.is_changed_by(memory.edits):
                 for path in checker.failed.keys() - memory.awaited:
                     yield Unchecked(path, checker.failed[path], pending=False), (path, checker.failed[path])

@@ -4,7 +4,7 @@ While the conversation has changed nothing that the server sees, whatever it say
 that the server is *rewound*: shown the changed files as they were, and asked again.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import frozen
 
@@ -12,7 +12,9 @@ from passive_lsp.catalog.locate import Launch
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, Kind, Report
 from passive_lsp.core.diff import surviving_lines
+from passive_lsp.core.edits import Change
 from passive_lsp.core.hindsight import Hindsight, without_echoes
+from passive_lsp.core.names import introduced_names
 from passive_lsp.core.news import News
 from passive_lsp.core.registry import Key
 from passive_lsp.engine.territory import Territory
@@ -40,7 +42,7 @@ class Learner:
         """The files to rewind before *report* can be judged."""
         if lacking := self.baseline.lacking(key, report):
             return lacking
-        if self.launch.server.rewind != "project" or key in self.baseline.asked:
+        if self.launch.server.rewind == "none" or key in self.baseline.asked:
             return set()
         return {key.path} if any(map(self._sweep_may_have_missed, self.baseline.unexplained(key, report))) else set()
 
@@ -71,9 +73,13 @@ class Learner:
         present = self._present()
         if any(d.kind is Kind.SYNTAX for report in present.values() for d in report.diagnostics):
             return
+        is_learning = False
         for key, report in present.items():
             if not report.diagnostics and (key.path not in self.baseline.edits or self.launch.server.rewind == "none"):
+                is_learning |= self.baseline.of(key) is None
                 self.baseline.learn(key, CLEAN)
+        if is_learning or swept:
+            self._note_masks(change for change in self.baseline.edits if self.territory.is_source(change.path))
         if swept:
             self.baseline.swept.add(self.launch.key)
             self.baseline.unseen |= {Key(self.launch.key, change.path) for change in self.baseline.edits}
@@ -102,6 +108,7 @@ class Learner:
             (change for change in edits if change.path not in undone and self.territory.is_source(change.path)),
             config_changed=any(map(self.territory.changes_config, edits)),
         )
+        self._note_masks(hindsight.changes.values())
         for path in dict.fromkeys([*rewind.paths, *(past if rewind.sweep else ())]):
             key = Key(self.launch.key, path)
             present = self.news.registry.fresh(key) or CLEAN
@@ -119,6 +126,10 @@ class Learner:
         if rewind.sweep and past and hindsight.is_exact:
             self.baseline.swept.add(self.launch.key)
 
+    def _note_masks(self, not_undone: Iterable[Change]) -> None:
+        if self.launch.server.reach == "project":
+            self.baseline.masked.update(*map(introduced_names, not_undone))
+
     def _without_told(self, key: Key, report: Report) -> Report:
         """What was told as new stays new, though others' changes have since been mixed with the conversation's."""
         standing = self.news.delivered.standing.get(key)
@@ -133,8 +144,10 @@ class Learner:
         change, open_only = self.baseline.edits.get(diagnostic.path), self.launch.server.open_only
         if self.baseline.edits.wrote(diagnostic.path, diagnostic.line) and not (change and change.before):
             return False
-        is_on_old_line = change is not None and diagnostic.line in change.kept_lines
-        return is_on_old_line or (open_only is not None and open_only.at_least(diagnostic.severity))
+        if open_only is not None and open_only.at_least(diagnostic.severity):
+            return True
+        # After a partial rewind, an error that another file's edit caused here would pass for old.
+        return self.launch.server.rewind == "project" and change is not None and diagnostic.line in change.kept_lines
 
     def _present(self) -> dict[Key, Report]:
         registry = self.news.registry

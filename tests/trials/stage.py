@@ -1,0 +1,54 @@
+"""What the trials share: a home of their own, a host on the daemon's socket, and the verdict."""
+
+import os
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+from passive_lsp.daemon.client import Exchange
+from tests.agent import PATIENCE
+
+
+@contextmanager
+def temporary_home():
+    """Yields an empty folder. The user's own settings and state are out of reach meanwhile."""
+    with tempfile.TemporaryDirectory(prefix="trial-") as name:
+        folder = Path(name).resolve()
+        own = {f"XDG_{kind}_HOME": str(folder / kind.lower()) for kind in ("CONFIG", "STATE", "DATA", "CACHE")}
+        own |= {"HOME": str(folder / "home"), "GIT_CONFIG_GLOBAL": os.devnull}
+        for role in ("AUTHOR", "COMMITTER"):
+            own |= {f"GIT_{role}_NAME": "trial", f"GIT_{role}_EMAIL": "trial@example.invalid"}
+        with patch.dict(os.environ, own):
+            yield folder
+
+
+def write_user_settings(text):
+    file = Path(os.environ["XDG_CONFIG_HOME"], "passive-lsp/config.toml")
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)
+
+
+def hook_request(moment, edited=()):
+    return {"op": "hook", "hook": {"host": "claude", "moment": moment, "conversation": "trial", "edited": edited}}
+
+
+def hook(root, moment):
+    """What a hook process does, without the cost of starting one. Returns the text, which may be empty."""
+    with Exchange(str(root), PATIENCE) as exchange:
+        if text := exchange.ask(hook_request(moment)).get("text", ""):
+            exchange.confirm()
+    return text
+
+
+def daemon_status(root):
+    with Exchange(str(root), PATIENCE) as exchange:
+        return exchange.ask({"op": "status"})
+
+
+def verdict(missed):
+    """For `sys.exit`."""
+    print(f"Load average at the end: {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores.")
+    if not missed:
+        print("Every goal is met.")
+    return "Goals missed:\n" + "\n".join(f"  {goal}" for goal in missed) if missed else 0

@@ -1,0 +1,90 @@
+"""The two ways in which the fault run takes turns. Each turn gives a text, and whether its receipt is sure."""
+
+import asyncio
+import json
+from contextlib import suppress
+
+import psutil
+
+from passive_lsp import Workspace
+from passive_lsp.daemon.client import Exchange
+from passive_lsp.daemon.control import stop
+from tests.agent import PATIENCE
+from tests.trials.stage import daemon_status, hook, hook_request, write_user_settings
+
+
+class Library:
+    faults = ("cancel",)
+
+    def __init__(self, root, wait, entry):
+        self._workspace = Workspace(root, config={"wait": wait, "servers": {"scripted": entry}})
+        self.processes = []
+
+    async def open(self):
+        await self._workspace.__aenter__()
+        self._chat = await self._workspace.conversation()
+
+    def hint(self, path):
+        self._chat.edited(path)
+
+    async def turn(self, fault, delay):
+        """None if the turn was cancelled."""
+        turn = asyncio.create_task(self._chat.before_turn())
+        if fault == "cancel":
+            asyncio.get_running_loop().call_later(delay, turn.cancel)
+        await asyncio.wait([turn])
+        if turn.cancelled():
+            return None
+        return turn.result().text if turn.result() else "", True
+
+    async def close(self):
+        self.processes += psutil.Process().children(recursive=True)
+        await self._workspace.__aexit__()
+
+
+class Daemon:
+    faults = ("cancel", "kill the daemon")
+
+    def __init__(self, root, wait, entry):
+        self._root, self._edited = root, []
+        self.processes = []
+        fields = "".join(f"{name} = {json.dumps(value)}\n" for name, value in entry.items() if name != "languages")
+        write_user_settings(f'wait = {wait}\n[servers.scripted]\nlanguages = {{ ".x" = "x" }}\n{fields}')
+
+    async def open(self):
+        hook(self._root, "begin")
+
+    def hint(self, path):
+        self._edited.append(path)
+
+    async def turn(self, fault, delay):
+        """None if the host gave the hook up before it passed the text on."""
+        daemon = self._daemon() if fault == "kill the daemon" else None
+        turn = asyncio.create_task(asyncio.to_thread(self._exchange, gives_up=fault == "cancel"))
+        if daemon:
+            await asyncio.sleep(delay)
+            daemon.kill()
+        return await turn
+
+    async def close(self):
+        try:
+            self._daemon()
+        finally:
+            stop(self._root)
+
+    def _daemon(self):
+        daemon = psutil.Process(daemon_status(self._root)["pid"])
+        self.processes += [daemon, *daemon.children(recursive=True)]
+        return daemon
+
+    def _exchange(self, *, gives_up):
+        edited, self._edited = self._edited, []
+        with Exchange(str(self._root), PATIENCE) as exchange:
+            text = exchange.ask(hook_request("tools", edited)).get("text", "")
+            if gives_up:
+                return None
+            with suppress(ConnectionError):
+                if text:
+                    exchange.confirm()
+                return text, True
+        return text, False
