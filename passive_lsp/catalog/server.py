@@ -25,6 +25,8 @@ class Server:
     env: dict[str, str] = field(factory=dict)
     initialization_options: dict[str, Any] = field(factory=dict)
     settings: dict[str, Any] = field(factory=dict)
+    user_config: dict[str, str] = field(factory=dict)
+    """Text to append to files under `XDG_CONFIG_HOME`. The server is given a private copy of them."""
     toolchain: Literal["", "python", "node"] = ""
     startup_timeout: float = field(default=30, metadata=_NOT_NEGATIVE)
     request_timeout: float = field(default=15, metadata=_NOT_NEGATIVE)

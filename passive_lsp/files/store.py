@@ -22,8 +22,9 @@ def state_folder(root: Path) -> Path:
 
 def write_private(path: Path, data: bytes) -> None:
     """Readers see the old content or the new, never a part."""
-    for folder in (path.parent.parent, path.parent):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in reversed(path.parents):
+        if not folder.is_dir():
+            folder.mkdir(mode=0o700, exist_ok=True)
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".")
     try:
         with os.fdopen(descriptor, "wb") as file:

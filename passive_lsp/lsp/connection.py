@@ -19,7 +19,8 @@ from passive_lsp.log import log
 from passive_lsp.lsp.framing import MAX_MESSAGE_BYTES, Decoder, MessageTooLarge, encode
 from passive_lsp.lsp.wire import to_json
 
-_STDERR_KEPT = 2000
+_STDERR_KEPT = 16_000
+_WORDS_SHOWN = 240
 _LAST_WORDS = 0.1  # seconds for stderr to drain, should a child of the server keep it open
 
 
@@ -124,7 +125,7 @@ class Connection(asyncio.SubprocessProtocol):
     def _finish(self) -> None:
         if self.gone is not None or self._transport is None:
             return
-        last_words = self._stderr.decode(errors="replace").strip()[-240:]
+        last_words = _last_words(self._stderr.decode(errors="replace"))
         cause = self._cause or f"exited with code {self._transport.get_returncode()}"
         self.gone = f"{cause}: {last_words}" if last_words else cause
         if stdin := self._stdin():
@@ -187,3 +188,10 @@ class Connection(asyncio.SubprocessProtocol):
 
 def _params(params: object) -> dict[str, object]:
     return {} if params is None else {"params": to_json(params)}
+
+
+def _last_words(stderr: str) -> str:
+    """Advice, and the indented frames of a stack trace, would crowd out the line that gives the cause."""
+    lines = [line for line in stderr.splitlines() if line[:1].strip()][-5:] or [stderr.strip()]
+    causes = [line for line in lines if line.lower().startswith(("error", "fatal"))]
+    return causes[-1][:_WORDS_SHOWN] if causes else "\n".join(lines)[-_WORDS_SHOWN:]

@@ -1,10 +1,8 @@
 """One server process, from `initialize` to `exit`."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
@@ -13,6 +11,7 @@ from passive_lsp.catalog.locate import Launch
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import Connection, ResponseError, ServerGone
 from passive_lsp.lsp.documents import Documents
+from passive_lsp.lsp.environment import prepare
 from passive_lsp.lsp.handlers import Handlers
 from passive_lsp.lsp.handshake import initialize_params
 
@@ -37,10 +36,7 @@ class Session:
     async def start(self) -> None:
         server = self.launch.server
         log().info("server.starting", server=self.launch.key, command=server.command)
-        if data_folder := server.env.get("CLAUDE_PLUGIN_DATA"):
-            with suppress(OSError):
-                Path(data_folder).mkdir(parents=True, exist_ok=True)
-        await self.connection.start(server.command, self.launch.root, os.environ | server.env)
+        await self.connection.start(server.command, self.launch.root, prepare(self.launch))
         try:
             async with asyncio.timeout(server.startup_timeout):
                 # Read as plain data: lsprotocol rejects the legal replies of most real servers.

@@ -1,5 +1,8 @@
 """Faults that the accuracy replay found on real projects, each cut down to a few lines."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 
@@ -30,3 +33,26 @@ def test_a_missing_brace_in_c_is_shown_near_where_it_is_missing(project):
     agent.use("clangd").warmed()
     agent.replace("lib.c", "}\n", "\n")
     assert "lib.c:3" in agent.sees()
+
+
+def test_old_c_errors_past_the_compilers_limit_hide_no_new_one(project):
+    old = "".join(f"int old{number} = missing{number};\n" for number in range(25))
+    agent = project({"compile_flags.txt": "-xc\n", "lib.c": old}).use("clangd").warmed()
+    agent.append("lib.c", "int fresh = absent;\n")
+    assert agent.sees() == ["lib.c:26"]
+
+
+def test_the_users_own_clangd_configuration_still_counts(project):
+    file = Path(os.environ["XDG_CONFIG_HOME"], "clangd/config.yaml")
+    file.parent.mkdir(parents=True)
+    file.write_text("CompileFlags: {Add: [-DKNOWN=1]}")
+    agent = project({"compile_flags.txt": "-xc\n", "lib.c": ""}).use("clangd").warmed()
+    agent.append("lib.c", "int one = KNOWN;\nint two = UNKNOWN;\n")
+    assert agent.sees() == ["lib.c:2"]
+
+
+def test_an_old_warning_that_only_an_open_file_gets_is_old(project):
+    old = 'from typing import cast\n\nnumber = cast(int, len(""))\n'
+    agent = project({"pyrefly.toml": "", "first.py": "", "old.py": old}).use("pyrefly").warmed()
+    agent.append("old.py", 'text = cast(str, repr(""))\n')
+    assert agent.sees() == ["old.py:4"]

@@ -1,0 +1,30 @@
+"""The environment in which a server process starts."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from passive_lsp.catalog.locate import Launch
+from passive_lsp.files.content import text_or_none
+from passive_lsp.files.store import state_folder, write_private
+from passive_lsp.log import log
+
+
+def prepare(launch: Launch) -> dict[str, str]:
+    """Make the folders and files that the variables name."""
+    server = launch.server
+    variables = os.environ | server.env
+    if data_folder := server.env.get("CLAUDE_PLUGIN_DATA"):
+        with suppress(OSError):
+            Path(data_folder).mkdir(parents=True, exist_ok=True)
+    if server.user_config:
+        own = Path(variables.get("XDG_CONFIG_HOME") or "~/.config").expanduser()
+        private = state_folder(launch.workspace) / "config"
+        try:
+            for name, addition in server.user_config.items():
+                write_private(private / name, f"{text_or_none(own / name) or ''}\n{addition}\n".encode())
+        except OSError as error:
+            log().warning("server.config_not_written", server=launch.key, cause=str(error))
+        else:
+            variables["XDG_CONFIG_HOME"] = str(private)
+    return variables
