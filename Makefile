@@ -12,7 +12,7 @@ endif
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: demo test lint bench servers
+.PHONY: conformance demo fuzz test lint bench servers
 
 demo: $(VENV)/package.stamp
 	@$(BIN)/passive-lsp demo
@@ -27,6 +27,17 @@ lint: $(VENV)/dev.stamp
 
 bench: $(VENV)/dev.stamp servers
 	$(BIN)/python -m tests.benchmarks
+
+# Ten minutes. Only this target needs atheris, which has no wheel for some systems.
+fuzz: $(VENV)/package.stamp
+	@$(INSTALL) atheris
+	$(BIN)/python -m tests.trials.fuzz
+
+# Its servers go into a cache of their own, out of the sight of `make test`.
+conformance: $(VENV)/dev.stamp servers
+	@PASSIVE_LSP_TEST_CACHE="$$($(BIN)/python -c 'from tests.agent import SERVERS; print(SERVERS)')/conformance" \
+		$(BIN)/python -m tests.conformance.install
+	$(BIN)/python -m tests.conformance $(ONLY)
 
 # The script keeps its own stamps, beside the servers.
 servers:

@@ -109,6 +109,22 @@ def rust(folder):
     run(BIN / "cargo", "check", "--offline", "--manifest-path", folder / "Cargo.toml")
 
 
+def rustup(folder):
+    # It stays out of `bin`: its test runs it as a shim with no toolchain behind it.
+    program = folder / "bin/rustup"
+    program.parent.mkdir()
+    if found := shutil.which("rustup"):
+        shutil.copy(found, program)
+    else:  # neither Debian 12 nor conda-forge has it
+        program.write_text("#!/bin/sh\necho \"error: Unknown binary 'rust-analyzer' in toolchain\" >&2; exit 1\n")
+        program.chmod(0o755)
+
+
+def bash(folder):
+    # It stays out of `bin`: its test runs it with no shellcheck in sight.
+    run(npm_install(folder, "bash-language-server@5.8.1") / "bash-language-server", "--version")
+
+
 # The agent hosts stay out of `bin`, and are first run by their tests, which give them a home of their own.
 
 
@@ -128,7 +144,7 @@ def opencode(folder):
     npm_install(folder, "opencode-ai@1.19.5")
 
 
-PARTS = [python, pyright, ts5, ts7, go, clangd, rust, claude, codex, gemini, opencode]
+PARTS = [python, pyright, ts5, ts7, go, clangd, rust, rustup, bash, claude, codex, gemini, opencode]
 
 
 def npm_install(folder, *packages):

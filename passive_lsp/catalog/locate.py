@@ -96,6 +96,9 @@ class Locator:
             compilers = (home / "typescript/lib/tsserver.js" for home in homes)
             if tsserver := next((file for file in compilers if file.is_file() and self._is_allowed(file)), None):
                 variables["tsserver"] = str(tsserver)
+                # A server that is given the folder loads this file from it.
+                if "${tsdk}" in repr(server) and self._is_allowed(tsserver.with_name("typescript.js")):
+                    variables["tsdk"] = str(tsserver.parent)
             elif not all(self._requests.values()) and "${tsserver}" in repr(server):
                 variables["tsserver"] = os.devnull
         filled: dict[str, Any] = {
@@ -159,7 +162,7 @@ def _is_tracked(workspace: Path, file: Path, stamp: Stamp | None) -> bool:
     return came_with_repository(workspace, file)
 
 
-_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}"}
+_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}", "${tsdk}"}
 
 
 def _fill(table: dict[str, Any], variables: dict[str, str]) -> dict[str, Any]:

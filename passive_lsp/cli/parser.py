@@ -28,6 +28,7 @@ def build() -> argparse.ArgumentParser:
     hook.add_argument("host", choices=["claude", "codex", "gemini", "opencode"])
     for name, summary in (
         ("status", "show the running servers and the conversations"),
+        ("servers", "list the known servers, whether each is installed, and how to install it"),
         ("doctor", "show which server checks what and why, and what stands in the way"),
     ):
         command(name, summary).add_argument("--json", action="store_true", help="for programs")

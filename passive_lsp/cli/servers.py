@@ -1,0 +1,48 @@
+"""`passive-lsp servers`: every known server, and whether its program is there. Nothing is run."""
+
+import argparse
+import json
+from typing import Any
+
+from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.locate import Locator
+from passive_lsp.catalog.server import Server
+from passive_lsp.cli.terminal import print_section
+
+_LANGUAGES_SHOWN = 2
+
+
+def run(options: argparse.Namespace) -> int:
+    catalog = Catalog(options.root)
+    servers = sorted(catalog.servers(trusted=catalog.is_trusted()), key=lambda server: server.name)
+    entries = [_entry(server, catalog) for server in servers]
+    if options.json:
+        print(json.dumps(entries, indent=2))
+        return 0
+    print(f"Project: {options.root}")
+    print_section("Found", (_row(entry, entry["program"]) for entry in entries if entry["found"]))
+    print_section("Not found", (_row(entry, _advice(entry)) for entry in entries if not entry["found"]))
+    print("\n`passive-lsp doctor` shows which of them this project uses.")
+    return 0
+
+
+def _entry(server: Server, catalog: Catalog) -> dict[str, Any]:
+    located = Locator(server, catalog.root, catalog.root, catalog.trust).locate(chosen=False, vouched=False)
+    return {
+        "name": server.name,
+        "languages": list(dict.fromkeys(server.languages.values())),
+        "files": list(server.languages),
+        "found": located.launch is not None,
+        "program": located.launch.server.command[0] if located.launch else None,
+        "needs_trust": bool(located.refused),
+        "install": server.install,
+    }
+
+
+def _advice(entry: dict[str, Any]) -> str:
+    return "came with the repository: see `passive-lsp trust`" if entry["needs_trust"] else str(entry["install"])
+
+
+def _row(entry: dict[str, Any], remark: str) -> list[str]:
+    shown, rest = entry["languages"][:_LANGUAGES_SHOWN], entry["languages"][_LANGUAGES_SHOWN:]
+    return [entry["name"], ", ".join(shown) + (f" +{len(rest)}" if rest else ""), remark]

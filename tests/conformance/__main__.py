@@ -1,0 +1,67 @@
+"""Runs the named servers, or all, one at a time. Exits 1 if a check fails that passed before."""
+
+import json
+import os
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from passive_lsp.catalog.table import built_in
+from tests.agent import SERVERS
+from tests.conformance.cases import CASES
+from tests.conformance.checks import PASSED, play
+from tests.conformance.page import page
+from tests.conformance.versions import installed_version
+
+_RESULTS = Path(__file__).with_name("results.json")
+_PAGE = Path(__file__).parents[2] / "docs/conformance.md"
+
+
+def main(names):
+    if unknown := set(names) - CASES.keys():
+        sys.exit(f"No case for {', '.join(sorted(unknown))}. There are: {', '.join(CASES)}")
+    regressed = []
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+        folder = Path(temporary).resolve()
+        _isolate(folder)
+        for name in names or CASES:
+            case = CASES[name]
+            if (version := installed_version(built_in()[name], case)) is None:
+                print(f"{name}: not installed", flush=True)
+                _record(name, None)
+                continue
+            checks = {
+                check: told.replace(str(folder), "").replace(str(SERVERS), "")
+                for check, told in play(name, case, folder / name).items()
+            }
+            failed = {check: told for check, told in checks.items() if told != PASSED}
+            print(f"{name} {version}: {failed or PASSED}", flush=True)
+            earlier = _record(name, {"language": case.language, "version": version, "checks": checks})
+            regressed += [f"{name} ({check})" for check in failed if earlier.get(check) == PASSED]
+    if regressed:
+        sys.exit(f"Passed before: {', '.join(regressed)}")
+
+
+def _isolate(folder):
+    programs = [SERVERS / "conformance/bin", SERVERS / "bin", sysconfig.get_path("scripts"), os.environ["PATH"]]
+    os.environ.update(PATH=os.pathsep.join(map(str, programs)), GIT_CONFIG_GLOBAL=os.devnull, CGO_ENABLED="0")
+    for kind in ("CONFIG", "STATE", "DATA", "CACHE"):
+        os.environ[f"XDG_{kind}_HOME"] = str(folder / kind.lower())
+    for role in ("AUTHOR", "COMMITTER"):
+        os.environ.update({f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.invalid"})
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        os.environ.pop(name, None)
+
+
+def _record(name, result):
+    """Returns the server's earlier checks."""
+    results = json.loads(_RESULTS.read_text()) if _RESULTS.exists() else {}
+    earlier = results.pop(name, {})
+    results |= {name: result} if result else {}
+    _RESULTS.write_text(json.dumps(dict(sorted(results.items())), indent=2) + "\n")
+    _PAGE.write_text(page(results))
+    return earlier.get("checks", {})
+
+
+main(sys.argv[1:])

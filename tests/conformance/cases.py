@@ -1,0 +1,161 @@
+"""A tiny project for each server, and the edits to make in it."""
+
+from attrs import evolve, field, frozen
+
+from tests import samples
+
+
+@frozen(kw_only=True)
+class Case:
+    language: str
+    path: str
+    """The file that is edited."""
+    clean: str
+    mistake: str
+    """Appended to the clean text, to break it."""
+    harmless: str
+    """Put at the top, which moves every line."""
+    files: dict[str, str] = field(factory=dict)
+    caller: tuple[str, str, str, str] | None = None
+    """A library, a text in it, the replacement, and the unopened file that this breaks."""
+    package: str = ""
+    """The pinned package that tells the version, where `--version` does not."""
+    node_modules: str = ""
+    """The installed part whose packages the project has."""
+
+
+def _from_sample(language, sample, **fields):
+    return Case(
+        language=language,
+        path=sample.legacy,
+        clean="".join(sample.files[sample.legacy].splitlines(keepends=True)[:-1]),
+        mistake=sample.twin,
+        harmless=sample.comment,
+        files=sample.files,
+        caller=(sample.library, *sample.widen, sample.caller.partition(":")[0]),
+        **fields,
+    )
+
+
+def _case(language, path, clean, mistake, harmless="\n", **fields):
+    return Case(language=language, path=path, clean=clean, mistake=mistake, harmless=harmless, **fields)
+
+
+_WEB = "conformance/web_project"
+_EXTRACTED = "vscode-langservers-extracted"
+_PYTHON = _from_sample("Python", samples.PYTHON)
+_TYPESCRIPT = _from_sample("TypeScript", samples.TYPESCRIPT)
+_TOML = _case("TOML", "zoo.toml", 'name = "zoo"\n', "size = = 1\n", "# top\n")
+_COMPONENTS = {
+    "package.json": '{"name": "zoo", "type": "module"}\n',
+    "tsconfig.json": '{"compilerOptions": {"strict": true, "types": [], "module": "esnext", "target": "esnext", '
+    '"moduleResolution": "bundler", "skipLibCheck": true, "jsx": "preserve"}}\n',
+}
+
+
+def _linter(files, **fields):
+    files = {"package.json": _COMPONENTS["package.json"], **files}
+    clean = "export const size = 1;\n"
+    return _case("JavaScript", "zoo.js", clean, "debugger;\n", "// top\n", files=files, node_modules=_WEB, **fields)
+
+
+def _component(language, path, clean, mistake, package):
+    return _case(language, path, clean, mistake, files=_COMPONENTS, node_modules=_WEB, package=package)
+
+
+CASES = {
+    "ty": _PYTHON,
+    "pyright": evolve(_PYTHON, package="pyright"),
+    "basedpyright": evolve(_PYTHON, package="basedpyright"),
+    "pyrefly": _PYTHON,
+    "zuban": evolve(_PYTHON, package="zuban"),
+    "ruff": evolve(_PYTHON, caller=None),
+    "pylsp": evolve(_PYTHON, caller=None),
+    "tsc": evolve(_TYPESCRIPT, node_modules="ts7"),
+    "typescript-language-server": evolve(_TYPESCRIPT, node_modules="ts5"),
+    "deno": evolve(
+        _TYPESCRIPT,
+        files={
+            "deno.json": "{}\n",
+            "zoo/feed.ts": samples.TYPESCRIPT.files["zoo/feed.ts"],
+            "keeper.ts": 'import { ration } from "./zoo/feed.ts";\n\nexport const lunch = ration(80);\n',
+        },
+    ),
+    "gopls": _from_sample("Go", samples.GO, package="gopls"),
+    "rust-analyzer": _from_sample("Rust", samples.RUST),
+    "clangd": _from_sample("C", samples.C),
+    "vscode-json-language-server": _case("JSON", "zoo.json", '{"size": 1}\n', "]\n", package=_EXTRACTED),
+    "vscode-css-language-server": _case("CSS", "zoo.css", "a { color: red; }\n", "b { color }\n", package=_EXTRACTED),
+    "vscode-html-language-server": _case(
+        "HTML", "zoo.html", "<p>Zoo</p>\n", "<style>b { color }</style>\n", package=_EXTRACTED
+    ),
+    "yaml-language-server": _case("YAML", "zoo.yaml", "size: 1\n", "size: 2\n", package="yaml-language-server"),
+    "tombi": _TOML,
+    "taplo": _TOML,
+    "rumdl": _case(
+        "Markdown", "zoo.md", "# Zoo\n", "\n### Deep\n", "<!-- top -->\n\n", files={".rumdl.toml": "[global]\n"}
+    ),
+    "marksman": _case(
+        "Markdown", "zoo.md", "# Zoo\n", "\n[[nowhere]]\n", files={".marksman.toml": ""}, package="marksman"
+    ),
+    "docker-langserver": _case(
+        "Dockerfile", "Dockerfile", "FROM scratch\n", "FORM x\n", package="dockerfile-language-server-nodejs"
+    ),
+    "prisma-language-server": _case(
+        "Prisma",
+        "schema.prisma",
+        'datasource db {\n  provider = "sqlite"\n}\n',
+        "model Pen {\n  id Nowhere @id\n}\n",
+        package="@prisma/language-server",
+    ),
+    "bash-language-server": _case(
+        "shell", "zoo.sh", "# shellcheck shell=bash\necho zoo\n", 'echo "$nowhere"\n', package="bash-language-server"
+    ),
+    "eslint": _linter(
+        {"eslint.config.js": 'export default [{ rules: { "no-debugger": "error" } }];\n'}, package=_EXTRACTED
+    ),
+    "biome": _linter({"biome.json": "{}\n"}),
+    "oxlint": _linter({".oxlintrc.json": "{}\n"}),
+    "vue-language-server": _component(
+        "Vue",
+        "Zoo.vue",
+        '<script setup lang="ts">\ndefineProps<{ size: number }>();\n</script>\n',
+        "<template>{{ nowhere }}</template>\n",
+        "@vue/language-server",
+    ),
+    "svelteserver": _component(
+        "Svelte",
+        "Zoo.svelte",
+        '<script lang="ts">\nconst size = 1;\n</script>\n<p>{size}</p>\n',
+        "<p>{nowhere}</p>\n",
+        "svelte-language-server",
+    ),
+    "astro-ls": _component("Astro", "Zoo.astro", "<p>Zoo</p>\n", "<p>{nowhere}</p>\n", "@astrojs/language-server"),
+    "lua-language-server": _case(
+        "Lua", "zoo.lua", "print(1)\n", "print(nowhere)\n", files={".luarc.json": "{}\n"}, package="lua-language-server"
+    ),
+    "intelephense": _case(
+        "PHP",
+        "zoo.php",
+        "<?php\necho 1;\n",
+        "nowhere();\n",
+        files={
+            "composer.json": "{}\n",
+            "feed.php": "<?php\nfunction ration(int $weight) { return $weight; }\n",
+            "keeper.php": "<?php\necho ration(80);\n",
+        },
+        caller=("feed.php", "int $weight) { return", "int $weight, int $age) { return $age +", "keeper.php"),
+        package="intelephense",
+    ),
+    "fortls": _case(
+        "Fortran", "zoo.f90", "module zoo\nend module\n", "module pen\ninteger :: a\ninteger :: a\nend module\n"
+    ),
+    "gleam": _case(
+        "Gleam",
+        "src/zoo.gleam",
+        "pub fn size() {\n  1\n}\n",
+        "pub fn broken() {\n  nowhere\n}\n",
+        files={"gleam.toml": 'name = "zoo"\nversion = "1.0.0"\ntarget = "javascript"\n'},
+    ),
+    "jdtls": _case("Java", "src/Zoo.java", "class Zoo {}\n", "class Pen { int size = ; }\n", package="jdtls"),
+}

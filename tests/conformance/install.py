@@ -1,0 +1,57 @@
+"""Installs the servers that only the conformance run needs, without root, into the cache that it is given.
+
+A part that fails to install costs only its own servers, which the run then marks as untested.
+"""
+
+import sys
+
+from tests import install_servers
+from tests.install_servers import conda_install, link, npm_install, run
+
+
+def npm_servers(folder):
+    programs = npm_install(
+        folder,
+        *("vscode-langservers-extracted@4.10.0", "yaml-language-server@1.25.0", "bash-language-server@5.8.1"),
+        *("dockerfile-language-server-nodejs@0.15.0", "intelephense@1.18.5", "@prisma/language-server@31.12.10"),
+    )
+    for language in ("json", "css", "html", "eslint"):
+        link(programs / f"vscode-{language}-language-server")
+    link(programs / "bash-language-server")
+    for name in ("yaml-language-server", "docker-langserver", "intelephense", "prisma-language-server"):
+        link(programs / name)
+
+
+def web_project(folder):
+    """Becomes the `node_modules` of the web samples."""
+    npm_install(
+        folder,
+        *("typescript@5.9.3", "eslint@9.9.1", "@biomejs/biome@2.6.11", "oxlint@1.99.0"),
+        *("svelte@5.63.0", "svelte-language-server@0.18.4", "@astrojs/language-server@2.17.3"),
+        *("vue@3.5.13", "@vue/language-server@2.2.8"),
+    )
+
+
+def pypi_servers(folder):
+    run(sys.executable, "-m", "venv", folder)
+    pins = ("zuban==0.11.1", "tombi==1.11.3", "fortls==3.2.2", "deno==2.9.8", "rumdl==0.3.5")
+    run(folder / "bin/pip", "install", "--disable-pip-version-check", *pins)
+    for pin in pins:
+        link(folder / "bin" / pin.partition("=")[0])
+
+
+def conda_servers(folder):
+    programs = conda_install(
+        folder,
+        *("lua-language-server=3.17.1", "marksman=2025_11_30", "gleam=1.14.0"),
+        *("taplo=0.10.0", "jdtls=1.57.0", "shellcheck=0.11.0"),
+    )
+    for name in ("lua-language-server", "marksman", "gleam", "taplo", "shellcheck"):
+        link(programs / name)
+    install_servers.wrap(programs / "jdtls", PATH=programs, JAVA_HOME=programs.parent / "lib/jvm")
+
+
+if __name__ == "__main__":
+    install_servers.BIN.mkdir(parents=True, exist_ok=True)
+    for part in (npm_servers, web_project, pypi_servers, conda_servers):
+        install_servers.install(part)
