@@ -17,6 +17,7 @@ from passive_lsp.engine.checker import Checker
 from passive_lsp.engine.hub import Hub
 from passive_lsp.engine.memory import Memory
 from passive_lsp.log import log
+from passive_lsp.lsp.client import NOT_WORKING
 
 
 class History:
@@ -72,6 +73,9 @@ class History:
         failing = {"", *memory.unreadable, *(path for checker in self._checkers() for path in checker.failed)}
         failing.update(item.path for item in unchecked)
         memory.failures_told = {once for once in memory.failures_told if once[0] in failing}
+        # A server that runs but cannot check is named again with each edit that it would have called clean.
+        edited = {path for path, turn in memory.builder.edited_in_turn.items() if turn == memory.builder.turn}
+        memory.failures_told -= {once for once in memory.failures_told if once[0] in edited and NOT_WORKING in once[1]}
         untold = [item for item, once in unchecked.items() if once not in memory.failures_told]
         notes = [note for path in memory.awaited for note in self.hub.site.router.route(path).notes]
         draft = memory.builder.draft(untold, [*self.notes, *notes])

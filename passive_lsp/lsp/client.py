@@ -23,6 +23,7 @@ from passive_lsp.lsp.session import Session
 
 Take = Callable[[str, Report], None]
 
+NOT_WORKING = "is not working"
 _ON_DISK: Mapping[str, str] = MappingProxyType({})
 _PATIENCE = 20  # how many deadlines a server gets while it shows progress, or sweeps
 
@@ -75,7 +76,7 @@ class Client:
     def published(self, path: str) -> Report | None:
         """What the server pushed unasked, if it is about the text now on disk."""
         documents, publish = self.session.documents, self.session.handlers.published.get(path)
-        if publish is None or path in self._events or self._instead:
+        if publish is None or path in self._events or self._instead or self.session.handlers.complaint:
             return None
         if document := documents.open.get(path):
             is_current = publish.time > document.sent and publish.version in (None, document.version)
@@ -171,7 +172,7 @@ class Client:
         finally:
             timer.cancel()
         if handlers.complaint:
-            raise NoAnswer(f"is not working: {handlers.complaint}")
+            raise NoAnswer(f"{NOT_WORKING}: {handlers.complaint}")
 
     def _report(self, path: str, items: list[Any]) -> Report:
         if not items:

@@ -14,12 +14,15 @@ def test_bash_without_shellcheck_is_not_clean(project, tmp_path, monkeypatch):
     for name in ("node", "git", "bash"):
         (programs / name).symlink_to(shutil.which(name))
     monkeypatch.setenv("PATH", f"{programs}{os.pathsep}{SERVERS / 'bash/node_modules/.bin'}")
-    agent = project({"run.sh": "#!/bin/sh\n"}).use("bash-language-server")
-    agent.append("run.sh", "if then\n")
-    [unchecked] = agent.turn().unchecked
-    assert (unchecked.path, unchecked.pending) == ("run.sh", False)
-    assert "not working" in unchecked.reason
-    assert "shellcheck" in unchecked.reason.lower()
+    agent = project({"run.sh": "#!/bin/sh\n", "other.sh": "#!/bin/sh\n"}).use("bash-language-server")
+    # The server complains only once, and then publishes an empty list for every text.
+    for path in ("run.sh", "run.sh", "other.sh"):
+        agent.append(path, "if then\n")
+        [unchecked] = agent.turn().unchecked
+        assert (unchecked.path, unchecked.pending) == (path, False)
+        assert "not working" in unchecked.reason
+        assert "shellcheck" in unchecked.reason.lower()
+        assert agent.turn() is None
 
 
 def test_a_rustup_shim_without_its_component_is_not_clean(project, tmp_path, monkeypatch):
