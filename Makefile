@@ -12,7 +12,7 @@ endif
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: conformance demo fuzz test lint bench servers
+.PHONY: bench conformance demo faults fuzz lint scale servers soak test
 
 demo: $(VENV)/package.stamp
 	@$(BIN)/passive-lsp demo
@@ -27,6 +27,9 @@ lint: $(VENV)/dev.stamp
 
 bench: $(VENV)/dev.stamp servers
 	$(BIN)/python -m tests.benchmarks
+
+faults scale soak: $(VENV)/dev.stamp
+	$(BIN)/python -m tests.trials.$@
 
 # Ten minutes. Only this target needs atheris, which has no wheel for some systems.
 fuzz: $(VENV)/package.stamp

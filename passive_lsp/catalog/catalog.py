@@ -17,6 +17,7 @@ from passive_lsp.catalog.settings import PROJECT_FILE, Layer, combine, read_laye
 from passive_lsp.catalog.table import assemble
 from passive_lsp.catalog.trust import Request, Trust
 from passive_lsp.core.render import escaped
+from passive_lsp.system.paths import is_home_or_top
 
 _SHOWN_FOR_TRUST = ("env", "settings", "initialization_options", "workspace_folder")
 
@@ -25,6 +26,11 @@ class Catalog:
     def __init__(self, root: Path, config: Mapping[str, Any] | None = None, plugins: Iterable[Path] = ()) -> None:
         if not root.is_dir():
             raise NotADirectoryError(f"The workspace root {root} is not a folder. Give the project's top folder.")
+        if is_home_or_top(root) and not (root / PROJECT_FILE).is_file():
+            raise SettingsError(
+                f"{root} is a home or top folder, not a project: every file in it would be scanned and indexed. "
+                f"Give the project's own folder, or put an empty {PROJECT_FILE} here if this is one."
+            )
         self.root = root
         self.trust = Trust(root)
         self._plugins = list(plugins)

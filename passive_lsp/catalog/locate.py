@@ -4,7 +4,6 @@ Invariant: nothing that came with the repository is run, or handed to a server t
 """
 
 import os
-import shutil
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -20,10 +19,9 @@ from passive_lsp.catalog.trust import Request, Trust
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.git import came_with_repository
+from passive_lsp.system.paths import PYTHON, SCRIPTS, programs_at, search_folders
 
 _ENVIRONMENT_NAMES = (".venv", "venv", "env", ".env")
-_SCRIPTS = "Scripts" if os.name == "nt" else "bin"
-_PYTHON = "python.exe" if os.name == "nt" else "python"
 
 
 @frozen(kw_only=True)
@@ -76,11 +74,11 @@ class Locator:
         packages: list[Path] = []
         variables: dict[str, str] = {}
         if server.toolchain == "python":
-            if environment and not self._is_allowed(environment / _SCRIPTS / _PYTHON):
+            if environment and not self._is_allowed(environment / SCRIPTS / PYTHON):
                 # Named outright, or some servers would find the refused interpreter by themselves.
                 variables["python"] = str(Path(sys.executable).resolve())
             elif environment:
-                variables = {"python": str(environment / _SCRIPTS / _PYTHON), "venv": str(environment)}
+                variables = {"python": str(environment / SCRIPTS / PYTHON), "venv": str(environment)}
                 # Our own environment says nothing about what the project needs.
                 if environment.is_relative_to(self._workspace) or environment != Path(sys.prefix):
                     packages = [
@@ -121,15 +119,14 @@ class Locator:
         else:
             search_path = self._server.env.get("PATH", os.environ.get("PATH", os.defpath))
             folders = [
-                *([environment / _SCRIPTS] if environment else []),
+                *([environment / SCRIPTS] if environment else []),
                 *(folder / "node_modules/.bin" for folder in self._above),
-                *map(Path, filter(os.path.isabs, search_path.split(os.pathsep))),
+                *map(Path, search_folders(search_path)),
                 Path(sysconfig.get_path("scripts")),
                 Path(sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))),
             ]
             candidates = [folder / name for folder in dict.fromkeys(folders)]
-        for found in filter(None, map(shutil.which, candidates)):
-            program = Path(found)
+        for program in programs_at(candidates):
             if not (self._server.unless_beside and (program.resolve().parent / self._server.unless_beside).exists()):
                 yield program
 

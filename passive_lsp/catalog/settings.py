@@ -57,6 +57,7 @@ class Settings:
     exclude: tuple[str, ...]
     idle_timeout: float = field(metadata={"least": 0})
     max_servers: int = field(metadata={"least": 1})
+    max_memory_mb: int = field(metadata={"least": 1})
     servers: dict[str, Any] = field(factory=dict)
 
 

@@ -41,7 +41,7 @@ class Hindsight:
     def old_problems(self, path: str, survivors: Report, *, rewound: bool) -> Report:
         """Drop the survivors that are surely new, and mark those in doubt. *rewound* is about *path* itself."""
         own_change = None if rewound else self.changes.get(path)
-        others = set().union(*(names for other, names in self.names.items() if other != path))
+        others = self._names_beyond(path)
         in_reach = self.config_changed or bool(own_change) or mentions(survivors.text or "", others)
         # A deleted file has no problems now, so what it had under the rewind is plainly its own.
         suspects = others | (set() if rewound and path in self.changes else self.deleted_definitions)
@@ -57,6 +57,13 @@ class Hindsight:
             if not is_new(d)
         )
         return Report(tuple(old), survivors.text)
+
+    def is_named_in(self, code: str, *, but: str) -> bool:
+        """Whether *code* uses something that changed in another file."""
+        return self.config_changed or mentions(code, self._names_beyond(but) | self.deleted_definitions)
+
+    def _names_beyond(self, path: str) -> set[str]:
+        return set().union(*(names for other, names in self.names.items() if other != path))
 
 
 def without_echoes(rewound: Report, current: Report) -> Report:

@@ -8,6 +8,7 @@ import os
 import socket
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from passive_lsp.daemon.address import build, lock_path, socket_path
@@ -26,8 +27,9 @@ def main(root: str) -> None:
     listener.listen(128)
     if os.fork():  # once orphaned, it is no descendant of a hook, which some hosts kill with all they started
         os._exit(0)
-    os.ftruncate(lock, 0)
-    os.pwrite(lock, str(os.getpid()).encode(), 0)
+    with suppress(OSError):  # on a full disk
+        os.ftruncate(lock, 0)
+        os.pwrite(lock, str(os.getpid()).encode(), 0)
 
     from passive_lsp.daemon.server import serve
 

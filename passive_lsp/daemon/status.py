@@ -1,13 +1,13 @@
 """What a daemon says of itself."""
 
 import os
-from contextlib import suppress
 from typing import Any
 
 import psutil
 
 from passive_lsp.daemon.conversations import Conversations
 from passive_lsp.engine.checker import Checker
+from passive_lsp.system.processes import server_pid, usage
 
 
 def status(conversations: Conversations) -> dict[str, Any]:
@@ -33,7 +33,7 @@ def status(conversations: Conversations) -> dict[str, Any]:
 
 def _server(checker: Checker) -> dict[str, Any]:
     supervisor, client = checker.supervisor, checker.supervisor.client
-    pid = client.session.connection.pid if client and client.session.connection.gone is None else None
+    warden = client.session.connection.pid if client else None
     if supervisor.failure:
         state = "failed"
     elif supervisor.is_ready:
@@ -46,16 +46,6 @@ def _server(checker: Checker) -> dict[str, Any]:
         "state": state,
         "failure": supervisor.failure or None,
         "version": client.session.version if client else None,
-        "pid": pid,
-        "memory_mb": round(_memory(pid) / 2**20) if pid else None,
+        "pid": warden and server_pid(warden),
+        "memory_mb": warden and round(usage(warden).memory_mb),
     }
-
-
-def _memory(pid: int) -> int:
-    total = 0
-    with suppress(psutil.Error):
-        leader = psutil.Process(pid)
-        for process in (leader, *leader.children(recursive=True)):
-            with suppress(psutil.Error):
-                total += process.memory_info().rss
-    return total

@@ -5,29 +5,30 @@ Invariant: a result reaches the registry only if no change has come since its qu
 
 import asyncio
 import time
+from collections import ChainMap
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
 
 from passive_lsp.catalog.locate import Launch
 from passive_lsp.catalog.reading import Reading
-from passive_lsp.core.diagnostic import CLEAN, Report
+from passive_lsp.core.diagnostic import Report
 from passive_lsp.core.edits import Change
 from passive_lsp.core.names import changed_names, module_names
 from passive_lsp.core.registry import Key
 from passive_lsp.core.render import Unchecked
-from passive_lsp.engine.agenda import Agenda, Queue
-from passive_lsp.engine.learning import Learner, Rewind
+from passive_lsp.engine.agenda import MAX_CHANGED_FILES, Agenda, Queue
+from passive_lsp.engine.learning import Learner
 from passive_lsp.engine.memory import Memory
+from passive_lsp.engine.rewind import Rewind
 from passive_lsp.engine.site import Site
 from passive_lsp.engine.supervisor import Supervisor
 from passive_lsp.engine.territory import Territory
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.tree import Scan
 from passive_lsp.log import log
-from passive_lsp.lsp.client import Client, NoAnswer
+from passive_lsp.lsp.client import Client, NoAnswer, Silence
 from passive_lsp.lsp.connection import ServerGone
 
 Step = Callable[[], Coroutine[Any, Any, None]]
@@ -39,17 +40,16 @@ class Checker:
     def __init__(self, launch: Launch, site: Site) -> None:
         self.key = launch.key
         self._site = site
-        self.supervisor = Supervisor(launch, self._make_client)
+        self._wake = asyncio.Event()
+        self.supervisor = Supervisor(launch, site, self._make_client, self._wake.set, self._retry)
         self.territory = Territory(launch, site.router, site.tree)
         self.packages = PackageFolders(launch.packages)
         self.agenda = Agenda()
-        self.failed: dict[str, str] = {}
         self.is_idle = True
         self.sweep_seconds = 0.0
         self._generation = 0
         self._swept = False  # whether the registry speaks for the whole project as it is now
         self._step: asyncio.Task[None] | None = None
-        self._wake = asyncio.Event()
         self._task = asyncio.create_task(self._work(), name=f"passive-lsp {self.key}")
 
     @property
@@ -63,10 +63,13 @@ class Checker:
         if any(map(self.territory.changes_config, scan.changes.values())):
             self.restart(self.launch)
         if sources := list(filter(self.territory.is_source, scan.changes)):
+            if self.supervisor.deserves_another_chance:
+                self.restart(self.launch)
             self._expire(sources)
         for path in sources:
             self.territory.note_change(path)
-            self.failed.pop(path, None)
+            self.agenda.failed.pop(path, None)
+            self.agenda.retried.discard(path)
             if path in scan.unreadable:
                 self._site.registry.withdraw(self.key, path)
         self._plan([change for path, change in scan.changes.items() if path not in scan.unreadable])
@@ -77,18 +80,8 @@ class Checker:
         self._plan(changes)
 
     def _plan(self, changes: list[Change]) -> None:
-        territory, agenda, server = self.territory, self.agenda, self.launch.server
-        config = list(filter(territory.changes_config, changes))
-        sources = [change for change in changes if territory.is_source(change.path)]
-        agenda.unfinished.update(change.path for change in (*config, *sources))
-        agenda.edited |= dict.fromkeys(change.path for change in sources if territory.owns(change.path))
-        if (sources or config) and server.sweep != "none" and not self._swept:
-            agenda.sweep = True
-            agenda.sweep_is_near |= bool(config) or server.sweep == "pushed"
-        if server.reach == "project" and server.sweep != "pushed":
-            agenda.unread += sources
-            if config and server.sweep == "none":
-                agenda.near |= dict.fromkeys(territory.files())
+        own = ChainMap(*(memory.edits.changes for memory in self._site.memories))
+        self.agenda.add(changes, self.territory, swept=self._swept, own=own)
         self.nudge()
 
     def _follow(self) -> None:
@@ -107,20 +100,13 @@ class Checker:
             self.packages = PackageFolders(launch.packages)
         self.supervisor.restart(launch)
         self._expire(None)
-        self.agenda.edited |= dict.fromkeys(
-            p for m in self._site.memories for p in m.edits.changes if self.territory.owns(p)
-        )
+        edited = (p for m in self._site.memories for p in m.edits.changes if self.territory.owns(p))
+        self.agenda.edited |= dict.fromkeys(islice(edited, MAX_CHANGED_FILES))
         self.agenda.unfinished.update(self.agenda.edited, self.agenda.near)
         self.nudge()
 
     def warm_up(self) -> None:
-        server, agenda = self.launch.server, self.agenda
-        agenda.start = True
-        if server.sweep != "none":
-            agenda.sweep = not self._swept
-        elif server.warm_files:
-            files = self.territory.files()
-            agenda.far |= dict.fromkeys(files if len(files) <= server.warm_files else files[:1])
+        self.agenda.warm_up(self.territory, swept=self._swept)
         self.nudge()
 
     def widen(self, edited: list[str]) -> None:
@@ -145,12 +131,13 @@ class Checker:
         name = self.launch.server.name
         if self.supervisor.failure and self.territory.owns(path):
             return Unchecked(path, self.supervisor.failure, pending=False)
-        if path in self.failed:
-            return Unchecked(path, self.failed[path], pending=False)
+        if path in self.agenda.failed:
+            return Unchecked(path, self.agenda.failed[path], pending=False)
         if path not in self.agenda.unfinished:
             return None
-        client = self.supervisor.client
-        if not (client and self.supervisor.is_ready):
+        if self.supervisor in self._site.pool.waiting:
+            doing = "is waiting, since max_servers others are at work"
+        elif not self.supervisor.is_ready:
             doing = "is starting"
         elif path not in self.agenda.edited and self.agenda.has_near_work:
             doing = "is checking the files that depend on it"
@@ -195,6 +182,7 @@ class Checker:
             try:
                 step = self._next_step()
                 self.is_idle = step is None
+                self.supervisor.note_idle(self.is_idle)
                 self._site.progress.set()
                 await (self._take(step) if step else self._wake.wait())
             except ServerGone as error:
@@ -242,9 +230,10 @@ class Checker:
             return self._start
         if client and self.supervisor.is_ready:
             client.synchronise()
-            if agenda.pushed:
-                return partial(self._take_pushes, client)
-        return None
+            if agenda.pushed:  # no step of its own, so that a server that never stops pushing still counts as idle
+                self._take_pushes(client)
+                return self._next_step()
+        return self.supervisor.stop if self.supervisor.should_rest else None
 
     async def _start(self) -> None:
         await self.supervisor.running()
@@ -266,14 +255,12 @@ class Checker:
             closed = server.checks_closed_files and not is_edited
             await client.check(batch, partial(self._publish, generation, answered), closed=closed)
         except NoAnswer as error:
-            if generation == self._generation:
-                self._give_up_on(queue, [p for p in (batch if answered else queue) if p not in answered], str(error))
-            if not client.proof.can_be_interrupted:  # its answer may yet come, and pass for the next one
-                await self.supervisor.stop()
-        else:
-            self.supervisor.note_success()
-            if server.sweep == "pushed" and answered.intersection(client.session.documents.open):
-                self._finish_sweep(generation, answered)
+            left = [path for path in (batch if answered else queue) if path not in answered]
+            await self._give_up(client, generation, queue, left, error)
+            return
+        self.supervisor.note_success()
+        if server.sweep == "pushed" and answered.intersection(client.session.documents.open):
+            self._finish_sweep(generation, answered)
         if generation == self._generation:
             for path in batch:
                 queue.pop(path, None)
@@ -289,8 +276,8 @@ class Checker:
                 await client.sweep(files, partial(self._publish, generation, answered))
             except NoAnswer as error:
                 if generation == self._generation:
-                    self._give_up_on({}, list(self.agenda.unfinished), str(error))
                     self.agenda.sweep = self.agenda.sweep_is_near = False
+                await self._give_up(client, generation, {}, list(self.agenda.unfinished), error)
                 return
             except asyncio.CancelledError:
                 self.sweep_seconds = max(self.sweep_seconds, time.monotonic() - began)
@@ -322,7 +309,7 @@ class Checker:
         paths, self.agenda.imported = self.agenda.imported, set()
         self.agenda.far |= dict.fromkeys(await asyncio.to_thread(self.territory.words.importers, paths))
 
-    async def _take_pushes(self, client: Client) -> None:
+    def _take_pushes(self, client: Client) -> None:
         paths, self.agenda.pushed = self.agenda.pushed, {}
         for path in paths:
             if (report := client.published(path)) is not None:
@@ -339,42 +326,19 @@ class Checker:
         generation = self._generation
         past: dict[str, Report] = {}
         if rewind.texts:
-            client = await self.supervisor.running()
-            await self._ask_about_the_past(client, rewind, past)
+            past = await rewind.ask(await self.supervisor.running(), self.territory, self._read)
+            self.agenda.pushed.clear()
         await self._site.scan()
         if generation == self._generation:
             learner.learn(rewind, past)
             log().debug("baseline.learnt", server=self.key, files=len(rewind.paths), rewound=len(rewind.texts))
-
-    async def _ask_about_the_past(self, client: Client, rewind: Rewind, past: dict[str, Report]) -> None:
-        server = self.launch.server
-        asked = [
-            path
-            for path in rewind.paths
-            if server.language_of(path) and (server.rewind == "project" or path in rewind.texts)
-        ]
-
-        def keep(path: str, report: Report) -> None:
-            if (path in asked or rewind.sweep) and (path in rewind.texts or self.territory.reports_on(path)):
-                past[path] = self._read(report)
-
-        with suppress(NoAnswer):  # what stays unknown is listed as maybe old
-            if rewind.sweep:
-                await client.sweep(self.territory.files(), keep, instead=rewind.texts)
-                past |= {path: CLEAN for path in asked if path not in past and path not in rewind.texts}
-                asked = [path for path in asked if path not in past][: server.max_open // 4]
-            await client.check(asked, keep, instead=rewind.texts)
-        with suppress(NoAnswer):
-            restored = list(rewind.texts) if client.proof.relies_on_publishes else []
-            await client.check(restored, lambda path, report: None)
-        self.agenda.pushed.clear()
 
     def _publish(self, generation: int, answered: set[str], path: str, report: Report) -> None:
         if generation != self._generation:
             log().debug("diagnostics.dropped", server=self.key, path=path, reason="about earlier text")
             return
         answered.add(path)
-        self.failed.pop(path, None)
+        self.agenda.failed.pop(path, None)
         self.agenda.edited.pop(path, None)
         if self.territory.reports_on(path) or self._site.registry.latest(Key(self.key, path)):
             report = self._read(report)
@@ -384,12 +348,20 @@ class Checker:
     def _read(self, report: Report) -> Report:
         return Reading(self.launch, self._site.settings, self.territory.is_own_module).of(report)
 
-    def _give_up_on(self, queue: Queue, paths: list[str], cause: str) -> None:
-        log().warning("check.failed", server=self.key, files=len(paths), cause=cause)
-        for path in paths:
-            queue.pop(path, None)
-            if queue is not self.agenda.far:
-                self.failed[path] = f"{self.launch.server.name} {cause}"
+    async def _give_up(self, client: Client, generation: int, queue: Queue, paths: list[str], error: NoAnswer) -> None:
+        log().warning("check.failed", server=self.key, files=len(paths), cause=str(error))
+        if generation == self._generation:
+            self.agenda.give_up(queue, paths, f"{self.launch.server.name} {error}")
+        self.supervisor.timeouts += isinstance(error, Silence)
+        # An answer that may yet come would pass for the next one. A launcher may answer pings for a hung child.
+        if not client.proof.can_be_interrupted or self.supervisor.timeouts > 1:
+            await self.supervisor.stop()
+            if isinstance(error, Silence):
+                self._retry()
+
+    def _retry(self) -> None:
+        self.agenda.retry(self.territory)
+        self.nudge()
 
     def _learners(self) -> Iterator[Learner]:
         return filter(None, map(self.learner, self._site.memories))

@@ -70,7 +70,7 @@ class History:
         memory.has_new_edit = False
         unchecked = dict(self._unchecked())
         # A file that has been checked since it failed is trusted again, so its next failure is news.
-        failing = {"", *memory.unreadable, *(path for checker in self._checkers() for path in checker.failed)}
+        failing = {"", *memory.unreadable, *(path for checker in self._checkers() for path in checker.agenda.failed)}
         failing.update(item.path for item in unchecked)
         memory.failures_told = {once for once in memory.failures_told if once[0] in failing}
         # A server that runs but cannot check is named again with each edit that it would have called clean.
@@ -145,12 +145,15 @@ class History:
         for checker in self._checkers():
             # A check may end between two turns and be overtaken by the next edit. Its file must not pass for clean.
             for path in sorted(memory.news.withheld(checker.key)) if checker.agenda.unfinished else ():
-                if path not in checker.failed and not (path in memory.awaited and checker.status_of(path)):
+                if path not in checker.agenda.failed and not (path in memory.awaited and checker.status_of(path)):
                     reason = f"{checker.launch.server.name} has not finished"
                     yield Unchecked(path, reason, pending=True), (path, reason)
-            if checker.failed and checker.territory.is_changed_by(memory.edits):
-                for path in checker.failed.keys() - memory.awaited:
-                    yield Unchecked(path, checker.failed[path], pending=False), (path, checker.failed[path])
+            if checker.agenda.failed and checker.territory.is_changed_by(memory.edits):
+                for path in checker.agenda.failed.keys() - memory.awaited:
+                    yield (
+                        Unchecked(path, checker.agenda.failed[path], pending=False),
+                        (path, checker.agenda.failed[path]),
+                    )
 
 
 def _logged(draft: Draft) -> Draft:

@@ -15,6 +15,7 @@ from passive_lsp.core.edits import Change
 from passive_lsp.core.registry import Key
 from passive_lsp.engine.checker import Checker
 from passive_lsp.engine.memory import Memory
+from passive_lsp.engine.pool import Pool
 from passive_lsp.engine.site import Site
 from passive_lsp.files.snapshot import Snapshot, changes_between
 from passive_lsp.files.tree import Scan, Tree
@@ -26,7 +27,7 @@ _T = TypeVar("_T")
 class Hub:
     def __init__(self, catalog: Catalog, router: Router, tree: Tree) -> None:
         self.catalog = catalog
-        self.site = Site(catalog.settings, router, tree, self.scan)
+        self.site = Site(catalog.settings, router, tree, Pool(catalog.settings.max_servers), self.scan)
         self.checkers: dict[str, Checker] = {}
         self.scan_seconds = 0.0
         self.snapshot = Snapshot(dict(tree.earlier.held), git_steps=tree.moves.steps_seen if tree.moves else 0)

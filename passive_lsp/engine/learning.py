@@ -6,7 +6,7 @@ that the server is *rewound*: shown the changed files as they were, and asked ag
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from passive_lsp.catalog.locate import Launch
 from passive_lsp.core.baseline import Baseline
@@ -17,18 +17,10 @@ from passive_lsp.core.hindsight import Hindsight, without_echoes
 from passive_lsp.core.names import introduced_names
 from passive_lsp.core.news import News
 from passive_lsp.core.registry import Key
+from passive_lsp.engine.rewind import Rewind
 from passive_lsp.engine.territory import Territory
 
 _WORTH_A_SWEEP = 24  # files
-
-
-@frozen
-class Rewind:
-    """One question to the server about the past."""
-
-    paths: Sequence[str]
-    texts: Mapping[str, str]
-    sweep: bool
 
 
 @frozen
@@ -118,13 +110,26 @@ class Learner:
                 report = without_echoes(report, present)
             if not hindsight.is_exact:
                 report = hindsight.old_problems(path, report, rewound=rewound)
-                if self.baseline.of(key) is not None:  # a doubt does not overrule the warm-up
-                    report = Report(tuple(d for d in report.diagnostics if not d.maybe_old), report.text)
+                if self.baseline.of(key) is not None:
+                    report = self._beside_warm_up(path, report, hindsight)
             self.baseline.learn(key, self._without_told(key, report))
             if not rewind.sweep:
                 self.baseline.asked.add(key)
         if rewind.sweep and past and hindsight.is_exact:
             self.baseline.swept.add(self.launch.key)
+
+    def _beside_warm_up(self, path: str, report: Report, hindsight: Hindsight) -> Report:
+        """A doubt does not overrule the warm-up, except in findings of a kind that the warm-up could not see."""
+        kept = (
+            evolve(d, maybe_old=d.maybe_old and hindsight.is_named_in(report.line_of(d), but=path))
+            for d in report.diagnostics
+            if not d.maybe_old or self._is_open_only(d)
+        )
+        return Report(tuple(kept), report.text)
+
+    def _is_open_only(self, diagnostic: Diagnostic) -> bool:
+        open_only = self.launch.server.open_only
+        return open_only is not None and open_only.at_least(diagnostic.severity)
 
     def _note_masks(self, not_undone: Iterable[Change]) -> None:
         if self.launch.server.reach == "project":
@@ -141,10 +146,10 @@ class Learner:
 
     def _sweep_may_have_missed(self, diagnostic: Diagnostic) -> bool:
         """Sweeps pass over some files and some kinds of finding, which show once the file is open."""
-        change, open_only = self.baseline.edits.get(diagnostic.path), self.launch.server.open_only
+        change = self.baseline.edits.get(diagnostic.path)
         if self.baseline.edits.wrote(diagnostic.path, diagnostic.line) and not (change and change.before):
             return False
-        if open_only is not None and open_only.at_least(diagnostic.severity):
+        if self._is_open_only(diagnostic):
             return True
         # After a partial rewind, an error that another file's edit caused here would pass for old.
         return self.launch.server.rewind == "project" and change is not None and diagnostic.line in change.kept_lines

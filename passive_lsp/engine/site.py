@@ -9,6 +9,7 @@ from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import Settings
 from passive_lsp.core.registry import Registry
 from passive_lsp.engine.memory import Memory
+from passive_lsp.engine.pool import Pool
 from passive_lsp.files.tree import Tree
 
 
@@ -17,6 +18,7 @@ class Site:
     settings: Settings
     router: Router
     tree: Tree
+    pool: Pool
     scan: Callable[[], Awaitable[None]]
     """Scan the disk and hand out what changed."""
     registry: Registry = field(factory=Registry)

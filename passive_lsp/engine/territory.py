@@ -17,7 +17,7 @@ class Territory:
 
     def __init__(self, launch: Launch, router: Router, tree: Tree) -> None:
         self._launch, self._router, self._tree = launch, router, tree
-        self._server = launch.server
+        self.server = launch.server
         self._modules_seen: set[str] = set()
         self.is_own_module: Callable[[str], bool] = lambda name: name in self._modules_seen or name in self._modules
 
@@ -33,15 +33,15 @@ class Territory:
 
     def is_source(self, path: str) -> bool:
         """Whether its results may depend on this file. Its files can import those of another root."""
-        return self.owns(path) if self._server.reach == "file" else self._server.depends_on(path)
+        return self.owns(path) if self.server.reach == "file" else self.server.depends_on(path)
 
     def is_written(self, path: str) -> bool:
         """Whether the server makes this file itself."""
-        file = self._launch.workspace / path if self._server.writes else None
-        return file is not None and any(file.is_relative_to(self._launch.root / name) for name in self._server.writes)
+        file = self._launch.workspace / path if self.server.writes else None
+        return file is not None and any(file.is_relative_to(self._launch.root / name) for name in self.server.writes)
 
     def changes_config(self, change: Change) -> bool:
-        return self._is_config_file(change.path) and any(is_changed(m, change) for m in self._server.config)
+        return self._is_config_file(change.path) and any(is_changed(m, change) for m in self.server.config)
 
     def is_changed_by(self, changes: Iterable[Change]) -> bool:
         return any(self.is_source(change.path) or self.changes_config(change) for change in changes)
@@ -57,7 +57,7 @@ class Territory:
 
     @cached_property
     def _modules(self) -> set[str]:
-        return {name for path in self._tree.paths if self._server.depends_on(path) for name in self._module_of(path)}
+        return {name for path in self._tree.paths if self.server.depends_on(path) for name in self._module_of(path)}
 
     def _module_of(self, path: str) -> Iterable[str]:
         """The names under which the file could be imported at top level: those that are in no package."""
@@ -67,7 +67,7 @@ class Territory:
                 yield step.name.partition(".")[0]
 
     def _is_config_file(self, path: str) -> bool:
-        if not any(PurePosixPath(path).match(file_of(marker)) for marker in self._server.config):
+        if not any(PurePosixPath(path).match(file_of(marker)) for marker in self.server.config):
             return False
         folder, root = (self._launch.workspace / path).parent, self._launch.root
         return folder.is_relative_to(root) or root.is_relative_to(folder)

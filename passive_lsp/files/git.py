@@ -1,7 +1,6 @@
 """Questions to git. Invariant: no command here writes to the repository."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -9,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from attrs import frozen
+
+from passive_lsp.system.paths import find_program
 
 _TIMEOUT = 60
 # Set inside git's own hooks, where they would point every command at one repository.
@@ -105,8 +106,7 @@ class Repository:
         return os.fsdecode(self._run(*arguments)).split("\0")[:-1]
 
     def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        folders = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
-        if (git := shutil.which("git", path=folders)) is None:
+        if (git := find_program("git")) is None:
             raise GitError("git is not installed")
         environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
         try:

@@ -27,9 +27,9 @@ class Listing:
 
     def files(self) -> list[str]:
         try:
-            found = self._from_git() if self.repository else list(self._walk("", []))
+            found = self._from_git() if self.repository else list(self._walk())
         except GitError:  # the repository was removed or broken under us
-            found = list(self._walk("", []))
+            found = list(self._walk())
         return [path for path in found if not self.is_excluded(path)] if self._excluded.patterns else found
 
     def repositories(self, prefix: str = "") -> Iterator[tuple[str, Repository]]:
@@ -51,7 +51,12 @@ class Listing:
         skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))
         return [path for path in found if not path.startswith(skipped)] if skipped else found
 
-    def _walk(self, prefix: str, rules: _Rules) -> Iterator[str]:
+    def _walk(self) -> Iterator[str]:
+        folders: list[tuple[str, _Rules]] = [("", [])]
+        while folders:  # not by recursion, which deep enough folders would exhaust
+            yield from self._list(*folders.pop(), folders)
+
+    def _list(self, prefix: str, rules: _Rules, folders: list[tuple[str, _Rules]]) -> Iterator[str]:
         try:
             with os.scandir(self._root / prefix) as scan:
                 entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in scan}
@@ -68,7 +73,7 @@ class Listing:
             if not is_folder:
                 yield path
             elif not self.is_excluded(path):
-                yield from self._walk(path, rules)
+                folders.append((path, rules))
 
 
 @lru_cache(maxsize=1024)

@@ -32,6 +32,10 @@ class NoAnswer(Exception):
     """The server is running, but gave no final answer for some of the files. The message says why."""
 
 
+class Silence(NoAnswer):
+    """The deadline passed."""
+
+
 class Client:
     def __init__(
         self,
@@ -142,7 +146,7 @@ class Client:
         *,
         patient: bool,
     ) -> None:
-        handlers, loop = self.session.handlers, asyncio.get_running_loop()
+        connection, handlers, loop = self.session.connection, self.session.handlers, asyncio.get_running_loop()
         limit = self._server.request_timeout
         last_answer = loop.time()
         timer: asyncio.TimerHandle
@@ -162,11 +166,13 @@ class Client:
                 timer = loop.call_later(limit - silence if silence < limit else limit, look_at_clock)
 
         timer = loop.call_later(limit, look_at_clock)
+        connection.expect_word()
         try:
             async with asyncio.timeout(None) as deadline:
                 await ask(paths, answer)
         except TimeoutError:
-            raise NoAnswer(f"gave no answer within {limit:g} s") from None
+            cause, connection.refused = connection.refused, ""
+            raise Silence(f"gave no answer within {limit:g} s" + (cause and f": {cause}")) from None
         except ResponseError as error:
             raise NoAnswer(f"answered with an error: {error}") from error
         finally:

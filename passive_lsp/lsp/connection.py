@@ -6,8 +6,8 @@ Invariant: every request of ours ends, and every request of the server's is answ
 import asyncio
 import itertools
 import json
-import os
-import signal
+import re
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,11 +16,17 @@ from typing import Any, Protocol, cast
 from lsprotocol import types
 
 from passive_lsp.log import log
-from passive_lsp.lsp.framing import MAX_MESSAGE_BYTES, Decoder, MessageTooLarge, encode
+from passive_lsp.lsp.framing import MAX_MESSAGE_BYTES, MAX_NESTING, Decoder, MessageTooLarge, encode, is_too_deep
 from passive_lsp.lsp.wire import to_json
+from passive_lsp.system.processes import SPAWN_OPTIONS, end_tree, guarded
 
 _STDERR_KEPT = 16_000
 _WORDS_SHOWN = 240
+_MAX_UNASKED = 250_000  # messages since we last said anything; a check of 100,000 files stays below it
+_TOO_DEEP = f"a message was nested deeper than the limit of {MAX_NESTING} levels"
+_REPLY_ID = re.compile(rb'\A\s*\{[^{\[]*?"id"\s*:\s*(\d{1,18})\s*,[^{\[]*"result"|"id"\s*:\s*(\d{1,18})[^\]}]*\}\s*\Z')
+# LSP allows no notification before the reply to the first, and none but `exit` after the second.
+_NEVER_CANCELLED = (types.INITIALIZE, types.SHUTDOWN)
 _LAST_WORDS = 0.1  # seconds for stderr to drain, should a child of the server keep it open
 
 
@@ -29,9 +35,9 @@ class ServerGone(Exception):
 
 
 class ResponseError(Exception):
-    def __init__(self, code: object, message: object) -> None:
+    def __init__(self, code: object, message: object, data: object = None) -> None:
         super().__init__(str(message))
-        self.code = code
+        self.code, self.data = code, data
 
 
 class Listener(Protocol):
@@ -51,32 +57,42 @@ class Connection(asyncio.SubprocessProtocol):
         self._transport: asyncio.SubprocessTransport | None = None
         self._closed = asyncio.Event()
         self._cause = ""
+        self._unasked = 0
+        self.silent_since: float | None = None
+        """When we began to expect a word that has not come."""
+        self.refused = ""
+        """Why a message was last dropped, if it passed a limit."""
         self.gone: str | None = None
         """Why the connection ended, once it has."""
 
     async def start(self, command: Sequence[str], folder: Path, env: Mapping[str, str]) -> None:
         try:
-            # Its own process group, because many servers are launchers whose children outlive them.
             await asyncio.get_running_loop().subprocess_exec(
-                lambda: self, *command, cwd=folder, env=env, start_new_session=True
+                lambda: self, *guarded(command), cwd=folder, env=env, **SPAWN_OPTIONS
             )
         except (OSError, ValueError) as error:
             raise ServerGone(f"could not be started: {error}") from error
 
     @property
     def pid(self) -> int | None:
-        return self._transport.get_pid() if self._transport else None
+        """Of the server's warden, while that runs."""
+        return self._transport.get_pid() if self._transport and self._transport.get_returncode() is None else None
+
+    def expect_word(self) -> None:
+        self.silent_since = self.silent_since or time.monotonic()
 
     async def request(self, method: str, params: object = None) -> Any:
         """Cancelling the caller, as a timeout does, cancels the request at the server too."""
         number = next(self._ids)
         self._send(id=number, method=method, **_params(params))
+        self.expect_word()
         reply = self._pending[number] = asyncio.get_running_loop().create_future()
         try:
             return await reply
         except asyncio.CancelledError:
             with suppress(ServerGone):
-                self.notify(types.CANCEL_REQUEST, types.CancelParams(id=number))
+                if method not in _NEVER_CANCELLED:
+                    self.notify(types.CANCEL_REQUEST, types.CancelParams(id=number))
             raise
         finally:
             del self._pending[number]
@@ -85,6 +101,10 @@ class Connection(asyncio.SubprocessProtocol):
 
     def notify(self, method: str, params: object = None) -> None:
         self._send(method=method, **_params(params))
+
+    def ping(self) -> None:
+        """LSP has every server refuse a `$/` request that it does not know, which shows that it is listening."""
+        self._send(id=next(self._ids), method="$/ping")
 
     def end_input(self) -> None:
         if self._transport and (stdin := self._transport.get_pipe_transport(0)):
@@ -97,9 +117,8 @@ class Connection(asyncio.SubprocessProtocol):
     def kill(self, cause: str = "") -> None:
         """End the server and everything that it started."""
         self._cause = self._cause or cause
-        if self.pid is not None and self.gone is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self.pid, signal.SIGKILL)
+        if self._transport and self.gone is None:
+            end_tree(self._transport.get_pid(), is_alive=self.pid is not None)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast("asyncio.SubprocessTransport", transport)
@@ -108,12 +127,16 @@ class Connection(asyncio.SubprocessProtocol):
         if fd == 2:
             self._stderr = (self._stderr + data)[-_STDERR_KEPT:]
             return
+        if self._cause:
+            return
         try:
             for body in self._decoder.feed(data):
                 self._receive(body)
         except MessageTooLarge as error:
             self._decoder = Decoder()
             self.kill(str(error))
+        if self._unasked > _MAX_UNASKED:
+            self.kill(f"sent more than {_MAX_UNASKED:,} messages unasked")
 
     def process_exited(self) -> None:
         self.kill()
@@ -144,6 +167,8 @@ class Connection(asyncio.SubprocessProtocol):
     def _send(self, **message: object) -> None:
         if self.gone is not None:
             raise ServerGone(self.gone)
+        if "method" in message:
+            self._unasked = 0
         if (stdin := self._stdin()) is None:
             return  # it is exiting, and whoever waits will hear of that
         if stdin.get_write_buffer_size() > MAX_MESSAGE_BYTES:
@@ -152,8 +177,10 @@ class Connection(asyncio.SubprocessProtocol):
             stdin.write(encode(json.dumps({"jsonrpc": "2.0", **message}, default=str).encode()))
 
     def _receive(self, body: bytes) -> None:
+        self._unasked += 1
         try:
-            message = json.loads(body.decode(errors="replace"))
+            message = self._refuse(body) if is_too_deep(body) else json.loads(body.decode(errors="replace"))
+            self.silent_since = None
             if "method" not in message:
                 self._resolve(message)
             elif message.get("id") is None:
@@ -166,6 +193,13 @@ class Connection(asyncio.SubprocessProtocol):
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError, ServerGone) as error:
             log().warning("message.dropped", server=self._name, reason=repr(error), start=body[:80])
 
+    def _refuse(self, body: bytes) -> dict[str, Any]:
+        """A reply that cannot be read fails its request at once. Its id stands before or after the result."""
+        self.refused = _TOO_DEEP
+        if found := _REPLY_ID.search(body[:200] + body[-200:]):
+            return {"id": int(found[1] or found[2]), "error": _TOO_DEEP}
+        raise ValueError(_TOO_DEEP)
+
     def _resolve(self, message: dict[str, Any]) -> None:
         reply = self._pending.get(message["id"])
         if reply is None or reply.done():
@@ -173,7 +207,7 @@ class Connection(asyncio.SubprocessProtocol):
         if (error := message.get("error")) is None:
             reply.set_result(message.get("result"))
         elif isinstance(error, dict):
-            reply.set_exception(ResponseError(error.get("code"), error.get("message")))
+            reply.set_exception(ResponseError(error.get("code"), error.get("message"), error.get("data")))
         else:
             reply.set_exception(ResponseError(None, error))
 

@@ -1,8 +1,10 @@
 """LSP's framing, without I/O. Invariant: the same bytes give the same messages however they are split."""
 
 import re
+from collections.abc import Iterator
 
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
+MAX_NESTING = 200
 
 # Searching for the header, rather than expecting it, skips whatever else a server prints.
 _HEADER = re.compile(
@@ -10,6 +12,8 @@ _HEADER = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_HEADER = 1024
+_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_AS_BRACKETS = bytes.maketrans(b"{}", b"[]"), bytes(set(range(256)).difference(b"[]{}"))
 
 
 class MessageTooLarge(Exception):
@@ -20,20 +24,31 @@ def encode(body: bytes) -> bytes:
     return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
 
 
+def is_too_deep(body: bytes) -> bool:
+    """How deep Python's own parser goes depends on its version, and on the stack at the time."""
+    if body.count(b"[") + body.count(b"{") <= MAX_NESTING:
+        return False
+    brackets = _STRING.sub(b"", body).translate(*_AS_BRACKETS)
+    if b"[" * (MAX_NESTING + 1) in brackets:
+        return True
+    for _ in range(MAX_NESTING):
+        brackets = brackets.replace(b"[]", b"")  # the innermost level
+    return b"[]" in brackets
+
+
 class Decoder:
     def __init__(self) -> None:
         self._buffer = bytearray()
         self._expected: int | None = None
 
-    def feed(self, data: bytes) -> list[bytes]:
-        """The bodies that *data* completes."""
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        """The bodies that *data* completes, one by one, so that a refusal costs none that came before it."""
         self._buffer += data
-        bodies = []
         while (size := self._body_size()) is not None and len(self._buffer) >= size:
-            bodies.append(bytes(self._buffer[:size]))
+            body = bytes(self._buffer[:size])
             del self._buffer[:size]
             self._expected = None
-        return bodies
+            yield body
 
     def _body_size(self) -> int | None:
         if self._expected is None:

@@ -1,12 +1,14 @@
 """Takes in what a server says of its own accord, and answers what it asks."""
 
 import asyncio
+import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 from attrs import frozen
+from cachetools import FIFOCache
 from lsprotocol import types
 
 from passive_lsp.catalog.locate import Launch
@@ -40,11 +42,13 @@ class Handlers:
         self._on_publish = on_publish
         self._on_refresh = on_refresh
         self.published: dict[str, Publish] = {}
+        self.shown: Container[str] = ()
+        """The open documents, which need not be on disk."""
         self.sends_versions = False
         self.registered: dict[str, str] = {}
         self.watchers: dict[str, list[Watcher]] = {}
         self.in_progress: set[object] = set()
-        self.began: dict[str, int] = {}
+        self.began: FIFOCache[str, int] = FIFOCache(1000)
         """For each token, the count of all progress that had begun when it last did."""
         self.begun = 0
         self.status: dict[str, Any] = {}
@@ -99,6 +103,8 @@ class Handlers:
         if path is None or not isinstance(items, list):
             reason = "not a list" if path else "outside the workspace"
             log().debug("diagnostics.dropped", server=self._launch.key, uri=params["uri"], reason=reason)
+            return
+        if not (path in self.published or path in self.shown or os.path.exists(self._launch.workspace / path)):  # noqa: PTH110 - Path's can raise
             return
         version = version if isinstance(version, int) else None
         self.sends_versions |= version is not None

@@ -29,6 +29,7 @@ class Session:
         self.handlers = handlers
         self.connection = Connection(launch.key, handlers)
         self.documents = Documents(launch, self.connection)
+        handlers.shown = self.documents.open
         self.capabilities: dict[str, Any] = {}
         self.version = ""
         self.is_ready = False
@@ -53,22 +54,25 @@ class Session:
             params = types.DidChangeConfigurationParams(server.settings)
             self.connection.notify(types.WORKSPACE_DID_CHANGE_CONFIGURATION, params)
         self.is_ready = True
-        log().info("server.started", server=self.launch.key, pid=self.connection.pid, version=self.version)
+        log().info("server.started", server=self.launch.key, version=self.version)
 
     async def stop(self) -> None:
         """Polite first, but bounded."""
+        was_ready, self.is_ready = self.is_ready, False
         try:
             with suppress(TimeoutError, ServerGone, ResponseError):
-                async with asyncio.timeout(self.launch.server.shutdown_timeout if self.is_ready else 0):
-                    await self.connection.request(types.SHUTDOWN)
-                    self.connection.notify(types.EXIT)
-                    self.connection.end_input()
-                    await self.connection.closed()
+                if was_ready:
+                    await asyncio.wait_for(self._shut_down(), self.launch.server.shutdown_timeout)
         finally:
-            self.is_ready = False
             self.connection.kill()
         await self.connection.closed()
         log().info("server.stopped", server=self.launch.key)
+
+    async def _shut_down(self) -> None:
+        await self.connection.request(types.SHUTDOWN)
+        self.connection.notify(types.EXIT)
+        self.connection.end_input()
+        await self.connection.closed()
 
     @property
     def encoding(self) -> str:
@@ -87,7 +91,7 @@ class Session:
             try:
                 return await self.connection.request(method, params)
             except ResponseError as error:
-                if error.code not in _ASK_AGAIN:
+                if error.code not in _ASK_AGAIN or error.data == {"retriggerRequest": False}:
                     raise
             await asyncio.sleep(pause)
             pause = min(2 * pause + 0.005, 0.5)

@@ -1,14 +1,14 @@
 """Between our values and the wire's: lsprotocol objects going out, URIs both ways."""
 
-import os
 from functools import cache
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import attrs
 from cattrs import Converter
 from lsprotocol.converters import get_converter
+
+from passive_lsp.system.paths import uri_to_path
 
 
 @cache
@@ -22,13 +22,8 @@ def to_json(value: object) -> Any:
 
 
 def path_of(uri: object) -> Path | None:
-    """Servers differ in what they escape, and some escape nothing, so URIs are never compared as strings."""
-    if not isinstance(uri, str) or not uri.lower().startswith("file:"):
-        return None
-    path = uri[len("file:") :]
-    if path.startswith("//"):
-        path = "/" + path[2:].partition("/")[2]
-    return Path(os.path.normpath(unquote(path, errors="surrogateescape")))
+    path = uri_to_path(uri) if isinstance(uri, str) else None
+    return None if path is None else Path(path)
 
 
 def relative_path(uri: object, root: Path) -> str | None:

@@ -158,9 +158,22 @@ def test_doctor_says_which_server_and_why_and_what_stands_in_the_way(host):
     host.run("install", "claude")
     host.start()
     report = json.loads(host.run("doctor", "--json").stdout)
-    python, typescript = report["languages"]
+    python, typescript = map({entry["language"]: entry for entry in report["languages"]}.get, ("python", "typescript"))
     assert python["server"] == "pyright" and "pyproject.toml#tool.pyright" in python["why"]
     assert typescript["server"] is None and any("npm install" in problem for problem in report["problems"])
     assert "own-ls" in report["needs_trust"][0]
     hooks = {entry["host"]: (bool(entry["installed_in"]), bool(entry["last_fired"])) for entry in report["hooks"]}
     assert (hooks["claude"], hooks["codex"]) == ((True, True), (False, False))
+
+
+def test_a_full_disk_loses_and_repeats_nothing(host):
+    host.start()
+    daemon = psutil.Process(host.status()["pid"])
+    usual = daemon.rlimit(psutil.RLIMIT_FSIZE)
+    daemon.rlimit(psutil.RLIMIT_FSIZE, (0, usual[1]))  # every write to a file now fails
+    host.break_the_caller()
+    assert "1 new error" in host.after_tool()
+    assert host.after_tool() == ""
+    daemon.rlimit(psutil.RLIMIT_FSIZE, usual)
+    host.run("stop")
+    assert host.after_tool() == ""

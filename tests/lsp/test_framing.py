@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passive_lsp.lsp.framing import MAX_MESSAGE_BYTES, Decoder, MessageTooLarge, encode
+from passive_lsp.lsp.framing import MAX_MESSAGE_BYTES, MAX_NESTING, Decoder, MessageTooLarge, encode, is_too_deep
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
@@ -57,4 +57,17 @@ def test_a_logged_header_does_not_swallow_the_real_one():
 
 def test_an_absurd_size_is_refused_by_name():
     with pytest.raises(MessageTooLarge, match=str(MAX_MESSAGE_BYTES + 1)):
-        Decoder().feed(HEADERS[0] % (MAX_MESSAGE_BYTES + 1))
+        decode([HEADERS[0] % (MAX_MESSAGE_BYTES + 1)])
+
+
+def test_a_refusal_costs_no_earlier_message():
+    assert next(Decoder().feed(encode(b"{}") + HEADERS[0] % (MAX_MESSAGE_BYTES + 1))) == b"{}"
+
+
+@pytest.mark.parametrize("level", [b"[%b]", b'{"a[\\"[":%b}', b"[[],%b,{}]"])
+def test_nesting_is_counted_outside_strings(level):
+    body = b"[]"
+    for _ in range(MAX_NESTING - 1):
+        body = level % body
+    assert not is_too_deep(body)
+    assert is_too_deep(level % body)

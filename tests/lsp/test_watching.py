@@ -30,6 +30,11 @@ def test_patterns(pattern, wanted, unwanted):
     assert not watcher(pattern).wants(ROOT / unwanted, Event.CHANGED)
 
 
-@pytest.mark.parametrize(("kind", "events"), [(None, list(Event)), (2, [Event.CHANGED]), (4, [Event.DELETED])])
+@pytest.mark.parametrize(("kind", "events"), [(None, list(Event)), (0, []), (2, [Event.CHANGED]), (4, [Event.DELETED])])
 def test_kinds(kind, events):
     assert [event for event in Event if watcher("**", kind=kind).wants(ROOT / "a.py", event)] == events
+
+
+@pytest.mark.parametrize("pattern", ["{a,b}" * 40, "*a" * 40 + "b", "**/a/" * 40 + "b"])
+def test_a_pattern_that_would_take_for_ever_wants_every_file(pattern):
+    assert watcher(pattern).wants(ROOT / ("a" * 100), Event.CHANGED)

@@ -52,7 +52,8 @@ def test_the_users_own_clangd_configuration_still_counts(project):
 
 
 def test_an_old_warning_that_only_an_open_file_gets_is_old(project):
-    old = 'from typing import cast\n\nnumber = cast(int, len(""))\n'
+    old = 'from typing import cast\nimport first as first\nnumber = cast(int, len(""))\n'
     agent = project({"pyrefly.toml": "", "first.py": "", "old.py": old}).use("pyrefly").warmed()
+    agent.append("first.py", "LIMIT = 1\n")
     agent.append("old.py", 'text = cast(str, repr(""))\n')
     assert agent.sees() == ["old.py:4"]

@@ -1,15 +1,15 @@
 """Which hosts there are, and how our hooks stand in them. Invariant: it only reads, and bad files do not raise."""
 
-import shutil
 from pathlib import Path
 
 from passive_lsp.integrations.install import disk
 from passive_lsp.integrations.install.forms import Unusable
 from passive_lsp.integrations.install.table import HOSTS, TABLE, settings_file
+from passive_lsp.system.paths import find_program
 
 
 def detected() -> list[str]:
-    return [host for host in HOSTS if shutil.which(host)]
+    return [host for host in HOSTS if find_program(host)]
 
 
 def hook_files(host: str, root: Path) -> list[Path]:
@@ -28,7 +28,7 @@ def advice(host: str, root: Path) -> list[str]:
         f"Run `passive-lsp install {host}{' --user' if file == entry.user_path() else ''}` again."
         for file in files
         for program in dict.fromkeys(_programs(host, file))
-        if not shutil.which(program)
+        if not find_program(program)
     ]
     lines += entry.steps
     if entry.user_path() not in files:

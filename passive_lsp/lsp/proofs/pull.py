@@ -40,7 +40,9 @@ class Pull(Proof):
             answer(path, items)
 
     async def _pull(self, path: str) -> list[Any]:
-        params = types.DocumentDiagnosticParams(self.session.documents.identifier(path))
+        offer = self.session.capabilities.get("diagnosticProvider")
+        name = offer.get("identifier") if isinstance(offer, dict) else None
+        params = types.DocumentDiagnosticParams(self.session.documents.identifier(path), identifier=name)
         return _items(await self.session.ask(types.TEXT_DOCUMENT_DIAGNOSTIC, params))
 
 

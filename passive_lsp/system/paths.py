@@ -1,0 +1,72 @@
+"""Paths, URIs and program names. Each function can be told which system to answer for, so any system tests all."""
+
+import ntpath
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path, PurePath
+from urllib.parse import unquote
+
+WINDOWS = os.name == "nt"
+SCRIPTS, PYTHON = ("Scripts", "python.exe") if WINDOWS else ("bin", "python")
+
+_DRIVE = re.compile(r"/?([a-zA-Z])[:|](?=[/\\]|$)")
+_RUNNABLE = (".exe", ".com", ".cmd", ".bat")
+_SHELL_SYNTAX = re.compile(r'["%!^&|<>\r\n]')
+
+
+def uri_to_path(uri: str, *, windows: bool = WINDOWS) -> str | None:
+    """Servers differ in what they escape, and in the case of a drive, so URIs are never compared as strings."""
+    if not uri.lower().startswith("file:"):
+        return None
+    host, path = "", unquote(uri[len("file:") :], errors="surrogateescape")
+    if path.startswith("//"):
+        host, _, path = path[2:].partition("/")
+        path = f"/{path}"
+    if not windows:
+        return posixpath.normpath(path)
+    if _DRIVE.fullmatch(host):  # file://C:/..., with a slash too few
+        host, path = "", host + path
+    if drive := _DRIVE.match(path):
+        return ntpath.normpath(f"{drive[1].upper()}:/{path[drive.end() :]}")
+    return ntpath.normpath(path if host.lower() in ("", "localhost") else f"//{host}{path}")
+
+
+def program_files(name: str, *, windows: bool = WINDOWS) -> list[str]:
+    """npm puts a shell script without a suffix beside each `.cmd`, and Windows cannot run that."""
+    if not windows or name.lower().endswith(_RUNNABLE):
+        return [name]
+    return [name + suffix for suffix in _RUNNABLE]
+
+
+def search_folders(search_path: str, *, windows: bool = WINDOWS) -> list[str]:
+    """Never the current folder, which is the project's, nor anything relative to it."""
+    if windows:
+        folders = (folder.strip('"') for folder in search_path.split(";"))
+        return [folder for folder in folders if ntpath.splitdrive(folder)[0] and ntpath.isabs(folder)]
+    return [folder for folder in search_path.split(":") if folder.startswith("/")]
+
+
+def programs_at(places: Iterable[PurePath]) -> Iterator[Path]:
+    """`shutil.which` would also look in the current folder on Windows."""
+    files = (file for place in places for file in program_files(str(place)))
+    return (Path(file) for file in files if os.path.isfile(file) and os.access(file, os.X_OK))  # noqa: PTH113
+
+
+def find_program(name: str) -> Path | None:
+    folders = search_folders(os.environ.get("PATH", os.defpath))
+    return next(programs_at(Path(folder, name) for folder in folders), None)
+
+
+def check_arguments(command: Sequence[str], *, windows: bool = WINDOWS) -> None:
+    """Windows runs a `.cmd` through its shell, for which there is no safe quoting."""
+    if windows and command[0].lower().endswith((".cmd", ".bat")):
+        for word in filter(_SHELL_SYNTAX.search, command):
+            raise ValueError(f"cmd.exe would interpret {word!r}. Name the program that {command[0]} runs instead.")
+
+
+def is_home_or_top(folder: Path) -> bool:
+    """Whether it holds everything of a person's, of all people's, or of a drive."""
+    home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 - Path's raises where there is no home
+    return folder in (home, Path(folder.anchor), Path(folder.anchor, "home"), Path(folder.anchor, "Users"))

@@ -1,0 +1,63 @@
+"""Starts, measures and ends a server together with all that it starts. Each tree is known by its warden's id."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+
+from passive_lsp.system.paths import check_arguments
+
+SPAWN_OPTIONS: dict[str, Any]
+if sys.platform == "win32":
+    SPAWN_OPTIONS = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+else:
+    SPAWN_OPTIONS = {"start_new_session": True}
+
+
+class Usage(NamedTuple):
+    memory_mb: float
+    cpu_seconds: float
+
+
+def guarded(command: Sequence[str]) -> list[str]:
+    check_arguments(command)
+    return [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")), str(os.getpid()), *command]
+
+
+def server_pid(warden: int) -> int | None:
+    return next((process.pid for process in _below(warden)), None)
+
+
+def usage(warden: int) -> Usage:
+    memory, cpu = 0, 0.0
+    for process in _below(warden):
+        with suppress(psutil.Error):
+            memory += process.memory_info().rss
+            cpu += sum(process.cpu_times()[:2])
+    return Usage(memory / 2**20, cpu)
+
+
+def end_tree(warden: int, *, is_alive: bool) -> None:
+    """The id of a warden that has exited may only be used for its group, which keeps the id from reuse."""
+    if is_alive:
+        for process in _below(warden):
+            with suppress(psutil.Error):
+                process.kill()
+    with suppress(OSError):
+        if sys.platform != "win32":
+            os.killpg(warden, signal.SIGKILL)
+        elif is_alive:
+            os.kill(warden, signal.SIGTERM)
+
+
+def _below(warden: int) -> list[psutil.Process]:
+    try:
+        return psutil.Process(warden).children(recursive=True)
+    except psutil.Error:
+        return []

@@ -1,0 +1,47 @@
+"""No server, and nothing that it started, outlives its owner."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.agent import Scripted, eventually, is_gone
+
+OWNER = """
+import json, sys
+from passive_lsp.blocking import Workspace
+with Workspace(sys.argv[1], config={"servers": {"scripted": json.loads(sys.argv[2])}}) as workspace:
+    workspace.conversation().before_turn(wait=60)
+    print("ready", flush=True)
+    input()
+"""
+HABITS = ("stubborn", "child", "runaway")
+
+
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_killing_the_owner_and_its_group_ends_everything(project, tmp_path, is_frozen):
+    server = Scripted(tmp_path / "server", *HABITS)
+    command = [sys.executable, "-c", OWNER, project({"a.x": ""}).root, json.dumps(server.entry)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as owner:
+        assert owner.stdout.readline() == b"ready\n"
+        assert [is_gone(pid) for pid in server.pids()] == [False] * 3
+        if is_frozen:
+            os.kill(server.pids()[0], signal.SIGSTOP)
+        os.killpg(owner.pid, signal.SIGKILL)
+    eventually(lambda: all(map(is_gone, server.pids())))
+
+
+def test_closing_ends_a_server_that_will_not_go(project):
+    agent = project({"a.x": ""}).script(*HABITS, server={"shutdown_timeout": 0.1}).warmed()
+    agent.close()
+    assert agent.server.received("shutdown")
+    eventually(lambda: all(map(is_gone, agent.server.pids())))
+
+
+def test_a_crashed_server_takes_its_children_along(project):
+    agent = project({"a.x": ""}).script(*HABITS).warmed()
+    os.kill(agent.server.pids()[0], signal.SIGKILL)
+    eventually(lambda: all(map(is_gone, agent.server.pids())))
