@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import PurePath
 from typing import Any
 
@@ -85,13 +86,13 @@ def _amend(server: Server, fields: Mapping[str, Any]) -> Server:
 
 
 def _inherit(server: Server) -> Server:
-    """A server that runs a known program gets the table's proof and quirks, under what it sets itself."""
-    program, *arguments = map(_program_name, server.command)
-    names = arguments if _LAUNCHERS.fullmatch(program) else [program]
-    programs = {_program_name(known.command[0]): known for known in built_in().values()}
-    known = next((programs[name] for name in names if name in programs), None)
-    if known is None:
+    """A server that runs a known one gets the table's proof and quirks, under what it sets itself."""
+    command = server.command
+    starts = range(1, len(command)) if _LAUNCHERS.fullmatch(_program_name(command[0])) else [0]
+    matches = [known for at in starts for known in built_in().values() if _runs(command[at:], known)]
+    if not matches:
         return server
+    known = next((known for known in matches if any(map(known.language_of, server.languages))), matches[0])
     blank = Server(name="", command=(), languages={})
     own = {
         field.name: value
@@ -99,6 +100,18 @@ def _inherit(server: Server) -> Server:
         if (value := getattr(server, field.name)) != getattr(blank, field.name) or field.name in _NOT_INHERITED
     }
     return _amend(known, own)
+
+
+def _runs(command: Sequence[str], known: Server) -> bool:
+    """One program may hold several servers. Its subcommand, or the script after `-e`, tells which is meant."""
+    if _program_name(command[0]) != _program_name(known.command[0]):
+        return False
+    match known.command[1:]:
+        case [*_, "-e", script]:
+            return ("-e", script) in pairwise(command)
+        case [subcommand, *_] if not subcommand.startswith("-"):
+            return subcommand == next((word for word in command[1:] if not word.startswith("-")), None)
+    return True
 
 
 def _program_name(word: str) -> str:

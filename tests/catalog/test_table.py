@@ -9,8 +9,9 @@ import pytest
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
+from passive_lsp.catalog.server import Server
 from passive_lsp.catalog.settings import read_toml
-from passive_lsp.catalog.table import built_in
+from passive_lsp.catalog.table import assemble, built_in
 from tests.conformance.cases import CASES
 from tests.conformance.page import page
 
@@ -46,6 +47,49 @@ def test_no_project_is_rooted_for_data_and_markup(tmp_path):
     router = Router(Catalog(tmp_path))
     covering = [server for server in router.servers() if any(map(server.language_of, EVERYWHERE))]
     assert [server.name for server in covering if router.is_rooted(server, tmp_path)] == []
+
+
+def inherited(command, suffix=".x"):
+    """Every entry has an install command, which therefore tells what a plugin inherited from."""
+    plugin = Server(name="mine", command=tuple(command), languages={suffix: "x"}, origin="plugin")
+    return assemble([plugin], [])["mine"].install
+
+
+def test_a_plugin_with_an_entry_s_own_command_inherits_from_that_entry():
+    for name, server in built_in().items():
+        assert inherited(server.command) == server.install, name
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        (["dart", "language-server"], "dart"),
+        (["dart", "run", "other", "language-server"], None),
+        (["deno", "--quiet", "lsp"], "deno"),
+        (["deno", "run", "-A", "server.ts"], None),
+        (["julia", "--project=tools", "-e", "using LanguageServer; runserver()"], "julia-languageserver"),
+        (["julia", "-e", "using JETLS; runserver()"], None),
+        (["R", "--slave", "-e", "languageserver::run()"], "r-languageserver"),
+        (["R", "--file=server.R"], None),
+        (["uvx", "--from", "ruff", "ruff", "server"], "ruff"),
+        (["uv", "run", "--with", "ruff", "mine"], None),
+        (["clangd", "--compile-commands-dir", "out"], "clangd"),
+    ],
+)
+def test_a_plugin_inherits_only_if_its_program_runs_the_same_server(command, name):
+    assert inherited(command) == (built_in()[name].install if name else "")
+
+
+def test_entries_that_share_a_program_are_told_apart(monkeypatch):
+    entries = {"a": ("lint", ".a"), "b": ("check", ".b"), "c": ("check", ".c")}
+    table = {
+        name: Server(name=name, command=("tool", subcommand), languages={suffix: name}, install=name)
+        for name, (subcommand, suffix) in entries.items()
+    }
+    monkeypatch.setattr("passive_lsp.catalog.table.built_in", lambda: table)
+    assert {name: inherited(["tool", word], suffix) for name, (word, suffix) in entries.items()} == {
+        name: name for name in entries
+    }
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -1,4 +1,4 @@
-"""Runs the named servers, or all, one at a time. Exits 1 if a check fails that passed before."""
+"""Runs the named servers, or all, one at a time. Exits 1 if one is not installed, or fails a check that it passed."""
 
 import json
 import os
@@ -21,14 +21,15 @@ _PAGE = Path(__file__).parents[2] / "docs/conformance.md"
 def main(names):
     if unknown := set(names) - CASES.keys():
         sys.exit(f"No case for {', '.join(sorted(unknown))}. There are: {', '.join(CASES)}")
-    regressed = []
+    regressed, missing = [], []
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary).resolve()
         _isolate(folder)
         for name in names or CASES:
             case = CASES[name]
             if (version := installed_version(built_in()[name], case)) is None:
-                print(f"{name}: not installed", flush=True)
+                print(f"{name}: NOT INSTALLED", flush=True)
+                missing.append(name)
                 _record(name, None)
                 continue
             checks = {
@@ -39,13 +40,14 @@ def main(names):
             print(f"{name} {version}: {failed or PASSED}", flush=True)
             earlier = _record(name, {"language": case.language, "version": version, "checks": checks})
             regressed += [f"{name} ({check})" for check in failed if earlier.get(check) == PASSED]
-    if regressed:
-        sys.exit(f"Passed before: {', '.join(regressed)}")
+    faults = {"Not installed": missing, "Passed before": regressed}
+    sys.exit("\n".join(f"{fault}: {', '.join(found)}" for fault, found in faults.items() if found) or 0)
 
 
 def _isolate(folder):
     programs = [SERVERS / "conformance/bin", SERVERS / "bin", sysconfig.get_path("scripts"), os.environ["PATH"]]
     os.environ.update(PATH=os.pathsep.join(map(str, programs)), GIT_CONFIG_GLOBAL=os.devnull, CGO_ENABLED="0")
+    os.environ["HOME"] = str(folder)
     for kind in ("CONFIG", "STATE", "DATA", "CACHE"):
         os.environ[f"XDG_{kind}_HOME"] = str(folder / kind.lower())
     for role in ("AUTHOR", "COMMITTER"):

@@ -158,4 +158,46 @@ CASES = {
         files={"gleam.toml": 'name = "zoo"\nversion = "1.0.0"\ntarget = "javascript"\n'},
     ),
     "jdtls": _case("Java", "src/Zoo.java", "class Zoo {}\n", "class Pen { int size = ; }\n", package="jdtls"),
+    "dart": _case(
+        "Dart",
+        "lib/zoo.dart",
+        "int size() => 1;\n",
+        "int broken() => nowhere;\n",
+        files={
+            "pubspec.yaml": "name: zoo\nenvironment:\n  sdk: ^3.0.0\n",
+            "lib/feed.dart": "int ration(int weight) => weight;\n",
+            "lib/keeper.dart": "import 'feed.dart';\n\nfinal lunch = ration(80);\n",
+        },
+        caller=("lib/feed.dart", "int weight) =>", "int weight, int age) => age +", "lib/keeper.dart"),
+    ),
+    "r-languageserver": _case(
+        "R", "zoo.R", "size <- 1\n", "pen <- )\n", "# top\n", files={"zoo.Rproj": ""}, package="r-languageserver"
+    ),
+    "buf": _case(
+        "Protobuf",
+        "zoo/v1/zoo.proto",
+        'syntax = "proto3";\n\npackage zoo.v1;\n',
+        "message Pen {\n  Nowhere size = 1;\n}\n",
+        "// top\n",
+        files={"buf.yaml": "version: v2\n"},
+    ),
+    "graphql-lsp": _case(
+        "GraphQL",
+        "zoo.graphql",
+        "query Size {\n  size\n}\n",
+        "query Broken {\n  nowhere\n}\n",
+        files={
+            ".graphqlrc.yml": "schema: schema.graphql\ndocuments: zoo.graphql\n",
+            "schema.graphql": "type Query {\n  size: Int\n}\n",
+        },
+        package="graphql-language-service-cli",
+    ),
+    "sqruff": _case(
+        "SQL",
+        "zoo.sql",
+        "SELECT size FROM zoo;\n",
+        "SELECT size from pen;\n",
+        "-- top\n",
+        files={".sqruff": "[sqruff]\ndialect = ansi\n"},
+    ),
 }

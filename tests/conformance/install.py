@@ -1,12 +1,12 @@
 """Installs the servers that only the conformance run needs, without root, into the cache that it is given.
 
-A part that fails to install costs only its own servers, which the run then marks as untested.
+A part that fails to install prints why and costs only its own servers. The run then names them, and fails.
 """
 
 import sys
 
 from tests import install_servers
-from tests.install_servers import conda_install, link, npm_install, run
+from tests.install_servers import conda_install, link, npm_install, run, wrap
 
 
 def npm_servers(folder):
@@ -46,12 +46,34 @@ def conda_servers(folder):
         *("lua-language-server=3.17.1", "marksman=2025_11_30", "gleam=1.14.0"),
         *("taplo=0.10.0", "jdtls=1.57.0", "shellcheck=0.11.0"),
     )
-    for name in ("lua-language-server", "marksman", "gleam", "taplo", "shellcheck"):
+    for name in ("lua-language-server", "gleam", "taplo", "shellcheck"):
         link(programs / name)
-    install_servers.wrap(programs / "jdtls", PATH=programs, JAVA_HOME=programs.parent / "lib/jvm")
+    wrap(programs / "marksman", CONDA_PREFIX=programs.parent, DOTNET_ROOT=programs.parent / "lib/dotnet")
+    wrap(programs / "jdtls", PATH=programs, JAVA_HOME=programs.parent / "lib/jvm")
+
+
+def dart(folder):
+    link(conda_install(folder, "dart-sdk=3.12.1") / "dart")
+
+
+def r(folder):
+    programs = conda_install(folder, "r-languageserver=0.3.17")
+    wrap(programs / "R", PATH=programs)
+
+
+def schema_servers(folder):
+    programs = npm_install(folder, "@bufbuild/buf@1.75.0", "graphql-language-service-cli@3.5.0", "graphql@16")
+    for name in ("buf", "graphql-lsp"):
+        link(programs / name)
+
+
+def sqruff(folder):
+    run(sys.executable, "-m", "venv", folder)
+    run(folder / "bin/pip", "install", "--disable-pip-version-check", "sqruff==0.44.0")
+    link(folder / "bin/sqruff")
 
 
 if __name__ == "__main__":
     install_servers.BIN.mkdir(parents=True, exist_ok=True)
-    for part in (npm_servers, web_project, pypi_servers, conda_servers):
+    for part in (npm_servers, web_project, pypi_servers, conda_servers, dart, r, schema_servers, sqruff):
         install_servers.install(part)

@@ -1,6 +1,7 @@
 """Makes docs/conformance.md from the results."""
 
 from passive_lsp.catalog.table import built_in
+from tests.conformance.cases import CASES
 from tests.conformance.checks import CHECKS, PASSED
 
 _INTRODUCTION = """\
@@ -43,9 +44,10 @@ def page(results):
         failures += [_row(name, check, told) for check, told in checks.items() if told != PASSED]
     if failures:
         lines += ["\n## Failures\n", *_heading("Server", "Check", "What the model was told"), *failures]
-    lines += ["\n## Untested\n", "These entries have never been run.\n", *_heading("Server", "Languages", "State")]
+    lines += ["\n## Untested\n", "These entries were not run.\n", *_heading("Server", "Languages", "State")]
     for name in sorted(table.keys() - tested.keys()):
-        lines.append(_row(name, ", ".join(dict.fromkeys(table[name].languages.values())), "untested"))
+        state = "**did not install**" if name in CASES else "untested"
+        lines.append(_row(name, ", ".join(dict.fromkeys(table[name].languages.values())), state))
     return "\n".join(lines) + "\n"
 
 
