@@ -11,10 +11,11 @@ from wcmatch import glob
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.locate import Launch, Located, Locator
-from passive_lsp.catalog.markers import file_of, folders_above, marked
-from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.markers import file_of, folders_above, is_changed, marked
+from passive_lsp.catalog.server import Server, endings_of
 from passive_lsp.catalog.table import built_in
 from passive_lsp.catalog.trust import Request
+from passive_lsp.core.edits import Change
 
 _TRUST_ADVICE = "A person can review and allow that with `passive-lsp trust`"
 
@@ -35,7 +36,7 @@ class Router:
         self._trusted = catalog.is_trusted() if trusted is None else trusted
         self._routes: dict[tuple[str, tuple[str, ...]], Route] = {}
         self._located: dict[tuple[str, Path], tuple[Server, Located]] = {}
-        self._by_name: dict[str, tuple[str, ...]] = {}
+        self._by_kind: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._take_servers()
 
     def wants_text(self, path: str) -> bool:
@@ -44,9 +45,10 @@ class Router:
 
     def route(self, path: str) -> Route:
         folder, _, name = path.rpartition("/")
-        if (names := self._by_name.get(name)) is None:
-            covering = [*self._servers.values(), *self._untrusted] if self.wants_text(path) else []
-            names = self._by_name[name] = tuple(dict.fromkeys(s.name for s in covering if s.language_of(name)))
+        kind = tuple(filter(self._kinds.__contains__, endings_of(name.lower())))
+        if (names := self._by_kind.get(kind)) is None:
+            covering = [*self._servers.values(), *self._untrusted]
+            names = self._by_kind[kind] = tuple(dict.fromkeys(s.name for s in covering if s.language_of(name)))
         if (route := self._routes.get((folder, names))) is None:
             route = self._routes[folder, names] = self._choose(self._workspace / folder, name, names)
         if any(launch.include or launch.exclude for launch in route.launches):
@@ -65,6 +67,11 @@ class Router:
             self._trusted = trusted
             self._take_servers()
         return outdated
+
+    def configured_by(self, change: Change) -> set[str]:
+        """The names of the servers whose configuration this changes."""
+        servers = self.servers() if self._markers.search(change.path) else ()
+        return {server.name for server in servers if any(is_changed(marker, change) for marker in server.config)}
 
     def requests(self) -> list[Request]:
         """The repository's own programs that the routes so far have met."""
@@ -97,10 +104,11 @@ class Router:
         self._untrusted = [] if self._trusted else list(filter(catalog.is_used, catalog.requested))
         self._routes.clear()
         self._located.clear()
-        self._by_name.clear()
+        self._by_kind.clear()
         everyone = [*catalog.servers(trusted=True), *catalog.servers(trusted=False)]
         markers = {file_of(m) for s in everyone for m in (*s.roots, *s.outer_roots, *s.chosen_by, *s.config)}
         endings = {key for server in everyone for key in (*server.languages, *server.reads)}
+        self._kinds = {ending.lower() for ending in endings}
         names = "|".join(translate(marker).removesuffix(r"\Z").replace(".*", "[^/]*") for marker in markers)
         self._markers = re.compile(rf"(?:^|/)(?:{names or '(?!)'})\Z")
         suffixes = "|".join(map(re.escape, endings)) or "(?!)"

@@ -6,7 +6,7 @@ from attrs import field, frozen
 
 from passive_lsp.core.diagnostic import Severity
 
-ProofName = Literal["auto", "pull", "publish", "tsserver", "tsc", "diagnose-files", "recheck", "flycheck"]
+ProofName = Literal["auto", "pull", "publish", "changes", "tsserver", "tsc", "diagnose-files", "recheck", "flycheck"]
 _NO_SETTING = {"setting": False}
 _NOT_NEGATIVE = {"least": 0}
 
@@ -99,9 +99,7 @@ class Server:
 
     def language_of(self, path: str) -> str | None:
         """The whole name wins, then the longest suffix. Exact case goes first: `.C` is not `.c`."""
-        name = path.rpartition("/")[2]
-        keys = [name, *(name[at:] for at, character in enumerate(name) if character == ".")]
-        for key in keys:
+        for key in endings_of(path.rpartition("/")[2]):
             if key in self.languages:
                 return self.languages[key]
             for own, language in self.languages.items():
@@ -111,3 +109,8 @@ class Server:
 
     def depends_on(self, path: str) -> bool:
         return self.language_of(path) is not None or path.lower().endswith(self.reads)
+
+
+def endings_of(name: str) -> list[str]:
+    """The whole name, and then each suffix from the longest."""
+    return [name, *(name[at:] for at, character in enumerate(name) if character == ".")]

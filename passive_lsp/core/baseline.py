@@ -96,9 +96,9 @@ class Baseline:
         """The other files that lost one of these lines, which may have been moved or renamed away."""
         if lines and key.path in self.edits:
             former = self.edits.renamed_from(key.path)
-            for change in self.edits:
-                if change.path == former or (change.path != key.path and not lines.isdisjoint(change.removed_code)):
-                    yield Key(key.server, change.path)
+            for path in dict.fromkeys([*self.edits.that_lost(lines), former]):
+                if path and path != key.path:
+                    yield Key(key.server, path)
 
     def _moved_here(
         self, key: Key, report: Report, unpaired: list[Diagnostic], registry: Registry

@@ -3,7 +3,8 @@
 Invariant: undoing these changes gives the tree as it would be had the conversation never happened.
 """
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from hashlib import sha256
 
@@ -42,12 +43,29 @@ class Change:
         return frozenset(gist(line) for number, line in lines if number not in self._moved) - {""}
 
 
+class _Losses:
+    """Which files lost which lines, so that judging one file does not take a pass over all changes."""
+
+    def __init__(self, changes: Iterable[Change]) -> None:
+        self.by_line: defaultdict[str, list[str]] = defaultdict(list)
+        self.rank: dict[str, int] = {}
+        self.deleted: dict[str, frozenset[str]] = {}
+        for change in changes:
+            self.rank[change.path] = len(self.rank)
+            for line in change.removed_code:
+                self.by_line[line].append(change.path)
+            if change.after is None:
+                self.deleted[change.path] = change.removed_code
+
+
 @define
 class Edits:
     changes: dict[str, Change] = field(factory=dict)
     committed: dict[str, str | None] = field(factory=dict)
     """For each text that the conversation committed, what the file was without its edits."""
     renames: dict[str, str] = field(factory=dict)
+
+    _losses: "_Losses | None" = field(default=None, init=False, eq=False, repr=False)
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes.values())
@@ -87,21 +105,34 @@ class Edits:
         created = self.changes.get(path)
         if created is None or created.before is not None:
             return None
-        deleted = {change.path: change.removed_code for change in self if change.after is None}
+        deleted, by_line = self._lost().deleted, self._lost().by_line
         if self.renames.get(path) in deleted:
             return self.renames[path]
         code = set(map(gist, split_lines(created.after or ""))) if deleted else set()
-        shares = {other: len(code & lines) / len(lines) for other, lines in deleted.items() if lines}
+        shared = Counter(other for line in code for other in by_line.get(line, ()) if other in deleted)
+        shares = {
+            other: shared[other] / len(deleted[other]) for other in sorted(shared, key=self._lost().rank.__getitem__)
+        }
         if max(shares.values(), default=0) < _RENAME_SHARE:
             return None
         self.renames[path] = max(shares, key=shares.__getitem__)
         return self.renames[path]
 
+    def that_lost(self, lines: Iterable[str]) -> list[str]:
+        """The files from which a line with one of these gists is gone, in the order of their first edit."""
+        lost = self._lost()
+        return sorted({path for line in lines for path in lost.by_line.get(line, ())}, key=lost.rank.__getitem__)
+
     def wrote(self, path: str, line: int) -> bool:
         change = self.changes.get(path)
         return change is not None and line not in change.kept_lines
 
+    def _lost(self) -> _Losses:
+        self._losses = self._losses or _Losses(self)
+        return self._losses
+
     def _keep(self, change: Change) -> None:
+        self._losses = None
         if change.known and change.before == change.after:
             self.changes.pop(change.path, None)
         else:

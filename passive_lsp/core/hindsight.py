@@ -3,13 +3,15 @@
 Where everything could be undone, they are old. This module is about the rest.
 """
 
+from collections import Counter
 from collections.abc import Iterable
+from functools import cached_property
 
 from attrs import evolve, frozen
 
 from passive_lsp.core.diagnostic import Diagnostic, Report
 from passive_lsp.core.edits import Change
-from passive_lsp.core.names import changed_definitions, changed_names, mentions
+from passive_lsp.core.names import WORD, changed_definitions, changed_names, mentions
 
 
 @frozen
@@ -23,12 +25,14 @@ class Hindsight:
     config_changed: bool
 
     @classmethod
-    def despite(cls, changes: Iterable[Change], *, config_changed: bool) -> "Hindsight":
+    def despite(cls, changes: Iterable[Change], *, config_changed: bool, spreading: bool = True) -> "Hindsight":
+        """Without *spreading*, a change can show in no file but its own."""
         by_path = {change.path: change for change in changes}
-        deleted = [change for change in by_path.values() if change.after is None]
+        far_reaching = by_path.values() if spreading else ()
+        deleted = [change for change in far_reaching if change.after is None]
         return cls(
             changes=by_path,
-            names={path: changed_names(change) for path, change in by_path.items() if change.after is not None},
+            names={change.path: changed_names(change) for change in far_reaching if change.after is not None},
             deleted_modules=set().union(*map(changed_names, deleted)),
             deleted_definitions=set().union(*map(changed_definitions, deleted)),
             config_changed=config_changed,
@@ -41,10 +45,9 @@ class Hindsight:
     def old_problems(self, path: str, survivors: Report, *, rewound: bool) -> Report:
         """Drop the survivors that are surely new, and mark those in doubt. *rewound* is about *path* itself."""
         own_change = None if rewound else self.changes.get(path)
-        others = self._names_beyond(path)
-        in_reach = self.config_changed or bool(own_change) or mentions(survivors.text or "", others)
+        in_reach = self.config_changed or bool(own_change) or self._changed_elsewhere(survivors.text or "", path)
         # A deleted file has no problems now, so what it had under the rewind is plainly its own.
-        suspects = others | (set() if rewound and path in self.changes else self.deleted_definitions)
+        deleted = set() if rewound and path in self.changes else self.deleted_definitions
 
         def is_new(diagnostic: Diagnostic) -> bool:
             if own_change and diagnostic.line not in own_change.kept_lines:
@@ -52,7 +55,7 @@ class Hindsight:
             return mentions(survivors.line_of(diagnostic), self.deleted_modules)
 
         old = (
-            evolve(d, maybe_old=in_reach or mentions(d.message, suspects))
+            evolve(d, maybe_old=in_reach or self._changed_elsewhere(d.message, path) or mentions(d.message, deleted))
             for d in survivors.diagnostics
             if not is_new(d)
         )
@@ -60,10 +63,15 @@ class Hindsight:
 
     def is_named_in(self, code: str, *, but: str) -> bool:
         """Whether *code* uses something that changed in another file."""
-        return self.config_changed or mentions(code, self._names_beyond(but) | self.deleted_definitions)
+        return self.config_changed or self._changed_elsewhere(code, but) or mentions(code, self.deleted_definitions)
 
-    def _names_beyond(self, path: str) -> set[str]:
-        return set().union(*(names for other, names in self.names.items() if other != path))
+    def _changed_elsewhere(self, text: str, path: str) -> bool:
+        files, own = self._files_by_name, self.names.get(path, set())
+        return bool(files) and any(files[word] > (word in own) for word in WORD.findall(text))
+
+    @cached_property
+    def _files_by_name(self) -> Counter[str]:
+        return Counter(name for names in self.names.values() for name in names)
 
 
 def without_echoes(rewound: Report, current: Report) -> Report:

@@ -6,7 +6,7 @@ Invariant: a result reaches the registry only if no change has come since its qu
 import asyncio
 import time
 from collections import ChainMap
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -25,6 +25,7 @@ from passive_lsp.engine.rewind import Rewind
 from passive_lsp.engine.site import Site
 from passive_lsp.engine.supervisor import Supervisor
 from passive_lsp.engine.territory import Territory
+from passive_lsp.engine.tutor import Tutor
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.tree import Scan
 from passive_lsp.log import log
@@ -49,6 +50,7 @@ class Checker:
         self.sweep_seconds = 0.0
         self._generation = 0
         self._swept = False  # whether the registry speaks for the whole project as it is now
+        self._tutor = Tutor(site, self.learner, self._ask_about_the_past, lambda: self._generation)
         self._step: asyncio.Task[None] | None = None
         self._task = asyncio.create_task(self._work(), name=f"passive-lsp {self.key}")
 
@@ -205,12 +207,8 @@ class Checker:
             return partial(self._check, agenda.edited)
         if self.supervisor.failure:
             return None
-        for learner in self._learners():
-            if learner.can_learn_from_present(swept=self._swept):
-                return self._learn_from_present
-            if wanted := learner.wanted():
-                return partial(self._rewind, learner, learner.plan(wanted))
-            learner.learn_what_is_clean(swept=self._swept)
+        if lesson := self._tutor.next_lesson(swept=self._swept):
+            return lesson
         if agenda.sweep and self.launch.server.sweep == "workspace" and len(agenda.near) > _BATCH:
             agenda.sweep_is_near = True  # one request for all is quicker than so many
         if agenda.sweep_is_near:
@@ -315,23 +313,10 @@ class Checker:
             if (report := client.published(path)) is not None:
                 self._publish(self._generation, set(), path, report)
 
-    async def _learn_from_present(self) -> None:
-        # Without this scan, the errors of an edit made during the warm-up would pass for old.
-        await self._site.scan()
-        for learner in self._learners():
-            if learner.can_learn_from_present(swept=self._swept):
-                learner.learn_from_present(swept=self._swept)
-
-    async def _rewind(self, learner: Learner, rewind: Rewind) -> None:
-        generation = self._generation
-        past: dict[str, Report] = {}
-        if rewind.texts:
-            past = await rewind.ask(await self.supervisor.running(), self.territory, self._read)
-            self.agenda.pushed.clear()
-        await self._site.scan()
-        if generation == self._generation:
-            learner.learn(rewind, past)
-            log().debug("baseline.learnt", server=self.key, files=len(rewind.paths), rewound=len(rewind.texts))
+    async def _ask_about_the_past(self, rewind: Rewind) -> dict[str, Report]:
+        past = await rewind.ask(await self.supervisor.running(), self.territory, self._read)
+        self.agenda.pushed.clear()
+        return past
 
     def _publish(self, generation: int, answered: set[str], path: str, report: Report) -> None:
         if generation != self._generation:
@@ -362,9 +347,6 @@ class Checker:
     def _retry(self) -> None:
         self.agenda.retry(self.territory)
         self.nudge()
-
-    def _learners(self) -> Iterator[Learner]:
-        return filter(None, map(self.learner, self._site.memories))
 
     def _make_client(self, launch: Launch) -> Client:
         return Client(launch, self._site.tree.text, self._on_publish, self._on_refresh)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.locate import Launch
-from passive_lsp.catalog.markers import file_of, is_changed
+from passive_lsp.catalog.markers import file_of
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import Report
 from passive_lsp.core.edits import Change
@@ -209,10 +209,7 @@ class Hub:
         """The servers that a change must start: the file's own, and those that it configures or feeds."""
         router = self.site.router
         yield from router.route(change.path).launches
-        names = {
-            server.name for server in router.servers() if any(is_changed(marker, change) for marker in server.config)
-        }
-        if names:
+        if names := router.configured_by(change):
             folder = change.path.rpartition("/")[0]
             below = (path for path in self.site.tree.paths if path.startswith(f"{folder}/") or not folder)
             found = {launch.key: launch for path in below for launch in router.route(path).launches}

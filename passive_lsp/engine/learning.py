@@ -76,17 +76,25 @@ class Learner:
             self.baseline.swept.add(self.launch.key)
             self.baseline.unseen |= {Key(self.launch.key, change.path) for change in self.baseline.edits}
 
-    def plan(self, wanted: Sequence[str]) -> Rewind:
+    def plan(self, wanted: Sequence[str]) -> list[Rewind]:
+        """Several at once where many files are wanted, since each round ends with a scan of the whole tree."""
+        rewinds = [self._plan_one(wanted)]
+        while (done := sum(len(rewind.paths) for rewind in rewinds)) < len(wanted) // 2:
+            rewinds.append(self._plan_one(wanted[done:]))
+        return rewinds
+
+    def _plan_one(self, wanted: Sequence[str]) -> Rewind:
         server = self.launch.server
-        changes = [c for c in self.baseline.edits if c.known and server.language_of(c.path)]
+        paths, edits = wanted[: max(server.max_open // 4, 1)], self.baseline.edits
+        candidates = edits if server.rewind == "project" else filter(None, map(edits.get, paths))
+        changes = [c for c in candidates if c.known and server.language_of(c.path)]
         changes = [change for change in changes if self.territory.is_source(change.path)]
         if server.rewind == "project" and len(changes) <= server.max_open * 3 // 4:
             texts = {change.path: change.before or "" for change in changes}
             sweep = (
                 len(wanted) > _WORTH_A_SWEEP and server.sweep != "none" and self.launch.key not in self.baseline.swept
             )
-            return Rewind(wanted if sweep else wanted[: max(server.max_open // 4, 1)], texts, sweep)
-        paths = wanted[: max(server.max_open // 4, 1)]
+            return Rewind(wanted if sweep else paths, texts, sweep)
         texts = {c.path: c.before or "" for c in changes if c.path in paths and server.rewind != "none"}
         return Rewind(paths, texts, sweep=False)
 
@@ -96,9 +104,11 @@ class Learner:
         is_whole = server.rewind == "project" and bool(past)
         # A server goes on finding a deleted file missing, whatever text it is shown for it.
         undone = {c.path for c in edits if is_whole and c.path in rewind.texts and c.after is not None}
+        in_reach = edits if server.reach == "project" else filter(None, map(edits.get, rewind.paths))
         hindsight = Hindsight.despite(
-            (change for change in edits if change.path not in undone and self.territory.is_source(change.path)),
+            (change for change in in_reach if change.path not in undone and self.territory.is_source(change.path)),
             config_changed=any(map(self.territory.changes_config, edits)),
+            spreading=server.reach == "project",
         )
         self._note_masks(hindsight.changes.values())
         for path in dict.fromkeys([*rewind.paths, *(past if rewind.sweep else ())]):

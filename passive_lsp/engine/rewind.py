@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from attrs import frozen
+from attrs import field, frozen
 
 from passive_lsp.core.diagnostic import CLEAN, Report
 from passive_lsp.engine.territory import Territory
@@ -14,8 +14,8 @@ from passive_lsp.lsp.client import Client, NoAnswer
 class Rewind:
     """One question to the server about the past."""
 
-    paths: Sequence[str]
-    texts: Mapping[str, str]
+    paths: Sequence[str] = field(eq=tuple)
+    texts: Mapping[str, str] = field(hash=False)
     sweep: bool
 
     async def ask(self, client: Client, territory: Territory, read: Callable[[Report], Report]) -> dict[str, Report]:
