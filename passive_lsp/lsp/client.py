@@ -124,7 +124,8 @@ class Client:
             types.FileEvent(session.documents.uri(path), types.FileChangeType(event))
             for path, event in events.items()
             # Its own files go to a known server even before it has got round to registering for them.
-            if (path in own and self._server.proof != "auto")
+            # Not to one that pushes only changes: it may reload, and forget what it had pushed.
+            if (path in own and self._server.proof not in ("auto", "changes"))
             or any(watcher.wants(session.launch.workspace / path, event) for watcher in watchers)
         ]
         if changes:
@@ -134,7 +135,7 @@ class Client:
     def _save(self, path: str) -> None:
         """Some servers check only on a save. Named proofs know better when to send one."""
         sync = self.session.capabilities.get("textDocumentSync")
-        wish = sync.get("save") if isinstance(sync, dict) else None
+        wish = sync.get("save") if isinstance(sync, dict) else bool(sync)  # the short form includes saves
         if self._server.proof == "auto" and wish not in (None, False):
             self.session.documents.save(path, with_text=isinstance(wish, dict) and bool(wish.get("includeText")))
 

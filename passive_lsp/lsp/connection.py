@@ -23,6 +23,7 @@ from passive_lsp.system.processes import SPAWN_OPTIONS, end_tree, guarded
 _STDERR_KEPT = 16_000
 _WORDS_SHOWN = 240
 _MAX_UNASKED = 250_000  # messages since we last said anything; a check of 100,000 files stays below it
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 _TOO_DEEP = f"a message was nested deeper than the limit of {MAX_NESTING} levels"
 _REPLY_ID = re.compile(rb'\A\s*\{[^{\[]*?"id"\s*:\s*(\d{1,18})\s*,[^{\[]*"result"|"id"\s*:\s*(\d{1,18})[^\]}]*\}\s*\Z')
 # LSP allows no notification before the reply to the first, and none but `exit` after the second.
@@ -183,14 +184,14 @@ class Connection(asyncio.SubprocessProtocol):
             self.silent_since = None
             if "method" not in message:
                 self._resolve(message)
-            elif message.get("id") is None:
+            elif not isinstance(message.get("id"), int | str):
                 self._listener.on_notification(message["method"], message.get("params") or {})
             else:
                 self._answer(
                     message["id"],
                     lambda: self._listener.on_request(message["method"], message.get("params") or {}),
                 )
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError, ServerGone) as error:
+        except (*_MALFORMED, ServerGone) as error:
             log().warning("message.dropped", server=self._name, reason=repr(error), start=body[:80])
 
     def _refuse(self, body: bytes) -> dict[str, Any]:
@@ -216,7 +217,7 @@ class Connection(asyncio.SubprocessProtocol):
             self._send(id=number, result=to_json(handle()))
         except ResponseError as error:
             self._send(id=number, error={"code": error.code, "message": str(error)})
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
+        except _MALFORMED as error:
             self._send(id=number, error={"code": types.ErrorCodes.InvalidParams, "message": repr(error)})
 
 

@@ -38,16 +38,17 @@ def from_lsp(
     needed to count columns in characters, and is read from disk by default. A file outside *root* gives nothing.
     """
     data = to_json(params)
-    if not isinstance(data, Mapping) or not isinstance(data.get("uri"), str):
+    listed = (data.get("diagnostics") or ()) if isinstance(data, Mapping) else None
+    if not isinstance(listed, list | tuple) or not isinstance(data.get("uri"), str):
         raise ValueError(f"Expected the params of publishDiagnostics, with uri and diagnostics, not {data!r:.80}")
     if encoding not in _CODE_UNITS:
         raise ValueError(f"encoding must be one of {', '.join(_CODE_UNITS)}, not {encoding!r}")
     spelt = path_of(data["uri"])
-    for file, top in ((spelt, Path(root).absolute()), (spelt and spelt.resolve(), Path(root).resolve())):
+    for file, top in ((spelt, Path(root).absolute()), (spelt and Path(os.path.realpath(spelt)), Path(root).resolve())):
         if file and file.is_relative_to(top):
             path = file.relative_to(top).as_posix()
             text = text_or_none(file) if text is None else text
-            items = [to_json(item) for item in data.get("diagnostics") or ()]
+            items = [to_json(item) for item in listed]
             return Published(path, text, to_report(items, path, text, encoding).diagnostics)
     return Published(data["uri"], None, ())
 

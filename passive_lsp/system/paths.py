@@ -21,6 +21,8 @@ def uri_to_path(uri: str, *, windows: bool = WINDOWS) -> str | None:
     if not uri.lower().startswith("file:"):
         return None
     host, path = "", unquote(uri[len("file:") :], errors="surrogateescape")
+    if "\0" in path or not _is_encodable(path):
+        return None
     if path.startswith("//"):
         host, _, path = path[2:].partition("/")
         path = f"/{path}"
@@ -31,6 +33,14 @@ def uri_to_path(uri: str, *, windows: bool = WINDOWS) -> str | None:
     if drive := _DRIVE.match(path):
         return ntpath.normpath(f"{drive[1].upper()}:/{path[drive.end() :]}")
     return ntpath.normpath(path if host.lower() in ("", "localhost") else f"//{host}{path}")
+
+
+def _is_encodable(path: str) -> bool:
+    try:
+        os.fsencode(path)
+    except UnicodeEncodeError:
+        return False
+    return True
 
 
 def program_files(name: str, *, windows: bool = WINDOWS) -> list[str]:

@@ -188,7 +188,6 @@ def protocol(folder):
 
     server = Server(name="x", command=("x",), languages={".x": "x"}, settings={"a": {"b": 1}}, not_working="broken")
     launch = Launch(server=server, workspace=Path("/project"), root=Path("/project"), chosen=True)
-    loop = asyncio.new_event_loop()
 
     async def hear(data):
         session = Session(launch, Handlers(launch, lambda path: None, lambda: None))
@@ -206,7 +205,7 @@ def protocol(folder):
         with suppress(asyncio.CancelledError, ResponseError, ServerGone):
             await question
 
-    return lambda data: loop.run_until_complete(hear(data))
+    return lambda data: asyncio.run(hear(data))
 
 
 def diagnostics(folder):

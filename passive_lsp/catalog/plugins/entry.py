@@ -6,7 +6,6 @@ import reprlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from attrs import frozen
 
@@ -14,6 +13,7 @@ from passive_lsp.catalog.plugins.documents import BAD_INPUT
 from passive_lsp.catalog.plugins.result import Plugins, Skipped
 from passive_lsp.catalog.plugins.variables import Variables
 from passive_lsp.catalog.server import Server
+from passive_lsp.system.paths import uri_to_path
 
 
 @frozen
@@ -130,6 +130,8 @@ def _program(command: str, root: Path) -> str:
 def _folder_of(root_uri: str, project: Path) -> str:
     """Copilot's `rootUri` counts from the git root, which may lie above the workspace."""
     if root_uri.startswith("file://"):
-        return unquote(urlsplit(root_uri).path)
+        if (folder := uri_to_path(root_uri)) is None:
+            raise ValueError('"rootUri" names no folder that could exist. Correct it.')
+        return folder
     git_root = next((folder for folder in (project, *project.parents) if (folder / ".git").exists()), project)
     return os.path.normpath(git_root / root_uri)

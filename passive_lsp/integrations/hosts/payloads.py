@@ -39,7 +39,7 @@ def translate(host: str, payload: "dict[str, Any]") -> "dict[str, Any] | None":
     elif moment == "stop" and payload.get("stop_hook_active"):
         hook["moment"] = "unheard"
     elif moment == "tools":
-        hook["edited"] = [os.path.join(payload["cwd"], path) for path in _edited_paths(payload)]
+        hook["edited"] = [os.path.join(payload["cwd"], path) for path in _edited_paths(payload) if path.isprintable()]
         if host == "gemini":
             hook |= _gemini_after_tool(payload)
     return hook
@@ -62,14 +62,15 @@ def _gemini_after_tool(payload: "dict[str, Any]") -> "dict[str, Any]":
 
 def _edited_paths(payload: "dict[str, Any]") -> "Iterator[str]":
     """Only hints: the scan finds edits whatever made them."""
-    for call in payload.get("tool_calls") or [payload]:
+    calls = payload.get("tool_calls")
+    for call in calls if calls and isinstance(calls, list) else [payload]:
         arguments = call.get("tool_input") if isinstance(call, dict) else None
         if not isinstance(arguments, dict):
             continue
         if call.get("tool_name") == "apply_patch":
             lines = str(arguments.get("command") or arguments.get("patchText")).splitlines()
             yield from (line.partition(": ")[2] for line in lines if line.startswith(_PATCH_HEADERS))
-        elif call.get("tool_name") in _EDIT_TOOLS:
+        elif str(call.get("tool_name")) in _EDIT_TOOLS:
             path = arguments.get("file_path") or arguments.get("filePath")
-            if isinstance(path, str) and "\0" not in path:
+            if isinstance(path, str):
                 yield path

@@ -3,7 +3,7 @@
 from passive_lsp.catalog.server import ProofName
 from passive_lsp.lsp.proofs.base import Proof
 from passive_lsp.lsp.proofs.project import DiagnoseFiles, Flycheck, Recheck
-from passive_lsp.lsp.proofs.publish import Auto, Publish
+from passive_lsp.lsp.proofs.publish import Auto, Changes, Publish
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.proofs.typescript import Tsc, Tsserver
 
@@ -11,6 +11,7 @@ PROOFS: dict[ProofName, type[Proof]] = {
     "auto": Auto,
     "pull": Pull,
     "publish": Publish,
+    "changes": Changes,
     "tsserver": Tsserver,
     "tsc": Tsc,
     "diagnose-files": DiagnoseFiles,

@@ -4,6 +4,8 @@ import math
 import time
 from collections.abc import Sequence
 
+from lsprotocol import types
+
 from passive_lsp.lsp.proofs.base import Answer, Proof
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.session import Session
@@ -15,6 +17,7 @@ class Publish(Proof):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._slowest = 0.0
+        self._calm_since = 0.0
 
     @property
     def can_be_interrupted(self) -> bool:
@@ -36,6 +39,7 @@ class Publish(Proof):
         began = time.monotonic()
         while waiting and not self._has_better_proof():
             now = time.monotonic()
+            self._calm_since = math.inf if self.session.handlers.in_progress else min(self._calm_since, now)
             last_word = max([began, *(published[path].time for path in paths if path in published)])
             # A server may skip a result that is as it was. Silence well past its usual delay says so.
             skipped = (
@@ -55,12 +59,44 @@ class Publish(Proof):
         document, publish = self.session.documents.open[path], self.session.handlers.published.get(path)
         if publish is None or publish.time < document.sent:
             return if_silent
-        if publish.version is None:
-            return publish.time + QUIET
+        if publish.version is None:  # a server that is still indexing may push an empty list
+            return max(publish.time, self._calm_since) + QUIET
         return publish.time if publish.version == document.version else if_silent
 
     def _has_better_proof(self) -> bool:
         return False
+
+
+class Changes(Proof):
+    """For a server that pushes only when a result changes, and so says nothing about a file that stays clean.
+
+    Once it has answered a request for each file and then fallen quiet, its last push stands.
+    """
+
+    @property
+    def can_be_interrupted(self) -> bool:
+        return False
+
+    @property
+    def relies_on_publishes(self) -> bool:
+        return True
+
+    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+        session, handlers = self.session, self.session.handlers
+        for path in paths:
+            if session.offers_pull:  # it may push the result instead of replying with it
+                params = types.DocumentDiagnosticParams(session.documents.identifier(path))
+                await session.ask(types.TEXT_DOCUMENT_DIAGNOSTIC, params)
+            else:
+                await session.barrier(path)
+        while True:
+            await session.until(lambda: not handlers.in_progress)
+            began = time.monotonic()
+            await session.activity(QUIET)
+            if time.monotonic() - began >= QUIET and not handlers.in_progress:
+                break
+        for path in paths:
+            answer(path, handlers.published[path].items if path in handlers.published else [])
 
 
 class Auto(Publish):

@@ -1,0 +1,25 @@
+"""Each input that the fuzzer found, cut down, and played to the target that it broke."""
+
+import json
+
+import pytest
+
+from tests.trials.fuzz import EDIT, ENTRY, PUBLISH, SESSION, TARGETS, registration
+
+AFTER_TOOL = SESSION | {"hook_event_name": "AfterTool"}
+FINDS = [
+    ("protocol", {"id": float("inf"), "method": "made/up"}),
+    ("protocol", registration("workspace/didChangeWatchedFiles", {"watchers": [{"globPattern": "*", "kind": 1e999}]})),
+    ("diagnostics", PUBLISH | {"diagnostics": 3}),
+    ("diagnostics", PUBLISH | {"uri": "file:///project/%00"}),
+    ("diagnostics", PUBLISH | {"uri": "file:///project/\ud800"}),
+    ("plugins", {"x": ENTRY | {"rootUri": "file:///project/%00"}}),
+    ("payloads", AFTER_TOOL | EDIT | {"tool_name": []}),
+    ("payloads", AFTER_TOOL | {"tool_calls": 1}),
+]
+
+
+@pytest.mark.parametrize(("target", "document"), FINDS)
+def test_a_find_stays_mended(target, document, tmp_path):
+    """The targets hold the assertions."""
+    TARGETS[target](tmp_path)(json.dumps(document).encode())
