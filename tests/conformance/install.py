@@ -49,11 +49,13 @@ def conda_servers(folder):
     for name in ("lua-language-server", "gleam", "taplo", "shellcheck"):
         link(programs / name)
     wrap(programs / "marksman", CONDA_PREFIX=programs.parent, DOTNET_ROOT=programs.parent / "lib/dotnet")
-    wrap(programs / "jdtls", PATH=programs, JAVA_HOME=programs.parent / "lib/jvm")
+    wrap(programs / "jdtls", PATH=programs, CONDA_PREFIX=programs.parent, JAVA_HOME=programs.parent / "lib/jvm")
 
 
 def dart(folder):
-    link(conda_install(folder, "dart-sdk=3.12.1") / "dart")
+    programs = conda_install(folder, "dart-sdk=3.12.1")
+    (programs.parent / "version").write_text("3.12.1\n")  # the package leaves it out, and the analyzer needs it
+    link(programs / "dart")
 
 
 def r(folder):
