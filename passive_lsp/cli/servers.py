@@ -14,8 +14,9 @@ _LANGUAGES_SHOWN = 2
 
 def run(options: argparse.Namespace) -> int:
     catalog = Catalog(options.root)
-    servers = sorted(catalog.servers(trusted=catalog.is_trusted()), key=lambda server: server.name)
-    entries = [_entry(server, catalog) for server in servers]
+    allowed = {server.name: server for server in catalog.servers(trusted=catalog.is_trusted())}
+    servers = {server.name: server for server in catalog.servers(trusted=True)} | allowed
+    entries = [_entry(servers[name], catalog, is_allowed=name in allowed) for name in sorted(servers)]
     if options.json:
         print(json.dumps(entries, indent=2))
         return 0
@@ -26,15 +27,16 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _entry(server: Server, catalog: Catalog) -> dict[str, Any]:
+def _entry(server: Server, catalog: Catalog, *, is_allowed: bool) -> dict[str, Any]:
     located = Locator(server, catalog.root, catalog.root, catalog.trust).locate(chosen=False, vouched=False)
+    launch = located.launch if is_allowed else None
     return {
         "name": server.name,
         "languages": list(dict.fromkeys(server.languages.values())),
         "files": list(server.languages),
-        "found": located.launch is not None,
-        "program": located.launch.server.command[0] if located.launch else None,
-        "needs_trust": bool(located.refused),
+        "found": launch is not None,
+        "program": launch.server.command[0] if launch else None,
+        "needs_trust": bool(located.refused) or not is_allowed,
         "install": server.install,
     }
 
