@@ -13,8 +13,11 @@ if TYPE_CHECKING:
     from passive_lsp.engine.conversation import Conversation
     from passive_lsp.engine.workspace import Workspace
     from passive_lsp.lsp.convert import from_lsp
+    from passive_lsp.tools.answer import Answer, ToolError
+    from passive_lsp.tools.toolbox import Tools
 
 __all__ = [
+    "Answer",
     "Attachment",
     "AttachmentBuilder",
     "Conversation",
@@ -22,12 +25,15 @@ __all__ = [
     "Registry",
     "SettingsError",
     "Severity",
+    "ToolError",
+    "Tools",
     "Unchecked",
     "Workspace",
     "from_lsp",
 ]
 
 _HOMES = {
+    "Answer": "tools.answer",
     "Attachment": "core.attachment",
     "AttachmentBuilder": "core.attachment",
     "Conversation": "engine.conversation",
@@ -35,6 +41,8 @@ _HOMES = {
     "Registry": "core.registry",
     "SettingsError": "catalog.schema",
     "Severity": "core.diagnostic",
+    "ToolError": "tools.answer",
+    "Tools": "tools.toolbox",
     "Unchecked": "core.render",
     "Workspace": "engine.workspace",
     "from_lsp": "lsp.convert",

@@ -3,16 +3,21 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Iterable, Mapping
-from typing import Any, Self, TypeVar
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.engine import conversation, workspace
 from passive_lsp.engine.workspace import StrPath
 
-__all__ = ["Conversation", "Workspace"]
+if TYPE_CHECKING:
+    from passive_lsp.tools import toolbox
+
+__all__ = ["Conversation", "Tools", "Workspace"]
 
 _T = TypeVar("_T")
+_P = ParamSpec("_P")
 
 
 class _LoopThread:
@@ -30,11 +35,29 @@ class _LoopThread:
         finally:
             future.cancel()  # on Ctrl-C the turn is abandoned, and loses nothing
 
+    def blocking(self, method: Callable[_P, Coroutine[Any, Any, _T]]) -> Callable[_P, _T]:
+        return wraps(method)(lambda *arguments, **options: self.run(method(*arguments, **options)))
+
     def stop(self) -> None:
         self.run(self._loop.shutdown_default_executor())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+
+class Tools:
+    """See `passive_lsp.Tools`."""
+
+    def __init__(self, inner: "toolbox.Tools", thread: _LoopThread) -> None:
+        self.check = thread.blocking(inner.check)
+        self.definition = thread.blocking(inner.definition)
+        self.references = thread.blocking(inner.references)
+        self.hover = thread.blocking(inner.hover)
+        self.symbols = thread.blocking(inner.symbols)
+        self.actions = thread.blocking(inner.actions)
+        self.rename = thread.blocking(inner.rename)
+        self.rename_file = thread.blocking(inner.rename_file)
+        self.log = thread.blocking(inner.log)
 
 
 class Conversation:
@@ -48,6 +71,10 @@ class Conversation:
         self.standing = inner.standing
         self.dismiss = inner.dismiss
         self.close = inner.close
+
+    @cached_property
+    def tools(self) -> Tools:
+        return Tools(self._inner.tools, self._thread)
 
     def before_turn(self, *, wait: float | None = None) -> Attachment | None:
         return self._thread.run(self._inner.before_turn(wait=wait))

@@ -19,15 +19,16 @@ class Reading:
     is_own_module: Callable[[str], bool]
 
     def of(self, report: Report) -> Report:
-        kept = tuple(self._read(d) for d in report.diagnostics if self._is_wanted(d))
+        kept = tuple(self._read(d) for d in report.diagnostics if not self.why_muted(d))
         if dropped := len(report.diagnostics) - len(kept):
             path = report.diagnostics[0].path
             log().debug("diagnostics.dropped", server=self.launch.key, path=path, count=dropped, reason="muted")
         return Report(kept, report.text)
 
-    def _is_wanted(self, diagnostic: Diagnostic) -> bool:
-        least = self.launch.server.severity or self.settings.severity
-        return diagnostic.severity.at_least(least) and not any(r.mutes(diagnostic) for r in self.settings.ignore)
+    def why_muted(self, diagnostic: Diagnostic) -> str:
+        if not diagnostic.severity.at_least(self.launch.server.severity or self.settings.severity):
+            return "dropped, below the `severity` setting"
+        return "dropped by an `ignore` rule" if any(rule.mutes(diagnostic) for rule in self.settings.ignore) else ""
 
     def _read(self, diagnostic: Diagnostic) -> Diagnostic:
         server = self.launch.server

@@ -44,6 +44,15 @@ class Router:
         return self._wanted.search(path) is not None
 
     def route(self, path: str) -> Route:
+        route = self._route_by_type(path)
+        if any(launch.include or launch.exclude for launch in route.launches):
+            return Route([one for one in route.launches if _is_in_scope(one, path)], route.obstacles, route.notes)
+        return route
+
+    def is_out_of_scope(self, path: str) -> bool:
+        return bool(self._route_by_type(path).launches) and not self.route(path).launches
+
+    def _route_by_type(self, path: str) -> Route:
         folder, _, name = path.rpartition("/")
         kind = tuple(filter(self._kinds.__contains__, endings_of(name.lower())))
         if (names := self._by_kind.get(kind)) is None:
@@ -51,8 +60,6 @@ class Router:
             names = self._by_kind[kind] = tuple(dict.fromkeys(s.name for s in covering if s.language_of(name)))
         if (route := self._routes.get((folder, names))) is None:
             route = self._routes[folder, names] = self._choose(self._workspace / folder, name, names)
-        if any(launch.include or launch.exclude for launch in route.launches):
-            return Route([one for one in route.launches if _is_in_scope(one, path)], route.obstacles, route.notes)
         return route
 
     def refresh(self, changed: Collection[str]) -> bool:

@@ -74,6 +74,8 @@ class Server:
     """What its columns really count, if that is not what it agrees to."""
     open_only: Severity | None = None
     """Findings of this severity and below are given for open files only."""
+    knows_only_open_files: bool = False
+    """It has no index, so the files that hold a name are opened before it is asked for references or a rename."""
     max_open: int = field(default=256, metadata={"least": 1})
     warm_files: int = 0
     """Without a sweep, a project of up to this many files is warmed up whole; of a larger one, a single file."""

@@ -58,6 +58,8 @@ class Settings:
     idle_timeout: float = field(metadata={"least": 0})
     max_servers: int = field(metadata={"least": 1})
     max_memory_mb: int = field(metadata={"least": 1})
+    max_tries: int = field(metadata={"least": 0})
+    journal: bool
     servers: dict[str, Any] = field(factory=dict)
 
 

@@ -3,6 +3,7 @@
 import argparse
 import io
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -46,7 +47,49 @@ def build() -> argparse.ArgumentParser:
         setup.add_argument("hosts", nargs="*", type=_host, metavar="HOST", help=hosts_help)
         setup.add_argument("--user", action="store_true", help="in your own settings, for every project")
         setup.add_argument("--dry-run", action="store_true", help="show the change, and write nothing")
+    _add_tools(command)
     return parser
+
+
+def _add_tools(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    def tool(name: str, summary: str, *, lists: bool = False, changes: bool = False) -> argparse.ArgumentParser:
+        added = command(name, summary)
+        added.set_defaults(module="tools")
+        added.add_argument("--json", action="store_true", help="for programs")
+        if lists:
+            added.add_argument("--limit", type=int, metavar="N", help="list at most this many (default: 100)")
+        if changes:
+            added.add_argument("--apply", action="store_true", help="make the change; without this, show a diff")
+        return added
+
+    check = tool("check", "list all problems in some files; exits 1 for errors, 2 if nothing was checked", lists=True)
+    check.add_argument("paths", nargs="*", metavar="PATH", help="files or folders (default: the edited files)")
+    check.add_argument("--since", metavar="REF", help="list only what is new since this git commit")
+    position = "path:line:column, or path:line:name"
+    tool("definition", "show where a name is defined", lists=True).add_argument("position", help=position)
+    tool("references", "list the uses of a name", lists=True).add_argument("position", help=position)
+    tool("hover", "show a name's type and documentation").add_argument("position", help=position)
+    symbols = tool("symbols", "outline a file, or search the project's symbols", lists=True)
+    symbols.add_argument("path", nargs="?", metavar="PATH_OR_NAME")
+    symbols.add_argument("--query", metavar="NAME", help="a part of a name to search for")
+    actions = tool("actions", "show the quick fixes and refactorings at a place", changes=True)
+    actions.add_argument("position", help=f"path:line, {position}")
+    actions.add_argument("--pick", metavar="N", help="an action's number, or a part of its title")
+    rename = tool("rename", "rename a name wherever it is used", changes=True)
+    rename.add_argument("position", help=position)
+    rename.add_argument("name", help="the new name")
+    move = tool("rename-file", "move a file or folder, and update what imports it", changes=True)
+    move.add_argument("old")
+    move.add_argument("new")
+    log = command("log", "explain why the model was told something, or not")
+    log.add_argument("about", nargs="?", default="", metavar="PATH[:LINE]")
+    log.add_argument("--last", type=int, default=10, metavar="N", help="how many turns (default: 10)")
+    log.add_argument("--json", action="store_true", help="for programs")
+    log.add_argument(
+        "--export", nargs="?", const="-", metavar="FILE", help="write an evidence pack (default: print it)"
+    )
+    mcp = command("mcp", "offer these tools to a model over MCP")
+    mcp.add_argument("--read-only", action="store_true", help="leave out the tool that changes files")
 
 
 def _host(name: str) -> str:
@@ -68,7 +111,7 @@ def run(arguments: list[str]) -> int:
     if "root" in options:
         options.root = options.root.resolve() if options.root else Path(project_root("."))
     try:
-        status: int = import_module(f"passive_lsp.cli.{options.command}").run(options)
+        status: int = import_module(f"passive_lsp.cli.{getattr(options, 'module', options.command)}").run(options)
     except (SettingsError, OSError) as error:
         print(f"passive-lsp: {error}", file=sys.stderr)
         return USAGE_ERROR

@@ -4,11 +4,12 @@ Invariant: a draft changes nothing until it is committed, so a failed hand-over 
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from attrs import evolve, frozen
 from cachetools import LRUCache
 
+from passive_lsp.core.breaker import Breaker
 from passive_lsp.core.caps import Caps
 from passive_lsp.core.delivered import Delivered, Problem
 from passive_lsp.core.diagnostic import Diagnostic, Kind, Severity
@@ -33,6 +34,8 @@ class Attachment:
     fixed: int
     """Delivered earlier, and now gone."""
     unchecked: tuple[Unchecked, ...]
+    stuck: tuple[Diagnostic, ...] = ()
+    """Errors that have just survived `max_tries` edits. They are not repeated again, so a loop may want to escalate."""
 
 
 @frozen
@@ -56,6 +59,7 @@ class AttachmentBuilder:
         max_total: int = 30,
         max_chars: int = 6000,
         remember_files: int = 500,
+        max_tries: int = 5,
         severity: Severity | str = Severity.WARNING,
         keep: Callable[[Diagnostic], bool] | None = None,
     ) -> None:
@@ -68,6 +72,7 @@ class AttachmentBuilder:
         )
         self.caps = Caps(max_per_file=max_per_file, max_total=max_total, max_chars=max_chars)
         self.edited_in_turn: dict[str, int] = {}
+        self.max_tries = max_tries
         self.turn = 0
         self.said: set[str] = set()
         """Notes and counts of older problems, each of which is said once."""
@@ -104,7 +109,17 @@ class AttachmentBuilder:
         self.news.delivered.forget()
         self.said.clear()
 
-    def draft(self, unchecked: Sequence[Unchecked] = (), notes: Iterable[str] = ()) -> Draft | None:
+    def needing_help(self) -> list[Problem]:
+        self.news.catch_up()
+        breaker = self._breaker()
+        return sorted((p for p in self.news.current() if p.due and breaker.needs_help(p)), key=self._urgency)
+
+    def draft(
+        self,
+        unchecked: Sequence[Unchecked] = (),
+        notes: Iterable[str] = (),
+        advice: Mapping[Diagnostic, Sequence[str]] | None = None,
+    ) -> Draft | None:
         self.news.catch_up()
         current = list(self.news.current())
         if any(problem.diagnostic.kind is Kind.NO_ENVIRONMENT for problem in current):
@@ -113,7 +128,10 @@ class AttachmentBuilder:
         broken, blocked = self._behind_syntax_errors(problems)
         # Silence would pass this turn's edit for clean, so the syntax error that hides its news comes again.
         hiding = {p.server for p in blocked if not p.told and self.edited_in_turn.get(p.diagnostic.path) == self.turn}
-        due = self._by_diagnostic(p for p in problems if (p.due or p.server in hiding) and p not in blocked)
+        due = self._by_diagnostic(
+            p for p in problems if ((p.due and not p.is_given_up) or p.server in hiding) and p not in blocked
+        )
+        breaker = self._breaker()
         if any(self._is_doubtful(diagnostic) for diagnostic in due):
             notes = [*notes, NOT_CHOSEN]
         fixed = [
@@ -128,6 +146,8 @@ class AttachmentBuilder:
             remaining=list({p.diagnostic for p in self.news.delivered if _counts_in_a_turn(p)}),
             older=self._older(due) if due or fixed else {},
             unchecked=unchecked,
+            advice=advice or {},
+            stuck={d: breaker.tries(alike[0]) for d, alike in due.items() if breaker.trips(alike[0])},
             notes=[note for note in dict.fromkeys(notes) if note not in self.said],
         )
         if not (due or fixed or unchecked or outline.notes):
@@ -153,15 +173,27 @@ class AttachmentBuilder:
 
         return Draft(draft.attachment, commit)
 
+    def fates(self, told: Attachment | None, *, at_stop: bool) -> dict[Diagnostic, str]:
+        """After a turn: what became of each new problem, and why."""
+        problems = list(self.news.current())
+        _, blocked = self._behind_syntax_errors([p for p in problems if _counts_in_a_turn(p)])
+        fates = {d: "told again" if d.repeat else "told" for d in (told.diagnostics if told else ())}
+        for problem in problems:
+            is_passed = at_stop and not self._holds_a_stop(problem)
+            fates.setdefault(problem.diagnostic, _why_not_told(problem, problem in blocked, is_passed))
+        return fates
+
     def _finish(
         self, wanted: Outline, problems: dict[Diagnostic, list[Problem]], fixed: Sequence[Problem] = ()
     ) -> Draft:
-        outline = self.caps.fit(wanted)
+        outline, breaker = self.caps.fit(wanted), self._breaker()
 
         def commit() -> None:
             delivered, told_fixed = self.news.delivered, set(fixed)
             for diagnostic in outline.listed:
                 for problem in problems[diagnostic]:
+                    if not outline.at_stop:
+                        breaker.note_told(problem, explained=diagnostic in outline.advice)
                     delivered.record(problem, diagnostic)
             delivered.gone = [problem for problem in delivered.gone if problem not in told_fixed]
             self.said.update(outline.notes, map(repr, outline.older))
@@ -173,8 +205,12 @@ class AttachmentBuilder:
             omitted=len(outline.held_back) + outline.behind_syntax_error,
             fixed=outline.fixed,
             unchecked=tuple(outline.unchecked),
+            stuck=tuple(diagnostic for diagnostic in outline.listed if diagnostic in outline.stuck),
         )
         return Draft(attachment, commit)
+
+    def _breaker(self) -> Breaker:
+        return Breaker(self.max_tries, {problem.diagnostic.path for problem in self.news.delivered.gone})
 
     def _by_diagnostic(self, problems: Iterable[Problem]) -> dict[Diagnostic, list[Problem]]:
         """In the order of delivery. Two servers that say the very same thing are heard once."""
@@ -203,7 +239,7 @@ class AttachmentBuilder:
 
     def _holds_a_stop(self, problem: Problem) -> bool:
         d = problem.diagnostic
-        if d.maybe_old or _is_left_out(problem) or self._is_doubtful(d):
+        if d.maybe_old or problem.is_given_up or _is_left_out(problem) or self._is_doubtful(d):
             return False
         return d.severity is Severity.ERROR or d.kind is Kind.UNUSED
 
@@ -220,6 +256,19 @@ class AttachmentBuilder:
             if key.path in in_view or self.edited_in_turn.get(key.path) == self.turn:
                 counts[key.path] += older
         return {path: counts[path] for path in sorted(counts) if repr(path) not in self.said}
+
+
+def _why_not_told(problem: Problem, is_blocked: bool, holds_no_stop: bool) -> str:
+    reasons = {
+        "dropped, dismissed by the application": problem.dismissed,
+        "dropped, since there is no Python environment": problem.diagnostic.kind is Kind.NO_ENVIRONMENT,
+        "dropped, since it survived `max_tries` edits": problem.is_given_up,
+        "holds no stop, being a warning, doubtful or possibly old": holds_no_stop,
+        "held back for the stop, being an unused name": not _counts_in_a_turn(problem),
+        "held back behind a syntax error": is_blocked,
+        "held back by the caps": problem.due,
+    }
+    return next((reason for reason, applies in reasons.items() if applies), "told earlier")
 
 
 def _is_left_out(problem: Problem) -> bool:

@@ -26,10 +26,21 @@ class Problem:
     due: bool = True
     held_a_stop: bool = False
     dismissed: bool = False
+    tries: int = 0
+    """The edits of its file that it has been seen to survive."""
+    was_edited: bool = False
+    """Since it was last told."""
+    was_explained: bool = False
+    tripped: bool = False
 
     @property
     def is_repeat(self) -> bool:
         return self.told == self.diagnostic.finding
+
+    @property
+    def is_given_up(self) -> bool:
+        """With other wording it is news again."""
+        return self.tripped and self.is_repeat
 
 
 @define
@@ -87,10 +98,13 @@ class Delivered:
             if problem.told is None and not problem.dismissed and (alike := away.get(_trace(problem))):
                 former = alike.pop()
                 problem.told, problem.dismissed = former.told, former.dismissed
-                problem.held_a_stop = former.held_a_stop
+                problem.held_a_stop, problem.tries, problem.tripped = former.held_a_stop, former.tries, former.tripped
+                problem.was_explained = former.was_explained
         self.gone = [problem for alike in away.values() for problem in alike]
 
     def record(self, problem: Problem, as_told: Diagnostic) -> None:
+        if problem.told != as_told.finding:
+            problem.tries, problem.was_explained, problem.tripped = 0, False, False
         problem.told = as_told.finding
         problem.due = problem.diagnostic != as_told  # it may have moved while the text was handed over
         self.hashes.setdefault(as_told.path, set()).add(hash(as_told))

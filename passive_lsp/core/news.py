@@ -25,7 +25,10 @@ class News:
 
     def edited(self, path: str) -> None:
         self.delivered.hashes.pop(path, None)
-        self.unjudged |= dict.fromkeys(self.registry.keys_of(path), True)
+        for key in self.registry.keys_of(path):
+            self.unjudged[key] = True
+            for problem in self.delivered.standing[key].problems if key in self.delivered.standing else ():
+                problem.was_edited = True
 
     def reconsider(self) -> None:
         """The baseline moved, so what was taken for new must be judged again."""

@@ -38,16 +38,25 @@ class Outline:
     older: Mapping[str, int] = field(factory=dict)
     unchecked: Sequence[Unchecked] = ()
     notes: Sequence[str] = ()
+    advice: Mapping[Diagnostic, Sequence[str]] = field(factory=dict)
+    """What the server knows about some of the repeats."""
+    stuck: Mapping[Diagnostic, int] = field(factory=dict)
+    """The repeats that come for the last time, each with the edits that it survived."""
     at_stop: bool = False
     message_limit: int = MESSAGE_LIMIT
 
 
 def render(outline: Outline) -> str:
     in_full = [d for d in outline.listed if outline.at_stop or not d.repeat]
-    lines = [_headline(in_full, outline), *_findings(in_full, outline.message_limit)] if in_full else []
+    lines = [_headline(in_full, outline), *findings(in_full, outline.message_limit)] if in_full else []
     if repeats := [d for d in outline.listed if d.repeat and not outline.at_stop]:
         more = f" and {len(outline.held_back)} more" if outline.held_back and not in_full else ""
         lines.append(f"Still there: {_lines_by_file(repeats)}{more}")
+        for repeat in repeats:
+            lines += [f"  {_place(repeat)} {one_line(fact, MESSAGE_LIMIT)}" for fact in outline.advice.get(repeat, ())]
+        if stuck := [d for d in repeats if d in outline.stuck]:
+            edits = count(min(outline.stuck[d] for d in stuck), "edit")
+            lines.append(f"Unfixed after {edits}, and not repeated from now on: {_lines_by_file(stuck)}")
     if outline.behind_syntax_error:
         lines.append(f"Not listed while the syntax error stands: {outline.behind_syntax_error} more.")
     if counts := " ".join(_counts(outline)):
@@ -78,19 +87,22 @@ def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
+def tally(diagnostics: Sequence[Diagnostic], adjective: str = "", state: str = "") -> str:
+    numbers = Counter(d.severity for d in diagnostics)
+    kinds = ", ".join(count(numbers[s], adjective + _NOUNS.get(s, s.value)) for s in Severity if numbers[s])
+    return f"{kinds}{state} in {_files(diagnostics)}"
+
+
 def _headline(in_full: Sequence[Diagnostic], outline: Outline) -> str:
     counted = [*in_full, *(d for d in outline.held_back if outline.at_stop or not d.repeat)]
-    tally = Counter(d.severity for d in counted)
-    adjective = "" if outline.at_stop else "new "
-    kinds = ", ".join(count(tally[s], adjective + _NOUNS.get(s, s.value)) for s in Severity if tally[s])
-    line = f"{kinds} {'still standing ' if outline.at_stop else ''}in {_files(counted)}"
+    line = tally(counted, state=" still standing") if outline.at_stop else tally(counted, "new ")
     if outline.held_back:
         shown, held = len(outline.listed), len(outline.held_back)
         line += f" ({shown} of {shown + held} listed, {held} held back)"
     return line
 
 
-def _findings(diagnostics: Iterable[Diagnostic], limit: int) -> Iterator[str]:
+def findings(diagnostics: Iterable[Diagnostic], limit: int = MESSAGE_LIMIT) -> Iterator[str]:
     groups: dict[object, list[Diagnostic]] = {}
     for diagnostic in diagnostics:
         groups.setdefault((diagnostic.finding, diagnostic.maybe_old), []).append(diagnostic)
@@ -106,7 +118,7 @@ def _counts(outline: Outline) -> Iterator[str]:
         rest = f"{left} remain{'s' * (left == 1)} in {_files(outline.remaining)}" if left else "none remain"
         yield f"Fixed {outline.fixed}; {rest}."
     if outline.older:
-        yield f"Older, not listed: {_some([f'{n} in {escaped(path)}' for path, n in outline.older.items()])}."
+        yield f"Older, not listed: {some([f'{n} in {escaped(path)}' for path, n in outline.older.items()])}."
 
 
 def _unchecked(unchecked: Iterable[Unchecked]) -> Iterator[str]:
@@ -115,7 +127,7 @@ def _unchecked(unchecked: Iterable[Unchecked]) -> Iterator[str]:
         groups.setdefault((item.pending, item.reason), []).append(escaped(item.path))
     for (pending, reason), paths in groups.items():
         lead = "Still checking" if pending else "Not checked"
-        yield f"{lead}: {_some(paths)} ({one_line(reason, MESSAGE_LIMIT)})."
+        yield f"{lead}: {some(paths)} ({one_line(reason, MESSAGE_LIMIT)})."
 
 
 def _lines_by_file(diagnostics: Iterable[Diagnostic]) -> str:
@@ -125,7 +137,7 @@ def _lines_by_file(diagnostics: Iterable[Diagnostic]) -> str:
     return "; ".join(f"{escaped(path)}:{','.join(map(str, sorted(found)))}" for path, found in lines.items())
 
 
-def _some(items: Sequence[str]) -> str:
+def some(items: Sequence[str]) -> str:
     more = len(items) - _PATHS_NAMED
     return ", ".join(items[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
 

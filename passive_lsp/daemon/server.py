@@ -10,11 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import cattrs
+from attrs import asdict
 
 from passive_lsp.daemon import hooks, records
 from passive_lsp.daemon.address import MAX_REQUEST_BYTES, socket_path
 from passive_lsp.daemon.service import Service
 from passive_lsp.daemon.status import status
+from passive_lsp.engine.hub import Hub
 from passive_lsp.log import log
 
 _LOOK_AROUND = 1.0  # seconds
@@ -137,6 +139,23 @@ class _Server:
                     await hooks.answer(hook, conversations, peer.seconds_left, peer.hand_over)
                     peer.reply({})
                     records.note(self._root, f"hook-{hook.host}", moment=hook.moment)
+                case "greet":
+                    peer.reply({})
+                case "tool":
+                    peer.reply(await _use_tool(conversations.hub, request["operation"], request["arguments"]))
                 case unknown:
                     raise ValueError(f"There is no operation {unknown!r}.")
             self._last_use = time.monotonic()
+
+
+async def _use_tool(hub: Hub, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    from passive_lsp.engine.desk import tools_of
+    from passive_lsp.tools.answer import ToolError
+    from passive_lsp.tools.toolbox import OPERATIONS
+
+    if operation not in OPERATIONS:
+        raise ValueError(f"There is no tool {operation!r}.")
+    try:
+        return asdict(await getattr(tools_of(hub), operation)(**arguments), recurse=False)
+    except ToolError as error:
+        return {"error": str(error)}

@@ -6,6 +6,8 @@ Invariant: a record is whole in itself: the memory, and the snapshot of the tree
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeVar
 
+from attrs import asdict
+
 from passive_lsp.core.delivered import Problem, Standing
 from passive_lsp.core.diagnostic import Diagnostic, Kind, Report
 from passive_lsp.core.edits import Change, Edits
@@ -123,15 +125,7 @@ def _to_diagnostic(values: list[Any]) -> Diagnostic:
 
 
 def _problem(problem: Problem) -> dict[str, object]:
-    return {
-        "server": problem.server,
-        "diagnostic": _diagnostic(problem.diagnostic),
-        "code_line": problem.code_line,
-        "told": problem.told,
-        "due": problem.due,
-        "held_a_stop": problem.held_a_stop,
-        "dismissed": problem.dismissed,
-    }
+    return asdict(problem, recurse=False) | {"diagnostic": _diagnostic(problem.diagnostic)}
 
 
 def _to_problem(stored: dict[str, Any]) -> Problem:

@@ -19,6 +19,7 @@ from passive_lsp.core.names import changed_names, module_names
 from passive_lsp.core.registry import Key
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.agenda import MAX_CHANGED_FILES, Agenda, Queue
+from passive_lsp.engine.errands import Errand, Errands
 from passive_lsp.engine.learning import Learner
 from passive_lsp.engine.memory import Memory
 from passive_lsp.engine.rewind import Rewind
@@ -46,6 +47,7 @@ class Checker:
         self.territory = Territory(launch, site.router, site.tree)
         self.packages = PackageFolders(launch.packages)
         self.agenda = Agenda()
+        self.errands = Errands(self.nudge)
         self.is_idle = True
         self.sweep_seconds = 0.0
         self._generation = 0
@@ -148,6 +150,7 @@ class Checker:
         return Unchecked(path, f"{name} {doing}", pending=True)
 
     async def close(self) -> None:
+        self.errands.close()
         tasks = [task for task in (self._task, self._step) if task]
         for task in tasks:
             task.cancel()
@@ -181,6 +184,7 @@ class Checker:
             self._wake.clear()
             if self.supervisor.failure:
                 self.agenda = Agenda()
+                self.errands.refuse(self.supervisor.failure.removeprefix(f"{self.launch.server.name} "))
             try:
                 step = self._next_step()
                 self.is_idle = step is None
@@ -209,6 +213,8 @@ class Checker:
             return None
         if lesson := self._tutor.next_lesson(swept=self._swept):
             return lesson
+        if errand := self.errands.first():
+            return partial(self._run_errand, errand)
         if agenda.sweep and self.launch.server.sweep == "workspace" and len(agenda.near) > _BATCH:
             agenda.sweep_is_near = True  # one request for all is quicker than so many
         if agenda.sweep_is_near:
@@ -237,6 +243,13 @@ class Checker:
         await self.supervisor.running()
         self.agenda.start = False
 
+    async def _run_errand(self, errand: Errand) -> None:
+        client = await self.supervisor.running()
+        try:
+            await errand.run(client)
+        except Silence as error:
+            await self._give_up(client, self._generation, {}, [], error)
+
     async def _check(self, queue: Queue) -> None:
         server, registry, generation = self.launch.server, self._site.registry, self._generation
         is_edited = queue is self.agenda.edited
@@ -248,7 +261,7 @@ class Checker:
         client = await self.supervisor.running()
         if generation != self._generation:
             return
-        answered: set[str] = set()
+        answered, began = set[str](), time.monotonic()
         try:
             closed = server.checks_closed_files and not is_edited
             await client.check(batch, partial(self._publish, generation, answered), closed=closed)
@@ -256,7 +269,7 @@ class Checker:
             left = [path for path in (batch if answered else queue) if path not in answered]
             await self._give_up(client, generation, queue, left, error)
             return
-        self.supervisor.note_success()
+        self._note_proof(generation, "proved", batch, time.monotonic() - began)
         if server.sweep == "pushed" and answered.intersection(client.session.documents.open):
             self._finish_sweep(generation, answered)
         if generation == self._generation:
@@ -281,8 +294,13 @@ class Checker:
                 self.sweep_seconds = max(self.sweep_seconds, time.monotonic() - began)
                 raise
             self.sweep_seconds = time.monotonic() - began
-            self.supervisor.note_success()
+            self._note_proof(generation, "swept", files, self.sweep_seconds)
         self._finish_sweep(generation, answered)
+
+    def _note_proof(self, generation: int, outcome: str, paths: list[str], seconds: float) -> None:
+        self.supervisor.note_success()
+        outcome = outcome if generation == self._generation else "dropped an answer about earlier text"
+        self._site.journal.note_event(self.key, outcome, paths, seconds)
 
     def _finish_sweep(self, generation: int, answered: set[str]) -> None:
         if generation != self._generation:
@@ -314,7 +332,7 @@ class Checker:
                 self._publish(self._generation, set(), path, report)
 
     async def _ask_about_the_past(self, rewind: Rewind) -> dict[str, Report]:
-        past = await rewind.ask(await self.supervisor.running(), self.territory, self._read)
+        past = await rewind.ask(await self.supervisor.running(), self.territory, self.read)
         self.agenda.pushed.clear()
         return past
 
@@ -326,15 +344,22 @@ class Checker:
         self.agenda.failed.pop(path, None)
         self.agenda.edited.pop(path, None)
         if self.territory.reports_on(path) or self._site.registry.latest(Key(self.key, path)):
-            report = self._read(report)
+            muted = ((d, why) for d in report.diagnostics if (why := self._reading.why_muted(d)))
+            self._site.journal.note_muted(self.key, muted)
+            report = self.read(report)
             self._site.registry.publish(self.key, path, report.diagnostics, report.text)
             log().debug("diagnostics.published", server=self.key, path=path, count=len(report.diagnostics))
 
-    def _read(self, report: Report) -> Report:
-        return Reading(self.launch, self._site.settings, self.territory.is_own_module).of(report)
+    def read(self, report: Report) -> Report:
+        return self._reading.of(report)
+
+    @property
+    def _reading(self) -> Reading:
+        return Reading(self.launch, self._site.settings, self.territory.is_own_module)
 
     async def _give_up(self, client: Client, generation: int, queue: Queue, paths: list[str], error: NoAnswer) -> None:
         log().warning("check.failed", server=self.key, files=len(paths), cause=str(error))
+        self._site.journal.note_event(self.key, str(error), paths)
         if generation == self._generation:
             self.agenda.give_up(queue, paths, f"{self.launch.server.name} {error}")
         self.supervisor.timeouts += isinstance(error, Silence)
@@ -349,7 +374,9 @@ class Checker:
         self.nudge()
 
     def _make_client(self, launch: Launch) -> Client:
-        return Client(launch, self._site.tree.text, self._on_publish, self._on_refresh)
+        client = Client(launch, self._site.tree.text, self._on_publish, self._on_refresh)
+        client.session.connection.tap = partial(self._site.journal.note_message, self.key)
+        return client
 
     def _on_publish(self, path: str) -> None:
         self.agenda.pushed[path] = None

@@ -5,13 +5,16 @@ import os
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.engine.history import History
 from passive_lsp.engine.hub import Hub
 from passive_lsp.log import log
+
+if TYPE_CHECKING:
+    from passive_lsp.tools.toolbox import Tools
 
 _T = TypeVar("_T")
 
@@ -24,8 +27,17 @@ class Conversation:
         self._loop_thread = threading.current_thread()
         self._history = History(hub, partial(_keeps, keep) if keep else None)
         self._builder = self._history.memory.builder
+        self._read_only = read_only
         if not read_only:
             hub.join(self._history.memory)
+
+    @property
+    def tools(self) -> "Tools":
+        """Checks, navigation and refactoring. They are loaded on first use, and drain nothing."""
+        from passive_lsp.engine.desk import tools_of
+
+        memory = None if self._read_only else self._history.memory
+        return tools_of(self._history.hub, memory, read_only=self._read_only)
 
     async def before_turn(self, *, wait: float | None = None) -> Attachment | None:
         """What the edits since the last turn broke or fixed. None means that there is nothing to say.

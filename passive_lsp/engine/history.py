@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -10,20 +12,27 @@ from attrs import evolve
 
 from passive_lsp.core.attachment import AttachmentBuilder, Draft
 from passive_lsp.core.baseline import Baseline
+from passive_lsp.core.delivered import Problem
 from passive_lsp.core.diagnostic import Diagnostic, Severity
 from passive_lsp.core.edits import Edits
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.checker import Checker
 from passive_lsp.engine.hub import Hub
 from passive_lsp.engine.memory import Memory
+from passive_lsp.engine.minutes import Minutes
 from passive_lsp.log import log
+
 from passive_lsp.lsp.client import NOT_WORKING
+
+_MOST_EXPLAINED = 3  # errors in one turn
 
 
 class History:
     """It hears of nothing until its memory has joined the hub."""
 
-    def __init__(self, hub: Hub, keep: Callable[[Diagnostic], bool] | None = None) -> None:
+    def __init__(
+        self, hub: Hub, keep: Callable[[Diagnostic], bool] | None = None, *, with_baseline: bool = False
+    ) -> None:
         self.hub = hub
         self._settings = settings = hub.site.settings
         self._loop = asyncio.get_running_loop()
@@ -34,12 +43,14 @@ class History:
             max_total=settings.max_total,
             max_chars=settings.max_chars,
             remember_files=settings.remember_files,
+            max_tries=settings.max_tries,
             severity=Severity.HINT,  # each server's own threshold was applied on arrival
             keep=keep,
         )
         self.memory = Memory(builder, Edits())
-        builder.news.baseline = Baseline(self.memory.edits) if settings.baseline else None
+        builder.news.baseline = Baseline(self.memory.edits) if settings.baseline or with_baseline else None
         builder.news.is_settled = partial(hub.is_settled, self.memory)
+        self._minutes = Minutes(hub, self.memory)
 
     @property
     def is_open(self) -> bool:
@@ -60,10 +71,13 @@ class History:
         self.memory.builder.caps = evolve(self.memory.builder.caps, max_bytes=limit)
 
     async def draft_turn(self, wait: float | None = None, *, at_most: float | None = None) -> Draft | None:
-        if wait is None:
-            await self._settle(min(self._settings.wait, at_most or self._settings.wait), self._turn_may_go)
-        else:
-            await self._settle(wait, self._is_all_done)
+        began, is_done = time.monotonic(), self._turn_may_go if wait is None else self._is_all_done
+        wait = min(self._settings.wait, at_most or self._settings.wait) if wait is None else wait
+        await self._settle(wait, is_done)
+        advice = {}
+        if self.is_open and (stuck := self.memory.builder.needing_help()):
+            advice = await self._advice(stuck, began + wait - time.monotonic() - self.hub.scan_seconds)
+            await self._settle(began + wait - time.monotonic(), is_done)
         if not self.is_open:
             return None
         memory = self.memory
@@ -78,8 +92,10 @@ class History:
         memory.failures_told -= {once for once in memory.failures_told if once[0] in edited and NOT_WORKING in once[1]}
         untold = [item for item, once in unchecked.items() if once not in memory.failures_told]
         notes = [note for path in memory.awaited for note in self.hub.site.router.route(path).notes]
-        draft = memory.builder.draft(untold, [*self.notes, *notes])
+        record = self._minutes.begin("turn", began, list(unchecked))
+        draft = memory.builder.draft(untold, [*self.notes, *notes], advice)
         if draft is None:
+            record(None)
             memory.awaited.clear()
             return None
 
@@ -90,18 +106,54 @@ class History:
             pending = {item.path for item in told if item.pending}
             memory.failures_told = {once for once in memory.failures_told if once[0] not in pending}
             memory.failures_told.update(unchecked[item] for item in told if not item.pending)
+            record(draft.attachment)
 
-        return _logged(Draft(draft.attachment, commit))
+        return Draft(draft.attachment, commit)
 
     async def draft_stop(self, wait: float | None = None) -> Draft | None:
-        deadline = self._loop.time() + (self._settings.stop_wait if wait is None else wait)
+        began = time.monotonic()
+        await self._settle_widely(self._settings.stop_wait if wait is None else wait)
+        if not self.is_open:
+            return None
+        record = self._minutes.begin("stop", began, [item for item, _ in self._unchecked()])
+        if (draft := self.memory.builder.draft_for_stop()) is None:
+            record(None)
+            return None
+
+        def commit() -> None:
+            draft.commit()
+            record(draft.attachment)
+
+        return Draft(draft.attachment, commit)
+
+    async def survey(self, wait: float) -> tuple[list[Diagnostic], list[Unchecked]]:
+        """All that is new, after the wider check, and what could not be checked."""
+        await self._settle_widely(wait)
+        return self.memory.builder.standing(), [item for item, _ in self._unchecked()]
+
+    async def _advice(self, problems: list[Problem], seconds: float) -> dict[Diagnostic, list[str]]:
+        """What does not come in time is asked for again after the next edit."""
+        from passive_lsp.tools.advice import advise
+
+        advice = {}
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for problem in problems[:_MOST_EXPLAINED]:
+                    job = partial(advise, diagnostic=problem.diagnostic)
+                    try:
+                        advice[problem.diagnostic] = await self.hub.checkers[problem.server].errands.run(job)
+                    except Exception as error:  # help is never worth a turn
+                        log().warning("advice.failed", server=problem.server, cause=repr(error))
+                        advice[problem.diagnostic] = []
+        return advice
+
+    async def _settle_widely(self, wait: float) -> None:
+        deadline = self._loop.time() + wait
         if self.is_open:
             await self.hub.scan()
         for checker in self._checkers():
             checker.widen([change.path for change in self.memory.edits])
         await self._settle(deadline - self._loop.time(), self._is_all_done)
-        draft = self.memory.builder.draft_for_stop() if self.is_open else None
-        return _logged(draft) if draft else None
 
     async def _settle(self, wait: float, is_done: Callable[[], bool]) -> None:
         """Scan and wait. Having waited, scan again: nothing may be shown for text that is no longer on disk."""
@@ -154,19 +206,3 @@ class History:
                         Unchecked(path, checker.agenda.failed[path], pending=False),
                         (path, checker.agenda.failed[path]),
                     )
-
-
-def _logged(draft: Draft) -> Draft:
-    def commit() -> None:
-        draft.commit()
-        attachment = draft.attachment
-        log().info(
-            "attachment.delivered",
-            diagnostics=len(attachment.diagnostics),
-            omitted=attachment.omitted,
-            fixed=attachment.fixed,
-            unchecked=len(attachment.unchecked),
-            characters=len(attachment.text),
-        )
-
-    return Draft(draft.attachment, commit)

@@ -1,6 +1,7 @@
 """Scans the disk and hands each change to the conversations and to the checkers that it concerns."""
 
 import asyncio
+import os
 from collections import Counter
 from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
 from pathlib import PurePosixPath
@@ -14,10 +15,12 @@ from passive_lsp.core.diagnostic import Report
 from passive_lsp.core.edits import Change
 from passive_lsp.core.registry import Key
 from passive_lsp.engine.checker import Checker
+from passive_lsp.engine.journal import Journal
 from passive_lsp.engine.memory import Memory
 from passive_lsp.engine.pool import Pool
 from passive_lsp.engine.site import Site
 from passive_lsp.files.snapshot import Snapshot, changes_between
+from passive_lsp.files.store import undo_record
 from passive_lsp.files.tree import Scan, Tree
 from passive_lsp.log import log
 
@@ -27,7 +30,9 @@ _T = TypeVar("_T")
 class Hub:
     def __init__(self, catalog: Catalog, router: Router, tree: Tree) -> None:
         self.catalog = catalog
-        self.site = Site(catalog.settings, router, tree, Pool(catalog.settings.max_servers), self.scan)
+        pool, journal = Pool(catalog.settings.max_servers), Journal(tree.root, is_on=catalog.settings.journal)
+        self.site = Site(catalog.settings, router, tree, pool, journal, self.scan)
+        self.is_closed = False
         self.checkers: dict[str, Checker] = {}
         self.scan_seconds = 0.0
         self.snapshot = Snapshot(dict(tree.earlier.held), git_steps=tree.moves.steps_seen if tree.moves else 0)
@@ -39,6 +44,10 @@ class Hub:
     async def open(cls, catalog: Catalog) -> "Hub":
         for skipped in catalog.skipped:
             log().warning("plugin.skipped", reason=skipped)
+        if os.path.exists(undo_record(catalog.root)):  # noqa: PTH110 - Path's can raise
+            from passive_lsp.tools.transaction import recover
+
+            await asyncio.to_thread(recover, catalog.root)
         router = Router(catalog)
         tree = await asyncio.to_thread(Tree, catalog.root, router.wants_text, catalog.settings.exclude)
         return cls(catalog, router, tree)
@@ -111,6 +120,7 @@ class Hub:
             pass
 
     async def close(self) -> None:
+        self.is_closed = True
         self.site.memories.clear()
         async with self._scanning:
             checkers, self.checkers = self.checkers, {}
@@ -168,11 +178,11 @@ class Hub:
 
     def _start_for(self, change: Change) -> None:
         for launch in self._launches_for(change):
-            self._checker(launch)
+            self.checker(launch)
 
     def _warm_up(self) -> None:
         for launch in self._top_level_launches() if self.site.settings.warm else ():
-            self._checker(launch).warm_up()
+            self.checker(launch).warm_up()
 
     def _follow_router(self) -> None:
         """A marker, a program or the trust changed, so files may have other servers now."""
@@ -196,7 +206,7 @@ class Hub:
                     if site.registry.latest(Key(launch.key, change.path)) is None:
                         memory.awaited.add(change.path)
                         memory.has_new_edit = True
-                        self._checker(launch).recheck([change])
+                        self.checker(launch).recheck([change])
 
     def _renew(self, checker: Checker, launch: Launch) -> None:
         log().info("server.environment_changed", server=checker.key)
@@ -227,7 +237,7 @@ class Hub:
         main = {key for key, _ in files.most_common(1)}
         return [one for key, one in launches.items() if key in main or router.is_rooted(one.server, root)]
 
-    def _checker(self, launch: Launch) -> Checker:
+    def checker(self, launch: Launch) -> Checker:
         if launch.key not in self.checkers:
             self.checkers[launch.key] = Checker(launch, self.site)
             if launch.root.is_relative_to(launch.workspace):  # its configuration counts even if ignored

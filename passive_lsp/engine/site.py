@@ -8,6 +8,7 @@ from attrs import field, frozen
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import Settings
 from passive_lsp.core.registry import Registry
+from passive_lsp.engine.journal import Journal
 from passive_lsp.engine.memory import Memory
 from passive_lsp.engine.pool import Pool
 from passive_lsp.files.tree import Tree
@@ -19,6 +20,7 @@ class Site:
     router: Router
     tree: Tree
     pool: Pool
+    journal: Journal
     scan: Callable[[], Awaitable[None]]
     """Scan the disk and hand out what changed."""
     registry: Registry = field(factory=Registry)

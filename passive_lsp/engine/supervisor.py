@@ -35,7 +35,7 @@ class Supervisor:
         on_hang: Callable[[], None],
     ) -> None:
         self.launch = launch
-        self._settings, self._pool = site.settings, site.pool
+        self._settings, self._pool, self._journal = site.settings, site.pool, site.journal
         self._make_client, self._wake, self._on_hang = make_client, wake, on_hang
         self.client: Client | None = None
         self.idle_since: float | None = None
@@ -96,6 +96,7 @@ class Supervisor:
         self._crashes += 1
         self._crashed_at = time.monotonic()
         log().warning("server.crashed", server=self.launch.key, cause=cause, crashes=self._crashes)
+        self._journal.note_event(self.launch.key, cause)
         await self.stop()
         if self._crashes == 0:  # it was reconfigured meanwhile
             return

@@ -93,6 +93,23 @@ class Repository:
         described = zip(map(str.split, fields[::2]), fields[1::2], strict=True)
         return {path: (before, after) for (_, _, before, after, _), path in described}
 
+    def commit_of(self, ref: str) -> str | None:
+        try:
+            return self._run("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
+        except (GitError, ValueError):
+            return None
+
+    def blobs_of(self, commit: str) -> dict[str, str]:
+        entries = (entry.partition("\t") for entry in self._names("ls-tree", "-r", "-z", commit))
+        return {path: details.split()[2] for details, _, path in entries if details.startswith("100")}
+
+    def changed_since(self, commit: str | None) -> set[str]:
+        """Staged, modified, deleted or untracked. `git diff` would do, but it writes the index."""
+        if commit is None:
+            return set(self.files())
+        staged = self._names("diff-index", "--cached", "-z", "--name-only", "--no-renames", "--relative", commit)
+        return {*staged, *self._names("ls-files", "-z", "--modified", "--others", "--exclude-standard")}
+
     def index_file(self) -> Path:
         return self.folder / os.fsdecode(self._run("rev-parse", "--git-path", "index")).rstrip("\n")
 

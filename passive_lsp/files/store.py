@@ -20,15 +20,27 @@ def state_folder(root: Path) -> Path:
     return user_state_path("passive-lsp") / sha256(os.fsencode(root)).hexdigest()[:16]
 
 
-def write_private(path: Path, data: bytes) -> None:
+def undo_record(root: Path) -> Path:
+    """It exists while a change to several files is being written."""
+    return state_folder(root) / "undo.json"
+
+
+def make_private(folder: Path) -> None:
+    for step in (*reversed(folder.parents), folder):
+        if not step.is_dir():
+            step.mkdir(mode=0o700, exist_ok=True)
+
+
+def write_private(path: Path, data: bytes, *, durable: bool = False) -> None:
     """Readers see the old content or the new, never a part."""
-    for folder in reversed(path.parents):
-        if not folder.is_dir():
-            folder.mkdir(mode=0o700, exist_ok=True)
+    make_private(path.parent)
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".")
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(descriptor)
         Path(temporary).replace(path)
     finally:
         Path(temporary).unlink(missing_ok=True)

@@ -5,6 +5,7 @@ abandoned, or asked about earlier texts, leaves nothing behind.
 """
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
@@ -77,6 +78,20 @@ class Client:
             self.synchronise([], instead)
             await self._prove(self.proof.sweep, paths, take, patient=self._server.sweep == "workspace")
 
+    async def ask(self, method: str, params: object) -> Any:
+        """Any request, about the texts last shown. A search of the whole project may take as long as a sweep."""
+        replies = []
+
+        async def request(*_: object) -> None:
+            replies.append(await self.session.ask(method, params))
+
+        await self._prove(request, (), lambda path, report: None, patient=True)
+        return replies[0]
+
+    def items_of(self, path: str) -> list[Any]:
+        """The last proved diagnostics, as the server sent them."""
+        return self._reports[path][0] if path in self._reports else []
+
     def published(self, path: str) -> Report | None:
         """What the server pushed unasked, if it is about the text now on disk."""
         documents, publish = self.session.documents, self.session.handlers.published.get(path)
@@ -108,6 +123,8 @@ class Client:
             self._reports.pop(path, None)
         for path in dict.fromkeys([*outdated.intersection(documents.open), *wanted]):
             text = instead[path] if path in instead else self._read(path)
+            if path in outdated and self._server.rewind == "project":  # the others read their imports from disk
+                documents.shifted = time.monotonic()
             if text is None:
                 documents.close(path)
             elif documents.show(path, text) and path not in instead:
@@ -119,6 +136,7 @@ class Client:
         watchers = [watcher for group in session.handlers.watchers.values() for watcher in group]
         own = {path: event for path, event in events.items() if self._server.depends_on(path)}
         if own:
+            session.documents.shifted = time.monotonic()
             self.proof.notice_disk(files_came_or_went=set(own.values()) != {Event.CHANGED})
         changes = [
             types.FileEvent(session.documents.uri(path), types.FileChangeType(event))

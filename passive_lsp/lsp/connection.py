@@ -59,6 +59,8 @@ class Connection(asyncio.SubprocessProtocol):
         self._closed = asyncio.Event()
         self._cause = ""
         self._unasked = 0
+        self.tap: Callable[[str, bytes], None] = lambda direction, body: None
+        """Is given our requests, their replies and the published diagnostics, as they went over the wire."""
         self.silent_since: float | None = None
         """When we began to expect a word that has not come."""
         self.refused = ""
@@ -175,13 +177,18 @@ class Connection(asyncio.SubprocessProtocol):
         if stdin.get_write_buffer_size() > MAX_MESSAGE_BYTES:
             self.kill("stopped reading its input")
         else:
-            stdin.write(encode(json.dumps({"jsonrpc": "2.0", **message}, default=str).encode()))
+            body = json.dumps({"jsonrpc": "2.0", **message}, default=str).encode()
+            stdin.write(encode(body))
+            if "method" in message and "id" in message:
+                self.tap("sent", body)
 
     def _receive(self, body: bytes) -> None:
         self._unasked += 1
         try:
             message = self._refuse(body) if is_too_deep(body) else json.loads(body.decode(errors="replace"))
             self.silent_since = None
+            if message.get("method") in (None, types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS):
+                self.tap("received", body)
             if "method" not in message:
                 self._resolve(message)
             elif not isinstance(message.get("id"), int | str):

@@ -74,8 +74,8 @@ def _read(
     item: Mapping[str, Any], path: str, message: str, lines: Sequence[str] | None, encoding: str, source: str
 ) -> Diagnostic:
     span, severity, code = item.get("range"), item.get("severity"), item.get("code")
-    start = _position(_part(span, "start"), lines, encoding)
-    end = max(start, _position(_part(span, "end"), lines, encoding))
+    start = read_position(_part(span, "start"), lines, encoding)
+    end = max(start, read_position(_part(span, "end"), lines, encoding))
     return Diagnostic(
         path=path,
         line=start[0],
@@ -89,7 +89,8 @@ def _read(
     )
 
 
-def _position(position: object, lines: Sequence[str] | None, encoding: str) -> tuple[int, int]:
+def read_position(position: object, lines: Sequence[str] | None, encoding: str) -> tuple[int, int]:
+    """The line and column from 1, in characters."""
     line, offset = _whole(_part(position, "line")), _whole(_part(position, "character"))
     if lines is None:
         return line + 1, offset + 1
@@ -100,6 +101,11 @@ def _position(position: object, lines: Sequence[str] | None, encoding: str) -> t
     codec, width = _CODE_UNITS[encoding]
     before = lines[line][:offset].encode(codec, errors="replace")[: offset * width]
     return line + 1, len(before.decode(codec, errors="ignore")) + 1
+
+
+def to_offset(line: str, column: int, encoding: str) -> int:
+    codec, width = _CODE_UNITS[encoding]
+    return len(line[: column - 1].encode(codec, errors="replace")) // width
 
 
 def _part(value: object, key: str) -> object:

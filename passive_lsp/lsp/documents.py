@@ -27,6 +27,8 @@ class Documents:
         self._versions = itertools.count(1)
         self.open: dict[str, Document] = {}  # least recently shown first
         self.were_closed: set[str] = set()
+        self.shifted = 0.0
+        """When the server was last told of something that may change its result for another file."""
 
     def uri(self, path: str) -> str:
         return (self._launch.workspace / path).as_uri()

@@ -87,7 +87,9 @@ class Handlers:
             case types.WORKSPACE_DIAGNOSTIC_REFRESH:
                 self._on_refresh()
             case types.WORKSPACE_APPLY_EDIT:
-                return types.ApplyWorkspaceEditResult(applied=False, failure_reason="This client only reads.")
+                return types.ApplyWorkspaceEditResult(
+                    applied=False, failure_reason="This client applies no edit without a preview."
+                )
             case types.WINDOW_SHOW_DOCUMENT:
                 return types.ShowDocumentResult(success=False)
             case _ if method not in _ACKNOWLEDGED:

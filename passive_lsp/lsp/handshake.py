@@ -13,10 +13,19 @@ def initialize_params(launch: Launch) -> types.InitializeParams:
     listens = launch.server.proof != "tsserver"
     tags = list(types.DiagnosticTag)  # without these, unused code comes as errors rather than hints
     published = types.PublishDiagnosticsClientCapabilities(
-        version_support=True, tag_support=types.ClientDiagnosticsTagOptions(tags)
+        version_support=True, data_support=True, tag_support=types.ClientDiagnosticsTagOptions(tags)
     )
     pulled = types.DiagnosticClientCapabilities(
-        dynamic_registration=True, tag_support=types.ClientDiagnosticsTagOptions(tags)
+        dynamic_registration=True, data_support=True, tag_support=types.ClientDiagnosticsTagOptions(tags)
+    )
+    symbol_kinds = types.ClientSymbolKindOptions(list(types.SymbolKind))
+    actions = types.CodeActionClientCapabilities(
+        code_action_literal_support=types.ClientCodeActionLiteralOptions(
+            types.ClientCodeActionKindOptions(["quickfix", "refactor", "source"])
+        ),
+        is_preferred_support=True,
+        data_support=True,
+        resolve_support=types.ClientCodeActionResolveOptions(["edit"]),
     )
     return types.InitializeParams(
         process_id=os.getpid(),
@@ -35,11 +44,23 @@ def initialize_params(launch: Launch) -> types.InitializeParams:
                     dynamic_registration=True, relative_pattern_support=True
                 ),
                 diagnostics=types.DiagnosticWorkspaceClientCapabilities(refresh_support=True) if pulls else None,
+                symbol=types.WorkspaceSymbolClientCapabilities(symbol_kind=symbol_kinds),
+                workspace_edit=types.WorkspaceEditClientCapabilities(
+                    document_changes=True, resource_operations=list(types.ResourceOperationKind)
+                ),
+                file_operations=types.FileOperationClientCapabilities(will_rename=True),
             ),
             text_document=types.TextDocumentClientCapabilities(
                 synchronization=types.TextDocumentSyncClientCapabilities(did_save=True),
                 publish_diagnostics=published if listens else None,
                 diagnostic=pulled if pulls else None,
+                definition=types.DefinitionClientCapabilities(link_support=True),
+                hover=types.HoverClientCapabilities(content_format=list(types.MarkupKind)),
+                document_symbol=types.DocumentSymbolClientCapabilities(
+                    symbol_kind=symbol_kinds, hierarchical_document_symbol_support=True
+                ),
+                code_action=actions,
+                rename=types.RenameClientCapabilities(),
             ),
             experimental={"serverStatusNotification": True},
         ),

@@ -31,7 +31,9 @@ class Publish(Proof):
     async def prove(self, paths: Sequence[str], answer: Answer) -> None:
         documents, published = self.session.documents, self.session.handlers.published
         unchanged = {path for path in paths if documents.open[path].answered and path in published}
-        for path in unchanged:  # only a new version makes the server look again
+        overtaken = set(filter(self._is_overtaken, paths))
+        unchanged |= {path for path in overtaken if self._final_at(path, math.inf) < math.inf}
+        for path in unchanged | overtaken:  # only a new version makes the server look again
             documents.change(path, documents.open[path].text)
         waiting = set(paths)
         if not self.can_be_interrupted:
@@ -54,6 +56,12 @@ class Publish(Proof):
             if waiting:
                 soonest = min(final_at[path] for path in waiting)
                 await self.session.activity(None if soonest == math.inf else soonest - now)
+
+    def _is_overtaken(self, path: str) -> bool:
+        """The publish for this version may have been worked out before another file changed."""
+        documents, server = self.session.documents, self.session.launch.server
+        is_versioned = self.can_be_interrupted or server.proof == "publish"
+        return is_versioned and server.reach == "project" and documents.open[path].sent < documents.shifted
 
     def _final_at(self, path: str, if_silent: float) -> float:
         document, publish = self.session.documents.open[path], self.session.handlers.published.get(path)

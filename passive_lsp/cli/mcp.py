@@ -1,0 +1,15 @@
+"""`passive-lsp mcp`: the tools over standard input and output."""
+
+import argparse
+import sys
+from importlib.util import find_spec
+
+
+def run(options: argparse.Namespace) -> int:
+    if find_spec("mcp") is None:
+        print("passive-lsp: this needs the MCP SDK. Install it with `pip install 'passive-lsp[mcp]'`.", file=sys.stderr)
+        return 2
+    from passive_lsp.integrations.mcp import server_for
+
+    server_for(options.root, read_only=options.read_only).run()
+    return 0

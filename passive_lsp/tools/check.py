@@ -1,0 +1,196 @@
+"""Lists the problems in some files, or all that are new since a commit."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+
+from attrs import define, field
+
+from passive_lsp.catalog.locate import Launch
+from passive_lsp.core.attachment import NO_ENVIRONMENT
+from passive_lsp.core.diagnostic import Diagnostic, Kind, Report, Severity
+from passive_lsp.core.registry import Key
+from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one_line, some, tally
+from passive_lsp.files.content import Unreadable, decode
+from passive_lsp.files.git import GitError, Repository
+from passive_lsp.lsp.client import Client, NoAnswer
+from passive_lsp.tools.answer import Answer, ToolError, as_data, cut_note
+from passive_lsp.tools.desk import Desk
+from passive_lsp.tools.places import UNKNOWN_TYPE, BadPath, StrPath, inside, source_of, why_unserved
+
+ERRORS, NOTHING_CHECKED = 1, 2
+_BATCH = 64  # files; the conversations' own checks go between batches
+
+
+@define
+class Findings:
+    reports: dict[Key, Report] = field(factory=dict)
+    skipped: dict[tuple[str, str], None] = field(factory=dict)
+    """Each a path and a reason."""
+
+    def skip(self, paths: Iterable[str], reason: str) -> None:
+        self.skipped |= {(path, reason): None for path in paths}
+
+
+async def check(desk: Desk, paths: Sequence[StrPath], limit: int) -> Answer:
+    found = await desk.steady(lambda: _examine_given(desk, paths))
+    checked = sorted({key.path for key in found.reports})
+    problems = [d for report in found.reports.values() for d in report.diagnostics]
+    if not (checked or found.skipped):
+        advice = "No file has been edited, so none was checked. Name files or folders to check them."
+        return Answer(advice, _answer([], [], found, limit).data, NOTHING_CHECKED)
+    return _answer(problems, checked, found, limit)
+
+
+async def check_since(desk: Desk, paths: Sequence[StrPath], ref: str, limit: int) -> Answer:
+    found = Findings()
+    scope = set(_expand(desk, paths, found))
+    async with desk.watch(earlier := await desk.steady(lambda: asyncio.to_thread(_texts_at, desk, ref))) as survey:
+        problems, unchecked = await survey()
+    for item in unchecked:
+        found.skip([item.path], item.reason)
+    changed = [path for path in earlier if path in desk.paths() and (path in scope or not paths)]
+    for path in changed:
+        if not desk.router.route(path).launches:
+            found.skip([path], why_unserved(desk.router, path))
+    checked = sorted(set(changed) - {path for path, _ in found.skipped})
+    answer = _answer([d for d in problems if d.path in scope or not paths], checked, found, limit, since=ref)
+    # A commit that only touches prose or data has not failed its check.
+    should_have = unchecked or (paths and not scope)
+    return answer if answer.status != NOTHING_CHECKED or should_have else Answer(answer.text, answer.data)
+
+
+async def examine(desk: Desk, paths: Iterable[str]) -> Findings:
+    found = Findings()
+    shares: dict[str, tuple[Launch, list[str]]] = {}
+    for path in paths:
+        route = desk.router.route(path)
+        try:
+            if route.launches or not (desk.root / path).is_file():
+                source_of(desk.root, path)
+        except (BadPath, OSError) as error:
+            found.skip([path], error.reason if isinstance(error, BadPath) else str(error.strerror))
+            continue
+        for reason in route.obstacles if route.launches else [why_unserved(desk.router, path)]:
+            found.skip([path], reason)
+        for launch in route.launches:
+            shares.setdefault(launch.key, (launch, []))[1].append(path)
+    await asyncio.gather(*(_ask(desk, launch, files, found) for launch, files in shares.values()))
+    return found
+
+
+async def _examine_given(desk: Desk, paths: Sequence[StrPath]) -> Findings:
+    bad = Findings()
+    files = _expand(desk, paths, bad) if paths else await _edited(desk)
+    found = await examine(desk, files)
+    return Findings(found.reports, bad.skipped | found.skipped)
+
+
+def _expand(desk: Desk, paths: Sequence[StrPath], found: Findings) -> list[str]:
+    files: list[str] = []
+    for given in paths:
+        try:
+            path = inside(desk.root, given)
+            if not (desk.root / path).is_dir():
+                files.append(path)
+            elif below := sorted(p for p in desk.paths() if path == "." or p.startswith(f"{path}/")):
+                files += below
+            else:
+                raise BadPath(path, "it holds no file, or only ignored ones")
+        except BadPath as error:
+            found.skip([error.path], error.reason)
+        except OSError as error:
+            found.skip([str(given)], str(error.strerror))
+    return list(dict.fromkeys(files))
+
+
+async def _edited(desk: Desk) -> list[str]:
+    """Without a conversation of one's own, what is uncommitted counts too."""
+    edited, is_own = desk.edited()
+    if not is_own and (repository := await asyncio.to_thread(Repository.at, desk.root)):
+        edited |= await asyncio.to_thread(lambda: repository.changed_since(repository.commit_of("HEAD")))
+    return sorted(edited.intersection(desk.paths()))
+
+
+async def _ask(desk: Desk, launch: Launch, paths: list[str], found: Findings) -> None:
+    size = min(_BATCH, launch.server.max_open)
+    for start in range(0, len(paths), size):
+        batch, answers = paths[start : start + size], dict[str, Report]()
+
+        async def job(client: Client, batch: list[str] = batch, answers: dict[str, Report] = answers) -> None:
+            answers.clear()
+            await client.check(batch, answers.__setitem__)
+
+        cause = "gave no answer"
+        try:
+            await desk.use(launch, job)
+        except NoAnswer as error:
+            cause = str(error)
+        found.reports |= {Key(launch.key, p): desk.read(launch, answers[p]) for p in batch if p in answers}
+        found.skip(
+            [p for p in (batch if answers else paths[start:]) if p not in answers], f"{launch.server.name} {cause}"
+        )
+        if not answers:
+            return
+
+
+def _texts_at(desk: Desk, ref: str) -> dict[str, str | None]:
+    """Of the files that differ now. None for one that did not exist."""
+    if (repository := Repository.at(desk.root)) is None:
+        raise ToolError(f"{desk.root} is in no git repository, so there is no commit to compare with.")
+    if (commit := repository.commit_of(ref)) is None:
+        raise ToolError(f"git knows no commit {ref!r}. In a shallow clone, fetch it first.")
+    try:
+        blobs, paths = (
+            repository.blobs_of(commit),
+            sorted(filter(desk.router.wants_text, repository.changed_since(commit))),
+        )
+        old = [path for path in paths if path in blobs]
+        contents = dict(zip(old, repository.read([blobs[path] for path in old]), strict=True))
+    except GitError as error:
+        raise ToolError(f"git could not read {ref!r}: {error}") from None
+    return {path: _text(contents.get(path)) for path in paths}
+
+
+def _text(content: bytes | None) -> str | None:
+    try:
+        return None if content is None else decode(content)
+    except Unreadable:
+        return None
+
+
+def by_urgency(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return sorted(set(problems), key=lambda d: (d.severity.rank, d.path, d.line, d.column, d.finding))
+
+
+def skipped_lines(skipped: Iterable[tuple[str, str]]) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for path, reason in skipped:
+        groups.setdefault(reason, []).append(escaped(path))
+    ordered = sorted(groups, key=lambda reason: reason == UNKNOWN_TYPE)
+    return [f"Skipped: {some(groups[reason])} ({one_line(reason, MESSAGE_LIMIT)})." for reason in ordered]
+
+
+def _answer(every: list[Diagnostic], checked: list[str], found: Findings, limit: int, since: str = "") -> Answer:
+    problems = by_urgency(d for d in every if d.kind is not Kind.NO_ENVIRONMENT)
+    shown, new, after = problems[:limit], "new " if since else "", since and f" since {escaped(since)}"
+    servers = sorted({key.server for key in found.reports})
+    if problems:
+        lines = [f"{tally(problems, new)}{after}{cut_note(shown, len(problems))}", *findings(shown)]
+    else:
+        lines = [f"No {new}problems{after}." if checked else f"Nothing was checked{after}."]
+    if checked:
+        what = count(len(checked), "changed file" if since else "file")
+        how = " and what depends on that" if since else f" with {escaped(', '.join(servers))}"
+        lines.append(f"Checked {what}{how}: {some(list(map(escaped, checked)))}.")
+    lines += skipped_lines(found.skipped)
+    if any(d.kind is Kind.NO_ENVIRONMENT for d in every):
+        lines.append(NO_ENVIRONMENT)
+    data = {
+        "diagnostics": as_data(shown),
+        "total": len(problems),
+        "cut": len(problems) - len(shown),
+        "checked": checked,
+        "skipped": [{"path": path, "reason": reason} for path, reason in found.skipped],
+    }
+    has_errors = any(d.severity is Severity.ERROR for d in problems)
+    return Answer("\n".join(lines), data, ERRORS if has_errors else 0 if checked or problems else NOTHING_CHECKED)

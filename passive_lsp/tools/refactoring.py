@@ -1,0 +1,117 @@
+"""Shows a proposed change as a diff, or applies it and says what it fixed and broke."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from passive_lsp.core.diagnostic import Diagnostic, Severity
+from passive_lsp.core.matching import pair
+from passive_lsp.core.registry import Key
+from passive_lsp.core.render import count, cut, escaped, findings, some, tally
+from passive_lsp.tools import transaction
+from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, as_data, cut_note
+from passive_lsp.tools.check import ERRORS, Findings, by_urgency, examine, skipped_lines
+from passive_lsp.tools.desk import Desk
+from passive_lsp.tools.plan import Plan
+from passive_lsp.tools.previews import Preview
+from passive_lsp.tools.proposals import Proposal
+
+_DIFF_LINES, _DIFF_LINES_OF_SEVERAL, _LINE_LIMIT = 300, 14, 300
+_FIXES_NAMED, _OTHER_FILES = 10, 200
+
+
+async def refactor(
+    desk: Desk, preview: Preview, propose: Callable[[], Awaitable[Proposal]], *, apply: bool, pick: str = ""
+) -> Answer:
+    if apply and desk.read_only:
+        raise ToolError("This conversation is read-only, so it can preview a change but not apply it.")
+    if apply:
+        preview.refuse_if_files_changed()
+    proposal = await desk.steady(propose)
+    plans = _picked(proposal.plans, pick)
+    if not apply:
+        preview.remember(proposal.plans)
+        return _shown(plans, proposal.notes)
+    if len(plans) != 1:
+        raise ToolError(
+            f"Pick one action to apply: {_titles(plans)}." if plans else "There is no action to apply here."
+        )
+    preview.refuse_if_not_shown(plans[0])
+    return await _applied(desk, preview, plans[0], proposal.notes)
+
+
+def _picked(plans: list[Plan], pick: str) -> list[Plan]:
+    """By number, by title, or by a part of the title."""
+    if not pick:
+        return plans
+    exact = [plan for number, plan in enumerate(plans, 1) if pick in (str(number), plan.title)]
+    alike = [plan for plan in plans if pick.lower() in plan.title.lower() and not pick.isdecimal()]
+    if len(exact or alike) != 1:
+        raise ToolError(f"{pick!r} names no single action. There are: {_titles(plans) or 'none'}.")
+    return exact or alike
+
+
+def _titles(plans: list[Plan]) -> str:
+    return "; ".join(f"{number}. {plan.title}" for number, plan in enumerate(plans, 1))
+
+
+def _shown(plans: list[Plan], notes: list[str]) -> Answer:
+    lines = []
+    changes = list(map(_as_data, plans))
+    most = _DIFF_LINES if len(plans) == 1 else _DIFF_LINES_OF_SEVERAL
+    for number, change in enumerate(changes, 1):
+        diff = change["diff"].split("\n")
+        lines.append(f"{f'{number}. ' * (len(plans) > 1)}{change['title']}: {count(len(change['files']), 'file')}")
+        lines += [cut(line, _LINE_LIMIT) for line in diff[:most]]
+        lines += [f"… and {len(diff) - most} more lines"] if len(diff) > most else []
+    closing = "This is a preview. Nothing was changed." if plans else "No action is offered here."
+    return Answer("\n".join([*lines, *notes, closing]), {"applied": False, "changes": changes, "notes": notes})
+
+
+async def _applied(desk: Desk, preview: Preview, plan: Plan, notes: list[str]) -> Answer:
+    async with desk.watch({}) as survey:
+        await survey()
+        paths = {path for path in plan.changed if plan.before[path]}.union(sorted(desk.troubled())[:_OTHER_FILES])
+        before = await examine(desk, sorted(paths))
+        await asyncio.to_thread(transaction.apply, plan)
+        preview.forget()
+        new, unchecked = await survey()
+    moved = {old: new for new, old in plan.origins.items()}
+    after = await examine(desk, sorted({moved.get(key.path, key.path) for key in before.reports}))
+    broke, fixed = by_urgency(new), _gone(before, after, moved)
+    shown = broke[:DEFAULT_LIMIT]
+    files = plan.files
+    lines = [f"Applied: {plan.title}, in {count(len(files), 'file')}: {some(list(map(escaped, files)))}.", *notes]
+    if fixed:
+        lines += [
+            f"It fixed {tally(fixed)}{cut_note(fixed[:_FIXES_NAMED], len(fixed))}",
+            *findings(fixed[:_FIXES_NAMED]),
+        ]
+    if broke:
+        lines += [f"It brought {tally(broke, 'new ')}{cut_note(shown, len(broke))}", *findings(shown)]
+    else:
+        lines.append(
+            f"It {'' if fixed else 'fixed nothing, and '}broke nothing{' that was checked' * bool(unchecked)}."
+        )
+    lines += skipped_lines((item.path, item.reason) for item in unchecked)
+    data = {
+        "applied": True,
+        "changes": [_as_data(plan)],
+        "notes": notes,
+        "fixed": as_data(fixed),
+        "broke": as_data(broke),
+    }
+    data["skipped"] = [{"path": item.path, "reason": item.reason} for item in unchecked]
+    return Answer("\n".join(lines), data, ERRORS if any(d.severity is Severity.ERROR for d in broke) else 0)
+
+
+def _gone(before: Findings, after: Findings, moved: dict[str, str]) -> list[Diagnostic]:
+    gone: set[Diagnostic] = set()
+    for key, old in before.reports.items():
+        if (new := after.reports.get(Key(key.server, moved.get(key.path, key.path)))) is not None:
+            gone.update(set(old.diagnostics).difference(pair(old, new).values()))
+    return by_urgency(gone)
+
+
+def _as_data(plan: Plan) -> dict[str, Any]:
+    return {"title": plan.title, "files": plan.files, "diff": "\n".join(plan.diff())}
