@@ -35,6 +35,7 @@ PYTHON = Sample(
     comment="# top\n",
     syntax_error="def (\n",
 )
+PLAIN_EXPORT = {"zoo/__init__.py": "from .feed import ration\n"}  # ty renames nothing beyond an alias
 TYPESCRIPT = Sample(
     files={
         "package.json": '{"name": "zoo"}\n',

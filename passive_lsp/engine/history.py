@@ -21,7 +21,6 @@ from passive_lsp.engine.hub import Hub
 from passive_lsp.engine.memory import Memory
 from passive_lsp.engine.minutes import Minutes
 from passive_lsp.log import log
-
 from passive_lsp.lsp.client import NOT_WORKING
 
 _MOST_EXPLAINED = 3  # errors in one turn

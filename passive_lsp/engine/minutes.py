@@ -82,4 +82,5 @@ def _server(checker: Checker) -> dict[str, Any]:
         "command": server.command,
         "proof": server.proof,
         "capabilities": session.capabilities if session else None,
+        "registered": sorted(set(session.handlers.registered.values())) if session else [],
     }

@@ -26,6 +26,7 @@ Take = Callable[[str, Report], None]
 
 NOT_WORKING = "is not working"
 _ON_DISK: Mapping[str, str] = MappingProxyType({})
+_ONLY_WHEN_ASKED = ("pull", "tsc", "recheck", "flycheck")  # under these proofs, an unasked push is no result
 _PATIENCE = 20  # how many deadlines a server gets while it shows progress, or sweeps
 
 
@@ -101,7 +102,7 @@ class Client:
             is_current = publish.time > document.sent and publish.version in (None, document.version)
         else:  # most servers push an empty list when a file is closed, which fixes nothing
             is_current = bool(publish.items) or path not in documents.were_closed
-        if not is_current or (self._server.language_of(path) and self._server.proof in ("pull", "tsc", "recheck")):
+        if not is_current or (self._server.language_of(path) and self._server.proof in _ONLY_WHEN_ASKED):
             return None
         pulled = [] if self.proof.relies_on_publishes else self._reports.get(path, ([], None))[0]
         return (

@@ -80,6 +80,11 @@ async def definitions_at(asker: Asker, position: Position) -> list[Place]:
     return Places(asker).of_locations(await asker.ask(types.TEXT_DOCUMENT_DEFINITION, params))
 
 
+async def references_at(asker: Asker, position: Position) -> list[Place]:
+    params = types.ReferenceParams(types.ReferenceContext(True), asker.document, asker.at(position))
+    return Places(asker).of_locations(await asker.ask(types.TEXT_DOCUMENT_REFERENCES, params))
+
+
 async def hover_at(asker: Asker, position: Position) -> str:
     reply = await asker.ask(types.TEXT_DOCUMENT_HOVER, types.HoverParams(asker.document, asker.at(position)))
     contents = reply["contents"] if reply else []
@@ -101,8 +106,7 @@ async def definition(desk: Desk, position: Position, limit: int) -> Answer:
 async def references(desk: Desk, position: Position, limit: int) -> Answer:
     async def job(asker: Asker) -> tuple[list[Place], str]:
         unseen = await show_users(desk, asker, position)
-        params = types.ReferenceParams(types.ReferenceContext(True), asker.document, asker.at(position))
-        return Places(asker).of_locations(await asker.ask(types.TEXT_DOCUMENT_REFERENCES, params)), unseen
+        return await references_at(asker, position), unseen
 
     places, unseen = await ask_first(desk, position.path, types.TEXT_DOCUMENT_REFERENCES, job)
     return _listing("reference", f"to {_subject(position)}", places, limit, filter(None, [unseen]))

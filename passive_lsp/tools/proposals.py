@@ -7,13 +7,14 @@ from typing import Any
 from attrs import define, field
 from lsprotocol import types
 
-from passive_lsp.core.render import count, escaped, one_line
+from passive_lsp.core.render import count, escaped, one_line, some
 from passive_lsp.lsp.client import NoAnswer, Silence
 from passive_lsp.lsp.wire import to_json
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.asking import Asker, Unsupported, ask_first, ask_one, lacking, launches_for, show_users
 from passive_lsp.tools.desk import Desk
-from passive_lsp.tools.places import BadPath, Position, inside
+from passive_lsp.tools.navigation import Place, references_at
+from passive_lsp.tools.places import NAME, BadPath, Position, inside
 from passive_lsp.tools.plan import Plan
 
 _MOST_ACTIONS, _TITLE_LIMIT = 12, 160
@@ -23,10 +24,11 @@ _MOST_ACTIONS, _TITLE_LIMIT = 12, 160
 class Proposal:
     plans: list[Plan] = field(factory=list)
     notes: list[str] = field(factory=list)
+    renamed: dict[str, str] = field(factory=dict)
 
 
 async def rename(desk: Desk, position: Position, name: str) -> Proposal:
-    async def job(asker: Asker) -> Plan:
+    async def job(asker: Asker) -> Proposal:
         if unseen := await show_users(desk, asker, position):
             raise ToolError(unseen)
         params = types.RenameParams(asker.document, asker.at(position), name)
@@ -34,11 +36,18 @@ async def rename(desk: Desk, position: Position, name: str) -> Proposal:
         plan = Plan(desk.root, f"Rename {position.name} to {name}").add(edit or {}, asker.encoding)
         if not plan.changed:
             raise ToolError(f"{asker.launch.server.name} finds nothing to rename at {position}.")
-        return plan
+        uses = await references_at(asker, position) if asker.offers(types.TEXT_DOCUMENT_REFERENCES) else []
+        left = [use.where for use in uses if _keeps_name(plan, use, position.name)]
+        return Proposal([plan], [f"Left with the old name: {some(left)}."] if left else [], {position.name: name})
 
     if not name.isprintable() or name.split() != [name] or name[0].isdigit():
         raise ToolError(f"{name!r} is no name. Give one word that does not begin with a digit.")
-    return Proposal([await ask_first(desk, position.path, types.TEXT_DOCUMENT_RENAME, job)])
+    return await ask_first(desk, position.path, types.TEXT_DOCUMENT_RENAME, job)
+
+
+def _keeps_name(plan: Plan, use: Place, name: str) -> bool:
+    """Servers stop at an alias or a re-export, and some thereby break it."""
+    return use.path not in plan.after and name in NAME.findall(use.code)
 
 
 async def rename_file(desk: Desk, old: str, new: str) -> Proposal:

@@ -12,6 +12,7 @@ from passive_lsp.tools import transaction
 from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, as_data, cut_note
 from passive_lsp.tools.check import ERRORS, Findings, by_urgency, examine, skipped_lines
 from passive_lsp.tools.desk import Desk
+from passive_lsp.tools.places import NAME
 from passive_lsp.tools.plan import Plan
 from passive_lsp.tools.previews import Preview
 from passive_lsp.tools.proposals import Proposal
@@ -37,7 +38,7 @@ async def refactor(
             f"Pick one action to apply: {_titles(plans)}." if plans else "There is no action to apply here."
         )
     preview.refuse_if_not_shown(plans[0])
-    return await _applied(desk, preview, plans[0], proposal.notes)
+    return await _applied(desk, preview, plans[0], proposal)
 
 
 def _picked(plans: list[Plan], pick: str) -> list[Plan]:
@@ -68,7 +69,7 @@ def _shown(plans: list[Plan], notes: list[str]) -> Answer:
     return Answer("\n".join([*lines, *notes, closing]), {"applied": False, "changes": changes, "notes": notes})
 
 
-async def _applied(desk: Desk, preview: Preview, plan: Plan, notes: list[str]) -> Answer:
+async def _applied(desk: Desk, preview: Preview, plan: Plan, proposal: Proposal) -> Answer:
     async with desk.watch({}) as survey:
         await survey()
         paths = {path for path in plan.changed if plan.before[path]}.union(sorted(desk.troubled())[:_OTHER_FILES])
@@ -78,7 +79,8 @@ async def _applied(desk: Desk, preview: Preview, plan: Plan, notes: list[str]) -
         new, unchecked = await survey()
     moved = {old: new for new, old in plan.origins.items()}
     after = await examine(desk, sorted({moved.get(key.path, key.path) for key in before.reports}))
-    broke, fixed = by_urgency(new), _gone(before, after, moved)
+    broke, fixed = _without_reworded(by_urgency(new), _gone(before, after, moved), proposal.renamed)
+    notes = proposal.notes
     shown = broke[:DEFAULT_LIMIT]
     files = plan.files
     lines = [f"Applied: {plan.title}, in {count(len(files), 'file')}: {some(list(map(escaped, files)))}.", *notes]
@@ -111,6 +113,18 @@ def _gone(before: Findings, after: Findings, moved: dict[str, str]) -> list[Diag
         if (new := after.reports.get(Key(key.server, moved.get(key.path, key.path)))) is not None:
             gone.update(set(old.diagnostics).difference(pair(old, new).values()))
     return by_urgency(gone)
+
+
+def _without_reworded(
+    broke: list[Diagnostic], fixed: list[Diagnostic], renamed: dict[str, str]
+) -> tuple[list[Diagnostic], list[Diagnostic]]:
+    """A problem that only quotes the new name for the old is neither fixed nor brought."""
+
+    def trace(d: Diagnostic) -> tuple[object, ...]:
+        return d.path, d.line, d.code, NAME.sub(lambda word: renamed.get(word[0], word[0]), d.message)
+
+    same = set(map(trace, broke)) & set(map(trace, fixed))
+    return [d for d in broke if trace(d) not in same], [d for d in fixed if trace(d) not in same]
 
 
 def _as_data(plan: Plan) -> dict[str, Any]:

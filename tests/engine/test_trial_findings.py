@@ -32,3 +32,19 @@ def test_a_file_that_fails_again_after_a_good_check_is_named_again(project):
         (agent.server.folder / "garble").write_text("refuse")
         agent.append("a.x", "fine\n")
         assert [(item.path, item.pending) for item in agent.turn().unchecked] == [("a.x", False)]
+
+
+def test_a_publish_from_before_another_files_edit_proves_nothing(project):
+    agent = project({"lib.x": "has thing\n", "user.x": "needs thing\n"})
+    agent.script("reads-shown", server={"proof": "publish", "rewind": "project"}).warmed()
+    agent.append("lib.x", "fine\n")
+    assert agent.turn() is None
+    agent.server.hold()
+    heard = agent.server.received()
+    agent.append("user.x", "so is this\n")
+    agent.turn(wait=0)
+    eventually(lambda: agent.server.received() != heard)
+    agent.replace("lib.x", "has thing\n", "")
+    agent.turn(wait=0)
+    agent.server.release()
+    assert agent.sees() == ["user.x:1"]

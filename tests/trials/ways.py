@@ -17,7 +17,7 @@ class Library:
     faults = ("cancel",)
 
     def __init__(self, root, wait, entry):
-        self._workspace = Workspace(root, config={"wait": wait, "servers": {"scripted": entry}})
+        self._workspace = Workspace(root, config={"wait": wait, "max_tries": 0, "servers": {"scripted": entry}})
         self.processes = []
 
     async def open(self):
@@ -49,7 +49,7 @@ class Daemon:
         self._root, self._edited = root, []
         self.processes = []
         fields = "".join(f"{name} = {json.dumps(value)}\n" for name, value in entry.items() if name != "languages")
-        write_user_settings(f'wait = {wait}\n[servers.scripted]\nlanguages = {{ ".x" = "x" }}\n{fields}')
+        write_user_settings(f'wait = {wait}\nmax_tries = 0\n[servers.scripted]\nlanguages = {{ ".x" = "x" }}\n{fields}')
 
     async def open(self):
         hook(self._root, "begin")

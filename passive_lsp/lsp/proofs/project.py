@@ -76,9 +76,12 @@ class Recheck(WholeProject):
 class Flycheck(WholeProject):
     """rust-analyzer runs `cargo check` on request, and pushes what it says."""
 
+    _checked_under: object = None
+
     async def finish(self, paths: Sequence[str]) -> None:
         session, handlers = self.session, self.session.handlers
-        while self.disk_changed:
+        # A new status means that the workspace was reloaded, which cancels a check and clears its results.
+        while self.disk_changed or handlers.status is not self._checked_under:
             await session.barrier(paths[0])
             await session.until(lambda: handlers.status.get("quiescent") and not handlers.in_progress)
             if handlers.complaint:
@@ -86,5 +89,4 @@ class Flycheck(WholeProject):
             begun, status = handlers.begun, handlers.status
             session.connection.notify("rust-analyzer/runFlycheck", {"textDocument": None})
             await self._progress_ends(begun, paths[0], "flycheck")
-            # A new status means that the workspace was reloaded meanwhile, which cancels a check.
-            self.disk_changed = handlers.status is not status
+            self.disk_changed, self._checked_under = False, status

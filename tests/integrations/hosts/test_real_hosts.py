@@ -8,8 +8,8 @@ from contextlib import ExitStack
 import pytest
 from attrs import evolve
 
-from tests.integrations.hosts.drivers import Claude, Codex, Gemini, Opencode, OpencodeServer
-from tests.integrations.hosts.models import Model
+from tests.integrations.hosts.drivers import CLI, Claude, Codex, Gemini, Opencode, OpencodeServer
+from tests.integrations.hosts.models import Call, Model
 from tests.samples import PYTHON
 
 FILES = PYTHON.files | {
@@ -104,3 +104,19 @@ def test_a_user_wide_opencode_plugin_tells_again_after_a_compaction(start):
     assert PYTHON.caller in before and PYTHON.caller not in compacted
     assert told(PYTHON.caller, compacted, after)
     assert "Fixed 1" in fixed
+
+
+def test_a_model_uses_the_mcp_tools_inside_claude_code(start):
+    host = start(Claude)
+    servers = {"mcpServers": {"lsp": {"command": str(CLI), "args": ["mcp"]}}}
+    host.arguments = ("-p", "go", "--allowedTools", "mcp__lsp", "--mcp-config", json.dumps(servers))
+
+    _, found, applied = host.play(
+        Call("mcp__lsp__navigate", {"operation": "definition", "target": f"{PYTHON.caller}:ration"}),
+        Call("mcp__lsp__apply", {"operation": "rename", "target": "zoo/water.py:1:litres", "to": "buckets"}),
+        "Done.",
+    )
+
+    assert "zoo/feed.py:1:5" in found
+    assert "broke nothing" in applied
+    assert "buckets(7)" in (host.root / "plumber.py").read_text()

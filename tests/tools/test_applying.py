@@ -1,0 +1,137 @@
+"""A change is made whole or not at all, and touches no byte that it need not."""
+
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from passive_lsp import ToolError
+from passive_lsp.files.store import undo_record
+from passive_lsp.tools import transaction
+from passive_lsp.tools.plan import Plan
+from passive_lsp.tools.text_edits import BadEdit, apply_edits
+from tests.samples import PYTHON
+
+RATION = "zoo/feed.py:1:ration"
+DIES_AT_A_STEP = """
+import itertools, os, sys
+from pathlib import Path
+from passive_lsp.tools import transaction
+from passive_lsp.tools.plan import File, Plan
+
+plan = Plan(Path(sys.argv[1]), "")
+plan.move("zoo", "park/animals")
+plan.move("keeper.py", "warden.py")
+steps = itertools.count()
+sys.addaudithook(
+    lambda event, _: event in ("os.rename", "os.remove") and next(steps) == int(sys.argv[2]) and os._exit(9)
+)
+transaction.apply(plan)
+"""
+
+
+def edit(start, end, text):
+    span = {name: {"line": at[0], "character": at[1]} for name, at in (("start", start), ("end", end))}
+    return {"range": span, "newText": text}
+
+
+@pytest.mark.parametrize("server", ["ty", "pyright"])
+def test_marks_line_ends_and_permissions_survive_a_rename(project, server):
+    odd = "\ufefffrom zoo.feed import ration\r\n\nprint('😀', ration(1))  \r\n\x0c# no end".encode()
+    agent = project(PYTHON.files | {"odd.py": odd}).use(server)
+    (agent.root / "odd.py").chmod(0o751)
+    agent.chat.tools.rename(RATION, "portion", apply=True)
+    assert (agent.root / "odd.py").read_bytes() == odd.replace(b"ration", b"portion")
+    assert (agent.root / "odd.py").stat().st_mode & 0o777 == 0o751
+
+
+@pytest.mark.parametrize("path", ["keeper.py", "late.py"])
+def test_it_is_refused_if_the_files_changed_since_the_preview(zoo, contents, path):
+    zoo.chat.tools.rename(RATION, "portion")
+    zoo.write(path, "from zoo.feed import ration\n\nration(2)\n")
+    before = contents(zoo)
+    with pytest.raises(ToolError, match="Preview it again"):
+        zoo.chat.tools.rename(RATION, "portion", apply=True)
+    assert contents(zoo) == before
+    zoo.chat.tools.rename(RATION, "portion")
+    assert path in zoo.chat.tools.rename(RATION, "portion", apply=True).text
+
+
+def test_a_read_only_conversation_previews_but_cannot_apply(zoo):
+    tools = zoo.workspace.conversation(read_only=True).tools
+    assert "+def portion" in tools.rename(RATION, "portion").text
+    with pytest.raises(ToolError, match="read-only"):
+        tools.rename(RATION, "portion", apply=True)
+    zoo.sh("git diff --quiet")
+
+
+@pytest.mark.parametrize("target", ["../feed.py", "exit/feed.py", ".git/feed.py", "keeper.py"])
+def test_a_file_is_not_moved_out_of_the_project_or_over_another(zoo, contents, tmp_path, target):
+    (zoo.root / "exit").symlink_to(tmp_path)
+    before = contents(zoo)
+    with pytest.raises(ToolError):
+        zoo.chat.tools.rename_file("zoo/feed.py", target, apply=True)
+    assert contents(zoo) == before
+    assert not (tmp_path / "feed.py").exists()
+
+
+def test_a_servers_edit_through_a_link_out_of_the_root_is_refused(project, tmp_path):
+    root = project().root
+    (tmp_path / "outside.py").write_text("x\n")
+    (root / "link.py").symlink_to(tmp_path / "outside.py")
+    with pytest.raises(ToolError, match="outside the root"):
+        Plan(root, "").add({"changes": {(root / "link.py").as_uri(): [edit((0, 0), (0, 1), "y")]}}, "utf-16")
+
+
+def test_a_write_that_fails_half_way_is_undone(project, contents):
+    agent = project(PYTHON.files)
+    plan = Plan(agent.root, "")
+    plan.move("attic.py", "a/attic.py")
+    plan.move("keeper.py", "z/keeper.py")
+    (agent.root / "z").symlink_to("z-is-nowhere")
+    before = contents(agent)
+    with pytest.raises(ToolError):
+        transaction.apply(plan)
+    assert contents(agent) == before
+
+
+def test_a_crash_at_any_step_is_undone_when_the_workspace_next_opens(project, contents):
+    agent = project(PYTHON.files)
+    before, step, seen_half_done = contents(agent), 0, False
+    while subprocess.run([sys.executable, "-c", DIES_AT_A_STEP, agent.root, str(step)]).returncode == 9:
+        seen_half_done |= (agent.root / "warden.py").exists() and (agent.root / "zoo/feed.py").exists()
+        agent.start(warm=False).close()
+        assert contents(agent) == before
+        step += 1
+    assert seen_half_done
+    assert (agent.root / "park/animals/feed.py").exists() and not (agent.root / "zoo").exists()
+    assert not undo_record(agent.root).exists()
+
+
+def test_new_lines_take_the_files_line_end_even_if_the_server_replaces_it_all():
+    whole = edit((0, 0), (9, 0), "a\nnew\nb\nc\n")
+    assert apply_edits(b"a\r\nb\r\nc\n", [whole], "utf-16") == b"a\r\nnew\r\nb\r\nc\n"
+
+
+def test_a_byte_that_is_not_utf8_stays():
+    assert apply_edits(b"old = 1  # caf\xe9\n", [edit((0, 0), (0, 3), "new")], "utf-16") == b"new = 1  # caf\xe9\n"
+
+
+def test_overlapping_edits_are_refused():
+    with pytest.raises(BadEdit, match="overlap"):
+        apply_edits(b"abcd", [edit((0, 0), (0, 3), "x"), edit((0, 2), (0, 4), "y")], "utf-16")
+
+
+@given(
+    st.lists(st.tuples(st.text("ab😀é\x0c", min_size=1), st.sampled_from(["\n", "\r\n", "\r"])), min_size=1), st.data()
+)
+def test_an_insertion_changes_nothing_else(lines, data):
+    number = data.draw(st.integers(0, len(lines) - 1))
+    column = data.draw(st.integers(0, len(lines[number][0])))
+    texts = [code + end for code, end in lines]
+    at = number, len(texts[number][:column].encode("utf-16-le")) // 2
+    edited = apply_edits("".join(texts).encode(), [edit(at, at, "X")], "utf-16")
+    texts[number] = f"{texts[number][:column]}X{texts[number][column:]}"
+    assert edited == "".join(texts).encode()
