@@ -181,11 +181,13 @@ def protocol(folder):
     from passive_lsp.catalog.locate import Launch
     from passive_lsp.catalog.server import Server
     from passive_lsp.files.tree import Event
+    from passive_lsp.lsp import connection
     from passive_lsp.lsp.connection import ResponseError, ServerGone
     from passive_lsp.lsp.framing import encode
     from passive_lsp.lsp.handlers import Handlers
     from passive_lsp.lsp.session import Session
 
+    connection.end_tree = lambda pid, is_alive: None  # there is no process to end
     server = Server(name="x", command=("x",), languages={".x": "x"}, settings={"a": {"b": 1}}, not_working="broken")
     launch = Launch(server=server, workspace=Path("/project"), root=Path("/project"), chosen=True)
 
