@@ -126,6 +126,7 @@ class Hub:
             checkers, self.checkers = self.checkers, {}
         await asyncio.gather(*(checker.close() for checker in checkers.values()))
         await asyncio.gather(*self._chores, return_exceptions=True)
+        self.site.tree.census.close()
         self.site.progress.set()
 
     async def _scan(self) -> None:

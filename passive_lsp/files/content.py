@@ -17,6 +17,7 @@ class Stamp(NamedTuple):
     changed: int
     size: int
     inode: int
+    links: int
 
 
 def stamp_of(path: str | Path, *, follow_links: bool = False) -> Stamp | None:
@@ -27,7 +28,7 @@ def stamp_of(path: str | Path, *, follow_links: bool = False) -> Stamp | None:
         return None
     if not stat.S_ISREG(status.st_mode):
         return None
-    return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino)
+    return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino, status.st_nlink)
 
 
 def decode(data: bytes) -> str:
@@ -38,12 +39,12 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
-def read_source(path: Path) -> str | None:
+def read_source(path: str | Path) -> str | None:
     """None if there is no such file."""
     if stamp_of(path, follow_links=True) is None:
         return None
     try:
-        with path.open("rb") as file:
+        with open(path, "rb") as file:  # noqa: PTH123 - a Path for each of many files is slow
             return decode(file.read(MAX_SOURCE_BYTES + 1))
     except FileNotFoundError:
         return None
@@ -51,7 +52,7 @@ def read_source(path: Path) -> str | None:
         raise Unreadable(f"unreadable: {error.strerror}") from error
 
 
-def text_or_none(path: Path) -> str | None:
+def text_or_none(path: str | Path) -> str | None:
     try:
         return read_source(path)
     except Unreadable:

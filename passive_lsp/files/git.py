@@ -47,9 +47,25 @@ class Repository:
                 return None
         return repository if inside == b"true" else None
 
-    def files(self, skip: Iterable[str] = ()) -> list[str]:
+    def files(self, skip: Iterable[str] = (), among: Iterable[str] = ()) -> list[str]:
         """Tracked, and untracked but not ignored. A nested repository comes as `name/`, a submodule as `name`."""
-        return self._names("ls-files", "-z", "-co", "--exclude-standard", *(f"--exclude={name}" for name in skip))
+        options = ("-z", "-co", "--exclude-standard", *(f"--exclude={name}" for name in skip))
+        return self._names("--literal-pathspecs", "ls-files", *options, "--", *among)
+
+    def ignored(self, folders: Iterable[str]) -> set[str]:
+        """By the rules alone. Each folder ends with a slash, which git would take for an empty name inside it."""
+        asked = b"".join(os.fsencode(f"./{folder[:-1]}\0") for folder in folders)
+        answer = self._run("check-ignore", "--no-index", "-z", "--stdin", stdin=asked, none_is_an_answer=True)
+        return {f"{name[2:]}/" for name in os.fsdecode(answer).split("\0")[:-1]}
+
+    def outer_rules(self) -> list[Path]:
+        """The files outside `folder`, or inside `.git`, that can say what is ignored."""
+        named = self._run("config", "--path", "core.excludesFile", none_is_an_answer=True)
+        usual = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore")  # noqa: PTH111
+        top = work_tree_top(self.folder) or self.folder
+        above = (folder / ".gitignore" for folder in self.folder.parents if folder.is_relative_to(top))
+        own = map(self._own_file, ("info/exclude", "config"))
+        return [top / os.fsdecode(named).rstrip("\n") if named else usual, *above, *own]
 
     def submodules(self) -> list[str]:
         return [path for path, _, mode, _ in self._index() if mode == _SUBMODULE_MODE]
@@ -111,7 +127,10 @@ class Repository:
         return {*staged, *self._names("ls-files", "-z", "--modified", "--others", "--exclude-standard")}
 
     def index_file(self) -> Path:
-        return self.folder / os.fsdecode(self._run("rev-parse", "--git-path", "index")).rstrip("\n")
+        return self._own_file("index")
+
+    def _own_file(self, name: str) -> Path:
+        return self.folder / os.fsdecode(self._run("rev-parse", "--git-path", name)).rstrip("\n")
 
     def _index(self) -> Iterator[tuple[str, str, str, str]]:
         for entry in self._names("ls-files", "-z", "--stage", "-v"):
@@ -122,7 +141,7 @@ class Repository:
     def _names(self, *arguments: str) -> list[str]:
         return os.fsdecode(self._run(*arguments)).split("\0")[:-1]
 
-    def _run(self, *arguments: str, stdin: bytes = b"") -> bytes:
+    def _run(self, *arguments: str, stdin: bytes = b"", none_is_an_answer: bool = False) -> bytes:
         if (git := find_program("git")) is None:
             raise GitError("git is not installed")
         environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
@@ -137,6 +156,8 @@ class Repository:
                 check=True,
             ).stdout
         except (OSError, subprocess.SubprocessError) as error:
+            if none_is_an_answer and isinstance(error, subprocess.CalledProcessError) and error.returncode == 1:
+                return b""
             raise GitError(str(error)) from error
 
 

@@ -1,7 +1,7 @@
 """Which files belong to the workspace. Invariant: an ignored folder is never entered."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,6 +14,11 @@ _NEVER_SOURCE = (".git", ".hg", ".jj", ".svn", "node_modules", "__pycache__")
 # A folder that holds one of these is an environment or a build cache, whatever it is called.
 _NOT_SOURCE_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 
+BOUNDARIES = (".git", *_NOT_SOURCE_MARKS)
+RULE_NAMES = frozenset({".gitignore", ".gitmodules", *BOUNDARIES})
+"""A change to one of these can change the listing of other files."""
+_MOST_NAMED = 100  # paths in one question to git, which tries each on every file
+
 _Rules = list[tuple[str, GitIgnoreSpec]]
 
 
@@ -23,6 +28,7 @@ class Listing:
         self._excluded = GitIgnoreSpec.from_lines(exclude)
         self.is_excluded = lru_cache(maxsize=None)(self._excluded.match_file) if exclude else lambda _: False
         self._submodules: dict[str, tuple[Stamp | None, list[str]]] = {}
+        self._environments: tuple[str, ...] = ()
         self.repository = Repository.at(root)
 
     def files(self) -> list[str]:
@@ -32,8 +38,45 @@ class Listing:
             found = list(self._walk())
         return [path for path in found if not self.is_excluded(path)] if self._excluded.patterns else found
 
+    def among(self, paths: Collection[str]) -> set[str]:
+        """Those that `files` would give, provided that none of `RULE_NAMES` has changed since it last ran."""
+        paths = {path for path in paths if not (self.is_excluded(path) or path.startswith(self._environments))}
+        if not self.repository:
+            return set(filter(self._walk_reaches, paths))
+        if len(paths) > _MOST_NAMED:
+            return paths.intersection(self.files())
+        shares = self._by_repository(paths)
+        return paths & {
+            prefix + path for prefix, repository, own in shares for path in repository.files(_NEVER_SOURCE, own)
+        }
+
+    def may_enter(self, folder: str) -> bool:
+        """Whether neither its name nor the settings rule it out."""
+        return folder[:-1].rpartition("/")[2] not in _NEVER_SOURCE and not self.is_excluded(folder)
+
+    def ignored_folders(self, folders: Collection[str]) -> set[str]:
+        if not self.repository:
+            return {folder for folder in folders if not self._walk_reaches(folder)}
+        shares = self._by_repository(folders)
+        return {prefix + folder for prefix, repository, own in shares for folder in repository.ignored(own)}
+
+    def outer_rules(self) -> list[Path]:
+        return [file for _, repository in self.repositories() for file in repository.outer_rules()]
+
+    def indexes(self) -> list[Path]:
+        return [repository.index_file() for _, repository in self.repositories()]
+
+    def _by_repository(self, paths: Iterable[str]) -> Iterator[tuple[str, Repository, list[str]]]:
+        left = set(paths)
+        for prefix, repository in reversed(list(self.repositories()) if left else []):
+            if own := {path for path in left if path.startswith(prefix) and path != prefix}:
+                left -= own
+                yield prefix, repository, [path.removeprefix(prefix) for path in own]
+
     def repositories(self, prefix: str = "") -> Iterator[tuple[str, Repository]]:
         """The workspace's repository and its checked-out submodules, each with the prefix of its files."""
+        if not self.repository:
+            return
         repository = Repository(self._root / prefix)
         yield prefix, repository
         stamp = stamp_of((work_tree_top(repository.folder) or repository.folder) / ".gitmodules")
@@ -45,10 +88,13 @@ class Listing:
 
     def _from_git(self) -> list[str]:
         found = [
-            prefix + path for prefix, repository in self.repositories() for path in repository.files(_NEVER_SOURCE)
+            prefix + path
+            for prefix, repository in self.repositories()
+            for path in repository.files(_NEVER_SOURCE)
+            if path[-1] != "/"  # a nested repository
         ]
         marks = tuple(f"/{mark}" for mark in _NOT_SOURCE_MARKS)
-        skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))
+        self._environments = skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))
         return [path for path in found if not path.startswith(skipped)] if skipped else found
 
     def _walk(self) -> Iterator[str]:
@@ -57,15 +103,11 @@ class Listing:
             yield from self._list(*folders.pop(), folders)
 
     def _list(self, prefix: str, rules: _Rules, folders: list[tuple[str, _Rules]]) -> Iterator[str]:
-        try:
-            with os.scandir(self._root / prefix) as scan:
-                entries = {entry.name: entry.is_dir(follow_symlinks=False) for entry in scan}
-        except OSError:
-            return
-        if prefix and not entries.keys().isdisjoint((".git", *_NOT_SOURCE_MARKS)):
+        entries = entries_of(f"{self._root}/{prefix}")
+        if prefix and not entries.keys().isdisjoint(BOUNDARIES):
             return
         if ".gitignore" in entries:
-            rules = [(prefix, _ignore_rules(text_or_none(self._root / prefix / ".gitignore") or "")), *rules]
+            rules = [self._rules_in(prefix), *rules]
         for name, is_folder in entries.items():
             path = f"{prefix}{name}{'/' * is_folder}"
             if name in _NEVER_SOURCE or _is_ignored(path, rules):
@@ -74,6 +116,36 @@ class Listing:
                 yield path
             elif not self.is_excluded(path):
                 folders.append((path, rules))
+
+    def _walk_reaches(self, path: str) -> bool:
+        prefix, rules = "", _Rules()
+        for name in filter(None, path.split("/")):
+            if prefix and any(os.path.lexists(f"{self._root}/{prefix}{mark}") for mark in BOUNDARIES):
+                return False
+            rules.insert(0, self._rules_in(prefix))
+            prefix = path[: len(prefix) + len(name) + 1]
+            if name in _NEVER_SOURCE or _is_ignored(prefix, rules) or self.is_excluded(prefix):
+                return False
+        return True
+
+    def _rules_in(self, prefix: str) -> tuple[str, GitIgnoreSpec]:
+        return prefix, _ignore_rules(text_or_none(f"{self._root}/{prefix}.gitignore") or "")
+
+
+def entries_of(folder: str) -> dict[str, bool]:
+    """For each name, whether it is a folder."""
+    try:
+        with os.scandir(folder) as scan:
+            return {entry.name: entry.is_dir(follow_symlinks=False) for entry in scan}
+    except OSError:
+        return {}
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    folders: set[str] = set()
+    while paths := {path.rpartition("/")[0] for path in paths} - folders - {""}:
+        folders.update(paths)
+    return folders
 
 
 @lru_cache(maxsize=1024)

@@ -3,16 +3,18 @@
 Invariant: stamps only nominate; a file has changed when its text has.
 """
 
-import os
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 
 from attrs import define, field
 
 from passive_lsp.core.edits import Change
+from passive_lsp.files.census import Census
 from passive_lsp.files.content import Stamp, Unreadable, read_source, stamp_of, text_or_none
 from passive_lsp.files.earlier import Blob, EarlierTexts
 from passive_lsp.files.git import GitError
@@ -44,17 +46,20 @@ class Scan:
 class Tree:
     """Scans run on a worker thread, one at a time. `paths` and `text` may be used meanwhile."""
 
-    def __init__(self, root: Path, wants_text: Callable[[str], bool], exclude: Sequence[str] = ()) -> None:
+    def __init__(
+        self, root: Path, wants_text: Callable[[str], bool], exclude: Sequence[str] = (), *, watch: bool = True
+    ) -> None:
         self.root = root
         self._wants_text = wants_text
         self._listing = Listing(root, exclude)
+        self.census = Census(root, self._listing, watch=watch)
         self.earlier = EarlierTexts(root)
         self._pinned: set[str] = set()  # watched even if ignored
         self._unsure: set[str] = set()  # to be read whatever their stamp says
         self._read_ahead: set[str] = set()  # a server was given text that no scan has seen
         self.moves = Moves(self._listing.repository, wants_text) if self._listing.repository else None
         started = time.time_ns()
-        self._stamps = self._stamp(self._listing.files())
+        self._stamps = {path: stamp for path, stamp in self.census.take({}).stamps.items() if stamp}
         self._take_earlier_texts(started)
 
     @property
@@ -73,21 +78,20 @@ class Tree:
 
     def scan(self, edited: Collection[str] = (), watch: Collection[str] = ()) -> Scan:
         """From now on cover *edited* and *watch* even if they are ignored; the first were just edited."""
-        started = time.time_ns()
-        listed = self._listing.files()
+        started, before = time.time_ns(), self._stamps
         newly_pinned = {path for path in (*edited, *watch) if not self._listing.is_excluded(path)} - self._pinned
-        hidden = newly_pinned.difference(listed, self._stamps) if newly_pinned else set()
         self._pinned |= newly_pinned
-        before, now = self._stamps, self._stamp([*listed, *self._pinned])
-        suspects = {path for path, _ in before.items() ^ now.items()}
-        quiet = hidden.difference(edited) | self._only_ignored_differently(suspects, now)
+        differing, listed = self.census.take(before, self._pinned, self._pinned.intersection((*edited, *watch)))
+        hidden = {path for path in newly_pinned if differing.get(path) and path not in before and path not in listed}
+        quiet = hidden.difference(edited) | self._only_ignored_differently(differing)
         for path in quiet:
             self.earlier.held.pop(path, None)
-            if path in now and self._wants_text(path):
+            if differing[path] and self._wants_text(path):
                 self.earlier.copy(path)
-        suspects -= quiet
+        suspects = differing.keys() - quiet
         read_ahead, self._read_ahead = self._read_ahead, set()
         wanted = set(filter(self._wants_text, suspects)) | self._unsure | read_ahead
+        now = {path: stamp for path in suspects | wanted if (stamp := differing.get(path, before.get(path)))}
         scan = Scan({path: _event(path in before, path in now) for path in suspects - wanted})
         earlier = self.earlier.texts(wanted)
         for path in sorted(wanted):
@@ -104,10 +108,7 @@ class Tree:
                 scan.events[path] = _event(path in before, path in now)
         self._pinned |= {path for path, change in scan.changes.items() if change.after is not None}
         self._unsure = {p for p in wanted - scan.unreadable.keys() if p in now and _is_racy(now[p], started)}
-        if any(event is not Event.CHANGED for event in scan.events.values()):
-            had, has = _folders_of(before), _folders_of(now)
-            scan.folders = {folder: _event(folder in had, folder in has) for folder in sorted(had ^ has)}
-        self._stamps = now
+        scan.folders = self._take_stamps(differing)
         if self.moves:
             scan.moves = self.moves.since_last_scan(scan.changes)
         return scan
@@ -118,24 +119,45 @@ class Tree:
         else:
             self.earlier.held[path] = text
 
-    def _stamp(self, paths: Iterable[str]) -> dict[str, Stamp]:
-        prefix = f"{self.root}{os.sep}"
-        return {path: stamp for path in paths if (stamp := stamp_of(prefix + path))}
+    def _take_stamps(self, differing: Mapping[str, Stamp | None]) -> dict[str, Event]:
+        """Returns the folders that came and went."""
+        stamps, gains = self._stamps, Counter[str]()
+        if came_or_went := [path for path, stamp in differing.items() if (stamp is None) == (path in stamps)]:
+            stamps = stamps.copy()  # the event loop may be going through the paths
+            gains = _files_below(path for path in came_or_went if differing[path])
+            gains.subtract(_files_below(path for path in came_or_went if not differing[path]))
+        folders = {}
+        for folder in sorted(gains):
+            had = self._files_below[folder]
+            self._files_below[folder] = has = had + gains[folder]
+            if bool(had) != bool(has):
+                folders[folder] = _event(bool(had), bool(has))
+        for path, stamp in differing.items():
+            if stamp:
+                stamps[path] = stamp
+            else:
+                del stamps[path]
+        self._stamps = stamps
+        return folders
 
-    def _only_ignored_differently(self, suspects: set[str], now: dict[str, Stamp]) -> set[str]:
+    @cached_property
+    def _files_below(self) -> Counter[str]:
+        return _files_below(self._stamps)
+
+    def _only_ignored_differently(self, differing: Mapping[str, Stamp | None]) -> set[str]:
         """Files that left or joined the listing because ignore rules changed, not because they did."""
-        left = {path for path in suspects if path not in now and stamp_of(self.root / path)}
-        if not any(path.endswith(".gitignore") for path in suspects):
+        left = {path for path, stamp in differing.items() if stamp is None and stamp_of(self.root / path)}
+        if not any(path.endswith(".gitignore") for path in differing):
             return left
         last_seen = max((stamp.changed for stamp in self._stamps.values()), default=0)
         known = set(self._stamps.values())  # renaming a folder leaves the stamps of its files as they were
-        joined = (path for path in suspects if path not in self._stamps and now[path] not in known)
-        return left | {path for path in joined if now[path].changed <= last_seen}
+        joined = {path: s for path, s in differing.items() if s and path not in self._stamps and s not in known}
+        return left | {path for path, stamp in joined.items() if stamp.changed <= last_seen}
 
     def _take_earlier_texts(self, started: int) -> None:
         blobs: dict[str, tuple[str, str]] = {}
         with suppress(GitError):
-            for prefix, repository in self._listing.repositories() if self._listing.repository else ():
+            for prefix, repository in self._listing.repositories():
                 blobs |= {prefix + path: (prefix, blob) for path, blob in repository.clean_blobs().items()}
         for path, stamp in self._stamps.items():
             if not self._wants_text(path):
@@ -152,11 +174,14 @@ def _event(existed: bool, exists: bool) -> Event:
     return Event.DELETED if not exists else Event.CHANGED if existed else Event.CREATED
 
 
-def _folders_of(paths: Iterable[str]) -> set[str]:
-    folders: set[str] = set()
-    while paths := {path.rpartition("/")[0] for path in paths} - folders - {""}:
-        folders.update(paths)
-    return folders
+def _files_below(paths: Iterable[str]) -> Counter[str]:
+    """For each folder, at any depth."""
+    below = Counter[str]()
+    for folder, files in Counter(path.rpartition("/")[0] for path in paths).items():
+        while folder:
+            below[folder] += files
+            folder = folder.rpartition("/")[0]
+    return below
 
 
 def _is_racy(stamp: Stamp, scanned: int) -> bool:

@@ -7,8 +7,8 @@ from passive_lsp.files.tree import Tree
 
 
 class Folder:
-    def __init__(self, root):
-        self.root = root
+    def __init__(self, root, *, watch):
+        self.root, self.watch, self.trees = root, watch, []
         root.mkdir()
 
     def write(self, files):
@@ -25,8 +25,12 @@ class Folder:
         return self.sh("git init -b main; git add -A; git commit --allow-empty -m work")
 
     def open(self, below="", exclude=()):
-        self.tree = Tree(self.root / below, lambda path: path.endswith(".py"), exclude)
+        self.tree = self.new_tree(below, exclude, watch=self.watch)
         return self
+
+    def new_tree(self, below="", exclude=(), *, watch):
+        self.trees.append(Tree(self.root / below, lambda path: path.endswith(".py"), exclude, watch=watch))
+        return self.trees[-1]
 
     def check_scan(self, changes, **options):
         """*changes* maps each path to its text before and after."""
@@ -35,13 +39,16 @@ class Folder:
         return scan
 
 
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
+@pytest.fixture(params=["watched", "scanned"])
+def folder(request, tmp_path, monkeypatch):
     settings = tmp_path / "gitconfig"
     settings.write_text("[user]\nname = Test\nemail = test@example.org\n[protocol.file]\nallow = always\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(settings))
     monkeypatch.setenv("GIT_CONFIG_SYSTEM", os.devnull)
-    return Folder(tmp_path / "project")
+    folder = Folder(tmp_path / "project", watch=request.param == "watched")
+    yield folder
+    for tree in folder.trees:
+        tree.census.close()
 
 
 @pytest.fixture(params=["git", "no git"])

@@ -19,6 +19,11 @@ FINDS = [
 ]
 
 
+def test_a_nul_in_a_marketplaces_source_reaches_no_server(tmp_path):
+    marketplace = {"plugins": [{"source": "x\0", "lspServers": {"x": ENTRY | {"command": "x"}}}]}
+    TARGETS["plugins"](tmp_path)(f"{{}}\n{{}}\n{json.dumps(marketplace)}".encode())
+
+
 @pytest.mark.parametrize(("target", "document"), FINDS)
 def test_a_find_stays_mended(target, document, tmp_path):
     """The targets hold the assertions."""

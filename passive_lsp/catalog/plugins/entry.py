@@ -92,6 +92,8 @@ def _server(name: Any, entry: Any, origin: str, variables: Variables) -> Server:
         raise ValueError("a server's name must be one line of text. Rename it.")
     if not isinstance(entry, Mapping):
         raise ValueError('an entry must be an object: {"NAME": {"command": ..., "extensionToLanguage": ...}}.')
+    if not all(map(_is_text, variables.exported.values())):
+        raise ValueError("the plugin's folder, or one of its options, holds a NUL character. Remove that.")
     fields = _read_fields(entry, variables)
     fields.pop("transport", None)  # Claude Code speaks stdio to both kinds, so plugins expect it.
     if root_uri := fields.pop("root_uri", ""):

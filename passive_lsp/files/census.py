@@ -1,0 +1,104 @@
+"""Finds the files whose stamps have changed.
+
+Invariant: the watch only narrows the search. A look at every file, which is the fallback, gives the same answer.
+"""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Set
+from pathlib import Path
+from typing import NamedTuple
+
+from passive_lsp.files.content import Stamp, stamp_of
+from passive_lsp.files.git import GitError
+from passive_lsp.files.listing import Listing
+from passive_lsp.files.watch import Watch
+from passive_lsp.log import log
+
+
+class Count(NamedTuple):
+    stamps: dict[str, Stamp | None]
+    """Of the files that differ. None for one that is gone, or no longer listed."""
+    listed: Set[str]
+    """Of the files that are new, at least those that are not ignored."""
+
+
+class Census:
+    def __init__(self, root: Path, listing: Listing, *, watch: bool) -> None:
+        self._root, self._prefix, self._listing = root, f"{root}{os.sep}", listing
+        self._may_watch = watch
+        self._watch: Watch | None = None
+        self._indexes: dict[Path, Stamp | None] = {}
+        self._linked: set[str] = set()  # a write through another name is announced only under that name
+        self._ignored: set[str] = set()  # so that a log which grows all day costs no question to git
+
+    @property
+    def is_watching(self) -> bool:
+        return self._watch is not None
+
+    def take(self, known: Mapping[str, Stamp], pinned: Set[str] = frozenset(), hinted: Collection[str] = ()) -> Count:
+        """Compare the listed and the *pinned* files with what is *known*. *hinted* files are looked at for sure."""
+        try:
+            if self._watch and (count := self._take_touched(self._watch, known, pinned, hinted)):
+                return count
+            return self._take_all(known, pinned)
+        except (OSError, GitError) as error:
+            log().info("watch.unavailable", cause=str(error))
+            self.close()
+            return self._take_all(known, pinned)
+
+    def close(self) -> None:
+        self._may_watch = False
+        self._drop_watch()
+
+    def _drop_watch(self) -> None:
+        if self._watch:
+            self._watch.close()
+        self._watch = None
+
+    def _take_all(self, known: Mapping[str, Stamp], pinned: Set[str]) -> Count:
+        self._drop_watch()
+        if self._may_watch:
+            self._watch = Watch(self._root, self._listing)
+        listed = self._list()
+        stamps = self._differing(listed | pinned, known)
+        stamps |= dict.fromkeys(known.keys() - listed - pinned)
+        self._linked = {path for path in self._linked if path not in stamps} | _hard_linked(stamps)
+        return Count(stamps, listed)
+
+    def _take_touched(
+        self, watch: Watch, known: Mapping[str, Stamp], pinned: Set[str], hinted: Collection[str]
+    ) -> Count | None:
+        if (touched := watch.touched()) is None:
+            return None
+        suspects = {*touched.files, *hinted, *self._linked, *(path for path in pinned if not watch.covers(path))}
+        if folders := tuple(touched.folders):
+            self._ignored.clear()
+            suspects.update(path for path in (*known, *pinned) if path.startswith(folders))
+        stamps = self._differing(suspects, known)
+        new = {path for path in stamps if path not in known}
+        if any(stamp_of(file) != stamp for file, stamp in self._indexes.items()):  # git may track other files now
+            listed = self._list()
+            stamps |= self._differing(listed - known.keys(), known) | dict.fromkeys(known.keys() - listed - pinned)
+        else:
+            listed = self._listing.among(new - self._ignored)
+        for path in new - listed - pinned:
+            del stamps[path]
+            self._ignored.add(path)
+        return Count(stamps, listed) if _hard_linked(stamps) <= self._linked else None
+
+    def _list(self) -> set[str]:
+        self._ignored.clear()
+        if self._watch:
+            self._indexes = {file: stamp_of(file) for file in self._listing.indexes()}
+        listed = self._listing.files()
+        if self._watch:
+            self._watch.cover(listed)
+        return set(listed)
+
+    def _differing(self, paths: Iterable[str], known: Mapping[str, Stamp]) -> dict[str, Stamp | None]:
+        prefix = self._prefix
+        return {path: stamp for path in paths if (stamp := stamp_of(prefix + path)) != known.get(path)}
+
+
+def _hard_linked(stamps: Mapping[str, Stamp | None]) -> set[str]:
+    return {path for path, stamp in stamps.items() if stamp and stamp.links > 1}

@@ -1,0 +1,87 @@
+"""Keeps a watch on each folder that is not ignored, and says what was touched.
+
+Invariant: a folder is watched before it is read, so a file that comes meanwhile is seen one way or the other.
+"""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from passive_lsp.files.content import stamp_of
+from passive_lsp.files.listing import BOUNDARIES, RULE_NAMES, Listing, entries_of, folders_of
+from passive_lsp.system.inotify import Inotify, Notices
+
+_MOST_FOLDERS = 64  # that came or went; beyond this it is quicker to begin again
+
+
+class Watch:
+    """Its methods raise OSError when the tree cannot be watched."""
+
+    def __init__(self, root: Path, listing: Listing) -> None:
+        self._root, self._listing = root, listing
+        self._inotify = Inotify(root)
+        self._needed: set[str] = set()  # folders that hold listed files, though the rules ignore them
+        self._boundaries: set[str] = set()  # environments and other repositories
+        try:
+            self._identity = self._root_identity()
+            self._rules = {file: stamp_of(file, follow_links=True) for file in listing.outer_rules()}
+            self._walk([""])
+        except BaseException:
+            self.close()
+            raise
+
+    def covers(self, path: str) -> bool:
+        return path[: path.rfind("/") + 1] in self._inotify.watched
+
+    def cover(self, listed: Iterable[str]) -> None:
+        """Git lists what it tracks even in an ignored folder, and the files of submodules."""
+        folders = {f"{folder}/" for folder in folders_of(listed)}
+        missing = folders.difference(self._inotify.watched) | (folders & self._boundaries) - self._needed
+        self._needed |= missing
+        self._walk(sorted(missing))
+
+    def touched(self) -> Notices | None:
+        """The files, and the folders whose known files, may differ. None if anything may, or the rules do."""
+        notices = self._inotify.drain()
+        if notices is None or self._identity != self._root_identity() or len(notices.folders) > _MOST_FOLDERS:
+            return None
+        if any(stamp_of(file, follow_links=True) != stamp for file, stamp in self._rules.items()):
+            return None
+        files, folders = notices.files, tuple(filter(self._may_enter, notices.folders))
+        if folders:
+            if any(boundary.startswith(folders) for boundary in self._boundaries):
+                return None
+            self._inotify.remove(folders)
+            files.update(self._walk(self._not_ignored(folders)))
+        if any(path.rstrip("/").rpartition("/")[2] in RULE_NAMES for path in (*files, *notices.folders)):
+            return None
+        return Notices(files, set(folders))
+
+    def close(self) -> None:
+        self._inotify.close()
+
+    def _walk(self, level: list[str]) -> list[str]:
+        """Returns the paths of all that it saw."""
+        seen: list[str] = []
+        while level:
+            inner: list[str] = []
+            for folder in filter(self._inotify.add, level):
+                entries = entries_of(f"{self._root}/{folder}")
+                seen += [folder + name for name in entries]
+                if folder and not entries.keys().isdisjoint(BOUNDARIES):
+                    self._boundaries.add(folder)
+                    if folder not in self._needed:
+                        continue
+                inner += [f"{folder}{name}/" for name, is_folder in entries.items() if is_folder]
+            level = self._not_ignored([f for f in inner if f not in self._inotify.watched and self._may_enter(f)])
+        return seen
+
+    def _may_enter(self, folder: str) -> bool:
+        return folder in self._needed or self._listing.may_enter(folder)
+
+    def _not_ignored(self, folders: Collection[str]) -> list[str]:
+        ignored = self._listing.ignored_folders(folders) - self._needed
+        return [folder for folder in folders if folder not in ignored]
+
+    def _root_identity(self) -> tuple[int, int]:
+        status = self._root.stat()
+        return status.st_dev, status.st_ino

@@ -1,0 +1,82 @@
+"""Linux's notices of changes in folders. The kernel queues one before the change returns, so none needs a wait."""
+
+import errno
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+# Elsewhere, as on network and FUSE mounts, another machine or process can write without this kernel knowing.
+_LOCAL = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "ramfs", "tmpfs", "xfs", "zfs"}
+_NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)
+
+
+class Notices(NamedTuple):
+    """Relative paths. A folder's ends with a slash."""
+
+    files: set[str]
+    folders: set[str]
+
+
+class Inotify:
+    """Raises OSError where it cannot be had or trusted, and at the user's limit of watches."""
+
+    def __init__(self, root: Path) -> None:
+        if sys.platform != "linux":
+            raise OSError("this system has no inotify")
+        from inotify_simple import INotify, flags
+
+        if foreign := _file_systems_of(root) - _LOCAL:
+            raise OSError(f"inotify may miss changes on {', '.join(sorted(foreign))}")
+        self._root, self._queue = f"{root}/", INotify()
+        writes = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
+        entries = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
+        self._wanted = int(writes | entries | flags.ONLYDIR | flags.DONT_FOLLOW | flags.EXCL_UNLINK)
+        self._is_folder, self._is_loss = int(flags.ISDIR), int(flags.Q_OVERFLOW | flags.UNMOUNT)
+        self._by_number: dict[int, str] = {}
+        self.watched: dict[str, int] = {}
+
+    def add(self, folder: str) -> bool:
+        """False if the folder is gone, or closed to us."""
+        try:
+            number = self._queue.add_watch(os.path.normpath(self._root + folder), self._wanted)
+        except OSError as error:
+            if error.errno in _NOT_THERE:
+                return False
+            raise
+        self.watched.pop(self._by_number.get(number, folder), None)  # a folder keeps its number when it moves
+        self._by_number[number], self.watched[folder] = folder, number
+        return True
+
+    def remove(self, folders: tuple[str, ...]) -> None:
+        """These and all below them."""
+        for folder in [folder for folder in self.watched if folder.startswith(folders)]:
+            del self._by_number[number := self.watched.pop(folder)]
+            with suppress(OSError):  # the kernel has dropped the watch of a deleted folder
+                self._queue.rm_watch(number)
+
+    def drain(self) -> Notices | None:
+        """None if some were lost."""
+        notices = Notices(set(), set())
+        for number, mask, _, name in self._queue.read(timeout=0):
+            if mask & self._is_loss:
+                return None
+            if name and (folder := self._by_number.get(number)) is not None:
+                if mask & self._is_folder:
+                    notices.folders.add(f"{folder}{name}/")
+                else:
+                    notices.files.add(folder + name)
+        return notices
+
+    def close(self) -> None:
+        self._queue.close()
+
+
+def _file_systems_of(root: Path) -> set[str]:
+    """The one that holds *root*, and those mounted inside it."""
+    mounts = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+    own = next((mounts[folder] for folder in (root, *root.parents) if folder in mounts), "an unknown file system")
+    return {own, *(kind for place, kind in mounts.items() if place.is_relative_to(root))}

@@ -1,0 +1,157 @@
+"""The watch must find what the scan finds, and fall back on it where it cannot."""
+
+import errno
+import os
+import random
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from passive_lsp.files.listing import Listing
+from passive_lsp.system import inotify
+
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="inotify is Linux's"),
+    pytest.mark.parametrize("folder", ["watched"], indirect=True),
+]
+
+FOLDERS = ["a", "b", "c d", ":e*", "build", "node_modules", "vendor"]
+FILES = ["x.py", "y.py", "z.txt", "out.log", "a", "[x].py"]
+RULES = ["build/", "*.log", "/a/b", "y.py", "!y.py", "b/*", "!b/x.py", "c d"]
+SEEDS = int(os.environ.get("PASSIVE_LSP_TEST_SEEDS", "12"))
+
+
+class Vandal:
+    """Each method is one kind of random operation. Many fail, as when a file stands where a folder should."""
+
+    def __init__(self, root, chance):
+        self.root, self.chance = root, chance
+
+    def somewhere(self, names):
+        return self.root.joinpath(*self.chance.choices(FOLDERS, k=self.chance.randint(0, 2)), self.chance.choice(names))
+
+    def existing(self, kind):
+        paths = [path for path in self.root.rglob("*") if ".git" not in path.parts and not path.is_symlink()]
+        return self.chance.choice(sorted(filter(kind, paths)) or [self.root / "nothing"])
+
+    def create(self, names=FILES, text=None):
+        (file := self.somewhere(names)).parent.mkdir(parents=True, exist_ok=True)
+        if not file.is_symlink():
+            file.write_text(text or str(self.chance.random()))
+
+    def git(self, *arguments):
+        subprocess.run(["git", "--literal-pathspecs", *arguments], cwd=self.root, capture_output=True)
+
+    def operations(self):
+        file, folder, chance = lambda: self.existing(Path.is_file), lambda: self.existing(Path.is_dir), self.chance
+        return {
+            self.create: 10,
+            lambda: file().write_text(str(chance.random())): 8,
+            lambda: file().touch(): 1,
+            lambda: file().unlink(): 3,
+            lambda: file().replace(self.somewhere(FILES)): 3,
+            lambda: self.somewhere(FOLDERS).mkdir(parents=True): 3,
+            lambda: folder().rename(self.somewhere(FOLDERS)): 4,
+            lambda: shutil.copytree(folder(), self.root.with_name(f"copy{chance.random()}"), True).rename(
+                self.somewhere(FOLDERS)
+            ): 1,
+            lambda: folder().rename(self.root.with_name(f"away{chance.random()}")): 1,
+            lambda: shutil.rmtree(folder()): 1,
+            lambda: self.somewhere(FILES).symlink_to("/nowhere"): 1,
+            lambda: self.create([".gitignore"], "\n".join(chance.sample(RULES, 3))): 1,
+            lambda: (self.root / ".git/info/exclude").write_text(chance.choice(RULES)): 0.3,
+            lambda: self.create(["pyvenv.cfg"]): 0.5,
+            lambda: self.git("init", folder()): 0.3,
+            lambda: self.git("add", "--force", file()): 1,
+            lambda: self.git("rm", "--cached", file()): 0.5,
+            lambda: self.git("stash", "--include-untracked"): 0.2,
+            lambda: self.git("commit", "--all", "--message=work"): 0.3,
+        }
+
+    def strike(self):
+        operations = self.operations()
+        for operation in self.chance.choices(list(operations), list(operations.values()), k=self.chance.randint(1, 5)):
+            with suppress(OSError):
+                operation()
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_the_watch_and_the_scan_agree(project, seed):
+    folder = project({".gitignore": "build/\n*.log\n", "a/x.py": "1", "a/b/y.py": "2"}, exclude=["vendor/"])
+    reference, vandal = folder.new_tree(exclude=["vendor/"], watch=False), Vandal(folder.root, random.Random(seed))
+    changes = 0
+    for step in range(40):
+        vandal.strike()
+        hints = [vandal.somewhere(FILES).relative_to(folder.root).as_posix()] * (step % 5 == 0)
+        watched, scanned = folder.tree.scan(hints), reference.scan(hints)
+        assert watched == scanned, f"step {step}"
+        assert set(folder.tree.paths) == set(reference.paths), f"step {step}"
+        changes += len(scanned.events)
+    assert folder.tree.census.is_watching and changes
+
+
+def watched_inodes():
+    lines = []
+    for file in Path("/proc/self/fdinfo").iterdir():
+        with suppress(OSError):
+            lines += [line.split() for line in file.read_text().splitlines() if line.startswith("inotify")]
+    return {int(words[2].removeprefix("ino:"), 16) for words in lines}
+
+
+def test_no_ignored_folder_is_watched(project):
+    folder = project({".gitignore": "build/\nnode_modules", "src/a.py": "", "build/deep/a.py": "", "node_modules/x/a.py": ""})
+    folder.sh("mkdir -p src/empty src/build/deep").check_scan({})
+    watched = [path for path in folder.root.rglob("*") if path.stat().st_ino in watched_inodes()]
+    assert sorted(watched) == [folder.root / "src", folder.root / "src/empty"]
+
+
+def test_an_edit_needs_no_listing(project, monkeypatch):
+    folder = project({"a.py": "old"})
+    monkeypatch.delattr(Listing, "files")
+    folder.write({"a.py": "new", "sub/b.py": "born"}).check_scan({"a.py": ("old", "new"), "sub/b.py": (None, "born")})
+
+
+def test_an_overflow_loses_nothing(project):
+    folder = project({"a.py": "old", "one": "", "two": ""})
+    for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1):
+        os.utime(folder.root / ("one", "two")[number % 2])
+    folder.write({"a.py": "new", "sub/b.py": "born"}).check_scan({"a.py": ("old", "new"), "sub/b.py": (None, "born")})
+    folder.write({"sub/b.py": "grown"}).check_scan({"sub/b.py": ("born", "grown")})
+    assert folder.tree.census.is_watching
+
+
+def test_at_the_limit_of_watches_it_scans(project, monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    folder = project({"a.py": "old"})
+    monkeypatch.setattr("inotify_simple.INotify.add_watch", refuse)
+    folder.write({"a.py": "new", "sub/b.py": "born"}).check_scan({"a.py": ("old", "new"), "sub/b.py": (None, "born")})
+    assert not folder.tree.census.is_watching
+    folder.write({"sub/b.py": "grown"}).check_scan({"sub/b.py": ("born", "grown")})
+
+
+def test_a_network_mount_inside_the_tree_is_scanned(folder, monkeypatch):
+    mounts = inotify.psutil.disk_partitions(all=True)
+    shared = mounts[0]._replace(mountpoint=str(folder.root / "shared"), fstype="nfs4")
+    monkeypatch.setattr(inotify.psutil, "disk_partitions", lambda all: [*mounts, shared])
+    assert not folder.open().tree.census.is_watching
+
+
+def test_a_write_through_a_hard_link_is_found(project, folder, tmp_path):
+    os.link(folder.write({"a.py": "old"}).root / "a.py", tmp_path / "outside")
+    project({"b.py": "old"})
+    (tmp_path / "outside").write_text("new")
+    folder.check_scan({"a.py": ("old", "new")})
+    folder.sh("ln b.py c.py").check_scan({"c.py": (None, "old")})
+    folder.write({"c.py": "new"}).check_scan({"b.py": ("old", "new"), "c.py": ("old", "new")})
+
+
+def test_a_root_that_is_replaced_is_watched_anew(project):
+    folder = project({"a.py": "old"}).sh("cd ..; cp -a project twin; mv project away; mv twin project")
+    folder.check_scan({})
+    folder.write({"a.py": "new"}).check_scan({"a.py": ("old", "new")})
