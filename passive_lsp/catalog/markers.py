@@ -1,7 +1,9 @@
 """Markers: a file name, or `file#dotted.key` for one key of a TOML or JSON file."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
+from fnmatch import translate
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -34,6 +36,17 @@ def marked(folders: Iterable[Path], markers: Iterable[str]) -> list[Path]:
 
 def file_of(marker: str) -> str:
     return marker.partition("#")[0]
+
+
+class Names:
+    """Tells quickly whether a name is one of many, a few of which hold `*`. Letter case does not count."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._plain = {name.lower() for name in names}
+        self._patterned = re.compile("|".join(translate(name) for name in self._plain if "*" in name) or "(?!)")
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self._plain or self._patterned.match(name.lower()) is not None
 
 
 def is_changed(marker: str, change: Change) -> bool:

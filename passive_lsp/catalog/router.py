@@ -1,9 +1,7 @@
 """Decides which servers check a file, and at which root."""
 
 import os
-import re
 from collections.abc import Collection, Iterable
-from fnmatch import translate
 from pathlib import Path, PurePosixPath
 
 from attrs import define, field
@@ -11,11 +9,12 @@ from wcmatch import glob
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.locate import Launch, Located, Locator
-from passive_lsp.catalog.markers import file_of, folders_above, is_changed, marked
+from passive_lsp.catalog.markers import Names, file_of, folders_above, is_changed, marked
 from passive_lsp.catalog.server import Server, endings_of
 from passive_lsp.catalog.table import built_in
 from passive_lsp.catalog.trust import Request
 from passive_lsp.core.edits import Change
+from passive_lsp.files.walker import entries_of
 
 _TRUST_ADVICE = "A person can review and allow that with `passive-lsp trust`"
 
@@ -41,7 +40,8 @@ class Router:
 
     def wants_text(self, path: str) -> bool:
         """Whether any server may check this file or depend on it. Safe to call from the scanning thread."""
-        return self._wanted.search(path) is not None
+        lower = path.lower()
+        return lower[lower.rfind(".") :] in self._kinds or lower.endswith(self._endings) or self._is_marker(path)
 
     def route(self, path: str) -> Route:
         route = self._route_by_type(path)
@@ -58,16 +58,32 @@ class Router:
         if (names := self._by_kind.get(kind)) is None:
             covering = [*self._servers.values(), *self._untrusted]
             names = self._by_kind[kind] = tuple(dict.fromkeys(s.name for s in covering if s.language_of(name)))
+        folder = self._anchor(folder) if names else ""
         if (route := self._routes.get((folder, names))) is None:
             route = self._routes[folder, names] = self._choose(self._workspace / folder, name, names)
         return route
+
+    def _anchor(self, folder: str) -> str:
+        """The nearest folder that may hold a marker. All below it are routed alike."""
+        passed = []
+        while folder not in self._anchors:
+            passed.append(folder)
+            if any(name in self._marker_heads for name in entries_of(f"{self._workspace}/{folder}")):
+                self._anchors[folder] = folder
+            else:
+                folder = folder.rpartition("/")[0]
+        self._anchors |= dict.fromkeys(passed, self._anchors[folder])
+        return self._anchors[folder]
+
+    def _is_marker(self, path: str) -> bool:
+        return path.rpartition("/")[2] in self._marker_tails
 
     def refresh(self, changed: Collection[str]) -> bool:
         """Look again at markers, programs and trust. True if routes may differ from now on."""
         trusted = self._catalog.is_trusted()
         outdated = (
             trusted != self._trusted
-            or any(map(self._markers.search, changed))
+            or any(map(self._is_marker, changed))
             or any(self._search(server, root) != found for (_, root), (server, found) in self._located.items())
         )
         if outdated:
@@ -77,7 +93,7 @@ class Router:
 
     def configured_by(self, change: Change) -> set[str]:
         """The names of the servers whose configuration this changes."""
-        servers = self.servers() if self._markers.search(change.path) else ()
+        servers = self.servers() if self._is_marker(change.path) else ()
         return {server.name for server in servers if any(is_changed(marker, change) for marker in server.config)}
 
     def requests(self) -> list[Request]:
@@ -116,10 +132,10 @@ class Router:
         markers = {file_of(m) for s in everyone for m in (*s.roots, *s.outer_roots, *s.chosen_by, *s.config)}
         endings = {key for server in everyone for key in (*server.languages, *server.reads)}
         self._kinds = {ending.lower() for ending in endings}
-        names = "|".join(translate(marker).removesuffix(r"\Z").replace(".*", "[^/]*") for marker in markers)
-        self._markers = re.compile(rf"(?:^|/)(?:{names or '(?!)'})\Z")
-        suffixes = "|".join(map(re.escape, endings)) or "(?!)"
-        self._wanted = re.compile(rf"(?i:{suffixes})\Z|{self._markers.pattern}")
+        self._endings = tuple(self._kinds)
+        self._marker_heads = Names(marker.partition("/")[0] for marker in markers)
+        self._marker_tails = Names(marker.rpartition("/")[2] for marker in markers)
+        self._anchors = {"": ""}
 
     def _choose(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
         route = Route()

@@ -56,6 +56,8 @@ class Server:
     reach: Literal["file", "project"] = "project"
     config: tuple[str, ...] = ()
     """Markers of its configuration, as globs. It is restarted when one changes."""
+    module: str = ""
+    """A regular expression for the text of a file whose names others can use only by importing it."""
     reads: tuple[str, ...] = ()
     """Suffixes of files that it does not check but that sources import."""
     writes: tuple[str, ...] = ()

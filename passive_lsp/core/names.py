@@ -44,6 +44,11 @@ def module_names(path: str) -> set[str]:
     return {max(words, key=len)} if words else set()
 
 
+def stands_for_folder(path: str) -> bool:
+    """Such a file can be imported as `.`, with no name at all."""
+    return PurePosixPath(path).name.partition(".")[0] in _FOLDER_MODULES
+
+
 def changed_names(change: Change) -> set[str]:
     """What a file must name to notice the change: for one that came or went, its module."""
     return module_names(change.path) if change.before is None or change.after is None else changed_definitions(change)

@@ -9,6 +9,7 @@ from passive_lsp.core.attachment import Draft
 from passive_lsp.core.edits import Edits
 from passive_lsp.daemon.conversations import Conversations
 from passive_lsp.engine.history import History
+from passive_lsp.engine.minutes import log_delivery
 
 _TO_HAND_OVER = 2.0  # seconds kept back from the hook's time
 
@@ -29,12 +30,19 @@ async def answer(
     conversations: Conversations,
     seconds_left: Callable[[], float],
     hand_over: Callable[[str], Awaitable[bool]],
+    release: Callable[[], None],
 ) -> None:
+    """*release* lets the hook's process go."""
     async with conversations.use(hook.conversation, hook.parent, anew=hook.moment == "begin") as live:
         draft = await _draft(hook, live.history, max(seconds_left() - _TO_HAND_OVER, 0.001))
         if draft and await hand_over(draft.attachment.text):
-            draft.commit()
+            log_delivery(draft.deliver())
+        is_worth_waiting = draft is not None or hook.moment != "tools" or not live.saved or hook.forget
+        if not is_worth_waiting:  # a successor would find the same changes again
+            release()
         await conversations.save(live)
+        if is_worth_waiting:
+            release()
 
 
 async def _draft(hook: Hook, history: History, seconds: float) -> Draft | None:

@@ -136,8 +136,7 @@ class _Server:
                     return
                 case "hook":
                     hook = cattrs.structure(request["hook"], hooks.Hook)
-                    await hooks.answer(hook, conversations, peer.seconds_left, peer.hand_over)
-                    peer.reply({})
+                    await hooks.answer(hook, conversations, peer.seconds_left, peer.hand_over, lambda: peer.reply({}))
                     records.note(self._root, f"hook-{hook.host}", moment=hook.moment)
                 case "greet":
                     peer.reply({})

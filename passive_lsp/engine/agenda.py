@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from attrs import define, field
 
+from passive_lsp.catalog.server import Server
 from passive_lsp.core.edits import Change
 from passive_lsp.engine.territory import Territory
 
@@ -16,6 +17,8 @@ MAX_CHANGED_FILES = 5000
 class Agenda:
     start: bool = False
     """Start the server even if there is nothing to check."""
+    index: bool = False
+    """Read the files' words, so that the first edit need not."""
     edited: Queue = field(factory=dict)
     unread: list[Change] = field(factory=list)
     """Changes for which the files that name them have not been looked up."""
@@ -23,6 +26,8 @@ class Agenda:
     sweep: bool = False
     sweep_is_near: bool = False
     """The change could show anywhere, as when the configuration changed."""
+    sweep_is_awaited: bool = False
+    """The change could show beyond the files that name it, so a turn waits for a sweep that is quick."""
     pushed: Queue = field(factory=dict)
     """Files for which the server published unasked."""
     imported: set[str] = field(factory=set)
@@ -56,17 +61,19 @@ class Agenda:
         if (sources or config) and server.sweep != "none" and not swept:
             self.sweep = True
             self.sweep_is_near |= bool(config) or server.sweep == "pushed"
-        if server.reach == "project" and server.sweep != "pushed":
+            self.sweep_is_awaited |= self.sweep_is_near
+        if _looks_up_names(server):
             self.unread += sources
             if config and server.sweep == "none":
                 self.near |= dict.fromkeys(territory.files())
 
     def warm_up(self, territory: Territory, *, swept: bool) -> None:
         self.start = True
+        self.index = _looks_up_names(territory.server)
         if territory.server.sweep != "none":
             self.sweep = not swept
         elif most := territory.server.warm_files:
-            files = territory.files()
+            files = territory.some_files(most + 1)
             self.far |= dict.fromkeys(files if len(files) <= most else files[:1])
 
     def give_up(self, queue: Queue, paths: Iterable[str], reason: str) -> None:
@@ -80,3 +87,7 @@ class Agenda:
         again = list(filter(territory.owns, sorted(self.failed.keys() - self.retried)))[:MAX_CHANGED_FILES]
         self.retried.update(again)
         self.edited |= dict.fromkeys(again)
+
+
+def _looks_up_names(server: Server) -> bool:
+    return server.reach == "project" and server.sweep != "pushed"

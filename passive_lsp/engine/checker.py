@@ -15,7 +15,6 @@ from passive_lsp.catalog.locate import Launch
 from passive_lsp.catalog.reading import Reading
 from passive_lsp.core.diagnostic import Report
 from passive_lsp.core.edits import Change
-from passive_lsp.core.names import changed_names, module_names
 from passive_lsp.core.registry import Key
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.agenda import MAX_CHANGED_FILES, Agenda, Queue
@@ -129,7 +128,7 @@ class Checker:
 
     def has_quick_sweep(self, limit: float) -> bool:
         """Whether a sweep, or the rewind after it, is under way that should end within *limit*."""
-        return self.launch.server.sweep != "none" and self._generation > 0 and self.sweep_seconds <= limit
+        return self.launch.server.sweep != "none" and self.agenda.sweep_is_awaited and self.sweep_seconds <= limit
 
     def status_of(self, path: str) -> Unchecked | None:
         name = self.launch.server.name
@@ -169,6 +168,7 @@ class Checker:
             registry.expire(self.key)
             self._follow()
         agenda.sweep = server.sweep != "none"
+        agenda.sweep_is_awaited |= paths is None or server.reach == "file"
         agenda.pushed.clear()
         agenda.far.clear()
         client = self.supervisor.client
@@ -226,12 +226,15 @@ class Checker:
         agenda.unfinished.clear()
         if agenda.sweep:
             return self._sweep
+        agenda.sweep_is_awaited = False
         if agenda.imported:
             return self._look_up_importers
         if agenda.far:
             return partial(self._check, agenda.far)
         if agenda.start:
             return self._start
+        if agenda.index:
+            return self._index
         if client and self.supervisor.is_ready:
             client.synchronise()
             if agenda.pushed:  # no step of its own, so that a server that never stops pushing still counts as idle
@@ -315,15 +318,18 @@ class Checker:
         self.agenda.sweep = self.agenda.sweep_is_near = False
 
     async def _look_up_names(self) -> None:
-        changes, words = list(self.agenda.unread), self.territory.words
-        modules = set().union(*(module_names(change.path) for change in changes))
-        paths = await asyncio.to_thread(lambda: words.naming(set().union(*map(changed_names, changes)), modules))
-        self.agenda.near |= dict.fromkeys(paths)
+        changes = list(self.agenda.unread)
+        spread = await asyncio.to_thread(self.territory.reach.of, changes)
+        self.agenda.near |= dict.fromkeys(spread.near)
+        self.agenda.sweep_is_awaited |= spread.may_go_further
         del self.agenda.unread[: len(changes)]
+
+    async def _index(self) -> None:
+        self.agenda.index = await asyncio.to_thread(self.territory.reach.words.read_some, _BATCH)
 
     async def _look_up_importers(self) -> None:
         paths, self.agenda.imported = self.agenda.imported, set()
-        self.agenda.far |= dict.fromkeys(await asyncio.to_thread(self.territory.words.importers, paths))
+        self.agenda.far |= dict.fromkeys(await asyncio.to_thread(self.territory.reach.words.importers, paths))
 
     def _take_pushes(self, client: Client) -> None:
         paths, self.agenda.pushed = self.agenda.pushed, {}

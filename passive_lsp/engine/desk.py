@@ -17,14 +17,14 @@ from passive_lsp.files.snapshot import Snapshot
 from passive_lsp.lsp.client import Client, NoAnswer
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.desk import Survey, T
-from passive_lsp.tools.toolbox import Tools
+from passive_lsp.tools.toolbox import Run, Tools
 
 _ATTEMPTS = 3
 _SURVEY_SECONDS = 300
 
 
-def tools_of(hub: Hub, memory: Memory | None = None, *, read_only: bool = False) -> Tools:
-    return Tools(partial(HubDesk, hub, memory, read_only=read_only))
+def tools_of(hub: Hub, memory: Memory | None = None, *, read_only: bool = False, run: Run = lambda work: work) -> Tools:
+    return Tools(partial(HubDesk, hub, memory, read_only=read_only), run)
 
 
 class HubDesk:
@@ -74,7 +74,7 @@ class HubDesk:
         return self._used[launch.key].read(report)
 
     async def naming(self, launch: Launch, word: str) -> list[str]:
-        return await asyncio.to_thread(self._used[launch.key].territory.words.naming, [word])
+        return await asyncio.to_thread(self._used[launch.key].territory.reach.words.naming, [word])
 
     @asynccontextmanager
     async def watch(self, earlier: Mapping[str, str | None]) -> AsyncIterator[Callable[[], Awaitable[Survey]]]:

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
@@ -25,6 +26,7 @@ from passive_lsp.files.tree import Scan, Tree
 from passive_lsp.log import log
 
 _T = TypeVar("_T")
+_SAMPLE = 2000  # files that decide which servers to warm up
 
 
 class Hub:
@@ -229,7 +231,8 @@ class Hub:
 
     def _top_level_launches(self) -> list[Launch]:
         router, root = self.site.router, self.site.tree.root
-        routes = (router.route(path) for path in self.site.tree.paths if router.wants_text(path))
+        paths = self.site.tree.paths
+        routes = map(router.route, islice(paths, 0, None, len(paths) // _SAMPLE + 1))
         launches: dict[str, Launch] = {}
         files: Counter[str] = Counter()
         for launch in (launch for route in routes for launch in route.launches if launch.root == root):

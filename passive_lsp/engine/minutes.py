@@ -26,15 +26,6 @@ class Minutes:
         paths = [path for path, turn in builder.edited_in_turn.items() if turn == builder.turn]
 
         def finish(told: Attachment | None) -> None:
-            if told:
-                log().info(
-                    "attachment.delivered",
-                    diagnostics=len(told.diagnostics),
-                    omitted=told.omitted,
-                    fixed=told.fixed,
-                    unchecked=len(told.unchecked),
-                    characters=len(told.text),
-                )
             if not site.journal.is_on:
                 return
             is_eventful = bool(paths or told or moment == "stop")
@@ -84,3 +75,14 @@ def _server(checker: Checker) -> dict[str, Any]:
         "capabilities": session.capabilities if session else None,
         "registered": sorted(set(session.handlers.registered.values())) if session else [],
     }
+
+
+def log_delivery(told: Attachment) -> None:
+    log().info(
+        "attachment.delivered",
+        diagnostics=len(told.diagnostics),
+        omitted=told.omitted,
+        fixed=told.fixed,
+        unchecked=len(told.unchecked),
+        characters=len(told.text),
+    )

@@ -1,15 +1,16 @@
 """The files of one server instance, and what a change means to it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
+from itertools import islice
 from pathlib import PurePosixPath
 
 from passive_lsp.catalog.locate import Launch
 from passive_lsp.catalog.markers import file_of, is_changed
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.edits import Change
+from passive_lsp.engine.reach import Reach
 from passive_lsp.files.tree import Tree
-from passive_lsp.files.words import WordIndex
 
 
 class Territory:
@@ -18,6 +19,8 @@ class Territory:
     def __init__(self, launch: Launch, router: Router, tree: Tree) -> None:
         self._launch, self._router, self._tree = launch, router, tree
         self.server = launch.server
+        self._listed: Collection[str] = ()
+        self._files: list[str] = []
         self._modules_seen: set[str] = set()
         self.is_own_module: Callable[[str], bool] = lambda name: name in self._modules_seen or name in self._modules
 
@@ -29,7 +32,13 @@ class Territory:
         return path in self._tree.paths and (self.owns(path) or self._is_config_file(path))
 
     def files(self) -> list[str]:
-        return sorted(filter(self.owns, self._tree.paths))
+        if self._listed is not (paths := self._tree.paths):
+            come = filter(self.owns, (path for path in paths if path not in self._listed))
+            self._listed, self._files = paths, sorted([*filter(paths.__contains__, self._files), *come])
+        return self._files
+
+    def some_files(self, most: int) -> list[str]:
+        return sorted(islice(filter(self.owns, self._tree.paths), most))
 
     def is_source(self, path: str) -> bool:
         """Whether its results may depend on this file. Its files can import those of another root."""
@@ -48,12 +57,12 @@ class Territory:
 
     def note_change(self, path: str) -> None:
         self._modules_seen.update(self._module_of(path))
-        if "words" in vars(self):
-            self.words.note_change(path)
+        if "reach" in vars(self):
+            self.reach.note_change(path)
 
     @cached_property
-    def words(self) -> WordIndex:
-        return WordIndex(self._tree.root, self.files())
+    def reach(self) -> Reach:
+        return Reach(self.server, self._tree, self.files())
 
     @cached_property
     def _modules(self) -> set[str]:
@@ -61,10 +70,10 @@ class Territory:
 
     def _module_of(self, path: str) -> Iterable[str]:
         """The names under which the file could be imported at top level: those that are in no package."""
-        file = PurePosixPath(path)
-        for step in (file, *file.parents[:-1]):
-            if f"{step.parent}/__init__.py" not in self._tree.paths:
-                yield step.name.partition(".")[0]
+        while path:
+            path, _, name = path.rpartition("/")
+            if f"{path}/__init__.py" not in self._tree.paths:
+                yield name.partition(".")[0]
 
     def _is_config_file(self, path: str) -> bool:
         if not any(PurePosixPath(path).match(file_of(marker)) for marker in self.server.config):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,12 +11,43 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.engine.conversation import Conversation
 from passive_lsp.engine.hub import Hub
+from passive_lsp.engine.thread import LoopThread
 
 StrPath = str | os.PathLike[str]
 
 
-class Workspace:
-    """Use it with `async with`. Bad settings raise `SettingsError` at once; no server fault ever raises."""
+class Engine:
+    """An open workspace: its hub, and the thread to which all of the hub's state belongs."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.thread = LoopThread()
+        self._opening = self.thread.call(lambda: asyncio.create_task(Hub.open(catalog)))
+
+    async def hub(self) -> Hub:
+        """On the thread."""
+        return await asyncio.shield(self._opening)
+
+    async def conversation(self, *, read_only: bool, keep: Callable[[Diagnostic], bool] | None) -> Conversation:
+        """On the thread."""
+        hub = await self.hub()
+        await hub.scan()
+        return Conversation(hub, self.thread, read_only=read_only, keep=keep)
+
+    def close(self) -> None:
+        """Blocks."""
+
+        async def close_hub() -> None:
+            with suppress(Exception):  # if it could not be opened, its opener has heard why
+                await self.hub()
+            if not self._opening.exception():
+                await self._opening.result().close()
+
+        self.thread.call(lambda: asyncio.create_task(close_hub()))
+        self.thread.end()
+
+
+class Project:
+    """What the two kinds of workspace share."""
 
     def __init__(
         self,
@@ -29,18 +61,39 @@ class Workspace:
         self._catalog = Catalog(self.root, config, [Path(folder).expanduser().absolute() for folder in folders])
         self.skipped_plugins = tuple(self._catalog.skipped)
         """The plugin entries that could not be loaded, each with its file and reason."""
-        self._hub: Hub | None = None
+        self._engine: Engine | None = None
+
+    def _start(self) -> Engine:
+        if self._engine:
+            raise RuntimeError("This workspace is open already. Share it, and give each history a conversation.")
+        self._engine = Engine(self._catalog)
+        return self._engine
+
+    def _started(self, statement: str = "async with") -> Engine:
+        if self._engine is None:
+            raise RuntimeError(f"The workspace is not open. Use it as `{statement} Workspace(root) as workspace`.")
+        return self._engine
+
+    def _end(self) -> None:
+        engine, self._engine = self._engine, None
+        if engine:
+            engine.close()
+
+
+class Workspace(Project):
+    """Use it with `async with`. Bad settings raise `SettingsError` at once; no server fault ever raises."""
 
     async def __aenter__(self) -> Self:
-        if self._hub:
-            raise RuntimeError("This workspace is open already. Share it, and give each history a conversation.")
-        self._hub = await Hub.open(self._catalog)
+        engine = self._start()
+        try:
+            await engine.thread.run(engine.hub())
+        except BaseException:
+            await self.__aexit__()
+            raise
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
-        hub, self._hub = self._hub, None
-        if hub:
-            await asyncio.shield(hub.close())
+        await asyncio.shield(asyncio.to_thread(self._end))
 
     async def conversation(
         self, *, read_only: bool = False, keep: Callable[[Diagnostic], bool] | None = None
@@ -49,7 +102,5 @@ class Workspace:
 
         A *read_only* conversation cannot edit, so it is told nothing. *keep* filters the diagnostics.
         """
-        if self._hub is None:
-            raise RuntimeError("The workspace is not open. Use it as `async with Workspace(root) as workspace`.")
-        await self._hub.scan()
-        return Conversation(self._hub, read_only=read_only, keep=keep)
+        engine = self._started()
+        return await engine.thread.run(engine.conversation(read_only=read_only, keep=keep))

@@ -5,6 +5,7 @@ Invariant: the watch only narrows the search. A look at every file, which is the
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Set
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,7 +61,7 @@ class Census:
         if self._may_watch:
             self._watch = Watch(self._root, self._listing)
         listed = self._list()
-        stamps = self._differing(listed | pinned, known)
+        stamps = self._differing(chain(listed, pinned), known)
         stamps |= dict.fromkeys(known.keys() - listed - pinned)
         self._linked = {path for path in self._linked if path not in stamps} | _hard_linked(stamps)
         return Count(stamps, listed)
@@ -86,14 +87,14 @@ class Census:
             self._ignored.add(path)
         return Count(stamps, listed) if _hard_linked(stamps) <= self._linked else None
 
-    def _list(self) -> set[str]:
+    def _list(self) -> Set[str]:
         self._ignored.clear()
         if self._watch:
             self._indexes = {file: stamp_of(file) for file in self._listing.indexes()}
         listed = self._listing.files()
         if self._watch:
             self._watch.cover(listed)
-        return set(listed)
+        return dict.fromkeys(listed).keys()  # in order, in which the disk is quickest to answer
 
     def _differing(self, paths: Iterable[str], known: Mapping[str, Stamp]) -> dict[str, Stamp | None]:
         prefix = self._prefix

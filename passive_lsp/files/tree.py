@@ -64,7 +64,8 @@ class Tree:
 
     @property
     def paths(self) -> Collection[str]:
-        return self._stamps.keys()
+        """Another object whenever a file has come or gone."""
+        return self._stamps
 
     def text(self, path: str) -> str | None:
         """What the last scan saw, or None if that was no source text."""

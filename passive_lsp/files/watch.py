@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from passive_lsp.files.content import stamp_of
-from passive_lsp.files.listing import BOUNDARIES, RULE_NAMES, Listing, entries_of, folders_of
+from passive_lsp.files.listing import RULE_NAMES, Listing, folders_of
+from passive_lsp.files.walker import BOUNDARIES, Walker, entries_of
 from passive_lsp.system.inotify import Inotify, Notices
 
 _MOST_FOLDERS = 64  # that came or went; beyond this it is quicker to begin again
@@ -51,7 +52,7 @@ class Watch:
             if any(boundary.startswith(folders) for boundary in self._boundaries):
                 return None
             self._inotify.remove(folders)
-            files.update(self._walk(self._not_ignored(folders)))
+            files.update(self._walk(self._not_ignored(folders, self._listing.walker())))
         if any(path.rstrip("/").rpartition("/")[2] in RULE_NAMES for path in (*files, *notices.folders)):
             return None
         return Notices(files, set(folders))
@@ -62,6 +63,7 @@ class Watch:
     def _walk(self, level: list[str]) -> list[str]:
         """Returns the paths of all that it saw."""
         seen: list[str] = []
+        walker = self._listing.walker()
         while level:
             inner: list[str] = []
             for folder in filter(self._inotify.add, level):
@@ -72,14 +74,16 @@ class Watch:
                     if folder not in self._needed:
                         continue
                 inner += [f"{folder}{name}/" for name, is_folder in entries.items() if is_folder]
-            level = self._not_ignored([f for f in inner if f not in self._inotify.watched and self._may_enter(f)])
+            level = self._not_ignored(
+                [f for f in inner if f not in self._inotify.watched and self._may_enter(f)], walker
+            )
         return seen
 
     def _may_enter(self, folder: str) -> bool:
         return folder in self._needed or self._listing.may_enter(folder)
 
-    def _not_ignored(self, folders: Collection[str]) -> list[str]:
-        ignored = self._listing.ignored_folders(folders) - self._needed
+    def _not_ignored(self, folders: Collection[str], walker: Walker) -> list[str]:
+        ignored = self._listing.ignored_folders(folders, walker) - self._needed
         return [folder for folder in folders if folder not in ignored]
 
     def _root_identity(self) -> tuple[int, int]:

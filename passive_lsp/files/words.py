@@ -13,7 +13,7 @@ _IMPORTED = "import "
 
 
 class WordIndex:
-    """Files are read when the first question comes. Questions block, so ask them on a worker thread."""
+    """Files are read by the time of the first question. Questions block, so ask them on a worker thread."""
 
     def __init__(self, root: Path, paths: Iterable[str]) -> None:
         self._root = root
@@ -25,6 +25,12 @@ class WordIndex:
 
     def note_change(self, path: str) -> None:
         self._changed.add(path)
+
+    def read_some(self, most: int) -> bool:
+        """Ahead of the first question. False if none are left."""
+        with self._lock:
+            self._read(most)
+        return bool(self._unread)
 
     def naming(self, names: Collection[str], modules: Collection[str] = ()) -> list[str]:
         """The files that hold any of *names*; first those that hold the rarest and the most.
@@ -57,15 +63,18 @@ class WordIndex:
         unchanged = [path for path in self._files.get(word, ()) if path not in self._reread]
         return unchanged + [path for path, words in self._reread.items() if word in words]
 
-    def _catch_up(self) -> None:
-        while self._unread:
+    def _read(self, most: int) -> None:
+        for _ in range(min(most, len(self._unread))):
             path = self._unread.pop()
             for word in self._words(path):
                 self._files[word].append(path)
+
+    def _catch_up(self) -> None:
+        self._read(len(self._unread))
         while self._changed:
             path = self._changed.pop()
             self._reread[path] = self._words(path)
 
     def _words(self, path: str) -> frozenset[str]:
-        text = text_or_none(self._root / path) or ""
+        text = text_or_none(f"{self._root}/{path}") or ""
         return frozenset(WORD.findall(text)).union(_IMPORTED + word for word in imported_words(text))

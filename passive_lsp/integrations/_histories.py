@@ -6,15 +6,14 @@ import os
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Coroutine, Hashable, Iterable, Iterator
+from collections.abc import Coroutine, Hashable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, TypeVar
 
 from attrs import Factory, define
 
-from passive_lsp import Attachment, Conversation, Workspace, blocking
+from passive_lsp import Conversation, Workspace, blocking
 from passive_lsp.log import log
 
 Project = str | os.PathLike[str] | Workspace | Conversation | blocking.Workspace | blocking.Conversation
@@ -64,7 +63,7 @@ class _OwnWorkspace:
 
 @define
 class _History:
-    chat: Conversation | blocking.Conversation
+    chat: Conversation
     told: set[str] = Factory(set)
     held_for: str | None = None
 
@@ -77,11 +76,9 @@ class Histories:
         self._lock = threading.Lock()
         self._by_key: OrderedDict[Hashable, _History] = OrderedDict()
         self._is_closed = False
-        self._is_async = isinstance(project, Workspace | Conversation)
-        self._home = _running_loop() if self._is_async else None
         self._source: _History | _OwnWorkspace | Workspace | blocking.Workspace
         if isinstance(project, Conversation | blocking.Conversation):
-            self._source = _History(project)
+            self._source = _History(_awaitable(project))
         elif isinstance(project, Workspace | blocking.Workspace):
             self._source = project
         else:
@@ -102,7 +99,7 @@ class Histories:
             return None
         if visible is not None and not history.told.issubset(visible):
             await self.forget(key)
-        if (attachment := await self._ask(history, partial(history.chat.before_turn, wait=self._wait))) is None:
+        if (attachment := await history.chat.before_turn(wait=self._wait)) is None:
             return None
         if attachment.fixed:
             history.held_for = None
@@ -112,7 +109,7 @@ class Histories:
     async def before_stop(self, key: Hashable) -> str | None:
         if (history := await self._history(key)) is None:
             return None
-        attachment = await self._ask(history, history.chat.before_stop)
+        attachment = await history.chat.before_stop()
         # A history that is trimmed at every turn forgets at every turn, and must still be able to end.
         if attachment is None or attachment.text == history.held_for:
             return None
@@ -127,12 +124,6 @@ class Histories:
 
     def block_on(self, work: Coroutine[Any, Any, _T]) -> _T:
         """For a framework's synchronous hooks."""
-        if self._is_async and self._home in (None, _running_loop()):
-            work.close()
-            raise RuntimeError(
-                "A synchronous run would block the event loop of this workspace. "
-                "Run the agent asynchronously, or pass a folder or a passive_lsp.blocking.Workspace."
-            )
         with ThreadPoolExecutor(1) as thread:  # this one may have a running loop, as in a notebook
             return thread.submit(asyncio.run, work).result()
 
@@ -154,12 +145,11 @@ class Histories:
             if key in self._by_key:
                 self._by_key.move_to_end(key)
                 return self._by_key[key]
-        chat: Conversation | blocking.Conversation | None
         if isinstance(self._source, Workspace):
-            chat = await self._at_home(self._source.conversation())
+            chat = await self._source.conversation()
+        elif made := await asyncio.to_thread(self._source.conversation):
+            chat = _awaitable(made)
         else:
-            chat = await asyncio.to_thread(self._source.conversation)
-        if chat is None:
             return None
         with self._lock:
             history = None if self._is_closed else self._by_key.setdefault(key, _History(chat))
@@ -171,42 +161,7 @@ class Histories:
             await asyncio.to_thread(spare.close)
         return history
 
-    async def _ask(self, history: _History, question: Callable[[], Any]) -> Attachment | None:
-        if self._is_async:
-            answer: Attachment | None = await self._at_home(question())
-            return answer
 
-        # A thread cannot be cancelled and still drains, so what it took must be told again.
-        abandoned, drained = threading.Event(), threading.Event()
-
-        def ask() -> Attachment | None:
-            taken: Attachment | None = question()
-            if taken:
-                drained.set()
-                if abandoned.is_set():
-                    history.chat.forget()
-            return taken
-
-        try:
-            return await asyncio.to_thread(ask)
-        except asyncio.CancelledError:
-            abandoned.set()
-            if drained.is_set():
-                history.chat.forget()
-            raise
-
-    async def _at_home(self, work: Coroutine[Any, Any, _T]) -> _T:
-        """An async workspace belongs to one loop: where the adapter was made, or else first used."""
-        here = asyncio.get_running_loop()
-        if self._home is None or self._home.is_closed():
-            self._home = here
-        if self._home is here:
-            return await work
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._home))
-
-
-def _running_loop() -> asyncio.AbstractEventLoop | None:
-    try:
-        return asyncio.get_running_loop()
-    except RuntimeError:
-        return None
+def _awaitable(chat: Conversation | blocking.Conversation) -> Conversation:
+    """A blocking turn on a thread could not be cancelled, and would still drain."""
+    return chat._inner if isinstance(chat, blocking.Conversation) else chat

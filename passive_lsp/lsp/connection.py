@@ -16,7 +16,7 @@ from typing import Any, Protocol, cast
 from lsprotocol import types
 
 from passive_lsp.log import log
-from passive_lsp.lsp.framing import MAX_MESSAGE_BYTES, MAX_NESTING, Decoder, MessageTooLarge, encode, is_too_deep
+from passive_lsp.lsp.framing import MAX_MESSAGE_BYTES, MAX_NESTING, Decoder, MessageTooLarge, encode, is_too_deep, parse
 from passive_lsp.lsp.wire import to_json
 from passive_lsp.system.processes import SPAWN_OPTIONS, end_tree, guarded
 
@@ -185,7 +185,7 @@ class Connection(asyncio.SubprocessProtocol):
     def _receive(self, body: bytes) -> None:
         self._unasked += 1
         try:
-            message = self._refuse(body) if is_too_deep(body) else json.loads(body.decode(errors="replace"))
+            message = self._refuse(body) if is_too_deep(body) else parse(body)
             self.silent_since = None
             if message.get("method") in (None, types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS):
                 self.tap("received", body)

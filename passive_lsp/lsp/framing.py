@@ -1,7 +1,9 @@
 """LSP's framing, without I/O. Invariant: the same bytes give the same messages however they are split."""
 
+import json
 import re
 from collections.abc import Iterator
+from typing import Any
 
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
 MAX_NESTING = 200
@@ -12,6 +14,7 @@ _HEADER = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_HEADER = 1024
+_LARGE = 256 * 1024  # bytes
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]"), bytes(set(range(256)).difference(b"[]{}"))
 
@@ -24,11 +27,16 @@ def encode(body: bytes) -> bytes:
     return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
 
 
+def parse(body: bytes) -> Any:
+    """The parser keeps every other thread waiting, except while it calls a hook."""
+    return json.loads(body.decode(errors="replace"), object_hook=(lambda found: found) if len(body) > _LARGE else None)
+
+
 def is_too_deep(body: bytes) -> bool:
     """How deep Python's own parser goes depends on its version, and on the stack at the time."""
     if body.count(b"[") + body.count(b"{") <= MAX_NESTING:
         return False
-    brackets = _STRING.sub(b"", body).translate(*_AS_BRACKETS)
+    brackets = _STRING.sub((lambda _: b"") if len(body) > _LARGE else b"", body).translate(*_AS_BRACKETS)
     if b"[" * (MAX_NESTING + 1) in brackets:
         return True
     for _ in range(MAX_NESTING):

@@ -103,7 +103,9 @@ def watched_inodes():
 
 
 def test_no_ignored_folder_is_watched(project):
-    folder = project({".gitignore": "build/\nnode_modules", "src/a.py": "", "build/deep/a.py": "", "node_modules/x/a.py": ""})
+    folder = project(
+        {".gitignore": "build/\nnode_modules", "src/a.py": "", "build/deep/a.py": "", "node_modules/x/a.py": ""}
+    )
     folder.sh("mkdir -p src/empty src/build/deep").check_scan({})
     watched = [path for path in folder.root.rglob("*") if path.stat().st_ino in watched_inodes()]
     assert sorted(watched) == [folder.root / "src", folder.root / "src/empty"]

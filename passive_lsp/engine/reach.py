@@ -1,0 +1,49 @@
+"""Which of a server's files a change may show in, judged by the words that they hold."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from passive_lsp.catalog.markers import Names, file_of
+from passive_lsp.catalog.server import Server
+from passive_lsp.core.edits import Change
+from passive_lsp.core.names import changed_names, module_names, stands_for_folder
+from passive_lsp.files.tree import Tree
+from passive_lsp.files.words import WordIndex
+
+
+class Spread(NamedTuple):
+    near: list[str]
+    """The files that name what changed."""
+    may_go_further: bool
+
+
+class Reach:
+    """Its questions block, so ask them on a worker thread."""
+
+    def __init__(self, server: Server, tree: Tree, files: Sequence[str]) -> None:
+        self._server = server
+        self.words = WordIndex(tree.root, files)
+        self._config_names = Names(file_of(marker).rpartition("/")[2] for marker in server.config)
+        self._config_words = WordIndex(tree.root, filter(self._is_config, tree.paths))
+
+    def note_change(self, path: str) -> None:
+        (self._config_words if self._is_config(path) else self.words).note_change(path)
+
+    def of(self, changes: Sequence[Change]) -> Spread:
+        spreading = [change for change in changes if not self._is_leaf(change)]
+        modules = set().union(*(module_names(change.path) for change in spreading))
+        return Spread(self.words.naming(set().union(*map(changed_names, spreading)), modules), bool(spreading))
+
+    def _is_leaf(self, change: Change) -> bool:
+        """Whether it is a module that nothing imports, not even by an alias that the configuration gives it."""
+        pattern, names = self._server.module, module_names(change.path)
+        if not (pattern and names and change.known and self._server.language_of(change.path)):
+            return False
+        if stands_for_folder(change.path) or self._config_words.naming(names):
+            return False
+        is_module = all(re.search(pattern, text) for text in (change.before, change.after) if text)
+        return is_module and not set(self.words.naming(names, names)) - {change.path}
+
+    def _is_config(self, path: str) -> bool:
+        return path.rpartition("/")[2] in self._config_names

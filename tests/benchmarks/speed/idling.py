@@ -1,0 +1,107 @@
+"""What it costs when there is little or nothing to say: in a very wide tree, and as a hook."""
+
+import asyncio
+import json
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+from passive_lsp import Workspace
+from passive_lsp.daemon.control import stop
+from tests.agent import PATIENCE, Agent, Scripted
+from tests.benchmarks.speed.editing import until_checked
+from tests.benchmarks.speed.projects import BY_SERVER, copies
+from tests.benchmarks.speed.rounds import Row, medians, milliseconds, timed
+from tests.trials.stage import daemon_status, temporary_home
+
+
+def wide_project(root, size):
+    """Ten source files to a folder, and an ignored folder of half as many again."""
+    files = {f"p{n // 1000}/m{n // 10 % 100}/f{n}.py": f"value{n} = {n}\n" for n in range(size)}
+    files |= {f"node_modules/p{n // 10}/f{n}.js": "" for n in range(size // 2)}
+    agent = Agent(root, files)
+    time.sleep(1)  # git reads every file that is as new as its index
+    agent.sh("git status --porcelain")
+    return agent
+
+
+def git_status(agent, _):
+    return timed(lambda: agent.sh("git status --porcelain"))
+
+
+def wide(_):
+    with temporary_home() as folder:
+        small, large = wide_project(folder / "small", 10_000), wide_project(folder / "large", 100_000)
+        # The scripted server costs the same at any size, so what is left is ours.
+        entry = Scripted(folder / "server", "pull", languages={".py": "python"}).entry
+        config, stalls = {"servers": {"scripted": entry}}, []
+        opening, status = medians(
+            5, lambda _: asyncio.run(_open(large.root, config, stalls)), partial(git_status, large)
+        )
+        remark = f"the application's event loop was held up for at most {milliseconds(max(stalls))}"
+        yield Row("Opening a conversation, 100,000 files", opening, "`git status`", status, 3, 0, remark)
+        try:
+            for agent in (small, large):
+                agent.start(**config).warmed()
+            idle, status = medians(15, lambda _: timed(large.chat.before_turn), partial(git_status, large))
+            yield Row("Turn with no edit, 100,000 files", idle, "`git status`", status, 0.05)
+            in_large, in_small = medians(31, partial(_edit, large), partial(_edit, small))
+            yield Row("One edit, 100,000 files", in_large, "10,000 files", in_small, 1.25)
+        finally:
+            small.close()
+            large.close()
+
+
+def _edit(agent, number):
+    began = time.perf_counter()
+    agent.write("p0/m0/f0.py", f"error: number {number}\n")
+    [turn] = until_checked(agent)
+    seconds = time.perf_counter() - began
+    assert turn.diagnostics
+    agent.turn()
+    return seconds
+
+
+async def _open(root, config, stalls):
+    async def tick():
+        while True:
+            began = time.perf_counter()
+            await asyncio.sleep(0.001)
+            stalls.append(time.perf_counter() - began)
+
+    began, workspace = time.perf_counter(), Workspace(root, config=config)
+    ticking = asyncio.create_task(tick())
+    async with workspace:
+        await workspace.conversation()
+        ticking.cancel()
+        return time.perf_counter() - began
+
+
+def hook(_):
+    with copies("ty", 1) as [agent]:
+        command = [Path(sys.executable).with_name("passive-lsp"), "hook", "claude"]
+
+        def run(event):
+            payload = json.dumps({"session_id": "s", "cwd": str(agent.root), "hook_event_name": event})
+            return subprocess.run(command, input=payload, capture_output=True, text=True, timeout=PATIENCE).stdout
+
+        def with_nothing_to_say(_):
+            began = time.perf_counter()
+            assert run("PostToolBatch") == ""
+            return time.perf_counter() - began
+
+        try:
+            assert run("SessionStart") == run("Stop") == ""
+            bare = [sys.executable, "-c", "pass"]
+            ours, floor = medians(41, with_nothing_to_say, lambda _: timed(lambda: subprocess.run(bare, check=True)))
+            agent.replace(BY_SERVER["ty"].hub, *BY_SERVER["ty"].widen)
+            assert "missing-argument" in run("Stop")
+            status = daemon_status(agent.root)
+        finally:
+            stop(agent.root)
+    remark = (
+        f"on Django the daemon takes {status['memory_mb']:.0f} MB, and ty {status['servers'][0]['memory_mb']:.0f} MB"
+    )
+    yield Row("Hook process with nothing to say", ours, "`python -c pass`", floor, 2.5, 0, remark)
