@@ -78,13 +78,14 @@ class Router:
     def _is_marker(self, path: str) -> bool:
         return path.rpartition("/")[2] in self._marker_tails
 
-    def refresh(self, changed: Collection[str]) -> bool:
-        """Look again at markers, programs and trust. True if routes may differ from now on."""
+    def refresh(self, changed: Collection[str], *, programs: bool = True) -> bool:
+        """Look again at markers, trust and *programs*. True if routes may differ from now on."""
+        located = self._located.items() if programs else ()
         trusted = self._catalog.is_trusted()
         outdated = (
             trusted != self._trusted
             or any(map(self._is_marker, changed))
-            or any(self._search(server, root) != found for (_, root), (server, found) in self._located.items())
+            or any(self._search(server, root) != found for (_, root), (server, found) in located)
         )
         if outdated:
             self._trusted = trusted

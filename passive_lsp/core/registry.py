@@ -35,8 +35,9 @@ class Registry:
 
     def publish(self, server: str, path: str, diagnostics: Iterable[Diagnostic], text: str | None = None) -> None:
         """Replace what *server* said about *path*. Given the file's *text*, problems are followed through edits."""
-        distinct = tuple(sorted(dict.fromkeys(diagnostics), key=lambda d: (d.line, d.column, d.finding)))
-        previous = self._results[server].get(path)
+        previous, distinct = self._results[server].get(path), tuple(diagnostics)
+        if previous is None or previous.report.diagnostics != distinct:
+            distinct = tuple(sorted(dict.fromkeys(distinct), key=lambda d: (d.line, d.column, d.finding)))
         report = Report(distinct, text if distinct else None)
         self._results[server][path] = _Result(report, self._generations[server])
         if previous is None or previous.report.diagnostics != distinct:

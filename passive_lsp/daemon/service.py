@@ -43,7 +43,7 @@ class Service:
     async def _up_to_date(self) -> Conversations:
         while (catalog := self._changed_catalog()) is not None:
             if self._users:
-                self._sources = {self.root: Stamp(0, 0, 0, 0, 0)}  # so that whoever is let in next looks again
+                self._sources = {self.root: (0, 0, 0, 0, 0)}  # so that whoever is let in next looks again
                 await self._gate.wait()
                 continue
             log().info("settings.loaded")

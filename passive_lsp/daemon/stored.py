@@ -44,7 +44,7 @@ def encode(memory: Memory, snapshot: Snapshot, environments: Mapping[str, str], 
         return {"text": out.text(report.text), "diagnostics": list(map(_diagnostic, report.diagnostics))}
 
     def contents(base: Mapping[str, str | Blob]) -> object:
-        return {path: held if isinstance(held, Blob) else out.text(held) for path, held in base.items()}
+        return {path: out.text(held) if isinstance(held, str) else held for path, held in base.items()}
 
     return {
         "version": FORMAT_VERSION,
@@ -109,7 +109,7 @@ def restore(record: Mapping[str, Any], memory: Memory, source: Reader) -> tuple[
     memory.awaited, memory.unreadable = set(record["awaited"]), dict(record["unreadable"])
     tree = record["tree"]
     base = {
-        p: Blob(*held) if isinstance(held, list) else text(held) or "" for p, held in source.part(tree["base"]).items()
+        p: tuple(held) if isinstance(held, list) else text(held) or "" for p, held in source.part(tree["base"]).items()
     }
     since = {path: text(name) for path, name in tree["since"].items()}
     return Snapshot(base, since, int(tree["git_steps"])), dict(record["environments"])

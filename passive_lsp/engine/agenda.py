@@ -26,8 +26,6 @@ class Agenda:
     sweep: bool = False
     sweep_is_near: bool = False
     """The change could show anywhere, as when the configuration changed."""
-    sweep_is_awaited: bool = False
-    """The change could show beyond the files that name it, so a turn waits for a sweep that is quick."""
     pushed: Queue = field(factory=dict)
     """Files for which the server published unasked."""
     imported: set[str] = field(factory=set)
@@ -59,9 +57,8 @@ class Agenda:
         self.unfinished.update(change.path for change in (*config, *sources))
         self.edited |= dict.fromkeys(change.path for change in sources if territory.owns(change.path))
         if (sources or config) and server.sweep != "none" and not swept:
-            self.sweep = True
+            self.sweep |= bool(config) or not _looks_up_names(server)  # else the look-up decides
             self.sweep_is_near |= bool(config) or server.sweep == "pushed"
-            self.sweep_is_awaited |= self.sweep_is_near
         if _looks_up_names(server):
             self.unread += sources
             if config and server.sweep == "none":

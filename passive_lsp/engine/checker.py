@@ -27,7 +27,7 @@ from passive_lsp.engine.supervisor import Supervisor
 from passive_lsp.engine.territory import Territory
 from passive_lsp.engine.tutor import Tutor
 from passive_lsp.files.packages import PackageFolders
-from passive_lsp.files.tree import Scan
+from passive_lsp.files.tree import Event, Scan
 from passive_lsp.log import log
 from passive_lsp.lsp.client import Client, NoAnswer, Silence
 from passive_lsp.lsp.connection import ServerGone
@@ -51,6 +51,7 @@ class Checker:
         self.sweep_seconds = 0.0
         self._generation = 0
         self._swept = False  # whether the registry speaks for the whole project as it is now
+        self._last_read: dict[str, tuple[Report, Report]] = {}  # a sweep finds most files as they were
         self._tutor = Tutor(site, self.learner, self._ask_about_the_past, lambda: self._generation)
         self._step: asyncio.Task[None] | None = None
         self._task = asyncio.create_task(self._work(), name=f"passive-lsp {self.key}")
@@ -63,6 +64,8 @@ class Checker:
         """Take in a scan. The conversations have recorded it already."""
         if self.supervisor.client:
             self.supervisor.client.notice(scan.folders | scan.events)
+        if set(scan.events.values()) - {Event.CHANGED}:  # an import may name an own module now
+            self._last_read.clear()
         if any(map(self.territory.changes_config, scan.changes.values())):
             self.restart(self.launch)
         if sources := list(filter(self.territory.is_source, scan.changes)):
@@ -113,10 +116,16 @@ class Checker:
         self.nudge()
 
     def widen(self, edited: list[str]) -> None:
-        """At a stop, a server without a sweep checks whatever may import the edited files."""
-        if self.launch.server.sweep == "none" and self.launch.server.reach == "project":
-            self.agenda.imported.update(filter(self.territory.is_source, edited))
+        """At a stop, a server sweeps if it can, and else checks whatever may import the edited files."""
+        if sources := list(filter(self.territory.is_source, edited)):
+            self.agenda.sweep |= self._lacks_sweep
+            if self.launch.server.sweep == "none" and self.launch.server.reach == "project":
+                self.agenda.imported.update(sources)
             self.nudge()
+
+    @property
+    def _lacks_sweep(self) -> bool:
+        return self.launch.server.sweep != "none" and not self._swept
 
     def welcome(self, memory: Memory) -> None:
         """A conversation begins, just after a scan, so all that is fresh is its baseline."""
@@ -128,7 +137,7 @@ class Checker:
 
     def has_quick_sweep(self, limit: float) -> bool:
         """Whether a sweep, or the rewind after it, is under way that should end within *limit*."""
-        return self.launch.server.sweep != "none" and self.agenda.sweep_is_awaited and self.sweep_seconds <= limit
+        return self.launch.server.sweep != "none" and self._generation > 0 and self.sweep_seconds <= limit
 
     def status_of(self, path: str) -> Unchecked | None:
         name = self.launch.server.name
@@ -167,8 +176,7 @@ class Checker:
         else:
             registry.expire(self.key)
             self._follow()
-        agenda.sweep = server.sweep != "none"
-        agenda.sweep_is_awaited |= paths is None or server.reach == "file"
+        agenda.sweep |= paths is None and server.sweep != "none"
         agenda.pushed.clear()
         agenda.far.clear()
         client = self.supervisor.client
@@ -226,7 +234,6 @@ class Checker:
         agenda.unfinished.clear()
         if agenda.sweep:
             return self._sweep
-        agenda.sweep_is_awaited = False
         if agenda.imported:
             return self._look_up_importers
         if agenda.far:
@@ -321,7 +328,7 @@ class Checker:
         changes = list(self.agenda.unread)
         spread = await asyncio.to_thread(self.territory.reach.of, changes)
         self.agenda.near |= dict.fromkeys(spread.near)
-        self.agenda.sweep_is_awaited |= spread.may_go_further
+        self.agenda.sweep |= spread.may_go_further and self._lacks_sweep
         del self.agenda.unread[: len(changes)]
 
     async def _index(self) -> None:
@@ -350,9 +357,15 @@ class Checker:
         self.agenda.failed.pop(path, None)
         self.agenda.edited.pop(path, None)
         if self.territory.reports_on(path) or self._site.registry.latest(Key(self.key, path)):
-            muted = ((d, why) for d in report.diagnostics if (why := self._reading.why_muted(d)))
-            self._site.journal.note_muted(self.key, muted)
-            report = self.read(report)
+            if (last := self._last_read.get(path)) is None or last[0] is not report:
+                muted = ((d, why) for d in report.diagnostics if (why := self._reading.why_muted(d)))
+                self._site.journal.note_muted(self.key, muted)
+                last = report, self.read(report)
+            if report.diagnostics:
+                self._last_read[path] = last
+            else:
+                self._last_read.pop(path, None)
+            report = last[1]
             self._site.registry.publish(self.key, path, report.diagnostics, report.text)
             log().debug("diagnostics.published", server=self.key, path=path, count=len(report.diagnostics))
 

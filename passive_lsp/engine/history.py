@@ -156,9 +156,10 @@ class History:
 
     async def _settle(self, wait: float, is_done: Callable[[], bool]) -> None:
         """Scan and wait. Having waited, scan again: nothing may be shown for text that is no longer on disk."""
-        deadline = self._loop.time() + wait
+        deadline, has_waited = self._loop.time() + wait, False
         while self.is_open:
-            await self.hub.scan()
+            await self.hub.scan(programs=not has_waited)
+            has_waited = True
             cutoff = deadline - self.hub.scan_seconds
             if is_done() or self._loop.time() >= cutoff:
                 break

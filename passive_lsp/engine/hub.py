@@ -54,9 +54,9 @@ class Hub:
         tree = await asyncio.to_thread(Tree, catalog.root, router.wants_text, catalog.settings.exclude)
         return cls(catalog, router, tree)
 
-    async def scan(self) -> None:
-        """What is found is nobody's loss if the caller is cancelled."""
-        await asyncio.shield(self._spawn(self._scan()))
+    async def scan(self, *, programs: bool = True) -> None:
+        """What is found is nobody's loss if the caller is cancelled. With *programs*, servers are sought anew."""
+        await asyncio.shield(self._spawn(self._scan(programs=programs)))
 
     def scan_soon(self) -> None:
         self._spawn(self._scan())
@@ -131,7 +131,7 @@ class Hub:
         self.site.tree.census.close()
         self.site.progress.set()
 
-    async def _scan(self) -> None:
+    async def _scan(self, *, programs: bool = True) -> None:
         async with self._scanning:
             site, loop = self.site, asyncio.get_running_loop()
             claims = {path: memory for memory in site.memories for path in memory.claims}
@@ -147,7 +147,7 @@ class Hub:
             scan.moves = [move for move in scan.moves if move.is_commit or move.change.path in scan.changes]
             self.snapshot.git_steps = site.tree.moves.steps_seen if site.tree.moves else 0
             self._tell_conversations(scan, claims)
-            self._tell_checkers(scan)
+            self._tell_checkers(scan, programs=programs)
 
     def _tell_conversations(self, scan: Scan, claims: Mapping[str, Memory]) -> None:
         for memory in self.site.memories:
@@ -159,8 +159,8 @@ class Hub:
                 if other is not owner and other.name != owner.parent:
                     self.disown(other, [path])
 
-    def _tell_checkers(self, scan: Scan) -> None:
-        if self.site.router.refresh(scan.events):
+    def _tell_checkers(self, scan: Scan, *, programs: bool) -> None:
+        if self.site.router.refresh(scan.events, programs=programs):
             self._follow_router()
         for checker in self.checkers.values():
             if checker.packages.changed():

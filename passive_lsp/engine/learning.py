@@ -123,7 +123,8 @@ class Learner:
                 if self.baseline.of(key) is not None:
                     report = self._beside_warm_up(path, report, hindsight)
             self.baseline.learn(key, self._without_told(key, report))
-            if not rewind.sweep:
+            was_seen_closed = path not in past and path not in edits and server.open_only is not None
+            if not rewind.sweep and (not was_seen_closed or any(map(self._is_open_only, present.diagnostics))):
                 self.baseline.asked.add(key)
         if rewind.sweep and past and hindsight.is_exact:
             self.baseline.swept.add(self.launch.key)

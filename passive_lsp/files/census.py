@@ -4,12 +4,12 @@ Invariant: the watch only narrows the search. A look at every file, which is the
 """
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Set
+from collections.abc import Collection, Container, Iterable, Mapping, Set
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from passive_lsp.files.content import Stamp, stamp_of
+from passive_lsp.files.content import LINKS, Stamp, stamp_of
 from passive_lsp.files.git import GitError
 from passive_lsp.files.listing import Listing
 from passive_lsp.files.watch import Watch
@@ -19,7 +19,7 @@ from passive_lsp.log import log
 class Count(NamedTuple):
     stamps: dict[str, Stamp | None]
     """Of the files that differ. None for one that is gone, or no longer listed."""
-    listed: Set[str]
+    listed: Container[str]
     """Of the files that are new, at least those that are not ignored."""
 
 
@@ -62,7 +62,7 @@ class Census:
             self._watch = Watch(self._root, self._listing)
         listed = self._list()
         stamps = self._differing(chain(listed, pinned), known)
-        stamps |= dict.fromkeys(known.keys() - listed - pinned)
+        stamps |= dict.fromkeys(path for path in known if not (path in listed or path in pinned))
         self._linked = {path for path in self._linked if path not in stamps} | _hard_linked(stamps)
         return Count(stamps, listed)
 
@@ -78,7 +78,7 @@ class Census:
         stamps = self._differing(suspects, known)
         new = {path for path in stamps if path not in known}
         if any(stamp_of(file) != stamp for file, stamp in self._indexes.items()):  # git may track other files now
-            listed = self._list()
+            listed = set(self._list())
             stamps |= self._differing(listed - known.keys(), known) | dict.fromkeys(known.keys() - listed - pinned)
         else:
             listed = self._listing.among(new - self._ignored)
@@ -87,14 +87,15 @@ class Census:
             self._ignored.add(path)
         return Count(stamps, listed) if _hard_linked(stamps) <= self._linked else None
 
-    def _list(self) -> Set[str]:
+    def _list(self) -> dict[str, None]:
+        """In order, in which the disk is quickest to answer."""
         self._ignored.clear()
         if self._watch:
             self._indexes = {file: stamp_of(file) for file in self._listing.indexes()}
-        listed = self._listing.files()
+        listed = dict.fromkeys(self._listing.files())
         if self._watch:
             self._watch.cover(listed)
-        return dict.fromkeys(listed).keys()  # in order, in which the disk is quickest to answer
+        return listed
 
     def _differing(self, paths: Iterable[str], known: Mapping[str, Stamp]) -> dict[str, Stamp | None]:
         prefix = self._prefix
@@ -102,4 +103,4 @@ class Census:
 
 
 def _hard_linked(stamps: Mapping[str, Stamp | None]) -> set[str]:
-    return {path for path, stamp in stamps.items() if stamp and stamp.links > 1}
+    return {path for path, stamp in stamps.items() if stamp and stamp[LINKS] > 1}

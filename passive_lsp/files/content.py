@@ -3,7 +3,6 @@
 import os
 import stat
 from pathlib import Path
-from typing import NamedTuple
 
 MAX_SOURCE_BYTES = 4 * 1024 * 1024
 
@@ -12,12 +11,9 @@ class Unreadable(Exception):
     """The file is there, but is not text that a server should be given."""
 
 
-class Stamp(NamedTuple):
-    modified: int
-    changed: int
-    size: int
-    inode: int
-    links: int
+# A named tuple for each file of a large tree would cost as much as the system calls, and burden the collector.
+Stamp = tuple[int, int, int, int, int]
+MODIFIED, CHANGED, SIZE, INODE, LINKS = range(5)
 
 
 def stamp_of(path: str | Path, *, follow_links: bool = False) -> Stamp | None:
@@ -28,7 +24,7 @@ def stamp_of(path: str | Path, *, follow_links: bool = False) -> Stamp | None:
         return None
     if not stat.S_ISREG(status.st_mode):
         return None
-    return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino, status.st_nlink)
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino, status.st_nlink
 
 
 def decode(data: bytes) -> str:

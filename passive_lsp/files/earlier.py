@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from passive_lsp.files.content import Unreadable, decode, text_or_none
 from passive_lsp.files.git import GitError, Repository
@@ -11,12 +10,8 @@ from passive_lsp.files.git import GitError, Repository
 MAX_COPIED_CHARACTERS = 256 * 1024 * 1024
 
 
-class Blob(NamedTuple):
-    """Content that git holds, and the size that the file had on disk."""
-
-    repository: str
-    id: str
-    size: int
+Blob = tuple[str, str, int]
+"""Content that git holds: the repository's prefix, the object's id, and the size that the file had on disk."""
 
 
 class EarlierTexts:
@@ -35,13 +30,13 @@ class EarlierTexts:
         """Those of *paths* whose text is known."""
         held = {path: self.held[path] for path in paths if path in self.held}
         texts = {path: content for path, content in held.items() if isinstance(content, str)}
-        blobs = {path: content for path, content in held.items() if isinstance(content, Blob)}
-        for prefix in {blob.repository for blob in blobs.values()}:
-            own = {path: blob for path, blob in blobs.items() if blob.repository == prefix}
+        blobs = [(path, *content) for path, content in held.items() if not isinstance(content, str)]
+        for prefix in {prefix for _, prefix, _, _ in blobs}:
+            own = [(path, name, size) for path, home, name, size in blobs if home == prefix]
             with suppress(GitError):
-                contents = Repository(self._root / prefix).read([blob.id for blob in own.values()])
-                for (path, blob), content in zip(own.items(), contents, strict=True):
-                    if content is not None and (text := _as_checked_out(content, blob.size)) is not None:
+                contents = Repository(self._root / prefix).read([name for _, name, _ in own])
+                for (path, _, size), content in zip(own, contents, strict=True):
+                    if content is not None and (text := _as_checked_out(content, size)) is not None:
                         texts[path] = text
         return texts
 

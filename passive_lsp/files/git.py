@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -68,12 +68,17 @@ class Repository:
         return [top / os.fsdecode(named).rstrip("\n") if named else usual, *above, *own]
 
     def submodules(self) -> list[str]:
-        return [path for path, _, mode, _ in self._index() if mode == _SUBMODULE_MODE]
+        entries = self._names("ls-files", "-z", "--stage")
+        return [entry.partition("\t")[2] for entry in entries if entry.startswith(_SUBMODULE_MODE)]
 
     def clean_blobs(self) -> dict[str, str]:
         """The object id of each file whose content git holds."""
-        modified = set(self._names("ls-files", "-z", "--modified"))
-        return {path: blob for path, tag, _, blob in self._index() if tag == "H" and path not in modified}
+        entries = self._names("ls-files", "-z", "--stage", "-v")  # each is `H MODE ID STAGE<tab>PATH`
+        tab = entries[0].index("\t") if entries else 0
+        blobs = {entry[tab + 1 :]: entry[len("H 100644 ") : tab - 2] for entry in entries if entry[0] == "H"}
+        for path in self._names("ls-files", "-z", "--modified"):
+            blobs.pop(path, None)
+        return blobs
 
     def read(self, objects: Sequence[str]) -> list[bytes | None]:
         if not objects:
@@ -131,12 +136,6 @@ class Repository:
 
     def _own_file(self, name: str) -> Path:
         return self.folder / os.fsdecode(self._run("rev-parse", "--git-path", name)).rstrip("\n")
-
-    def _index(self) -> Iterator[tuple[str, str, str, str]]:
-        for entry in self._names("ls-files", "-z", "--stage", "-v"):
-            details, _, path = entry.partition("\t")
-            tag, mode, blob, _ = details.split()
-            yield path, tag, mode, blob
 
     def _names(self, *arguments: str) -> list[str]:
         return os.fsdecode(self._run(*arguments)).split("\0")[:-1]

@@ -21,7 +21,7 @@ class Listing:
         self._excluded = GitIgnoreSpec.from_lines(exclude)
         self.is_excluded = lru_cache(maxsize=None)(self._excluded.match_file) if exclude else lambda _: False
         self._submodules: dict[str, tuple[Stamp | None, list[str]]] = {}
-        self._environments: tuple[str, ...] = ()
+        self.environments: tuple[str, ...] = ()
         self.repository = Repository.at(root)
 
     def files(self) -> list[str]:
@@ -33,7 +33,7 @@ class Listing:
 
     def among(self, paths: Collection[str]) -> set[str]:
         """Those that `files` would give, provided that none of `RULE_NAMES` has changed since it last ran."""
-        paths = {path for path in paths if not (self.is_excluded(path) or path.startswith(self._environments))}
+        paths = {path for path in paths if not (self.is_excluded(path) or path.startswith(self.environments))}
         if not self.repository:
             return set(filter(self.walker().reaches, paths))
         if len(paths) > _MOST_NAMED:
@@ -83,14 +83,9 @@ class Listing:
                 yield from self.repositories(f"{prefix}{name}/")
 
     def _from_git(self) -> list[str]:
-        found = [
-            prefix + path
-            for prefix, repository in self.repositories()
-            for path in repository.files(NEVER_SOURCE)
-            if path[-1] != "/"  # a nested repository
-        ]
-        marks = tuple(f"/{mark}" for mark in NOT_SOURCE_MARKS)
-        self._environments = skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))
+        found = [prefix + path for prefix, repository in self.repositories() for path in repository.files(NEVER_SOURCE)]
+        marks = ("/", *(f"/{mark}" for mark in NOT_SOURCE_MARKS))  # the first is a nested repository's
+        self.environments = skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))
         return [path for path in found if not path.startswith(skipped)] if skipped else found
 
 

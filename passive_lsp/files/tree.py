@@ -6,22 +6,33 @@ Invariant: stamps only nominate; a file has changed when its text has.
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 from attrs import define, field
 
 from passive_lsp.core.edits import Change
 from passive_lsp.files.census import Census
-from passive_lsp.files.content import Stamp, Unreadable, read_source, stamp_of, text_or_none
-from passive_lsp.files.earlier import Blob, EarlierTexts
+from passive_lsp.files.content import (
+    CHANGED,
+    MODIFIED,
+    SIZE,
+    Stamp,
+    Unreadable,
+    read_source,
+    stamp_of,
+    text_or_none,
+)
+from passive_lsp.files.earlier import EarlierTexts
 from passive_lsp.files.git import GitError
 from passive_lsp.files.listing import Listing
 from passive_lsp.files.moves import Move, Moves
 
 _SECOND = 10**9
+_COARSEST_TICK = 2 * _SECOND
 
 
 class Event(IntEnum):
@@ -59,8 +70,10 @@ class Tree:
         self._read_ahead: set[str] = set()  # a server was given text that no scan has seen
         self.moves = Moves(self._listing.repository, wants_text) if self._listing.repository else None
         started = time.time_ns()
-        self._stamps = {path: stamp for path, stamp in self.census.take({}).stamps.items() if stamp}
-        self._take_earlier_texts(started)
+        with ThreadPoolExecutor(1) as meanwhile:  # a file that changes by then has a racy stamp, and is read again
+            blobs = meanwhile.submit(self._clean_blobs)
+            self._stamps = cast("dict[str, Stamp]", self.census.take({}).stamps)  # none of nothing can be gone
+        self._take_earlier_texts(blobs.result(), started)
 
     @property
     def paths(self) -> Collection[str]:
@@ -150,24 +163,28 @@ class Tree:
         left = {path for path, stamp in differing.items() if stamp is None and stamp_of(self.root / path)}
         if not any(path.endswith(".gitignore") for path in differing):
             return left
-        last_seen = max((stamp.changed for stamp in self._stamps.values()), default=0)
+        last_seen = max((stamp[CHANGED] for stamp in self._stamps.values()), default=0)
         known = set(self._stamps.values())  # renaming a folder leaves the stamps of its files as they were
         joined = {path: s for path, s in differing.items() if s and path not in self._stamps and s not in known}
-        return left | {path for path, stamp in joined.items() if stamp.changed <= last_seen}
+        return left | {path for path, stamp in joined.items() if stamp[CHANGED] <= last_seen}
 
-    def _take_earlier_texts(self, started: int) -> None:
-        blobs: dict[str, tuple[str, str]] = {}
-        with suppress(GitError):
-            for prefix, repository in self._listing.repositories():
-                blobs |= {prefix + path: (prefix, blob) for path, blob in repository.clean_blobs().items()}
-        for path, stamp in self._stamps.items():
-            if not self._wants_text(path):
-                continue
-            if path in blobs:
-                self.earlier.held[path] = Blob(*blobs[path], stamp.size)
-            else:
+    def _clean_blobs(self) -> dict[str, dict[str, str]]:
+        try:
+            return {prefix: repository.clean_blobs() for prefix, repository in self._listing.repositories()}
+        except GitError:
+            return {}
+
+    def _take_earlier_texts(self, blobs: Mapping[str, Mapping[str, str]], started: int) -> None:
+        stamps, held, wants_text = self._stamps, self.earlier.held, self._wants_text
+        for prefix, ids in blobs.items():
+            for name, blob in ids.items():
+                if (stamp := stamps.get(path := prefix + name)) and wants_text(path):
+                    held[path] = prefix, blob, stamp[SIZE]
+        lately = started - _COARSEST_TICK
+        for path, stamp in stamps.items():
+            if path not in held and wants_text(path):
                 self.earlier.copy(path)
-            if path in self.earlier.held and _is_racy(stamp, started):
+            if (stamp[CHANGED] > lately or stamp[MODIFIED] > lately) and path in held and _is_racy(stamp, started):
                 self._unsure.add(path)
 
 
@@ -187,5 +204,5 @@ def _files_below(paths: Iterable[str]) -> Counter[str]:
 
 def _is_racy(stamp: Stamp, scanned: int) -> bool:
     """A second write within one tick of the file system's clock can leave the stamp as it was."""
-    tick = 2 * _SECOND if stamp.modified % _SECOND == 0 else _SECOND // 50
-    return max(stamp.changed, stamp.modified) > scanned - tick
+    tick = _COARSEST_TICK if stamp[MODIFIED] % _SECOND == 0 else _SECOND // 50
+    return max(stamp[CHANGED], stamp[MODIFIED]) > scanned - tick

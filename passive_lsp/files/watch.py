@@ -3,6 +3,7 @@
 Invariant: a folder is watched before it is read, so a file that comes meanwhile is seen one way or the other.
 """
 
+import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -25,7 +26,7 @@ class Watch:
         try:
             self._identity = self._root_identity()
             self._rules = {file: stamp_of(file, follow_links=True) for file in listing.outer_rules()}
-            self._walk([""])
+            self._walk([""], wants_files=False)
         except BaseException:
             self.close()
             raise
@@ -38,7 +39,7 @@ class Watch:
         folders = {f"{folder}/" for folder in folders_of(listed)}
         missing = folders.difference(self._inotify.watched) | (folders & self._boundaries) - self._needed
         self._needed |= missing
-        self._walk(sorted(missing))
+        self._walk(sorted(missing), wants_files=False)
 
     def touched(self) -> Notices | None:
         """The files, and the folders whose known files, may differ. None if anything may, or the rules do."""
@@ -49,10 +50,10 @@ class Watch:
             return None
         files, folders = notices.files, tuple(filter(self._may_enter, notices.folders))
         if folders:
-            if any(boundary.startswith(folders) for boundary in self._boundaries):
+            if any(boundary.startswith(folders) for boundary in (*self._boundaries, *self._listing.environments)):
                 return None
             self._inotify.remove(folders)
-            files.update(self._walk(self._not_ignored(folders, self._listing.walker())))
+            files.update(self._walk(self._not_ignored(folders, self._listing.walker()), wants_files=True))
         if any(path.rstrip("/").rpartition("/")[2] in RULE_NAMES for path in (*files, *notices.folders)):
             return None
         return Notices(files, set(folders))
@@ -60,15 +61,17 @@ class Watch:
     def close(self) -> None:
         self._inotify.close()
 
-    def _walk(self, level: list[str]) -> list[str]:
-        """Returns the paths of all that it saw."""
+    def _walk(self, level: list[str], *, wants_files: bool) -> list[str]:
+        """Returns the files that it saw, and each `.git`."""
         seen: list[str] = []
         walker = self._listing.walker()
         while level:
             inner: list[str] = []
             for folder in filter(self._inotify.add, level):
+                if not wants_files and _has_no_folders(f"{self._root}/{folder}"):
+                    continue
                 entries = entries_of(f"{self._root}/{folder}")
-                seen += [folder + name for name in entries]
+                seen += [folder + name for name, is_folder in entries.items() if not is_folder or name == ".git"]
                 if folder and not entries.keys().isdisjoint(BOUNDARIES):
                     self._boundaries.add(folder)
                     if folder not in self._needed:
@@ -89,3 +92,11 @@ class Watch:
     def _root_identity(self) -> tuple[int, int]:
         status = self._root.stat()
         return status.st_dev, status.st_ino
+
+
+def _has_no_folders(folder: str) -> bool:
+    """Each folder inside would be a third link. File systems that do not count them say one."""
+    try:
+        return os.lstat(folder).st_nlink == 2
+    except OSError:
+        return True

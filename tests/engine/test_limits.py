@@ -8,7 +8,7 @@ import pytest
 
 from passive_lsp import SettingsError, Workspace
 from passive_lsp.engine import agenda
-from passive_lsp.files import tree
+from passive_lsp.files import content, tree
 from passive_lsp.lsp import connection
 from tests.agent import eventually, is_gone, places
 
@@ -86,7 +86,7 @@ def test_folders_deeper_than_pythons_stack_are_scanned(project):
 
 def test_files_that_vanish_or_cannot_be_read_during_a_scan_cost_only_themselves(project, monkeypatch):
     agent = project({}).script()
-    read_source, open_file = tree.read_source, Path.open
+    read_source, open_file = tree.read_source, open
 
     def vanish_first(file):
         if file.name == "gone.x":
@@ -94,12 +94,12 @@ def test_files_that_vanish_or_cannot_be_read_during_a_scan_cost_only_themselves(
         return read_source(file)
 
     def refuse(file, mode="r", *rest, **options):  # permissions do not stop root
-        if file.name == "locked.x" and mode == "rb":
+        if Path(file).name == "locked.x":
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         return open_file(file, mode, *rest, **options)
 
     monkeypatch.setattr(tree, "read_source", vanish_first)
-    monkeypatch.setattr(Path, "open", refuse)
+    monkeypatch.setattr(content, "open", refuse, raising=False)
     for name in ("gone.x", "locked.x", "sound.x"):
         agent.write(name, "error: found\n")
     attachment = agent.turn()
