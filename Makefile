@@ -24,6 +24,7 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict passive_lsp
+	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/dev.stamp servers
 	$(BIN)/python -m tests.benchmarks

@@ -1,40 +1,27 @@
-"""The background task of one server instance: it works off the agenda, and a turn only waits for it.
-
-Invariant: a result reaches the registry only if no change has come since its question was asked.
-"""
+"""The background task of one server instance. Changes fill its agenda, it works that off, and a turn only waits."""
 
 import asyncio
-import time
 from collections import ChainMap
-from collections.abc import Callable, Coroutine
 from functools import partial
 from itertools import islice
-from typing import Any
 
 from passive_lsp.catalog.locate import Launch
-from passive_lsp.catalog.reading import Reading
-from passive_lsp.core.diagnostic import Report
 from passive_lsp.core.edits import Change
-from passive_lsp.core.registry import Key
 from passive_lsp.core.render import Unchecked
-from passive_lsp.engine.agenda import MAX_CHANGED_FILES, Agenda, Queue
-from passive_lsp.engine.errands import Errand, Errands
+from passive_lsp.engine.agenda import MAX_CHANGED_FILES, Agenda
+from passive_lsp.engine.errands import Errands
 from passive_lsp.engine.learning import Learner
 from passive_lsp.engine.memory import Memory
-from passive_lsp.engine.rewind import Rewind
+from passive_lsp.engine.results import Results
 from passive_lsp.engine.site import Site
+from passive_lsp.engine.steps import Step, Steps
 from passive_lsp.engine.supervisor import Supervisor
 from passive_lsp.engine.territory import Territory
-from passive_lsp.engine.tutor import Tutor
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.tree import Event, Scan
 from passive_lsp.log import log
-from passive_lsp.lsp.client import Client, NoAnswer, Silence
+from passive_lsp.lsp.client import Client
 from passive_lsp.lsp.connection import ServerGone
-
-Step = Callable[[], Coroutine[Any, Any, None]]
-
-_BATCH = 64
 
 
 class Checker:
@@ -48,11 +35,7 @@ class Checker:
         self.agenda = Agenda()
         self.errands = Errands(self.nudge)
         self.is_idle = True
-        self.sweep_seconds = 0.0
-        self._generation = 0
-        self._swept = False  # whether the registry speaks for the whole project as it is now
-        self._last_read: dict[str, tuple[Report, Report]] = {}  # a sweep finds most files as they were
-        self._tutor = Tutor(site, self.learner, self._ask_about_the_past, lambda: self._generation)
+        self.results = Results(self.key, site, lambda: self.territory)
         self._step: asyncio.Task[None] | None = None
         self._task = asyncio.create_task(self._work(), name=f"passive-lsp {self.key}")
 
@@ -65,7 +48,7 @@ class Checker:
         if self.supervisor.client:
             self.supervisor.client.notice(scan.folders | scan.events)
         if set(scan.events.values()) - {Event.CHANGED}:  # an import may name an own module now
-            self._last_read.clear()
+            self.results.read_anew()
         if any(map(self.territory.changes_config, scan.changes.values())):
             self.restart(self.launch)
         if sources := list(filter(self.territory.is_source, scan.changes)):
@@ -87,18 +70,16 @@ class Checker:
 
     def _plan(self, changes: list[Change]) -> None:
         own = ChainMap(*(memory.edits.changes for memory in self._site.memories))
-        self.agenda.add(changes, self.territory, swept=self._swept, own=own)
+        self.agenda.add(changes, self.territory, swept=self.results.is_swept, own=own)
         self.nudge()
 
     def _follow(self) -> None:
-        self.agenda.near |= dict.fromkeys(sorted(self._followed()))
-
-    def _followed(self) -> set[str]:
-        return {path for memory in self._site.memories for path in memory.news.followed(self.key)}
+        self.agenda.near |= dict.fromkeys(sorted(self.results.followed()))
 
     def survey(self, launch: Launch) -> None:
         """The router has changed its mind, so the files of this server may be others."""
         self.territory = Territory(launch, self._site.router, self._site.tree)
+        self.results.read_anew()
 
     def restart(self, launch: Launch) -> None:
         """Servers take seconds to apply new configuration or packages, and give no sign; a new one is sure."""
@@ -112,32 +93,27 @@ class Checker:
         self.nudge()
 
     def warm_up(self) -> None:
-        self.agenda.warm_up(self.territory, swept=self._swept)
+        self.agenda.warm_up(self.territory, swept=self.results.is_swept)
         self.nudge()
 
     def widen(self, edited: list[str]) -> None:
         """At a stop, a server sweeps if it can, and else checks whatever may import the edited files."""
         if sources := list(filter(self.territory.is_source, edited)):
-            self.agenda.sweep |= self._lacks_sweep
+            self.agenda.sweep |= self.results.lacks_sweep
             if self.launch.server.sweep == "none" and self.launch.server.reach == "project":
                 self.agenda.imported.update(sources)
             self.nudge()
 
-    @property
-    def _lacks_sweep(self) -> bool:
-        return self.launch.server.sweep != "none" and not self._swept
-
     def welcome(self, memory: Memory) -> None:
         """A conversation begins, just after a scan, so all that is fresh is its baseline."""
-        if learner := self.learner(memory):
-            learner.learn_from_present(swept=self._swept)
-
-    def learner(self, memory: Memory) -> Learner | None:
-        return Learner(self.launch, self.territory, memory.news, memory.baseline) if memory.baseline else None
+        if learner := Learner.of(self.territory, memory):
+            learner.learn_from_present(swept=self.results.is_swept)
 
     def has_quick_sweep(self, limit: float) -> bool:
         """Whether a sweep, or the rewind after it, is under way that should end within *limit*."""
-        return self.launch.server.sweep != "none" and self._generation > 0 and self.sweep_seconds <= limit
+        return (
+            self.launch.server.sweep != "none" and self.results.generation > 0 and self.results.sweep_seconds <= limit
+        )
 
     def status_of(self, path: str) -> Unchecked | None:
         name = self.launch.server.name
@@ -167,14 +143,11 @@ class Checker:
 
     def _expire(self, paths: list[str] | None) -> None:
         """Withhold what a change to *paths*, or to anything, may have made wrong, and plan to ask again."""
-        registry, agenda, server = self._site.registry, self.agenda, self.launch.server
-        self._generation += 1
-        self._swept = False
+        agenda, server = self.agenda, self.launch.server
         if paths is not None and server.reach == "file":
-            for path in paths:
-                registry.expire(self.key, path)
+            self.results.expire(paths)
         else:
-            registry.expire(self.key)
+            self.results.expire(None)
             self._follow()
         agenda.sweep |= paths is None and server.sweep != "none"
         agenda.pushed.clear()
@@ -194,7 +167,9 @@ class Checker:
                 self.agenda = Agenda()
                 self.errands.refuse(self.supervisor.failure.removeprefix(f"{self.launch.server.name} "))
             try:
-                step = self._next_step()
+                step = Steps(
+                    self._site, self.supervisor, self.territory, self.agenda, self.results, self.errands
+                ).next()
                 self.is_idle = step is None
                 self.supervisor.note_idle(self.is_idle)
                 self._site.progress.set()
@@ -212,181 +187,6 @@ class Checker:
         self._step = None
         if not task.cancelled():
             task.result()
-
-    def _next_step(self) -> Step | None:
-        agenda, client = self.agenda, self.supervisor.client
-        if agenda.edited:
-            return partial(self._check, agenda.edited)
-        if self.supervisor.failure:
-            return None
-        if lesson := self._tutor.next_lesson(swept=self._swept):
-            return lesson
-        if errand := self.errands.first():
-            return partial(self._run_errand, errand)
-        if agenda.sweep and self.launch.server.sweep == "workspace" and len(agenda.near) > _BATCH:
-            agenda.sweep_is_near = True  # one request for all is quicker than so many
-        if agenda.sweep_is_near:
-            return self._sweep
-        if agenda.unread:
-            return self._look_up_names
-        if agenda.near:
-            return partial(self._check, agenda.near)
-        agenda.unfinished.clear()
-        if agenda.sweep:
-            return self._sweep
-        if agenda.imported:
-            return self._look_up_importers
-        if agenda.far:
-            return partial(self._check, agenda.far)
-        if agenda.start:
-            return self._start
-        if agenda.index:
-            return self._index
-        if client and self.supervisor.is_ready:
-            client.synchronise()
-            if agenda.pushed:  # no step of its own, so that a server that never stops pushing still counts as idle
-                self._take_pushes(client)
-                return self._next_step()
-        return self.supervisor.stop if self.supervisor.should_rest else None
-
-    async def _start(self) -> None:
-        await self.supervisor.running()
-        self.agenda.start = False
-
-    async def _run_errand(self, errand: Errand) -> None:
-        client = await self.supervisor.running()
-        try:
-            await errand.run(client)
-        except Silence as error:
-            await self._give_up(client, self._generation, {}, [], error)
-
-    async def _check(self, queue: Queue) -> None:
-        server, registry, generation = self.launch.server, self._site.registry, self._generation
-        is_edited = queue is self.agenda.edited
-        for path in [path for path in queue if registry.fresh(Key(self.key, path)) or not self.territory.owns(path)]:
-            del queue[path]
-        batch = list(islice(queue, min(_BATCH, server.max_open)))
-        if not batch:
-            return
-        client = await self.supervisor.running()
-        if generation != self._generation:
-            return
-        answered, began = set[str](), time.monotonic()
-        try:
-            closed = server.checks_closed_files and not is_edited
-            await client.check(batch, partial(self._publish, generation, answered), closed=closed)
-        except NoAnswer as error:
-            left = [path for path in (batch if answered else queue) if path not in answered]
-            await self._give_up(client, generation, queue, left, error)
-            return
-        self._note_proof(generation, "proved", batch, time.monotonic() - began)
-        if server.sweep == "pushed" and answered.intersection(client.session.documents.open):
-            self._finish_sweep(generation, answered)
-        if generation == self._generation:
-            for path in batch:
-                queue.pop(path, None)
-
-    async def _sweep(self) -> None:
-        generation, answered = self._generation, set[str]()
-        if files := self.territory.files():
-            client = await self.supervisor.running()
-            if generation != self._generation:
-                return
-            began = time.monotonic()
-            try:
-                await client.sweep(files, partial(self._publish, generation, answered))
-            except NoAnswer as error:
-                if generation == self._generation:
-                    self.agenda.sweep = self.agenda.sweep_is_near = False
-                await self._give_up(client, generation, {}, list(self.agenda.unfinished), error)
-                return
-            except asyncio.CancelledError:
-                self.sweep_seconds = max(self.sweep_seconds, time.monotonic() - began)
-                raise
-            self.sweep_seconds = time.monotonic() - began
-            self._note_proof(generation, "swept", files, self.sweep_seconds)
-        self._finish_sweep(generation, answered)
-
-    def _note_proof(self, generation: int, outcome: str, paths: list[str], seconds: float) -> None:
-        self.supervisor.note_success()
-        outcome = outcome if generation == self._generation else "dropped an answer about earlier text"
-        self._site.journal.note_event(self.key, outcome, paths, seconds)
-
-    def _finish_sweep(self, generation: int, answered: set[str]) -> None:
-        if generation != self._generation:
-            return
-        registry = self._site.registry
-        for path in registry.paths_of(self.key):
-            if path not in answered and registry.fresh(Key(self.key, path)) is None:
-                registry.publish(self.key, path, ())
-        self._swept = True
-        self.agenda.unread.clear()
-        self.agenda.near = dict.fromkeys(self.agenda.near.keys() & self._followed())
-        self.agenda.sweep = self.agenda.sweep_is_near = False
-
-    async def _look_up_names(self) -> None:
-        changes = list(self.agenda.unread)
-        spread = await asyncio.to_thread(self.territory.reach.of, changes)
-        self.agenda.near |= dict.fromkeys(spread.near)
-        self.agenda.sweep |= spread.may_go_further and self._lacks_sweep
-        del self.agenda.unread[: len(changes)]
-
-    async def _index(self) -> None:
-        self.agenda.index = await asyncio.to_thread(self.territory.reach.words.read_some, _BATCH)
-
-    async def _look_up_importers(self) -> None:
-        paths, self.agenda.imported = self.agenda.imported, set()
-        self.agenda.far |= dict.fromkeys(await asyncio.to_thread(self.territory.reach.words.importers, paths))
-
-    def _take_pushes(self, client: Client) -> None:
-        paths, self.agenda.pushed = self.agenda.pushed, {}
-        for path in paths:
-            if (report := client.published(path)) is not None:
-                self._publish(self._generation, set(), path, report)
-
-    async def _ask_about_the_past(self, rewind: Rewind) -> dict[str, Report]:
-        past = await rewind.ask(await self.supervisor.running(), self.territory, self.read)
-        self.agenda.pushed.clear()
-        return past
-
-    def _publish(self, generation: int, answered: set[str], path: str, report: Report) -> None:
-        if generation != self._generation:
-            log().debug("diagnostics.dropped", server=self.key, path=path, reason="about earlier text")
-            return
-        answered.add(path)
-        self.agenda.failed.pop(path, None)
-        self.agenda.edited.pop(path, None)
-        if self.territory.reports_on(path) or self._site.registry.latest(Key(self.key, path)):
-            if (last := self._last_read.get(path)) is None or last[0] is not report:
-                muted = ((d, why) for d in report.diagnostics if (why := self._reading.why_muted(d)))
-                self._site.journal.note_muted(self.key, muted)
-                last = report, self.read(report)
-            if report.diagnostics:
-                self._last_read[path] = last
-            else:
-                self._last_read.pop(path, None)
-            report = last[1]
-            self._site.registry.publish(self.key, path, report.diagnostics, report.text)
-            log().debug("diagnostics.published", server=self.key, path=path, count=len(report.diagnostics))
-
-    def read(self, report: Report) -> Report:
-        return self._reading.of(report)
-
-    @property
-    def _reading(self) -> Reading:
-        return Reading(self.launch, self._site.settings, self.territory.is_own_module)
-
-    async def _give_up(self, client: Client, generation: int, queue: Queue, paths: list[str], error: NoAnswer) -> None:
-        log().warning("check.failed", server=self.key, files=len(paths), cause=str(error))
-        self._site.journal.note_event(self.key, str(error), paths)
-        if generation == self._generation:
-            self.agenda.give_up(queue, paths, f"{self.launch.server.name} {error}")
-        self.supervisor.timeouts += isinstance(error, Silence)
-        # An answer that may yet come would pass for the next one. A launcher may answer pings for a hung child.
-        if not client.proof.can_be_interrupted or self.supervisor.timeouts > 1:
-            await self.supervisor.stop()
-            if isinstance(error, Silence):
-                self._retry()
 
     def _retry(self) -> None:
         self.agenda.retry(self.territory)

@@ -71,7 +71,7 @@ class HubDesk:
         return await self._used[launch.key].errands.run(job)
 
     def read(self, launch: Launch, report: Report) -> Report:
-        return self._used[launch.key].read(report)
+        return self._used[launch.key].results.read(report)
 
     async def naming(self, launch: Launch, word: str) -> list[str]:
         return await asyncio.to_thread(self._used[launch.key].territory.reach.words.naming, [word])

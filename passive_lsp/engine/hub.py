@@ -17,6 +17,7 @@ from passive_lsp.core.edits import Change
 from passive_lsp.core.registry import Key
 from passive_lsp.engine.checker import Checker
 from passive_lsp.engine.journal import Journal
+from passive_lsp.engine.learning import Learner
 from passive_lsp.engine.memory import Memory
 from passive_lsp.engine.pool import Pool
 from passive_lsp.engine.site import Site
@@ -109,7 +110,7 @@ class Hub:
 
     def is_settled(self, memory: Memory, key: Key, report: Report) -> bool:
         checker = self.checkers.get(key.server)
-        learner = checker and checker.learner(memory)
+        learner = checker and Learner.of(checker.territory, memory)
         return not (learner and learner.lacking(key, report))
 
     async def until(self, condition: Callable[[], bool], deadline: float) -> None:

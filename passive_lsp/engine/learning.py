@@ -17,6 +17,7 @@ from passive_lsp.core.hindsight import Hindsight, without_echoes
 from passive_lsp.core.names import introduced_names
 from passive_lsp.core.news import News
 from passive_lsp.core.registry import Key
+from passive_lsp.engine.memory import Memory
 from passive_lsp.engine.rewind import Rewind
 from passive_lsp.engine.territory import Territory
 
@@ -29,6 +30,10 @@ class Learner:
     territory: Territory
     news: News
     baseline: Baseline
+
+    @classmethod
+    def of(cls, territory: Territory, memory: Memory) -> "Learner | None":
+        return cls(territory.launch, territory, memory.news, memory.baseline) if memory.baseline else None
 
     def lacking(self, key: Key, report: Report) -> set[str]:
         """The files to rewind before *report* can be judged."""

@@ -17,7 +17,7 @@ class Territory:
     """Valid until the router's next change of mind."""
 
     def __init__(self, launch: Launch, router: Router, tree: Tree) -> None:
-        self._launch, self._router, self._tree = launch, router, tree
+        self.launch, self._router, self._tree = launch, router, tree
         self.server = launch.server
         self._listed: Collection[str] = ()
         self._files: list[str] = []
@@ -25,7 +25,7 @@ class Territory:
         self.is_own_module: Callable[[str], bool] = lambda name: name in self._modules_seen or name in self._modules
 
     def owns(self, path: str) -> bool:
-        return any(launch.key == self._launch.key for launch in self._router.route(path).launches)
+        return any(launch.key == self.launch.key for launch in self._router.route(path).launches)
 
     def reports_on(self, path: str) -> bool:
         """Its own files, and its configuration. A sweep also finds things in other roots and ignored files."""
@@ -46,8 +46,8 @@ class Territory:
 
     def is_written(self, path: str) -> bool:
         """Whether the server makes this file itself."""
-        file = self._launch.workspace / path if self.server.writes else None
-        return file is not None and any(file.is_relative_to(self._launch.root / name) for name in self.server.writes)
+        file = self.launch.workspace / path if self.server.writes else None
+        return file is not None and any(file.is_relative_to(self.launch.root / name) for name in self.server.writes)
 
     def changes_config(self, change: Change) -> bool:
         return self._is_config_file(change.path) and any(is_changed(m, change) for m in self.server.config)
@@ -78,5 +78,5 @@ class Territory:
     def _is_config_file(self, path: str) -> bool:
         if not any(PurePosixPath(path).match(file_of(marker)) for marker in self.server.config):
             return False
-        folder, root = (self._launch.workspace / path).parent, self._launch.root
+        folder, root = (self.launch.workspace / path).parent, self.launch.root
         return folder.is_relative_to(root) or root.is_relative_to(folder)

@@ -35,6 +35,13 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
+def decode_or_none(data: bytes | None) -> str | None:
+    try:
+        return None if data is None else decode(data)
+    except Unreadable:
+        return None
+
+
 def read_source(path: str | Path) -> str | None:
     """None if there is no such file."""
     if stamp_of(path, follow_links=True) is None:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from passive_lsp.files.content import Unreadable, decode, text_or_none
+from passive_lsp.files.content import decode_or_none, text_or_none
 from passive_lsp.files.git import GitError, Repository
 
 MAX_COPIED_CHARACTERS = 256 * 1024 * 1024
@@ -45,7 +45,4 @@ def _as_checked_out(content: bytes, size: int) -> str | None:
     """Git may have changed line ends on the way out. After any other filter the text is unknown."""
     if len(content) != size:
         content = content.replace(b"\n", b"\r\n")
-    try:
-        return decode(content) if len(content) == size else None
-    except Unreadable:
-        return None
+    return decode_or_none(content) if len(content) == size else None

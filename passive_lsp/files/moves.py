@@ -7,7 +7,7 @@ from itertools import pairwise
 from attrs import frozen
 
 from passive_lsp.core.edits import Change
-from passive_lsp.files.content import Unreadable, decode, stamp_of
+from passive_lsp.files.content import decode_or_none, stamp_of
 from passive_lsp.files.git import GitError, Repository, Step
 
 # These record work done here. Everything else (switch, pull, reset, merge) brings other people's.
@@ -55,7 +55,7 @@ class Moves:
                     for path, ids in self._repository.difference(old.commit, new.commit).items()
                     if (is_commit or path in changed) and self._wants_text(path)
                 }
-                texts = map(_text, self._repository.read([blob for ids in blobs.values() for blob in ids]))
+                texts = map(decode_or_none, self._repository.read([blob for ids in blobs.values() for blob in ids]))
                 moves += [Move(Change(path, next(texts), next(texts)), is_commit) for path in blobs]
         except GitError:
             return []
@@ -72,10 +72,3 @@ def _with_rebases_whole(steps: list[Step]) -> list[Step]:
             start = len(kept) if stage[1] == "start" else None
         kept.append(step)
     return kept
-
-
-def _text(content: bytes | None) -> str | None:
-    try:
-        return None if content is None else decode(content)
-    except Unreadable:
-        return None

@@ -10,7 +10,7 @@ from passive_lsp.core.attachment import NO_ENVIRONMENT
 from passive_lsp.core.diagnostic import Diagnostic, Kind, Report, Severity
 from passive_lsp.core.registry import Key
 from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one_line, some, tally
-from passive_lsp.files.content import Unreadable, decode
+from passive_lsp.files.content import decode_or_none
 from passive_lsp.files.git import GitError, Repository
 from passive_lsp.lsp.client import Client, NoAnswer
 from passive_lsp.tools.answer import Answer, ToolError, as_data, cut_note
@@ -148,14 +148,7 @@ def _texts_at(desk: Desk, ref: str) -> dict[str, str | None]:
         contents = dict(zip(old, repository.read([blobs[path] for path in old]), strict=True))
     except GitError as error:
         raise ToolError(f"git could not read {ref!r}: {error}") from None
-    return {path: _text(contents.get(path)) for path in paths}
-
-
-def _text(content: bytes | None) -> str | None:
-    try:
-        return None if content is None else decode(content)
-    except Unreadable:
-        return None
+    return {path: decode_or_none(contents.get(path)) for path in paths}
 
 
 def by_urgency(problems: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -57,3 +57,13 @@ def test_an_old_warning_that_only_an_open_file_gets_is_old(project):
     agent.append("first.py", "LIMIT = 1\n")
     agent.append("old.py", 'text = cast(str, repr(""))\n')
     assert agent.sees() == ["old.py:4"]
+
+
+def test_an_old_warning_that_shows_only_in_an_open_file_is_old_after_a_cold_start(project):
+    files = {"pyrefly.toml": "", "first.py": "", "second.py": "x: int = 'old'\ny = int(3)\n"}
+    agent = project(files).use("pyrefly", warm=False)
+    agent.append("first.py", "# one\n")
+    assert agent.turn() is None
+    agent.append("second.py", "# two\n")
+    assert agent.turn() is None
+    assert agent.chat.tools.check("second.py").data["total"] == 2

@@ -1,0 +1,190 @@
+"""Chooses what a server is asked next, and asks it. An edit may cancel any step."""
+
+import asyncio
+import time
+from collections.abc import Callable, Coroutine
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from attrs import frozen
+
+from passive_lsp.core.diagnostic import Report
+from passive_lsp.engine.agenda import Agenda, Queue
+from passive_lsp.engine.errands import Errand, Errands
+from passive_lsp.engine.learning import Learner
+from passive_lsp.engine.results import Results
+from passive_lsp.engine.rewind import Rewind
+from passive_lsp.engine.site import Site
+from passive_lsp.engine.supervisor import Supervisor
+from passive_lsp.engine.territory import Territory
+from passive_lsp.engine.tutor import Tutor
+from passive_lsp.log import log
+from passive_lsp.lsp.client import Client, NoAnswer, Silence
+
+Step = Callable[[], Coroutine[Any, Any, None]]
+
+_BATCH = 64  # files
+
+
+@frozen
+class Steps:
+    site: Site
+    supervisor: Supervisor
+    territory: Territory
+    agenda: Agenda
+    results: Results
+    errands: Errands
+
+    def next(self) -> Step | None:
+        agenda, supervisor = self.agenda, self.supervisor
+        if agenda.edited:
+            return partial(self._check, agenda.edited)
+        if supervisor.failure:
+            return None
+        tutor = Tutor(self.site, partial(Learner.of, self.territory), self._rewind, lambda: self.results.generation)
+        if lesson := tutor.next_lesson(swept=self.results.is_swept):
+            return lesson
+        if errand := self.errands.first():
+            return partial(self._run_errand, errand)
+        if agenda.sweep and self.territory.server.sweep == "workspace" and len(agenda.near) > _BATCH:
+            agenda.sweep_is_near = True  # one request for all is quicker than so many
+        if agenda.sweep_is_near:
+            return self._sweep
+        if agenda.unread:
+            return self._look_up_names
+        if agenda.near:
+            return partial(self._check, agenda.near)
+        agenda.unfinished.clear()
+        if agenda.sweep:
+            return self._sweep
+        if agenda.imported:
+            return self._look_up_importers
+        if agenda.far:
+            return partial(self._check, agenda.far)
+        if agenda.start:
+            return self._start
+        if agenda.index:
+            return self._index
+        if supervisor.client and supervisor.is_ready:
+            supervisor.client.synchronise()
+            if agenda.pushed:  # no step of its own, so that a server that never stops pushing still counts as idle
+                self._take_pushes(supervisor.client)
+                return self.next()
+        return supervisor.stop if supervisor.should_rest else None
+
+    async def _start(self) -> None:
+        await self.supervisor.running()
+        self.agenda.start = False
+
+    async def _run_errand(self, errand: Errand) -> None:
+        client = await self.supervisor.running()
+        try:
+            await errand.run(client)
+        except Silence as error:
+            await self._give_up(client, self.results.generation, {}, [], error)
+
+    async def _check(self, queue: Queue) -> None:
+        server, generation = self.territory.server, self.results.generation
+        for path in [path for path in queue if self.results.is_fresh(path) or not self.territory.owns(path)]:
+            del queue[path]
+        batch = list(islice(queue, min(_BATCH, server.max_open)))
+        if not batch:
+            return
+        client = await self.supervisor.running()
+        if self._is_overtaken(generation):
+            return
+        answered, began = set[str](), time.monotonic()
+        try:
+            closed = server.checks_closed_files and queue is not self.agenda.edited
+            await client.check(batch, partial(self._take, generation, answered), closed=closed)
+        except NoAnswer as error:
+            left = [path for path in (batch if answered else queue) if path not in answered]
+            await self._give_up(client, generation, queue, left, error)
+            return
+        self._note_proof(generation, "proved", batch, time.monotonic() - began)
+        if server.sweep == "pushed" and answered.intersection(client.session.documents.open):
+            self._finish_sweep(generation, answered)
+        if not self._is_overtaken(generation):
+            for path in batch:
+                queue.pop(path, None)
+
+    async def _sweep(self) -> None:
+        results, generation, answered = self.results, self.results.generation, set[str]()
+        if files := self.territory.files():
+            client = await self.supervisor.running()
+            if self._is_overtaken(generation):
+                return
+            began = time.monotonic()
+            try:
+                await client.sweep(files, partial(self._take, generation, answered))
+            except NoAnswer as error:
+                if not self._is_overtaken(generation):
+                    self.agenda.sweep = self.agenda.sweep_is_near = False
+                await self._give_up(client, generation, {}, list(self.agenda.unfinished), error)
+                return
+            except asyncio.CancelledError:
+                results.sweep_seconds = max(results.sweep_seconds, time.monotonic() - began)
+                raise
+            results.sweep_seconds = time.monotonic() - began
+            self._note_proof(generation, "swept", files, results.sweep_seconds)
+        self._finish_sweep(generation, answered)
+
+    def _finish_sweep(self, generation: int, answered: set[str]) -> None:
+        if not self._is_overtaken(generation):
+            self.results.finish_sweep(answered)
+            self.agenda.unread.clear()
+            self.agenda.near = dict.fromkeys(self.agenda.near.keys() & self.results.followed())
+            self.agenda.sweep = self.agenda.sweep_is_near = False
+
+    async def _look_up_names(self) -> None:
+        changes = list(self.agenda.unread)
+        spread = await asyncio.to_thread(self.territory.reach.of, changes)
+        self.agenda.near |= dict.fromkeys(spread.near)
+        self.agenda.sweep |= spread.may_go_further and self.results.lacks_sweep
+        del self.agenda.unread[: len(changes)]
+
+    async def _look_up_importers(self) -> None:
+        paths, self.agenda.imported = self.agenda.imported, set()
+        self.agenda.far |= dict.fromkeys(await asyncio.to_thread(self.territory.reach.words.importers, paths))
+
+    async def _index(self) -> None:
+        self.agenda.index = await asyncio.to_thread(self.territory.reach.words.read_some, _BATCH)
+
+    async def _rewind(self, rewind: Rewind) -> dict[str, Report]:
+        past = await rewind.ask(await self.supervisor.running(), self.territory, self.results.read)
+        self.agenda.pushed.clear()
+        return past
+
+    def _take_pushes(self, client: Client) -> None:
+        paths, self.agenda.pushed = self.agenda.pushed, {}
+        for path in paths:
+            if (report := client.published(path)) is not None:
+                self._take(self.results.generation, set(), path, report)
+
+    def _take(self, generation: int, answered: set[str], path: str, report: Report) -> None:
+        if self.results.take(generation, path, report):
+            answered.add(path)
+            self.agenda.failed.pop(path, None)
+            self.agenda.edited.pop(path, None)
+
+    def _is_overtaken(self, generation: int) -> bool:
+        return generation != self.results.generation
+
+    def _note_proof(self, generation: int, outcome: str, paths: list[str], seconds: float) -> None:
+        self.supervisor.note_success()
+        outcome = "dropped an answer about earlier text" if self._is_overtaken(generation) else outcome
+        self.site.journal.note_event(self.territory.launch.key, outcome, paths, seconds)
+
+    async def _give_up(self, client: Client, generation: int, queue: Queue, paths: list[str], error: NoAnswer) -> None:
+        key = self.territory.launch.key
+        log().warning("check.failed", server=key, files=len(paths), cause=str(error))
+        self.site.journal.note_event(key, str(error), paths)
+        if not self._is_overtaken(generation):
+            self.agenda.give_up(queue, paths, f"{self.territory.server.name} {error}")
+        self.supervisor.timeouts += isinstance(error, Silence)
+        # An answer that may yet come would pass for the next one. A launcher may answer pings for a hung child.
+        if not client.proof.can_be_interrupted or self.supervisor.timeouts > 1:
+            await self.supervisor.stop()
+            if isinstance(error, Silence):
+                self.agenda.retry(self.territory)

@@ -1,0 +1,55 @@
+"""An edit of a module that nothing imports costs one question. Whatever only looks like one gets the full check."""
+
+import json
+
+import pytest
+
+from tests.samples import PYTHON, TYPESCRIPT
+
+LIBRARY = TYPESCRIPT.files[TYPESCRIPT.library]
+OPTIONS = {"strict": True, "noEmit": True, "types": [], "paths": {"@food": ["./store/rations.ts"]}}
+
+
+def test_a_leaf_is_not_followed_by_a_sweep_until_the_stop(project):
+    agent = project(PYTHON.files).use("ty").warmed()
+
+    def outcomes():
+        return [event["outcome"] for event in agent.chat.tools.log(last=1).data["turns"][0]["events"]]
+
+    agent.append("keeper.py", "first = absent\n")
+    assert agent.sees() == ["keeper.py:4"]
+    assert outcomes() == ["proved"]
+    assert agent.stop()
+    assert "swept" in outcomes()
+
+
+@pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])
+@pytest.mark.parametrize(
+    ("library", "text", "user"),
+    [
+        ("store/rations.ts", LIBRARY, 'import * as food from "@food";\nfood.ration(1);\n'),
+        ("store/index.ts", LIBRARY, 'import * as here from ".";\nhere.ration(1);\n'),
+        ("store/script.ts", LIBRARY.removeprefix("export "), "export {};\nration(1);\n"),
+        (
+            "store/extras.ts",
+            "export {};\ndeclare global {\n  function ration(weight: number): void;\n}\n",
+            "export {};\nration(1);\n",
+        ),
+    ],
+    ids=["alias", "folder", "script", "global"],
+)
+def test_names_that_reach_a_file_without_its_naming_the_module(project, server, library, text, user):
+    files = {"package.json": "{}", "tsconfig.json": json.dumps({"compilerOptions": OPTIONS})}
+    agent = project(files | {library: text, "store/user.ts": user}).use(server).warmed()
+    agent.replace(library, *TYPESCRIPT.widen)
+    assert agent.sees() == ["store/user.ts:2"]
+
+
+def test_a_leaf_that_gains_an_importer_is_none_any_more(project):
+    agent = project(PYTHON.files | {"lone.py": "def count(pens: int) -> int:\n    return pens\n"}).use("ty").warmed()
+    agent.append("lone.py", "# alone\n")
+    assert agent.turn() is None
+    agent.append("keeper.py", "import lone\n\nlone.count(1)\n")
+    assert agent.turn() is None
+    agent.replace("lone.py", "pens: int", "pens: int, huts: int")
+    assert agent.sees() == ["keeper.py:6"]
