@@ -8,7 +8,7 @@ from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.engine import conversation
 from passive_lsp.engine.thread import LoopThread
-from passive_lsp.engine.workspace import Project
+from passive_lsp.engine.workspace import BaseWorkspace
 
 if TYPE_CHECKING:
     from passive_lsp.tools import toolbox
@@ -61,7 +61,7 @@ class Conversation:
         return self._thread.block_on(self._inner.before_stop(wait=wait))
 
 
-class Workspace(Project):
+class Workspace(BaseWorkspace):
     """See `passive_lsp.Workspace`. Use it in a `with` statement."""
 
     def __enter__(self) -> Self:

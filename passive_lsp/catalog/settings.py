@@ -60,6 +60,7 @@ class Settings:
     max_memory_mb: int = field(metadata={"least": 1})
     max_tries: int = field(metadata={"least": 0})
     journal: bool
+    inotify: bool
     servers: dict[str, Any] = field(factory=dict)
 
 

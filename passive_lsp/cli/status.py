@@ -20,7 +20,8 @@ def run(options: argparse.Namespace) -> int:
     elif not status["running"]:
         print(f"No daemon is running for {options.root}. The next hook starts one.")
     else:
-        print(f"Daemon for {status['root']}: pid {status['pid']}, {status['memory_mb']} MB")
+        way = "inotify" if status.get("inotify") else "scanning"
+        print(f"Daemon for {status['root']}: pid {status['pid']}, {status['memory_mb']} MB, finds changes by {way}")
         print_section("Servers", map(_server, status["servers"]))
         print_section(
             f"Conversations ({status['stored_conversations']} stored)", map(_conversation, status["conversations"])

@@ -31,7 +31,8 @@ _IMPORT = re.compile(r"\s*(?:import|from|(?:pub )?use|#\s*include|export\s*(?:ty
 _NOT_CODE = re.compile(r"\s*(?:$|//|/\*|\*|#(?!\s*(?:define|include|undef|if|e[ln])|\[))")
 _IMPLICIT_METHOD = re.compile(r"__\w+__|constructor")
 _IMPORT_STATEMENT = re.compile(
-    r"\b(?:import|from|require\w*|include|use|using|mod|source|load|open|alias)\b(?:[^\n({]*[({][^)}]*)?[^\n]*"
+    r"\b(?:import|from|require\w*|include|use|using|mod|source|load|open|alias)\b"
+    r"(?:[^\n({]*[({](?:(?:#|//)[^\n]*|[^)}])*+)?(?:\\\r?\n|[^\n])*+"
 )
 _FOLDER_MODULES = frozenset({"__init__", "index", "mod"})
 
@@ -44,9 +45,10 @@ def module_names(path: str) -> set[str]:
     return {max(words, key=len)} if words else set()
 
 
-def stands_for_folder(path: str) -> bool:
-    """Such a file can be imported as `.`, with no name at all."""
-    return PurePosixPath(path).name.partition(".")[0] in _FOLDER_MODULES
+def is_used_unnamed(path: str) -> bool:
+    """A folder's module can be imported as `.`, and one such as `__builtins__` needs no import."""
+    stem = PurePosixPath(path).name.partition(".")[0]
+    return stem in _FOLDER_MODULES or stem.startswith("__")
 
 
 def changed_names(change: Change) -> set[str]:

@@ -17,6 +17,7 @@ def status(conversations: Conversations) -> dict[str, Any]:
         "root": str(hub.catalog.root),
         "pid": os.getpid(),
         "memory_mb": round(psutil.Process().memory_info().rss / 2**20),
+        "inotify": hub.site.tree.census.is_watching,
         "servers": [_server(checker) for checker in hub.checkers.values()],
         "conversations": [
             {

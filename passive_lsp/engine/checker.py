@@ -78,7 +78,7 @@ class Checker:
 
     def survey(self, launch: Launch) -> None:
         """The router has changed its mind, so the files of this server may be others."""
-        self.territory = Territory(launch, self._site.router, self._site.tree)
+        self.territory = self.territory.successor(launch)
         self.results.read_anew()
 
     def restart(self, launch: Launch) -> None:

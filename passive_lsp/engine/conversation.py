@@ -2,6 +2,7 @@
 
 import os
 import threading
+import weakref
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
@@ -32,6 +33,8 @@ class Conversation:
         self._read_only = read_only
         if not read_only:
             hub.join(self._history.memory)
+            # Its maker may have been cancelled, and a conversation that nobody holds would cost every edit.
+            weakref.finalize(self, thread.hand_in, partial(hub.leave, self._history.memory)).atexit = False
 
     @property
     def tools(self) -> "Tools":
@@ -39,7 +42,8 @@ class Conversation:
         from passive_lsp.engine.desk import tools_of
 
         memory = None if self._read_only else self._history.memory
-        return tools_of(self._history.hub, memory, read_only=self._read_only, run=self._thread.run)
+        # The lambda holds this conversation, for as long as its tools are in use.
+        return tools_of(self._history.hub, memory, read_only=self._read_only, run=lambda work: self._thread.run(work))
 
     async def before_turn(self, *, wait: float | None = None) -> Attachment | None:
         """What the edits since the last turn broke or fixed. None means that there is nothing to say.
@@ -55,7 +59,7 @@ class Conversation:
 
     def edited(self, path: str | os.PathLike[str]) -> None:
         """An optional hint: starts the check at once, covers an ignored file, and keeps the edit from others."""
-        file = os.path.realpath(self._history.hub.site.tree.root / path)
+        file = os.fspath(path)
 
         def claim() -> None:
             if self._history.is_open:

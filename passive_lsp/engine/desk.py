@@ -74,10 +74,10 @@ class HubDesk:
         return self._used[launch.key].results.read(report)
 
     async def naming(self, launch: Launch, word: str) -> list[str]:
-        return await asyncio.to_thread(self._used[launch.key].territory.reach.words.naming, [word])
+        return await asyncio.to_thread(self._used[launch.key].territory.dependents.words.naming, [word])
 
     @asynccontextmanager
-    async def watch(self, earlier: Mapping[str, str | None]) -> AsyncIterator[Callable[[], Awaitable[Survey]]]:
+    async def observe(self, earlier: Mapping[str, str | None]) -> AsyncIterator[Callable[[], Awaitable[Survey]]]:
         """It is a conversation that nobody listens to."""
         hub, history = self._hub, History(self._hub, with_baseline=True)
         await hub.scan()

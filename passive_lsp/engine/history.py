@@ -148,11 +148,18 @@ class History:
 
     async def _settle_widely(self, wait: float) -> None:
         deadline = self._loop.time() + wait
+        widened_at: dict[str, int] | None = None
         if self.is_open:
-            await self.hub.scan()
-        for checker in self._checkers():
-            checker.widen([change.path for change in self.memory.edits])
-        await self._settle(deadline - self._loop.time(), self._is_all_done)
+            await self.hub.scan(thorough=True)
+        # A change that comes meanwhile drops the wider work.
+        while widened_at is None or (widened_at != self._generations() and self._loop.time() < deadline):
+            widened_at = self._generations()
+            for checker in self._checkers():
+                checker.widen([change.path for change in self.memory.edits])
+            await self._settle(deadline - self._loop.time(), self._is_all_done)
+
+    def _generations(self) -> dict[str, int]:
+        return {checker.key: checker.results.generation for checker in self._checkers()}
 
     async def _settle(self, wait: float, is_done: Callable[[], bool]) -> None:
         """Scan and wait. Having waited, scan again: nothing may be shown for text that is no longer on disk."""

@@ -41,7 +41,7 @@ class Hub:
         self.snapshot = Snapshot(dict(tree.earlier.held), git_steps=tree.moves.steps_seen if tree.moves else 0)
         self._scanning = asyncio.Lock()
         self._chores: set[asyncio.Task[object]] = set()
-        self._to_watch: set[str] = set()
+        self._to_pin: set[str] = set()
 
     @classmethod
     async def open(cls, catalog: Catalog) -> "Hub":
@@ -52,18 +52,22 @@ class Hub:
 
             await asyncio.to_thread(recover, catalog.root)
         router = Router(catalog)
-        tree = await asyncio.to_thread(Tree, catalog.root, router.wants_text, catalog.settings.exclude)
+        tree = await asyncio.to_thread(
+            Tree, catalog.root, router.wants_text, catalog.settings.exclude, watch=catalog.settings.inotify
+        )
         return cls(catalog, router, tree)
 
-    async def scan(self, *, programs: bool = True) -> None:
+    async def scan(self, *, programs: bool = True, thorough: bool = False) -> None:
         """What is found is nobody's loss if the caller is cancelled. With *programs*, servers are sought anew."""
-        await asyncio.shield(self._spawn(self._scan(programs=programs)))
+        await asyncio.shield(self._spawn(self._scan(programs=programs, thorough=thorough)))
 
     def scan_soon(self) -> None:
         self._spawn(self._scan())
 
     def join(self, memory: Memory) -> None:
         """A conversation begins. To be called straight after a scan."""
+        if self.is_closed:
+            return
         self.site.memories.append(memory)
         for checker in self.checkers.values():
             checker.welcome(memory)
@@ -73,13 +77,15 @@ class Hub:
         """A conversation comes back that last saw the tree as *then*, and its servers' *environments*."""
         site, moves = self.site, self.site.tree.moves
         async with self._scanning:
+            if self.is_closed:
+                return
             changes = await asyncio.to_thread(
                 changes_between, site.tree.root, then.contents(), self.snapshot.contents()
             )
             moved = await asyncio.to_thread(moves.since_step, then.git_steps, changes) if moves else []
             site.memories.append(memory)
             brought = memory.take(Scan(changes=changes, moves=moved))
-            self._to_watch.update(memory.edits.changes)
+            self._to_pin.update(memory.edits.changes)
             for key in list(memory.news.delivered.standing):
                 if all(launch.key != key.server for launch in site.router.route(key.path).launches):
                     del memory.news.delivered.standing[key]
@@ -126,22 +132,25 @@ class Hub:
         self.is_closed = True
         self.site.memories.clear()
         async with self._scanning:
+            self.site.memories.clear()  # one may have been rejoining
             checkers, self.checkers = self.checkers, {}
         await asyncio.gather(*(checker.close() for checker in checkers.values()))
         await asyncio.gather(*self._chores, return_exceptions=True)
         self.site.tree.census.close()
         self.site.progress.set()
 
-    async def _scan(self, *, programs: bool = True) -> None:
+    async def _scan(self, *, programs: bool = True, thorough: bool = False) -> None:
         async with self._scanning:
+            if self.is_closed:
+                return
             site, loop = self.site, asyncio.get_running_loop()
             claims = {path: memory for memory in site.memories for path in memory.claims}
             for memory in site.memories:
                 memory.claims.clear()
-            watch, self._to_watch = self._to_watch, set()
+            pin, self._to_pin = self._to_pin, set()
             began = loop.time()
-            scan = await asyncio.to_thread(site.tree.scan, claims, watch)
-            self.scan_seconds = loop.time() - began
+            scan = await asyncio.to_thread(site.tree.scan, claims, pin, thorough=thorough)
+            self.scan_seconds = self.scan_seconds if thorough else loop.time() - began
             for path in [p for p in scan.changes if any(c.territory.is_written(p) for c in self.checkers.values())]:
                 del scan.changes[path]
             self.snapshot.since |= {path: change.after for path, change in scan.changes.items()}
@@ -248,7 +257,7 @@ class Hub:
             if launch.root.is_relative_to(launch.workspace):  # its configuration counts even if ignored
                 folder = PurePosixPath(launch.root.relative_to(launch.workspace).as_posix())
                 names = (file_of(marker) for marker in launch.server.config if "*" not in marker)
-                self._to_watch.update(str(folder / name) for name in names)
+                self._to_pin.update(str(folder / name) for name in names)
         return self.checkers[launch.key]
 
     def _spawn(self, chore: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:

@@ -139,17 +139,17 @@ class Steps:
 
     async def _look_up_names(self) -> None:
         changes = list(self.agenda.unread)
-        spread = await asyncio.to_thread(self.territory.reach.of, changes)
+        spread = await asyncio.to_thread(self.territory.dependents.of, changes)
         self.agenda.near |= dict.fromkeys(spread.near)
         self.agenda.sweep |= spread.may_go_further and self.results.lacks_sweep
         del self.agenda.unread[: len(changes)]
 
     async def _look_up_importers(self) -> None:
         paths, self.agenda.imported = self.agenda.imported, set()
-        self.agenda.far |= dict.fromkeys(await asyncio.to_thread(self.territory.reach.words.importers, paths))
+        self.agenda.far |= dict.fromkeys(await asyncio.to_thread(self.territory.dependents.words.importers, paths))
 
     async def _index(self) -> None:
-        self.agenda.index = await asyncio.to_thread(self.territory.reach.words.read_some, _BATCH)
+        self.agenda.index = await asyncio.to_thread(self.territory.dependents.words.read_some, _BATCH)
 
     async def _rewind(self, rewind: Rewind) -> dict[str, Report]:
         past = await rewind.ask(await self.supervisor.running(), self.territory, self.results.read)

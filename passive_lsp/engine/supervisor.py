@@ -42,7 +42,7 @@ class Supervisor:
         self.should_rest = False
         self.timeouts = 0
         """Questions in a row that this process left unanswered."""
-        self._watch: asyncio.Task[None] | None = None
+        self._watchdog: asyncio.Task[None] | None = None
         self._is_outdated = False
         self._crashes = 0
         self._crashed_at = 0.0
@@ -75,7 +75,7 @@ class Supervisor:
             await self._pool.admit(self)
             self._is_outdated = False
             self.client = self._make_client(self.launch)
-            self._watch = asyncio.create_task(self._watch_over(self.client))
+            self._watchdog = asyncio.create_task(self._watch_over(self.client))
             await self.client.session.start()
         return self.client
 
@@ -106,11 +106,11 @@ class Supervisor:
             self.failure = f"{server.name} {cause}"
 
     async def stop(self) -> None:
-        if self._watch:
-            self._watch.cancel()
+        if self._watchdog:
+            self._watchdog.cancel()
         if self.client:
             await self.client.session.stop()
-        self.client, self._watch, self.should_rest, self.timeouts = None, None, False, 0
+        self.client, self._watchdog, self.should_rest, self.timeouts = None, None, False, 0
         self._pool.release(self)
 
     async def _watch_over(self, client: Client) -> None:

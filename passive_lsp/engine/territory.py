@@ -9,7 +9,7 @@ from passive_lsp.catalog.locate import Launch
 from passive_lsp.catalog.markers import file_of, is_changed
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.edits import Change
-from passive_lsp.engine.reach import Reach
+from passive_lsp.engine.dependents import Dependents
 from passive_lsp.files.tree import Tree
 
 
@@ -23,6 +23,13 @@ class Territory:
         self._files: list[str] = []
         self._modules_seen: set[str] = set()
         self.is_own_module: Callable[[str], bool] = lambda name: name in self._modules_seen or name in self._modules
+
+    def successor(self, launch: Launch) -> "Territory":
+        """It keeps the index of words if the files are the same, as after most edits of a manifest."""
+        successor = Territory(launch, self._router, self._tree)
+        if "dependents" in vars(self) and launch.server == self.server and successor.files() == self.files():
+            successor.dependents = self.dependents
+        return successor
 
     def owns(self, path: str) -> bool:
         return any(launch.key == self.launch.key for launch in self._router.route(path).launches)
@@ -57,12 +64,12 @@ class Territory:
 
     def note_change(self, path: str) -> None:
         self._modules_seen.update(self._module_of(path))
-        if "reach" in vars(self):
-            self.reach.note_change(path)
+        if "dependents" in vars(self):
+            self.dependents.note_change(path)
 
     @cached_property
-    def reach(self) -> Reach:
-        return Reach(self.server, self._tree, self.files())
+    def dependents(self) -> Dependents:
+        return Dependents(self.server, self._tree, self.files())
 
     @cached_property
     def _modules(self) -> set[str]:

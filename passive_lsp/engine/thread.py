@@ -1,12 +1,20 @@
 """An event loop on a thread of its own, so that no diff or large reply holds up the application's."""
 
 import asyncio
+import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent import futures
+from contextlib import suppress
 from typing import Any, TypeVar
 
 _T = TypeVar("_T")
+
+
+def run_apart(work: Coroutine[Any, Any, _T]) -> _T:
+    """Blocks, also in a thread that has a running loop."""
+    with futures.ThreadPoolExecutor(1) as other:
+        return other.submit(asyncio.run, work).result()
 
 
 class LoopThread:
@@ -15,7 +23,8 @@ class LoopThread:
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
         self._lock = threading.Lock()
-        self._is_ending = False
+        self._has_ended = False
+        self._process = os.getpid()
         self._must_end = asyncio.Event()
         self._thread = threading.Thread(target=self._serve, name="passive-lsp", daemon=True)
         self._thread.start()
@@ -26,8 +35,7 @@ class LoopThread:
 
     def block_on(self, work: Coroutine[Any, Any, _T]) -> _T:
         if (future := self._submit(work)) is None:
-            with futures.ThreadPoolExecutor(1) as other:  # this thread may have a running loop
-                return other.submit(asyncio.run, work).result()
+            return run_apart(work)
         try:
             return future.result()
         finally:
@@ -46,24 +54,40 @@ class LoopThread:
             future.set_result(action())
         return future
 
+    def hand_in(self, action: Callable[[], object]) -> None:
+        """Takes no lock, so that the garbage collector may call it."""
+        with suppress(RuntimeError):  # it has ended
+            self._loop.call_soon_threadsafe(action)
+
     def end(self) -> None:
         """Blocks until the work that was handed in is done."""
-        with self._lock:
-            if not self._is_ending:
-                self._is_ending = True
-                self._loop.call_soon_threadsafe(self._must_end.set)
+        self.hand_in(self._must_end.set)
         self._thread.join()
 
+    @property
+    def is_forked(self) -> bool:
+        return self._process != os.getpid()
+
     def _submit(self, work: Coroutine[Any, Any, _T]) -> futures.Future[_T] | None:
+        if self.is_forked:
+            work.close()
+            raise RuntimeError("A workspace does not survive a fork. Open one in each process.")
         if threading.current_thread() is self._thread:
             return None
         with self._lock:
-            return None if self._is_ending else asyncio.run_coroutine_threadsafe(work, self._loop)
+            return None if self._has_ended else asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def _serve(self) -> None:
+        async def finish_others() -> None:
+            await asyncio.sleep(0)  # what was handed in becomes a task
+            await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
+
         async def until_the_end() -> None:
             await self._must_end.wait()
-            await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
+            await finish_others()
+            with self._lock:
+                self._has_ended = True
+            await finish_others()
 
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(until_the_end())

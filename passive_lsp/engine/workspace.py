@@ -46,7 +46,7 @@ class Engine:
         self.thread.end()
 
 
-class Project:
+class BaseWorkspace:
     """What the two kinds of workspace share."""
 
     def __init__(
@@ -76,11 +76,11 @@ class Project:
 
     def _end(self) -> None:
         engine, self._engine = self._engine, None
-        if engine:
+        if engine and not engine.thread.is_forked:
             engine.close()
 
 
-class Workspace(Project):
+class Workspace(BaseWorkspace):
     """Use it with `async with`. Bad settings raise `SettingsError` at once; no server fault ever raises."""
 
     async def __aenter__(self) -> Self:

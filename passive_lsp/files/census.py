@@ -1,6 +1,7 @@
 """Finds the files whose stamps have changed.
 
-Invariant: the watch only narrows the search. A look at every file, which is the fallback, gives the same answer.
+Invariant: the watch only narrows the search. A look at every file, which is the fallback, gives the same answer,
+except for writes that the kernel does not announce. `take` with every file as a hint finds those.
 """
 
 import os
@@ -41,24 +42,20 @@ class Census:
         try:
             if self._watch and (count := self._take_touched(self._watch, known, pinned, hinted)):
                 return count
-            return self._take_all(known, pinned)
+            return self._take_all(known, pinned, watch=self._may_watch)
         except (OSError, GitError) as error:
             log().info("watch.unavailable", cause=str(error))
-            self.close()
-            return self._take_all(known, pinned)
+            self._may_watch = isinstance(error, GitError | FileNotFoundError)  # these may pass
+            return self._take_all(known, pinned, watch=False)
 
     def close(self) -> None:
-        self._may_watch = False
-        self._drop_watch()
-
-    def _drop_watch(self) -> None:
         if self._watch:
             self._watch.close()
         self._watch = None
 
-    def _take_all(self, known: Mapping[str, Stamp], pinned: Set[str]) -> Count:
-        self._drop_watch()
-        if self._may_watch:
+    def _take_all(self, known: Mapping[str, Stamp], pinned: Set[str], *, watch: bool) -> Count:
+        self.close()
+        if watch:
             self._watch = Watch(self._root, self._listing)
         listed = self._list()
         stamps = self._differing(chain(listed, pinned), known)
@@ -83,8 +80,8 @@ class Census:
         else:
             listed = self._listing.among(new - self._ignored)
         for path in new - listed - pinned:
-            del stamps[path]
-            self._ignored.add(path)
+            if stamps.pop(path) == stamp_of(self._prefix + path):  # else it may only have been away
+                self._ignored.add(path)
         return Count(stamps, listed) if _hard_linked(stamps) <= self._linked else None
 
     def _list(self) -> dict[str, None]:

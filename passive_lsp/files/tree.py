@@ -90,12 +90,17 @@ class Tree:
             self._read_ahead.add(path)
         return text
 
-    def scan(self, edited: Collection[str] = (), watch: Collection[str] = ()) -> Scan:
-        """From now on cover *edited* and *watch* even if they are ignored; the first were just edited."""
+    def scan(self, edited: Collection[str] = (), pin: Collection[str] = (), *, thorough: bool = False) -> Scan:
+        """From now on cover *edited* and *pin* even if they are ignored; the first were just edited.
+
+        A *thorough* scan looks at each known file, whatever the watch says.
+        """
         started, before = time.time_ns(), self._stamps
-        newly_pinned = {path for path in (*edited, *watch) if not self._listing.is_excluded(path)} - self._pinned
+        newly_pinned = {path for path in (*edited, *pin) if not self._listing.is_excluded(path)} - self._pinned
         self._pinned |= newly_pinned
-        differing, listed = self.census.take(before, self._pinned, self._pinned.intersection((*edited, *watch)))
+        differing, listed = self.census.take(
+            before, self._pinned, self._pinned.intersection((*edited, *pin)).union(before if thorough else ())
+        )
         hidden = {path for path in newly_pinned if differing.get(path) and path not in before and path not in listed}
         quiet = hidden.difference(edited) | self._only_ignored_differently(differing)
         for path in quiet:

@@ -6,10 +6,7 @@ import os
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Coroutine, Hashable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from collections.abc import Hashable, Iterable
 
 from attrs import Factory, define
 
@@ -18,17 +15,6 @@ from passive_lsp.log import log
 
 Project = str | os.PathLike[str] | Workspace | Conversation | blocking.Workspace | blocking.Conversation
 MAX_HISTORIES = 64
-
-_T = TypeVar("_T")
-
-
-@contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        advice = f"This adapter needs its framework, in a recent version: pip install 'passive-lsp[{extra}]'"
-        raise ImportError(f"{advice} ({error})", name=error.name) from error
 
 
 class _OwnWorkspace:
@@ -62,7 +48,7 @@ class _OwnWorkspace:
 
 
 @define
-class _History:
+class _Record:
     chat: Conversation
     told: set[str] = Factory(set)
     held_for: str | None = None
@@ -74,17 +60,17 @@ class Histories:
     def __init__(self, project: Project, wait: float | None) -> None:
         self._wait = wait
         self._lock = threading.Lock()
-        self._by_key: OrderedDict[Hashable, _History] = OrderedDict()
+        self._by_key: OrderedDict[Hashable, _Record] = OrderedDict()
         self._is_closed = False
-        self._source: _History | _OwnWorkspace | Workspace | blocking.Workspace
+        self._source: _Record | _OwnWorkspace | Workspace | blocking.Workspace
         if isinstance(project, Conversation | blocking.Conversation):
-            self._source = _History(_awaitable(project))
+            self._source = _Record(_awaitable(project))
         elif isinstance(project, Workspace | blocking.Workspace):
             self._source = project
         else:
             self._source = _OwnWorkspace(project)
             weakref.finalize(self, self._source.close_soon).atexit = False
-        self.are_one = isinstance(self._source, _History)
+        self.are_one = isinstance(self._source, _Record)
 
     async def begin(self, key: Hashable) -> None:
         """Takes the baseline, if this history has none yet."""
@@ -122,11 +108,6 @@ class Histories:
             history.told.clear()
             await asyncio.to_thread(history.chat.forget)
 
-    def block_on(self, work: Coroutine[Any, Any, _T]) -> _T:
-        """For a framework's synchronous hooks."""
-        with ThreadPoolExecutor(1) as thread:  # this one may have a running loop, as in a notebook
-            return thread.submit(asyncio.run, work).result()
-
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
@@ -136,11 +117,11 @@ class Histories:
         if isinstance(self._source, _OwnWorkspace):
             self._source.close()
 
-    async def _history(self, key: Hashable) -> _History | None:
+    async def _history(self, key: Hashable) -> _Record | None:
         with self._lock:
             if self._is_closed:
                 return None
-            if isinstance(self._source, _History):
+            if isinstance(self._source, _Record):
                 return self._source
             if key in self._by_key:
                 self._by_key.move_to_end(key)
@@ -152,7 +133,7 @@ class Histories:
         else:
             return None
         with self._lock:
-            history = None if self._is_closed else self._by_key.setdefault(key, _History(chat))
+            history = None if self._is_closed else self._by_key.setdefault(key, _Record(chat))
             spare = None if history and history.chat is chat else chat
             if len(self._by_key) > MAX_HISTORIES:
                 spare = self._by_key.popitem(last=False)[1].chat

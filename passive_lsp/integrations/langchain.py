@@ -4,7 +4,9 @@ from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NotRequired
 from uuid import uuid4
 
-from passive_lsp.integrations._histories import Histories, Project, needs_extra
+from passive_lsp.engine.thread import run_apart
+from passive_lsp.integrations._extras import needs_extra
+from passive_lsp.integrations._histories import Histories, Project
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ToolCallRequest, hook_config
@@ -41,7 +43,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
         self._histories.close()
 
     def before_model(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return self._histories.block_on(self.abefore_model(state, runtime))
+        return run_apart(self.abefore_model(state, runtime))
 
     async def abefore_model(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         key = _history_of(state, runtime)
@@ -53,7 +55,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
 
     @hook_config(can_jump_to=["model"])
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return self._histories.block_on(self.aafter_agent(state, runtime))
+        return run_apart(self.aafter_agent(state, runtime))
 
     @hook_config(can_jump_to=["model"])
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
@@ -64,7 +66,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
         # A run that another process interrupted resumes at its tools, with no baseline yet.
-        self._histories.block_on(self._begin(request))
+        run_apart(self._begin(request))
         return handler(request)
 
     async def awrap_tool_call(

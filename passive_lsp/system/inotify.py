@@ -36,6 +36,7 @@ class Inotify:
         entries = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
         self._wanted = int(writes | entries | flags.ONLYDIR | flags.DONT_FOLLOW | flags.EXCL_UNLINK)
         self._is_folder, self._is_loss = int(flags.ISDIR), int(flags.Q_OVERFLOW | flags.UNMOUNT)
+        self._is_dropped = int(flags.IGNORED)
         self._by_number: dict[int, str] = {}
         self.watched: dict[str, int] = {}
 
@@ -62,7 +63,7 @@ class Inotify:
         """None if some were lost."""
         notices = Notices(set(), set())
         for number, mask, _, name in self._queue.read(timeout=0):
-            if mask & self._is_loss:
+            if mask & self._is_loss or (mask & self._is_dropped and number == self.watched.get("")):
                 return None
             if name and (folder := self._by_number.get(number)) is not None:
                 if mask & self._is_folder:

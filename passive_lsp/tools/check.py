@@ -43,9 +43,9 @@ async def check(desk: Desk, paths: Sequence[StrPath], limit: int) -> Answer:
 
 async def check_since(desk: Desk, paths: Sequence[StrPath], ref: str, limit: int) -> Answer:
     found = Findings()
-    scope = set(_expand(desk, paths, found))
-    async with desk.watch(earlier := await desk.steady(lambda: asyncio.to_thread(_texts_at, desk, ref))) as survey:
+    async with desk.observe(earlier := await desk.steady(lambda: asyncio.to_thread(_texts_at, desk, ref))) as survey:
         problems, unchecked = await survey()
+    scope = set(_expand(desk, paths, found))
     for item in unchecked:
         found.skip([item.path], item.reason)
     changed = [path for path in earlier if path in desk.paths() and (path in scope or not paths)]

@@ -40,5 +40,7 @@ class Desk(Protocol):
 
     async def naming(self, launch: Launch, word: str) -> list[str]: ...
 
-    def watch(self, earlier: Mapping[str, str | None]) -> AbstractAsyncContextManager[Callable[[], Awaitable[Survey]]]:
+    def observe(
+        self, earlier: Mapping[str, str | None]
+    ) -> AbstractAsyncContextManager[Callable[[], Awaitable[Survey]]]:
         """Yields a way to learn what is new since now, or since these files had their *earlier* texts."""

@@ -70,7 +70,7 @@ def _shown(plans: list[Plan], notes: list[str]) -> Answer:
 
 
 async def _applied(desk: Desk, preview: Preview, plan: Plan, proposal: Proposal) -> Answer:
-    async with desk.watch({}) as survey:
+    async with desk.observe({}) as survey:
         await survey()
         paths = {path for path in plan.changed if plan.before[path]}.union(sorted(desk.troubled())[:_OTHER_FILES])
         before = await examine(desk, sorted(paths))

@@ -1,10 +1,13 @@
 """The engine has a thread of its own, and callers may come from any loop."""
 
 import asyncio
+import gc
 import threading
 
+import pytest
+
 from passive_lsp import Workspace
-from tests.agent import PATIENCE, Scripted, places
+from tests.agent import PATIENCE, Scripted, eventually, places
 
 
 def workspace_of(agent):
@@ -60,3 +63,26 @@ async def test_leaving_ends_the_threads_and_the_turns_in_flight(project):
     assert await turn is None
     assert await chat.before_turn() is None
     assert not [thread for thread in set(threading.enumerate()) - before if thread.name == "passive-lsp"]
+
+
+async def test_a_conversation_that_begins_while_the_workspace_closes_is_closed(project):
+    agent = project({"a.x": "fine\n"})
+    async with workspace_of(agent) as workspace:
+        late = [asyncio.create_task(workspace.conversation()) for _ in range(20)]
+        await asyncio.sleep(0)
+    agent.write("a.x", "error: one\n")
+    assert [await (await chat).before_turn(wait=PATIENCE) for chat in late] == [None] * 20
+
+
+async def test_a_conversation_that_nobody_holds_leaves(project):
+    async with workspace_of(project()) as workspace:
+        kept = await workspace.conversation()
+        await workspace.conversation()
+        await asyncio.to_thread(eventually, lambda: gc.collect() >= 0 and len(kept._history.hub.site.memories) == 1)
+
+
+async def test_use_after_a_fork_is_refused(project, monkeypatch):
+    async with workspace_of(project()) as workspace:
+        with monkeypatch.context() as child, pytest.raises(RuntimeError, match="does not survive a fork"):
+            child.setattr("os.getpid", lambda: 0)
+            await workspace.conversation()

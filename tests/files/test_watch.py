@@ -157,3 +157,26 @@ def test_a_root_that_is_replaced_is_watched_anew(project):
     folder = project({"a.py": "old"}).sh("cd ..; cp -a project twin; mv project away; mv twin project")
     folder.check_scan({})
     folder.write({"a.py": "new"}).check_scan({"a.py": ("old", "new")})
+
+
+def test_a_root_that_is_made_again_is_watched_anew(folder):
+    folder.open().sh("cd ..; rmdir project; mkdir project").write({"a.py": "new"}).check_scan({"a.py": (None, "new")})
+
+
+def test_a_new_file_that_was_away_while_git_looked_is_not_taken_for_ignored(folder, monkeypatch):
+    def among(*arguments):
+        monkeypatch.undo()
+        (folder.root / "a.py").unlink()
+        return Listing.among(*arguments)
+
+    folder.commit().open().write({"a.py": "first"})
+    monkeypatch.setattr(Listing, "among", among)
+    folder.check_scan({})
+    folder.write({"a.py": "second"}).check_scan({"a.py": (None, "second")})
+
+
+def test_a_thorough_scan_finds_a_write_that_the_kernel_did_not_announce(project, tmp_path):
+    folder = project({"a.py": "old"})
+    os.link(folder.root / "a.py", tmp_path / "outside")
+    (tmp_path / "outside").write_text("new")
+    folder.check_scan({"a.py": ("old", "new")}, thorough=True)

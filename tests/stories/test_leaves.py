@@ -53,3 +53,12 @@ def test_a_leaf_that_gains_an_importer_is_none_any_more(project):
     assert agent.turn() is None
     agent.replace("lone.py", "pens: int", "pens: int, huts: int")
     assert agent.sees() == ["keeper.py:6"]
+
+
+@pytest.mark.parametrize("statement", ["from zoo import feed, \\\n    pens", "from zoo import (  # f(x)\n    pens,\n)"])
+def test_a_module_with_an_everyday_name_and_an_odd_import(project, statement):
+    chatter = {f"note{number}.py": "# pens\n" for number in range(10)}
+    files = {"zoo/pens.py": "def count(size: int): ...\n", "user.py": f"{statement}\npens.count(1)\n"}
+    agent = project(PYTHON.files | chatter | files).use("pyright").warmed()
+    agent.replace("zoo/pens.py", "size: int", "size: int, age: int")
+    assert [d.path for d in agent.turn().diagnostics] == ["user.py"]

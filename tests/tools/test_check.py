@@ -86,3 +86,8 @@ def test_a_server_that_crashes_leaves_the_file_skipped_not_clean(project):
     answer = project({"a.x": "crash\n"}).script("pull", warm=False).chat.tools.check("a.x")
     assert answer.status == 2
     assert "Skipped: a.x (scripted exited" in answer.text
+
+
+def test_since_sees_a_file_that_has_just_come_into_the_folder(zoo):
+    zoo.write("zoo/new.py", "x = nowhere\n")
+    assert found(zoo.chat.tools.check("zoo", since="HEAD")) == ["zoo/new.py:1"]

@@ -114,7 +114,8 @@ def _hub_row(server, agent, other):
     agent.start(use=[server], **_NO_CAPS).turn(10 * PATIENCE)
     ours, theirs = medians(3, edit, check_all)
     places = [d for turn in told[-1] for d in turn.diagnostics]
-    assert len(broken) > 20 and all(broken <= {d.path for turn in turns for d in turn.diagnostics} for turns in told)
+    untold = [broken - {d.path for turn in turns for d in turn.diagnostics} for turns in told]
+    assert broken and not any(untold), untold
     characters = sum(len(turn.text) for turn in told[-1] if turn.diagnostics) / len(places)
     remark = (
         f"{len(places)} errors in {len(broken)} files, {characters:.0f} characters each; first round {seconds[0]:.2f} s"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from passive_lsp.catalog.markers import Names, file_of
 from passive_lsp.catalog.server import Server
 from passive_lsp.core.edits import Change
-from passive_lsp.core.names import changed_names, module_names, stands_for_folder
+from passive_lsp.core.names import changed_names, is_used_unnamed, module_names
 from passive_lsp.files.tree import Tree
 from passive_lsp.files.words import WordIndex
 
@@ -18,7 +18,7 @@ class Spread(NamedTuple):
     may_go_further: bool
 
 
-class Reach:
+class Dependents:
     """Its questions block, so ask them on a worker thread."""
 
     def __init__(self, server: Server, tree: Tree, files: Sequence[str]) -> None:
@@ -40,10 +40,14 @@ class Reach:
         pattern, names = self._server.module, module_names(change.path)
         if not (pattern and names and change.known and self._server.language_of(change.path)):
             return False
-        if stands_for_folder(change.path) or self._config_words.naming(names):
+        if is_used_unnamed(change.path) or self._config_words.naming(names):
             return False
-        is_module = all(re.search(pattern, text) for text in (change.before, change.after) if text)
-        return is_module and not set(self.words.naming(names, names)) - {change.path}
+        if not all(re.search(pattern, text) for text in (change.before, change.after) if text):
+            return False
+        # Imports are only guessed at, so a file that has both the module's name and a changed one counts too.
+        users = set(self.words.naming(names)).intersection(self.words.naming(changed_names(change) - names))
+        return not users.union(self.words.naming(names, names)) - {change.path}
 
     def _is_config(self, path: str) -> bool:
+        """In any folder: another package's file may give an alias too."""
         return path.rpartition("/")[2] in self._config_names
