@@ -81,8 +81,8 @@ class Server:
     max_open: int = field(default=256, metadata={"least": 1})
     warm_files: int = 0
     """Without a sweep, a project of up to this many files is warmed up whole; of a larger one, a single file."""
-    change_params: dict[str, Any] = field(factory=dict)
-    """Added to every `didChange`."""
+    reopens: bool = False
+    """A document is closed and opened again rather than changed, so that nothing kept from before can show."""
 
     # How to read its findings: regular expressions, searched in `source(code): message`.
     syntax: str = ""

@@ -66,7 +66,7 @@ def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
     for key in _MARKERS:
         if odd := list(filter(_NO_MARKER.search, fields.get(key, ()))):
             raise SettingsError(f"{entry}.{key} takes file names such as 'go.mod' or '*.cabal', not {odd[0]!r}")
-    for key in ("settings", "initialization_options", "change_params"):
+    for key in ("settings", "initialization_options"):
         try:
             json.dumps(fields.get(key), allow_nan=False)
         except (TypeError, ValueError) as error:

@@ -2,14 +2,12 @@
 
 import itertools
 import time
-from typing import Any
 
 from attrs import define
 from lsprotocol import types
 
 from passive_lsp.catalog.locate import Launch
 from passive_lsp.lsp.connection import Connection
-from passive_lsp.lsp.wire import to_json
 
 
 @define
@@ -44,18 +42,19 @@ class Documents:
                 return False
             self.change(path, text)
         else:
-            language = self._launch.server.language_of(path) or ""
-            item = types.TextDocumentItem(self.uri(path), language, self._next_version(path, text), text)
-            self._connection.notify(types.TEXT_DOCUMENT_DID_OPEN, types.DidOpenTextDocumentParams(item))
+            self._open(path, text)
         return True
 
     def change(self, path: str, text: str) -> None:
+        if self._launch.server.reopens:
+            self.close(path)
+            self._open(path, text)
+            return
         params = types.DidChangeTextDocumentParams(
             types.VersionedTextDocumentIdentifier(self._next_version(path, text), self.uri(path)),
             [types.TextDocumentContentChangeWholeDocument(text)],
         )
-        extended: dict[str, Any] = to_json(params) | self._launch.server.change_params
-        self._connection.notify(types.TEXT_DOCUMENT_DID_CHANGE, extended)
+        self._connection.notify(types.TEXT_DOCUMENT_DID_CHANGE, params)
 
     def save(self, path: str, *, with_text: bool = False) -> None:
         params = types.DidSaveTextDocumentParams(self.identifier(path), self.open[path].text if with_text else None)
@@ -72,6 +71,11 @@ class Documents:
         excess = len(self.open.keys() | wanted) - self._launch.server.max_open
         for path in [path for path in self.open if path not in wanted][: max(excess, 0)]:
             self.close(path)
+
+    def _open(self, path: str, text: str) -> None:
+        language = self._launch.server.language_of(path) or ""
+        item = types.TextDocumentItem(self.uri(path), language, self._next_version(path, text), text)
+        self._connection.notify(types.TEXT_DOCUMENT_DID_OPEN, types.DidOpenTextDocumentParams(item))
 
     def _next_version(self, path: str, text: str) -> int:
         self.open[path] = Document(text, next(self._versions), time.monotonic())

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.samples import C
+
 
 @pytest.mark.parametrize("server", ["ty", "pyright", "pyrefly"])
 def test_a_module_in_a_new_folder_is_found_until_the_folder_goes(project, server):
@@ -60,10 +62,20 @@ def test_an_old_warning_that_only_an_open_file_gets_is_old(project):
 
 
 def test_an_old_warning_that_shows_only_in_an_open_file_is_old_after_a_cold_start(project):
-    files = {"pyrefly.toml": "", "first.py": "", "second.py": "x: int = 'old'\ny = int(3)\n"}
+    files = {"pyrefly.toml": "", "first.py": "", "second.py": "x: int = 'old'\ny = 1 / 0\n"}
     agent = project(files).use("pyrefly", warm=False)
     agent.append("first.py", "# one\n")
     assert agent.turn() is None
     agent.append("second.py", "# two\n")
     assert agent.turn() is None
     assert agent.chat.tools.check("second.py").data["total"] == 2
+
+
+def test_a_header_and_its_user_that_change_together_are_judged_together(project):
+    slow_header = "".join(f"int filler{number}(int a);\n" for number in range(40_000))
+    files = {"slow.def": slow_header, "keeper.c": '#include "slow.def"\n' + C.files["keeper.c"]}
+    agent = project(C.files | files).use("clangd").warmed()
+    for old, new in (("ration", "portion"), ("portion", "share")):
+        agent.replace("feed.h", old, new)
+        agent.replace("keeper.c", old, new)
+        assert agent.turn() is None

@@ -67,6 +67,8 @@ class Publish(Proof):
         document, publish = self.session.documents.open[path], self.session.handlers.published.get(path)
         if publish is None or publish.time < document.sent:
             return if_silent
+        if publish.version is None and self.can_be_interrupted and path in self.session.documents.were_closed:
+            return if_silent  # the answer to the close
         if publish.version is None:  # a server that is still indexing may push an empty list
             return max(publish.time, self._calm_since) + QUIET
         return publish.time if publish.version == document.version else if_silent

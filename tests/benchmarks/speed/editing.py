@@ -15,7 +15,11 @@ from tests.benchmarks.speed.rounds import Row, medians, timed
 
 SERVERS = list(BY_SERVER)
 _AGAINST_HERMES = {"pyright": 1, "typescript-language-server": 0.1}
-_AGAINST_BATCH = {"ty": (checkers.ty, 0.2), "tsc": (checkers.tsc, 1), "pyright": (checkers.pyright, 1)}
+_AGAINST_BATCH = {  # each with the code for a missing argument
+    "ty": (checkers.ty, "missing-argument", 0.2),
+    "tsc": (checkers.tsc, "2575", 1),
+    "pyright": (checkers.pyright, "reportCallIssue", 1),
+}
 _NO_CAPS = {"max_total": 10_000, "max_per_file": 10_000, "max_chars": 10**7}
 
 
@@ -94,14 +98,14 @@ def hub(servers):
 
 
 def _hub_row(server, agent, other):
-    project, (batch, factor) = BY_SERVER[server], _AGAINST_BATCH[server]
-    old = Counter(finding.path for finding in batch(other.root)[0])
+    project, (batch, code, factor) = BY_SERVER[server], _AGAINST_BATCH[server]
+    old = {finding.path for finding in batch(other.root)[0] if finding.code == code}
     other.replace(project.hub, *project.widen)
     broken, told, seconds = set(), [], []
 
     def check_all(_):
         until_quiet()
-        return timed(lambda: broken.update(Counter(finding.path for finding in batch(other.root)[0]) - old))
+        return timed(lambda: broken.update({f.path for f in batch(other.root)[0] if f.code == code} - old))
 
     def edit(_):
         until_quiet()
@@ -117,7 +121,6 @@ def _hub_row(server, agent, other):
     untold = [broken - {d.path for turn in turns for d in turn.diagnostics} for turns in told]
     assert broken and not any(untold), untold
     characters = sum(len(turn.text) for turn in told[-1] if turn.diagnostics) / len(places)
-    remark = (
-        f"{len(places)} errors in {len(broken)} files, {characters:.0f} characters each; first round {seconds[0]:.2f} s"
-    )
+    files = len({d.path for d in places})
+    remark = f"{len(places)} errors in {files} files, {characters:.0f} characters each; first round {seconds[0]:.2f} s"
     return Row(f"Widely used function, {server}", ours, "the batch checker", theirs, factor, 0, remark)

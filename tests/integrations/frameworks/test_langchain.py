@@ -113,10 +113,8 @@ def test_a_run_that_resumes_at_its_tools_has_its_baseline_first(zoo, adapt):
     assert mentions(requests) == [1]
 
 
-async def test_an_async_workspace_serves_a_synchronous_run_only_from_another_thread(zoo, adapt):
+async def test_an_async_workspace_serves_a_synchronous_run(zoo, adapt):
     async with Workspace(zoo.root) as workspace:
         agent, requests = scripted(zoo, [adapt(PassiveLsp, workspace)], STORY)
-        with pytest.raises(RuntimeError, match=r"blocking\.Workspace"):
-            invoke(agent)
-        await asyncio.to_thread(invoke, agent)
+        invoke(agent)
     assert_story(requests)
