@@ -7,7 +7,7 @@ import os
 import sys
 import sysconfig
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -115,17 +115,16 @@ class Locator:
     def _programs(self, environment: Path | None) -> Iterator[Path]:
         name = os.path.expanduser(self._server.command[0])  # noqa: PTH111 - a Path would drop "./"
         if os.path.dirname(name):  # noqa: PTH120
-            candidates = [self._workspace / name]
+            candidates = [str(self._workspace / name)]
         else:
             search_path = self._server.env.get("PATH", os.environ.get("PATH", os.defpath))
-            folders = [
-                *([environment / SCRIPTS] if environment else []),
-                *(folder / "node_modules/.bin" for folder in self._above),
-                *map(Path, search_folders(search_path)),
-                Path(sysconfig.get_path("scripts")),
-                Path(sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))),
+            folders = [  # as text, since this runs before every turn
+                *([f"{environment}/{SCRIPTS}"] if environment else []),
+                *(f"{folder}/node_modules/.bin" for folder in self._above),
+                *search_folders(search_path),
+                *_own_script_folders(),
             ]
-            candidates = [folder / name for folder in dict.fromkeys(folders)]
+            candidates = [f"{folder}/{name}" for folder in dict.fromkeys(folders)]
         for program in programs_at(candidates):
             if not (self._server.unless_beside and (program.resolve().parent / self._server.unless_beside).exists()):
                 yield program
@@ -152,6 +151,11 @@ class Locator:
                     base = folder.relative_to(self._workspace)
                     return tuple((base / entry).as_posix() for entry in listed if isinstance(entry, str))
         return ()
+
+
+@cache
+def _own_script_folders() -> tuple[str, str]:
+    return sysconfig.get_path("scripts"), sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))
 
 
 @lru_cache(maxsize=256)

@@ -70,8 +70,11 @@ class History:
         self.memory.builder.caps = evolve(self.memory.builder.caps, max_bytes=limit)
 
     async def draft_turn(self, wait: float | None = None, *, at_most: float | None = None) -> Draft | None:
-        began, is_done = time.monotonic(), self._turn_may_go if wait is None else self._is_all_done
-        wait = min(self._settings.wait, at_most or self._settings.wait) if wait is None else wait
+        began = time.monotonic()
+        is_done: Callable[[], bool] = self._is_all_done
+        if wait is None:
+            wait = min(self._settings.wait, at_most or self._settings.wait)
+            is_done = partial(self._turn_may_go, began + wait)
         await self._settle(wait, is_done)
         advice = {}
         if self.is_open and (stuck := self.memory.builder.needing_help()):
@@ -173,11 +176,12 @@ class History:
             await self.hub.until(is_done, cutoff)
         self.memory.recent = Edits()
 
-    def _turn_may_go(self) -> bool:
+    def _turn_may_go(self, deadline: float) -> bool:
         if not self.memory.has_new_edit:
             return True
+        left = deadline - time.monotonic()
         return all(
-            checker.is_idle or not (checker.agenda.unfinished or checker.has_quick_sweep(self._settings.wait / 2))
+            checker.is_idle or not (checker.agenda.unfinished or checker.has_quick_sweep(left / 2))
             for checker in self._checkers()
         )
 

@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from urllib.parse import unquote
 
 WINDOWS = os.name == "nt"
@@ -58,15 +58,15 @@ def search_folders(search_path: str, *, windows: bool = WINDOWS) -> list[str]:
     return [folder for folder in search_path.split(":") if folder.startswith("/")]
 
 
-def programs_at(places: Iterable[PurePath]) -> Iterator[Path]:
+def programs_at(places: Iterable[str]) -> Iterator[Path]:
     """`shutil.which` would also look in the current folder on Windows."""
-    files = (file for place in places for file in program_files(str(place)))
+    files = (file for place in places for file in program_files(place))
     return (Path(file) for file in files if os.path.isfile(file) and os.access(file, os.X_OK))  # noqa: PTH113
 
 
 def find_program(name: str) -> Path | None:
     folders = search_folders(os.environ.get("PATH", os.defpath))
-    return next(programs_at(Path(folder, name) for folder in folders), None)
+    return next(programs_at(f"{folder}/{name}" for folder in folders), None)
 
 
 def check_arguments(command: Sequence[str], *, windows: bool = WINDOWS) -> None:

@@ -1,4 +1,4 @@
-"""Two real projects of about 150,000 lines, each with an added file that nothing imports."""
+"""Two real projects of over 150,000 lines, each with an added file that nothing imports."""
 
 import json
 from collections.abc import Callable
@@ -37,7 +37,7 @@ DJANGO = Project(
 _OPTIONS = {"strict": True, "noEmit": True, "skipLibCheck": True, "target": "es2022", "types": []}
 _OPTIONS |= {"module": "esnext", "moduleResolution": "bundler", "exactOptionalPropertyTypes": True}
 EFFECT = Project(
-    download=lambda: downloads.npm("effect@3.4.0"),
+    download=lambda: downloads.npm("effect@3.9.2"),
     sources="src/**/*.ts",
     config={"package.json": "{}", "tsconfig.json": json.dumps({"compilerOptions": _OPTIONS, "include": ["src"]})},
     leaf="src/loneScript.ts",
