@@ -6,8 +6,9 @@ Invariant: nothing that came with the repository is run, or handed to a server t
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -115,16 +116,15 @@ class Locator:
     def _programs(self, environment: Path | None) -> Iterator[Path]:
         name = os.path.expanduser(self._server.command[0])  # noqa: PTH111 - a Path would drop "./"
         if os.path.dirname(name):  # noqa: PTH120
-            candidates = [str(self._workspace / name)]
+            candidates: Iterable[str] = [str(self._workspace / name)]
         else:
             search_path = self._server.env.get("PATH", os.environ.get("PATH", os.defpath))
             folders = [  # as text, since this runs before every turn
                 *([f"{environment}/{SCRIPTS}"] if environment else []),
                 *(f"{folder}/node_modules/.bin" for folder in self._above),
                 *search_folders(search_path),
-                *_own_script_folders(),
             ]
-            candidates = [f"{folder}/{name}" for folder in dict.fromkeys(folders)]
+            candidates = (f"{folder}/{name}" for folder in chain(dict.fromkeys(folders), _own_script_folders()))
         for program in programs_at(candidates):
             if not (self._server.unless_beside and (program.resolve().parent / self._server.unless_beside).exists()):
                 yield program
@@ -153,9 +153,9 @@ class Locator:
         return ()
 
 
-@cache
-def _own_script_folders() -> tuple[str, str]:
-    return sysconfig.get_path("scripts"), sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))
+def _own_script_folders() -> Iterator[str]:
+    yield sysconfig.get_path("scripts")
+    yield sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))
 
 
 @lru_cache(maxsize=256)

@@ -71,6 +71,8 @@ class Server:
     sweep: Literal["none", "workspace", "each", "pushed"] = "none"
     """How it checks the whole project: one workspace pull, a pull for each file, or as part of every proof."""
     rewind: Literal["project", "file", "none"] = "file"
+    rewind_needs: str = ""
+    """An argument without which it reads imports from the disk, and so can rewind no more than a file."""
     checks_closed_files: bool = False
     position_encoding: Literal["", "utf-8", "utf-16", "utf-32"] = ""
     """What its columns really count, if that is not what it agrees to."""

@@ -17,7 +17,7 @@ from passive_lsp.files.store import shipped
 
 # Programs that run another one, named among their arguments.
 _LAUNCHERS = re.compile(r"uvx?|pipx|poetry|pdm|pixi|python[\d.]*|npx|pnpm|pnpx|yarn|bunx?|node|mise|rustup|env")
-_PATTERNS = ("syntax", "unused", "certain", "missing_module", "trim", "not_working")
+_PATTERNS = ("module", "syntax", "unused", "certain", "missing_module", "trim", "not_working")
 _MARKERS = ("roots", "outer_roots", "chosen_by", "config", "include", "exclude")
 _NO_MARKER = re.compile(r"^\.?(#|$)|^/|\*\*")
 _NO_FILE_NAME = re.compile(r"^$|[*/]")
@@ -82,7 +82,10 @@ def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
 def _amend(server: Server, fields: Mapping[str, Any]) -> Server:
     tables = ("env", "settings", "initialization_options")
     merged = {key: _overlay(getattr(server, key), fields[key]) for key in tables if key in fields}
-    return attrs.evolve(server, **{**fields, **merged})
+    amended = attrs.evolve(server, **{**fields, **merged})
+    if amended.rewind == "project" and amended.rewind_needs not in ("", *amended.command):
+        return attrs.evolve(amended, rewind="file")
+    return amended
 
 
 def _inherit(server: Server) -> Server:

@@ -6,7 +6,7 @@ from tests.agent import places
 from tests.samples import BY_SERVER
 
 every_server = pytest.mark.parametrize("server", BY_SERVER)
-REWIND_THE_PROJECT = ["ty", "pyright", "basedpyright", "tsc", "typescript-language-server", "gopls"]
+REWIND_THE_PROJECT = ["ty", "pyright", "basedpyright", "tsc", "typescript-language-server", "gopls", "clangd"]
 
 
 def last_line(agent, path):

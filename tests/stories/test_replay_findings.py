@@ -79,3 +79,11 @@ def test_a_header_and_its_user_that_change_together_are_judged_together(project)
         agent.replace("feed.h", old, new)
         agent.replace("keeper.c", old, new)
         assert agent.turn() is None
+
+
+@pytest.mark.parametrize(("command", "is_exact"), [({}, True), ({"command": ["clangd"]}, False)])
+def test_a_header_that_is_edited_before_the_server_starts(project, command, is_exact):
+    agent = project(C.files | {"keeper.c": C.files["keeper.c"] + C.twin})
+    agent.use("clangd", warm=False, servers={"clangd": command}).replace(C.library, *C.widen)
+    told = {d.line: d.maybe_old for d in agent.turn().diagnostics}
+    assert told == ({3: False} if is_exact else {3: True, 4: True})
