@@ -1,8 +1,9 @@
 """Markers: a file name, or `file#dotted.key` for one key of a TOML or JSON file."""
 
+import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from fnmatch import translate
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -14,9 +15,10 @@ from passive_lsp.core.edits import Change
 from passive_lsp.files.content import text_or_none
 
 
-def folders_above(start: Path, top: Path) -> Iterator[Path]:
+@lru_cache(maxsize=1024)
+def folders_above(start: Path, top: Path) -> tuple[Path, ...]:
     """From *start* up to *top*, both included."""
-    return (folder for folder in (start, *start.parents) if folder.is_relative_to(top))
+    return tuple(folder for folder in (start, *start.parents) if folder.is_relative_to(top))
 
 
 def read_marker(folder: Path, marker: str) -> Any:
@@ -24,8 +26,10 @@ def read_marker(folder: Path, marker: str) -> Any:
     name, _, key = marker.partition("#")
     if key:
         return _value(name, text_or_none(folder / name), key)
+    if "*" not in name:
+        return os.path.exists(f"{folder}/{name}") or None  # noqa: PTH110 - this runs before every turn
     try:
-        return (any(folder.glob(name)) if "*" in name else (folder / name).exists()) or None
+        return any(folder.glob(name)) or None
     except OSError:
         return None
 
@@ -43,7 +47,9 @@ class Names:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._plain = {name.lower() for name in names}
-        self._patterned = re.compile("|".join(translate(name) for name in self._plain if "*" in name) or "(?!)")
+        self._patterned = re.compile(
+            "|".join(translate(name) for name in self._plain if set(name) & set("*?[")) or "(?!)"
+        )
 
     def __contains__(self, name: str) -> bool:
         return name.lower() in self._plain or self._patterned.match(name.lower()) is not None

@@ -252,9 +252,9 @@ class AttachmentBuilder:
     def _older(self, listed: Iterable[Diagnostic]) -> dict[str, int]:
         in_view = {d.path for d in listed}
         counts: Counter[str] = Counter()
-        for key, older in self.news.older.items():
-            if key.path in in_view or self.edited_in_turn.get(key.path) == self.turn:
-                counts[key.path] += older
+        in_view.update(path for path, turn in self.edited_in_turn.items() if turn == self.turn)
+        for key in (key for path in in_view for key in self.news.registry.keys_of(path) if key in self.news.older):
+            counts[key.path] += self.news.older[key]
         return {path: counts[path] for path in sorted(counts) if repr(path) not in self.said}
 
 

@@ -6,7 +6,6 @@ No language is parsed. Too many names cost a needless check; one too few is caug
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from pathlib import PurePosixPath
 
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.diff import hunks
@@ -39,15 +38,15 @@ _FOLDER_MODULES = frozenset({"__init__", "index", "mod"})
 
 def module_names(path: str) -> set[str]:
     """The words that an import of this file holds."""
-    file = PurePosixPath(path)
-    stem = file.name.partition(".")[0]
-    words = WORD.findall(file.parent.name if stem in _FOLDER_MODULES else stem)
+    folder, _, name = path.rpartition("/")
+    stem = name.partition(".")[0]
+    words = WORD.findall(folder.rpartition("/")[2] if stem in _FOLDER_MODULES else stem)
     return {max(words, key=len)} if words else set()
 
 
 def is_used_unnamed(path: str) -> bool:
     """A folder's module can be imported as `.`, and one such as `__builtins__` needs no import."""
-    stem = PurePosixPath(path).name.partition(".")[0]
+    stem = path.rpartition("/")[2].partition(".")[0]
     return stem in _FOLDER_MODULES or stem.startswith("__")
 
 

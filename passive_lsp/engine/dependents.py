@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from passive_lsp.catalog.markers import Names, file_of
+from passive_lsp.catalog.markers import Names
 from passive_lsp.catalog.server import Server
 from passive_lsp.core.edits import Change
 from passive_lsp.core.names import changed_names, is_used_unnamed, module_names
@@ -19,12 +19,12 @@ class Spread(NamedTuple):
 
 
 class Dependents:
-    """Its questions block, so ask them on a worker thread."""
+    """Its questions read files."""
 
-    def __init__(self, server: Server, tree: Tree, files: Sequence[str]) -> None:
+    def __init__(self, server: Server, tree: Tree, files: Sequence[str], config_names: Names) -> None:
         self._server = server
         self.words = WordIndex(tree.root, files)
-        self._config_names = Names(file_of(marker).rpartition("/")[2] for marker in server.config)
+        self._config_names = config_names
         self._config_words = WordIndex(tree.root, filter(self._is_config, tree.paths))
 
     def note_change(self, path: str) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping
+from functools import partial
 from itertools import islice
 from pathlib import PurePosixPath
 from typing import Any, TypeVar
@@ -149,7 +150,8 @@ class Hub:
                 memory.claims.clear()
             pin, self._to_pin = self._to_pin, set()
             began = loop.time()
-            scan = await asyncio.to_thread(site.tree.scan, claims, pin, thorough=thorough)
+            look = partial(site.tree.scan, claims, pin, thorough=thorough)
+            scan = look() if site.tree.census.is_quiet and not thorough else await asyncio.to_thread(look)
             self.scan_seconds = self.scan_seconds if thorough else loop.time() - began
             for path in [p for p in scan.changes if any(c.territory.is_written(p) for c in self.checkers.values())]:
                 del scan.changes[path]

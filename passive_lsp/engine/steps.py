@@ -138,8 +138,9 @@ class Steps:
             self.agenda.sweep = self.agenda.sweep_is_near = False
 
     async def _look_up_names(self) -> None:
-        changes = list(self.agenda.unread)
-        spread = await asyncio.to_thread(self.territory.dependents.of, changes)
+        changes, dependents = list(self.agenda.unread), self.territory.dependents
+        is_quick = len(changes) == 1 and dependents.words.is_read  # quicker than waking a thread
+        spread = dependents.of(changes) if is_quick else await asyncio.to_thread(dependents.of, changes)
         self.agenda.near |= dict.fromkeys(spread.near)
         self.agenda.sweep |= spread.may_go_further and self.results.lacks_sweep
         del self.agenda.unread[: len(changes)]

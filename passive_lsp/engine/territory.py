@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from passive_lsp.catalog.locate import Launch
-from passive_lsp.catalog.markers import file_of, is_changed
+from passive_lsp.catalog.markers import Names, file_of, is_changed
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.edits import Change
 from passive_lsp.engine.dependents import Dependents
@@ -19,6 +19,7 @@ class Territory:
     def __init__(self, launch: Launch, router: Router, tree: Tree) -> None:
         self.launch, self._router, self._tree = launch, router, tree
         self.server = launch.server
+        self._config_names = Names(file_of(marker).rpartition("/")[2] for marker in self.server.config)
         self._listed: Collection[str] = ()
         self._files: list[str] = []
         self._modules_seen: set[str] = set()
@@ -69,7 +70,7 @@ class Territory:
 
     @cached_property
     def dependents(self) -> Dependents:
-        return Dependents(self.server, self._tree, self.files())
+        return Dependents(self.server, self._tree, self.files(), self._config_names)
 
     @cached_property
     def _modules(self) -> set[str]:
@@ -83,6 +84,8 @@ class Territory:
                 yield name.partition(".")[0]
 
     def _is_config_file(self, path: str) -> bool:
+        if path.rpartition("/")[2] not in self._config_names:
+            return False
         if not any(PurePosixPath(path).match(file_of(marker)) for marker in self.server.config):
             return False
         folder, root = (self.launch.workspace / path).parent, self.launch.root

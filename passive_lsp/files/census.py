@@ -37,6 +37,11 @@ class Census:
     def is_watching(self) -> bool:
         return self._watch is not None
 
+    @property
+    def is_quiet(self) -> bool:
+        """Whether the next count will almost surely find nothing, and so take no time."""
+        return self._watch is not None and self._watch.is_quiet and not self._linked and not self._has_new_index()
+
     def take(self, known: Mapping[str, Stamp], pinned: Set[str] = frozenset(), hinted: Collection[str] = ()) -> Count:
         """Compare the listed and the *pinned* files with what is *known*. *hinted* files are looked at for sure."""
         try:
@@ -74,7 +79,7 @@ class Census:
             suspects.update(path for path in (*known, *pinned) if path.startswith(folders))
         stamps = self._differing(suspects, known)
         new = {path for path in stamps if path not in known}
-        if any(stamp_of(file) != stamp for file, stamp in self._indexes.items()):  # git may track other files now
+        if self._has_new_index():  # git may track other files now
             listed = set(self._list())
             stamps |= self._differing(listed - known.keys(), known) | dict.fromkeys(known.keys() - listed - pinned)
         else:
@@ -83,6 +88,9 @@ class Census:
             if stamps.pop(path) == stamp_of(self._prefix + path):  # else it may only have been away
                 self._ignored.add(path)
         return Count(stamps, listed) if _hard_linked(stamps) <= self._linked else None
+
+    def _has_new_index(self) -> bool:
+        return any(stamp_of(file) != stamp for file, stamp in self._indexes.items())
 
     def _list(self) -> dict[str, None]:
         """In order, in which the disk is quickest to answer."""

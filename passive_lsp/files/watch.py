@@ -31,6 +31,10 @@ class Watch:
             self.close()
             raise
 
+    @property
+    def is_quiet(self) -> bool:
+        return self._inotify.is_quiet
+
     def covers(self, path: str) -> bool:
         return path[: path.rfind("/") + 1] in self._inotify.watched
 

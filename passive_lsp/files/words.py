@@ -26,6 +26,10 @@ class WordIndex:
     def note_change(self, path: str) -> None:
         self._changed.add(path)
 
+    @property
+    def is_read(self) -> bool:
+        return not self._unread and not self._lock.locked()
+
     def read_some(self, most: int) -> bool:
         """Ahead of the first question. False if none are left."""
         with self._lock:

@@ -2,6 +2,8 @@
 
 import itertools
 import time
+from functools import lru_cache
+from pathlib import Path
 
 from attrs import define
 from lsprotocol import types
@@ -29,7 +31,7 @@ class Documents:
         """When the server was last told of something that may change its result for another file."""
 
     def uri(self, path: str) -> str:
-        return (self._launch.workspace / path).as_uri()
+        return _uri(self._launch.workspace, path)
 
     def identifier(self, path: str) -> types.TextDocumentIdentifier:
         return types.TextDocumentIdentifier(self.uri(path))
@@ -80,3 +82,8 @@ class Documents:
     def _next_version(self, path: str, text: str) -> int:
         self.open[path] = Document(text, next(self._versions), time.monotonic())
         return self.open[path].version
+
+
+@lru_cache(maxsize=4096)
+def _uri(workspace: Path, path: str) -> str:
+    return (workspace / path).as_uri()

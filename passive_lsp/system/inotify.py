@@ -2,6 +2,7 @@
 
 import errno
 import os
+import select
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -32,6 +33,8 @@ class Inotify:
         if foreign := _file_systems_of(root) - _LOCAL:
             raise OSError(f"inotify may miss changes on {', '.join(sorted(foreign))}")
         self._root, self._queue = f"{root}/", INotify()
+        self._poll = select.poll()
+        self._poll.register(self._queue, select.POLLIN)
         writes = flags.MODIFY | flags.ATTRIB | flags.CLOSE_WRITE
         entries = flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
         self._wanted = int(writes | entries | flags.ONLYDIR | flags.DONT_FOLLOW | flags.EXCL_UNLINK)
@@ -58,6 +61,10 @@ class Inotify:
             del self._by_number[number := self.watched.pop(folder)]
             with suppress(OSError):  # the kernel has dropped the watch of a deleted folder
                 self._queue.rm_watch(number)
+
+    @property
+    def is_quiet(self) -> bool:
+        return not self._poll.poll(0)
 
     def drain(self) -> Notices | None:
         """None if some were lost."""

@@ -4,11 +4,13 @@ Each case runs in a process of its own, under a cap on memory and time, against 
 """
 
 import json
+import re
 import resource
 import subprocess
 import sys
 import time
 from itertools import count
+from pathlib import Path
 
 from passive_lsp import SettingsError, Workspace
 from tests.agent import Agent
@@ -150,7 +152,12 @@ def play(name, size):
         figures = [time.process_time() - cpu, time.monotonic() - clock]
         for agent in agents:
             agent.close()
-    print(json.dumps([*figures, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024]))
+    print(json.dumps([*figures, peak_memory_mb()]))
+
+
+def peak_memory_mb():
+    """`getrusage` would count the peak of the process that started this one."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
 def measure(case, size=0):

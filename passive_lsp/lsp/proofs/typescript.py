@@ -3,6 +3,7 @@
 Both check a file that `tsconfig.json` leaves out, under guessed options. The compiler would not, so neither do we.
 """
 
+import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -48,14 +49,14 @@ class Tsserver(Proof):
 
     async def _diagnose(self, path: str) -> list[Any]:
         arguments = {"file": str(self.session.launch.workspace / path)}
-        replies = [await self._command(f"{kind}DiagnosticsSync", arguments) for kind in ("syntactic", "semantic")]
+        *replies, project = await asyncio.gather(
+            *(self._command(f"{kind}DiagnosticsSync", arguments) for kind in ("syntactic", "semantic")),
+            self._command("projectInfo", arguments | {"needFileNameList": False}),
+        )
         try:
             items = [_as_lsp(item) for reply in replies for item in reply["body"]]
-            if items and _is_configured(self.session, path):
-                project = await self._command("projectInfo", arguments | {"needFileNameList": False})
-                if "inferredProject" in project["body"]["configFileName"]:
-                    return []
-            return items
+            is_left_out = items and "inferredProject" in project["body"]["configFileName"]
+            return [] if is_left_out and _is_configured(self.session, path) else items
         except (KeyError, TypeError) as error:
             raise ResponseError(None, "tsserver gave no diagnostics") from error
 

@@ -66,7 +66,7 @@ def leaf(servers):
                 return time.perf_counter() - began
 
             agent.start(use=[server])
-            ours, floor = medians(15, partial(edit_leaf, agent, project, broken=True), ask_bare)
+            ours, floor = medians(41, partial(edit_leaf, agent, project, broken=True), ask_bare)
             yield Row(f"Warm edit, {server}", ours, "a bare connection", floor, 1.25, 0.005)
 
 
