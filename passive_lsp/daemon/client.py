@@ -1,10 +1,10 @@
 """One exchange with a workspace's daemon, in lines of JSON. A hook loads this, so it imports next to nothing."""
 
-import json
 import sys
 import time
 from _socket import AF_UNIX, socket  # the `socket` module spends a third of a hook's time on enums
 
+from passive_lsp.daemon import lean_json
 from passive_lsp.daemon.address import build, socket_path
 
 TYPE_CHECKING = False
@@ -76,7 +76,7 @@ class Exchange:
 
     def _send(self, message: object) -> None:
         assert self._socket
-        self._socket.sendall(json.dumps(message).encode() + b"\n")
+        self._socket.sendall(lean_json.dumps(message) + b"\n")
 
     def _receive(self) -> "dict[str, Any]":
         assert self._socket
@@ -86,7 +86,7 @@ class Exchange:
             if not (data := self._socket.recv(65536)):
                 raise ConnectionResetError
             line += data
-        reply: dict[str, Any] = json.loads(line)
+        reply: dict[str, Any] = lean_json.loads(line)
         return reply
 
     def _seconds_left(self) -> float:

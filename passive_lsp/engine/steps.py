@@ -86,10 +86,7 @@ class Steps:
 
     async def _check(self, queue: Queue) -> None:
         server, generation = self.territory.server, self.results.generation
-        for path in [path for path in queue if self.results.is_fresh(path) or not self.territory.owns(path)]:
-            del queue[path]
-        batch = list(islice(queue, min(_BATCH, server.max_open)))
-        if not batch:
+        if not (batch := self._next_batch(queue)):
             return
         client = await self.supervisor.running()
         if self._is_overtaken(generation):
@@ -99,7 +96,8 @@ class Steps:
             closed = server.checks_closed_files and queue is not self.agenda.edited
             await client.check(batch, partial(self._take, generation, answered), closed=closed)
         except NoAnswer as error:
-            left = [path for path in (batch if answered else queue) if path not in answered]
+            left = [p for p in (batch if answered else queue) if p not in answered and self.territory.owns(p)]
+            left = [path for path in left if path in batch or not self.results.is_fresh(path)]
             await self._give_up(client, generation, queue, left, error)
             return
         self._note_proof(generation, "proved", batch, time.monotonic() - began)
@@ -108,6 +106,16 @@ class Steps:
         if not self._is_overtaken(generation):
             for path in batch:
                 queue.pop(path, None)
+
+    def _next_batch(self, queue: Queue) -> list[str]:
+        """Drops from the head of the queue what needs no check."""
+        while batch := list(islice(queue, min(_BATCH, self.territory.server.max_open))):
+            needless = [path for path in batch if self.results.is_fresh(path) or not self.territory.owns(path)]
+            if not needless:
+                break
+            for path in needless:
+                del queue[path]
+        return batch
 
     async def _sweep(self) -> None:
         results, generation, answered = self.results, self.results.generation, set[str]()

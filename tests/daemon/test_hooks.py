@@ -122,7 +122,7 @@ def test_a_bad_call_exits_0_and_doctor_has_the_cause(host, arguments, stdin, cau
 def test_a_hook_loads_almost_nothing(host):
     host.start()
     program = (
-        "import sys, json; before = set(sys.modules)\n"
+        "import sys; before = set(sys.modules)\n"
         "from passive_lsp.cli import main; main(['hook', 'claude']); print(*set(sys.modules) - before)"
     )
     done = subprocess.run(
@@ -130,4 +130,4 @@ def test_a_hook_loads_almost_nothing(host):
     )
     loaded = set(done.stdout.split())
     assert "passive_lsp.daemon.client" in loaded
-    assert {name for name in loaded if not name.startswith("passive_lsp")} <= {"_socket", "_blake2"}
+    assert {name for name in loaded if not name.startswith("passive_lsp")} <= {"_socket", "_blake2", "_json"}

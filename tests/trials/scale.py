@@ -11,6 +11,7 @@ import sys
 import time
 from itertools import count
 from pathlib import Path
+from statistics import median
 
 from passive_lsp import SettingsError, Workspace
 from tests.agent import Agent
@@ -162,7 +163,8 @@ def peak_memory_mb():
 
 def measure(case, size=0):
     command = [sys.executable, "-m", __spec__.name, case.__name__, str(size)]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, timeout=TIME_CAP, check=True).stdout)
+    runs = [json.loads(subprocess.check_output(command, timeout=TIME_CAP)) for _ in range(3)]
+    return list(map(median, zip(*runs, strict=True)))
 
 
 def main():

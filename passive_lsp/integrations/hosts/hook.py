@@ -4,9 +4,10 @@ Invariant: it exits 0 with output that the host accepts, whatever went wrong. An
 turn or replaces its tool's result.
 """
 
-import json
 import os
 import sys
+
+from passive_lsp.daemon import lean_json
 
 _SECONDS = 25  # `install` gives the hosts' timeouts five more
 _STOP_SECONDS = 55
@@ -21,7 +22,7 @@ def run(arguments: list[str]) -> int:
 
         if len(arguments) != 1 or arguments[0] not in MOMENTS:
             raise ValueError(f"`hook` takes one of {', '.join(MOMENTS)}, not {' '.join(arguments)!r}")
-        payload = json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES))
+        payload = lean_json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES))
         payload["cwd"] = payload.get("cwd") or os.getcwd()
         # The payload's folder follows the agent's `cd`. Gemini sets this variable too.
         root = project_root(payload["cwd"], os.environ.get("CLAUDE_PROJECT_DIR"))
@@ -40,7 +41,7 @@ def _carry(root: str, hook: dict[str, object], event: str) -> None:
         if text := exchange.ask({"op": "hook", "hook": hook}).get("text"):
             # Unbuffered: it counts as delivered only once the host's pipe has taken it.
             with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-                output.write(json.dumps(reply(str(hook["host"]), event, text)).encode() + b"\n")
+                output.write(lean_json.dumps(reply(str(hook["host"]), event, text)) + b"\n")
             exchange.confirm()
 
 

@@ -27,4 +27,4 @@ def main():
     grows_too_fast = scale.main() if "scale" in (options.only or ["scale"]) else 0
     if not (options.only or options.server):
         CHART.write_text(chart.draw(rows))
-    return verdict([row.work for row in rows if not row.is_met]) or grows_too_fast
+    return verdict([*(row.work for row in rows if not row.is_met), *filter(None, [grows_too_fast])])
