@@ -66,7 +66,7 @@ def programs_at(places: Iterable[str]) -> Iterator[Path]:
 
 def find_program(name: str) -> Path | None:
     folders = search_folders(os.environ.get("PATH", os.defpath))
-    return next(programs_at(f"{folder}/{name}" for folder in folders), None)
+    return next(programs_at(os.path.join(folder, name) for folder in folders), None)  # noqa: PTH118
 
 
 def check_arguments(command: Sequence[str], *, windows: bool = WINDOWS) -> None:
