@@ -81,13 +81,17 @@ class Client:
 
     async def ask(self, method: str, params: object) -> Any:
         """Any request, about the texts last shown. A search of the whole project may take as long as a sweep."""
-        replies = []
+        replies, handlers = [], self.session.handlers
 
         async def request(*_: object) -> None:
-            replies.append(await self.session.ask(method, params))
+            asked_under = None
+            while handlers.status is not asked_under:  # a server that reloads its workspace answers with nothing
+                await self.session.until(lambda: handlers.status.get("quiescent", True))
+                asked_under = handlers.status
+                replies.append(await self.session.ask(method, params))
 
         await self._prove(request, (), lambda path, report: None, patient=True)
-        return replies[0]
+        return replies[-1]
 
     def items_of(self, path: str) -> list[Any]:
         """The last proved diagnostics, as the server sent them."""
