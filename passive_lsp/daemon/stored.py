@@ -1,15 +1,14 @@
 """The stored form of a conversation. `docs/daemon.md` describes it.
 
 Invariant: a record is whole in itself: the memory, and the snapshot of the tree that this memory last saw.
+Every stored name is written out here, so that renaming an attribute or an enum member cannot change a record.
 """
 
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeVar
 
-from attrs import asdict
-
 from passive_lsp.core.delivered import Problem, Standing
-from passive_lsp.core.diagnostic import Diagnostic, Kind, Report
+from passive_lsp.core.diagnostic import Diagnostic, Kind, Report, Severity
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.registry import Key
 from passive_lsp.engine.memory import Memory
@@ -19,7 +18,14 @@ from passive_lsp.files.snapshot import Snapshot
 FORMAT_VERSION = 1
 
 _T = TypeVar("_T")
-_PLAIN_FIELDS = ("path", "line", "column", "end_line", "end_column", "severity", "source", "code", "message")
+_KINDS = {
+    "PLAIN": Kind.PLAIN,
+    "SYNTAX": Kind.SYNTAX,
+    "UNUSED": Kind.UNUSED,
+    "DOUBTFUL": Kind.DOUBTFUL,
+    "NO_ENVIRONMENT": Kind.NO_ENVIRONMENT,
+}
+_KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
 class Writer(Protocol):
@@ -62,11 +68,15 @@ def encode(memory: Memory, snapshot: Snapshot, environments: Mapping[str, str], 
         "renames": memory.edits.renames,
         "baseline": baseline
         and {
-            "reports": [[*key, out.part(old, report)] for key, old in baseline.reports.items()],
-            **{name: sorted(getattr(baseline, name)) for name in ("swept", "unseen", "asked", "masked")},
+            "reports": [[key.server, key.path, out.part(old, report)] for key, old in baseline.reports.items()],
+            "swept": sorted(baseline.swept),
+            "unseen": sorted([key.server, key.path] for key in baseline.unseen),
+            "asked": sorted([key.server, key.path] for key in baseline.asked),
+            "masked": sorted(baseline.masked),
         },
         "standing": [
-            [*key, out.text(s.text), list(map(_problem, s.problems))] for key, s in delivered.standing.items()
+            [key.server, key.path, out.text(s.text), list(map(_problem, s.problems))]
+            for key, s in delivered.standing.items()
         ],
         "gone": list(map(_problem, delivered.gone)),
         "remembered": list(delivered.hashes),
@@ -115,22 +125,55 @@ def restore(record: Mapping[str, Any], memory: Memory, source: Reader) -> tuple[
     return Snapshot(base, since, int(tree["git_steps"])), dict(record["environments"])
 
 
-def _diagnostic(diagnostic: Diagnostic) -> list[object]:
-    return [*(getattr(diagnostic, name) for name in _PLAIN_FIELDS), diagnostic.maybe_old, diagnostic.kind.name]
+def _diagnostic(d: Diagnostic) -> list[object]:
+    place = [d.path, d.line, d.column, d.end_line, d.end_column]
+    return [*place, d.severity.value, d.source, d.code, d.message, d.maybe_old, _KIND_NAMES[d.kind]]
 
 
 def _to_diagnostic(values: list[Any]) -> Diagnostic:
-    *plain, maybe_old, kind = values
-    return Diagnostic(**dict(zip(_PLAIN_FIELDS, plain, strict=True)), maybe_old=maybe_old, kind=Kind[kind])
+    path, line, column, end_line, end_column, severity, source, code, message, maybe_old, kind = values
+    return Diagnostic(
+        path=path,
+        line=line,
+        column=column,
+        end_line=end_line,
+        end_column=end_column,
+        severity=Severity(severity),
+        source=source,
+        code=code,
+        message=message,
+        maybe_old=maybe_old,
+        kind=_KINDS[kind],
+    )
 
 
 def _problem(problem: Problem) -> dict[str, object]:
-    return asdict(problem, recurse=False) | {"diagnostic": _diagnostic(problem.diagnostic)}
+    return {
+        "server": problem.server,
+        "diagnostic": _diagnostic(problem.diagnostic),
+        "code_line": problem.code_line,
+        "told": problem.told,
+        "due": problem.due,
+        "held_a_stop": problem.held_a_stop,
+        "dismissed": problem.dismissed,
+        "tries": problem.tries,
+        "was_edited": problem.was_edited,
+        "was_explained": problem.was_explained,
+        "tripped": problem.tripped,
+    }
 
 
 def _to_problem(stored: dict[str, Any]) -> Problem:
-    converted: dict[str, Any] = {
-        "diagnostic": _to_diagnostic(stored["diagnostic"]),
-        "told": stored["told"] and tuple(stored["told"]),
-    }
-    return Problem(**stored | converted)
+    return Problem(
+        server=stored["server"],
+        diagnostic=_to_diagnostic(stored["diagnostic"]),
+        code_line=stored["code_line"],
+        told=stored["told"] and tuple(stored["told"]),
+        due=stored["due"],
+        held_a_stop=stored["held_a_stop"],
+        dismissed=stored["dismissed"],
+        tries=stored["tries"],
+        was_edited=stored["was_edited"],
+        was_explained=stored["was_explained"],
+        tripped=stored["tripped"],
+    )

@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from attrs import asdict, define
+from attrs import define
 
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
@@ -86,7 +86,9 @@ class Journal:
                 {"path": d.path, "line": d.line, "text": describe(d), "fate": fate}
                 for d, fate in problems[:_MOST_ITEMS]
             ],
-            "unchecked": list(map(asdict, unchecked[:_MOST_ITEMS])),
+            "unchecked": [
+                {"path": item.path, "reason": item.reason, "pending": item.pending} for item in unchecked[:_MOST_ITEMS]
+            ],
             "text": attachment and attachment.text,
             "counts": {"before": bookmark.standing, "after": standing, "fixed": attachment.fixed if attachment else 0},
             "messages": messages,

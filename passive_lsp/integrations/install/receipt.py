@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from attrs import asdict, field, frozen
+from attrs import field, frozen
 
 from passive_lsp.files.store import state_folder, write_private
 from passive_lsp.integrations.install.forms import Blanks
@@ -24,12 +24,16 @@ class Receipt:
         """Without a readable receipt, uninstall removes what it leaves empty, except folders."""
         try:
             record = json.loads(_file(settings).read_bytes())
-            return cls(**record["receipt"]) if record["version"] == FORMAT_VERSION else cls()
+            if record["version"] != FORMAT_VERSION:
+                return cls()
+            stored = record["receipt"]
+            return cls(was_empty=stored["was_empty"], folders_made=stored["folders_made"], blanks=stored["blanks"])
         except (OSError, ValueError, KeyError, TypeError):
             return cls()
 
     def save(self, settings: Path) -> None:
-        write_private(_file(settings), json.dumps({"version": FORMAT_VERSION, "receipt": asdict(self)}).encode())
+        stored = {"was_empty": self.was_empty, "folders_made": self.folders_made, "blanks": self.blanks}
+        write_private(_file(settings), json.dumps({"version": FORMAT_VERSION, "receipt": stored}).encode())
 
     @staticmethod
     def discard(settings: Path) -> None:
