@@ -1,24 +1,22 @@
 """Questions to git. Invariant: no command here writes to the repository."""
 
 import os
-import subprocess
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from attrs import frozen
 
-from passive_lsp.system.paths import find_program
+from passive_lsp.files.content import MODIFIED, SIZE, stamp_of
+from passive_lsp.files.git_command import GitError as GitError
+from passive_lsp.files.git_command import run, run_without_filters
 
-_TIMEOUT = 60
-# Set inside git's own hooks, where they would point every command at one repository.
-_REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 _SUBMODULE_MODE = "160000"
-
-
-class GitError(Exception):
-    pass
+_CONVERSIONS = frozenset({"filter", "ident", "working-tree-encoding"})
+_MOST_NAMED = 100  # Git tries each named path on every file.
+_INDEX_ENTRY = re.compile(r"^\d+ (\w+) 0\t([^\0]*)\0[^\0]*?mtime: (\d+):(\d+)[^\0]*?size: (\d+)", re.MULTILINE)
 
 
 class Step(NamedTuple):
@@ -72,12 +70,39 @@ class Repository:
         return [entry.partition("\t")[2] for entry in entries if entry.startswith(_SUBMODULE_MODE)]
 
     def clean_blobs(self) -> dict[str, str]:
-        """The object id of each file whose content git holds."""
+        """The object id of each file whose content git holds as it is on disk, but for line ends."""
         entries = self._names("ls-files", "-z", "--stage", "-v")  # each is `H MODE ID STAGE<tab>PATH`
         tab = entries[0].index("\t") if entries else 0
         blobs = {entry[tab + 1 :]: entry[len("H 100644 ") : tab - 2] for entry in entries if entry[0] == "H"}
-        for path in self._names("ls-files", "-z", "--modified"):
+        for path in (*self._modified(), *self.converted(blobs)):
             blobs.pop(path, None)
+        return blobs
+
+    def converted(self, paths: Collection[str]) -> set[str]:
+        """Those whose blob may not be their text on disk, even if it has the same size."""
+        if not paths:
+            return set()
+        # With `--all` git is silent about a file that has no attribute.
+        answer = self._run("check-attr", "--all", "-z", "--stdin", stdin=os.fsencode("\0".join(paths) + "\0"))
+        fields = os.fsdecode(answer).split("\0")[:-1]
+        attributes = zip(fields[::3], fields[1::3], fields[2::3], strict=True)
+        return {path for path, name, value in attributes if name in _CONVERSIONS and value != "unset"}
+
+    def untouched(self, paths: Collection[str]) -> dict[str, str]:
+        """The object id of each of *paths* that still has the time and size that the index records.
+
+        Without its filter, git cannot tell this of a file that was written in the same second as the index.
+        """
+        if not paths:
+            return {}
+        named = paths if len(paths) <= _MOST_NAMED else ()
+        listed = self._run("--literal-pathspecs", "ls-files", "-z", "--stage", "--debug", "--", *named)
+        blobs = {}
+        for blob, path, seconds, fraction, size in _INDEX_ENTRY.findall(os.fsdecode(listed)):
+            if path in paths and (stamp := stamp_of(self.folder / path)) and stamp[SIZE] == int(size):
+                whole, rest = divmod(stamp[MODIFIED], 10**9)
+                if whole == int(seconds) and int(fraction) in (rest, 0):  # Some builds of git record only seconds.
+                    blobs[path] = blob
         return blobs
 
     def read(self, objects: Sequence[str]) -> list[bytes | None]:
@@ -129,10 +154,16 @@ class Repository:
         if commit is None:
             return set(self.files())
         staged = self._names("diff-index", "--cached", "-z", "--name-only", "--no-renames", "--relative", commit)
-        return {*staged, *self._names("ls-files", "-z", "--modified", "--others", "--exclude-standard")}
+        modified = self._modified()
+        modified.difference_update(self.untouched(self.converted(modified)))
+        return {*staged, *modified, *self._names("ls-files", "-z", "--others", "--exclude-standard")}
 
     def index_file(self) -> Path:
         return self._own_file("index")
+
+    def _modified(self) -> set[str]:
+        """It may name a filtered file that has not changed. No other question makes git read files' content."""
+        return set(os.fsdecode(run_without_filters(self.folder, "ls-files", "-z", "--modified")).split("\0")[:-1])
 
     def _own_file(self, name: str) -> Path:
         return self.folder / os.fsdecode(self._run("rev-parse", "--git-path", name)).rstrip("\n")
@@ -141,23 +172,7 @@ class Repository:
         return os.fsdecode(self._run(*arguments)).split("\0")[:-1]
 
     def _run(self, *arguments: str, stdin: bytes = b"", none_is_an_answer: bool = False) -> bytes:
-        if (git := find_program("git")) is None:
-            raise GitError("git is not installed")
-        environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
-        try:
-            return subprocess.run(
-                [git, "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments],
-                cwd=self.folder,
-                env=environment | {"GIT_NO_LAZY_FETCH": "1"},
-                input=stdin,
-                capture_output=True,
-                timeout=_TIMEOUT,
-                check=True,
-            ).stdout
-        except (OSError, subprocess.SubprocessError) as error:
-            if none_is_an_answer and isinstance(error, subprocess.CalledProcessError) and error.returncode == 1:
-                return b""
-            raise GitError(str(error)) from error
+        return run(self.folder, *arguments, stdin=stdin, none_is_an_answer=none_is_an_answer)
 
 
 def came_with_repository(root: Path, file: Path) -> bool:

@@ -43,11 +43,14 @@ async def check(desk: Desk, paths: Sequence[StrPath], limit: int) -> Answer:
 
 async def check_since(desk: Desk, paths: Sequence[StrPath], ref: str, limit: int) -> Answer:
     found = Findings()
-    async with desk.observe(earlier := await desk.steady(lambda: asyncio.to_thread(_texts_at, desk, ref))) as survey:
+    earlier, unknown = await desk.steady(lambda: asyncio.to_thread(_texts_at, desk, ref))
+    async with desk.observe(earlier) as survey:
         problems, unchecked = await survey()
     scope = set(_expand(desk, paths, found))
     for item in unchecked:
         found.skip([item.path], item.reason)
+    unknown = [path for path in unknown if path in scope or not paths]
+    found.skip(unknown, "git stores it converted, so its earlier text is not known; check it by name")
     changed = [path for path in earlier if path in desk.paths() and (path in scope or not paths)]
     for path in changed:
         if not desk.router.route(path).launches:
@@ -55,7 +58,7 @@ async def check_since(desk: Desk, paths: Sequence[StrPath], ref: str, limit: int
     checked = sorted(set(changed) - {path for path, _ in found.skipped})
     answer = _answer([d for d in problems if d.path in scope or not paths], checked, found, limit, since=ref)
     # A commit that only touches prose or data has not failed its check.
-    should_have = unchecked or (paths and not scope)
+    should_have = unchecked or unknown or (paths and not scope)
     return answer if answer.status != NOTHING_CHECKED or should_have else Answer(answer.text, answer.data)
 
 
@@ -133,8 +136,8 @@ async def _ask(desk: Desk, launch: Launch, paths: list[str], found: Findings) ->
             return
 
 
-def _texts_at(desk: Desk, ref: str) -> dict[str, str | None]:
-    """Of the files that differ now. None for one that did not exist."""
+def _texts_at(desk: Desk, ref: str) -> tuple[dict[str, str | None], list[str]]:
+    """Of the files that differ now, with None for one that did not exist, and the files whose text is not known."""
     if (repository := Repository.at(desk.root)) is None:
         raise ToolError(f"{desk.root} is in no git repository, so there is no commit to compare with.")
     if (commit := repository.commit_of(ref)) is None:
@@ -144,11 +147,12 @@ def _texts_at(desk: Desk, ref: str) -> dict[str, str | None]:
             repository.blobs_of(commit),
             sorted(filter(desk.router.wants_text, repository.changed_since(commit))),
         )
-        old = [path for path in paths if path in blobs]
+        unknown = repository.converted([path for path in paths if path in blobs])
+        old = [path for path in paths if path in blobs and path not in unknown]
         contents = dict(zip(old, repository.read([blobs[path] for path in old]), strict=True))
     except GitError as error:
         raise ToolError(f"git could not read {ref!r}: {error}") from None
-    return {path: decode_or_none(contents.get(path)) for path in paths}
+    return {path: decode_or_none(contents.get(path)) for path in paths if path not in unknown}, sorted(unknown)
 
 
 def by_urgency(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
