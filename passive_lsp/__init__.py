@@ -5,13 +5,13 @@ Names are imported on first use, so that a hook process loads almost nothing.
 
 TYPE_CHECKING = False  # importing `typing` for this would cost a hook a tenth of its time
 if TYPE_CHECKING:
+    from passive_lsp.api.conversation import Conversation
+    from passive_lsp.api.workspace import Workspace
     from passive_lsp.catalog.schema import SettingsError
     from passive_lsp.core.attachment import Attachment, AttachmentBuilder
     from passive_lsp.core.diagnostic import Diagnostic, Severity
     from passive_lsp.core.registry import Registry
     from passive_lsp.core.render import Unchecked
-    from passive_lsp.engine.conversation import Conversation
-    from passive_lsp.engine.workspace import Workspace
     from passive_lsp.lsp.convert import from_lsp
     from passive_lsp.tools.answer import Answer, ToolError
     from passive_lsp.tools.toolbox import Tools
@@ -36,7 +36,7 @@ _HOMES = {
     "Answer": "tools.answer",
     "Attachment": "core.attachment",
     "AttachmentBuilder": "core.attachment",
-    "Conversation": "engine.conversation",
+    "Conversation": "api.conversation",
     "Diagnostic": "core.diagnostic",
     "Registry": "core.registry",
     "SettingsError": "catalog.schema",
@@ -44,7 +44,7 @@ _HOMES = {
     "ToolError": "tools.answer",
     "Tools": "tools.toolbox",
     "Unchecked": "core.render",
-    "Workspace": "engine.workspace",
+    "Workspace": "api.workspace",
     "from_lsp": "lsp.convert",
 }
 

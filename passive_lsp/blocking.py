@@ -4,11 +4,11 @@ from collections.abc import Callable, Coroutine
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
+from passive_lsp.api import conversation
+from passive_lsp.api.loop_thread import LoopThread
+from passive_lsp.api.workspace import BaseWorkspace
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
-from passive_lsp.engine import conversation
-from passive_lsp.engine.thread import LoopThread
-from passive_lsp.engine.workspace import BaseWorkspace
 
 if TYPE_CHECKING:
     from passive_lsp.tools import toolbox

@@ -11,7 +11,7 @@ from platformdirs import user_config_path
 
 from passive_lsp.catalog.schema import SettingsError, read_fields
 from passive_lsp.core.diagnostic import Diagnostic, Severity
-from passive_lsp.files.store import shipped
+from passive_lsp.system.state_dir import shipped
 
 PROJECT_FILE = "passive-lsp.toml"
 

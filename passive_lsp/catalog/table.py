@@ -13,7 +13,7 @@ import attrs
 from passive_lsp.catalog.schema import SettingsError, read_fields
 from passive_lsp.catalog.server import Server
 from passive_lsp.catalog.settings import Layer, read_toml
-from passive_lsp.files.store import shipped
+from passive_lsp.system.state_dir import shipped
 
 # Programs that run another one, named among their arguments.
 _LAUNCHERS = re.compile(r"uvx?|pipx|poetry|pdm|pixi|python[\d.]*|npx|pnpm|pnpx|yarn|bunx?|node|mise|rustup|env")

@@ -9,7 +9,7 @@ from pathlib import Path
 from attrs import frozen
 
 from passive_lsp.files.content import Stamp, stamp_of
-from passive_lsp.files.store import state_folder, write_private
+from passive_lsp.system.state_dir import state_folder, write_private
 
 FORMAT_VERSION = 1
 

@@ -8,7 +8,7 @@ import textwrap
 from pathlib import Path
 
 from passive_lsp.blocking import Workspace
-from passive_lsp.files.store import shipped
+from passive_lsp.system.state_dir import shipped
 
 _PATIENCE = 60  # a turn ends as soon as the server has answered; this only allows for a slow machine
 _SCRIPT: list[tuple[str, tuple[str, str, str] | None]] = [

@@ -13,7 +13,7 @@ from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.cli.status import status_of
 from passive_lsp.cli.terminal import ago, print_section, progress
 from passive_lsp.core.render import count
-from passive_lsp.daemon import records
+from passive_lsp.daemon import logs
 from passive_lsp.files.listing import Listing
 from passive_lsp.integrations import install
 
@@ -39,7 +39,7 @@ def examine(root: Path) -> dict[str, Any]:
     except OSError as error:
         report["problems"].append(str(error))
     hooks = [_hooks(host, root) for host in install.HOSTS]
-    return report | {"hooks": hooks, "last_failure": records.last(root, "failure"), "log": str(records.log_file(root))}
+    return report | {"hooks": hooks, "last_failure": logs.last(root, "failure"), "log": str(logs.log_file(root))}
 
 
 def _servers(catalog: Catalog) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def _why_none(router: Router, language: str) -> str:
 
 
 def _hooks(host: str, root: Path) -> dict[str, Any]:
-    files, fired = install.hook_files(host, root), records.last(root, f"hook-{host}")
+    files, fired = install.hook_files(host, root), logs.last(root, f"hook-{host}")
     return {
         "host": host,
         "installed_in": list(map(str, files)),

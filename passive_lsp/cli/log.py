@@ -5,14 +5,14 @@ import os
 
 from passive_lsp.cli.tools import from_here, refuse, show
 from passive_lsp.core.render import count
-from passive_lsp.tools import evidence
+from passive_lsp.tools import journal_report
 from passive_lsp.tools.answer import ToolError
 
 
 def run(options: argparse.Namespace) -> int:
     about = from_here(options.root, options.about)
     try:
-        answer = evidence.log(options.root, about, options.last, export=options.export is not None)
+        answer = journal_report.log(options.root, about, options.last, export=options.export is not None)
     except ToolError as error:
         return refuse(error, as_json=options.json)
     if options.export in (None, "-"):

@@ -3,7 +3,7 @@
 import argparse
 
 from passive_lsp.cli.terminal import progress
-from passive_lsp.daemon.control import stop
+from passive_lsp.daemon.stop import stop
 
 
 def run(options: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from passive_lsp.cli.terminal import progress
-from passive_lsp.daemon.operations import call
+from passive_lsp.daemon.tool_client import call
 from passive_lsp.tools.answer import Answer, ToolError
 
 _REFUSED = 2

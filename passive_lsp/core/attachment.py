@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from attrs import evolve, frozen
 from cachetools import LRUCache
 
-from passive_lsp.core.breaker import Breaker
 from passive_lsp.core.caps import Caps
-from passive_lsp.core.delivered import Delivered, Problem
 from passive_lsp.core.diagnostic import Diagnostic, Kind, Severity
-from passive_lsp.core.news import News
+from passive_lsp.core.problems import Delivered, Problem
 from passive_lsp.core.registry import Registry
 from passive_lsp.core.render import Outline, Unchecked
+from passive_lsp.core.repeat_limit import Breaker
+from passive_lsp.core.tracker import News
 
 SYNTAX_ERRORS_SHOWN = 3
 NOT_CHOSEN = "The project is not set up for this checker, which can be wrong about dynamic or generated code."

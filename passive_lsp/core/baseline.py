@@ -8,10 +8,10 @@ from itertools import takewhile
 
 from attrs import define, evolve, field
 
+from passive_lsp.core.changed_symbols import WORD, mentions
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, Report
 from passive_lsp.core.edits import Edits
 from passive_lsp.core.matching import gist, pair
-from passive_lsp.core.names import WORD, mentions
 from passive_lsp.core.registry import Key, Registry
 
 

@@ -9,11 +9,12 @@ from copy import copy
 
 from attrs import define, field
 
-from passive_lsp.daemon import records, stored
-from passive_lsp.daemon.archive import Archive, Parts
-from passive_lsp.engine.history import History
-from passive_lsp.engine.hub import Hub
-from passive_lsp.engine.memory import Memory
+from passive_lsp.daemon import logs
+from passive_lsp.daemon.store import Archive, Parts
+from passive_lsp.engine.conversation import format as stored
+from passive_lsp.engine.conversation.turn import History
+from passive_lsp.engine.engine import Hub
+from passive_lsp.engine.state import Memory
 from passive_lsp.log import log
 
 # Each one in memory is told of every edit, and may have a server rewound for it.
@@ -98,7 +99,7 @@ class Conversations:
         for live in self.live.values():
             live.parts = None
         log().warning("conversation.damaged", conversation=name, cause=repr(error), moved_to=str(aside))
-        records.note(self.hub.catalog.root, "failure", cause=f"A stored conversation was set aside as {aside}: {error}")
+        logs.note(self.hub.catalog.root, "failure", cause=f"A stored conversation was set aside as {aside}: {error}")
         return "Note: this conversation's stored state was damaged and is set aside, so earlier problems count as old."
 
     async def _save(self, live: Live) -> bool:
@@ -111,7 +112,7 @@ class Conversations:
                 await asyncio.to_thread(self.archive.save, memory.name, record, parts)
         except OSError as error:
             log().warning("conversation.not_saved", conversation=memory.name, cause=str(error))
-            records.note(self.hub.catalog.root, "failure", cause=f"A conversation could not be stored: {error}")
+            logs.note(self.hub.catalog.root, "failure", cause=f"A conversation could not be stored: {error}")
             live.parts = None
             return False
         live.parts, live.saved = parts, record

@@ -8,8 +8,8 @@ from attrs import frozen
 from passive_lsp.core.attachment import Draft
 from passive_lsp.core.edits import Edits
 from passive_lsp.daemon.conversations import Conversations
-from passive_lsp.engine.history import History
-from passive_lsp.engine.minutes import log_delivery
+from passive_lsp.engine.conversation.recorder import log_delivery
+from passive_lsp.engine.conversation.turn import History
 
 _TO_HAND_OVER = 2.0  # seconds kept back from the hook's time
 

@@ -12,11 +12,11 @@ from typing import Any
 import cattrs
 from attrs import asdict
 
-from passive_lsp.daemon import hooks, records
+from passive_lsp.daemon import hooks, logs
 from passive_lsp.daemon.address import MAX_REQUEST_BYTES, socket_path
-from passive_lsp.daemon.service import Service
+from passive_lsp.daemon.reloader import Service
 from passive_lsp.daemon.status import status
-from passive_lsp.engine.hub import Hub
+from passive_lsp.engine.engine import Hub
 from passive_lsp.log import log
 
 _LOOK_AROUND = 1.0  # seconds
@@ -25,12 +25,12 @@ _UNCONFIGURED_IDLE_SECONDS = 10
 
 
 def serve(root: Path, listener: socket.socket, build: str) -> None:
-    records.log_to_file(root)
+    logs.log_to_file(root)
     try:
         asyncio.run(_Server(root, build).run(listener))
     except Exception as error:
         log().exception("daemon.crashed")
-        records.note(root, "failure", cause=f"The daemon crashed: {error!r}")
+        logs.note(root, "failure", cause=f"The daemon crashed: {error!r}")
 
 
 class _Peer:
@@ -137,7 +137,7 @@ class _Server:
                 case "hook":
                     hook = cattrs.structure(request["hook"], hooks.Hook)
                     await hooks.answer(hook, conversations, peer.seconds_left, peer.hand_over, lambda: peer.reply({}))
-                    records.note(self._root, f"hook-{hook.host}", moment=hook.moment)
+                    logs.note(self._root, f"hook-{hook.host}", moment=hook.moment)
                 case "greet":
                     peer.reply({})
                 case "tool":
@@ -148,7 +148,7 @@ class _Server:
 
 
 async def _use_tool(hub: Hub, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    from passive_lsp.engine.desk import tools_of
+    from passive_lsp.engine.tool_context import tools_of
     from passive_lsp.tools.answer import ToolError
     from passive_lsp.tools.toolbox import OPERATIONS
 

@@ -6,7 +6,7 @@ from typing import Any
 import psutil
 
 from passive_lsp.daemon.conversations import Conversations
-from passive_lsp.engine.checker import Checker
+from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.system.processes import server_pid, usage
 
 

@@ -7,7 +7,7 @@ from attrs import define, field
 
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import text_or_none
-from passive_lsp.files.earlier import Blob, EarlierTexts
+from passive_lsp.files.previous_text import Blob, EarlierTexts
 
 
 @define

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
+from passive_lsp.integrations._conversations import Histories, Project
 from passive_lsp.integrations._extras import needs_extra
-from passive_lsp.integrations._histories import Histories, Project
 
 with needs_extra("claude-agent-sdk"):
     from claude_agent_sdk import HookContext, HookInput, HookJSONOutput, HookMatcher

@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NotRequired
 from uuid import uuid4
 
-from passive_lsp.engine.thread import run_apart
+from passive_lsp.api.loop_thread import run_apart
+from passive_lsp.integrations._conversations import Histories, Project
 from passive_lsp.integrations._extras import needs_extra
-from passive_lsp.integrations._histories import Histories, Project
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ToolCallRequest, hook_config

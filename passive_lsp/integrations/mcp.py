@@ -9,7 +9,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError as Refusal
 from mcp.types import ToolAnnotations
 
-from passive_lsp.daemon.operations import call
+from passive_lsp.daemon.tool_client import call
 from passive_lsp.tools.answer import DEFAULT_LIMIT, ToolError
 
 Change = Literal["rename", "rename_file", "actions"]

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from attrs import Factory, define
 
+from passive_lsp.integrations._conversations import MAX_HISTORIES, Histories, Project
 from passive_lsp.integrations._extras import needs_extra
-from passive_lsp.integrations._histories import MAX_HISTORIES, Histories, Project
 
 with needs_extra("openai-agents"):
     from agents import TResponseInputItem, get_current_trace

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from passive_lsp.integrations._conversations import Histories, Project
 from passive_lsp.integrations._extras import needs_extra
-from passive_lsp.integrations._histories import Histories, Project
 
 with needs_extra("pydantic-ai"):
     from pydantic_ai import DeferredToolRequests, RunContext

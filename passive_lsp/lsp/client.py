@@ -14,7 +14,7 @@ from lsprotocol import types
 
 from passive_lsp.catalog.locate import Launch
 from passive_lsp.core.diagnostic import Report
-from passive_lsp.files.tree import Event
+from passive_lsp.files.scanner import Event
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.convert import to_report
 from passive_lsp.lsp.handlers import Handlers

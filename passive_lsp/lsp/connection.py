@@ -17,7 +17,7 @@ from lsprotocol import types
 
 from passive_lsp.log import log
 from passive_lsp.lsp.framing import MAX_MESSAGE_BYTES, MAX_NESTING, Decoder, MessageTooLarge, encode, is_too_deep, parse
-from passive_lsp.lsp.wire import to_json
+from passive_lsp.lsp.serialization import to_json
 from passive_lsp.system.processes import SPAWN_OPTIONS, end_tree, guarded
 
 _STDERR_KEPT = 16_000

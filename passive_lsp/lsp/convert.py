@@ -13,7 +13,7 @@ from typing import Any
 from passive_lsp.core.diagnostic import Diagnostic, Report, Severity, split_lines
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
-from passive_lsp.lsp.wire import path_of, to_json
+from passive_lsp.lsp.serialization import path_of, to_json
 
 _SEVERITIES = {severity.rank: severity for severity in Severity}
 _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}

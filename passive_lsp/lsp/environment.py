@@ -6,8 +6,8 @@ from pathlib import Path
 
 from passive_lsp.catalog.locate import Launch
 from passive_lsp.files.content import text_or_none
-from passive_lsp.files.store import state_folder, write_private
 from passive_lsp.log import log
+from passive_lsp.system.state_dir import state_folder, write_private
 
 
 def prepare(launch: Launch) -> dict[str, str]:

@@ -14,8 +14,8 @@ from lsprotocol import types
 from passive_lsp.catalog.locate import Launch
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import ResponseError
-from passive_lsp.lsp.watching import Watcher, read_watchers
-from passive_lsp.lsp.wire import relative_path
+from passive_lsp.lsp.file_watchers import Watcher, read_watchers
+from passive_lsp.lsp.serialization import relative_path
 
 _ACKNOWLEDGED = {
     types.WINDOW_WORK_DONE_PROGRESS_CREATE,

@@ -27,7 +27,7 @@ class Usage(NamedTuple):
 
 def guarded(command: Sequence[str]) -> list[str]:
     check_arguments(command)
-    return [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")), str(os.getpid()), *command]
+    return [sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")), str(os.getpid()), *command]
 
 
 def server_pid(warden: int) -> int | None:

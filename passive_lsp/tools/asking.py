@@ -13,10 +13,10 @@ from passive_lsp.core.render import MESSAGE_LIMIT, escaped, one_line
 from passive_lsp.files.content import stamp_of, text_or_none
 from passive_lsp.lsp.client import Client, NoAnswer
 from passive_lsp.lsp.convert import to_offset
-from passive_lsp.lsp.wire import relative_path
+from passive_lsp.lsp.serialization import relative_path
 from passive_lsp.tools.answer import ToolError
-from passive_lsp.tools.desk import Desk, T
-from passive_lsp.tools.places import BadPath, Position, why_unserved
+from passive_lsp.tools.arguments import BadPath, Position, why_unserved
+from passive_lsp.tools.context import Desk, T
 
 # For each method, where a server says that it has it, and what to call it.
 _CAPABILITIES = {

@@ -14,8 +14,8 @@ from passive_lsp.files.content import decode_or_none
 from passive_lsp.files.git import GitError, Repository
 from passive_lsp.lsp.client import Client, NoAnswer
 from passive_lsp.tools.answer import Answer, ToolError, as_data, cut_note
-from passive_lsp.tools.desk import Desk
-from passive_lsp.tools.places import UNKNOWN_TYPE, BadPath, StrPath, inside, source_of, why_unserved
+from passive_lsp.tools.arguments import UNKNOWN_TYPE, BadPath, StrPath, inside, source_of, why_unserved
+from passive_lsp.tools.context import Desk
 
 ERRORS, NOTHING_CHECKED = 1, 2
 _BATCH = 64  # files; the conversations' own checks go between batches

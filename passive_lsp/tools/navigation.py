@@ -11,11 +11,11 @@ from lsprotocol import types
 from passive_lsp.catalog.locate import Launch
 from passive_lsp.core.render import count, cut, escaped, one_line
 from passive_lsp.lsp.convert import read_position
-from passive_lsp.lsp.wire import path_of, relative_path
+from passive_lsp.lsp.serialization import path_of, relative_path
 from passive_lsp.tools.answer import Answer, ToolError, cut_note
+from passive_lsp.tools.arguments import Position, source_of
 from passive_lsp.tools.asking import Asker, ask_first, ask_one, show_users
-from passive_lsp.tools.desk import Desk
-from passive_lsp.tools.places import Position, source_of
+from passive_lsp.tools.context import Desk
 
 _LINE_LIMIT, _HOVER_LIMIT = 160, 2000
 _KINDS = {kind.value: re.sub(r"\B(?=[A-Z])", "-", kind.name).lower() for kind in types.SymbolKind}

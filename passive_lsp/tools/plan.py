@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import MAX_SOURCE_BYTES
-from passive_lsp.lsp.wire import path_of
-from passive_lsp.tools.places import OUTSIDE, BadPath, inside
+from passive_lsp.lsp.serialization import path_of
+from passive_lsp.tools.arguments import OUTSIDE, BadPath, inside
 from passive_lsp.tools.text_edits import BadEdit, apply_edits, with_ends
 
 MAX_FILES = 5000

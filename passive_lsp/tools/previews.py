@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from passive_lsp.core.render import escaped, some
-from passive_lsp.files.store import state_folder, write_private
+from passive_lsp.system.state_dir import state_folder, write_private
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.plan import Plan, digest, read_file
 

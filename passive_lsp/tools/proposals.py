@@ -9,12 +9,12 @@ from lsprotocol import types
 
 from passive_lsp.core.render import count, escaped, one_line, some
 from passive_lsp.lsp.client import NoAnswer, Silence
-from passive_lsp.lsp.wire import to_json
+from passive_lsp.lsp.serialization import to_json
 from passive_lsp.tools.answer import ToolError
+from passive_lsp.tools.arguments import NAME, BadPath, Position, inside
 from passive_lsp.tools.asking import Asker, Unsupported, ask_first, ask_one, lacking, launches_for, show_users
-from passive_lsp.tools.desk import Desk
+from passive_lsp.tools.context import Desk
 from passive_lsp.tools.navigation import Place, references_at
-from passive_lsp.tools.places import NAME, BadPath, Position, inside
 from passive_lsp.tools.plan import Plan
 
 _MOST_ACTIONS, _TITLE_LIMIT = 12, 160

@@ -10,9 +10,9 @@ from passive_lsp.core.registry import Key
 from passive_lsp.core.render import count, cut, escaped, findings, some, tally
 from passive_lsp.tools import transaction
 from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, as_data, cut_note
+from passive_lsp.tools.arguments import NAME
 from passive_lsp.tools.check import ERRORS, Findings, by_urgency, examine, skipped_lines
-from passive_lsp.tools.desk import Desk
-from passive_lsp.tools.places import NAME
+from passive_lsp.tools.context import Desk
 from passive_lsp.tools.plan import Plan
 from passive_lsp.tools.previews import Preview
 from passive_lsp.tools.proposals import Proposal

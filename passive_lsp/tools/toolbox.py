@@ -5,10 +5,10 @@ import os
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from typing import Any
 
-from passive_lsp.tools import check, evidence, navigation, proposals
+from passive_lsp.tools import check, journal_report, navigation, proposals
 from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, check_limit
-from passive_lsp.tools.desk import Desk
-from passive_lsp.tools.places import Position, StrPath, inside
+from passive_lsp.tools.arguments import Position, StrPath, inside
+from passive_lsp.tools.context import Desk
 from passive_lsp.tools.previews import Preview
 from passive_lsp.tools.refactoring import refactor
 
@@ -98,8 +98,10 @@ class Tools:
             )
         )
 
-    async def log(self, about: StrPath = "", *, last: int = evidence.DEFAULT_TURNS, export: bool = False) -> Answer:
+    async def log(
+        self, about: StrPath = "", *, last: int = journal_report.DEFAULT_TURNS, export: bool = False
+    ) -> Answer:
         """Why the model was told or not told *about* a `path` or `path:line`. *export* gives the evidence pack."""
         return await self._run(
-            asyncio.to_thread(evidence.log, self._new_desk().root, os.fspath(about), last, export=export)
+            asyncio.to_thread(journal_report.log, self._new_desk().root, os.fspath(about), last, export=export)
         )

@@ -15,10 +15,10 @@ from typing import Any
 from filelock import FileLock
 
 from passive_lsp.core.render import escaped
-from passive_lsp.files.store import make_private, undo_record, write_private
 from passive_lsp.log import log
+from passive_lsp.system.state_dir import make_private, undo_record, write_private
 from passive_lsp.tools.answer import ToolError
-from passive_lsp.tools.places import BadPath, inside
+from passive_lsp.tools.arguments import BadPath, inside
 from passive_lsp.tools.plan import File, Plan, digest, read_file
 
 FORMAT_VERSION = 1

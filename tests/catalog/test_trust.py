@@ -5,7 +5,7 @@ import json
 import pytest
 
 from passive_lsp.catalog.router import Router
-from passive_lsp.files.store import state_folder
+from passive_lsp.system.state_dir import state_folder
 
 FILE = "passive-lsp.toml"
 OWN_SERVER = '[servers.own]\ncommand = ["./tools/serve", "tools/script"]\nlanguages = { ".x" = "x" }\n'

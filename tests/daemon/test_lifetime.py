@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from passive_lsp.daemon.address import MAX_REQUEST_BYTES, socket_path
-from passive_lsp.daemon.archive import KEPT_DAYS
+from passive_lsp.daemon.store import KEPT_DAYS
 from tests.agent import eventually, is_gone
 from tests.samples import PYTHON
 

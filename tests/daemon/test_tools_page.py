@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from passive_lsp.daemon.control import stop
+from passive_lsp.daemon.stop import stop
 
 TOP = Path(__file__).parents[2]
 EXAMPLE = re.compile(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", re.MULTILINE)

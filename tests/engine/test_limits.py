@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from passive_lsp import SettingsError, Workspace
-from passive_lsp.engine import agenda
-from passive_lsp.files import content, tree
+from passive_lsp.engine.checking import queue
+from passive_lsp.files import content, scanner
 from passive_lsp.lsp import connection
 from tests.agent import eventually, is_gone, places
 
@@ -24,7 +24,7 @@ def test_the_home_folder_is_refused_unless_it_says_that_it_is_a_project(tmp_path
 
 def test_changes_past_the_limit_are_named_as_unchecked_once(project):
     agent = project({}).script("pull", server={"reach": "file"})
-    for number in range(agenda.MAX_CHANGED_FILES + 7):
+    for number in range(queue.MAX_CHANGED_FILES + 7):
         agent.write(f"{number:04}.x", "error: found\n" if number in (3, 5003) else "fine\n")
     attachment = agent.turn()
     assert places(attachment) == ["0003.x:1"]
@@ -86,7 +86,7 @@ def test_folders_deeper_than_pythons_stack_are_scanned(project):
 
 def test_files_that_vanish_or_cannot_be_read_during_a_scan_cost_only_themselves(project, monkeypatch):
     agent = project({}).script()
-    read_source, open_file = tree.read_source, open
+    read_source, open_file = scanner.read_source, open
 
     def vanish_first(file):
         if file.name == "gone.x":
@@ -98,7 +98,7 @@ def test_files_that_vanish_or_cannot_be_read_during_a_scan_cost_only_themselves(
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         return open_file(file, mode, *rest, **options)
 
-    monkeypatch.setattr(tree, "read_source", vanish_first)
+    monkeypatch.setattr(scanner, "read_source", vanish_first)
     monkeypatch.setattr(content, "open", refuse, raising=False)
     for name in ("gone.x", "locked.x", "sound.x"):
         agent.write(name, "error: found\n")

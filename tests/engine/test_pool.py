@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from passive_lsp.engine import supervisor
+from passive_lsp.engine.checking import supervisor
 from tests.agent import Scripted, eventually, is_gone, places
 
 QUICK = {"request_timeout": 1, "shutdown_timeout": 0.2}

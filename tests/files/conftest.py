@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from passive_lsp.files.tree import Tree
+from passive_lsp.files.scanner import Tree
 
 
 class Folder:

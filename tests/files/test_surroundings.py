@@ -2,7 +2,7 @@ import os
 
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.root import project_root
-from passive_lsp.files.words import WordIndex
+from passive_lsp.files.word_index import WordIndex
 
 
 def test_an_install_is_noticed_and_a_cache_is_not(folder):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passive_lsp import ToolError
-from passive_lsp.files.store import undo_record
+from passive_lsp.system.state_dir import undo_record
 from passive_lsp.tools import transaction
 from passive_lsp.tools.plan import Plan
 from passive_lsp.tools.text_edits import BadEdit, apply_edits

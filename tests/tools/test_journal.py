@@ -3,8 +3,8 @@ import subprocess
 import sys
 from hashlib import sha256
 
-from passive_lsp.files import journal
-from passive_lsp.files.store import state_folder
+from passive_lsp.journal import file as journal
+from passive_lsp.system.state_dir import state_folder
 from tests.samples import PYTHON
 
 TAKES_A_TURN = """

@@ -11,7 +11,7 @@ import psutil
 from attrs import define, field
 from structlog.testing import capture_logs
 
-from passive_lsp.files.store import state_folder
+from passive_lsp.system.state_dir import state_folder
 from tests.agent import Agent, Scripted, eventually, is_gone
 from tests.trials.editor import Editor
 from tests.trials.reference import Heard, Reference

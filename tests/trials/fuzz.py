@@ -180,7 +180,7 @@ class NoProcess:
 def protocol(folder):
     from passive_lsp.catalog.locate import Launch
     from passive_lsp.catalog.server import Server
-    from passive_lsp.files.tree import Event
+    from passive_lsp.files.scanner import Event
     from passive_lsp.lsp import connection
     from passive_lsp.lsp.connection import ResponseError, ServerGone
     from passive_lsp.lsp.framing import encode

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import psutil
 
-from passive_lsp.daemon.control import stop
-from passive_lsp.files.store import state_folder
+from passive_lsp.daemon.stop import stop
+from passive_lsp.system.state_dir import state_folder
 from tests.agent import Agent
 from tests.trials.stage import daemon_status, hook, temporary_home, verdict, write_user_settings
 

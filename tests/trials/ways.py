@@ -8,7 +8,7 @@ import psutil
 
 from passive_lsp import Workspace
 from passive_lsp.daemon.client import Exchange
-from passive_lsp.daemon.control import stop
+from passive_lsp.daemon.stop import stop
 from tests.agent import PATIENCE
 from tests.trials.stage import daemon_status, hook, hook_request, write_user_settings
 

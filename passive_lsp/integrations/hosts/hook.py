@@ -50,13 +50,13 @@ def _record(root: str | None, arguments: list[str], error: BaseException) -> Non
         import logging
         from pathlib import Path
 
-        from passive_lsp.daemon import records
+        from passive_lsp.daemon import logs
         from passive_lsp.files.root import project_root
 
         folder = Path(root or project_root("."))
         cause = f"The hook for {' '.join(arguments) or 'no host'} failed: {type(error).__name__}: {error}"
-        records.note(folder, "failure", cause=cause)
-        records.log_to_file(folder)
+        logs.note(folder, "failure", cause=cause)
+        logs.log_to_file(folder)
         logging.getLogger().addHandler(logging.NullHandler())
         logging.getLogger("passive_lsp").error(cause)
     except BaseException:  # there is nobody left to tell

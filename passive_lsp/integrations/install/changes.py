@@ -10,7 +10,7 @@ from attrs import frozen
 
 from passive_lsp.integrations.install import disk
 from passive_lsp.integrations.install.command import hook_command
-from passive_lsp.integrations.install.forms import Unusable
+from passive_lsp.integrations.install.formats import Unusable
 from passive_lsp.integrations.install.receipt import Receipt
 from passive_lsp.integrations.install.table import TABLE
 

@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from passive_lsp.integrations.install.forms import Unusable
+from passive_lsp.integrations.install.formats import Unusable
 
 BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
 

@@ -7,7 +7,7 @@ from attrs import frozen
 
 from passive_lsp.integrations.install import json_text
 from passive_lsp.integrations.install.command import program_of, shell_line
-from passive_lsp.integrations.install.forms import Blanks, Unusable
+from passive_lsp.integrations.install.formats import Blanks, Unusable
 from passive_lsp.integrations.install.json_text import Keys
 
 _NEW_FILE = "{}\n"

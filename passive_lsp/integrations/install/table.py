@@ -6,8 +6,8 @@ from pathlib import Path
 
 from attrs import frozen
 
-from passive_lsp.integrations.install import doubling
-from passive_lsp.integrations.install.forms import Form
+from passive_lsp.integrations.install import duplicate_check
+from passive_lsp.integrations.install.formats import Form
 from passive_lsp.integrations.install.hook_settings import HookSettings
 from passive_lsp.integrations.install.plugin_file import PluginFile
 
@@ -45,7 +45,7 @@ TABLE = {
         home_variable="CLAUDE_CONFIG_DIR",
         home_default="~/.claude",
         user_file="settings.json",
-        own_diagnostics=doubling.claude_plugins,
+        own_diagnostics=duplicate_check.claude_plugins,
     ),
     "codex": Host(
         form=HookSettings(_timeouts("SessionStart", "UserPromptSubmit", "PostToolUse", "SubagentStart", stop="Stop")),
@@ -70,7 +70,7 @@ TABLE = {
         home_variable="XDG_CONFIG_HOME",
         home_default="~/.config",
         user_file="opencode/plugins/passive-lsp.js",
-        own_diagnostics=doubling.opencode_servers,
+        own_diagnostics=duplicate_check.opencode_servers,
     ),
 }
 HOSTS = tuple(TABLE)

@@ -7,8 +7,8 @@ from lsprotocol import types
 
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.proofs.base import Answer, Proof, ask_each
+from passive_lsp.lsp.serialization import relative_path
 from passive_lsp.lsp.session import Session
-from passive_lsp.lsp.wire import relative_path
 
 
 class Pull(Proof):

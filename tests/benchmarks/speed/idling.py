@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from passive_lsp import Workspace
-from passive_lsp.daemon.control import stop
+from passive_lsp.daemon.stop import stop
 from tests.agent import PATIENCE, Agent, Scripted
 from tests.benchmarks.speed.editing import until_checked
 from tests.benchmarks.speed.projects import BY_SERVER, copies

@@ -1,0 +1,42 @@
+"""What the daemon and the hooks leave in the state folder for `doctor` to read."""
+
+import json
+import logging
+import time
+from contextlib import suppress
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from typing import Any
+
+from passive_lsp.system.state_dir import state_folder, write_private
+
+_LOG_BYTES = 1024 * 1024
+
+
+def log_file(root: Path) -> Path:
+    return state_folder(root) / "daemon.log"
+
+
+def log_to_file(root: Path) -> None:
+    with suppress(OSError):
+        if not log_file(root).exists():
+            write_private(log_file(root), b"")
+        handler = RotatingFileHandler(log_file(root), maxBytes=_LOG_BYTES, backupCount=1, errors="backslashreplace")
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+        logging.raiseExceptions = False  # a full disk must not stop the work
+        logging.getLogger().addHandler(handler)
+        logging.getLogger("passive_lsp").setLevel(logging.INFO)
+
+
+def note(root: Path, name: str, **facts: object) -> None:
+    """Keep the latest occurrence of something, such as a host's hook or a failure."""
+    with suppress(OSError):
+        write_private(state_folder(root) / f"last-{name}.json", json.dumps({"time": time.time(), **facts}).encode())
+
+
+def last(root: Path, name: str) -> dict[str, Any] | None:
+    try:
+        record = json.loads((state_folder(root) / f"last-{name}.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+    return record if isinstance(record, dict) and "time" in record else None

@@ -1,0 +1,119 @@
+"""Keeps conversations in the user's state folder.
+
+Invariant: a record is replaced atomically, and only after every part that it names is on disk.
+"""
+
+import json
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, TypeVar
+
+from passive_lsp.system.state_dir import state_folder, write_private
+
+KEPT_DAYS = 30
+KEPT_CONVERSATIONS = 500
+_PARTS_BETWEEN_SWEEPS = 500
+_PART_NAME = re.compile(r"[0-9a-f]{32}\.(?:txt|json)")
+
+_T = TypeVar("_T")
+
+
+class Parts:
+    """Names values by their content for one record. It remembers the last record's, since few are new."""
+
+    def __init__(self, previous: "Parts | None" = None) -> None:
+        self._earlier = previous._names if previous else {}
+        self._names: dict[int, tuple[object, str]] = {}
+        self.new: dict[str, bytes] = {}
+
+    def text(self, text: str | None) -> str | None:
+        return None if text is None else self._name(text, "txt", text.encode)
+
+    def part(self, value: _T, encode: Callable[[_T], object]) -> str:
+        return self._name(value, "json", lambda: json.dumps(encode(value)).encode())
+
+    def _name(self, value: object, suffix: str, content: Callable[[], bytes]) -> str:
+        if (known := self._names.get(id(value)) or self._earlier.get(id(value))) is None:
+            data = content()
+            known = value, f"{_digest(data)}.{suffix}"  # holding the value keeps its id from being reused
+            self.new[known[1]] = data
+        self._names[id(value)] = known
+        return known[1]
+
+
+class Archive:
+    """Its methods block, and must not overlap."""
+
+    def __init__(self, root: Path) -> None:
+        self._records = state_folder(root) / "conversations"
+        self._parts = state_folder(root) / "parts"
+        self._written = 0
+
+    def save(self, name: str, record: bytes, parts: Parts) -> None:
+        for part, data in parts.new.items():
+            if not (self._parts / part).exists():
+                write_private(self._parts / part, data)
+                self._written += 1
+        parts.new.clear()
+        write_private(self._file(name), record)
+        if self._written > _PARTS_BETWEEN_SWEEPS:
+            self.tidy()
+
+    def load(self, name: str) -> Any:
+        """None if there is no such conversation."""
+        return json.loads(self._file(name).read_bytes()) if self._file(name).exists() else None
+
+    def text(self, name: str | None) -> str | None:
+        return None if name is None else self._read(name).decode()
+
+    def part(self, name: str) -> Any:
+        return json.loads(self._read(name))
+
+    def set_aside(self, name: str) -> Path:
+        """Moves a damaged record out of the way. Damaged parts go too, or the next record would name them."""
+        for part in self._parts.glob("*.*"):
+            with suppress(OSError):
+                if _digest(part.read_bytes()) != part.stem:
+                    part.unlink()
+        aside = self._file(name).with_suffix(".damaged")
+        with suppress(OSError):
+            self._file(name).replace(aside)
+        return aside
+
+    def count(self) -> int:
+        return len(list(self._records.glob("*.json")))
+
+    def tidy(self) -> None:
+        """Remove expired conversations, and then the parts that no record names."""
+        self._written = 0
+        with suppress(OSError):
+            newest_first = sorted(self._records.iterdir(), key=lambda file: -file.stat().st_mtime)
+            for rank, file in enumerate(newest_first):
+                if rank >= KEPT_CONVERSATIONS or file.stat().st_mtime < time.time() - KEPT_DAYS * 86400:
+                    file.unlink()
+            named: set[str] = set()
+            unread = list(self._records.glob("*.json"))
+            while unread:
+                with suppress(FileNotFoundError):
+                    found = set(_PART_NAME.findall(unread.pop().read_text(errors="replace"))) - named
+                    named |= found
+                    unread += [self._parts / part for part in found if part.endswith(".json")]
+            for part in self._parts.iterdir():
+                if part.name not in named:
+                    part.unlink()
+
+    def _file(self, name: str) -> Path:
+        return self._records / f"{_digest(ascii(name).encode())}.json"
+
+    def _read(self, name: str) -> bytes:
+        if not _PART_NAME.fullmatch(name) or _digest(data := (self._parts / name).read_bytes()) != Path(name).stem:
+            raise ValueError(f"its part {name} is damaged")
+        return data
+
+
+def _digest(data: bytes) -> str:
+    return sha256(data).hexdigest()[:32]

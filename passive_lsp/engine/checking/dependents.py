@@ -1,0 +1,53 @@
+"""Which of a server's files a change may show in, judged by the words that they hold."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from passive_lsp.catalog.markers import Names
+from passive_lsp.catalog.server import Server
+from passive_lsp.core.changed_symbols import changed_names, is_used_unnamed, module_names
+from passive_lsp.core.edits import Change
+from passive_lsp.files.scanner import Tree
+from passive_lsp.files.word_index import WordIndex
+
+
+class Spread(NamedTuple):
+    near: list[str]
+    """The files that name what changed."""
+    may_go_further: bool
+
+
+class Dependents:
+    """Its questions read files."""
+
+    def __init__(self, server: Server, tree: Tree, files: Sequence[str], config_names: Names) -> None:
+        self._server = server
+        self.words = WordIndex(tree.root, files)
+        self._config_names = config_names
+        self._config_words = WordIndex(tree.root, filter(self._is_config, tree.paths))
+
+    def note_change(self, path: str) -> None:
+        (self._config_words if self._is_config(path) else self.words).note_change(path)
+
+    def of(self, changes: Sequence[Change]) -> Spread:
+        spreading = [change for change in changes if not self._is_leaf(change)]
+        modules = set().union(*(module_names(change.path) for change in spreading))
+        return Spread(self.words.naming(set().union(*map(changed_names, spreading)), modules), bool(spreading))
+
+    def _is_leaf(self, change: Change) -> bool:
+        """Whether it is a module that nothing imports, not even by an alias that the configuration gives it."""
+        pattern, names = self._server.module, module_names(change.path)
+        if not (pattern and names and change.known and self._server.language_of(change.path)):
+            return False
+        if is_used_unnamed(change.path) or self._config_words.naming(names):
+            return False
+        if not all(re.search(pattern, text) for text in (change.before, change.after) if text):
+            return False
+        # Imports are only guessed at, so a file that has both the module's name and a changed one counts too.
+        users = set(self.words.naming(names)).intersection(self.words.naming(changed_names(change) - names))
+        return not users.union(self.words.naming(names, names)) - {change.path}
+
+    def _is_config(self, path: str) -> bool:
+        """In any folder: another package's file may give an alias too."""
+        return path.rpartition("/")[2] in self._config_names

@@ -1,0 +1,1 @@
+"""Takes a conversation's turns."""

@@ -1,0 +1,1 @@
+"""The record of each turn, for `passive-lsp log`."""

@@ -1,0 +1,127 @@
+"""Records each turn: what changed, what the servers said, and what became of each problem."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from itertools import islice, takewhile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from attrs import define
+
+from passive_lsp.core.attachment import Attachment
+from passive_lsp.core.diagnostic import Diagnostic
+from passive_lsp.core.render import Unchecked, describe
+from passive_lsp.journal.file import JournalFile
+from passive_lsp.log import log
+
+# What one turn's record may hold.
+_MOST_ITEMS = 200
+_MESSAGE_BYTES, _ALL_MESSAGES_BYTES = 32 * 1024, 128 * 1024
+
+
+class _Note(NamedTuple):
+    number: int
+    server: str
+    content: Any
+
+
+@define
+class Bookmark:
+    """How far one conversation's record has come."""
+
+    number: int = 0
+    standing: int = 0
+
+
+class Journal:
+    """What happens between turns waits in memory, within bounds, for the next turn of each conversation."""
+
+    def __init__(self, root: Path, *, is_on: bool) -> None:
+        self.is_on = is_on
+        self._file = JournalFile(root)
+        self._count = 0
+        self._messages: deque[_Note] = deque(maxlen=_MOST_ITEMS)
+        self._events: deque[_Note] = deque(maxlen=_MOST_ITEMS)
+        self._muted: deque[_Note] = deque(maxlen=_MOST_ITEMS)
+
+    def bookmark(self) -> Bookmark:
+        return Bookmark(self._count)
+
+    def note_message(self, server: str, direction: str, body: bytes) -> None:
+        self._note(self._messages, server, (direction, len(body), body[:_MESSAGE_BYTES]))
+
+    def note_event(self, server: str, outcome: str, paths: Sequence[str] = (), seconds: float = 0) -> None:
+        event = {"outcome": outcome, "files": len(paths), "seconds": round(seconds, 4), "time": time.time()}
+        self._note(self._events, server, event)
+
+    def note_muted(self, server: str, diagnostics: Iterable[tuple[Diagnostic, str]]) -> None:
+        for entry in islice(diagnostics, _MOST_ITEMS if self.is_on else 0):
+            self._note(self._muted, server, entry)
+
+    def record(
+        self,
+        bookmark: Bookmark,
+        facts: dict[str, Any],
+        *,
+        changed: dict[str, str | None],
+        fates: dict[Diagnostic, str],
+        unchecked: Sequence[Unchecked],
+        attachment: Attachment | None,
+        standing: int,
+    ) -> None:
+        def since(notes: deque[_Note]) -> list[_Note]:
+            return list(takewhile(lambda note: note.number > bookmark.number, reversed(notes)))[::-1]
+
+        muted = dict(note.content for note in since(self._muted) if note.content[0].path in changed)
+        problems, notes = list((fates | muted).items()), since(self._messages)
+        messages = _newest_that_fit(notes)
+        turn = {
+            "time": time.time(),
+            **facts,
+            "changed": {path: _digest(text) for path, text in islice(changed.items(), _MOST_ITEMS)},
+            "events": [{"server": note.server, **note.content} for note in since(self._events)],
+            "problems": [
+                {"path": d.path, "line": d.line, "text": describe(d), "fate": fate}
+                for d, fate in problems[:_MOST_ITEMS]
+            ],
+            "unchecked": [
+                {"path": item.path, "reason": item.reason, "pending": item.pending} for item in unchecked[:_MOST_ITEMS]
+            ],
+            "text": attachment and attachment.text,
+            "counts": {"before": bookmark.standing, "after": standing, "fixed": attachment.fixed if attachment else 0},
+            "messages": messages,
+            "cut": {
+                "changed files": max(len(changed) - _MOST_ITEMS, 0),
+                "problems": max(len(problems) - _MOST_ITEMS, 0),
+                "messages": len(messages) < len(notes) or len(notes) == _MOST_ITEMS,
+            },
+        }
+        bookmark.number, bookmark.standing = self._count, standing
+        try:
+            self._file.append(turn)
+        except OSError as error:
+            log().warning("journal.not_written", cause=str(error))
+
+    def _note(self, notes: deque[_Note], server: str, content: object) -> None:
+        if self.is_on:
+            self._count += 1
+            notes.append(_Note(self._count, server, content))
+
+
+def _newest_that_fit(notes: list[_Note]) -> list[dict[str, Any]]:
+    messages: list[dict[str, Any]] = []
+    room = _ALL_MESSAGES_BYTES
+    for note in reversed(notes):
+        direction, size, body = note.content
+        if (room := room - len(body)) < 0:
+            break
+        messages.append(
+            {"server": note.server, "direction": direction, "bytes": size, "raw": body.decode(errors="replace")}
+        )
+    return messages[::-1]
+
+
+def _digest(text: str | None) -> str | None:
+    return None if text is None else sha256(text.encode()).hexdigest()

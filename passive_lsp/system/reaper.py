@@ -1,0 +1,84 @@
+"""Runs one server, and ends all that it started as soon as it exits or its owner is gone.
+
+Usage: python -I -S reaper.py OWNER_PID PROGRAM [ARGUMENT...]
+
+It is a process of its own because an owner that is killed cannot tidy up. It uses only the standard library.
+"""
+
+import ctypes
+import os
+import signal
+import sys
+
+_LOOK_EVERY = 0.25  # seconds
+_CANNOT_START = 127
+
+if sys.platform == "win32":
+    import _winapi
+    import subprocess
+
+    _EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000
+
+    def guard(owner: int, command: list[str]) -> int:
+        """Every process in a job ends when the last handle of the job is closed, as ours is when we exit."""
+        kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+        kernel.CreateJobObjectW.restype = ctypes.c_void_p
+        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
+        # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, whose flags follow two 64-bit times.
+        limits = (ctypes.c_uint32 * (36 if sys.maxsize > 2**32 else 28))(0, 0, 0, 0, _KILL_ON_JOB_CLOSE)
+        if not (
+            kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, limits, ctypes.sizeof(limits))
+            and kernel.AssignProcessToJobObject(job, ctypes.c_void_p(_winapi.GetCurrentProcess()))
+        ):
+            raise ctypes.WinError(ctypes.get_last_error())
+        server = subprocess.Popen(command, stdin=0, stdout=1, stderr=2)
+        handles = [_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid) for pid in (owner, server.pid)]
+        _winapi.WaitForMultipleObjects(handles, False, _winapi.INFINITE)
+        return server.poll() or 0
+
+else:
+    _SET_CHILD_SUBREAPER = 36
+
+    def guard(owner: int, command: list[str]) -> int:
+        def look_for_owner(*_: object) -> None:
+            if os.getppid() != owner:
+                _end_children()
+                os.killpg(0, signal.SIGKILL)
+
+        if sys.platform == "linux":  # even a descendant that leaves the process group then comes to us
+            ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        server = os.posix_spawn(command[0], command, os.environ, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
+        os.closerange(0, 2)
+        signal.signal(signal.SIGALRM, look_for_owner)
+        # The system sends this to a group with a frozen member when the owner dies.
+        signal.signal(signal.SIGHUP, look_for_owner)
+        signal.setitimer(signal.ITIMER_REAL, _LOOK_EVERY, _LOOK_EVERY)
+        while (ended := os.wait())[0] != server:
+            pass
+        _end_children()
+        look_for_owner()
+        code = os.waitstatus_to_exitcode(ended[1])
+        return code if code >= 0 else 128 - code
+
+    def _end_children() -> None:
+        """Each one that dies leaves its own children to us. Where there is no such list, the group must do."""
+        try:
+            while children := _children():
+                for child in children:
+                    os.kill(child, signal.SIGKILL)
+                for child in children:
+                    os.waitpid(child, 0)
+        except OSError:
+            pass
+
+    def _children() -> list[int]:
+        with open(f"/proc/self/task/{os.getpid()}/children") as listing:  # noqa: PTH123 - pathlib is slow to import
+            return list(map(int, listing.read().split()))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(guard(int(sys.argv[1]), sys.argv[2:]))
+    except OSError as error:
+        print(f"error: it could not be started: {error}", file=sys.stderr)
+        sys.exit(_CANNOT_START)

@@ -1,0 +1,108 @@
+"""Reads the journal back: as an explanation, or as a pack that others can verify."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import file_digest, sha256
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, one_line, some
+from passive_lsp.files.content import stamp_of
+from passive_lsp.files.listing import Listing
+from passive_lsp.journal.file import FORMAT_VERSION, JournalFile
+from passive_lsp.tools.answer import Answer, check_limit
+from passive_lsp.tools.arguments import POSITION, inside
+
+DEFAULT_TURNS = 10
+_PLACES_FOR_A_REASON = 5
+
+Turn = dict[str, Any]
+
+
+def log(root: Path, about: str, last: int, *, export: bool) -> Answer:
+    check_limit(last)
+    parts = POSITION.fullmatch(about)
+    path, line = (inside(root, parts["path"]), int(parts["line"])) if parts else (inside(root, about), 0)
+    every, unread = JournalFile(root).read()
+    turns = [turn for turn in every if _concerns(turn, path)][-last:]
+    if export:
+        pack = _pack(root, turns)
+        return Answer(json.dumps(pack, indent=1), pack)
+    lines = [said for turn in turns for said in _explained(turn, path, line)]
+    if not every:
+        lines = ["The journal is empty: no turn has been taken here, or the `journal` setting is off."]
+    elif not turns:
+        lines = [f"None of the {count(len(every), 'recorded turn')} saw {escaped(path)} change or have a problem."]
+    lines += [f"{count(unread, 'record')} could not be read: damaged, or from a later release."] if unread else []
+    brief = [{key: value for key, value in turn.items() if key != "messages"} for turn in turns]
+    return Answer("\n".join(lines), {"turns": brief})
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return folder in (".", path) or path.startswith(f"{folder}/")
+
+
+def _concerns(turn: Turn, path: str) -> bool:
+    named = [*turn["changed"], *(entry["path"] for entry in (*turn["problems"], *turn["unchecked"]))]
+    return any(_is_within(name, path) for name in named) or (path == "." and bool(turn["text"]))
+
+
+def _explained(turn: Turn, path: str, line: int) -> Iterator[str]:
+    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(turn["time"]))
+    counts = turn["counts"]
+    yield (
+        f"{when} {turn['moment']} of {escaped(turn['conversation'])}, {turn['seconds']:.2f} s: "
+        f"{len(turn['text'] or '')} characters; new problems went from {counts['before']} to {counts['after']}"
+    )
+    changed = [f"{escaped(name)} ({(digest or 'gone')[:8]})" for name, digest in turn["changed"].items()]
+    if changed:
+        yield f"  changed: {some(changed)}"
+    for server in turn["servers"]:
+        proofs = [event for event in turn["events"] if event["server"] == server["name"]]
+        if outcomes := list(dict.fromkeys(event["outcome"] for event in proofs)):
+            seconds = sum(event["seconds"] for event in proofs)
+            who = f"{server['name']} {server['version']}, proof by {server['proof']}"
+            said = f"{who}, {seconds:.3f} s: {'; '.join(outcomes)}"
+            yield f"  {one_line(said, MESSAGE_LIMIT)}"
+    fates = defaultdict(list)
+    for problem in turn["problems"]:
+        if _is_within(problem["path"], path) and line in (0, problem["line"]):
+            fates[problem["fate"]].append(problem["text"])
+    for fate, texts in fates.items():
+        most = _PLACES_FOR_A_REASON if path == "." else len(texts)
+        yield f"  {fate}:"
+        yield from (f"    {one_line(text, 2 * MESSAGE_LIMIT)}" for text in texts[:most])
+        yield from [f"    and {len(texts) - most} more"] if len(texts) > most else []
+    if line and not fates:
+        yield f"  no problem is recorded on line {line}"
+    for item in turn["unchecked"]:
+        if _is_within(item["path"], path):
+            yield f"  not checked: {escaped(item['path'])} ({one_line(item['reason'], MESSAGE_LIMIT)})"
+    if cut := {name: number for name, number in turn["cut"].items() if number and name != "messages"}:
+        yield "  not recorded: " + ", ".join(f"{number} more {name}" for name, number in cut.items())
+
+
+def _pack(root: Path, turns: list[Turn]) -> dict[str, Any]:
+    pack = {
+        "version": FORMAT_VERSION,
+        "made_by": f"passive-lsp {version('passive-lsp')}",
+        "time": time.time(),
+        "workspace": _workspace(root),
+        "turns": turns,
+    }
+    return pack | {"sha256": sha256(json.dumps(pack, sort_keys=True, separators=(",", ":")).encode()).hexdigest()}
+
+
+def _workspace(root: Path) -> dict[str, Any]:
+    """The hash is of what `sha256sum` would print for the files that are not ignored, in order."""
+    lines = []
+    for path in sorted(set(Listing(root, ()).files())):
+        with suppress(OSError):
+            if stamp_of(root / path):
+                with (root / path).open("rb") as file:
+                    lines.append(f"{file_digest(file, 'sha256').hexdigest()}  {path}\n")
+    return {"files": len(lines), "sha256": sha256("".join(lines).encode(errors="surrogateescape")).hexdigest()}

@@ -1,0 +1,53 @@
+import pytest
+
+from passive_lsp.core.changed_symbols import changed_names, mentions, module_names
+from passive_lsp.core.edits import Change
+
+
+@pytest.mark.parametrize(
+    ("template", "names"),
+    [
+        ("def total(§):\n    pass\ndef other(): ...", "total"),
+        ("def total():\n    def inner():\n        local = §", "total"),
+        ("def total(\n    net,\n) -> §:\n    pass", "total"),
+        ("class Cart:\n    def add(self):\n        self.items = §", "Cart add items"),
+        ("class Cart:\n    size: §", "Cart size"),
+        ("@§\ndef total(): ...", "total"),
+        ("def include(§): ...", "shop"),
+        ("LIMIT = §", "LIMIT"),
+        ("from tax import §", "shop"),
+        ("def total():\n    # §\n    pass", ""),
+        ("export async function load(id: §) {\n}", "load"),
+        ("export interface User {\n  name?: §;\n}", "User name"),
+        ("func (c *Cart) Add(n §) {\n}", "Add"),
+        ("impl Cart {\n    pub fn add(&self, n: §) {}\n}", "Cart add"),
+        ("int total(§ net)\n{\n}", "total"),
+        ("static int total(§ net);", "total"),
+        ("const char *label(§ net);", "label"),
+        ("struct point origin(§ net);", "origin point"),
+        ("pub const fn total(net: §) {}", "total"),
+        ("export const enum Colour { § }", "Colour"),
+        ("#define LIMIT §", "LIMIT"),
+    ],
+)
+def test_a_change_is_known_by_the_definitions_around_it(template, names):
+    change = Change("src/shop.x", template.replace("§", "one"), template.replace("§", "two"))
+    assert changed_names(change) - {"one", "two"} == set(names.split())
+
+
+def test_a_rename_gives_both_names():
+    assert changed_names(Change("shop.py", "def old(): ...", "def fresh(): ...")) == {"old", "fresh"}
+
+
+def test_a_file_that_came_or_went_is_known_by_its_module():
+    assert changed_names(Change("shop.py", "def total(): ...", None)) == {"shop"}
+
+
+@pytest.mark.parametrize("path", ["a/cart.py", "cart/__init__.py", "cart/index.d.ts", "cart/mod.rs", "my-cart.ts"])
+def test_module_names(path):
+    assert module_names(path) == {"cart"}
+
+
+def test_only_a_whole_word_is_a_mention():
+    assert mentions("shop.total()", {"total"})
+    assert not mentions("subtotal(total_net)", {"total"})
