@@ -11,8 +11,8 @@ from passive_lsp.api.loop_thread import LoopThread
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.engine.conversation.recorder import log_delivery
-from passive_lsp.engine.conversation.turn import History
-from passive_lsp.engine.engine import Hub
+from passive_lsp.engine.conversation.turn import TurnRunner
+from passive_lsp.engine.engine import Engine
 from passive_lsp.log import log
 
 if TYPE_CHECKING:
@@ -23,12 +23,12 @@ class Conversation:
     """Made by `Workspace.conversation`. It may be used from any thread or event loop."""
 
     def __init__(
-        self, hub: Hub, thread: LoopThread, *, read_only: bool, keep: Callable[[Diagnostic], bool] | None
+        self, hub: Engine, thread: LoopThread, *, read_only: bool, keep: Callable[[Diagnostic], bool] | None
     ) -> None:
         self._thread = thread
         self._taking = threading.Lock()
         self._taken = self._committed = 0
-        self._history = History(hub, partial(_keeps, keep) if keep else None)
+        self._history = TurnRunner(hub, partial(_keeps, keep) if keep else None)
         self._builder = self._history.memory.builder
         self._read_only = read_only
         if not read_only:

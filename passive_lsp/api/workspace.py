@@ -11,19 +11,19 @@ from passive_lsp.api.conversation import Conversation
 from passive_lsp.api.loop_thread import LoopThread
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.core.diagnostic import Diagnostic
-from passive_lsp.engine.engine import Hub
+from passive_lsp.engine.engine import Engine
 
 StrPath = str | os.PathLike[str]
 
 
-class Engine:
+class EngineThread:
     """An open workspace: its hub, and the thread to which all of the hub's state belongs."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.thread = LoopThread()
-        self._opening = self.thread.call(lambda: asyncio.create_task(Hub.open(catalog)))
+        self._opening = self.thread.call(lambda: asyncio.create_task(Engine.open(catalog)))
 
-    async def hub(self) -> Hub:
+    async def hub(self) -> Engine:
         """On the thread."""
         return await asyncio.shield(self._opening)
 
@@ -61,15 +61,15 @@ class BaseWorkspace:
         self._catalog = Catalog(self.root, config, [Path(folder).expanduser().absolute() for folder in folders])
         self.skipped_plugins = tuple(self._catalog.skipped)
         """The plugin entries that could not be loaded, each with its file and reason."""
-        self._engine: Engine | None = None
+        self._engine: EngineThread | None = None
 
-    def _start(self) -> Engine:
+    def _start(self) -> EngineThread:
         if self._engine:
             raise RuntimeError("This workspace is open already. Share it, and give each history a conversation.")
-        self._engine = Engine(self._catalog)
+        self._engine = EngineThread(self._catalog)
         return self._engine
 
-    def _started(self, statement: str = "async with") -> Engine:
+    def _started(self, statement: str = "async with") -> EngineThread:
         if self._engine is None:
             raise RuntimeError(f"The workspace is not open. Use it as `{statement} Workspace(root) as workspace`.")
         return self._engine

@@ -12,10 +12,10 @@ from attrs import asdict, evolve
 from passive_lsp.catalog.plugins import load_claude_plugins, load_entry_points, load_plugins, merge
 from passive_lsp.catalog.plugins.claude import claude_settings_files
 from passive_lsp.catalog.schema import SettingsError
-from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import PROJECT_FILE, Layer, combine, read_layers, user_file
 from passive_lsp.catalog.table import assemble
-from passive_lsp.catalog.trust import Request, Trust
+from passive_lsp.catalog.trust import Trust, TrustRequest
 from passive_lsp.core.render import escaped
 from passive_lsp.system.paths import is_home_or_top
 
@@ -58,7 +58,7 @@ class Catalog:
         mine, theirs = ((one.settings, one._with_project, one._without_project) for one in (self, other))
         return mine == theirs
 
-    def request(self) -> Request | None:
+    def request(self) -> TrustRequest | None:
         """What `passive-lsp trust` must approve before the project's own servers run."""
         if not self.requested:
             return None
@@ -69,27 +69,27 @@ class Catalog:
             for file in {self.root / word, self.root / server.workspace_folder / word}
             if file.is_relative_to(self.root)
         ]
-        shown = Request.covering("\n".join(map(_describe, self.requested)), sorted(files))
+        shown = TrustRequest.covering("\n".join(map(_describe, self.requested)), sorted(files))
         # A field that is not shown still counts, so that nothing can be changed behind an approval.
         hidden = json.dumps([self._own_fields(server) for server in self.requested], sort_keys=True, default=str)
-        return evolve(shown, digest=Request.covering(shown.digest + hidden, ()).digest)
+        return evolve(shown, digest=TrustRequest.covering(shown.digest + hidden, ()).digest)
 
     def is_trusted(self) -> bool:
         request = self.request()
         return request is None or self.trust.approves(request)
 
-    def servers(self, *, trusted: bool) -> list[Server]:
+    def servers(self, *, trusted: bool) -> list[ServerConfig]:
         servers = self._with_project if trusted else self._without_project
         return [server for server in servers.values() if self.is_used(server)]
 
-    def is_used(self, server: Server) -> bool:
+    def is_used(self, server: ServerConfig) -> bool:
         return server.diagnostics and (self.settings.use is None or server.name in self.settings.use)
 
-    def _own_fields(self, server: Server) -> dict[str, Any]:
-        plain = self._without_project.get(server.name) or Server(name="", command=(), languages={})
+    def _own_fields(self, server: ServerConfig) -> dict[str, Any]:
+        plain = self._without_project.get(server.name) or ServerConfig(name="", command=(), languages={})
         return {key: value for key, value in asdict(server).items() if value != asdict(plain)[key]}
 
-    def _load(self, layers: list[Layer], *, cautious: bool = False) -> dict[str, Server]:
+    def _load(self, layers: list[Layer], *, cautious: bool = False) -> dict[str, ServerConfig]:
         folders = [
             layer.folder / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
             for layer in layers
@@ -127,7 +127,7 @@ def _starts_nothing(key: str, value: object) -> bool:
     return key == "severity" or (key == "diagnostics" and not value)
 
 
-def _describe(server: Server) -> str:
+def _describe(server: ServerConfig) -> str:
     lines = [f"{server.name}: {shlex.join(server.command)}", f"  for {', '.join(server.languages)}"]
     lines += [
         f"  {key} = {json.dumps(value, default=str)}" for key in _SHOWN_FOR_TRUST if (value := getattr(server, key))

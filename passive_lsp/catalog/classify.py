@@ -6,51 +6,51 @@ from collections.abc import Callable
 
 from attrs import evolve, frozen
 
-from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.settings import Settings
-from passive_lsp.core.diagnostic import Diagnostic, Kind, Report
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
 from passive_lsp.log import log
 
 
 @frozen
-class Reading:
-    launch: Launch
+class DiagnosticClassifier:
+    resolved: ResolvedServer
     settings: Settings
     is_own_module: Callable[[str], bool]
 
-    def of(self, report: Report) -> Report:
+    def of(self, report: FileDiagnostics) -> FileDiagnostics:
         kept = tuple(self._read(d) for d in report.diagnostics if not self.why_muted(d))
         if dropped := len(report.diagnostics) - len(kept):
             path = report.diagnostics[0].path
-            log().debug("diagnostics.dropped", server=self.launch.key, path=path, count=dropped, reason="muted")
-        return Report(kept, report.text)
+            log().debug("diagnostics.dropped", server=self.resolved.key, path=path, count=dropped, reason="muted")
+        return FileDiagnostics(kept, report.text)
 
     def why_muted(self, diagnostic: Diagnostic) -> str:
-        if not diagnostic.severity.at_least(self.launch.server.severity or self.settings.severity):
+        if not diagnostic.severity.at_least(self.resolved.server.severity or self.settings.severity):
             return "dropped, below the `severity` setting"
         return "dropped by an `ignore` rule" if any(rule.mutes(diagnostic) for rule in self.settings.ignore) else ""
 
     def _read(self, diagnostic: Diagnostic) -> Diagnostic:
-        server = self.launch.server
+        server = self.resolved.server
         message = re.sub(server.trim, "", diagnostic.message) if server.trim else diagnostic.message
         kind = self._kind(f"{diagnostic.source}({diagnostic.code}): {message}")
         return evolve(diagnostic, message=message, kind=kind)
 
-    def _kind(self, finding: str) -> Kind:
-        server = self.launch.server
+    def _kind(self, finding: str) -> DiagnosticKind:
+        server = self.resolved.server
         if _search(server.syntax, finding):
-            return Kind.SYNTAX
+            return DiagnosticKind.SYNTAX
         if _search(server.unused, finding):
-            return Kind.UNUSED
+            return DiagnosticKind.UNUSED
         if missing := _search(server.missing_module, finding):
             package = missing[missing.lastindex or 0].partition(".")[0]
             if not package or package in sys.stdlib_module_names or self.is_own_module(package):
-                return Kind.PLAIN
-            if not self.launch.packages:
-                return Kind.NO_ENVIRONMENT
-            return Kind.PLAIN if self.launch.chosen else Kind.DOUBTFUL
-        is_sure = self.launch.chosen or not server.certain or _search(server.certain, finding)
-        return Kind.PLAIN if is_sure else Kind.DOUBTFUL
+                return DiagnosticKind.PLAIN
+            if not self.resolved.packages:
+                return DiagnosticKind.NO_ENVIRONMENT
+            return DiagnosticKind.PLAIN if self.resolved.chosen else DiagnosticKind.DOUBTFUL
+        is_sure = self.resolved.chosen or not server.certain or _search(server.certain, finding)
+        return DiagnosticKind.PLAIN if is_sure else DiagnosticKind.DOUBTFUL
 
 
 def _search(pattern: str, text: str) -> re.Match[str] | None:

@@ -15,8 +15,8 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
-from passive_lsp.catalog.server import Server
-from passive_lsp.catalog.trust import Request, Trust
+from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.catalog.trust import Trust, TrustRequest
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.git import came_with_repository
@@ -26,10 +26,10 @@ _ENVIRONMENT_NAMES = (".venv", "venv", "env", ".env")
 
 
 @frozen(kw_only=True)
-class Launch:
+class ResolvedServer:
     """One server at one root, ready to start. Another Launch for the same key means a restart."""
 
-    server: Server
+    server: ServerConfig
     """With an absolute program, and the toolchain's variables filled in."""
     workspace: Path
     root: Path
@@ -48,29 +48,29 @@ class Launch:
 
 @frozen
 class Located:
-    launch: Launch | None
-    refused: tuple[Request, ...]
+    resolved: ResolvedServer | None
+    refused: tuple[TrustRequest, ...]
     """What was passed over for lack of trust."""
-    approved: tuple[Request, ...]
+    approved: tuple[TrustRequest, ...]
 
 
 class Locator:
     """One search, for one server at one root."""
 
-    def __init__(self, server: Server, root: Path, workspace: Path, trust: Trust) -> None:
+    def __init__(self, server: ServerConfig, root: Path, workspace: Path, trust: Trust) -> None:
         self._server, self._root, self._workspace, self._trust = server, root, workspace, trust
         self._above = list(folders_above(root, workspace))
-        self._requests: dict[Request, bool] = {}
+        self._requests: dict[TrustRequest, bool] = {}
 
     def locate(self, *, chosen: bool, vouched: bool) -> Located:
         """*vouched* means that the user has approved the very command, or wrote it."""
         environment = self._python_environment()
         program = next((p for p in self._programs(environment) if vouched or self._is_allowed(p)), None)
-        launch = self._launch(program, environment, chosen) if program else None
+        resolved = self._resolve(program, environment, chosen) if program else None
         refused = tuple(request for request, approved in self._requests.items() if not approved)
-        return Located(launch, refused, tuple(request for request in self._requests if request not in refused))
+        return Located(resolved, refused, tuple(request for request in self._requests if request not in refused))
 
-    def _launch(self, program: Path, environment: Path | None, chosen: bool) -> Launch:
+    def _resolve(self, program: Path, environment: Path | None, chosen: bool) -> ResolvedServer:
         server = self._server
         packages: list[Path] = []
         variables: dict[str, str] = {}
@@ -103,7 +103,7 @@ class Locator:
         filled: dict[str, Any] = {
             key: _fill(getattr(server, key), variables) for key in ("env", "settings", "initialization_options")
         }
-        return Launch(
+        return ResolvedServer(
             server=evolve(server, command=(str(program), *server.command[1:]), **filled),
             workspace=self._workspace,
             root=self._root,
@@ -140,7 +140,7 @@ class Locator:
         if not _is_tracked(self._workspace, file, stamp_of(file, follow_links=True)):
             return True
         name = file.relative_to(self._workspace) if file.is_relative_to(self._workspace) else file
-        request = Request.covering(escaped(name.as_posix()), [file])
+        request = TrustRequest.covering(escaped(name.as_posix()), [file])
         return self._requests.setdefault(request, self._trust.approves(request))
 
     def _patterns(self, markers: tuple[str, ...]) -> tuple[str, ...]:

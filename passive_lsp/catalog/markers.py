@@ -42,7 +42,7 @@ def file_of(marker: str) -> str:
     return marker.partition("#")[0]
 
 
-class Names:
+class NameMatcher:
     """Tells quickly whether a name is one of many, a few of which hold `*`. Letter case does not count."""
 
     def __init__(self, names: Iterable[str]) -> None:

@@ -8,11 +8,11 @@ from attrs import define, field
 from wcmatch import glob
 
 from passive_lsp.catalog.catalog import Catalog
-from passive_lsp.catalog.locate import Launch, Located, Locator
-from passive_lsp.catalog.markers import Names, file_of, folders_above, is_changed, marked
-from passive_lsp.catalog.server import Server, endings_of
+from passive_lsp.catalog.locate import Located, Locator, ResolvedServer
+from passive_lsp.catalog.markers import NameMatcher, file_of, folders_above, is_changed, marked
+from passive_lsp.catalog.server import ServerConfig, endings_of
 from passive_lsp.catalog.table import built_in
-from passive_lsp.catalog.trust import Request
+from passive_lsp.catalog.trust import TrustRequest
 from passive_lsp.core.edits import Change
 from passive_lsp.files.walker import entries_of
 
@@ -21,7 +21,7 @@ _TRUST_ADVICE = "A person can review and allow that with `passive-lsp trust`"
 
 @define
 class Route:
-    launches: list[Launch] = field(factory=list)
+    resolved_servers: list[ResolvedServer] = field(factory=list)
     obstacles: list[str] = field(factory=list)
     """Why a server that should check the file does not."""
     notes: list[str] = field(factory=list)
@@ -34,7 +34,7 @@ class Router:
         self._workspace = catalog.root
         self._trusted = catalog.is_trusted() if trusted is None else trusted
         self._routes: dict[tuple[str, tuple[str, ...]], Route] = {}
-        self._located: dict[tuple[str, Path], tuple[Server, Located]] = {}
+        self._located: dict[tuple[str, Path], tuple[ServerConfig, Located]] = {}
         self._by_kind: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._take_servers()
 
@@ -45,12 +45,14 @@ class Router:
 
     def route(self, path: str) -> Route:
         route = self._route_by_type(path)
-        if any(launch.include or launch.exclude for launch in route.launches):
-            return Route([one for one in route.launches if _is_in_scope(one, path)], route.obstacles, route.notes)
+        if any(resolved.include or resolved.exclude for resolved in route.resolved_servers):
+            return Route(
+                [one for one in route.resolved_servers if _is_in_scope(one, path)], route.obstacles, route.notes
+            )
         return route
 
     def is_out_of_scope(self, path: str) -> bool:
-        return bool(self._route_by_type(path).launches) and not self.route(path).launches
+        return bool(self._route_by_type(path).resolved_servers) and not self.route(path).resolved_servers
 
     def _route_by_type(self, path: str) -> Route:
         folder, _, name = path.rpartition("/")
@@ -97,29 +99,29 @@ class Router:
         servers = self.servers() if self._is_marker(change.path) else ()
         return {server.name for server in servers if any(is_changed(marker, change) for marker in server.config)}
 
-    def requests(self) -> list[Request]:
+    def requests(self) -> list[TrustRequest]:
         """The repository's own programs that the routes so far have met."""
         met = (found for _, found in self._located.values())
         return list(dict.fromkeys(request for found in met for request in (*found.refused, *found.approved)))
 
-    def is_rooted(self, server: Server, root: Path) -> bool:
+    def is_rooted(self, server: ServerConfig, root: Path) -> bool:
         """Whether the project is evidently one for this server, rather than holding a stray file."""
         markers = (*server.roots, *server.outer_roots)
         return self._is_asked_for(server, root) or bool(marked([root], markers))
 
-    def why(self, launch: Launch) -> str:
+    def why(self, resolved: ResolvedServer) -> str:
         """For people: the reason that this server has its files."""
-        server = launch.server
+        server = resolved.server
         if server.origin:
             return f"defined in {server.origin}"
         if self._is_named_in_use(server):
             return "named in `use`"
         for marker in server.chosen_by:
-            if marked(folders_above(launch.root, self._workspace), [marker]):
+            if marked(folders_above(resolved.root, self._workspace), [marker]):
                 return f"the project has {marker}"
-        return "its command is set" if launch.chosen else "the default for this language"
+        return "its command is set" if resolved.chosen else "the default for this language"
 
-    def servers(self) -> Iterable[Server]:
+    def servers(self) -> Iterable[ServerConfig]:
         return self._servers.values()
 
     def _take_servers(self) -> None:
@@ -134,8 +136,8 @@ class Router:
         endings = {key for server in everyone for key in (*server.languages, *server.reads)}
         self._kinds = {ending.lower() for ending in endings}
         self._endings = tuple(self._kinds)
-        self._marker_heads = Names(marker.partition("/")[0] for marker in markers)
-        self._marker_tails = Names(marker.rpartition("/")[2] for marker in markers)
+        self._marker_heads = NameMatcher(marker.partition("/")[0] for marker in markers)
+        self._marker_tails = NameMatcher(marker.rpartition("/")[2] for marker in markers)
         self._anchors = {"": ""}
 
     def _choose(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
@@ -143,7 +145,7 @@ class Router:
         covering = [self._servers[n] for n in names if n in self._servers and self._servers[n].language_of(name)]
         if custom := [server for server in covering if server.origin]:
             covering = [server for server in covering if server in custom or self._is_named_in_use(server)]
-        roles: dict[str, list[Server]] = {}
+        roles: dict[str, list[ServerConfig]] = {}
         for server in covering:
             alone = server.origin or self._is_named_in_use(server) or not server.role
             roles.setdefault(f"only {server.name}" if alone else server.role, []).append(server)
@@ -152,11 +154,11 @@ class Router:
         for server in self._untrusted:
             if server.name in names:
                 remark = f"the project's own settings for {server.name} are not trusted. {_TRUST_ADVICE}"
-                (route.notes if route.launches else route.obstacles).append(remark)
+                (route.notes if route.resolved_servers else route.obstacles).append(remark)
         route.notes = [f"Note: {note}." for note in route.notes]
         return route
 
-    def _choose_among(self, rivals: list[Server], folder: Path, route: Route) -> None:
+    def _choose_among(self, rivals: list[ServerConfig], folder: Path, route: Route) -> None:
         rooted = [(server, self._root(server, folder)) for server in rivals]
         asked_for = [pair for pair in rooted if self._is_asked_for(*pair)]
         remarks: list[str] = []
@@ -168,8 +170,8 @@ class Router:
                 f"{request.description} came with the repository, so it is not run. {_TRUST_ADVICE}"
                 for request in found.refused
             ]
-            if found.launch:
-                route.launches.append(found.launch)
+            if found.resolved:
+                route.resolved_servers.append(found.resolved)
                 # Only a server that was asked for is worth a word when another one does the job.
                 route.notes += remarks if asked_for or found.refused else []
                 return
@@ -178,7 +180,7 @@ class Router:
                 remarks.append(f"{server.name} is not installed: {server.command[0]} was not found. {advice}")
         route.obstacles += remarks[:1]
 
-    def _search(self, server: Server, root: Path) -> Located:
+    def _search(self, server: ServerConfig, root: Path) -> Located:
         program = Path(server.command[0])
         home = Path(server.plugin_root) if server.plugin_root else Path(program.anchor)
         vouched = (program.is_absolute() and program.is_relative_to(home)) or (
@@ -187,24 +189,24 @@ class Router:
         locator = Locator(server, root, self._workspace, self._catalog.trust)
         return locator.locate(chosen=self._is_asked_for(server, root), vouched=vouched)
 
-    def _root(self, server: Server, folder: Path) -> Path:
+    def _root(self, server: ServerConfig, folder: Path) -> Path:
         if server.workspace_folder:
             return Path(os.path.normpath(self._workspace / server.workspace_folder))
         above = list(folders_above(folder, self._workspace))
         return [*marked(above, server.outer_roots), *marked(above, server.roots), self._workspace][0]
 
-    def _is_asked_for(self, server: Server, root: Path) -> bool:
+    def _is_asked_for(self, server: ServerConfig, root: Path) -> bool:
         if server.origin or self._is_named_in_use(server) or server.command != built_in()[server.name].command:
             return True
         return bool(marked(folders_above(root, self._workspace), server.chosen_by))
 
-    def _is_named_in_use(self, server: Server) -> bool:
+    def _is_named_in_use(self, server: ServerConfig) -> bool:
         return server.name in (self._catalog.settings.use or ())
 
 
-def _is_in_scope(launch: Launch, path: str) -> bool:
+def _is_in_scope(resolved: ResolvedServer, path: str) -> bool:
     def matches(patterns: tuple[str, ...]) -> bool:
         globs = [str(PurePosixPath(pattern, below)) for pattern in patterns for below in ("", "**")]
         return glob.globmatch(path, globs, flags=glob.GLOBSTAR | glob.DOTGLOB)
 
-    return (not launch.include or matches(launch.include)) and not matches(launch.exclude)
+    return (not resolved.include or matches(resolved.include)) and not matches(resolved.exclude)

@@ -12,7 +12,7 @@ _NOT_NEGATIVE = {"least": 0}
 
 
 @frozen(kw_only=True)
-class Server:
+class ServerConfig:
     """A *marker* is a file name, or `file#dotted.key` for a key in a TOML or JSON file."""
 
     name: str = field(metadata=_NO_SETTING)

@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from passive_lsp.catalog.schema import SettingsError, read_fields
-from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import Layer, read_toml
 from passive_lsp.system.state_dir import shipped
 
@@ -25,16 +25,16 @@ _NOT_INHERITED = {"name", "command", "languages", "role", "chosen_by", "fallback
 
 
 @cache
-def built_in() -> dict[str, Server]:
+def built_in() -> dict[str, ServerConfig]:
     """In order of preference among rivals."""
     servers = {}
     for file in sorted(shipped("config/servers").glob("*.toml")):
         for name, data in read_toml(file)["servers"].items():
-            servers[name] = Server(name=name, **_fields(name, data, str(file)))
+            servers[name] = ServerConfig(name=name, **_fields(name, data, str(file)))
     return servers
 
 
-def assemble(plugins: Iterable[Server], layers: Iterable[Layer]) -> dict[str, Server]:
+def assemble(plugins: Iterable[ServerConfig], layers: Iterable[Layer]) -> dict[str, ServerConfig]:
     servers = dict(built_in())
     for server in plugins:
         servers[server.name] = _inherit(server)
@@ -50,12 +50,12 @@ def assemble(plugins: Iterable[Server], layers: Iterable[Layer]) -> dict[str, Se
                     f"Known servers: {known}."
                 )
             else:
-                servers[name] = _amend(_inherit(Server(name=name, origin=layer.origin, **fields)), fields)
+                servers[name] = _amend(_inherit(ServerConfig(name=name, origin=layer.origin, **fields)), fields)
     return servers
 
 
 def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
-    fields = read_fields(Server, data, origin, f"servers.{name}.")
+    fields = read_fields(ServerConfig, data, origin, f"servers.{name}.")
     entry = f"{origin}: servers.{name}"
     if "command" in fields and not any(fields["command"][:1]):
         raise SettingsError(f'{entry}.command must name a program, as in ["ty", "server"]')
@@ -79,7 +79,7 @@ def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
     return fields
 
 
-def _amend(server: Server, fields: Mapping[str, Any]) -> Server:
+def _amend(server: ServerConfig, fields: Mapping[str, Any]) -> ServerConfig:
     tables = ("env", "settings", "initialization_options")
     merged = {key: _overlay(getattr(server, key), fields[key]) for key in tables if key in fields}
     amended = attrs.evolve(server, **{**fields, **merged})
@@ -88,7 +88,7 @@ def _amend(server: Server, fields: Mapping[str, Any]) -> Server:
     return amended
 
 
-def _inherit(server: Server) -> Server:
+def _inherit(server: ServerConfig) -> ServerConfig:
     """A server that runs a known one gets the table's proof and quirks, under what it sets itself."""
     command = server.command
     starts = range(1, len(command)) if _LAUNCHERS.fullmatch(_program_name(command[0])) else [0]
@@ -96,16 +96,16 @@ def _inherit(server: Server) -> Server:
     if not matches:
         return server
     known = next((known for known in matches if any(map(known.language_of, server.languages))), matches[0])
-    blank = Server(name="", command=(), languages={})
+    blank = ServerConfig(name="", command=(), languages={})
     own = {
         field.name: value
-        for field in attrs.fields(Server)
+        for field in attrs.fields(ServerConfig)
         if (value := getattr(server, field.name)) != getattr(blank, field.name) or field.name in _NOT_INHERITED
     }
     return _amend(known, own)
 
 
-def _runs(command: Sequence[str], known: Server) -> bool:
+def _runs(command: Sequence[str], known: ServerConfig) -> bool:
     """One program may hold several servers. Its subcommand, or the script after `-e`, tells which is meant."""
     if _program_name(command[0]) != _program_name(known.command[0]):
         return False

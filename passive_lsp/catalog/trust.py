@@ -15,14 +15,14 @@ FORMAT_VERSION = 1
 
 
 @frozen
-class Request:
+class TrustRequest:
     """Something that a repository would have us run."""
 
     description: str
     digest: str
 
     @classmethod
-    def covering(cls, description: str, files: Iterable[Path]) -> "Request":
+    def covering(cls, description: str, files: Iterable[Path]) -> "TrustRequest":
         contents = [_digest(file, stamp) for file in files if (stamp := stamp_of(file, follow_links=True))]
         return cls(description, sha256(ascii((description, contents)).encode()).hexdigest())
 
@@ -32,14 +32,14 @@ class Trust:
         self._root = root
         self._file = state_folder(root) / "trust.json"
 
-    def approves(self, request: Request) -> bool:
+    def approves(self, request: TrustRequest) -> bool:
         try:
             record = json.loads(self._file.read_bytes())
             return record["version"] == FORMAT_VERSION and request.digest in record["approved"]
         except (OSError, ValueError, KeyError, TypeError):
             return False
 
-    def approve_only(self, requests: Iterable[Request]) -> None:
+    def approve_only(self, requests: Iterable[TrustRequest]) -> None:
         approved = [request.digest for request in requests]
         record = {"version": FORMAT_VERSION, "root": str(self._root), "approved": approved}
         write_private(self._file, json.dumps(record, indent=2).encode())

@@ -45,25 +45,25 @@ def examine(root: Path) -> dict[str, Any]:
 def _servers(catalog: Catalog) -> dict[str, Any]:
     router = Router(catalog)
     files: Counter[tuple[str, str]] = Counter()
-    launches = {}
+    resolved_servers = {}
     problems = dict.fromkeys(f"Plugin entry skipped: {skipped}" for skipped in catalog.skipped)
     for path in Listing(catalog.root, catalog.settings.exclude).files():
         route = router.route(path)
         problems |= dict.fromkeys([*route.obstacles, *route.notes])
-        for launch in route.launches:
-            files[launch.server.language_of(path) or "", launch.key] += 1
-            launches[launch.key] = launch
-        unserved = router.servers() if not route.launches and router.wants_text(path) else ()
+        for resolved in route.resolved_servers:
+            files[resolved.server.language_of(path) or "", resolved.key] += 1
+            resolved_servers[resolved.key] = resolved
+        unserved = router.servers() if not route.resolved_servers and router.wants_text(path) else ()
         if language := next(filter(None, (server.language_of(path) for server in unserved)), None):
             files[language, ""] += 1
     languages = []
     for (language, key), number in files.most_common():
         entry = {"language": language, "files": number, "server": None, "why": _why_none(router, language)}
         if key:
-            launch = launches[key]
-            entry |= {"server": launch.server.name, "why": router.why(launch), "root": str(launch.root)}
-            entry["command"] = launch.server.command
-            if launch.server.toolchain == "python" and not launch.packages:
+            resolved = resolved_servers[key]
+            entry |= {"server": resolved.server.name, "why": router.why(resolved), "root": str(resolved.root)}
+            entry["command"] = resolved.server.command
+            if resolved.server.toolchain == "python" and not resolved.packages:
                 entry["why"] = f"{entry['why']}; no environment found, so third-party imports are not judged"
         languages.append(entry)
     requests = [*filter(None, [catalog.request()]), *router.requests()]

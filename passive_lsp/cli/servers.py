@@ -6,7 +6,7 @@ from typing import Any
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.locate import Locator
-from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.cli.terminal import print_section
 
 _LANGUAGES_SHOWN = 2
@@ -27,15 +27,15 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _entry(server: Server, catalog: Catalog, *, is_allowed: bool) -> dict[str, Any]:
+def _entry(server: ServerConfig, catalog: Catalog, *, is_allowed: bool) -> dict[str, Any]:
     located = Locator(server, catalog.root, catalog.root, catalog.trust).locate(chosen=False, vouched=False)
-    launch = located.launch if is_allowed else None
+    resolved = located.resolved if is_allowed else None
     return {
         "name": server.name,
         "languages": list(dict.fromkeys(server.languages.values())),
         "files": list(server.languages),
-        "found": launch is not None,
-        "program": launch.server.command[0] if launch else None,
+        "found": resolved is not None,
+        "program": resolved.server.command[0] if resolved else None,
         "needs_trust": bool(located.refused) or not is_allowed,
         "install": server.install,
     }

@@ -7,7 +7,7 @@ from typing import Any
 
 from passive_lsp.cli.terminal import ago, print_section, progress
 from passive_lsp.core.render import count
-from passive_lsp.daemon.client import Exchange, NotRunning
+from passive_lsp.daemon.client import DaemonClient, NotRunning
 
 _SECONDS = 20
 
@@ -31,8 +31,8 @@ def run(options: argparse.Namespace) -> int:
 
 def status_of(root: Path) -> dict[str, Any]:
     try:
-        with Exchange(str(root), _SECONDS) as exchange:
-            return exchange.ask({"op": "status"}, start=False)
+        with DaemonClient(str(root), _SECONDS) as client:
+            return client.ask({"op": "status"}, start=False)
     except NotRunning:
         return {"running": False, "root": str(root), "servers": [], "conversations": []}
 

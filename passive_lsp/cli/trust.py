@@ -7,7 +7,7 @@ from pathlib import Path
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
-from passive_lsp.catalog.trust import Request, Trust
+from passive_lsp.catalog.trust import Trust, TrustRequest
 from passive_lsp.files.listing import Listing
 
 
@@ -36,7 +36,7 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def requests_of(root: Path) -> list[Request]:
+def requests_of(root: Path) -> list[TrustRequest]:
     catalog = Catalog(root)
     router = Router(catalog, trusted=True)
     for path in Listing(root, catalog.settings.exclude).files():

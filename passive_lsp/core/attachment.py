@@ -10,12 +10,12 @@ from attrs import evolve, frozen
 from cachetools import LRUCache
 
 from passive_lsp.core.caps import Caps
-from passive_lsp.core.diagnostic import Diagnostic, Kind, Severity
-from passive_lsp.core.problems import Delivered, Problem
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, Severity
+from passive_lsp.core.problems import Problem, TrackedProblems
 from passive_lsp.core.registry import Registry
-from passive_lsp.core.render import Outline, Unchecked
-from passive_lsp.core.repeat_limit import Breaker
-from passive_lsp.core.tracker import News
+from passive_lsp.core.render import AttachmentContent, Unchecked
+from passive_lsp.core.repeat_limit import RepeatLimit
+from passive_lsp.core.tracker import ProblemTracker
 
 SYNTAX_ERRORS_SHOWN = 3
 NOT_CHOSEN = "The project is not set up for this checker, which can be wrong about dynamic or generated code."
@@ -64,9 +64,9 @@ class AttachmentBuilder:
         keep: Callable[[Diagnostic], bool] | None = None,
     ) -> None:
         least = Severity(severity)
-        self.news = News(
+        self.tracker = ProblemTracker(
             registry,
-            Delivered(LRUCache(remember_files)),
+            TrackedProblems(LRUCache(remember_files)),
             wanted=lambda d: d.severity.at_least(least) and (keep is None or keep(d)),
             baseline=None,
         )
@@ -80,7 +80,7 @@ class AttachmentBuilder:
     def edited(self, path: str) -> None:
         """Clear what was delivered for *path*: its unfixed problems come again, marked as repeats."""
         self.edited_in_turn[path] = self.turn
-        self.news.edited(path)
+        self.tracker.edited(path)
 
     def drain(self) -> Attachment | None:
         """Take what is due, under the caps. None means that there is nothing to say."""
@@ -89,15 +89,15 @@ class AttachmentBuilder:
 
     def standing(self) -> list[Diagnostic]:
         """The new problems that are still there, told or not. Drains nothing."""
-        self.news.catch_up()
-        return list(self._by_diagnostic(p for p in self.news.current() if not _is_left_out(p)))
+        self.tracker.catch_up()
+        return list(self._by_diagnostic(p for p in self.tracker.current() if not _is_left_out(p)))
 
     def dismiss(self, diagnostic: Diagnostic) -> None:
         """Say no more about this problem, wherever edits move it."""
-        self.news.catch_up()
+        self.tracker.catch_up()
         alike = [
             problem
-            for problem in self.news.delivered
+            for problem in self.tracker.tracked
             if (problem.diagnostic.path, problem.diagnostic.finding) == (diagnostic.path, diagnostic.finding)
         ]
         nearest = min((p.diagnostic for p in alike), key=lambda d: _distance(d, diagnostic), default=None)
@@ -106,13 +106,13 @@ class AttachmentBuilder:
 
     def forget(self) -> None:
         """The model has lost its history: deliver again whatever still stands."""
-        self.news.delivered.forget()
+        self.tracker.tracked.forget()
         self.said.clear()
 
     def needing_help(self) -> list[Problem]:
-        self.news.catch_up()
-        breaker = self._breaker()
-        return sorted((p for p in self.news.current() if p.due and breaker.needs_help(p)), key=self._urgency)
+        self.tracker.catch_up()
+        repeat_limit = self._repeat_limit()
+        return sorted((p for p in self.tracker.current() if p.due and repeat_limit.needs_help(p)), key=self._urgency)
 
     def draft(
         self,
@@ -120,9 +120,9 @@ class AttachmentBuilder:
         notes: Iterable[str] = (),
         advice: Mapping[Diagnostic, Sequence[str]] | None = None,
     ) -> Draft | None:
-        self.news.catch_up()
-        current = list(self.news.current())
-        if any(problem.diagnostic.kind is Kind.NO_ENVIRONMENT for problem in current):
+        self.tracker.catch_up()
+        current = list(self.tracker.current())
+        if any(problem.diagnostic.kind is DiagnosticKind.NO_ENVIRONMENT for problem in current):
             notes = [*notes, NO_ENVIRONMENT]
         problems = [problem for problem in current if _counts_in_a_turn(problem)]
         broken, blocked = self._behind_syntax_errors(problems)
@@ -131,40 +131,43 @@ class AttachmentBuilder:
         due = self._by_diagnostic(
             p for p in problems if ((p.due and not p.is_given_up) or p.server in hiding) and p not in blocked
         )
-        breaker = self._breaker()
+        repeat_limit = self._repeat_limit()
         if any(self._is_doubtful(diagnostic) for diagnostic in due):
             notes = [*notes, NOT_CHOSEN]
         fixed = [
             problem
-            for problem in self.news.delivered.gone
-            if not problem.dismissed and (problem.server not in broken or problem.diagnostic.kind is Kind.SYNTAX)
+            for problem in self.tracker.tracked.gone
+            if not problem.dismissed
+            and (problem.server not in broken or problem.diagnostic.kind is DiagnosticKind.SYNTAX)
         ]
-        outline = Outline(
+        content = AttachmentContent(
             listed=list(due),
             behind_syntax_error=sum(problem.told is None for problem in blocked) if due else 0,
             fixed=len({problem.diagnostic for problem in fixed}),
-            remaining=list({p.diagnostic for p in self.news.delivered if _counts_in_a_turn(p)}),
+            remaining=list({p.diagnostic for p in self.tracker.tracked if _counts_in_a_turn(p)}),
             older=self._older(due) if due or fixed else {},
             unchecked=unchecked,
             advice=advice or {},
-            stuck={d: breaker.tries(alike[0]) for d, alike in due.items() if breaker.trips(alike[0])},
+            stuck={d: repeat_limit.tries(alike[0]) for d, alike in due.items() if repeat_limit.trips(alike[0])},
             notes=[note for note in dict.fromkeys(notes) if note not in self.said],
         )
-        if not (due or fixed or unchecked or outline.notes):
+        if not (due or fixed or unchecked or content.notes):
             self.turn += 1
             return None
-        return self._finish(outline, due, fixed)
+        return self._finish(content, due, fixed)
 
     def draft_for_stop(self) -> Draft | None:
         """The problems that are worth one more turn, unless each has had it already."""
-        self.news.catch_up()
-        problems = [problem for problem in self.news.current() if self._holds_a_stop(problem)]
+        self.tracker.catch_up()
+        problems = [problem for problem in self.tracker.current() if self._holds_a_stop(problem)]
         _, blocked = self._behind_syntax_errors(problems)
         holding = [problem for problem in problems if problem not in blocked]
         if all(problem.held_a_stop for problem in holding):
             return None
         listed = self._by_diagnostic(holding)
-        draft = self._finish(Outline(listed=list(listed), behind_syntax_error=len(blocked), at_stop=True), listed)
+        draft = self._finish(
+            AttachmentContent(listed=list(listed), behind_syntax_error=len(blocked), at_stop=True), listed
+        )
 
         def commit() -> None:
             draft.commit()
@@ -175,7 +178,7 @@ class AttachmentBuilder:
 
     def fates(self, told: Attachment | None, *, at_stop: bool) -> dict[Diagnostic, str]:
         """After a turn: what became of each new problem, and why."""
-        problems = list(self.news.current())
+        problems = list(self.tracker.current())
         _, blocked = self._behind_syntax_errors([p for p in problems if _counts_in_a_turn(p)])
         fates = {d: "told again" if d.repeat else "told" for d in (told.diagnostics if told else ())}
         for problem in problems:
@@ -184,33 +187,33 @@ class AttachmentBuilder:
         return fates
 
     def _finish(
-        self, wanted: Outline, problems: dict[Diagnostic, list[Problem]], fixed: Sequence[Problem] = ()
+        self, wanted: AttachmentContent, problems: dict[Diagnostic, list[Problem]], fixed: Sequence[Problem] = ()
     ) -> Draft:
-        outline, breaker = self.caps.fit(wanted), self._breaker()
+        content, repeat_limit = self.caps.fit(wanted), self._repeat_limit()
 
         def commit() -> None:
-            delivered, told_fixed = self.news.delivered, set(fixed)
-            for diagnostic in outline.listed:
+            tracked, told_fixed = self.tracker.tracked, set(fixed)
+            for diagnostic in content.listed:
                 for problem in problems[diagnostic]:
-                    if not outline.at_stop:
-                        breaker.note_told(problem, explained=diagnostic in outline.advice)
-                    delivered.record(problem, diagnostic)
-            delivered.gone = [problem for problem in delivered.gone if problem not in told_fixed]
-            self.said.update(outline.notes, map(repr, outline.older))
+                    if not content.at_stop:
+                        repeat_limit.note_told(problem, explained=diagnostic in content.advice)
+                    tracked.record(problem, diagnostic)
+            tracked.gone = [problem for problem in tracked.gone if problem not in told_fixed]
+            self.said.update(content.notes, map(repr, content.older))
             self.turn += 1
 
         attachment = Attachment(
-            text=self.caps.text_of(outline),
-            diagnostics=tuple(outline.listed),
-            omitted=len(outline.held_back) + outline.behind_syntax_error,
-            fixed=outline.fixed,
-            unchecked=tuple(outline.unchecked),
-            stuck=tuple(diagnostic for diagnostic in outline.listed if diagnostic in outline.stuck),
+            text=self.caps.text_of(content),
+            diagnostics=tuple(content.listed),
+            omitted=len(content.held_back) + content.behind_syntax_error,
+            fixed=content.fixed,
+            unchecked=tuple(content.unchecked),
+            stuck=tuple(diagnostic for diagnostic in content.listed if diagnostic in content.stuck),
         )
         return Draft(attachment, commit)
 
-    def _breaker(self) -> Breaker:
-        return Breaker(self.max_tries, {problem.diagnostic.path for problem in self.news.delivered.gone})
+    def _repeat_limit(self) -> RepeatLimit:
+        return RepeatLimit(self.max_tries, {problem.diagnostic.path for problem in self.tracker.tracked.gone})
 
     def _by_diagnostic(self, problems: Iterable[Problem]) -> dict[Diagnostic, list[Problem]]:
         """In the order of delivery. Two servers that say the very same thing are heard once."""
@@ -230,7 +233,7 @@ class AttachmentBuilder:
         causes = set()
         for problem in problems:
             d = problem.diagnostic
-            if d.kind is Kind.SYNTAX and d.path in self.edited_in_turn and not d.maybe_old:
+            if d.kind is DiagnosticKind.SYNTAX and d.path in self.edited_in_turn and not d.maybe_old:
                 shown[problem.server, d.path] += 1
                 if shown[problem.server, d.path] <= SYNTAX_ERRORS_SHOWN:
                     causes.add(problem)
@@ -241,27 +244,29 @@ class AttachmentBuilder:
         d = problem.diagnostic
         if d.maybe_old or problem.is_given_up or _is_left_out(problem) or self._is_doubtful(d):
             return False
-        return d.severity is Severity.ERROR or d.kind is Kind.UNUSED
+        return d.severity is Severity.ERROR or d.kind is DiagnosticKind.UNUSED
 
     def _is_doubtful(self, diagnostic: Diagnostic) -> bool:
         """Breakage on a line that the agent did not write is believed of any checker."""
-        baseline = self.news.baseline
+        baseline = self.tracker.baseline
         is_own_line = baseline is None or baseline.edits.wrote(diagnostic.path, diagnostic.line)
-        return diagnostic.kind is Kind.DOUBTFUL and is_own_line
+        return diagnostic.kind is DiagnosticKind.DOUBTFUL and is_own_line
 
     def _older(self, listed: Iterable[Diagnostic]) -> dict[str, int]:
         in_view = {d.path for d in listed}
         counts: Counter[str] = Counter()
         in_view.update(path for path, turn in self.edited_in_turn.items() if turn == self.turn)
-        for key in (key for path in in_view for key in self.news.registry.keys_of(path) if key in self.news.older):
-            counts[key.path] += self.news.older[key]
+        for key in (
+            key for path in in_view for key in self.tracker.registry.keys_of(path) if key in self.tracker.older
+        ):
+            counts[key.path] += self.tracker.older[key]
         return {path: counts[path] for path in sorted(counts) if repr(path) not in self.said}
 
 
 def _why_not_told(problem: Problem, is_blocked: bool, holds_no_stop: bool) -> str:
     reasons = {
         "dropped, dismissed by the application": problem.dismissed,
-        "dropped, since there is no Python environment": problem.diagnostic.kind is Kind.NO_ENVIRONMENT,
+        "dropped, since there is no Python environment": problem.diagnostic.kind is DiagnosticKind.NO_ENVIRONMENT,
         "dropped, since it survived `max_tries` edits": problem.is_given_up,
         "holds no stop, being a warning, doubtful or possibly old": holds_no_stop,
         "held back for the stop, being an unused name": not _counts_in_a_turn(problem),
@@ -272,12 +277,12 @@ def _why_not_told(problem: Problem, is_blocked: bool, holds_no_stop: bool) -> st
 
 
 def _is_left_out(problem: Problem) -> bool:
-    return problem.dismissed or problem.diagnostic.kind is Kind.NO_ENVIRONMENT
+    return problem.dismissed or problem.diagnostic.kind is DiagnosticKind.NO_ENVIRONMENT
 
 
 def _counts_in_a_turn(problem: Problem) -> bool:
     """An unused name waits for the stop: the next edit usually uses it."""
-    return not _is_left_out(problem) and (problem.diagnostic.kind is not Kind.UNUSED or bool(problem.told))
+    return not _is_left_out(problem) and (problem.diagnostic.kind is not DiagnosticKind.UNUSED or bool(problem.told))
 
 
 def _distance(one: Diagnostic, other: Diagnostic) -> tuple[int, int]:

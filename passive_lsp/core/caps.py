@@ -6,7 +6,7 @@ from collections import Counter
 from attrs import evolve, field, frozen, validators
 
 from passive_lsp.core.diagnostic import Diagnostic
-from passive_lsp.core.render import Outline, cut, render
+from passive_lsp.core.render import AttachmentContent, cut, render
 
 
 @frozen(kw_only=True)
@@ -17,12 +17,12 @@ class Caps:
     max_bytes: int | None = None
     """For hosts that cut or drop a longer text."""
 
-    def text_of(self, outline: Outline) -> str:
+    def text_of(self, content: AttachmentContent) -> str:
         """Cuts blindly, should even a fitted outline be too long."""
-        text = render(outline)
+        text = render(content)
         return cut(text, len(text) - excess) if (excess := self._excess(text)) > 0 else text
 
-    def fit(self, wanted: Outline) -> Outline:
+    def fit(self, wanted: AttachmentContent) -> AttachmentContent:
         """Move from `listed` to `held_back` whatever does not fit."""
         per_file: Counter[str] = Counter()
         allowed: list[Diagnostic] = []
@@ -31,7 +31,7 @@ class Caps:
             if per_file[diagnostic.path] <= self.max_per_file and len(allowed) < self.max_total:
                 allowed.append(diagnostic)
 
-        def listing(number: int) -> Outline:
+        def listing(number: int) -> AttachmentContent:
             listed = set(allowed[:number])
             return evolve(wanted, listed=allowed[:number], held_back=[d for d in wanted.listed if d not in listed])
 

@@ -32,7 +32,7 @@ class Severity(StrEnum):
 _RANKS = {severity: rank for rank, severity in enumerate(Severity, 1)}
 
 
-class Kind(Enum):
+class DiagnosticKind(Enum):
     """What decides when a finding is worth saying. The server table tells them apart."""
 
     PLAIN = auto()
@@ -61,7 +61,7 @@ class Diagnostic:
     """The model has been told of it before."""
     maybe_old: bool = field(default=False, eq=False)
     """It could not be learnt whether it was there before the conversation."""
-    kind: Kind = field(default=Kind.PLAIN, repr=False)
+    kind: DiagnosticKind = field(default=DiagnosticKind.PLAIN, repr=False)
 
     @end_line.default
     def _same_line(self) -> int:
@@ -78,7 +78,7 @@ class Diagnostic:
 
 
 @frozen
-class Report:
+class FileDiagnostics:
     """All that one server found in one file, with the text that it was looking at, if known."""
 
     diagnostics: tuple[Diagnostic, ...] = ()
@@ -92,4 +92,4 @@ class Report:
         return self.lines[diagnostic.line - 1] if 0 < diagnostic.line <= len(self.lines) else ""
 
 
-CLEAN = Report()
+CLEAN = FileDiagnostics()

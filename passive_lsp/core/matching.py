@@ -7,7 +7,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 
-from passive_lsp.core.diagnostic import Diagnostic, Report
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
 from passive_lsp.core.diff import surviving_lines
 
 _PUNCTUATION = re.compile(r"\W+")
@@ -46,7 +46,7 @@ _LIKENESSES: list[Callable[[Diagnostic, int, str], Hashable]] = [
 _NO_LINE = 0
 
 
-def pair(old: Report, new: Report) -> dict[Diagnostic, Diagnostic]:
+def pair(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:
     """Map each problem of *new* to the one of *old* that it continues, if any."""
     if not old.diagnostics or not new.diagnostics:
         return {}

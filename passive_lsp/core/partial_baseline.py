@@ -10,12 +10,12 @@ from functools import cached_property
 from attrs import evolve, frozen
 
 from passive_lsp.core.changed_symbols import WORD, changed_definitions, changed_names, mentions
-from passive_lsp.core.diagnostic import Diagnostic, Report
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
 from passive_lsp.core.edits import Change
 
 
 @frozen
-class Hindsight:
+class PartialBaseline:
     """The changes that the server could not be made to forget."""
 
     changes: dict[str, Change]
@@ -25,7 +25,7 @@ class Hindsight:
     config_changed: bool
 
     @classmethod
-    def despite(cls, changes: Iterable[Change], *, config_changed: bool, spreading: bool = True) -> "Hindsight":
+    def despite(cls, changes: Iterable[Change], *, config_changed: bool, spreading: bool = True) -> "PartialBaseline":
         """Without *spreading*, a change can show in no file but its own."""
         by_path = {change.path: change for change in changes}
         far_reaching = by_path.values() if spreading else ()
@@ -42,7 +42,7 @@ class Hindsight:
     def is_exact(self) -> bool:
         return not self.changes and not self.config_changed
 
-    def old_problems(self, path: str, survivors: Report, *, rewound: bool) -> Report:
+    def old_problems(self, path: str, survivors: FileDiagnostics, *, rewound: bool) -> FileDiagnostics:
         """Drop the survivors that are surely new, and mark those in doubt. *rewound* is about *path* itself."""
         own_change = None if rewound else self.changes.get(path)
         in_reach = self.config_changed or bool(own_change) or self._changed_elsewhere(survivors.text or "", path)
@@ -59,7 +59,7 @@ class Hindsight:
             for d in survivors.diagnostics
             if not is_new(d)
         )
-        return Report(tuple(old), survivors.text)
+        return FileDiagnostics(tuple(old), survivors.text)
 
     def is_named_in(self, code: str, *, but: str) -> bool:
         """Whether *code* uses something that changed in another file."""
@@ -74,13 +74,13 @@ class Hindsight:
         return Counter(name for names in self.names.values() for name in names)
 
 
-def without_echoes(rewound: Report, current: Report) -> Report:
+def without_echoes(rewound: FileDiagnostics, current: FileDiagnostics) -> FileDiagnostics:
     """Some servers lint the saved file whatever text they are shown. What they say of other code is not old."""
     echoes = set(current.diagnostics)
     own = (d for d in rewound.diagnostics if d not in echoes or _marked(d, rewound) == _marked(d, current))
-    return Report(tuple(own), rewound.text)
+    return FileDiagnostics(tuple(own), rewound.text)
 
 
-def _marked(diagnostic: Diagnostic, report: Report) -> str:
+def _marked(diagnostic: Diagnostic, report: FileDiagnostics) -> str:
     within_line = diagnostic.end_line == diagnostic.line and diagnostic.end_column > diagnostic.column
     return report.line_of(diagnostic)[diagnostic.column - 1 : diagnostic.end_column - 1 if within_line else None]

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from attrs import define, evolve, field
 from cachetools import LRUCache
 
-from passive_lsp.core.diagnostic import Diagnostic, Report
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
 from passive_lsp.core.matching import gist, pair
-from passive_lsp.core.registry import Key
+from passive_lsp.core.registry import ResultKey
 
 
 @define(eq=False)
@@ -44,31 +44,31 @@ class Problem:
 
 
 @define
-class Standing:
+class FileProblems:
     text: str | None
     problems: list[Problem]
 
     @property
-    def report(self) -> Report:
-        return Report(tuple(problem.diagnostic for problem in self.problems), self.text)
+    def report(self) -> FileDiagnostics:
+        return FileDiagnostics(tuple(problem.diagnostic for problem in self.problems), self.text)
 
 
 @define
-class Delivered:
+class TrackedProblems:
     hashes: LRUCache[str, set[int]]
-    standing: dict[Key, Standing] = field(factory=dict)
+    standing: dict[ResultKey, FileProblems] = field(factory=dict)
     gone: list[Problem] = field(factory=list)
     """Told or dismissed, and not there now. They wait here until the fix is told, in case they come back."""
 
     def __iter__(self) -> Iterator[Problem]:
         return (problem for standing in self.standing.values() for problem in standing.problems)
 
-    def update(self, key: Key, report: Report, of_file: Iterable[Key], *, announce: bool) -> None:
+    def update(self, key: ResultKey, report: FileDiagnostics, of_file: Iterable[ResultKey], *, announce: bool) -> None:
         """Take in a file's new problems. With *announce*, those whose hash is not remembered fall due.
 
         *of_file* names every server's result for the file: what two of them say alike is one problem to the model.
         """
-        earlier = self.standing.pop(key, Standing(None, []))
+        earlier = self.standing.pop(key, FileProblems(None, []))
         left = {problem.diagnostic: problem for problem in earlier.problems}
         twins = {p.diagnostic: p for other in of_file if other in self.standing for p in self.standing[other].problems}
         continued = pair(earlier.report, report)
@@ -84,7 +84,7 @@ class Delivered:
             problem.due |= announce and hash(diagnostic) not in hashes
             problems.append(problem)
         if problems:
-            self.standing[key] = Standing(report.text, problems)
+            self.standing[key] = FileProblems(report.text, problems)
         self.gone += [p for p in left.values() if (p.told or p.dismissed) and p.diagnostic not in twins]
 
     def recognise_returns(self) -> None:

@@ -10,17 +10,17 @@ from typing import NamedTuple
 
 from attrs import define
 
-from passive_lsp.core.diagnostic import Diagnostic, Report
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
 
 
-class Key(NamedTuple):
+class ResultKey(NamedTuple):
     server: str
     path: str
 
 
 @define
 class _Result:
-    report: Report
+    report: FileDiagnostics
     generation: int
 
 
@@ -30,7 +30,7 @@ class Registry:
     def __init__(self) -> None:
         self._results: defaultdict[str, dict[str, _Result]] = defaultdict(dict)
         self._generations: Counter[str] = Counter()
-        self._changed_at: dict[Key, int] = {}  # in order of change
+        self._changed_at: dict[ResultKey, int] = {}  # in order of change
         self.revision = 0
 
     def publish(self, server: str, path: str, diagnostics: Iterable[Diagnostic], text: str | None = None) -> None:
@@ -38,10 +38,10 @@ class Registry:
         previous, distinct = self._results[server].get(path), tuple(diagnostics)
         if previous is None or previous.report.diagnostics != distinct:
             distinct = tuple(sorted(dict.fromkeys(distinct), key=lambda d: (d.line, d.column, d.finding)))
-        report = Report(distinct, text if distinct else None)
+        report = FileDiagnostics(distinct, text if distinct else None)
         self._results[server][path] = _Result(report, self._generations[server])
         if previous is None or previous.report.diagnostics != distinct:
-            self._note_change(Key(server, path))
+            self._note_change(ResultKey(server, path))
 
     def expire(self, server: str, path: str | None = None) -> None:
         """Withhold the server's result for *path*, or each of its results, until it is published again."""
@@ -53,26 +53,26 @@ class Registry:
     def withdraw(self, server: str, path: str) -> None:
         """The server no longer checks this file, which does not mean that its problems are fixed."""
         if self._results[server].pop(path, None):
-            self._note_change(Key(server, path))
+            self._note_change(ResultKey(server, path))
 
-    def latest(self, key: Key) -> Report | None:
+    def latest(self, key: ResultKey) -> FileDiagnostics | None:
         result = self._results[key.server].get(key.path)
         return result.report if result else None
 
-    def fresh(self, key: Key) -> Report | None:
+    def fresh(self, key: ResultKey) -> FileDiagnostics | None:
         result = self._results[key.server].get(key.path)
         return result.report if result and result.generation == self._generations[key.server] else None
 
     def paths_of(self, server: str) -> list[str]:
         return list(self._results[server])
 
-    def keys_of(self, path: str) -> list[Key]:
-        return [Key(server, path) for server, results in self._results.items() if path in results]
+    def keys_of(self, path: str) -> list[ResultKey]:
+        return [ResultKey(server, path) for server, results in self._results.items() if path in results]
 
-    def changed_since(self, revision: int) -> Iterator[Key]:
+    def changed_since(self, revision: int) -> Iterator[ResultKey]:
         return takewhile(lambda key: self._changed_at[key] > revision, reversed(self._changed_at))
 
-    def _note_change(self, key: Key) -> None:
+    def _note_change(self, key: ResultKey) -> None:
         self.revision += 1
         self._changed_at.pop(key, None)
         self._changed_at[key] = self.revision

@@ -27,7 +27,7 @@ class Unchecked:
 
 
 @frozen(kw_only=True)
-class Outline:
+class AttachmentContent:
     """All that one attachment says."""
 
     listed: Sequence[Diagnostic] = ()
@@ -46,23 +46,23 @@ class Outline:
     message_limit: int = MESSAGE_LIMIT
 
 
-def render(outline: Outline) -> str:
-    in_full = [d for d in outline.listed if outline.at_stop or not d.repeat]
-    lines = [_headline(in_full, outline), *findings(in_full, outline.message_limit)] if in_full else []
-    if repeats := [d for d in outline.listed if d.repeat and not outline.at_stop]:
-        more = f" and {len(outline.held_back)} more" if outline.held_back and not in_full else ""
+def render(content: AttachmentContent) -> str:
+    in_full = [d for d in content.listed if content.at_stop or not d.repeat]
+    lines = [_headline(in_full, content), *findings(in_full, content.message_limit)] if in_full else []
+    if repeats := [d for d in content.listed if d.repeat and not content.at_stop]:
+        more = f" and {len(content.held_back)} more" if content.held_back and not in_full else ""
         lines.append(f"Still there: {_lines_by_file(repeats)}{more}")
         for repeat in repeats:
-            lines += [f"  {_place(repeat)} {one_line(fact, MESSAGE_LIMIT)}" for fact in outline.advice.get(repeat, ())]
-        if stuck := [d for d in repeats if d in outline.stuck]:
-            edits = count(min(outline.stuck[d] for d in stuck), "edit")
+            lines += [f"  {_place(repeat)} {one_line(fact, MESSAGE_LIMIT)}" for fact in content.advice.get(repeat, ())]
+        if stuck := [d for d in repeats if d in content.stuck]:
+            edits = count(min(content.stuck[d] for d in stuck), "edit")
             lines.append(f"Unfixed after {edits}, and not repeated from now on: {_lines_by_file(stuck)}")
-    if outline.behind_syntax_error:
-        lines.append(f"Not listed while the syntax error stands: {outline.behind_syntax_error} more.")
-    if counts := " ".join(_counts(outline)):
+    if content.behind_syntax_error:
+        lines.append(f"Not listed while the syntax error stands: {content.behind_syntax_error} more.")
+    if counts := " ".join(_counts(content)):
         lines.append(counts)
-    lines += _unchecked(outline.unchecked)
-    lines += [one_line(note, MESSAGE_LIMIT) for note in outline.notes]
+    lines += _unchecked(content.unchecked)
+    lines += [one_line(note, MESSAGE_LIMIT) for note in content.notes]
     return "Diagnostics: " + "\n".join(lines)
 
 
@@ -93,11 +93,11 @@ def tally(diagnostics: Sequence[Diagnostic], adjective: str = "", state: str = "
     return f"{kinds}{state} in {_files(diagnostics)}"
 
 
-def _headline(in_full: Sequence[Diagnostic], outline: Outline) -> str:
-    counted = [*in_full, *(d for d in outline.held_back if outline.at_stop or not d.repeat)]
-    line = tally(counted, state=" still standing") if outline.at_stop else tally(counted, "new ")
-    if outline.held_back:
-        shown, held = len(outline.listed), len(outline.held_back)
+def _headline(in_full: Sequence[Diagnostic], content: AttachmentContent) -> str:
+    counted = [*in_full, *(d for d in content.held_back if content.at_stop or not d.repeat)]
+    line = tally(counted, state=" still standing") if content.at_stop else tally(counted, "new ")
+    if content.held_back:
+        shown, held = len(content.listed), len(content.held_back)
         line += f" ({shown} of {shown + held} listed, {held} held back)"
     return line
 
@@ -112,13 +112,13 @@ def findings(diagnostics: Iterable[Diagnostic], limit: int = MESSAGE_LIMIT) -> I
             yield "  also at " + ", ".join(map(_place, others))
 
 
-def _counts(outline: Outline) -> Iterator[str]:
-    if outline.fixed:
-        left = len(outline.remaining)
-        rest = f"{left} remain{'s' * (left == 1)} in {_files(outline.remaining)}" if left else "none remain"
-        yield f"Fixed {outline.fixed}; {rest}."
-    if outline.older:
-        yield f"Older, not listed: {some([f'{n} in {escaped(path)}' for path, n in outline.older.items()])}."
+def _counts(content: AttachmentContent) -> Iterator[str]:
+    if content.fixed:
+        left = len(content.remaining)
+        rest = f"{left} remain{'s' * (left == 1)} in {_files(content.remaining)}" if left else "none remain"
+        yield f"Fixed {content.fixed}; {rest}."
+    if content.older:
+        yield f"Older, not listed: {some([f'{n} in {escaped(path)}' for path, n in content.older.items()])}."
 
 
 def _unchecked(unchecked: Iterable[Unchecked]) -> Iterator[str]:

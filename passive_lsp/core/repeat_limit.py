@@ -11,7 +11,7 @@ TRIES_BEFORE_HELP = 2
 
 
 @frozen
-class Breaker:
+class RepeatLimit:
     """For one turn."""
 
     max_tries: int

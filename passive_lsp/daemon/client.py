@@ -22,13 +22,13 @@ class NotRunning(DaemonError):
     pass
 
 
-class Exchange:
+class DaemonClient:
     def __init__(self, root: str, timeout: float) -> None:
         self._root = root
         self._deadline = time.monotonic() + timeout
         self._socket: socket | None = None
 
-    def __enter__(self) -> "Exchange":
+    def __enter__(self) -> "DaemonClient":
         return self
 
     def __exit__(self, *exc_info: object) -> None:

@@ -10,11 +10,11 @@ from copy import copy
 from attrs import define, field
 
 from passive_lsp.daemon import logs
-from passive_lsp.daemon.store import Archive, Parts
+from passive_lsp.daemon.store import BlobWriter, ConversationStore
 from passive_lsp.engine.conversation import format as stored
-from passive_lsp.engine.conversation.turn import History
-from passive_lsp.engine.engine import Hub
-from passive_lsp.engine.state import Memory
+from passive_lsp.engine.conversation.turn import TurnRunner
+from passive_lsp.engine.engine import Engine
+from passive_lsp.engine.state import ConversationState
 from passive_lsp.log import log
 
 # Each one in memory is told of every edit, and may have a server rewound for it.
@@ -24,24 +24,26 @@ _HOST_BYTES = 9000  # hosts cut a text at about 10,000 characters, or bytes
 
 
 @define(eq=False)
-class Live:
-    history: History
+class LoadedConversation:
+    history: TurnRunner
     lock: asyncio.Lock = field(factory=asyncio.Lock)
     users: int = 0
     last_used: float = field(factory=time.time)
-    parts: Parts | None = None
+    parts: BlobWriter | None = None
     saved: bytes = b""
 
 
 class Conversations:
-    def __init__(self, hub: Hub) -> None:
+    def __init__(self, hub: Engine) -> None:
         self.hub = hub
-        self.archive = Archive(hub.catalog.root)
-        self.live: dict[str, Live] = {}
+        self.archive = ConversationStore(hub.catalog.root)
+        self.live: dict[str, LoadedConversation] = {}
         self._archive_lock = asyncio.Lock()
 
     @asynccontextmanager
-    async def use(self, name: str, parent: str | None = None, *, anew: bool = False) -> AsyncIterator[Live]:
+    async def use(
+        self, name: str, parent: str | None = None, *, anew: bool = False
+    ) -> AsyncIterator[LoadedConversation]:
         """One user at a time, so overlapping hooks deliver once. With *anew*, what is wrong now is old."""
         async with self._archive_lock:
             if anew and name in self.live:
@@ -55,7 +57,7 @@ class Conversations:
             live.users -= 1
             live.last_used = time.time()
 
-    async def save(self, live: Live) -> None:
+    async def save(self, live: LoadedConversation) -> None:
         async with self._archive_lock:
             await self._save(live)
 
@@ -66,7 +68,7 @@ class Conversations:
                 if (everything or (is_spare and not live.users)) and await self._save(live):
                     self.hub.leave(self.live.pop(name).history.memory)
 
-    async def _find(self, name: str, parent: str | None, *, anew: bool) -> Live:
+    async def _find(self, name: str, parent: str | None, *, anew: bool) -> LoadedConversation:
         if name in self.live:
             return self.live[name]
         await self.hub.scan()
@@ -85,11 +87,11 @@ class Conversations:
             await self.hub.rejoin(history.memory, self.hub.snapshot, {})
         else:
             self.hub.join(history.memory)
-        self.live[name] = Live(history)
+        self.live[name] = LoadedConversation(history)
         return self.live[name]
 
-    def _blank(self, name: str, parent: str | None) -> History:
-        history = History(self.hub)
+    def _blank(self, name: str, parent: str | None) -> TurnRunner:
+        history = TurnRunner(self.hub)
         history.memory.name, history.memory.parent = name, parent
         history.limit_bytes(_HOST_BYTES)
         return history
@@ -102,8 +104,8 @@ class Conversations:
         logs.note(self.hub.catalog.root, "failure", cause=f"A stored conversation was set aside as {aside}: {error}")
         return "Note: this conversation's stored state was damaged and is set aside, so earlier problems count as old."
 
-    async def _save(self, live: Live) -> bool:
-        memory, parts = live.history.memory, Parts(live.parts)
+    async def _save(self, live: LoadedConversation) -> bool:
+        memory, parts = live.history.memory, BlobWriter(live.parts)
         if not live.history.is_open:
             return True
         record = json.dumps(stored.encode(memory, self.hub.snapshot, self.hub.environments(), parts)).encode()
@@ -119,7 +121,7 @@ class Conversations:
         return True
 
 
-def _inherit(child: Memory, parent: Memory) -> None:
+def _inherit(child: ConversationState, parent: ConversationState) -> None:
     for change in parent.edits:
         child.edits.record(change)
         child.builder.edited(change.path)

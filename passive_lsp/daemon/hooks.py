@@ -9,7 +9,7 @@ from passive_lsp.core.attachment import Draft
 from passive_lsp.core.edits import Edits
 from passive_lsp.daemon.conversations import Conversations
 from passive_lsp.engine.conversation.recorder import log_delivery
-from passive_lsp.engine.conversation.turn import History
+from passive_lsp.engine.conversation.turn import TurnRunner
 
 _TO_HAND_OVER = 2.0  # seconds kept back from the hook's time
 
@@ -17,8 +17,8 @@ _TO_HAND_OVER = 2.0  # seconds kept back from the hook's time
 @frozen(kw_only=True)
 class Hook:
     host: str
-    moment: Literal["begin", "open", "prompt", "tools", "unheard", "stop"]
-    """*begin* is a new history and *open* may be an old one. After *unheard*, the host would drop any text."""
+    moment: Literal["begin", "open", "prompt", "tools", "scan_only", "stop"]
+    """*begin* is a new history and *open* may be an old one. After *scan_only*, the host would drop any text."""
     conversation: str
     parent: str | None = None
     edited: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ async def answer(
             release()
 
 
-async def _draft(hook: Hook, history: History, seconds: float) -> Draft | None:
+async def _draft(hook: Hook, history: TurnRunner, seconds: float) -> Draft | None:
     hub, memory = history.hub, history.memory
     for path in hook.edited:
         history.claim(path)
@@ -60,7 +60,7 @@ async def _draft(hook: Hook, history: History, seconds: float) -> Draft | None:
             return await history.draft_turn(at_most=seconds)
         case "stop":
             return await history.draft_stop(min(hub.site.settings.stop_wait, seconds))
-        case "unheard":
+        case "scan_only":
             await hub.scan()
             memory.recent = Edits()
     return None

@@ -9,12 +9,12 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.daemon import logs
 from passive_lsp.daemon.conversations import Conversations
-from passive_lsp.engine.engine import Hub
+from passive_lsp.engine.engine import Engine
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.log import log
 
 
-class Service:
+class EngineReloader:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.conversations: Conversations | None = None
@@ -48,7 +48,7 @@ class Service:
                 continue
             log().info("settings.loaded")
             await self.close()
-            self.conversations = Conversations(await Hub.open(catalog))
+            self.conversations = Conversations(await Engine.open(catalog))
             await asyncio.to_thread(self.conversations.archive.tidy)
         assert self.conversations
         return self.conversations

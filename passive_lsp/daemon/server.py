@@ -14,9 +14,9 @@ from attrs import asdict
 
 from passive_lsp.daemon import hooks, logs
 from passive_lsp.daemon.address import MAX_REQUEST_BYTES, socket_path
-from passive_lsp.daemon.reloader import Service
+from passive_lsp.daemon.reloader import EngineReloader
 from passive_lsp.daemon.status import status
-from passive_lsp.engine.engine import Hub
+from passive_lsp.engine.engine import Engine
 from passive_lsp.log import log
 
 _LOOK_AROUND = 1.0  # seconds
@@ -69,7 +69,7 @@ class _Server:
     def __init__(self, root: Path, build: str) -> None:
         self._root, self._build = root, build
         self._socket = Path(socket_path(str(root)))
-        self._service = Service(root)
+        self._service = EngineReloader(root)
         self._requests: set[asyncio.Task[Any]] = set()
         self._last_use = time.monotonic()
         self._must_end = asyncio.Event()
@@ -147,7 +147,7 @@ class _Server:
             self._last_use = time.monotonic()
 
 
-async def _use_tool(hub: Hub, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
+async def _use_tool(hub: Engine, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
     from passive_lsp.engine.tool_context import tools_of
     from passive_lsp.tools.answer import ToolError
     from passive_lsp.tools.toolbox import OPERATIONS

@@ -17,7 +17,7 @@ def status(conversations: Conversations) -> dict[str, Any]:
         "root": str(hub.catalog.root),
         "pid": os.getpid(),
         "memory_mb": round(psutil.Process().memory_info().rss / 2**20),
-        "inotify": hub.site.tree.census.is_watching,
+        "inotify": hub.site.tree.stats.is_watching,
         "servers": [_server(checker) for checker in hub.checkers.values()],
         "conversations": [
             {
@@ -34,7 +34,7 @@ def status(conversations: Conversations) -> dict[str, Any]:
 
 def _server(checker: Checker) -> dict[str, Any]:
     supervisor, client = checker.supervisor, checker.supervisor.client
-    warden = client.session.connection.pid if client else None
+    reaper = client.session.connection.pid if client else None
     if supervisor.failure:
         state = "failed"
     elif supervisor.is_ready:
@@ -42,11 +42,11 @@ def _server(checker: Checker) -> dict[str, Any]:
     else:
         state = "stopped" if checker.is_idle else "starting"
     return {
-        "name": checker.launch.server.name,
-        "root": str(checker.launch.root),
+        "name": checker.resolved.server.name,
+        "root": str(checker.resolved.root),
         "state": state,
         "failure": supervisor.failure or None,
         "version": client.session.version if client else None,
-        "pid": warden and server_pid(warden),
-        "memory_mb": warden and round(usage(warden).memory_mb),
+        "pid": reaper and server_pid(reaper),
+        "memory_mb": reaper and round(usage(reaper).memory_mb),
     }

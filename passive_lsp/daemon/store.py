@@ -22,10 +22,10 @@ _PART_NAME = re.compile(r"[0-9a-f]{32}\.(?:txt|json)")
 _T = TypeVar("_T")
 
 
-class Parts:
+class BlobWriter:
     """Names values by their content for one record. It remembers the last record's, since few are new."""
 
-    def __init__(self, previous: "Parts | None" = None) -> None:
+    def __init__(self, previous: "BlobWriter | None" = None) -> None:
         self._earlier = previous._names if previous else {}
         self._names: dict[int, tuple[object, str]] = {}
         self.new: dict[str, bytes] = {}
@@ -45,7 +45,7 @@ class Parts:
         return known[1]
 
 
-class Archive:
+class ConversationStore:
     """Its methods block, and must not overlap."""
 
     def __init__(self, root: Path) -> None:
@@ -53,7 +53,7 @@ class Archive:
         self._parts = state_folder(root) / "parts"
         self._written = 0
 
-    def save(self, name: str, record: bytes, parts: Parts) -> None:
+    def save(self, name: str, record: bytes, parts: BlobWriter) -> None:
         for part, data in parts.new.items():
             if not (self._parts / part).exists():
                 write_private(self._parts / part, data)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from passive_lsp.daemon.client import Exchange, NotRunning
+from passive_lsp.daemon.client import DaemonClient, NotRunning
 from passive_lsp.tools.answer import Answer, ToolError
 
 _SECONDS = 900
@@ -12,12 +12,12 @@ _SECONDS = 900
 def call(root: Path, operation: str, **arguments: Any) -> Answer:
     request = {"op": "tool", "operation": operation, "arguments": arguments}
     try:
-        with Exchange(str(root), _SECONDS) as exchange:
+        with DaemonClient(str(root), _SECONDS) as client:
             if not arguments.get("apply"):
-                return Answer(**exchange.ask(request))
+                return Answer(**client.ask(request))
             # A request is sent again if its daemon dies, and a change must not be made twice.
-            exchange.ask({"op": "greet"})
-            return Answer(**exchange.ask(request, start=False))
+            client.ask({"op": "greet"})
+            return Answer(**client.ask(request, start=False))
     except NotRunning:
         raise ToolError("The daemon ended meanwhile. The next command finds all of the change made, or none.") from None
     except OSError as error:

@@ -8,22 +8,22 @@ from attrs import field, frozen
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import Settings
 from passive_lsp.core.registry import Registry
-from passive_lsp.engine.limiter import Pool
-from passive_lsp.engine.state import Memory
-from passive_lsp.files.scanner import Tree
+from passive_lsp.engine.limiter import ServerLimiter
+from passive_lsp.engine.state import ConversationState
+from passive_lsp.files.scanner import Scanner
 from passive_lsp.journal.journal import Journal
 
 
 @frozen
-class Site:
+class EngineContext:
     settings: Settings
     router: Router
-    tree: Tree
-    pool: Pool
+    tree: Scanner
+    pool: ServerLimiter
     journal: Journal
     scan: Callable[[], Awaitable[None]]
     """Scan the disk and hand out what changed."""
     registry: Registry = field(factory=Registry)
-    memories: list[Memory] = field(factory=list)
+    memories: list[ConversationState] = field(factory=list)
     progress: asyncio.Event = field(factory=asyncio.Event)
     """Set whenever a checker has finished a step."""

@@ -10,18 +10,18 @@ from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 from passive_lsp.catalog.catalog import Catalog
-from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.markers import file_of
 from passive_lsp.catalog.router import Router
-from passive_lsp.core.diagnostic import Report
+from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.core.edits import Change
-from passive_lsp.core.registry import Key
-from passive_lsp.engine.checking.baseline_collector import Learner
+from passive_lsp.core.registry import ResultKey
+from passive_lsp.engine.checking.baseline_collector import BaselineCollector
 from passive_lsp.engine.checking.checker import Checker
-from passive_lsp.engine.context import Site
-from passive_lsp.engine.limiter import Pool
-from passive_lsp.engine.state import Memory
-from passive_lsp.files.scanner import Scan, Tree
+from passive_lsp.engine.context import EngineContext
+from passive_lsp.engine.limiter import ServerLimiter
+from passive_lsp.engine.state import ConversationState
+from passive_lsp.files.scanner import Scanner, ScanResult
 from passive_lsp.files.snapshot import Snapshot, changes_between
 from passive_lsp.journal.journal import Journal
 from passive_lsp.log import log
@@ -31,11 +31,11 @@ _T = TypeVar("_T")
 _SAMPLE = 2000  # files that decide which servers to warm up
 
 
-class Hub:
-    def __init__(self, catalog: Catalog, router: Router, tree: Tree) -> None:
+class Engine:
+    def __init__(self, catalog: Catalog, router: Router, tree: Scanner) -> None:
         self.catalog = catalog
-        pool, journal = Pool(catalog.settings.max_servers), Journal(tree.root, is_on=catalog.settings.journal)
-        self.site = Site(catalog.settings, router, tree, pool, journal, self.scan)
+        pool, journal = ServerLimiter(catalog.settings.max_servers), Journal(tree.root, is_on=catalog.settings.journal)
+        self.site = EngineContext(catalog.settings, router, tree, pool, journal, self.scan)
         self.is_closed = False
         self.checkers: dict[str, Checker] = {}
         self.scan_seconds = 0.0
@@ -45,7 +45,7 @@ class Hub:
         self._to_pin: set[str] = set()
 
     @classmethod
-    async def open(cls, catalog: Catalog) -> "Hub":
+    async def open(cls, catalog: Catalog) -> "Engine":
         for skipped in catalog.skipped:
             log().warning("plugin.skipped", reason=skipped)
         if os.path.exists(undo_record(catalog.root)):  # noqa: PTH110 - Path's can raise
@@ -54,7 +54,7 @@ class Hub:
             await asyncio.to_thread(recover, catalog.root)
         router = Router(catalog)
         tree = await asyncio.to_thread(
-            Tree, catalog.root, router.wants_text, catalog.settings.exclude, watch=catalog.settings.inotify
+            Scanner, catalog.root, router.wants_text, catalog.settings.exclude, watch=catalog.settings.inotify
         )
         return cls(catalog, router, tree)
 
@@ -65,7 +65,7 @@ class Hub:
     def scan_soon(self) -> None:
         self._spawn(self._scan())
 
-    def join(self, memory: Memory) -> None:
+    def join(self, memory: ConversationState) -> None:
         """A conversation begins. To be called straight after a scan."""
         if self.is_closed:
             return
@@ -74,7 +74,7 @@ class Hub:
             checker.welcome(memory)
         self._warm_up()
 
-    async def rejoin(self, memory: Memory, then: Snapshot, environments: Mapping[str, str]) -> None:
+    async def rejoin(self, memory: ConversationState, then: Snapshot, environments: Mapping[str, str]) -> None:
         """A conversation comes back that last saw the tree as *then*, and its servers' *environments*."""
         site, moves = self.site, self.site.tree.moves
         async with self._scanning:
@@ -85,14 +85,14 @@ class Hub:
             )
             moved = await asyncio.to_thread(moves.since_step, then.git_steps, changes) if moves else []
             site.memories.append(memory)
-            brought = memory.take(Scan(changes=changes, moves=moved))
+            brought = memory.take(ScanResult(changes=changes, moves=moved))
             self._to_pin.update(memory.edits.changes)
-            for key in list(memory.news.delivered.standing):
-                if all(launch.key != key.server for launch in site.router.route(key.path).launches):
-                    del memory.news.delivered.standing[key]
+            for key in list(memory.tracker.tracked.standing):
+                if all(resolved.key != key.server for resolved in site.router.route(key.path).resolved_servers):
+                    del memory.tracker.tracked.standing[key]
                 elif not (site.tree.root / key.path).exists():
                     site.registry.publish(*key, ())
-            for path in {key.path for key in memory.news.delivered.standing} | changes.keys():
+            for path in {key.path for key in memory.tracker.tracked.standing} | changes.keys():
                 self._start_for(changes.get(path) or Change(path, None, None))
             for change in memory.edits:
                 self._start_for(change)
@@ -102,22 +102,22 @@ class Hub:
             memory.renew_baseline([key for key, was in environments.items() if self.environments().get(key) != was])
             for checker in self.checkers.values():
                 checker.recheck(list(memory.edits))
-            memory.has_new_edit = bool(changes or memory.awaited or memory.news.delivered.standing)
+            memory.has_new_edit = bool(changes or memory.awaited or memory.tracker.tracked.standing)
 
-    def disown(self, memory: Memory, paths: Collection[str]) -> None:
+    def disown(self, memory: ConversationState, paths: Collection[str]) -> None:
         """What happened to these files since the conversation's last turn was not its doing."""
         self._renew_after(memory, memory.disown(paths))
 
     def environments(self) -> dict[str, str]:
         return {key: checker.packages.fingerprint for key, checker in self.checkers.items()}
 
-    def leave(self, memory: Memory) -> None:
+    def leave(self, memory: ConversationState) -> None:
         self.site.memories[:] = [other for other in self.site.memories if other is not memory]
         self.site.progress.set()
 
-    def is_settled(self, memory: Memory, key: Key, report: Report) -> bool:
+    def is_settled(self, memory: ConversationState, key: ResultKey, report: FileDiagnostics) -> bool:
         checker = self.checkers.get(key.server)
-        learner = checker and Learner.of(checker.territory, memory)
+        learner = checker and BaselineCollector.of(checker.territory, memory)
         return not (learner and learner.lacking(key, report))
 
     async def until(self, condition: Callable[[], bool], deadline: float) -> None:
@@ -137,7 +137,7 @@ class Hub:
             checkers, self.checkers = self.checkers, {}
         await asyncio.gather(*(checker.close() for checker in checkers.values()))
         await asyncio.gather(*self._chores, return_exceptions=True)
-        self.site.tree.census.close()
+        self.site.tree.stats.close()
         self.site.progress.set()
 
     async def _scan(self, *, programs: bool = True, thorough: bool = False) -> None:
@@ -151,7 +151,7 @@ class Hub:
             pin, self._to_pin = self._to_pin, set()
             began = loop.time()
             look = partial(site.tree.scan, claims, pin, thorough=thorough)
-            scan = look() if site.tree.census.is_quiet and not thorough else await asyncio.to_thread(look)
+            scan = look() if site.tree.stats.is_quiet and not thorough else await asyncio.to_thread(look)
             self.scan_seconds = self.scan_seconds if thorough else loop.time() - began
             for path in [p for p in scan.changes if any(c.territory.is_written(p) for c in self.checkers.values())]:
                 del scan.changes[path]
@@ -161,22 +161,22 @@ class Hub:
             self._tell_conversations(scan, claims)
             self._tell_checkers(scan, programs=programs)
 
-    def _tell_conversations(self, scan: Scan, claims: Mapping[str, Memory]) -> None:
+    def _tell_conversations(self, scan: ScanResult, claims: Mapping[str, ConversationState]) -> None:
         for memory in self.site.memories:
             if scan.changes:
-                memory.news.catch_up()  # the last moment at which the results are fresh
+                memory.tracker.catch_up()  # the last moment at which the results are fresh
             self._renew_after(memory, memory.take(scan))
         for path, owner in claims.items():
             for other in self.site.memories if path in owner.recent else ():
                 if other is not owner and other.name != owner.parent:
                     self.disown(other, [path])
 
-    def _tell_checkers(self, scan: Scan, *, programs: bool) -> None:
+    def _tell_checkers(self, scan: ScanResult, *, programs: bool) -> None:
         if self.site.router.refresh(scan.events, programs=programs):
             self._follow_router()
         for checker in self.checkers.values():
             if checker.packages.changed():
-                self._renew(checker, checker.launch)
+                self._renew(checker, checker.resolved)
         for change in scan.changes.values() if self.site.memories else ():
             self._start_for(change)
         if scan.events:
@@ -184,7 +184,7 @@ class Hub:
             for checker in self.checkers.values():
                 checker.notice(scan)
 
-    def _renew_after(self, memory: Memory, foreign: list[Change]) -> None:
+    def _renew_after(self, memory: ConversationState, foreign: list[Change]) -> None:
         if foreign:
             moved = [checker for checker in self.checkers.values() if checker.territory.is_changed_by(foreign)]
             memory.renew_baseline([checker.key for checker in moved], [change.path for change in foreign])
@@ -192,75 +192,77 @@ class Hub:
                 checker.nudge()
 
     def _start_for(self, change: Change) -> None:
-        for launch in self._launches_for(change):
-            self.checker(launch)
+        for resolved in self._launches_for(change):
+            self.checker(resolved)
 
     def _warm_up(self) -> None:
-        for launch in self._top_level_launches() if self.site.settings.warm else ():
-            self.checker(launch).warm_up()
+        for resolved in self._top_level_launches() if self.site.settings.warm else ():
+            self.checker(resolved).warm_up()
 
     def _follow_router(self) -> None:
         """A marker, a program or the trust changed, so files may have other servers now."""
         site = self.site
-        launches = {launch.key: launch for path in site.tree.paths for launch in site.router.route(path).launches}
+        resolved_servers = {
+            resolved.key: resolved for path in site.tree.paths for resolved in site.router.route(path).resolved_servers
+        }
         for key, checker in list(self.checkers.items()):
-            checker.survey(launches.get(key, checker.launch))
+            checker.survey(resolved_servers.get(key, checker.resolved))
             for path in site.registry.paths_of(key):
                 if path in site.tree.paths and not checker.territory.reports_on(path):
                     site.registry.withdraw(key, path)
-            if key not in launches:
+            if key not in resolved_servers:
                 for path in site.registry.paths_of(key):
-                    if site.registry.latest(Key(key, path)) and path not in site.tree.paths:
+                    if site.registry.latest(ResultKey(key, path)) and path not in site.tree.paths:
                         site.registry.publish(key, path, ())
                 self._spawn(self.checkers.pop(key).close())
-            elif launches[key] != checker.launch:
-                self._renew(checker, launches[key])
+            elif resolved_servers[key] != checker.resolved:
+                self._renew(checker, resolved_servers[key])
         for memory in site.memories:
             for change in memory.edits:
-                for launch in site.router.route(change.path).launches:
-                    if site.registry.latest(Key(launch.key, change.path)) is None:
+                for resolved in site.router.route(change.path).resolved_servers:
+                    if site.registry.latest(ResultKey(resolved.key, change.path)) is None:
                         memory.awaited.add(change.path)
                         memory.has_new_edit = True
-                        self.checker(launch).recheck([change])
+                        self.checker(resolved).recheck([change])
 
-    def _renew(self, checker: Checker, launch: Launch) -> None:
+    def _renew(self, checker: Checker, resolved: ResolvedServer) -> None:
         log().info("server.environment_changed", server=checker.key)
         for memory in self.site.memories:
             memory.renew_baseline([checker.key])
             memory.has_new_edit = True
-        checker.restart(launch)
+        checker.restart(resolved)
 
-    def _launches_for(self, change: Change) -> Iterable[Launch]:
+    def _launches_for(self, change: Change) -> Iterable[ResolvedServer]:
         """The servers that a change must start: the file's own, and those that it configures or feeds."""
         router = self.site.router
-        yield from router.route(change.path).launches
+        yield from router.route(change.path).resolved_servers
         if names := router.configured_by(change):
             folder = change.path.rpartition("/")[0]
             below = (path for path in self.site.tree.paths if path.startswith(f"{folder}/") or not folder)
-            found = {launch.key: launch for path in below for launch in router.route(path).launches}
+            found = {resolved.key: resolved for path in below for resolved in router.route(path).resolved_servers}
             top = self.site.tree.root / folder
             yield from (one for one in found.values() if one.server.name in names and top.is_relative_to(one.root))
 
-    def _top_level_launches(self) -> list[Launch]:
+    def _top_level_launches(self) -> list[ResolvedServer]:
         router, root = self.site.router, self.site.tree.root
         paths = self.site.tree.paths
         routes = map(router.route, islice(paths, 0, None, len(paths) // _SAMPLE + 1))
-        launches: dict[str, Launch] = {}
+        resolved_servers: dict[str, ResolvedServer] = {}
         files: Counter[str] = Counter()
-        for launch in (launch for route in routes for launch in route.launches if launch.root == root):
-            launches[launch.key] = launch
-            files[launch.key] += 1
+        for resolved in (resolved for route in routes for resolved in route.resolved_servers if resolved.root == root):
+            resolved_servers[resolved.key] = resolved
+            files[resolved.key] += 1
         main = {key for key, _ in files.most_common(1)}
-        return [one for key, one in launches.items() if key in main or router.is_rooted(one.server, root)]
+        return [one for key, one in resolved_servers.items() if key in main or router.is_rooted(one.server, root)]
 
-    def checker(self, launch: Launch) -> Checker:
-        if launch.key not in self.checkers:
-            self.checkers[launch.key] = Checker(launch, self.site)
-            if launch.root.is_relative_to(launch.workspace):  # its configuration counts even if ignored
-                folder = PurePosixPath(launch.root.relative_to(launch.workspace).as_posix())
-                names = (file_of(marker) for marker in launch.server.config if "*" not in marker)
+    def checker(self, resolved: ResolvedServer) -> Checker:
+        if resolved.key not in self.checkers:
+            self.checkers[resolved.key] = Checker(resolved, self.site)
+            if resolved.root.is_relative_to(resolved.workspace):  # its configuration counts even if ignored
+                folder = PurePosixPath(resolved.root.relative_to(resolved.workspace).as_posix())
+                names = (file_of(marker) for marker in resolved.server.config if "*" not in marker)
                 self._to_pin.update(str(folder / name) for name in names)
-        return self.checkers[launch.key]
+        return self.checkers[resolved.key]
 
     def _spawn(self, chore: Coroutine[Any, Any, _T]) -> asyncio.Task[_T]:
         task = asyncio.create_task(chore)

@@ -4,22 +4,22 @@ import asyncio
 from typing import Protocol
 
 
-class Tenant(Protocol):
+class Stoppable(Protocol):
     idle_since: float | None
     should_rest: bool
 
     def ask_to_rest(self) -> None: ...
 
 
-class Pool:
+class ServerLimiter:
     def __init__(self, size: int) -> None:
         self._size = size
-        self._tenants: set[Tenant] = set()
+        self._tenants: set[Stoppable] = set()
         self.changed = asyncio.Event()
         """To be set when a tenant falls idle."""
-        self.waiting: set[Tenant] = set()
+        self.waiting: set[Stoppable] = set()
 
-    async def admit(self, tenant: Tenant) -> None:
+    async def admit(self, tenant: Stoppable) -> None:
         """Returns when there is room. The server that has been idle longest makes way; a busy one never does."""
         self.waiting.add(tenant)
         try:
@@ -34,6 +34,6 @@ class Pool:
             self.waiting.discard(tenant)
         self._tenants.add(tenant)
 
-    def release(self, tenant: Tenant) -> None:
+    def release(self, tenant: Stoppable) -> None:
         self._tenants.discard(tenant)
         self.changed.set()

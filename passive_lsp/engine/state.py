@@ -7,12 +7,12 @@ from attrs import define, field
 from passive_lsp.core.attachment import AttachmentBuilder
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.edits import Change, Edits
-from passive_lsp.core.tracker import News
-from passive_lsp.files.scanner import Scan
+from passive_lsp.core.tracker import ProblemTracker
+from passive_lsp.files.scanner import ScanResult
 
 
 @define(eq=False)
-class Memory:
+class ConversationState:
     builder: AttachmentBuilder
     edits: Edits
     name: str = ""
@@ -30,14 +30,14 @@ class Memory:
     has_new_edit: bool = False
 
     @property
-    def news(self) -> News:
-        return self.builder.news
+    def tracker(self) -> ProblemTracker:
+        return self.builder.tracker
 
     @property
     def baseline(self) -> Baseline | None:
-        return self.builder.news.baseline
+        return self.builder.tracker.baseline
 
-    def take(self, scan: Scan) -> list[Change]:
+    def take(self, scan: ScanResult) -> list[Change]:
         """Record a scan. Returns the changes in it that git brought."""
         for change in scan.changes.values():
             self.edits.record(change)
@@ -71,4 +71,4 @@ class Memory:
     def renew_baseline(self, servers: Collection[str], adopted: Collection[str] = ()) -> None:
         if self.baseline and servers:
             self.baseline.renew(servers, keep=self.edits.changes.keys() - adopted)
-            self.news.reconsider()
+            self.tracker.reconsider()

@@ -5,16 +5,16 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapp
 from contextlib import asynccontextmanager
 from functools import partial
 
-from passive_lsp.catalog.locate import Launch
-from passive_lsp.core.diagnostic import Report
+from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.core.edits import Change
-from passive_lsp.core.registry import Key
+from passive_lsp.core.registry import ResultKey
 from passive_lsp.engine.checking.checker import Checker
-from passive_lsp.engine.conversation.turn import History
-from passive_lsp.engine.engine import Hub
-from passive_lsp.engine.state import Memory
+from passive_lsp.engine.conversation.turn import TurnRunner
+from passive_lsp.engine.engine import Engine
+from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.snapshot import Snapshot
-from passive_lsp.lsp.client import Client, NoAnswer
+from passive_lsp.lsp.client import LspClient, NoAnswer
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.context import Survey, T
 from passive_lsp.tools.toolbox import Run, Tools
@@ -23,12 +23,14 @@ _ATTEMPTS = 3
 _SURVEY_SECONDS = 300
 
 
-def tools_of(hub: Hub, memory: Memory | None = None, *, read_only: bool = False, run: Run = lambda work: work) -> Tools:
-    return Tools(partial(HubDesk, hub, memory, read_only=read_only), run)
+def tools_of(
+    hub: Engine, memory: ConversationState | None = None, *, read_only: bool = False, run: Run = lambda work: work
+) -> Tools:
+    return Tools(partial(EngineToolContext, hub, memory, read_only=read_only), run)
 
 
-class HubDesk:
-    def __init__(self, hub: Hub, memory: Memory | None, *, read_only: bool) -> None:
+class EngineToolContext:
+    def __init__(self, hub: Engine, memory: ConversationState | None, *, read_only: bool) -> None:
         if hub.is_closed:
             raise RuntimeError("The workspace is closed. Use its tools inside the `with` statement.")
         self._hub, self._memory, self.read_only = hub, memory, read_only
@@ -46,8 +48,8 @@ class HubDesk:
 
     def troubled(self) -> set[str]:
         registry = self._hub.site.registry
-        keys = (Key(server, path) for server in self._hub.checkers for path in registry.paths_of(server))
-        return {key.path for key in keys if (registry.latest(key) or Report()).diagnostics}
+        keys = (ResultKey(server, path) for server in self._hub.checkers for path in registry.paths_of(server))
+        return {key.path for key in keys if (registry.latest(key) or FileDiagnostics()).diagnostics}
 
     async def steady(self, work: Callable[[], Awaitable[T]]) -> T:
         await self._hub.scan()
@@ -64,22 +66,22 @@ class HubDesk:
                 return result
         raise ToolError("The files kept changing while the server was asked. Ask again when they are at rest.")
 
-    async def use(self, launch: Launch, job: Callable[[Client], Awaitable[T]]) -> T:
+    async def use(self, resolved: ResolvedServer, job: Callable[[LspClient], Awaitable[T]]) -> T:
         if self._hub.is_closed:
             raise NoAnswer("was shut down")
-        self._used[launch.key] = self._hub.checker(launch)
-        return await self._used[launch.key].errands.run(job)
+        self._used[resolved.key] = self._hub.checker(resolved)
+        return await self._used[resolved.key].errands.run(job)
 
-    def read(self, launch: Launch, report: Report) -> Report:
-        return self._used[launch.key].results.read(report)
+    def read(self, resolved: ResolvedServer, report: FileDiagnostics) -> FileDiagnostics:
+        return self._used[resolved.key].results.read(report)
 
-    async def naming(self, launch: Launch, word: str) -> list[str]:
-        return await asyncio.to_thread(self._used[launch.key].territory.dependents.words.naming, [word])
+    async def naming(self, resolved: ResolvedServer, word: str) -> list[str]:
+        return await asyncio.to_thread(self._used[resolved.key].territory.dependents.words.naming, [word])
 
     @asynccontextmanager
     async def observe(self, earlier: Mapping[str, str | None]) -> AsyncIterator[Callable[[], Awaitable[Survey]]]:
         """It is a conversation that nobody listens to."""
-        hub, history = self._hub, History(self._hub, with_baseline=True)
+        hub, history = self._hub, TurnRunner(self._hub, with_baseline=True)
         await hub.scan()
         try:
             if earlier:

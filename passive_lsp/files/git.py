@@ -19,7 +19,7 @@ _MOST_NAMED = 100  # Git tries each named path on every file.
 _INDEX_ENTRY = re.compile(r"^\d+ (\w+) 0\t([^\0]*)\0[^\0]*?mtime: (\d+):(\d+)[^\0]*?size: (\d+)", re.MULTILINE)
 
 
-class Step(NamedTuple):
+class ReflogEntry(NamedTuple):
     """One entry of HEAD's reflog."""
 
     commit: str
@@ -125,13 +125,13 @@ class Repository:
         listed = self._names("--literal-pathspecs", "ls-files", "-z", "--recurse-submodules", "--", *wanted)
         return not wanted.isdisjoint(listed)
 
-    def reflog(self) -> list[Step]:
+    def reflog(self) -> list[ReflogEntry]:
         """Oldest first."""
         try:
             entries = self._names("log", "-z", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
         except GitError:  # no commit yet
             return []
-        return [Step(*entry.partition(" ")[::2]) for entry in reversed(entries)]
+        return [ReflogEntry(*entry.partition(" ")[::2]) for entry in reversed(entries)]
 
     def difference(self, old: str, new: str) -> dict[str, tuple[str, str]]:
         """The object ids, before and after, of each file that differs between two commits."""

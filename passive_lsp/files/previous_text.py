@@ -14,7 +14,7 @@ Blob = tuple[str, str, int]
 """Content that git holds: the repository's prefix, the object's id, and the size that the file had on disk."""
 
 
-class EarlierTexts:
+class PreviousTexts:
     def __init__(self, root: Path, held: dict[str, str | Blob] | None = None) -> None:
         self._root = root
         self._room = MAX_COPIED_CHARACTERS

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import decode_or_none, stamp_of, text_or_none
-from passive_lsp.files.git import GitError, Repository, Step
+from passive_lsp.files.git import GitError, ReflogEntry, Repository
 
 # These record work done here. Everything else (switch, pull, reset, merge) brings other people's.
 _OWN_WORK = re.compile(r"commit|revert|cherry-pick|am:|[^:]*\((pick|continue|reword|edit|squash|fixup)\):")
@@ -16,14 +16,14 @@ _REBASE_STAGE = re.compile(r"[^:]*\((start|finish)\):")
 
 
 @frozen
-class Move:
+class HeadChange:
     """A file's text in two commits that HEAD stood on, one after the other."""
 
     change: Change
     is_commit: bool
 
 
-class Moves:
+class ReflogTracker:
     def __init__(self, repository: Repository, wants_text: Callable[[str], bool]) -> None:
         self._repository = repository
         self._wants_text = wants_text
@@ -31,7 +31,7 @@ class Moves:
         self._index_stamp = stamp_of(self._index)
         self.steps_seen = len(repository.reflog())
 
-    def since_last_scan(self, changed: Mapping[str, Change]) -> list[Move]:
+    def since_last_scan(self, changed: Mapping[str, Change]) -> list[HeadChange]:
         # Every command that moves the tree rewrites the index, which is far cheaper to look at.
         stamp = stamp_of(self._index)
         if stamp == self._index_stamp:
@@ -41,11 +41,11 @@ class Moves:
         seen, self.steps_seen = self.steps_seen, len(steps)
         return self._along(steps[max(seen - 1, 0) :], changed)
 
-    def since_step(self, seen: int, changed: Mapping[str, Change]) -> list[Move]:
+    def since_step(self, seen: int, changed: Mapping[str, Change]) -> list[HeadChange]:
         """For a conversation that was stored when the reflog had this length."""
         return self._along(self._repository.reflog()[max(seen - 1, 0) : self.steps_seen], changed)
 
-    def _along(self, unseen: list[Step], changed: Mapping[str, Change]) -> list[Move]:
+    def _along(self, unseen: list[ReflogEntry], changed: Mapping[str, Change]) -> list[HeadChange]:
         moves = []
         try:
             for old, new in pairwise(_with_rebases_whole(unseen)):
@@ -56,9 +56,9 @@ class Moves:
                     if (is_commit or path in changed) and self._wants_text(path)
                 }
                 converted = {path: blobs.pop(path)[1] for path in self._repository.converted(blobs)}
-                moves += [Move(change, is_commit) for change in self._from_disk(converted, changed, is_commit)]
+                moves += [HeadChange(change, is_commit) for change in self._from_disk(converted, changed, is_commit)]
                 texts = map(decode_or_none, self._repository.read([blob for ids in blobs.values() for blob in ids]))
-                moves += [Move(Change(path, next(texts), next(texts)), is_commit) for path in blobs]
+                moves += [HeadChange(Change(path, next(texts), next(texts)), is_commit) for path in blobs]
         except GitError:
             return []
         return moves
@@ -81,7 +81,7 @@ class Moves:
         return changes
 
 
-def _with_rebases_whole(steps: list[Step]) -> list[Step]:
+def _with_rebases_whole(steps: list[ReflogEntry]) -> list[ReflogEntry]:
     """A finished rebase is one move: the commits that it replayed are neither brought nor newly made."""
     kept, start = steps[:1], None
     for step in steps[1:]:

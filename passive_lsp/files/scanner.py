@@ -27,15 +27,15 @@ from passive_lsp.files.content import (
 )
 from passive_lsp.files.git import GitError
 from passive_lsp.files.listing import Listing
-from passive_lsp.files.previous_text import EarlierTexts
-from passive_lsp.files.reflog import Move, Moves
-from passive_lsp.files.stat_tracker import Census
+from passive_lsp.files.previous_text import PreviousTexts
+from passive_lsp.files.reflog import HeadChange, ReflogTracker
+from passive_lsp.files.stat_tracker import StatTracker
 
 _SECOND = 10**9
 _COARSEST_TICK = 2 * _SECOND
 
 
-class Event(IntEnum):
+class FileEvent(IntEnum):
     """Numbered as LSP numbers them."""
 
     CREATED = 1
@@ -44,17 +44,17 @@ class Event(IntEnum):
 
 
 @define
-class Scan:
-    events: dict[str, Event] = field(factory=dict)
+class ScanResult:
+    events: dict[str, FileEvent] = field(factory=dict)
     """Every file that changed, whether or not its text is wanted."""
-    folders: dict[str, Event] = field(factory=dict)
+    folders: dict[str, FileEvent] = field(factory=dict)
     """The folders that got their first file or lost their last. A server may not look into one until told."""
     changes: dict[str, Change] = field(factory=dict)
     unreadable: dict[str, str] = field(factory=dict)
-    moves: list[Move] = field(factory=list)
+    moves: list[HeadChange] = field(factory=list)
 
 
-class Tree:
+class Scanner:
     """Scans run on a worker thread, one at a time. `paths` and `text` may be used meanwhile."""
 
     def __init__(
@@ -63,16 +63,16 @@ class Tree:
         self.root = root
         self._wants_text = wants_text
         self._listing = Listing(root, exclude)
-        self.census = Census(root, self._listing, watch=watch)
-        self.earlier = EarlierTexts(root)
+        self.stats = StatTracker(root, self._listing, watch=watch)
+        self.earlier = PreviousTexts(root)
         self._pinned: set[str] = set()  # watched even if ignored
         self._unsure: set[str] = set()  # to be read whatever their stamp says
         self._read_ahead: set[str] = set()  # a server was given text that no scan has seen
-        self.moves = Moves(self._listing.repository, wants_text) if self._listing.repository else None
+        self.moves = ReflogTracker(self._listing.repository, wants_text) if self._listing.repository else None
         started = time.time_ns()
         with ThreadPoolExecutor(1) as meanwhile:  # a file that changes by then has a racy stamp, and is read again
             blobs = meanwhile.submit(self._clean_blobs)
-            self._stamps = cast("dict[str, Stamp]", self.census.take({}).stamps)  # none of nothing can be gone
+            self._stamps = cast("dict[str, Stamp]", self.stats.take({}).stamps)  # none of nothing can be gone
         self._take_earlier_texts(blobs.result(), started)
 
     @property
@@ -90,7 +90,7 @@ class Tree:
             self._read_ahead.add(path)
         return text
 
-    def scan(self, edited: Collection[str] = (), pin: Collection[str] = (), *, thorough: bool = False) -> Scan:
+    def scan(self, edited: Collection[str] = (), pin: Collection[str] = (), *, thorough: bool = False) -> ScanResult:
         """From now on cover *edited* and *pin* even if they are ignored; the first were just edited.
 
         A *thorough* scan looks at each known file, whatever the watch says.
@@ -98,7 +98,7 @@ class Tree:
         started, before = time.time_ns(), self._stamps
         newly_pinned = {path for path in (*edited, *pin) if not self._listing.is_excluded(path)} - self._pinned
         self._pinned |= newly_pinned
-        differing, listed = self.census.take(
+        differing, listed = self.stats.take(
             before, self._pinned, self._pinned.intersection((*edited, *pin)).union(before if thorough else ())
         )
         hidden = {path for path in newly_pinned if differing.get(path) and path not in before and path not in listed}
@@ -111,7 +111,7 @@ class Tree:
         read_ahead, self._read_ahead = self._read_ahead, set()
         wanted = set(filter(self._wants_text, suspects)) | self._unsure | read_ahead
         now = {path: stamp for path in suspects | wanted if (stamp := differing.get(path, before.get(path)))}
-        scan = Scan({path: _event(path in before, path in now) for path in suspects - wanted})
+        scan = ScanResult({path: _event(path in before, path in now) for path in suspects - wanted})
         earlier = self.earlier.texts(wanted)
         for path in sorted(wanted):
             known = path in earlier or (path not in before and path not in hidden)
@@ -138,7 +138,7 @@ class Tree:
         else:
             self.earlier.held[path] = text
 
-    def _take_stamps(self, differing: Mapping[str, Stamp | None]) -> dict[str, Event]:
+    def _take_stamps(self, differing: Mapping[str, Stamp | None]) -> dict[str, FileEvent]:
         """Returns the folders that came and went."""
         stamps, gains = self._stamps, Counter[str]()
         if came_or_went := [path for path, stamp in differing.items() if (stamp is None) == (path in stamps)]:
@@ -193,8 +193,8 @@ class Tree:
                 self._unsure.add(path)
 
 
-def _event(existed: bool, exists: bool) -> Event:
-    return Event.DELETED if not exists else Event.CHANGED if existed else Event.CREATED
+def _event(existed: bool, exists: bool) -> FileEvent:
+    return FileEvent.DELETED if not exists else FileEvent.CHANGED if existed else FileEvent.CREATED
 
 
 def _files_below(paths: Iterable[str]) -> Counter[str]:

@@ -7,7 +7,7 @@ from attrs import define, field
 
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import text_or_none
-from passive_lsp.files.previous_text import Blob, EarlierTexts
+from passive_lsp.files.previous_text import Blob, PreviousTexts
 
 
 @define
@@ -23,7 +23,7 @@ class Snapshot:
 
 def changes_between(root: Path, then: Mapping[str, str | Blob], now: Mapping[str, str | Blob]) -> dict[str, Change]:
     paths = sorted({path for path, _ in then.items() ^ now.items()})
-    before, after = (EarlierTexts(root, dict(held)).texts(paths) for held in (then, now))
+    before, after = (PreviousTexts(root, dict(held)).texts(paths) for held in (then, now))
     changes = {}
     for path in paths:
         text = after[path] if path in after else text_or_none(root / path)  # an ignored file is in no listing

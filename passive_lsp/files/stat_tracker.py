@@ -17,14 +17,14 @@ from passive_lsp.files.watch import Watch
 from passive_lsp.log import log
 
 
-class Count(NamedTuple):
+class StatChanges(NamedTuple):
     stamps: dict[str, Stamp | None]
     """Of the files that differ. None for one that is gone, or no longer listed."""
     listed: Container[str]
     """Of the files that are new, at least those that are not ignored."""
 
 
-class Census:
+class StatTracker:
     def __init__(self, root: Path, listing: Listing, *, watch: bool) -> None:
         self._root, self._prefix, self._listing = root, f"{root}{os.sep}", listing
         self._may_watch = watch
@@ -42,7 +42,9 @@ class Census:
         """Whether the next count will almost surely find nothing, and so take no time."""
         return self._watch is not None and self._watch.is_quiet and not self._linked and not self._has_new_index()
 
-    def take(self, known: Mapping[str, Stamp], pinned: Set[str] = frozenset(), hinted: Collection[str] = ()) -> Count:
+    def take(
+        self, known: Mapping[str, Stamp], pinned: Set[str] = frozenset(), hinted: Collection[str] = ()
+    ) -> StatChanges:
         """Compare the listed and the *pinned* files with what is *known*. *hinted* files are looked at for sure."""
         try:
             if self._watch and (count := self._take_touched(self._watch, known, pinned, hinted)):
@@ -58,7 +60,7 @@ class Census:
             self._watch.close()
         self._watch = None
 
-    def _take_all(self, known: Mapping[str, Stamp], pinned: Set[str], *, watch: bool) -> Count:
+    def _take_all(self, known: Mapping[str, Stamp], pinned: Set[str], *, watch: bool) -> StatChanges:
         self.close()
         if watch:
             self._watch = Watch(self._root, self._listing)
@@ -66,11 +68,11 @@ class Census:
         stamps = self._differing(chain(listed, pinned), known)
         stamps |= dict.fromkeys(path for path in known if not (path in listed or path in pinned))
         self._linked = {path for path in self._linked if path not in stamps} | _hard_linked(stamps)
-        return Count(stamps, listed)
+        return StatChanges(stamps, listed)
 
     def _take_touched(
         self, watch: Watch, known: Mapping[str, Stamp], pinned: Set[str], hinted: Collection[str]
-    ) -> Count | None:
+    ) -> StatChanges | None:
         if (touched := watch.touched()) is None:
             return None
         suspects = {*touched.files, *hinted, *self._linked, *(path for path in pinned if not watch.covers(path))}
@@ -87,7 +89,7 @@ class Census:
         for path in new - listed - pinned:
             if stamps.pop(path) == stamp_of(self._prefix + path):  # else it may only have been away
                 self._ignored.add(path)
-        return Count(stamps, listed) if _hard_linked(stamps) <= self._linked else None
+        return StatChanges(stamps, listed) if _hard_linked(stamps) <= self._linked else None
 
     def _has_new_index(self) -> bool:
         return any(stamp_of(file) != stamp for file, stamp in self._indexes.items())

@@ -14,7 +14,7 @@ from passive_lsp import Conversation, Workspace, blocking
 from passive_lsp.log import log
 
 Project = str | os.PathLike[str] | Workspace | Conversation | blocking.Workspace | blocking.Conversation
-MAX_HISTORIES = 64
+MAX_CONVERSATIONS = 64
 
 
 class _OwnWorkspace:
@@ -54,7 +54,7 @@ class _Record:
     held_for: str | None = None
 
 
-class Histories:
+class ConversationCache:
     """Keys name histories. The least recently used is closed to make room."""
 
     def __init__(self, project: Project, wait: float | None) -> None:
@@ -111,8 +111,8 @@ class Histories:
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
-            histories, self._by_key = self._by_key, OrderedDict()
-        for history in histories.values():
+            conversations, self._by_key = self._by_key, OrderedDict()
+        for history in conversations.values():
             history.chat.close()
         if isinstance(self._source, _OwnWorkspace):
             self._source.close()
@@ -135,7 +135,7 @@ class Histories:
         with self._lock:
             history = None if self._is_closed else self._by_key.setdefault(key, _Record(chat))
             spare = None if history and history.chat is chat else chat
-            if len(self._by_key) > MAX_HISTORIES:
+            if len(self._by_key) > MAX_CONVERSATIONS:
                 spare = self._by_key.popitem(last=False)[1].chat
                 log().debug("history.evicted")
         if spare:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from passive_lsp.integrations._conversations import Histories, Project
+from passive_lsp.integrations._conversations import ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
 
 with needs_extra("claude-agent-sdk"):
@@ -25,7 +25,7 @@ class PassiveLsp:
     """
 
     def __init__(self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True) -> None:
-        self._histories = Histories(project, wait)
+        self._conversations = ConversationCache(project, wait)
         self._hold_stop = hold_stop
         self._timeout = (wait or 0) + _HOST_PATIENCE
 
@@ -40,7 +40,7 @@ class PassiveLsp:
 
     def close(self) -> None:
         """Ends what the adapter opened. A workspace or conversation that was passed in stays open."""
-        self._histories.close()
+        self._conversations.close()
 
     async def _answer(self, payload: HookInput, tool_use_id: str | None, context: HookContext) -> HookJSONOutput:
         if not (text := await self._text_for(payload)):
@@ -50,14 +50,14 @@ class PassiveLsp:
 
     async def _text_for(self, payload: Mapping[str, Any]) -> str | None:
         subagent = payload.get("agent_id")
-        if subagent and self._histories.are_one:
+        if subagent and self._conversations.are_one:
             return None  # it would take the news from the main agent
         key = payload["session_id"], subagent
         match payload["hook_event_name"]:
             case "PreCompact":
-                await self._histories.forget(key)
+                await self._conversations.forget(key)
                 return None
             case "Stop":
-                return await self._histories.before_stop(key) if self._hold_stop else None
+                return await self._conversations.before_stop(key) if self._hold_stop else None
             case _:
-                return await self._histories.before_turn(key)
+                return await self._conversations.before_turn(key)

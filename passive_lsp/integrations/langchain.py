@@ -5,7 +5,7 @@ from typing import Annotated, Any, NotRequired
 from uuid import uuid4
 
 from passive_lsp.api.loop_thread import run_apart
-from passive_lsp.integrations._conversations import Histories, Project
+from passive_lsp.integrations._conversations import ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
 
 with needs_extra("langchain"):
@@ -35,12 +35,12 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
     state_schema = _State
 
     def __init__(self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True) -> None:
-        self._histories = Histories(project, wait)
+        self._conversations = ConversationCache(project, wait)
         self._hold_stop = hold_stop
 
     def close(self) -> None:
         """Ends what the adapter opened. A workspace or conversation that was passed in stays open."""
-        self._histories.close()
+        self._conversations.close()
 
     def before_model(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         return run_apart(self.abefore_model(state, runtime))
@@ -49,7 +49,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
         key = _history_of(state, runtime)
         visible = [message.text for message in state["messages"] if _MARK.items() <= message.additional_kwargs.items()]
         update: dict[str, Any] = {} if "passive_lsp_history" in state else {"passive_lsp_history": key}
-        if text := await self._histories.before_turn(key, visible):
+        if text := await self._conversations.before_turn(key, visible):
             update["messages"] = [_message(text)]
         return update or None
 
@@ -61,7 +61,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         if not (self._hold_stop and _model_has_answered(state)):
             return None
-        text = await self._histories.before_stop(_history_of(state, runtime))
+        text = await self._conversations.before_stop(_history_of(state, runtime))
         return {"messages": [_message(text)], "jump_to": "model"} if text else None
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
@@ -77,7 +77,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
 
     async def _begin(self, request: ToolCallRequest) -> None:
         if key := request.state.get("passive_lsp_history"):
-            await self._histories.begin(key)
+            await self._conversations.begin(key)
 
 
 def _history_of(state: _State, runtime: Runtime[Any]) -> str:

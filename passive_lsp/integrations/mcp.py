@@ -12,7 +12,7 @@ from mcp.types import ToolAnnotations
 from passive_lsp.daemon.tool_client import call
 from passive_lsp.tools.answer import DEFAULT_LIMIT, ToolError
 
-Change = Literal["rename", "rename_file", "actions"]
+Refactoring = Literal["rename", "rename_file", "actions"]
 
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _WRITES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=False, open_world_hint=False)
@@ -41,11 +41,11 @@ def server_for(root: Path, *, read_only: bool) -> MCPServer:
             return await ask(operation, path=target, query=query, limit=limit)
         return await ask(operation, position=target, **({} if operation == "hover" else {"limit": limit}))
 
-    async def preview(operation: Change, target: str, to: str = "") -> str:
+    async def preview(operation: Refactoring, target: str, to: str = "") -> str:
         """Show a diff. rename: path:line:name to a name. rename_file: path to a path. actions: fixes at path:line."""
         return await ask(operation, **dict(zip(_PARAMETERS[operation], (target, to), strict=True)))
 
-    async def apply(operation: Change, target: str, to: str = "") -> str:
+    async def apply(operation: Refactoring, target: str, to: str = "") -> str:
         """Make the change that preview shows, and report what it fixed and broke. For actions, to is its number."""
         return await ask(operation, **dict(zip(_PARAMETERS[operation], (target, to), strict=True)), apply=True)
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from attrs import Factory, define
 
-from passive_lsp.integrations._conversations import MAX_HISTORIES, Histories, Project
+from passive_lsp.integrations._conversations import MAX_CONVERSATIONS, ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
 
 with needs_extra("openai-agents"):
@@ -50,14 +50,14 @@ class PassiveLsp:
     def __init__(
         self, project: Project = ".", *, wait: float | None = None, after: CallModelInputFilter | None = None
     ) -> None:
-        self._histories = Histories(project, wait)
+        self._conversations = ConversationCache(project, wait)
         self._earlier_filter = after
         self._lock = threading.Lock()
-        self._latest_first: deque[_Transcript] = deque(maxlen=MAX_HISTORIES)
+        self._latest_first: deque[_Transcript] = deque(maxlen=MAX_CONVERSATIONS)
 
     def close(self) -> None:
         """Ends what the adapter opened. A workspace or conversation that was passed in stays open."""
-        self._histories.close()
+        self._conversations.close()
 
     async def __call__(self, data: CallModelData[Any]) -> ModelInputData:
         request = data.model_data
@@ -69,13 +69,13 @@ class PassiveLsp:
             request = await filtered if inspect.isawaitable(filtered) else filtered
             places = _places(request.input)
         if not places:
-            await self._histories.begin(transcript)
+            await self._conversations.begin(transcript)
             return request
 
         attachments = {place: transcript.attachments[place] for place in places if place in transcript.attachments}
         transcript.attachments = attachments
         visible = None if is_partial else [text for texts in attachments.values() for text in texts]
-        if text := await self._histories.before_turn(transcript, visible):
+        if text := await self._conversations.before_turn(transcript, visible):
             attachments.setdefault(places[-1], []).append(text)
 
         items: list[TResponseInputItem] = []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from passive_lsp.integrations._conversations import Histories, Project
+from passive_lsp.integrations._conversations import ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
 
 with needs_extra("pydantic-ai"):
@@ -29,30 +29,30 @@ class PassiveLsp(AbstractCapability[Any]):
     """
 
     def __init__(self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True) -> None:
-        self._histories = Histories(project, wait)
+        self._conversations = ConversationCache(project, wait)
         self._hold_stop = hold_stop
 
     def close(self) -> None:
         """Ends what the adapter opened. A workspace or conversation that was passed in stays open."""
-        self._histories.close()
+        self._conversations.close()
 
     async def before_run(self, ctx: RunContext[Any]) -> None:
         # A run that resumes with approved calls runs tools before its first request.
-        await self._histories.begin(ctx.conversation_id)
+        await self._conversations.begin(ctx.conversation_id)
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         parts = [part for message in post_compaction_window(ctx.messages) for part in message.parts]
         visible = [part.content for part in parts if isinstance(part, DiagnosticsPart)]
-        _enqueue(ctx, await self._histories.before_turn(ctx.conversation_id, visible))
+        _enqueue(ctx, await self._conversations.before_turn(ctx.conversation_id, visible))
         return request_context
 
     async def after_node_run(
         self, ctx: RunContext[Any], *, node: "AgentNode[Any]", result: "NodeResult[Any]"
     ) -> "NodeResult[Any]":
         if self._hold_stop and isinstance(result, End) and not isinstance(result.data.output, DeferredToolRequests):
-            _enqueue(ctx, await self._histories.before_stop(ctx.conversation_id))
+            _enqueue(ctx, await self._conversations.before_stop(ctx.conversation_id))
         return result
 
 

@@ -12,17 +12,17 @@ from typing import Any
 
 from lsprotocol import types
 
-from passive_lsp.catalog.locate import Launch
-from passive_lsp.core.diagnostic import Report
-from passive_lsp.files.scanner import Event
+from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.core.diagnostic import FileDiagnostics
+from passive_lsp.files.scanner import FileEvent
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.convert import to_report
 from passive_lsp.lsp.handlers import Handlers
 from passive_lsp.lsp.proofs import PROOFS
-from passive_lsp.lsp.proofs.base import Answer
+from passive_lsp.lsp.proofs.base import EmitItems
 from passive_lsp.lsp.session import Session
 
-Take = Callable[[str, Report], None]
+Take = Callable[[str, FileDiagnostics], None]
 
 NOT_WORKING = "is not working"
 _ON_DISK: Mapping[str, str] = MappingProxyType({})
@@ -34,31 +34,31 @@ class NoAnswer(Exception):
     """The server is running, but gave no final answer for some of the files. The message says why."""
 
 
-class Silence(NoAnswer):
+class ServerTimeout(NoAnswer):
     """The deadline passed."""
 
 
-class Client:
+class LspClient:
     def __init__(
         self,
-        launch: Launch,
+        resolved: ResolvedServer,
         read: Callable[[str], str | None],
         on_publish: Callable[[str], None],
         on_refresh: Callable[[], None],
     ) -> None:
-        self._server = launch.server
+        self._server = resolved.server
         self._read = read
-        self.session = Session(launch, Handlers(launch, on_publish, on_refresh))
-        self.proof = PROOFS[launch.server.proof](self.session)
-        self._events: dict[str, Event] = {}
+        self.session = Session(resolved, Handlers(resolved, on_publish, on_refresh))
+        self.proof = PROOFS[resolved.server.proof](self.session)
+        self._events: dict[str, FileEvent] = {}
         self._instead: Mapping[str, str] = _ON_DISK
-        self._reports: dict[str, tuple[list[Any], Report]] = {}
+        self._reports: dict[str, tuple[list[Any], FileDiagnostics]] = {}
 
-    def notice(self, events: Mapping[str, Event]) -> None:
+    def notice(self, events: Mapping[str, FileEvent]) -> None:
         """The server is told with the next question, or by `synchronise`."""
         for path, event in events.items():
-            was_created = self._events.get(path) is Event.CREATED and event is Event.CHANGED
-            self._events[path] = Event.CREATED if was_created else event
+            was_created = self._events.get(path) is FileEvent.CREATED and event is FileEvent.CHANGED
+            self._events[path] = FileEvent.CREATED if was_created else event
 
     async def check(
         self, paths: Sequence[str], take: Take, *, instead: Mapping[str, str] = _ON_DISK, closed: bool = False
@@ -66,7 +66,7 @@ class Client:
         """Check *paths*, as if the files in *instead* had those texts. With *closed*, without opening them."""
         present = self.synchronise([] if closed else paths, instead)
         for path in () if closed else set(paths).difference(present):
-            take(path, Report())
+            take(path, FileDiagnostics())
         if asked := paths if closed else present:
             await self._prove(self.proof.prove, asked, take, patient=False)
 
@@ -97,10 +97,10 @@ class Client:
         """The last proved diagnostics, as the server sent them."""
         return self._reports[path][0] if path in self._reports else []
 
-    def published(self, path: str) -> Report | None:
+    def published(self, path: str) -> FileDiagnostics | None:
         """What the server pushed unasked, if it is about the text now on disk."""
         documents, publish = self.session.documents, self.session.handlers.published.get(path)
-        if publish is None or path in self._events or self._instead or self.session.handlers.complaint:
+        if publish is None or path in self._events or self._instead or self.session.handlers.health_error:
             return None
         if document := documents.open.get(path):
             is_current = publish.time > document.sent and publish.version in (None, document.version)
@@ -136,20 +136,20 @@ class Client:
                 self._save(path)
         return [path for path in paths if path in documents.open]
 
-    def _send_events(self, events: Mapping[str, Event]) -> None:
+    def _send_events(self, events: Mapping[str, FileEvent]) -> None:
         session = self.session
         watchers = [watcher for group in session.handlers.watchers.values() for watcher in group]
         own = {path: event for path, event in events.items() if self._server.depends_on(path)}
         if own:
             session.documents.shifted = time.monotonic()
-            self.proof.notice_disk(files_came_or_went=set(own.values()) != {Event.CHANGED})
+            self.proof.notice_disk(files_came_or_went=set(own.values()) != {FileEvent.CHANGED})
         changes = [
             types.FileEvent(session.documents.uri(path), types.FileChangeType(event))
             for path, event in events.items()
             # Its own files go to a known server even before it has got round to registering for them.
             # Not to one that pushes only changes: it may reload, and forget what it had pushed.
             if (path in own and self._server.proof not in ("auto", "changes"))
-            or any(watcher.wants(session.launch.workspace / path, event) for watcher in watchers)
+            or any(watcher.wants(session.resolved.workspace / path, event) for watcher in watchers)
         ]
         if changes:
             params = types.DidChangeWatchedFilesParams(changes)
@@ -164,7 +164,7 @@ class Client:
 
     async def _prove(
         self,
-        ask: Callable[[Sequence[str], Answer], Awaitable[None]],
+        ask: Callable[[Sequence[str], EmitItems], Awaitable[None]],
         paths: Sequence[str],
         take: Take,
         *,
@@ -178,7 +178,7 @@ class Client:
         def answer(path: str, items: list[Any]) -> None:
             nonlocal last_answer
             last_answer = loop.time()
-            if not handlers.complaint:
+            if not handlers.health_error:
                 take(path, self._report(path, items))
 
         def look_at_clock() -> None:
@@ -190,31 +190,31 @@ class Client:
                 timer = loop.call_later(limit - silence if silence < limit else limit, look_at_clock)
 
         timer = loop.call_later(limit, look_at_clock)
-        connection.expect_word()
+        connection.start_reply_timer()
         try:
             async with asyncio.timeout(None) as deadline:
                 await ask(paths, answer)
         except TimeoutError:
             cause, connection.refused = connection.refused, ""
-            raise Silence(f"gave no answer within {limit:g} s" + (cause and f": {cause}")) from None
+            raise ServerTimeout(f"gave no answer within {limit:g} s" + (cause and f": {cause}")) from None
         except ResponseError as error:
             raise NoAnswer(f"answered with an error: {error}") from error
         finally:
             timer.cancel()
-        if handlers.complaint:
-            raise NoAnswer(f"{NOT_WORKING}: {handlers.complaint}")
+        if handlers.health_error:
+            raise NoAnswer(f"{NOT_WORKING}: {handlers.health_error}")
 
-    def _report(self, path: str, items: list[Any]) -> Report:
+    def _report(self, path: str, items: list[Any]) -> FileDiagnostics:
         if not items:
             self._reports.pop(path, None)
-            return Report()
+            return FileDiagnostics()
         if path not in self._reports or self._reports[path][0] != items:
             self._reports[path] = items, self._convert(path, items)
         return self._reports[path][1]
 
-    def _convert(self, path: str, items: list[Any]) -> Report:
+    def _convert(self, path: str, items: list[Any]) -> FileDiagnostics:
         document = self.session.documents.open.get(path)
         text = document.text if document else self._read(path)
         if text is None:  # a server may hold on to the problems of a deleted file
-            return Report()
+            return FileDiagnostics()
         return to_report(items, path, text, self.session.encoding, self._server.name)

@@ -81,14 +81,14 @@ class Connection(asyncio.SubprocessProtocol):
         """Of the server's warden, while that runs."""
         return self._transport.get_pid() if self._transport and self._transport.get_returncode() is None else None
 
-    def expect_word(self) -> None:
+    def start_reply_timer(self) -> None:
         self.silent_since = self.silent_since or time.monotonic()
 
     async def request(self, method: str, params: object = None) -> Any:
         """Cancelling the caller, as a timeout does, cancels the request at the server too."""
         number = next(self._ids)
         self._send(id=number, method=method, **_params(params))
-        self.expect_word()
+        self.start_reply_timer()
         reply = self._pending[number] = asyncio.get_running_loop().create_future()
         try:
             return await reply

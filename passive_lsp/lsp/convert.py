@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from passive_lsp.core.diagnostic import Diagnostic, Report, Severity, split_lines
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, Severity, split_lines
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
 from passive_lsp.lsp.serialization import path_of, to_json
@@ -53,10 +53,10 @@ def from_lsp(
     return Published(data["uri"], None, ())
 
 
-def to_report(items: object, path: str, text: str | None, encoding: str, source: str = "") -> Report:
+def to_report(items: object, path: str, text: str | None, encoding: str, source: str = "") -> FileDiagnostics:
     """*source* is given to diagnostics that name none."""
     if not isinstance(items, list | tuple) or not items:
-        return Report()
+        return FileDiagnostics()
     lines = None if text is None else split_lines(text)
     found = []
     for item in items:
@@ -67,7 +67,7 @@ def to_report(items: object, path: str, text: str | None, encoding: str, source:
             found.append(_read(item, path, message, lines, encoding, source))
         else:
             log().warning("diagnostics.dropped", server=source, path=path, count=1, reason="no message")
-    return Report(tuple(dict.fromkeys(found)), text)
+    return FileDiagnostics(tuple(dict.fromkeys(found)), text)
 
 
 def _read(

@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import define
 from lsprotocol import types
 
-from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.lsp.connection import Connection
 
 
@@ -21,8 +21,8 @@ class Document:
 
 
 class Documents:
-    def __init__(self, launch: Launch, connection: Connection) -> None:
-        self._launch = launch
+    def __init__(self, resolved: ResolvedServer, connection: Connection) -> None:
+        self._resolved = resolved
         self._connection = connection
         self._versions = itertools.count(1)
         self.open: dict[str, Document] = {}  # least recently shown first
@@ -31,7 +31,7 @@ class Documents:
         """When the server was last told of something that may change its result for another file."""
 
     def uri(self, path: str) -> str:
-        return _uri(self._launch.workspace, path)
+        return _uri(self._resolved.workspace, path)
 
     def identifier(self, path: str) -> types.TextDocumentIdentifier:
         return types.TextDocumentIdentifier(self.uri(path))
@@ -48,7 +48,7 @@ class Documents:
         return True
 
     def change(self, path: str, text: str) -> None:
-        if self._launch.server.reopens:
+        if self._resolved.server.reopens:
             self.close(path)
             self._open(path, text)
             return
@@ -70,12 +70,12 @@ class Documents:
 
     def make_room(self, wanted: set[str]) -> None:
         """Close the least recently shown, so that *wanted* can be open within the limit."""
-        excess = len(self.open.keys() | wanted) - self._launch.server.max_open
+        excess = len(self.open.keys() | wanted) - self._resolved.server.max_open
         for path in [path for path in self.open if path not in wanted][: max(excess, 0)]:
             self.close(path)
 
     def _open(self, path: str, text: str) -> None:
-        language = self._launch.server.language_of(path) or ""
+        language = self._resolved.server.language_of(path) or ""
         item = types.TextDocumentItem(self.uri(path), language, self._next_version(path, text), text)
         self._connection.notify(types.TEXT_DOCUMENT_DID_OPEN, types.DidOpenTextDocumentParams(item))
 

@@ -4,27 +4,27 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
 from passive_lsp.system.state_dir import state_folder, write_private
 
 
-def prepare(launch: Launch) -> dict[str, str]:
+def prepare(resolved: ResolvedServer) -> dict[str, str]:
     """Make the folders and files that the variables name."""
-    server = launch.server
+    server = resolved.server
     variables = os.environ | server.env
     if data_folder := server.env.get("CLAUDE_PLUGIN_DATA"):
         with suppress(OSError):
             Path(data_folder).mkdir(parents=True, exist_ok=True)
     if server.user_config:
         own = Path(variables.get("XDG_CONFIG_HOME") or "~/.config").expanduser()
-        private = state_folder(launch.workspace) / "config"
+        private = state_folder(resolved.workspace) / "config"
         try:
             for name, addition in server.user_config.items():
                 write_private(private / name, f"{text_or_none(own / name) or ''}\n{addition}\n".encode())
         except OSError as error:
-            log().warning("server.config_not_written", server=launch.key, cause=str(error))
+            log().warning("server.config_not_written", server=resolved.key, cause=str(error))
         else:
             variables["XDG_CONFIG_HOME"] = str(private)
     return variables

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import frozen
 from wcmatch import glob
 
-from passive_lsp.files.scanner import Event
+from passive_lsp.files.scanner import FileEvent
 from passive_lsp.lsp.serialization import path_of
 
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB
@@ -24,7 +24,7 @@ class Watcher:
     is_absolute: bool
     kinds: int
 
-    def wants(self, file: Path, event: Event) -> bool:
+    def wants(self, file: Path, event: FileEvent) -> bool:
         if not (self.kinds & 1 << (event - 1) and file.is_relative_to(self.base)):
             return False
         name = file if self.is_absolute else file.relative_to(self.base)

@@ -11,7 +11,7 @@ from attrs import frozen
 from cachetools import FIFOCache
 from lsprotocol import types
 
-from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.file_watchers import Watcher, read_watchers
@@ -28,7 +28,7 @@ _ACKNOWLEDGED = {
 
 
 @frozen
-class Publish:
+class Publication:
     items: list[Any]
     version: int | None
     time: float
@@ -37,11 +37,13 @@ class Publish:
 class Handlers:
     """*on_publish* gets a path; *on_refresh* means that the server would now answer differently."""
 
-    def __init__(self, launch: Launch, on_publish: Callable[[str], None], on_refresh: Callable[[], None]) -> None:
-        self._launch = launch
+    def __init__(
+        self, resolved: ResolvedServer, on_publish: Callable[[str], None], on_refresh: Callable[[], None]
+    ) -> None:
+        self._resolved = resolved
         self._on_publish = on_publish
         self._on_refresh = on_refresh
-        self.published: dict[str, Publish] = {}
+        self.published: dict[str, Publication] = {}
         self.shown: Container[str] = ()
         """The open documents, which need not be on disk."""
         self.sends_versions = False
@@ -52,7 +54,7 @@ class Handlers:
         """For each token, the count of all progress that had begun when it last did."""
         self.begun = 0
         self.status: dict[str, Any] = {}
-        self.complaint = ""
+        self.health_error = ""
         """The server's own word that it cannot do its job."""
         self.activity = asyncio.Event()
 
@@ -63,11 +65,11 @@ class Handlers:
             case types.PROGRESS:
                 self._take_progress(str(params["token"]), params["value"].get("kind"))
             case types.WINDOW_LOG_MESSAGE | types.WINDOW_SHOW_MESSAGE:
-                self._look_for_complaint(str(params["message"]))
+                self._look_for_health_error(str(params["message"]))
             case "experimental/serverStatus":
                 self.status = dict(params)
-                self.complaint = str(params.get("message")) if params.get("health") == "error" else ""
-                self._look_for_complaint(str(params.get("message")))
+                self.health_error = str(params.get("message")) if params.get("health") == "error" else ""
+                self._look_for_health_error(str(params.get("message")))
         self.activity.set()
 
     def on_request(self, method: str, params: Any) -> object:
@@ -76,7 +78,7 @@ class Handlers:
             case types.WORKSPACE_CONFIGURATION:
                 return [self._section(item.get("section")) for item in params["items"]]
             case types.WORKSPACE_WORKSPACE_FOLDERS:
-                return [{"uri": self._launch.root.as_uri(), "name": self._launch.root.name}]
+                return [{"uri": self._resolved.root.as_uri(), "name": self._resolved.root.name}]
             case types.CLIENT_REGISTER_CAPABILITY:
                 for entry in params["registrations"]:
                     self._register(entry["id"], entry["method"], entry.get("registerOptions"))
@@ -100,19 +102,19 @@ class Handlers:
         self.activity.set()
 
     def _take_publish(self, params: Any) -> None:
-        path = relative_path(params["uri"], self._launch.workspace)
+        path = relative_path(params["uri"], self._resolved.workspace)
         items, version = params["diagnostics"] or [], params.get("version")
         if path is None or not isinstance(items, list):
             reason = "not a list" if path else "outside the workspace"
-            log().debug("diagnostics.dropped", server=self._launch.key, uri=params["uri"], reason=reason)
+            log().debug("diagnostics.dropped", server=self._resolved.key, uri=params["uri"], reason=reason)
             return
-        if not (path in self.published or path in self.shown or os.path.exists(self._launch.workspace / path)):  # noqa: PTH110 - Path's can raise
+        if not (path in self.published or path in self.shown or os.path.exists(self._resolved.workspace / path)):  # noqa: PTH110 - Path's can raise
             return
         version = version if isinstance(version, int) else None
         self.sends_versions |= version is not None
         earlier = self.published.get(path)
         if not (version and earlier and earlier.version and version < earlier.version):
-            self.published[path] = Publish(items, version, time.monotonic())
+            self.published[path] = Publication(items, version, time.monotonic())
             self._on_publish(path)
 
     def _take_progress(self, token: str, kind: object) -> None:
@@ -123,17 +125,17 @@ class Handlers:
         elif kind == "end":
             self.in_progress.discard(token)
 
-    def _look_for_complaint(self, message: str) -> None:
-        if self._launch.server.not_working and re.search(self._launch.server.not_working, message):
-            self.complaint = message
+    def _look_for_health_error(self, message: str) -> None:
+        if self._resolved.server.not_working and re.search(self._resolved.server.not_working, message):
+            self.health_error = message
 
     def _register(self, name: str, method: str, options: Any) -> None:
         self.registered[name] = method
         if method == types.WORKSPACE_DID_CHANGE_WATCHED_FILES:
-            self.watchers[name] = list(read_watchers(options, self._launch.root))
+            self.watchers[name] = list(read_watchers(options, self._resolved.root))
 
     def _section(self, section: str | None) -> object:
-        return _look_up(self._launch.server.settings, section) if section else self._launch.server.settings
+        return _look_up(self._resolved.server.settings, section) if section else self._resolved.server.settings
 
 
 def _look_up(settings: object, section: str) -> object:

@@ -4,13 +4,13 @@ import os
 
 from lsprotocol import types
 
-from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.locate import ResolvedServer
 
 
-def initialize_params(launch: Launch) -> types.InitializeParams:
+def initialize_params(resolved: ResolvedServer) -> types.InitializeParams:
     # Advertising pull makes most servers stop pushing, and a server that is only asked need not push at all.
-    pulls = launch.server.proof in ("auto", "pull", "tsc", "recheck")
-    listens = launch.server.proof != "tsserver"
+    pulls = resolved.server.proof in ("auto", "pull", "tsc", "recheck")
+    listens = resolved.server.proof != "tsserver"
     tags = list(types.DiagnosticTag)  # without these, unused code comes as errors rather than hints
     published = types.PublishDiagnosticsClientCapabilities(
         version_support=True, data_support=True, tag_support=types.ClientDiagnosticsTagOptions(tags)
@@ -30,10 +30,10 @@ def initialize_params(launch: Launch) -> types.InitializeParams:
     return types.InitializeParams(
         process_id=os.getpid(),
         client_info=types.ClientInfo("passive-lsp"),
-        root_uri=launch.root.as_uri(),
-        root_path=str(launch.root),
-        workspace_folders=[types.WorkspaceFolder(launch.root.as_uri(), launch.root.name)],
-        initialization_options=launch.server.initialization_options,
+        root_uri=resolved.root.as_uri(),
+        root_path=str(resolved.root),
+        workspace_folders=[types.WorkspaceFolder(resolved.root.as_uri(), resolved.root.name)],
+        initialization_options=resolved.server.initialization_options,
         capabilities=types.ClientCapabilities(
             general=types.GeneralClientCapabilities(position_encodings=["utf-32", "utf-16", "utf-8"]),
             window=types.WindowClientCapabilities(work_done_progress=True),

@@ -7,7 +7,7 @@ from typing import Any
 
 from lsprotocol import types
 
-from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import Connection, ResponseError, ServerGone
 from passive_lsp.lsp.documents import Documents
@@ -24,24 +24,24 @@ _ASK_AGAIN = (
 
 
 class Session:
-    def __init__(self, launch: Launch, handlers: Handlers) -> None:
-        self.launch = launch
+    def __init__(self, resolved: ResolvedServer, handlers: Handlers) -> None:
+        self.resolved = resolved
         self.handlers = handlers
-        self.connection = Connection(launch.key, handlers)
-        self.documents = Documents(launch, self.connection)
+        self.connection = Connection(resolved.key, handlers)
+        self.documents = Documents(resolved, self.connection)
         handlers.shown = self.documents.open
         self.capabilities: dict[str, Any] = {}
         self.version = ""
         self.is_ready = False
 
     async def start(self) -> None:
-        server = self.launch.server
-        log().info("server.starting", server=self.launch.key, command=server.command)
-        await self.connection.start(server.command, self.launch.root, prepare(self.launch))
+        server = self.resolved.server
+        log().info("server.starting", server=self.resolved.key, command=server.command)
+        await self.connection.start(server.command, self.resolved.root, prepare(self.resolved))
         try:
             async with asyncio.timeout(server.startup_timeout):
                 # Read as plain data: lsprotocol rejects the legal replies of most real servers.
-                reply = await self.connection.request(types.INITIALIZE, initialize_params(self.launch))
+                reply = await self.connection.request(types.INITIALIZE, initialize_params(self.resolved))
             self.capabilities = dict(reply["capabilities"])
         except TimeoutError:
             raise ServerGone(f"did not start within {server.startup_timeout:g} s") from None
@@ -54,7 +54,7 @@ class Session:
             params = types.DidChangeConfigurationParams(server.settings)
             self.connection.notify(types.WORKSPACE_DID_CHANGE_CONFIGURATION, params)
         self.is_ready = True
-        log().info("server.started", server=self.launch.key, version=self.version)
+        log().info("server.started", server=self.resolved.key, version=self.version)
 
     async def stop(self) -> None:
         """Polite first, but bounded."""
@@ -62,11 +62,11 @@ class Session:
         try:
             with suppress(TimeoutError, ServerGone, ResponseError):
                 if was_ready:
-                    await asyncio.wait_for(self._shut_down(), self.launch.server.shutdown_timeout)
+                    await asyncio.wait_for(self._shut_down(), self.resolved.server.shutdown_timeout)
         finally:
             self.connection.kill()
         await self.connection.closed()
-        log().info("server.stopped", server=self.launch.key)
+        log().info("server.stopped", server=self.resolved.key)
 
     async def _shut_down(self) -> None:
         await self.connection.request(types.SHUTDOWN)
@@ -76,7 +76,7 @@ class Session:
 
     @property
     def encoding(self) -> str:
-        chosen = self.launch.server.position_encoding or self.capabilities.get("positionEncoding")
+        chosen = self.resolved.server.position_encoding or self.capabilities.get("positionEncoding")
         return str(chosen) if chosen in ("utf-8", "utf-32") else "utf-16"
 
     @property

@@ -30,34 +30,34 @@ def guarded(command: Sequence[str]) -> list[str]:
     return [sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")), str(os.getpid()), *command]
 
 
-def server_pid(warden: int) -> int | None:
-    return next((process.pid for process in _below(warden)), None)
+def server_pid(reaper: int) -> int | None:
+    return next((process.pid for process in _below(reaper)), None)
 
 
-def usage(warden: int) -> Usage:
+def usage(reaper: int) -> Usage:
     memory, cpu = 0, 0.0
-    for process in _below(warden):
+    for process in _below(reaper):
         with suppress(psutil.Error):
             memory += process.memory_info().rss
             cpu += sum(process.cpu_times()[:2])
     return Usage(memory / 2**20, cpu)
 
 
-def end_tree(warden: int, *, is_alive: bool) -> None:
+def end_tree(reaper: int, *, is_alive: bool) -> None:
     """The id of a warden that has exited may only be used for its group, which keeps the id from reuse."""
     if is_alive:
-        for process in _below(warden):
+        for process in _below(reaper):
             with suppress(psutil.Error):
                 process.kill()
     with suppress(OSError):
         if sys.platform != "win32":
-            os.killpg(warden, signal.SIGKILL)
+            os.killpg(reaper, signal.SIGKILL)
         elif is_alive:
-            os.kill(warden, signal.SIGTERM)
+            os.kill(reaper, signal.SIGTERM)
 
 
-def _below(warden: int) -> list[psutil.Process]:
+def _below(reaper: int) -> list[psutil.Process]:
     try:
-        return psutil.Process(warden).children(recursive=True)
+        return psutil.Process(reaper).children(recursive=True)
     except psutil.Error:
         return []

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Sequence
 
 from attrs import define, field
 
-from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.core.attachment import NO_ENVIRONMENT
-from passive_lsp.core.diagnostic import Diagnostic, Kind, Report, Severity
-from passive_lsp.core.registry import Key
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
+from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one_line, some, tally
 from passive_lsp.files.content import decode_or_none
 from passive_lsp.files.git import GitError, Repository
-from passive_lsp.lsp.client import Client, NoAnswer
+from passive_lsp.lsp.client import LspClient, NoAnswer
 from passive_lsp.tools.answer import Answer, ToolError, as_data, cut_note
 from passive_lsp.tools.arguments import UNKNOWN_TYPE, BadPath, StrPath, inside, source_of, why_unserved
-from passive_lsp.tools.context import Desk
+from passive_lsp.tools.context import ToolContext
 
 ERRORS, NOTHING_CHECKED = 1, 2
 _BATCH = 64  # files; the conversations' own checks go between batches
@@ -23,7 +23,7 @@ _BATCH = 64  # files; the conversations' own checks go between batches
 
 @define
 class Findings:
-    reports: dict[Key, Report] = field(factory=dict)
+    reports: dict[ResultKey, FileDiagnostics] = field(factory=dict)
     skipped: dict[tuple[str, str], None] = field(factory=dict)
     """Each a path and a reason."""
 
@@ -31,8 +31,8 @@ class Findings:
         self.skipped |= {(path, reason): None for path in paths}
 
 
-async def check(desk: Desk, paths: Sequence[StrPath], limit: int) -> Answer:
-    found = await desk.steady(lambda: _examine_given(desk, paths))
+async def check(context: ToolContext, paths: Sequence[StrPath], limit: int) -> Answer:
+    found = await context.steady(lambda: _examine_given(context, paths))
     checked = sorted({key.path for key in found.reports})
     problems = [d for report in found.reports.values() for d in report.diagnostics]
     if not (checked or found.skipped):
@@ -41,20 +41,20 @@ async def check(desk: Desk, paths: Sequence[StrPath], limit: int) -> Answer:
     return _answer(problems, checked, found, limit)
 
 
-async def check_since(desk: Desk, paths: Sequence[StrPath], ref: str, limit: int) -> Answer:
+async def check_since(context: ToolContext, paths: Sequence[StrPath], ref: str, limit: int) -> Answer:
     found = Findings()
-    earlier, unknown = await desk.steady(lambda: asyncio.to_thread(_texts_at, desk, ref))
-    async with desk.observe(earlier) as survey:
+    earlier, unknown = await context.steady(lambda: asyncio.to_thread(_texts_at, context, ref))
+    async with context.observe(earlier) as survey:
         problems, unchecked = await survey()
-    scope = set(_expand(desk, paths, found))
+    scope = set(_expand(context, paths, found))
     for item in unchecked:
         found.skip([item.path], item.reason)
     unknown = [path for path in unknown if path in scope or not paths]
     found.skip(unknown, "git stores it converted, so its earlier text is not known; check it by name")
-    changed = [path for path in earlier if path in desk.paths() and (path in scope or not paths)]
+    changed = [path for path in earlier if path in context.paths() and (path in scope or not paths)]
     for path in changed:
-        if not desk.router.route(path).launches:
-            found.skip([path], why_unserved(desk.router, path))
+        if not context.router.route(path).resolved_servers:
+            found.skip([path], why_unserved(context.router, path))
     checked = sorted(set(changed) - {path for path, _ in found.skipped})
     answer = _answer([d for d in problems if d.path in scope or not paths], checked, found, limit, since=ref)
     # A commit that only touches prose or data has not failed its check.
@@ -62,40 +62,40 @@ async def check_since(desk: Desk, paths: Sequence[StrPath], ref: str, limit: int
     return answer if answer.status != NOTHING_CHECKED or should_have else Answer(answer.text, answer.data)
 
 
-async def examine(desk: Desk, paths: Iterable[str]) -> Findings:
+async def examine(context: ToolContext, paths: Iterable[str]) -> Findings:
     found = Findings()
-    shares: dict[str, tuple[Launch, list[str]]] = {}
+    shares: dict[str, tuple[ResolvedServer, list[str]]] = {}
     for path in paths:
-        route = desk.router.route(path)
+        route = context.router.route(path)
         try:
-            if route.launches or not (desk.root / path).is_file():
-                source_of(desk.root, path)
+            if route.resolved_servers or not (context.root / path).is_file():
+                source_of(context.root, path)
         except (BadPath, OSError) as error:
             found.skip([path], error.reason if isinstance(error, BadPath) else str(error.strerror))
             continue
-        for reason in route.obstacles if route.launches else [why_unserved(desk.router, path)]:
+        for reason in route.obstacles if route.resolved_servers else [why_unserved(context.router, path)]:
             found.skip([path], reason)
-        for launch in route.launches:
-            shares.setdefault(launch.key, (launch, []))[1].append(path)
-    await asyncio.gather(*(_ask(desk, launch, files, found) for launch, files in shares.values()))
+        for resolved in route.resolved_servers:
+            shares.setdefault(resolved.key, (resolved, []))[1].append(path)
+    await asyncio.gather(*(_ask(context, resolved, files, found) for resolved, files in shares.values()))
     return found
 
 
-async def _examine_given(desk: Desk, paths: Sequence[StrPath]) -> Findings:
+async def _examine_given(context: ToolContext, paths: Sequence[StrPath]) -> Findings:
     bad = Findings()
-    files = _expand(desk, paths, bad) if paths else await _edited(desk)
-    found = await examine(desk, files)
+    files = _expand(context, paths, bad) if paths else await _edited(context)
+    found = await examine(context, files)
     return Findings(found.reports, bad.skipped | found.skipped)
 
 
-def _expand(desk: Desk, paths: Sequence[StrPath], found: Findings) -> list[str]:
+def _expand(context: ToolContext, paths: Sequence[StrPath], found: Findings) -> list[str]:
     files: list[str] = []
     for given in paths:
         try:
-            path = inside(desk.root, given)
-            if not (desk.root / path).is_dir():
+            path = inside(context.root, given)
+            if not (context.root / path).is_dir():
                 files.append(path)
-            elif below := sorted(p for p in desk.paths() if path == "." or p.startswith(f"{path}/")):
+            elif below := sorted(p for p in context.paths() if path == "." or p.startswith(f"{path}/")):
                 files += below
             else:
                 raise BadPath(path, "it holds no file, or only ignored ones")
@@ -106,46 +106,48 @@ def _expand(desk: Desk, paths: Sequence[StrPath], found: Findings) -> list[str]:
     return list(dict.fromkeys(files))
 
 
-async def _edited(desk: Desk) -> list[str]:
+async def _edited(context: ToolContext) -> list[str]:
     """Without a conversation of one's own, what is uncommitted counts too."""
-    edited, is_own = desk.edited()
-    if not is_own and (repository := await asyncio.to_thread(Repository.at, desk.root)):
+    edited, is_own = context.edited()
+    if not is_own and (repository := await asyncio.to_thread(Repository.at, context.root)):
         edited |= await asyncio.to_thread(lambda: repository.changed_since(repository.commit_of("HEAD")))
-    return sorted(edited.intersection(desk.paths()))
+    return sorted(edited.intersection(context.paths()))
 
 
-async def _ask(desk: Desk, launch: Launch, paths: list[str], found: Findings) -> None:
-    size = min(_BATCH, launch.server.max_open)
+async def _ask(context: ToolContext, resolved: ResolvedServer, paths: list[str], found: Findings) -> None:
+    size = min(_BATCH, resolved.server.max_open)
     for start in range(0, len(paths), size):
-        batch, answers = paths[start : start + size], dict[str, Report]()
+        batch, answers = paths[start : start + size], dict[str, FileDiagnostics]()
 
-        async def job(client: Client, batch: list[str] = batch, answers: dict[str, Report] = answers) -> None:
+        async def job(
+            client: LspClient, batch: list[str] = batch, answers: dict[str, FileDiagnostics] = answers
+        ) -> None:
             answers.clear()
             await client.check(batch, answers.__setitem__)
 
         cause = "gave no answer"
         try:
-            await desk.use(launch, job)
+            await context.use(resolved, job)
         except NoAnswer as error:
             cause = str(error)
-        found.reports |= {Key(launch.key, p): desk.read(launch, answers[p]) for p in batch if p in answers}
+        found.reports |= {ResultKey(resolved.key, p): context.read(resolved, answers[p]) for p in batch if p in answers}
         found.skip(
-            [p for p in (batch if answers else paths[start:]) if p not in answers], f"{launch.server.name} {cause}"
+            [p for p in (batch if answers else paths[start:]) if p not in answers], f"{resolved.server.name} {cause}"
         )
         if not answers:
             return
 
 
-def _texts_at(desk: Desk, ref: str) -> tuple[dict[str, str | None], list[str]]:
+def _texts_at(context: ToolContext, ref: str) -> tuple[dict[str, str | None], list[str]]:
     """Of the files that differ now, with None for one that did not exist, and the files whose text is not known."""
-    if (repository := Repository.at(desk.root)) is None:
-        raise ToolError(f"{desk.root} is in no git repository, so there is no commit to compare with.")
+    if (repository := Repository.at(context.root)) is None:
+        raise ToolError(f"{context.root} is in no git repository, so there is no commit to compare with.")
     if (commit := repository.commit_of(ref)) is None:
         raise ToolError(f"git knows no commit {ref!r}. In a shallow clone, fetch it first.")
     try:
         blobs, paths = (
             repository.blobs_of(commit),
-            sorted(filter(desk.router.wants_text, repository.changed_since(commit))),
+            sorted(filter(context.router.wants_text, repository.changed_since(commit))),
         )
         unknown = repository.converted([path for path in paths if path in blobs])
         old = [path for path in paths if path in blobs and path not in unknown]
@@ -168,7 +170,7 @@ def skipped_lines(skipped: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def _answer(every: list[Diagnostic], checked: list[str], found: Findings, limit: int, since: str = "") -> Answer:
-    problems = by_urgency(d for d in every if d.kind is not Kind.NO_ENVIRONMENT)
+    problems = by_urgency(d for d in every if d.kind is not DiagnosticKind.NO_ENVIRONMENT)
     shown, new, after = problems[:limit], "new " if since else "", since and f" since {escaped(since)}"
     servers = sorted({key.server for key in found.reports})
     if problems:
@@ -180,7 +182,7 @@ def _answer(every: list[Diagnostic], checked: list[str], found: Findings, limit:
         how = " and what depends on that" if since else f" with {escaped(', '.join(servers))}"
         lines.append(f"Checked {what}{how}: {some(list(map(escaped, checked)))}.")
     lines += skipped_lines(found.skipped)
-    if any(d.kind is Kind.NO_ENVIRONMENT for d in every):
+    if any(d.kind is DiagnosticKind.NO_ENVIRONMENT for d in every):
         lines.append(NO_ENVIRONMENT)
     data = {
         "diagnostics": as_data(shown),

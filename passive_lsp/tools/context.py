@@ -5,17 +5,17 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.router import Router
-from passive_lsp.core.diagnostic import Diagnostic, Report
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
 from passive_lsp.core.render import Unchecked
-from passive_lsp.lsp.client import Client
+from passive_lsp.lsp.client import LspClient
 
 T = TypeVar("T")
 Survey = tuple[list[Diagnostic], list[Unchecked]]
 
 
-class Desk(Protocol):
+class ToolContext(Protocol):
     root: Path
     router: Router
     read_only: bool
@@ -32,13 +32,13 @@ class Desk(Protocol):
     async def steady(self, work: Callable[[], Awaitable[T]]) -> T:
         """Do *work* again if the files of a server that it used changed meanwhile."""
 
-    async def use(self, launch: Launch, job: Callable[[Client], Awaitable[T]]) -> T:
+    async def use(self, resolved: ResolvedServer, job: Callable[[LspClient], Awaitable[T]]) -> T:
         """Give *job* the server to itself. It may be cancelled and run again. Raises `NoAnswer`."""
 
-    def read(self, launch: Launch, report: Report) -> Report:
+    def read(self, resolved: ResolvedServer, report: FileDiagnostics) -> FileDiagnostics:
         """Apply the settings to what a server found."""
 
-    async def naming(self, launch: Launch, word: str) -> list[str]: ...
+    async def naming(self, resolved: ResolvedServer, word: str) -> list[str]: ...
 
     def observe(
         self, earlier: Mapping[str, str | None]

@@ -7,7 +7,7 @@ from lsprotocol import types
 
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import one_line
-from passive_lsp.lsp.client import Client
+from passive_lsp.lsp.client import LspClient
 from passive_lsp.tools.arguments import NAME, Position
 from passive_lsp.tools.asking import Asker
 from passive_lsp.tools.navigation import definitions_at, hover_at
@@ -19,7 +19,7 @@ _TYPE_LIMIT, _MOST_FIXES = 240, 3
 _SILENCING = re.compile(r"(?i)\b(ignore|disable|suppress|noqa|allow)\b")
 
 
-async def advise(client: Client, diagnostic: Diagnostic) -> list[str]:
+async def advise(client: LspClient, diagnostic: Diagnostic) -> list[str]:
     asker, lines = Asker(client, diagnostic.path), []
     methods = (types.TEXT_DOCUMENT_HOVER, types.TEXT_DOCUMENT_DEFINITION, types.TEXT_DOCUMENT_CODE_ACTION)
     has_hover, has_definitions, has_actions = map(asker.offers, methods)

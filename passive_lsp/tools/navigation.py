@@ -8,14 +8,14 @@ from typing import Any
 from attrs import asdict, frozen
 from lsprotocol import types
 
-from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.core.render import count, cut, escaped, one_line
 from passive_lsp.lsp.convert import read_position
 from passive_lsp.lsp.serialization import path_of, relative_path
 from passive_lsp.tools.answer import Answer, ToolError, cut_note
 from passive_lsp.tools.arguments import Position, source_of
 from passive_lsp.tools.asking import Asker, ask_first, ask_one, show_users
-from passive_lsp.tools.context import Desk
+from passive_lsp.tools.context import ToolContext
 
 _LINE_LIMIT, _HOVER_LIMIT = 160, 2000
 _KINDS = {kind.value: re.sub(r"\B(?=[A-Z])", "-", kind.name).lower() for kind in types.SymbolKind}
@@ -50,7 +50,7 @@ class Places:
 
     def at(self, uri: str, span: Any, kind: str = "", name: str = "") -> Place:
         file = path_of(uri)
-        path = relative_path(uri, self._asker.launch.workspace) or str(file or uri)
+        path = relative_path(uri, self._asker.resolved.workspace) or str(file or uri)
         lines = self._lines_of(path) if file else [""]
         line, column = read_position(span and span["start"], lines if lines != [""] else None, self._asker.encoding)
         code = lines[line - 1] if line <= len(lines) else ""
@@ -96,56 +96,56 @@ async def hover_at(asker: Asker, position: Position) -> str:
     return cut(re.sub(r"\n{3,}", "\n\n", "\n".join(plain)).strip(), _HOVER_LIMIT)
 
 
-async def definition(desk: Desk, position: Position, limit: int) -> Answer:
+async def definition(context: ToolContext, position: Position, limit: int) -> Answer:
     places = await ask_first(
-        desk, position.path, types.TEXT_DOCUMENT_DEFINITION, partial(definitions_at, position=position)
+        context, position.path, types.TEXT_DOCUMENT_DEFINITION, partial(definitions_at, position=position)
     )
     return _listing("definition", f"of {_subject(position)}", places, limit)
 
 
-async def references(desk: Desk, position: Position, limit: int) -> Answer:
+async def references(context: ToolContext, position: Position, limit: int) -> Answer:
     async def job(asker: Asker) -> tuple[list[Place], str]:
-        unseen = await show_users(desk, asker, position)
+        unseen = await show_users(context, asker, position)
         return await references_at(asker, position), unseen
 
-    places, unseen = await ask_first(desk, position.path, types.TEXT_DOCUMENT_REFERENCES, job)
+    places, unseen = await ask_first(context, position.path, types.TEXT_DOCUMENT_REFERENCES, job)
     return _listing("reference", f"to {_subject(position)}", places, limit, filter(None, [unseen]))
 
 
-async def hover(desk: Desk, position: Position) -> Answer:
-    text = await ask_first(desk, position.path, types.TEXT_DOCUMENT_HOVER, partial(hover_at, position=position))
+async def hover(context: ToolContext, position: Position) -> Answer:
+    text = await ask_first(context, position.path, types.TEXT_DOCUMENT_HOVER, partial(hover_at, position=position))
     indented = "".join(f"\n  {line}".rstrip(" ") for line in text.splitlines())
     said = f"{position} {position.name}".rstrip() + indented if text else f"Nothing is known of {_subject(position)}."
     return Answer(said, {"path": position.path, "line": position.line, "column": position.column, "hover": text})
 
 
-async def file_symbols(desk: Desk, path: str, query: str, limit: int) -> Answer:
+async def file_symbols(context: ToolContext, path: str, query: str, limit: int) -> Answer:
     async def job(asker: Asker) -> list[Place]:
         reply = await asker.ask(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, types.DocumentSymbolParams(asker.document))
         return sorted(place for place in Places(asker).of_symbols(reply) if query.lower() in place.name.lower())
 
-    source_of(desk.root, path)
-    places = await ask_first(desk, path, types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, job)
+    source_of(context.root, path)
+    places = await ask_first(context, path, types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, job)
     return _listing("symbol", f"of {escaped(path)}", places, limit)
 
 
-async def workspace_symbols(desk: Desk, folder: str, query: str, limit: int) -> Answer:
+async def workspace_symbols(context: ToolContext, folder: str, query: str, limit: int) -> Answer:
     async def job(asker: Asker) -> list[Place]:
         reply = await asker.ask(types.WORKSPACE_SYMBOL, types.WorkspaceSymbolParams(query))
         return list(Places(asker).of_symbols(reply))
 
     prefix = "" if folder == "." else f"{folder}/"
-    own = {path for path in desk.paths() if path.startswith(prefix)}
-    first_files: dict[str, tuple[Launch, str]] = {}
+    own = {path for path in context.paths() if path.startswith(prefix)}
+    first_files: dict[str, tuple[ResolvedServer, str]] = {}
     for path in sorted(own):
-        for launch in desk.router.route(path).launches:
-            if launch.server.reach == "project":
-                first_files.setdefault(launch.key, (launch, path))
+        for resolved in context.router.route(path).resolved_servers:
+            if resolved.server.reach == "project":
+                first_files.setdefault(resolved.key, (resolved, path))
     found: set[Place] = set()
     refusals = []
-    for launch, path in first_files.values():
+    for resolved, path in first_files.values():
         try:
-            found.update(await ask_one(desk, launch, path, types.WORKSPACE_SYMBOL, job))
+            found.update(await ask_one(context, resolved, path, types.WORKSPACE_SYMBOL, job))
         except ToolError as error:
             refusals.append(f"Not searched: {error}.")
     if len(refusals) == len(first_files):

@@ -8,12 +8,12 @@ from attrs import define, field
 from lsprotocol import types
 
 from passive_lsp.core.render import count, escaped, one_line, some
-from passive_lsp.lsp.client import NoAnswer, Silence
+from passive_lsp.lsp.client import NoAnswer, ServerTimeout
 from passive_lsp.lsp.serialization import to_json
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.arguments import NAME, BadPath, Position, inside
-from passive_lsp.tools.asking import Asker, Unsupported, ask_first, ask_one, lacking, launches_for, show_users
-from passive_lsp.tools.context import Desk
+from passive_lsp.tools.asking import Asker, Unsupported, ask_first, ask_one, lacking, servers_for, show_users
+from passive_lsp.tools.context import ToolContext
 from passive_lsp.tools.navigation import Place, references_at
 from passive_lsp.tools.plan import Plan
 
@@ -27,22 +27,22 @@ class Proposal:
     renamed: dict[str, str] = field(factory=dict)
 
 
-async def rename(desk: Desk, position: Position, name: str) -> Proposal:
+async def rename(context: ToolContext, position: Position, name: str) -> Proposal:
     async def job(asker: Asker) -> Proposal:
-        if unseen := await show_users(desk, asker, position):
+        if unseen := await show_users(context, asker, position):
             raise ToolError(unseen)
         params = types.RenameParams(asker.document, asker.at(position), name)
         edit = await asker.ask(types.TEXT_DOCUMENT_RENAME, params)
-        plan = Plan(desk.root, f"Rename {position.name} to {name}").add(edit or {}, asker.encoding)
+        plan = Plan(context.root, f"Rename {position.name} to {name}").add(edit or {}, asker.encoding)
         if not plan.changed:
-            raise ToolError(f"{asker.launch.server.name} finds nothing to rename at {position}.")
+            raise ToolError(f"{asker.resolved.server.name} finds nothing to rename at {position}.")
         uses = await references_at(asker, position) if asker.offers(types.TEXT_DOCUMENT_REFERENCES) else []
         left = [use.where for use in uses if _keeps_name(plan, use, position.name)]
         return Proposal([plan], [f"Left with the old name: {some(left)}."] if left else [], {position.name: name})
 
     if not name.isprintable() or name.split() != [name] or name[0].isdigit():
         raise ToolError(f"{name!r} is no name. Give one word that does not begin with a digit.")
-    return await ask_first(desk, position.path, types.TEXT_DOCUMENT_RENAME, job)
+    return await ask_first(context, position.path, types.TEXT_DOCUMENT_RENAME, job)
 
 
 def _keeps_name(plan: Plan, use: Place, name: str) -> bool:
@@ -50,50 +50,54 @@ def _keeps_name(plan: Plan, use: Place, name: str) -> bool:
     return use.path not in plan.after and name in NAME.findall(use.code)
 
 
-async def rename_file(desk: Desk, old: str, new: str) -> Proposal:
+async def rename_file(context: ToolContext, old: str, new: str) -> Proposal:
     async def job(asker: Asker) -> tuple[Any, str]:
         uri = asker.client.session.documents.uri
         params = types.RenameFilesParams([types.FileRename(uri(old), uri(new))])
         return await asker.ask(types.WORKSPACE_WILL_RENAME_FILES, params), asker.encoding
 
-    if (desk.root / old).is_symlink():
+    if (context.root / old).is_symlink():
         raise BadPath(old, "it is a link. Name the file itself")
-    old, new = inside(desk.root, old), inside(desk.root, new)
-    if old == "." or f"{new}/".startswith(f"{old}/") or (desk.root / new).exists():
+    old, new = inside(context.root, old), inside(context.root, new)
+    if old == "." or f"{new}/".startswith(f"{old}/") or (context.root / new).exists():
         raise BadPath(new, "the new name must be a free one, outside the old")
-    plan, notes = Plan(desk.root, f"Move {escaped(old)} to {escaped(new)}"), []
-    Plan(desk.root, "").move(old, new)  # refuses before any server is troubled
-    files = [path for path in sorted(desk.paths()) if path.startswith(f"{old}/")] or [old]
-    launches = {launch.key: (launch, path) for path in files for launch in desk.router.route(path).launches}
+    plan, notes = Plan(context.root, f"Move {escaped(old)} to {escaped(new)}"), []
+    Plan(context.root, "").move(old, new)  # refuses before any server is troubled
+    files = [path for path in sorted(context.paths()) if path.startswith(f"{old}/")] or [old]
+    resolved_servers = {
+        resolved.key: (resolved, path) for path in files for resolved in context.router.route(path).resolved_servers
+    }
     asked: set[str] = set()
-    for launch, path in launches.values():
-        if launch.server.reach == "project" and path not in asked:  # two servers would make each edit twice
+    for resolved, path in resolved_servers.values():
+        if resolved.server.reach == "project" and path not in asked:  # two servers would make each edit twice
             try:
-                edit, encoding = await ask_one(desk, launch, path, types.WORKSPACE_WILL_RENAME_FILES, job)
+                edit, encoding = await ask_one(context, resolved, path, types.WORKSPACE_WILL_RENAME_FILES, job)
             except Unsupported:
-                notes.append(f"Imports are not updated: {lacking([launch], types.WORKSPACE_WILL_RENAME_FILES)}.")
+                notes.append(f"Imports are not updated: {lacking([resolved], types.WORKSPACE_WILL_RENAME_FILES)}.")
             else:
                 asked.add(path)
                 plan.add(edit or {}, encoding)
-    if not launches:
+    if not resolved_servers:
         notes.append("Imports are not updated: no server covers it.")
     plan.move(old, new)
     return Proposal([plan], notes)
 
 
-async def actions(desk: Desk, position: Position) -> Proposal:
+async def actions(context: ToolContext, position: Position) -> Proposal:
     """From all of the file's servers: the linter has fixes that the type checker lacks."""
-    launches, proposal, unsupported = launches_for(desk, position.path), Proposal(), 0
-    for launch in launches:
+    resolved_servers, proposal, unsupported = servers_for(context, position.path), Proposal(), 0
+    for resolved in resolved_servers:
         try:
-            own = await ask_one(desk, launch, position.path, types.TEXT_DOCUMENT_CODE_ACTION, partial(_plans, position))
+            own = await ask_one(
+                context, resolved, position.path, types.TEXT_DOCUMENT_CODE_ACTION, partial(_plans, position)
+            )
         except Unsupported:
             unsupported += 1
         else:
             proposal.plans += own.plans
             proposal.notes += own.notes
-    if unsupported == len(launches):
-        raise Unsupported(f"{escaped(position.path)}: {lacking(launches, types.TEXT_DOCUMENT_CODE_ACTION)}.")
+    if unsupported == len(resolved_servers):
+        raise Unsupported(f"{escaped(position.path)}: {lacking(resolved_servers, types.TEXT_DOCUMENT_CODE_ACTION)}.")
     return proposal
 
 
@@ -127,7 +131,7 @@ async def _plans(position: Position, asker: Asker) -> Proposal:
             break
         edit = offer.get("edit") or await _resolved_edit(asker, offer)
         try:
-            plan = Plan(asker.launch.workspace, title_of(offer)).add(edit or {}, asker.encoding)
+            plan = Plan(asker.resolved.workspace, title_of(offer)).add(edit or {}, asker.encoding)
         except BadPath as error:
             proposal.notes.append(f"Refused: {title_of(offer)}. {error}")
         else:
@@ -143,7 +147,7 @@ async def _resolved_edit(asker: Asker, offer: dict[str, Any]) -> Any:
         return None
     try:
         return (await asker.ask(types.CODE_ACTION_RESOLVE, offer)).get("edit")
-    except Silence:
+    except ServerTimeout:
         raise
     except NoAnswer:  # offered in hope, and not possible after all
         return None

@@ -6,13 +6,13 @@ from typing import Any
 
 from passive_lsp.core.diagnostic import Diagnostic, Severity
 from passive_lsp.core.matching import pair
-from passive_lsp.core.registry import Key
+from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import count, cut, escaped, findings, some, tally
 from passive_lsp.tools import transaction
 from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, as_data, cut_note
 from passive_lsp.tools.arguments import NAME
 from passive_lsp.tools.check import ERRORS, Findings, by_urgency, examine, skipped_lines
-from passive_lsp.tools.context import Desk
+from passive_lsp.tools.context import ToolContext
 from passive_lsp.tools.plan import Plan
 from passive_lsp.tools.previews import Preview
 from passive_lsp.tools.proposals import Proposal
@@ -22,13 +22,13 @@ _FIXES_NAMED, _OTHER_FILES = 10, 200
 
 
 async def refactor(
-    desk: Desk, preview: Preview, propose: Callable[[], Awaitable[Proposal]], *, apply: bool, pick: str = ""
+    context: ToolContext, preview: Preview, propose: Callable[[], Awaitable[Proposal]], *, apply: bool, pick: str = ""
 ) -> Answer:
-    if apply and desk.read_only:
+    if apply and context.read_only:
         raise ToolError("This conversation is read-only, so it can preview a change but not apply it.")
     if apply:
         preview.refuse_if_files_changed()
-    proposal = await desk.steady(propose)
+    proposal = await context.steady(propose)
     plans = _picked(proposal.plans, pick)
     if not apply:
         preview.remember(proposal.plans)
@@ -38,7 +38,7 @@ async def refactor(
             f"Pick one action to apply: {_titles(plans)}." if plans else "There is no action to apply here."
         )
     preview.refuse_if_not_shown(plans[0])
-    return await _applied(desk, preview, plans[0], proposal)
+    return await _applied(context, preview, plans[0], proposal)
 
 
 def _picked(plans: list[Plan], pick: str) -> list[Plan]:
@@ -69,16 +69,16 @@ def _shown(plans: list[Plan], notes: list[str]) -> Answer:
     return Answer("\n".join([*lines, *notes, closing]), {"applied": False, "changes": changes, "notes": notes})
 
 
-async def _applied(desk: Desk, preview: Preview, plan: Plan, proposal: Proposal) -> Answer:
-    async with desk.observe({}) as survey:
+async def _applied(context: ToolContext, preview: Preview, plan: Plan, proposal: Proposal) -> Answer:
+    async with context.observe({}) as survey:
         await survey()
-        paths = {path for path in plan.changed if plan.before[path]}.union(sorted(desk.troubled())[:_OTHER_FILES])
-        before = await examine(desk, sorted(paths))
+        paths = {path for path in plan.changed if plan.before[path]}.union(sorted(context.troubled())[:_OTHER_FILES])
+        before = await examine(context, sorted(paths))
         await asyncio.to_thread(transaction.apply, plan)
         preview.forget()
         new, unchecked = await survey()
     moved = {old: new for new, old in plan.origins.items()}
-    after = await examine(desk, sorted({moved.get(key.path, key.path) for key in before.reports}))
+    after = await examine(context, sorted({moved.get(key.path, key.path) for key in before.reports}))
     broke, fixed = _without_reworded(by_urgency(new), _gone(before, after, moved), proposal.renamed)
     notes = proposal.notes
     shown = broke[:DEFAULT_LIMIT]
@@ -110,7 +110,7 @@ async def _applied(desk: Desk, preview: Preview, plan: Plan, proposal: Proposal)
 def _gone(before: Findings, after: Findings, moved: dict[str, str]) -> list[Diagnostic]:
     gone: set[Diagnostic] = set()
     for key, old in before.reports.items():
-        if (new := after.reports.get(Key(key.server, moved.get(key.path, key.path)))) is not None:
+        if (new := after.reports.get(ResultKey(key.server, moved.get(key.path, key.path)))) is not None:
             gone.update(set(old.diagnostics).difference(pair(old, new).values()))
     return by_urgency(gone)
 

@@ -8,7 +8,7 @@ from typing import Any
 from passive_lsp.tools import check, journal_report, navigation, proposals
 from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, check_limit
 from passive_lsp.tools.arguments import Position, StrPath, inside
-from passive_lsp.tools.context import Desk
+from passive_lsp.tools.context import ToolContext
 from passive_lsp.tools.previews import Preview
 from passive_lsp.tools.refactoring import refactor
 
@@ -20,8 +20,8 @@ Run = Callable[[Coroutine[Any, Any, Answer]], Awaitable[Answer]]
 class Tools:
     """A *position* is `path:line:column` or `path:line:name`. A question that has no answer raises `ToolError`."""
 
-    def __init__(self, new_desk: Callable[[], Desk], run: Run) -> None:
-        self._new_desk, self._run = new_desk, run
+    def __init__(self, new_context: Callable[[], ToolContext], run: Run) -> None:
+        self._new_context, self._run = new_context, run
 
     async def check(
         self, paths: Iterable[StrPath] | StrPath = (), *, since: str | None = None, limit: int = DEFAULT_LIMIT
@@ -30,70 +30,70 @@ class Tools:
         check_limit(limit)
         listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if since is None:
-            return await self._run(check.check(self._new_desk(), listed, limit))
-        return await self._run(check.check_since(self._new_desk(), listed, since, limit))
+            return await self._run(check.check(self._new_context(), listed, limit))
+        return await self._run(check.check_since(self._new_context(), listed, since, limit))
 
     async def definition(self, position: str, *, limit: int = DEFAULT_LIMIT) -> Answer:
         check_limit(limit)
-        desk = self._new_desk()
+        context = self._new_context()
         return await self._run(
-            desk.steady(lambda: navigation.definition(desk, Position.read(desk.root, position), limit))
+            context.steady(lambda: navigation.definition(context, Position.read(context.root, position), limit))
         )
 
     async def references(self, position: str, *, limit: int = DEFAULT_LIMIT) -> Answer:
         check_limit(limit)
-        desk = self._new_desk()
+        context = self._new_context()
         return await self._run(
-            desk.steady(lambda: navigation.references(desk, Position.read(desk.root, position), limit))
+            context.steady(lambda: navigation.references(context, Position.read(context.root, position), limit))
         )
 
     async def hover(self, position: str) -> Answer:
-        desk = self._new_desk()
-        return await self._run(desk.steady(lambda: navigation.hover(desk, Position.read(desk.root, position))))
+        context = self._new_context()
+        return await self._run(context.steady(lambda: navigation.hover(context, Position.read(context.root, position))))
 
     async def symbols(self, path: StrPath = ".", *, query: str = "", limit: int = DEFAULT_LIMIT) -> Answer:
         """The outline of a file, or the symbols in a folder that match *query*."""
         check_limit(limit)
-        desk = self._new_desk()
-        where = inside(desk.root, path)
-        if not os.path.isdir(desk.root / where):  # noqa: PTH112 - Path's can raise
-            return await self._run(desk.steady(lambda: navigation.file_symbols(desk, where, query, limit)))
+        context = self._new_context()
+        where = inside(context.root, path)
+        if not os.path.isdir(context.root / where):  # noqa: PTH112 - Path's can raise
+            return await self._run(context.steady(lambda: navigation.file_symbols(context, where, query, limit)))
         if not query:
             raise ToolError("Name a file for its outline, or give a part of a name to search for.")
-        return await self._run(desk.steady(lambda: navigation.workspace_symbols(desk, where, query, limit)))
+        return await self._run(context.steady(lambda: navigation.workspace_symbols(context, where, query, limit)))
 
     async def actions(self, position: str, *, pick: int | str | None = None, apply: bool = False) -> Answer:
         """The quick fixes and refactorings at a position, or on a whole `path:line`. *pick* is a number or a title."""
-        desk = self._new_desk()
+        context = self._new_context()
         return await self._run(
             refactor(
-                desk,
-                Preview(desk.root, "actions", position),
-                lambda: proposals.actions(desk, Position.read(desk.root, position, line_will_do=True)),
+                context,
+                Preview(context.root, "actions", position),
+                lambda: proposals.actions(context, Position.read(context.root, position, line_will_do=True)),
                 apply=apply,
                 pick="" if pick is None else str(pick),
             )
         )
 
     async def rename(self, position: str, name: str, *, apply: bool = False) -> Answer:
-        desk = self._new_desk()
+        context = self._new_context()
         return await self._run(
             refactor(
-                desk,
-                Preview(desk.root, "rename", position, name),
-                lambda: proposals.rename(desk, Position.read(desk.root, position), name),
+                context,
+                Preview(context.root, "rename", position, name),
+                lambda: proposals.rename(context, Position.read(context.root, position), name),
                 apply=apply,
             )
         )
 
     async def rename_file(self, old: StrPath, new: StrPath, *, apply: bool = False) -> Answer:
         """Move a file or folder, and update what imports it."""
-        desk = self._new_desk()
+        context = self._new_context()
         return await self._run(
             refactor(
-                desk,
-                Preview(desk.root, "rename_file", inside(desk.root, old), inside(desk.root, new)),
-                lambda: proposals.rename_file(desk, os.fspath(old), os.fspath(new)),
+                context,
+                Preview(context.root, "rename_file", inside(context.root, old), inside(context.root, new)),
+                lambda: proposals.rename_file(context, os.fspath(old), os.fspath(new)),
                 apply=apply,
             )
         )
@@ -103,5 +103,5 @@ class Tools:
     ) -> Answer:
         """Why the model was told or not told *about* a `path` or `path:line`. *export* gives the evidence pack."""
         return await self._run(
-            asyncio.to_thread(journal_report.log, self._new_desk().root, os.fspath(about), last, export=export)
+            asyncio.to_thread(journal_report.log, self._new_context().root, os.fspath(about), last, export=export)
         )

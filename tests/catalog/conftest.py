@@ -46,17 +46,17 @@ class Machine:
     def route(self, path, **config):
         return Router(self.catalog(**config)).route(path)
 
-    def launch(self, path, **config):
-        (launch,) = self.route(path, **config).launches
-        return launch
+    def resolved(self, path, **config):
+        (resolved,) = self.route(path, **config).resolved_servers
+        return resolved
 
     def check_servers(self, path, *keys, **config):
         route = self.route(path, **config)
-        assert [launch.key for launch in route.launches] == list(keys)
+        assert [resolved.key for resolved in route.resolved_servers] == list(keys)
         return route
 
     def check_program(self, path, program):
-        assert self.launch(path).server.command[0] == str((self.root / program).resolve())
+        assert self.resolved(path).server.command[0] == str((self.root / program).resolve())
 
 
 @pytest.fixture

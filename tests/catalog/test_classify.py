@@ -1,28 +1,30 @@
 import pytest
 
-from passive_lsp.catalog.classify import Reading
-from passive_lsp.core.diagnostic import Diagnostic, Kind, Report
+from passive_lsp.catalog.classify import DiagnosticClassifier
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
 
 ENVIRONMENT = {".venv/pyvenv.cfg": "", ".venv/lib/python3.12/site-packages/x.py": ""}
 
 
 def read(machine, config, **fields):
-    reading = Reading(machine.launch("a.py", **config), machine.catalog(**config).settings, {"shop"}.__contains__)
-    return reading.of(Report((Diagnostic(path="a.py", line=1, source="ty", **fields),))).diagnostics
+    reading = DiagnosticClassifier(
+        machine.resolved("a.py", **config), machine.catalog(**config).settings, {"shop"}.__contains__
+    )
+    return reading.of(FileDiagnostics((Diagnostic(path="a.py", line=1, source="ty", **fields),))).diagnostics
 
 
 @pytest.mark.parametrize(
     ("files", "code", "module", "kind"),
     [
-        ({}, "invalid-syntax", "", Kind.SYNTAX),
-        ({}, "missing-argument", "", Kind.PLAIN),
-        ({}, "unresolved-attribute", "", Kind.DOUBTFUL),
-        ({"ty.toml": ""}, "unresolved-attribute", "", Kind.PLAIN),
-        ({}, "unresolved-import", "flask.json", Kind.NO_ENVIRONMENT),
-        (ENVIRONMENT, "unresolved-import", "flask", Kind.DOUBTFUL),
-        ({}, "unresolved-import", "shop.gone", Kind.PLAIN),
-        ({}, "unresolved-import", ".gone", Kind.PLAIN),
-        ({}, "unresolved-import", "os.gone", Kind.PLAIN),
+        ({}, "invalid-syntax", "", DiagnosticKind.SYNTAX),
+        ({}, "missing-argument", "", DiagnosticKind.PLAIN),
+        ({}, "unresolved-attribute", "", DiagnosticKind.DOUBTFUL),
+        ({"ty.toml": ""}, "unresolved-attribute", "", DiagnosticKind.PLAIN),
+        ({}, "unresolved-import", "flask.json", DiagnosticKind.NO_ENVIRONMENT),
+        (ENVIRONMENT, "unresolved-import", "flask", DiagnosticKind.DOUBTFUL),
+        ({}, "unresolved-import", "shop.gone", DiagnosticKind.PLAIN),
+        ({}, "unresolved-import", ".gone", DiagnosticKind.PLAIN),
+        ({}, "unresolved-import", "os.gone", DiagnosticKind.PLAIN),
     ],
 )
 def test_the_table_tells_kinds_apart(machine, files, code, module, kind):

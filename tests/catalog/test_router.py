@@ -37,7 +37,7 @@ def test_use_runs_exactly_the_named_servers(machine):
 def test_ty_steps_in_for_a_missing_checker_with_a_note(machine):
     route = machine.write({"pyrightconfig.json": "{}"}).check_servers("a.py", "ty")
     assert "npm install -g pyright" in route.notes[0]
-    assert not route.launches[0].chosen
+    assert not route.resolved_servers[0].chosen
 
 
 def test_a_missing_server_is_named_only_in_its_kind_of_project_and_is_found_once_installed(machine):
@@ -47,7 +47,7 @@ def test_a_missing_server_is_named_only_in_its_kind_of_project_and_is_found_once
     assert not router.refresh([])
     machine.install("gopls")
     assert router.refresh([])
-    assert [launch.key for launch in router.route("main.go").launches] == ["gopls"]
+    assert [resolved.key for resolved in router.route("main.go").resolved_servers] == ["gopls"]
 
 
 def test_the_nearest_root_wins_unless_an_outer_one_spans_it(machine):
@@ -80,18 +80,18 @@ def test_a_relative_entry_of_path_is_not_searched(machine, monkeypatch):
 
 
 def test_a_server_is_pointed_at_its_root_s_environment(machine):
-    assert machine.launch("a.py").server.env == {}
+    assert machine.resolved("a.py").server.env == {}
     machine.write({"api/.venv/pyvenv.cfg": "", "api/.venv/lib/python3.12/site-packages/x.py": ""})
-    launch, environment = machine.launch("api/a.py"), machine.root / "api/.venv"
-    assert launch.server.env == {"VIRTUAL_ENV": str(environment)}
-    assert launch.packages == (environment / "lib/python3.12/site-packages",)
+    resolved, environment = machine.resolved("api/a.py"), machine.root / "api/.venv"
+    assert resolved.server.env == {"VIRTUAL_ENV": str(environment)}
+    assert resolved.packages == (environment / "lib/python3.12/site-packages",)
 
 
 def test_typescript_is_checked_by_the_project_s_own_compiler(machine):
     machine.install("typescript-language-server", "tsc").write({"node_modules/typescript/package.json": "{}"})
     machine.check_servers("a.ts", "tsc")
     tsserver = "node_modules/typescript/lib/tsserver.js"
-    options = machine.write({tsserver: ""}).launch("a.tsx").server.initialization_options
+    options = machine.write({tsserver: ""}).resolved("a.tsx").server.initialization_options
     assert options["tsserver"]["path"] == str(machine.root / tsserver)
 
 
@@ -102,7 +102,7 @@ def test_typescript_is_checked_by_the_project_s_own_compiler(machine):
 def test_the_whole_name_or_the_longest_suffix_gives_the_language(machine, path, language):
     languages = {".c": "c", ".C": "cpp", ".ts": "ts", ".d.ts": "types", "Dockerfile": "docker"}
     route = machine.route(path, servers={"mine": {"command": ["ty"], "languages": languages}})
-    assert [launch.server.language_of(path) for launch in route.launches] == [language] * bool(language)
+    assert [resolved.server.language_of(path) for resolved in route.resolved_servers] == [language] * bool(language)
 
 
 def test_a_plugin_s_server_replaces_the_built_in_choice_for_its_files_only(machine):
@@ -117,6 +117,6 @@ def test_a_plugin_s_server_replaces_the_built_in_choice_for_its_files_only(machi
 )
 def test_a_plugin_that_runs_a_known_program_inherits_its_proof(machine, command, proof):
     machine.install(command[0]).write(plugin(*command, settings={"ty": {"own": 1}}))
-    server = machine.launch("a.py", plugins=["../plugin"]).server
+    server = machine.resolved("a.py", plugins=["../plugin"]).server
     assert (server.proof, server.command[1:]) == (proof, tuple(command[1:]))
     assert server.settings["ty"] == {"own": 1} | ({"diagnosticMode": "workspace"} if proof == "pull" else {})

@@ -9,7 +9,7 @@ import pytest
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
-from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import read_toml
 from passive_lsp.catalog.table import assemble, built_in
 from tests.conformance.cases import CASES
@@ -51,7 +51,7 @@ def test_no_project_is_rooted_for_data_and_markup(tmp_path):
 
 def inherited(command, suffix=".x"):
     """Every entry has an install command, which therefore tells what a plugin inherited from."""
-    plugin = Server(name="mine", command=tuple(command), languages={suffix: "x"}, origin="plugin")
+    plugin = ServerConfig(name="mine", command=tuple(command), languages={suffix: "x"}, origin="plugin")
     return assemble([plugin], [])["mine"].install
 
 
@@ -83,7 +83,7 @@ def test_a_plugin_inherits_only_if_its_program_runs_the_same_server(command, nam
 def test_entries_that_share_a_program_are_told_apart(monkeypatch):
     entries = {"a": ("lint", ".a"), "b": ("check", ".b"), "c": ("check", ".c")}
     table = {
-        name: Server(name=name, command=("tool", subcommand), languages={suffix: name}, install=name)
+        name: ServerConfig(name=name, command=("tool", subcommand), languages={suffix: name}, install=name)
         for name, (subcommand, suffix) in entries.items()
     }
     monkeypatch.setattr("passive_lsp.catalog.table.built_in", lambda: table)

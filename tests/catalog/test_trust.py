@@ -18,11 +18,11 @@ def asking(machine):
 
 def test_a_project_s_server_waits_for_approval_and_then_runs_without_a_restart(asking):
     router = Router(asking.catalog())
-    assert router.route("a.x").launches == []
+    assert router.route("a.x").resolved_servers == []
     assert "passive-lsp trust" in router.route("a.x").obstacles[0]
     asking.approve()
     assert router.refresh([])
-    assert [launch.key for launch in router.route("a.x").launches] == ["own"]
+    assert [resolved.key for resolved in router.route("a.x").resolved_servers] == ["own"]
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_the_user_s_own_servers_need_no_approval(machine):
 def test_until_approval_a_known_server_runs_as_the_table_has_it(machine):
     machine.install("other").write({FILE: "[servers.ty]\ncommand = ['other']\nseverity = 'error'"})
     machine.check_program("a.py", "../beside/ty")
-    assert machine.launch("a.py").server.severity == "error"
+    assert machine.resolved("a.py").server.severity == "error"
     machine.approve().check_program("a.py", "../path/other")
 
 
@@ -102,8 +102,8 @@ def test_a_tracked_program_is_passed_over_and_the_search_goes_on(machine):
 def test_a_tracked_toolchain_is_not_handed_to_a_server(machine, file, source):
     machine.install("pyright-langserver", "typescript-language-server")
     machine.write({file: "", source: "", ".venv/pyvenv.cfg": "", "pyrightconfig.json": "{}"}).track()
-    assert str(machine.root / file) not in repr(machine.launch(source).server)
-    assert str(machine.root / file) in repr(machine.approve().launch(source).server)
+    assert str(machine.root / file) not in repr(machine.resolved(source).server)
+    assert str(machine.root / file) in repr(machine.approve().resolved(source).server)
 
 
 def test_what_is_shown_for_approval_holds_no_control_codes(machine):

@@ -6,18 +6,18 @@ import pytest
 
 from passive_lsp.core.attachment import AttachmentBuilder
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.diagnostic import Diagnostic, Kind, Report
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
 from passive_lsp.core.edits import Change
-from passive_lsp.core.registry import Key, Registry
+from passive_lsp.core.registry import Registry, ResultKey
 
 MARKS = {
-    "E": ("error", Kind.PLAIN),
-    "W": ("warning", Kind.PLAIN),
-    "H": ("hint", Kind.PLAIN),
-    "S": ("error", Kind.SYNTAX),
-    "U": ("warning", Kind.UNUSED),
-    "D": ("error", Kind.DOUBTFUL),
-    "N": ("error", Kind.NO_ENVIRONMENT),
+    "E": ("error", DiagnosticKind.PLAIN),
+    "W": ("warning", DiagnosticKind.PLAIN),
+    "H": ("hint", DiagnosticKind.PLAIN),
+    "S": ("error", DiagnosticKind.SYNTAX),
+    "U": ("warning", DiagnosticKind.UNUSED),
+    "D": ("error", DiagnosticKind.DOUBTFUL),
+    "N": ("error", DiagnosticKind.NO_ENVIRONMENT),
 }
 
 
@@ -31,7 +31,7 @@ def read_marks(marked, path="a.py"):
             severity, kind = MARKS[mark[0]]
             found = Diagnostic(path=path, line=number, column=column, severity=severity, kind=kind, message=mark[2:])
             diagnostics.append(found)
-    return Report(tuple(diagnostics), "\n".join(lines))
+    return FileDiagnostics(tuple(diagnostics), "\n".join(lines))
 
 
 class Chat:
@@ -40,12 +40,12 @@ class Chat:
     def __init__(self, old=None, **options):
         self.registry = Registry()
         self.builder = AttachmentBuilder(self.registry, **options)
-        self.baseline = self.builder.news.baseline = Baseline(swept={"toy"})
+        self.baseline = self.builder.tracker.baseline = Baseline(swept={"toy"})
         self.texts = {}
         for name, marked in (old or {}).items():
             report = read_marks(marked, f"{name}.py")
             self.texts[name] = report.text
-            self.baseline.learn(Key("toy", f"{name}.py"), report)
+            self.baseline.learn(ResultKey("toy", f"{name}.py"), report)
         self.publish(**old or {})
 
     def publish(self, server="toy", **files):

@@ -4,9 +4,9 @@ from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.diagnostic import CLEAN
 from passive_lsp.core.edits import Change
 from passive_lsp.core.matching import pair
-from passive_lsp.core.registry import Key
+from passive_lsp.core.registry import ResultKey
 
-A, B = Key("toy", "a.py"), Key("toy", "b.py")
+A, B = ResultKey("toy", "a.py"), ResultKey("toy", "b.py")
 
 
 @pytest.mark.parametrize(

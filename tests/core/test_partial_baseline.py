@@ -1,7 +1,7 @@
 import pytest
 
 from passive_lsp.core.edits import Change
-from passive_lsp.core.partial_baseline import Hindsight, without_echoes
+from passive_lsp.core.partial_baseline import PartialBaseline, without_echoes
 
 SIGNATURE = Change("lib.py", "def total(): ...", "def total(tax): ...")
 
@@ -11,8 +11,8 @@ def check(report):
     """Maps the message of each survivor that is not surely new to its verdict."""
 
     def check(marked, *despite, verdicts, config_changed=False):
-        hindsight = Hindsight.despite(despite, config_changed=config_changed)
-        old = hindsight.old_problems("a.py", report(marked), rewound=False)
+        partial_baseline = PartialBaseline.despite(despite, config_changed=config_changed)
+        old = partial_baseline.old_problems("a.py", report(marked), rewound=False)
         assert {d.message: "maybe" if d.maybe_old else "old" for d in old.diagnostics} == verdicts
 
     return check

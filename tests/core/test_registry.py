@@ -1,6 +1,6 @@
-from passive_lsp.core.registry import Key, Registry
+from passive_lsp.core.registry import Registry, ResultKey
 
-A, B = Key("one", "a.py"), Key("one", "b.py")
+A, B = ResultKey("one", "a.py"), ResultKey("one", "b.py")
 
 
 def test_an_identical_republish_changes_nothing_whatever_its_order(report):
@@ -18,7 +18,7 @@ def test_each_server_has_its_own_result(report):
     registry.publish("two", "a.py", [])
     registry.expire("two")
     assert registry.fresh(A).diagnostics == found
-    assert registry.keys_of("a.py") == [A, Key("two", "a.py")]
+    assert registry.keys_of("a.py") == [A, ResultKey("two", "a.py")]
 
 
 def test_after_a_change_each_result_waits_for_its_own_proof():

@@ -1,5 +1,5 @@
 from passive_lsp import Diagnostic, Unchecked
-from passive_lsp.core.render import MESSAGE_LIMIT, Outline, describe, render
+from passive_lsp.core.render import MESSAGE_LIMIT, AttachmentContent, describe, render
 
 
 def at(path, line, message="bad", **fields):
@@ -13,10 +13,10 @@ def test_every_part_of_an_attachment():
         *(at("cart.py", line, repeat=True) for line in (31, 30)),
     ]
     unchecked = [Unchecked("lib.rs", "loading", pending=True), Unchecked("big.py", "too large", pending=False)]
-    outline = Outline(
+    content = AttachmentContent(
         listed=listed, fixed=1, remaining=listed, older={"cart.py": 4}, unchecked=unchecked, notes=["Hm."]
     )
-    assert render(outline).splitlines() == [
+    assert render(content).splitlines() == [
         "Diagnostics: 4 new errors in 4 files",
         "cart.py:12:5 error ty(invalid-argument-type): Expected `int`",
         "shop.py:3:1 error ty: No argument for `tax`",
@@ -43,5 +43,5 @@ def test_indentation_does_not_use_up_a_message():
 
 
 def test_many_unchecked_files_are_one_short_line():
-    outline = Outline(unchecked=[Unchecked(f"{n}.go", "no gopls", pending=False) for n in range(50)])
-    assert render(outline) == "Diagnostics: Not checked: 0.go, 1.go, 2.go, 3.go, 4.go and 45 more (no gopls)."
+    content = AttachmentContent(unchecked=[Unchecked(f"{n}.go", "no gopls", pending=False) for n in range(50)])
+    assert render(content) == "Diagnostics: Not checked: 0.go, 1.go, 2.go, 3.go, 4.go and 45 more (no gopls)."

@@ -25,7 +25,7 @@ def kill(host):
     eventually(lambda: is_gone(pid))
 
 
-def exchange(host, line):
+def client(host, line):
     with socket.socket(socket.AF_UNIX) as client:
         client.connect(socket_path(str(host.agent.root)))
         client.sendall(line + b"\n")
@@ -126,7 +126,7 @@ def test_it_exits_when_idle(host):
 
 def test_another_build_replaces_it(host):
     before = host.start().status()["pid"]
-    assert exchange(host, json.dumps({"op": "hook", "build": "newer", "seconds": 5}).encode()) == b""
+    assert client(host, json.dumps({"op": "hook", "build": "newer", "seconds": 5}).encode()) == b""
     host.break_the_caller()
     assert CALLER in host.after_tool()
     assert host.status()["pid"] != before
@@ -134,8 +134,8 @@ def test_another_build_replaces_it(host):
 
 def test_a_bad_request_is_refused_and_harms_nothing(host):
     pid = host.start().status()["pid"]
-    assert b"at most" in exchange(host, b"x" * (MAX_REQUEST_BYTES + 1))
-    assert b"error" in exchange(host, b"[]")
+    assert b"at most" in client(host, b"x" * (MAX_REQUEST_BYTES + 1))
+    assert b"error" in client(host, b"[]")
     assert host.status()["pid"] == pid
 
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from passive_lsp.files.scanner import Tree
+from passive_lsp.files.scanner import Scanner
 
 
 class Folder:
@@ -29,7 +29,7 @@ class Folder:
         return self
 
     def new_tree(self, below="", exclude=(), *, watch):
-        self.trees.append(Tree(self.root / below, lambda path: path.endswith(".py"), exclude, watch=watch))
+        self.trees.append(Scanner(self.root / below, lambda path: path.endswith(".py"), exclude, watch=watch))
         return self.trees[-1]
 
     def check_scan(self, changes, **options):
@@ -48,7 +48,7 @@ def folder(request, tmp_path, monkeypatch):
     folder = Folder(tmp_path / "project", watch=request.param == "watched")
     yield folder
     for tree in folder.trees:
-        tree.census.close()
+        tree.stats.close()
 
 
 @pytest.fixture(params=["git", "no git"])

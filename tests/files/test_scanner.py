@@ -5,7 +5,7 @@ import os
 import pytest
 
 from passive_lsp.files.content import MAX_SOURCE_BYTES
-from passive_lsp.files.scanner import Event
+from passive_lsp.files.scanner import FileEvent
 
 
 def test_each_kind_of_edit_is_found_once(project):
@@ -15,10 +15,10 @@ def test_each_kind_of_edit_is_found_once(project):
         {"changed.py": ("old", "new"), "deleted.py": ("gone", None), "sub/created.py": (None, "born")}
     )
     assert scan.events == {
-        "changed.py": Event.CHANGED,
-        "deleted.py": Event.DELETED,
-        "sub/created.py": Event.CREATED,
-        "notes.txt": Event.CREATED,
+        "changed.py": FileEvent.CHANGED,
+        "deleted.py": FileEvent.DELETED,
+        "sub/created.py": FileEvent.CREATED,
+        "notes.txt": FileEvent.CREATED,
     }
     assert folder.check_scan({}).events == {}
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from passive_lsp.files.scanner import Event
+from passive_lsp.files.scanner import FileEvent
 from passive_lsp.lsp.file_watchers import read_watchers
 
 ROOT = Path("/home/.me/[shop]")
@@ -26,15 +26,17 @@ def watcher(pattern, **fields):
     ],
 )
 def test_patterns(pattern, wanted, unwanted):
-    assert watcher(pattern).wants(ROOT / wanted, Event.CHANGED)
-    assert not watcher(pattern).wants(ROOT / unwanted, Event.CHANGED)
+    assert watcher(pattern).wants(ROOT / wanted, FileEvent.CHANGED)
+    assert not watcher(pattern).wants(ROOT / unwanted, FileEvent.CHANGED)
 
 
-@pytest.mark.parametrize(("kind", "events"), [(None, list(Event)), (0, []), (2, [Event.CHANGED]), (4, [Event.DELETED])])
+@pytest.mark.parametrize(
+    ("kind", "events"), [(None, list(FileEvent)), (0, []), (2, [FileEvent.CHANGED]), (4, [FileEvent.DELETED])]
+)
 def test_kinds(kind, events):
-    assert [event for event in Event if watcher("**", kind=kind).wants(ROOT / "a.py", event)] == events
+    assert [event for event in FileEvent if watcher("**", kind=kind).wants(ROOT / "a.py", event)] == events
 
 
 @pytest.mark.parametrize("pattern", ["{a,b}" * 40, "*a" * 40 + "b", "**/a/" * 40 + "b"])
 def test_a_pattern_that_would_take_for_ever_wants_every_file(pattern):
-    assert watcher(pattern).wants(ROOT / ("a" * 100), Event.CHANGED)
+    assert watcher(pattern).wants(ROOT / ("a" * 100), FileEvent.CHANGED)

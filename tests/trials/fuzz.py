@@ -178,9 +178,9 @@ class NoProcess:
 
 
 def protocol(folder):
-    from passive_lsp.catalog.locate import Launch
-    from passive_lsp.catalog.server import Server
-    from passive_lsp.files.scanner import Event
+    from passive_lsp.catalog.locate import ResolvedServer
+    from passive_lsp.catalog.server import ServerConfig
+    from passive_lsp.files.scanner import FileEvent
     from passive_lsp.lsp import connection
     from passive_lsp.lsp.connection import ResponseError, ServerGone
     from passive_lsp.lsp.framing import encode
@@ -188,11 +188,13 @@ def protocol(folder):
     from passive_lsp.lsp.session import Session
 
     connection.end_tree = lambda pid, is_alive: None  # there is no process to end
-    server = Server(name="x", command=("x",), languages={".x": "x"}, settings={"a": {"b": 1}}, not_working="broken")
-    launch = Launch(server=server, workspace=Path("/project"), root=Path("/project"), chosen=True)
+    server = ServerConfig(
+        name="x", command=("x",), languages={".x": "x"}, settings={"a": {"b": 1}}, not_working="broken"
+    )
+    resolved = ResolvedServer(server=server, workspace=Path("/project"), root=Path("/project"), chosen=True)
 
     async def hear(data):
-        session = Session(launch, Handlers(launch, lambda path: None, lambda: None))
+        session = Session(resolved, Handlers(resolved, lambda path: None, lambda: None))
         session.connection.connection_made(NoProcess())
         question = asyncio.create_task(session.connection.request("question"))
         await asyncio.sleep(0)
@@ -201,7 +203,7 @@ def protocol(folder):
             session.connection.pipe_data_received(1, piece)
         for watchers in session.handlers.watchers.values():
             for watcher in watchers:
-                watcher.wants(launch.root / f"{'a' * 40}.x", Event.CHANGED)
+                watcher.wants(resolved.root / f"{'a' * 40}.x", FileEvent.CHANGED)
         session.documents.show("a.x", "text")
         question.cancel()
         with suppress(asyncio.CancelledError, ResponseError, ServerGone):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from passive_lsp.daemon.client import Exchange
+from passive_lsp.daemon.client import DaemonClient
 from tests.agent import PATIENCE
 
 
@@ -35,15 +35,15 @@ def hook_request(moment, edited=()):
 
 def hook(root, moment):
     """What a hook process does, without the cost of starting one. Returns the text, which may be empty."""
-    with Exchange(str(root), PATIENCE) as exchange:
-        if text := exchange.ask(hook_request(moment)).get("text", ""):
-            exchange.confirm()
+    with DaemonClient(str(root), PATIENCE) as client:
+        if text := client.ask(hook_request(moment)).get("text", ""):
+            client.confirm()
     return text
 
 
 def daemon_status(root):
-    with Exchange(str(root), PATIENCE) as exchange:
-        return exchange.ask({"op": "status"})
+    with DaemonClient(str(root), PATIENCE) as client:
+        return client.ask({"op": "status"})
 
 
 def verdict(missed):

@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 
 from passive_lsp import Workspace
-from passive_lsp.daemon.client import Exchange
+from passive_lsp.daemon.client import DaemonClient
 from passive_lsp.daemon.stop import stop
 from tests.agent import PATIENCE
 from tests.trials.stage import daemon_status, hook, hook_request, write_user_settings
@@ -79,12 +79,12 @@ class Daemon:
 
     def _exchange(self, *, gives_up):
         edited, self._edited = self._edited, []
-        with Exchange(str(self._root), PATIENCE) as exchange:
-            text = exchange.ask(hook_request("tools", edited)).get("text", "")
+        with DaemonClient(str(self._root), PATIENCE) as client:
+            text = client.ask(hook_request("tools", edited)).get("text", "")
             if gives_up:
                 return None
             with suppress(ConnectionError):
                 if text:
-                    exchange.confirm()
+                    client.confirm()
                 return text, True
         return text, False

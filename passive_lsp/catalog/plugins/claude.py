@@ -9,7 +9,7 @@ from typing import Any
 
 from attrs import define, field
 
-from passive_lsp.catalog.plugins.documents import BAD_INPUT, Unreadable, object_at, read_optional
+from passive_lsp.catalog.plugins.documents import BAD_INPUT, InvalidDocument, object_at, read_optional
 from passive_lsp.catalog.plugins.marketplace import Marketplace
 from passive_lsp.catalog.plugins.plugin import Declaration, Plugin, folder_name, metadata_file
 from passive_lsp.catalog.plugins.result import Plugins, merge, skip
@@ -23,7 +23,7 @@ def load_claude_plugins(project: Path) -> Plugins:
         # Without these two there is no telling what the user has enabled.
         settings = read_optional(user_settings)
         installed = object_at(read_optional(index), "plugins")
-    except Unreadable as error:
+    except InvalidDocument as error:
         return error.skipped
     return _Store(index.parent, project, settings).load(installed)
 
@@ -69,7 +69,7 @@ class _Store:
             if not (plugin.root.is_dir() or plugin.listing.fields.get("lspServers")):
                 return skip(self.index, plugin_id, f"its folder {plugin.root} is gone. {REINSTALL}")
             return plugin.load(self.project)
-        except Unreadable as error:
+        except InvalidDocument as error:
             return error.skipped
         except BAD_INPUT as error:
             return skip(self.index, plugin_id, f"{error}. {REINSTALL}")
@@ -122,7 +122,7 @@ class _Store:
         if file not in self._marketplaces:
             try:
                 self._marketplaces[file] = Marketplace.read(file)
-            except Unreadable as error:
+            except InvalidDocument as error:
                 self._marketplaces[file] = None
                 self._problems.append(error.skipped)
         return self._marketplaces[file]
@@ -131,7 +131,7 @@ class _Store:
         if file not in self._documents:
             try:
                 self._documents[file] = read_optional(file)
-            except Unreadable as error:
+            except InvalidDocument as error:
                 self._documents[file] = {}
                 self._problems.append(error.skipped)
         return self._documents[file]

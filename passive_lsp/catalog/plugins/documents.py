@@ -10,7 +10,7 @@ from passive_lsp.catalog.plugins.result import Plugins, skip
 BAD_INPUT = (OSError, ValueError, RuntimeError)
 
 
-class Unreadable(Exception):
+class InvalidDocument(Exception):
     def __init__(self, path: Path, reason: str) -> None:
         super().__init__(reason)
         self.skipped: Plugins = skip(path, "", reason)
@@ -21,22 +21,22 @@ def read_object(path: Path) -> dict[str, Any]:
         document = json.loads(path.read_bytes())
     except json.JSONDecodeError as error:
         cause = f"invalid JSON at line {error.lineno}, column {error.colno} ({error.msg})"
-        raise Unreadable(path, f"{cause}. Correct it; JSON has no comments or trailing commas.") from error
+        raise InvalidDocument(path, f"{cause}. Correct it; JSON has no comments or trailing commas.") from error
     except UnicodeDecodeError as error:
-        raise Unreadable(path, f"byte {error.start} is not {error.encoding}. Save it as UTF-8.") from error
+        raise InvalidDocument(path, f"byte {error.start} is not {error.encoding}. Save it as UTF-8.") from error
     except OSError as error:
-        raise Unreadable(path, f"{error.strerror}. Check the path and its permissions.") from error
+        raise InvalidDocument(path, f"{error.strerror}. Check the path and its permissions.") from error
     except BAD_INPUT as error:
-        raise Unreadable(path, f"{error}. Check the path and the file's content.") from error
+        raise InvalidDocument(path, f"{error}. Check the path and the file's content.") from error
     if not isinstance(document, dict):
-        raise Unreadable(path, "the file must hold one JSON object, {...}.")
+        raise InvalidDocument(path, "the file must hold one JSON object, {...}.")
     return document
 
 
 def read_optional(path: Path) -> dict[str, Any]:
     try:
         return read_object(path)
-    except Unreadable as error:
+    except InvalidDocument as error:
         if isinstance(error.__cause__, FileNotFoundError):
             return {}
         raise

@@ -12,12 +12,12 @@ from attrs import frozen
 from passive_lsp.catalog.plugins.documents import BAD_INPUT
 from passive_lsp.catalog.plugins.result import Plugins, Skipped
 from passive_lsp.catalog.plugins.variables import Variables
-from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.system.paths import uri_to_path
 
 
 @frozen
-class Kind:
+class ValueType:
     expected: str
     accepts: Callable[[Any], bool]
 
@@ -36,19 +36,19 @@ def _is_json_object(value: Any) -> bool:
     return isinstance(value, dict) and bool(json.dumps(value, allow_nan=False, ensure_ascii=False).encode())
 
 
-PROGRAM = Kind("a program's name or path, as one string", lambda v: _is_text(v) and bool(v.strip()))
-FOLDER = Kind("a folder's path", _is_text)
-ARGUMENTS = Kind("a list of strings without NUL", lambda v: isinstance(v, list) and all(map(_is_text, v)))
-ENVIRONMENT = Kind("a map from names to strings without NUL", lambda v: _is_text_map(v, not_in_keys="="))
-LANGUAGES = Kind(
+PROGRAM = ValueType("a program's name or path, as one string", lambda v: _is_text(v) and bool(v.strip()))
+FOLDER = ValueType("a folder's path", _is_text)
+ARGUMENTS = ValueType("a list of strings without NUL", lambda v: isinstance(v, list) and all(map(_is_text, v)))
+ENVIRONMENT = ValueType("a map from names to strings without NUL", lambda v: _is_text_map(v, not_in_keys="="))
+LANGUAGES = ValueType(
     'a map from suffixes or file names to language ids, such as {".py": "python"}',
     lambda v: bool(v) and _is_text_map(v, not_in_keys="*/"),
 )
-OBJECT = Kind("an object of JSON values", _is_json_object)
-MILLISECONDS = Kind("a positive number of milliseconds", lambda v: type(v) in (int, float) and 0 < v < 2**53)
-COUNT = Kind("a whole number, 0 or more", lambda v: type(v) is int and v >= 0)
-FLAG = Kind("true or false", lambda v: isinstance(v, bool))
-TRANSPORT = Kind('"stdio" or "socket"', lambda v: v in ("stdio", "socket"))
+OBJECT = ValueType("an object of JSON values", _is_json_object)
+MILLISECONDS = ValueType("a positive number of milliseconds", lambda v: type(v) in (int, float) and 0 < v < 2**53)
+COUNT = ValueType("a whole number, 0 or more", lambda v: type(v) is int and v >= 0)
+FLAG = ValueType("true or false", lambda v: isinstance(v, bool))
+TRANSPORT = ValueType('"stdio" or "socket"', lambda v: v in ("stdio", "socket"))
 
 # From a plugin's field to ours. Where two spellings are both given, the later one here wins.
 FIELDS = {
@@ -87,7 +87,7 @@ def load_entries(entries: Mapping[Any, Any], origin: str, variables: Variables) 
     return Plugins(tuple(servers), tuple(skipped))
 
 
-def _server(name: Any, entry: Any, origin: str, variables: Variables) -> Server:
+def _server(name: Any, entry: Any, origin: str, variables: Variables) -> ServerConfig:
     if not (isinstance(name, str) and name.strip() and name.isprintable()):
         raise ValueError("a server's name must be one line of text. Rename it.")
     if not isinstance(entry, Mapping):
@@ -100,7 +100,7 @@ def _server(name: Any, entry: Any, origin: str, variables: Variables) -> Server:
         fields.setdefault("workspace_folder", _folder_of(root_uri, variables.project))
     fields["command"] = (_program(fields["command"], variables.root), *fields.pop("args", ()))
     fields["env"] = fields.get("env", {}) | variables.exported
-    return Server(name=name, origin=origin, plugin_root=str(variables.root), **fields)
+    return ServerConfig(name=name, origin=origin, plugin_root=str(variables.root), **fields)
 
 
 def _read_fields(entry: Mapping[Any, Any], variables: Variables) -> dict[str, Any]:

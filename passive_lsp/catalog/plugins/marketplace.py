@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import frozen
 
-from passive_lsp.catalog.plugins.documents import BAD_INPUT, Unreadable, object_at, read_object
+from passive_lsp.catalog.plugins.documents import BAD_INPUT, InvalidDocument, object_at, read_object
 from passive_lsp.catalog.plugins.plugin import METADATA, Declaration, Plugin
 from passive_lsp.catalog.plugins.result import Plugins, merge, skip
 
@@ -22,7 +22,7 @@ class Marketplace:
     def read(cls, file: Path) -> "Marketplace":
         document = read_object(file)
         if not isinstance(entries := document.get("plugins"), list):
-            raise Unreadable(file, '"plugins" must be a list of plugin entries.')
+            raise InvalidDocument(file, '"plugins" must be a list of plugin entries.')
         return cls(file, entries, str(object_at(document, "metadata").get("pluginRoot") or ""))
 
     def entry(self, name: str) -> dict[str, Any]:

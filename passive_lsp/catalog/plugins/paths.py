@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from passive_lsp.catalog.plugins.documents import BAD_INPUT, Unreadable
+from passive_lsp.catalog.plugins.documents import BAD_INPUT, InvalidDocument
 from passive_lsp.catalog.plugins.marketplace import Marketplace, root_of
 from passive_lsp.catalog.plugins.plugin import Declaration, Plugin, load_file, metadata_file
 from passive_lsp.catalog.plugins.result import Plugins, merge, skip
@@ -37,7 +37,7 @@ def _load_folder(folder: Path, project: Path) -> Plugins:
         return itself.load(project)
     try:
         marketplace = Marketplace.read(file)
-    except Unreadable as error:
+    except InvalidDocument as error:
         return merge(error.skipped, itself.load(project))
     if folder in map(marketplace.folder_of, marketplace.entries):
         return marketplace.load(project)
@@ -51,10 +51,10 @@ def _load_json(file: Path, project: Path) -> Plugins:
     if file.name == "marketplace.json":
         try:
             return Marketplace.read(file).load(project)
-        except Unreadable as error:
+        except InvalidDocument as error:
             return error.skipped
     try:
         manifest, problems = plugin.manifest(), Plugins()
-    except Unreadable as error:
+    except InvalidDocument as error:
         manifest, problems = Declaration(), error.skipped
     return merge(problems, load_file(file, plugin.variables(project, manifest)))

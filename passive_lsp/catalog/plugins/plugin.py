@@ -10,7 +10,7 @@ from typing import Any
 from attrs import field, frozen
 from platformdirs import user_data_path
 
-from passive_lsp.catalog.plugins.documents import Unreadable, object_at, read_object, read_optional
+from passive_lsp.catalog.plugins.documents import InvalidDocument, object_at, read_object, read_optional
 from passive_lsp.catalog.plugins.entry import load_entries
 from passive_lsp.catalog.plugins.result import Plugins, skip
 from passive_lsp.catalog.plugins.variables import Variables
@@ -56,7 +56,7 @@ class Plugin:
         """Within a plugin a name means one server: the listing's, else the manifest's, else `.lsp.json`'s."""
         try:
             manifest, parts = self.manifest(), []
-        except Unreadable as error:
+        except InvalidDocument as error:
             manifest, parts = Declaration(), [error.skipped]
         variables = self.variables(project, manifest)
         listed_alone = self.listing.fields.get("strict") is False and self.listing.fields.get("lspServers")
@@ -80,7 +80,7 @@ def folder_name(plugin_id: str) -> str:
 def load_file(path: Path, variables: Variables) -> Plugins:
     try:
         return load_entries(read_object(path), str(path), variables)
-    except Unreadable as error:
+    except InvalidDocument as error:
         return error.skipped
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import asdict, evolve, frozen
 
 from passive_lsp.catalog.plugins.variables import DATA, ROOT, map_strings
-from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.server import ServerConfig
 
 
 @frozen
@@ -23,7 +23,7 @@ class Skipped:
 
 @frozen
 class Plugins:
-    servers: tuple[Server, ...] = ()
+    servers: tuple[ServerConfig, ...] = ()
     skipped: tuple[Skipped, ...] = ()
 
 
@@ -33,7 +33,7 @@ def skip(origin: object, name: str, reason: object) -> Plugins:
 
 def merge(*loaded: Plugins) -> Plugins:
     """Drop duplicates. A different server with a taken name becomes `name#2`, `name#3` and so on."""
-    servers: dict[str, Server] = {}
+    servers: dict[str, ServerConfig] = {}
     seen: list[Any] = []
     for server in chain.from_iterable(plugins.servers for plugins in loaded):
         if (definition := _definition(server)) in seen:
@@ -46,11 +46,11 @@ def merge(*loaded: Plugins) -> Plugins:
     return Plugins(tuple(servers.values()), tuple(skipped))
 
 
-def _given_name(server: Server) -> str:
+def _given_name(server: ServerConfig) -> str:
     return server.name.partition("#")[0]
 
 
-def _definition(server: Server) -> Any:
+def _definition(server: ServerConfig) -> Any:
     """The server without the traces of where it was found."""
     env = {key: value for key, value in server.env.items() if key not in (ROOT, DATA)}
     fields = asdict(evolve(server, name=_given_name(server), env=env, origin="", plugin_root=""))

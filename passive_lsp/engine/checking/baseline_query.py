@@ -5,25 +5,27 @@ from contextlib import suppress
 
 from attrs import field, frozen
 
-from passive_lsp.core.diagnostic import CLEAN, Report
-from passive_lsp.engine.checking.scope import Territory
-from passive_lsp.lsp.client import Client, NoAnswer
+from passive_lsp.core.diagnostic import CLEAN, FileDiagnostics
+from passive_lsp.engine.checking.scope import ServerScope
+from passive_lsp.lsp.client import LspClient, NoAnswer
 
 
 @frozen
-class Rewind:
+class BaselineQuery:
     """One question to the server about the past."""
 
     paths: Sequence[str] = field(eq=tuple)
     texts: Mapping[str, str] = field(hash=False)
     sweep: bool
 
-    async def ask(self, client: Client, territory: Territory, read: Callable[[Report], Report]) -> dict[str, Report]:
+    async def ask(
+        self, client: LspClient, territory: ServerScope, read: Callable[[FileDiagnostics], FileDiagnostics]
+    ) -> dict[str, FileDiagnostics]:
         server = territory.server
-        past: dict[str, Report] = {}
+        past: dict[str, FileDiagnostics] = {}
         asked = [p for p in self.paths if server.language_of(p) and (server.rewind == "project" or p in self.texts)]
 
-        def keep(path: str, report: Report) -> None:
+        def keep(path: str, report: FileDiagnostics) -> None:
             if (path in asked or self.sweep) and (path in self.texts or territory.reports_on(path)):
                 past[path] = read(report)
 

@@ -9,25 +9,25 @@ from typing import Any
 
 from attrs import frozen
 
-from passive_lsp.core.diagnostic import Report
-from passive_lsp.engine.checking.baseline_collector import Learner
-from passive_lsp.engine.checking.baseline_query import Rewind
-from passive_lsp.engine.context import Site
-from passive_lsp.engine.state import Memory
+from passive_lsp.core.diagnostic import FileDiagnostics
+from passive_lsp.engine.checking.baseline_collector import BaselineCollector
+from passive_lsp.engine.checking.baseline_query import BaselineQuery
+from passive_lsp.engine.context import EngineContext
+from passive_lsp.engine.state import ConversationState
 from passive_lsp.log import log
 
 
 @frozen
-class Tutor:
-    _site: Site
-    _learner_of: Callable[[Memory], Learner | None]
-    _ask: Callable[[Rewind], Awaitable[dict[str, Report]]]
+class BaselineScheduler:
+    _site: EngineContext
+    _learner_of: Callable[[ConversationState], BaselineCollector | None]
+    _ask: Callable[[BaselineQuery], Awaitable[dict[str, FileDiagnostics]]]
     _generation: Callable[[], int]
 
     def next_lesson(self, *, swept: bool) -> Callable[[], Coroutine[Any, Any, None]] | None:
         if any(learner.can_learn_from_present(swept=swept) for learner in self._learners()):
             return partial(self._learn_from_present, swept=swept)
-        rewinds: list[tuple[Learner, Rewind]] = []
+        rewinds: list[tuple[BaselineCollector, BaselineQuery]] = []
         for learner in self._learners():
             if wanted := learner.wanted():
                 rewinds += [(learner, rewind) for rewind in learner.plan(wanted)]
@@ -42,9 +42,9 @@ class Tutor:
             if learner.can_learn_from_present(swept=swept):
                 learner.learn_from_present(swept=swept)
 
-    async def _rewind(self, rewinds: list[tuple[Learner, Rewind]]) -> None:
+    async def _rewind(self, rewinds: list[tuple[BaselineCollector, BaselineQuery]]) -> None:
         generation = self._generation()
-        pasts: dict[Rewind, dict[str, Report]] = {}  # conversations that began together ask the same
+        pasts: dict[BaselineQuery, dict[str, FileDiagnostics]] = {}  # conversations that began together ask the same
         for _, rewind in rewinds:
             if rewind.texts and rewind not in pasts and generation == self._generation():
                 pasts[rewind] = await self._ask(rewind)
@@ -52,8 +52,8 @@ class Tutor:
         for learner, rewind in rewinds if generation == self._generation() else ():
             learner.learn(rewind, pasts.get(rewind, {}))
             log().debug(
-                "baseline.learnt", server=learner.launch.key, files=len(rewind.paths), rewound=len(rewind.texts)
+                "baseline.learnt", server=learner.resolved.key, files=len(rewind.paths), rewound=len(rewind.texts)
             )
 
-    def _learners(self) -> Iterator[Learner]:
+    def _learners(self) -> Iterator[BaselineCollector]:
         return filter(None, map(self._learner_of, self._site.memories))

@@ -5,55 +5,55 @@ from collections import ChainMap
 from functools import partial
 from itertools import islice
 
-from passive_lsp.catalog.locate import Launch
+from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.core.edits import Change
 from passive_lsp.core.render import Unchecked
-from passive_lsp.engine.checking.baseline_collector import Learner
+from passive_lsp.engine.checking.baseline_collector import BaselineCollector
 from passive_lsp.engine.checking.jobs import Step, Steps
-from passive_lsp.engine.checking.publisher import Results
-from passive_lsp.engine.checking.queue import MAX_CHANGED_FILES, Agenda
-from passive_lsp.engine.checking.requests import Errands
-from passive_lsp.engine.checking.scope import Territory
+from passive_lsp.engine.checking.publisher import ResultPublisher
+from passive_lsp.engine.checking.queue import MAX_CHANGED_FILES, WorkQueue
+from passive_lsp.engine.checking.requests import RequestQueue
+from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.supervisor import Supervisor
-from passive_lsp.engine.context import Site
-from passive_lsp.engine.state import Memory
+from passive_lsp.engine.context import EngineContext
+from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.packages import PackageFolders
-from passive_lsp.files.scanner import Event, Scan
+from passive_lsp.files.scanner import FileEvent, ScanResult
 from passive_lsp.log import log
-from passive_lsp.lsp.client import Client
+from passive_lsp.lsp.client import LspClient
 from passive_lsp.lsp.connection import ServerGone
 
 
 class Checker:
-    def __init__(self, launch: Launch, site: Site) -> None:
-        self.key = launch.key
+    def __init__(self, resolved: ResolvedServer, site: EngineContext) -> None:
+        self.key = resolved.key
         self._site = site
         self._wake = asyncio.Event()
-        self.supervisor = Supervisor(launch, site, self._make_client, self._wake.set, self._retry)
-        self.territory = Territory(launch, site.router, site.tree)
-        self.packages = PackageFolders(launch.packages)
-        self.agenda = Agenda()
-        self.errands = Errands(self.nudge)
+        self.supervisor = Supervisor(resolved, site, self._make_client, self._wake.set, self._retry)
+        self.territory = ServerScope(resolved, site.router, site.tree)
+        self.packages = PackageFolders(resolved.packages)
+        self.agenda = WorkQueue()
+        self.errands = RequestQueue(self.nudge)
         self.is_idle = True
-        self.results = Results(self.key, site, lambda: self.territory)
+        self.results = ResultPublisher(self.key, site, lambda: self.territory)
         self._step: asyncio.Task[None] | None = None
         self._task = asyncio.create_task(self._work(), name=f"passive-lsp {self.key}")
 
     @property
-    def launch(self) -> Launch:
-        return self.supervisor.launch
+    def resolved(self) -> ResolvedServer:
+        return self.supervisor.resolved
 
-    def notice(self, scan: Scan) -> None:
+    def notice(self, scan: ScanResult) -> None:
         """Take in a scan. The conversations have recorded it already."""
         if self.supervisor.client:
             self.supervisor.client.notice(scan.folders | scan.events)
-        if set(scan.events.values()) - {Event.CHANGED}:  # an import may name an own module now
+        if set(scan.events.values()) - {FileEvent.CHANGED}:  # an import may name an own module now
             self.results.read_anew()
         if any(map(self.territory.changes_config, scan.changes.values())):
-            self.restart(self.launch)
+            self.restart(self.resolved)
         if sources := list(filter(self.territory.is_source, scan.changes)):
             if self.supervisor.deserves_another_chance:
-                self.restart(self.launch)
+                self.restart(self.resolved)
             self._expire(sources)
         for path in sources:
             self.territory.note_change(path)
@@ -76,16 +76,16 @@ class Checker:
     def _follow(self) -> None:
         self.agenda.near |= dict.fromkeys(sorted(self.results.followed()))
 
-    def survey(self, launch: Launch) -> None:
+    def survey(self, resolved: ResolvedServer) -> None:
         """The router has changed its mind, so the files of this server may be others."""
-        self.territory = self.territory.successor(launch)
+        self.territory = self.territory.successor(resolved)
         self.results.read_anew()
 
-    def restart(self, launch: Launch) -> None:
+    def restart(self, resolved: ResolvedServer) -> None:
         """Servers take seconds to apply new configuration or packages, and give no sign; a new one is sure."""
-        if launch.packages != self.launch.packages:
-            self.packages = PackageFolders(launch.packages)
-        self.supervisor.restart(launch)
+        if resolved.packages != self.resolved.packages:
+            self.packages = PackageFolders(resolved.packages)
+        self.supervisor.restart(resolved)
         self._expire(None)
         edited = (p for m in self._site.memories for p in m.edits.changes if self.territory.owns(p))
         self.agenda.edited |= dict.fromkeys(islice(edited, MAX_CHANGED_FILES))
@@ -100,23 +100,23 @@ class Checker:
         """At a stop, a server sweeps if it can, and else checks whatever may import the edited files."""
         if sources := list(filter(self.territory.is_source, edited)):
             self.agenda.sweep |= self.results.lacks_sweep
-            if self.launch.server.sweep == "none" and self.launch.server.reach == "project":
+            if self.resolved.server.sweep == "none" and self.resolved.server.reach == "project":
                 self.agenda.imported.update(sources)
             self.nudge()
 
-    def welcome(self, memory: Memory) -> None:
+    def welcome(self, memory: ConversationState) -> None:
         """A conversation begins, just after a scan, so all that is fresh is its baseline."""
-        if learner := Learner.of(self.territory, memory):
+        if learner := BaselineCollector.of(self.territory, memory):
             learner.learn_from_present(swept=self.results.is_swept)
 
     def has_quick_sweep(self, limit: float) -> bool:
         """Whether a sweep, or the rewind after it, is under way that should end within *limit*."""
         return (
-            self.launch.server.sweep != "none" and self.results.generation > 0 and self.results.sweep_seconds <= limit
+            self.resolved.server.sweep != "none" and self.results.generation > 0 and self.results.sweep_seconds <= limit
         )
 
     def status_of(self, path: str) -> Unchecked | None:
-        name = self.launch.server.name
+        name = self.resolved.server.name
         if self.supervisor.failure and self.territory.owns(path):
             return Unchecked(path, self.supervisor.failure, pending=False)
         if path in self.agenda.failed:
@@ -143,7 +143,7 @@ class Checker:
 
     def _expire(self, paths: list[str] | None) -> None:
         """Withhold what a change to *paths*, or to anything, may have made wrong, and plan to ask again."""
-        agenda, server = self.agenda, self.launch.server
+        agenda, server = self.agenda, self.resolved.server
         if paths is not None and server.reach == "file":
             self.results.expire(paths)
         else:
@@ -164,8 +164,8 @@ class Checker:
         while True:
             self._wake.clear()
             if self.supervisor.failure:
-                self.agenda = Agenda()
-                self.errands.refuse(self.supervisor.failure.removeprefix(f"{self.launch.server.name} "))
+                self.agenda = WorkQueue()
+                self.errands.refuse(self.supervisor.failure.removeprefix(f"{self.resolved.server.name} "))
             try:
                 step = Steps(
                     self._site, self.supervisor, self.territory, self.agenda, self.results, self.errands
@@ -192,8 +192,8 @@ class Checker:
         self.agenda.retry(self.territory)
         self.nudge()
 
-    def _make_client(self, launch: Launch) -> Client:
-        client = Client(launch, self._site.tree.text, self._on_publish, self._on_refresh)
+    def _make_client(self, resolved: ResolvedServer) -> LspClient:
+        client = LspClient(resolved, self._site.tree.text, self._on_publish, self._on_refresh)
         client.session.connection.tap = partial(self._site.journal.note_message, self.key)
         return client
 
@@ -203,7 +203,7 @@ class Checker:
 
     def _on_refresh(self) -> None:
         """Known servers ask for this after every change; of an unknown one it may be the only sign."""
-        if self.launch.server.proof == "auto" and self.is_idle:
+        if self.resolved.server.proof == "auto" and self.is_idle:
             self._expire(None)
             self.agenda.near |= dict.fromkeys(p for m in self._site.memories for p in m.edits.changes)
             self.nudge()

@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from passive_lsp.catalog.markers import Names
-from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.markers import NameMatcher
+from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.changed_symbols import changed_names, is_used_unnamed, module_names
 from passive_lsp.core.edits import Change
-from passive_lsp.files.scanner import Tree
+from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.word_index import WordIndex
 
 
-class Spread(NamedTuple):
+class AffectedFiles(NamedTuple):
     near: list[str]
     """The files that name what changed."""
     may_go_further: bool
@@ -21,7 +21,7 @@ class Spread(NamedTuple):
 class Dependents:
     """Its questions read files."""
 
-    def __init__(self, server: Server, tree: Tree, files: Sequence[str], config_names: Names) -> None:
+    def __init__(self, server: ServerConfig, tree: Scanner, files: Sequence[str], config_names: NameMatcher) -> None:
         self._server = server
         self.words = WordIndex(tree.root, files)
         self._config_names = config_names
@@ -30,10 +30,10 @@ class Dependents:
     def note_change(self, path: str) -> None:
         (self._config_words if self._is_config(path) else self.words).note_change(path)
 
-    def of(self, changes: Sequence[Change]) -> Spread:
+    def of(self, changes: Sequence[Change]) -> AffectedFiles:
         spreading = [change for change in changes if not self._is_leaf(change)]
         modules = set().union(*(module_names(change.path) for change in spreading))
-        return Spread(self.words.naming(set().union(*map(changed_names, spreading)), modules), bool(spreading))
+        return AffectedFiles(self.words.naming(set().union(*map(changed_names, spreading)), modules), bool(spreading))
 
     def _is_leaf(self, change: Change) -> bool:
         """Whether it is a module that nothing imports, not even by an alias that the configuration gives it."""

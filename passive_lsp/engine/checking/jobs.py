@@ -9,18 +9,18 @@ from typing import Any
 
 from attrs import frozen
 
-from passive_lsp.core.diagnostic import Report
-from passive_lsp.engine.checking.baseline_collector import Learner
-from passive_lsp.engine.checking.baseline_query import Rewind
-from passive_lsp.engine.checking.baseline_scheduler import Tutor
-from passive_lsp.engine.checking.publisher import Results
-from passive_lsp.engine.checking.queue import Agenda, Queue
-from passive_lsp.engine.checking.requests import Errand, Errands
-from passive_lsp.engine.checking.scope import Territory
+from passive_lsp.core.diagnostic import FileDiagnostics
+from passive_lsp.engine.checking.baseline_collector import BaselineCollector
+from passive_lsp.engine.checking.baseline_query import BaselineQuery
+from passive_lsp.engine.checking.baseline_scheduler import BaselineScheduler
+from passive_lsp.engine.checking.publisher import ResultPublisher
+from passive_lsp.engine.checking.queue import Queue, WorkQueue
+from passive_lsp.engine.checking.requests import Request, RequestQueue
+from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.supervisor import Supervisor
-from passive_lsp.engine.context import Site
+from passive_lsp.engine.context import EngineContext
 from passive_lsp.log import log
-from passive_lsp.lsp.client import Client, NoAnswer, Silence
+from passive_lsp.lsp.client import LspClient, NoAnswer, ServerTimeout
 
 Step = Callable[[], Coroutine[Any, Any, None]]
 
@@ -29,12 +29,12 @@ _BATCH = 64  # files
 
 @frozen
 class Steps:
-    site: Site
+    site: EngineContext
     supervisor: Supervisor
-    territory: Territory
-    agenda: Agenda
-    results: Results
-    errands: Errands
+    territory: ServerScope
+    agenda: WorkQueue
+    results: ResultPublisher
+    errands: RequestQueue
 
     def next(self) -> Step | None:
         agenda, supervisor = self.agenda, self.supervisor
@@ -42,7 +42,9 @@ class Steps:
             return partial(self._check, agenda.edited)
         if supervisor.failure:
             return None
-        tutor = Tutor(self.site, partial(Learner.of, self.territory), self._rewind, lambda: self.results.generation)
+        tutor = BaselineScheduler(
+            self.site, partial(BaselineCollector.of, self.territory), self._rewind, lambda: self.results.generation
+        )
         if lesson := tutor.next_lesson(swept=self.results.is_swept):
             return lesson
         if errand := self.errands.first():
@@ -77,11 +79,11 @@ class Steps:
         await self.supervisor.running()
         self.agenda.start = False
 
-    async def _run_errand(self, errand: Errand) -> None:
+    async def _run_errand(self, errand: Request) -> None:
         client = await self.supervisor.running()
         try:
             await errand.run(client)
-        except Silence as error:
+        except ServerTimeout as error:
             await self._give_up(client, self.results.generation, {}, [], error)
 
     async def _check(self, queue: Queue) -> None:
@@ -160,18 +162,18 @@ class Steps:
     async def _index(self) -> None:
         self.agenda.index = await asyncio.to_thread(self.territory.dependents.words.read_some, _BATCH)
 
-    async def _rewind(self, rewind: Rewind) -> dict[str, Report]:
+    async def _rewind(self, rewind: BaselineQuery) -> dict[str, FileDiagnostics]:
         past = await rewind.ask(await self.supervisor.running(), self.territory, self.results.read)
         self.agenda.pushed.clear()
         return past
 
-    def _take_pushes(self, client: Client) -> None:
+    def _take_pushes(self, client: LspClient) -> None:
         paths, self.agenda.pushed = self.agenda.pushed, {}
         for path in paths:
             if (report := client.published(path)) is not None:
                 self._take(self.results.generation, set(), path, report)
 
-    def _take(self, generation: int, answered: set[str], path: str, report: Report) -> None:
+    def _take(self, generation: int, answered: set[str], path: str, report: FileDiagnostics) -> None:
         if self.results.take(generation, path, report):
             answered.add(path)
             self.agenda.failed.pop(path, None)
@@ -183,17 +185,19 @@ class Steps:
     def _note_proof(self, generation: int, outcome: str, paths: list[str], seconds: float) -> None:
         self.supervisor.note_success()
         outcome = "dropped an answer about earlier text" if self._is_overtaken(generation) else outcome
-        self.site.journal.note_event(self.territory.launch.key, outcome, paths, seconds)
+        self.site.journal.note_event(self.territory.resolved.key, outcome, paths, seconds)
 
-    async def _give_up(self, client: Client, generation: int, queue: Queue, paths: list[str], error: NoAnswer) -> None:
-        key = self.territory.launch.key
+    async def _give_up(
+        self, client: LspClient, generation: int, queue: Queue, paths: list[str], error: NoAnswer
+    ) -> None:
+        key = self.territory.resolved.key
         log().warning("check.failed", server=key, files=len(paths), cause=str(error))
         self.site.journal.note_event(key, str(error), paths)
         if not self._is_overtaken(generation):
             self.agenda.give_up(queue, paths, f"{self.territory.server.name} {error}")
-        self.supervisor.timeouts += isinstance(error, Silence)
+        self.supervisor.timeouts += isinstance(error, ServerTimeout)
         # An answer that may yet come would pass for the next one. A launcher may answer pings for a hung child.
         if not client.proof.can_be_interrupted or self.supervisor.timeouts > 1:
             await self.supervisor.stop()
-            if isinstance(error, Silence):
+            if isinstance(error, ServerTimeout):
                 self.agenda.retry(self.territory)

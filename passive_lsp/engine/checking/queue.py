@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 
 from attrs import define, field
 
-from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.edits import Change
-from passive_lsp.engine.checking.scope import Territory
+from passive_lsp.engine.checking.scope import ServerScope
 
 Queue = dict[str, None]
 
@@ -14,7 +14,7 @@ MAX_CHANGED_FILES = 5000
 
 
 @define
-class Agenda:
+class WorkQueue:
     start: bool = False
     """Start the server even if there is nothing to check."""
     index: bool = False
@@ -43,7 +43,7 @@ class Agenda:
     def has_near_work(self) -> bool:
         return bool(self.edited or self.unread or self.near or self.sweep_is_near)
 
-    def add(self, changes: list[Change], territory: Territory, *, swept: bool, own: Collection[str]) -> None:
+    def add(self, changes: list[Change], territory: ServerScope, *, swept: bool, own: Collection[str]) -> None:
         """*own* are the files that a conversation has edited, as against those that git or a person brought."""
         server = territory.server
         config = list(filter(territory.changes_config, changes))
@@ -64,7 +64,7 @@ class Agenda:
             if config and server.sweep == "none":
                 self.near |= dict.fromkeys(territory.files())
 
-    def warm_up(self, territory: Territory, *, swept: bool) -> None:
+    def warm_up(self, territory: ServerScope, *, swept: bool) -> None:
         self.start = True
         self.index = _looks_up_names(territory.server)
         if territory.server.sweep != "none":
@@ -79,12 +79,12 @@ class Agenda:
             if queue is not self.far:
                 self.failed[path] = reason
 
-    def retry(self, territory: Territory) -> None:
+    def retry(self, territory: ServerScope) -> None:
         """Once for each text: a file may be the very thing that hangs the server."""
         again = list(filter(territory.owns, sorted(self.failed.keys() - self.retried)))[:MAX_CHANGED_FILES]
         self.retried.update(again)
         self.edited |= dict.fromkeys(again)
 
 
-def _looks_up_names(server: Server) -> bool:
+def _looks_up_names(server: ServerConfig) -> bool:
     return server.reach == "project" and server.sweep != "pushed"

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from attrs import define
 
-from passive_lsp.lsp.client import Client, NoAnswer, Silence
+from passive_lsp.lsp.client import LspClient, NoAnswer, ServerTimeout
 from passive_lsp.lsp.connection import ServerGone
 
 _T = TypeVar("_T")
@@ -14,12 +14,12 @@ _MOST_CRASHES = 2
 
 
 @define(eq=False)
-class Errand:
-    job: Callable[[Client], Awaitable[Any]]
+class Request:
+    job: Callable[[LspClient], Awaitable[Any]]
     result: asyncio.Future[Any]
     crashes: int = 0
 
-    async def run(self, client: Client) -> None:
+    async def run(self, client: LspClient) -> None:
         """If this is cancelled, or the server dies, the errand stays for another try."""
         try:
             value = await self.job(client)
@@ -30,7 +30,7 @@ class Errand:
             raise
         except Exception as error:
             self.fail(error)
-            if isinstance(error, Silence):
+            if isinstance(error, ServerTimeout):
                 raise
         else:
             if not self.result.done():
@@ -41,16 +41,16 @@ class Errand:
             self.result.set_exception(error)
 
 
-class Errands:
+class RequestQueue:
     def __init__(self, nudge: Callable[[], None]) -> None:
         self._nudge = nudge
-        self._waiting: list[Errand] = []
+        self._waiting: list[Request] = []
         self._is_closed = False
 
-    async def run(self, job: Callable[[Client], Awaitable[_T]]) -> _T:
+    async def run(self, job: Callable[[LspClient], Awaitable[_T]]) -> _T:
         if self._is_closed:
             raise NoAnswer("was shut down")
-        errand = Errand(job, asyncio.get_running_loop().create_future())
+        errand = Request(job, asyncio.get_running_loop().create_future())
         self._waiting.append(errand)
         self._nudge()
         try:
@@ -59,7 +59,7 @@ class Errands:
             self._waiting.remove(errand)
         return result
 
-    def first(self) -> Errand | None:
+    def first(self) -> Request | None:
         return next((errand for errand in self._waiting if not errand.result.done()), None)
 
     def refuse(self, cause: str) -> None:

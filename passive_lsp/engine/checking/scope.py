@@ -5,35 +5,35 @@ from functools import cached_property
 from itertools import islice
 from pathlib import PurePosixPath
 
-from passive_lsp.catalog.locate import Launch
-from passive_lsp.catalog.markers import Names, file_of, is_changed
+from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.edits import Change
 from passive_lsp.engine.checking.dependents import Dependents
-from passive_lsp.files.scanner import Tree
+from passive_lsp.files.scanner import Scanner
 
 
-class Territory:
+class ServerScope:
     """Valid until the router's next change of mind."""
 
-    def __init__(self, launch: Launch, router: Router, tree: Tree) -> None:
-        self.launch, self._router, self._tree = launch, router, tree
-        self.server = launch.server
-        self._config_names = Names(file_of(marker).rpartition("/")[2] for marker in self.server.config)
+    def __init__(self, resolved: ResolvedServer, router: Router, tree: Scanner) -> None:
+        self.resolved, self._router, self._tree = resolved, router, tree
+        self.server = resolved.server
+        self._config_names = NameMatcher(file_of(marker).rpartition("/")[2] for marker in self.server.config)
         self._listed: Collection[str] = ()
         self._files: list[str] = []
         self._modules_seen: set[str] = set()
         self.is_own_module: Callable[[str], bool] = lambda name: name in self._modules_seen or name in self._modules
 
-    def successor(self, launch: Launch) -> "Territory":
+    def successor(self, resolved: ResolvedServer) -> "ServerScope":
         """It keeps the index of words if the files are the same, as after most edits of a manifest."""
-        successor = Territory(launch, self._router, self._tree)
-        if "dependents" in vars(self) and launch.server == self.server and successor.files() == self.files():
+        successor = ServerScope(resolved, self._router, self._tree)
+        if "dependents" in vars(self) and resolved.server == self.server and successor.files() == self.files():
             successor.dependents = self.dependents
         return successor
 
     def owns(self, path: str) -> bool:
-        return any(launch.key == self.launch.key for launch in self._router.route(path).launches)
+        return any(resolved.key == self.resolved.key for resolved in self._router.route(path).resolved_servers)
 
     def reports_on(self, path: str) -> bool:
         """Its own files, and its configuration. A sweep also finds things in other roots and ignored files."""
@@ -54,8 +54,8 @@ class Territory:
 
     def is_written(self, path: str) -> bool:
         """Whether the server makes this file itself."""
-        file = self.launch.workspace / path if self.server.writes else None
-        return file is not None and any(file.is_relative_to(self.launch.root / name) for name in self.server.writes)
+        file = self.resolved.workspace / path if self.server.writes else None
+        return file is not None and any(file.is_relative_to(self.resolved.root / name) for name in self.server.writes)
 
     def changes_config(self, change: Change) -> bool:
         return self._is_config_file(change.path) and any(is_changed(m, change) for m in self.server.config)
@@ -88,5 +88,5 @@ class Territory:
             return False
         if not any(PurePosixPath(path).match(file_of(marker)) for marker in self.server.config):
             return False
-        folder, root = (self.launch.workspace / path).parent, self.launch.root
+        folder, root = (self.resolved.workspace / path).parent, self.resolved.root
         return folder.is_relative_to(root) or root.is_relative_to(folder)

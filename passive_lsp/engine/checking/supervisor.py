@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from passive_lsp.catalog.locate import Launch
-from passive_lsp.engine.context import Site
+from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.engine.context import EngineContext
 from passive_lsp.log import log
-from passive_lsp.lsp.client import Client
+from passive_lsp.lsp.client import LspClient
 from passive_lsp.lsp.connection import Connection, ServerGone
 from passive_lsp.system.processes import Usage, usage
 
@@ -28,16 +28,16 @@ class Supervisor:
 
     def __init__(
         self,
-        launch: Launch,
-        site: Site,
-        make_client: Callable[[Launch], Client],
+        resolved: ResolvedServer,
+        site: EngineContext,
+        make_client: Callable[[ResolvedServer], LspClient],
         wake: Callable[[], None],
         on_hang: Callable[[], None],
     ) -> None:
-        self.launch = launch
+        self.resolved = resolved
         self._settings, self._pool, self._journal = site.settings, site.pool, site.journal
         self._make_client, self._wake, self._on_hang = make_client, wake, on_hang
-        self.client: Client | None = None
+        self.client: LspClient | None = None
         self.idle_since: float | None = None
         self.should_rest = False
         self.timeouts = 0
@@ -57,16 +57,16 @@ class Supervisor:
     @property
     def deserves_another_chance(self) -> bool:
         """What brought it down is often one half-written file, and long gone."""
-        server = self.launch.server
+        server = self.resolved.server
         is_allowed = server.restart_on_crash and server.max_restarts > 0
         return bool(self.failure) and is_allowed and time.monotonic() - self._crashed_at >= SECOND_CHANCE
 
-    def restart(self, launch: Launch | None = None) -> None:
+    def restart(self, resolved: ResolvedServer | None = None) -> None:
         """The next question goes to a new process, which gets a new chance."""
-        self.launch = launch or self.launch
+        self.resolved = resolved or self.resolved
         self._is_outdated, self._crashes, self.failure = True, 0, ""
 
-    async def running(self) -> Client:
+    async def running(self) -> LspClient:
         session = self.client and self.client.session
         if session and session.is_ready and session.connection.gone and not self._is_outdated:
             raise ServerGone(session.connection.gone)  # it died while nobody was asking
@@ -74,7 +74,7 @@ class Supervisor:
             await self.stop()
             await self._pool.admit(self)
             self._is_outdated = False
-            self.client = self._make_client(self.launch)
+            self.client = self._make_client(self.resolved)
             self._watchdog = asyncio.create_task(self._watch_over(self.client))
             await self.client.session.start()
         return self.client
@@ -92,11 +92,11 @@ class Supervisor:
         self._crashes = self.timeouts = 0
 
     async def note_crash(self, cause: str) -> None:
-        server = self.launch.server
+        server = self.resolved.server
         self._crashes += 1
         self._crashed_at = time.monotonic()
-        log().warning("server.crashed", server=self.launch.key, cause=cause, crashes=self._crashes)
-        self._journal.note_event(self.launch.key, cause)
+        log().warning("server.crashed", server=self.resolved.key, cause=cause, crashes=self._crashes)
+        self._journal.note_event(self.resolved.key, cause)
         await self.stop()
         if self._crashes == 0:  # it was reconfigured meanwhile
             return
@@ -113,9 +113,9 @@ class Supervisor:
         self.client, self._watchdog, self.should_rest, self.timeouts = None, None, False, 0
         self._pool.release(self)
 
-    async def _watch_over(self, client: Client) -> None:
+    async def _watch_over(self, client: LspClient) -> None:
         """It keeps its own clock: an agent that edits often cancels each question before its deadline."""
-        connection, limit = client.session.connection, self.launch.server.request_timeout
+        connection, limit = client.session.connection, self.resolved.server.request_timeout
         pause = min(max(min(limit, self._settings.idle_timeout) / 4, _SHORTEST_LOOK), _LONGEST_LOOK)
         used, measured = Usage(0, 0), 0.0
         while connection.gone is None:
@@ -133,14 +133,14 @@ class Supervisor:
                 self._heed_silence(connection, now - connection.silent_since, is_busy=is_busy)
 
     def _relieve(self, connection: Connection, used: Usage) -> None:
-        log().warning("server.too_large", server=self.launch.key, memory_mb=round(used.memory_mb))
+        log().warning("server.too_large", server=self.resolved.key, memory_mb=round(used.memory_mb))
         if self.idle_since:
             self.ask_to_rest()
         else:
             connection.kill(f"took {used.memory_mb:.0f} MB, and max_memory_mb is {self._settings.max_memory_mb}")
 
     def _heed_silence(self, connection: Connection, seconds: float, *, is_busy: bool) -> None:
-        limit = self.launch.server.request_timeout
+        limit = self.resolved.server.request_timeout
         if seconds > limit * (_HUNG_IF_BUSY if is_busy else _HUNG):
             connection.kill("stopped answering")
             connection.silent_since = None

@@ -7,11 +7,11 @@ Every stored name is written out here, so that renaming an attribute or an enum 
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeVar
 
-from passive_lsp.core.diagnostic import Diagnostic, Kind, Report, Severity
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
 from passive_lsp.core.edits import Change, Edits
-from passive_lsp.core.problems import Problem, Standing
-from passive_lsp.core.registry import Key
-from passive_lsp.engine.state import Memory
+from passive_lsp.core.problems import FileProblems, Problem
+from passive_lsp.core.registry import ResultKey
+from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.previous_text import Blob
 from passive_lsp.files.snapshot import Snapshot
 
@@ -19,11 +19,11 @@ FORMAT_VERSION = 1
 
 _T = TypeVar("_T")
 _KINDS = {
-    "PLAIN": Kind.PLAIN,
-    "SYNTAX": Kind.SYNTAX,
-    "UNUSED": Kind.UNUSED,
-    "DOUBTFUL": Kind.DOUBTFUL,
-    "NO_ENVIRONMENT": Kind.NO_ENVIRONMENT,
+    "PLAIN": DiagnosticKind.PLAIN,
+    "SYNTAX": DiagnosticKind.SYNTAX,
+    "UNUSED": DiagnosticKind.UNUSED,
+    "DOUBTFUL": DiagnosticKind.DOUBTFUL,
+    "NO_ENVIRONMENT": DiagnosticKind.NO_ENVIRONMENT,
 }
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 
@@ -40,13 +40,15 @@ class Reader(Protocol):
     def part(self, name: str) -> Any: ...
 
 
-def encode(memory: Memory, snapshot: Snapshot, environments: Mapping[str, str], out: Writer) -> dict[str, Any]:
-    builder, delivered, baseline = memory.builder, memory.news.delivered, memory.baseline
+def encode(
+    memory: ConversationState, snapshot: Snapshot, environments: Mapping[str, str], out: Writer
+) -> dict[str, Any]:
+    builder, tracked, baseline = memory.builder, memory.tracker.tracked, memory.baseline
 
     def changes(edits: Edits) -> list[object]:
         return [[c.path, out.text(c.before), out.text(c.after), c.known] for c in edits]
 
-    def report(report: Report) -> object:
+    def report(report: FileDiagnostics) -> object:
         return {"text": out.text(report.text), "diagnostics": list(map(_diagnostic, report.diagnostics))}
 
     def contents(base: Mapping[str, str | Blob]) -> object:
@@ -76,10 +78,10 @@ def encode(memory: Memory, snapshot: Snapshot, environments: Mapping[str, str], 
         },
         "standing": [
             [key.server, key.path, out.text(s.text), list(map(_problem, s.problems))]
-            for key, s in delivered.standing.items()
+            for key, s in tracked.standing.items()
         ],
-        "gone": list(map(_problem, delivered.gone)),
-        "remembered": list(delivered.hashes),
+        "gone": list(map(_problem, tracked.gone)),
+        "remembered": list(tracked.hashes),
         "turn": builder.turn,
         "edited_in_turn": builder.edited_in_turn,
         "said": sorted(builder.said),
@@ -89,11 +91,11 @@ def encode(memory: Memory, snapshot: Snapshot, environments: Mapping[str, str], 
     }
 
 
-def restore(record: Mapping[str, Any], memory: Memory, source: Reader) -> tuple[Snapshot, dict[str, str]]:
+def restore(record: Mapping[str, Any], memory: ConversationState, source: Reader) -> tuple[Snapshot, dict[str, str]]:
     """Fill a new *memory*. Returns the tree and the environments as it last saw them."""
     if record["version"] != FORMAT_VERSION:
         raise ValueError(f"its format is version {record['version']}, and this release reads {FORMAT_VERSION}")
-    builder, delivered, text = memory.builder, memory.news.delivered, source.text
+    builder, tracked, text = memory.builder, memory.tracker.tracked, source.text
     memory.parent = record["parent"]
     for edits, name in ((memory.edits, "edits"), (memory.recent, "recent")):
         edits.changes = {path: Change(path, text(old), text(new), known) for path, old, new, known in record[name]}
@@ -102,17 +104,17 @@ def restore(record: Mapping[str, Any], memory: Memory, source: Reader) -> tuple[
     if (baseline := memory.baseline) and (stored := record["baseline"]):
         for server, path, name in stored["reports"]:
             old = source.part(name)
-            baseline.reports[Key(server, path)] = Report(
+            baseline.reports[ResultKey(server, path)] = FileDiagnostics(
                 tuple(map(_to_diagnostic, old["diagnostics"])), text(old["text"])
             )
         baseline.swept, baseline.masked = set(stored["swept"]), set(stored.get("masked", ()))
-        baseline.unseen, baseline.asked = ({Key(*key) for key in stored[name]} for name in ("unseen", "asked"))
+        baseline.unseen, baseline.asked = ({ResultKey(*key) for key in stored[name]} for name in ("unseen", "asked"))
     for server, path, name, problems in record["standing"]:
-        delivered.standing[Key(server, path)] = Standing(text(name), list(map(_to_problem, problems)))
-    delivered.gone = list(map(_to_problem, record["gone"]))
-    for problem in delivered:  # hashes differ from one process to the next, so they are made again
+        tracked.standing[ResultKey(server, path)] = FileProblems(text(name), list(map(_to_problem, problems)))
+    tracked.gone = list(map(_to_problem, record["gone"]))
+    for problem in tracked:  # hashes differ from one process to the next, so they are made again
         if not problem.due and problem.diagnostic.path in record["remembered"]:
-            delivered.record(problem, problem.diagnostic)
+            tracked.record(problem, problem.diagnostic)
     builder.turn, builder.edited_in_turn = int(record["turn"]), dict(record["edited_in_turn"])
     builder.said = set(record["said"])
     memory.failures_told = {(path, reason) for path, reason in record["failures_told"]}

@@ -9,13 +9,13 @@ from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.checking.checker import Checker
-from passive_lsp.engine.engine import Hub
-from passive_lsp.engine.state import Memory
+from passive_lsp.engine.engine import Engine
+from passive_lsp.engine.state import ConversationState
 from passive_lsp.log import log
 
 
-class Minutes:
-    def __init__(self, hub: Hub, memory: Memory) -> None:
+class TurnRecorder:
+    def __init__(self, hub: Engine, memory: ConversationState) -> None:
         self._hub, self._memory = hub, memory
         self._bookmark = hub.site.journal.bookmark()
         self._stand_in_name = os.urandom(4).hex()
@@ -43,17 +43,22 @@ class Minutes:
                 fates=fates | self._not_news([*paths, *(d.path for d in fates)], fates),
                 unchecked=[*unchecked, *self._unserved(paths, unchecked)],
                 attachment=told,
-                standing=sum(not problem.dismissed for problem in builder.news.delivered),
+                standing=sum(not problem.dismissed for problem in builder.tracker.tracked),
             )
 
         return finish
 
     def _not_news(self, paths: Sequence[str], new: dict[Diagnostic, str]) -> dict[Diagnostic, str]:
-        news = self._memory.news
-        keys = (key for path in dict.fromkeys(paths) for key in news.registry.keys_of(path) if key not in news.unjudged)
+        tracker = self._memory.tracker
+        keys = (
+            key
+            for path in dict.fromkeys(paths)
+            for key in tracker.registry.keys_of(path)
+            if key not in tracker.unjudged
+        )
         return {
-            d: "dropped as older than the conversation" if news.wanted(d) else "dropped by the application's `keep`"
-            for report in filter(None, map(news.registry.fresh, keys))
+            d: "dropped as older than the conversation" if tracker.wanted(d) else "dropped by the application's `keep`"
+            for report in filter(None, map(tracker.registry.fresh, keys))
             for d in report.diagnostics
             if d not in new
         }
@@ -61,12 +66,12 @@ class Minutes:
     def _unserved(self, paths: Sequence[str], known: Sequence[Unchecked]) -> list[Unchecked]:
         """The model is not told of these, but a reader of the journal will wonder."""
         site, named = self._hub.site, {item.path for item in known}
-        unserved = (path for path in paths if path not in named and not site.router.route(path).launches)
+        unserved = (path for path in paths if path not in named and not site.router.route(path).resolved_servers)
         return [Unchecked(path, "no server covers it", pending=False) for path in unserved]
 
 
 def _server(checker: Checker) -> dict[str, Any]:
-    server, session = checker.launch.server, checker.supervisor.client and checker.supervisor.client.session
+    server, session = checker.resolved.server, checker.supervisor.client and checker.supervisor.client.session
     return {
         "name": checker.key,
         "version": session.version if session else "",

@@ -17,20 +17,20 @@ from passive_lsp.core.edits import Edits
 from passive_lsp.core.problems import Problem
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.checking.checker import Checker
-from passive_lsp.engine.conversation.recorder import Minutes
-from passive_lsp.engine.engine import Hub
-from passive_lsp.engine.state import Memory
+from passive_lsp.engine.conversation.recorder import TurnRecorder
+from passive_lsp.engine.engine import Engine
+from passive_lsp.engine.state import ConversationState
 from passive_lsp.log import log
 from passive_lsp.lsp.client import NOT_WORKING
 
 _MOST_EXPLAINED = 3  # errors in one turn
 
 
-class History:
+class TurnRunner:
     """It hears of nothing until its memory has joined the hub."""
 
     def __init__(
-        self, hub: Hub, keep: Callable[[Diagnostic], bool] | None = None, *, with_baseline: bool = False
+        self, hub: Engine, keep: Callable[[Diagnostic], bool] | None = None, *, with_baseline: bool = False
     ) -> None:
         self.hub = hub
         self._settings = settings = hub.site.settings
@@ -46,10 +46,10 @@ class History:
             severity=Severity.HINT,  # each server's own threshold was applied on arrival
             keep=keep,
         )
-        self.memory = Memory(builder, Edits())
-        builder.news.baseline = Baseline(self.memory.edits) if settings.baseline or with_baseline else None
-        builder.news.is_settled = partial(hub.is_settled, self.memory)
-        self._minutes = Minutes(hub, self.memory)
+        self.memory = ConversationState(builder, Edits())
+        builder.tracker.baseline = Baseline(self.memory.edits) if settings.baseline or with_baseline else None
+        builder.tracker.is_settled = partial(hub.is_settled, self.memory)
+        self._minutes = TurnRecorder(hub, self.memory)
 
     @property
     def is_open(self) -> bool:
@@ -197,7 +197,7 @@ class History:
         for path in sorted(memory.awaited):
             route = site.router.route(path)
             if path in memory.unreadable:
-                if route.launches:
+                if route.resolved_servers:
                     yield Unchecked(path, memory.unreadable[path], pending=False), (path, memory.unreadable[path])
                 continue
             for obstacle in route.obstacles if path in site.tree.paths else ():
@@ -207,9 +207,9 @@ class History:
                     yield item, ("" if item.reason == checker.supervisor.failure else path, item.reason)
         for checker in self._checkers():
             # A check may end between two turns and be overtaken by the next edit. Its file must not pass for clean.
-            for path in sorted(memory.news.withheld(checker.key)) if checker.agenda.unfinished else ():
+            for path in sorted(memory.tracker.withheld(checker.key)) if checker.agenda.unfinished else ():
                 if path not in checker.agenda.failed and not (path in memory.awaited and checker.status_of(path)):
-                    reason = f"{checker.launch.server.name} has not finished"
+                    reason = f"{checker.resolved.server.name} has not finished"
                     yield Unchecked(path, reason, pending=True), (path, reason)
             if checker.agenda.failed and checker.territory.is_changed_by(memory.edits):
                 for path in checker.agenda.failed.keys() - memory.awaited:

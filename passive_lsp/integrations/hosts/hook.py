@@ -34,15 +34,15 @@ def run(arguments: list[str]) -> int:
 
 
 def _carry(root: str, hook: dict[str, object], event: str) -> None:
-    from passive_lsp.daemon.client import Exchange
+    from passive_lsp.daemon.client import DaemonClient
     from passive_lsp.integrations.hosts.payloads import reply
 
-    with Exchange(root, _STOP_SECONDS if hook["moment"] == "stop" else _SECONDS) as exchange:
-        if text := exchange.ask({"op": "hook", "hook": hook}).get("text"):
+    with DaemonClient(root, _STOP_SECONDS if hook["moment"] == "stop" else _SECONDS) as client:
+        if text := client.ask({"op": "hook", "hook": hook}).get("text"):
             # Unbuffered: it counts as delivered only once the host's pipe has taken it.
             with open(sys.stdout.fileno(), "wb", closefd=False) as output:
                 output.write(lean_json.dumps(reply(str(hook["host"]), event, text)) + b"\n")
-            exchange.confirm()
+            client.confirm()
 
 
 def _record(root: str | None, arguments: list[str], error: BaseException) -> None:

@@ -37,7 +37,7 @@ def translate(host: str, payload: "dict[str, Any]") -> "dict[str, Any] | None":
     elif moment == "open" and payload.get("source") == "compact":
         hook |= {"moment": "tools", "forget": True}
     elif moment == "stop" and payload.get("stop_hook_active"):
-        hook["moment"] = "unheard"
+        hook["moment"] = "scan_only"
     elif moment == "tools":
         hook["edited"] = [os.path.join(payload["cwd"], path) for path in _edited_paths(payload) if path.isprintable()]
         if host == "gemini":
@@ -56,7 +56,7 @@ def _gemini_after_tool(payload: "dict[str, Any]") -> "dict[str, Any]":
     # Its subagents cannot be told apart, so what one of them heard is said again when it has returned.
     changes: dict[str, Any] = {"forget": tool == "invoke_agent"}
     if tool == "complete_task" or (isinstance(response, dict) and response.get("error")):
-        changes["moment"] = "unheard"
+        changes["moment"] = "scan_only"
     return changes
 
 

@@ -1,13 +1,13 @@
 """Puts our hooks into agent hosts' settings, and takes them out again."""
 
-from passive_lsp.integrations.install.changes import Change, Refused, plan_install, plan_uninstall
+from passive_lsp.integrations.install.changes import Refused, SettingsChange, plan_install, plan_uninstall
 from passive_lsp.integrations.install.detect import advice, detected, hook_files
 from passive_lsp.integrations.install.table import HOSTS, settings_file
 
 __all__ = [
     "HOSTS",
-    "Change",
     "Refused",
+    "SettingsChange",
     "advice",
     "detected",
     "hook_files",

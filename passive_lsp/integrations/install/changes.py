@@ -1,4 +1,4 @@
-"""Plans an install or an uninstall. Invariant: nothing is written before `Change.apply`."""
+"""Plans an install or an uninstall. Invariant: nothing is written before `SettingsChange.apply`."""
 
 import os
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ class Refused(Exception):
 
 
 @frozen
-class Change:
+class SettingsChange:
     file: Path
     """With links followed, so that they stay links."""
     before: str | None
@@ -50,7 +50,7 @@ class Change:
             Receipt.discard(self.file)
 
 
-def plan_install(host: str, file: Path) -> Change:
+def plan_install(host: str, file: Path) -> SettingsChange:
     form = TABLE[host].form
     target = Path(os.path.realpath(file))
     with _refusing(file):
@@ -62,10 +62,10 @@ def plan_install(host: str, file: Path) -> Change:
         else:
             missing = sum(not folder.exists() for folder in target.parents)
             receipt = Receipt(was_empty=before is not None and not text, folders_made=missing, blanks=form.blanks(text))
-    return Change(target, before, after, receipt, installs=True)
+    return SettingsChange(target, before, after, receipt, installs=True)
 
 
-def plan_uninstall(host: str, file: Path) -> Change:
+def plan_uninstall(host: str, file: Path) -> SettingsChange:
     target = Path(os.path.realpath(file))
     receipt = Receipt.load(target)
     with _refusing(file):
@@ -78,7 +78,7 @@ def plan_uninstall(host: str, file: Path) -> Change:
         after = mark + rest
     else:
         after = None
-    return Change(target, before, after, receipt, installs=False)
+    return SettingsChange(target, before, after, receipt, installs=False)
 
 
 def _split_mark(text: str | None) -> tuple[str, str]:

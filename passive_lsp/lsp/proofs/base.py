@@ -8,7 +8,7 @@ from typing import Any
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.session import Session
 
-Answer = Callable[[str, list[Any]], None]
+EmitItems = Callable[[str, list[Any]], None]
 """Takes a path and the server's final diagnostics for it."""
 
 _IN_FLIGHT = 4  # few, so that a cancelled sweep leaves the server free at once
@@ -33,15 +33,15 @@ class Proof(ABC):
         """Files have changed on disk since the last proof."""
 
     @abstractmethod
-    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         """Answer for each path, or wait for ever: the caller sets the deadline."""
 
-    async def sweep(self, paths: Sequence[str], answer: Answer) -> None:
+    async def sweep(self, paths: Sequence[str], answer: EmitItems) -> None:
         """Answer for every file that has problems. *paths* are all the project's files."""
         await self.prove(paths, answer)
 
 
-async def ask_each(paths: Sequence[str], ask: Callable[[str], Awaitable[list[Any]]], answer: Answer) -> None:
+async def ask_each(paths: Sequence[str], ask: Callable[[str], Awaitable[list[Any]]], answer: EmitItems) -> None:
     """A refusal for one file is raised only after the others have had their turn."""
     queue = iter(paths)
     refusals: list[ResponseError] = []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
-from passive_lsp.lsp.proofs.base import Answer, Proof
+from passive_lsp.lsp.proofs.base import EmitItems, Proof
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.session import Session
 
@@ -26,7 +26,7 @@ class WholeProject(Proof):
     def notice_disk(self, *, files_came_or_went: bool) -> None:
         self.disk_changed = True
 
-    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         await self.finish(paths)
         self.disk_changed = False
         published = self.session.handlers.published
@@ -59,7 +59,7 @@ class DiagnoseFiles(WholeProject):
 class Recheck(WholeProject):
     """A save starts a check of the project on disk. Open files are pulled, since they may differ from it."""
 
-    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         asked = set(paths)
         await super().prove(paths, lambda path, items: None if path in asked else answer(path, items))
         await Pull(self.session).prove(paths, answer)
@@ -84,7 +84,7 @@ class Flycheck(WholeProject):
         while self.disk_changed or handlers.status is not self._checked_under:
             await session.barrier(paths[0])
             await session.until(lambda: handlers.status.get("quiescent") and not handlers.in_progress)
-            if handlers.complaint:
+            if handlers.health_error:
                 return
             begun, status = handlers.begun, handlers.status
             session.connection.notify("rust-analyzer/runFlycheck", {"textDocument": None})

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
-from passive_lsp.lsp.proofs.base import Answer, Proof
+from passive_lsp.lsp.proofs.base import EmitItems, Proof
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.session import Session
 
@@ -28,7 +28,7 @@ class Publish(Proof):
     def relies_on_publishes(self) -> bool:
         return True
 
-    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         documents, published = self.session.documents, self.session.handlers.published
         unchanged = {path for path in paths if documents.open[path].answered and path in published}
         overtaken = set(filter(self._is_overtaken, paths))
@@ -45,7 +45,7 @@ class Publish(Proof):
             last_word = max([began, *(published[path].time for path in paths if path in published)])
             # A server may skip a result that is as it was. Silence well past its usual delay says so.
             skipped = (
-                math.inf if self.session.launch.server.proof == "publish" else last_word + 2 * self._slowest + QUIET
+                math.inf if self.session.resolved.server.proof == "publish" else last_word + 2 * self._slowest + QUIET
             )
             final_at = {path: self._final_at(path, skipped if path in unchanged else math.inf) for path in waiting}
             for path in [path for path, when in final_at.items() if when <= now]:
@@ -59,7 +59,7 @@ class Publish(Proof):
 
     def _is_overtaken(self, path: str) -> bool:
         """The publish for this version may have been worked out before another file changed."""
-        documents, server = self.session.documents, self.session.launch.server
+        documents, server = self.session.documents, self.session.resolved.server
         is_versioned = self.can_be_interrupted or server.proof == "publish"
         return is_versioned and server.reach == "project" and documents.open[path].sent < documents.shifted
 
@@ -91,7 +91,7 @@ class Changes(Proof):
     def relies_on_publishes(self) -> bool:
         return True
 
-    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         session, handlers = self.session, self.session.handlers
         for path in paths:
             if session.offers_pull:  # it may push the result instead of replying with it
@@ -120,7 +120,7 @@ class Auto(Publish):
     def relies_on_publishes(self) -> bool:
         return not self.session.offers_pull
 
-    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         if not self.session.offers_pull:
             await super().prove(paths, answer)
         if self.session.offers_pull:

@@ -6,7 +6,7 @@ from typing import Any
 from lsprotocol import types
 
 from passive_lsp.lsp.connection import ResponseError
-from passive_lsp.lsp.proofs.base import Answer, Proof, ask_each
+from passive_lsp.lsp.proofs.base import EmitItems, Proof, ask_each
 from passive_lsp.lsp.serialization import relative_path
 from passive_lsp.lsp.session import Session
 
@@ -16,20 +16,20 @@ class Pull(Proof):
         super().__init__(session)
         self._swept: dict[str, tuple[str, list[Any]]] = {}
 
-    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         await ask_each(paths, self._pull, answer)
 
-    async def sweep(self, paths: Sequence[str], answer: Answer) -> None:
-        if self.session.launch.server.sweep != "workspace":
+    async def sweep(self, paths: Sequence[str], answer: EmitItems) -> None:
+        if self.session.resolved.server.sweep != "workspace":
             await self.prove(paths, answer)
             return
         uri = self.session.documents.uri
         known = [types.PreviousResultId(uri(path), result_id) for path, (result_id, _) in self._swept.items()]
         # With nothing to report the server would hold the request open; an id it never gave is news at once.
-        made_up = types.PreviousResultId((self.session.launch.root / "__none__.py").as_uri(), "x")
+        made_up = types.PreviousResultId((self.session.resolved.root / "__none__.py").as_uri(), "x")
         params = types.WorkspaceDiagnosticParams([*known, made_up])
         for entry in _items(await self.session.ask(types.WORKSPACE_DIAGNOSTIC, params)):
-            path = relative_path(entry.get("uri"), self.session.launch.workspace)
+            path = relative_path(entry.get("uri"), self.session.resolved.workspace)
             if path is None or entry.get("kind") == "unchanged":
                 continue
             if items := _items(entry):

@@ -12,7 +12,7 @@ from lsprotocol import types
 
 from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.lsp.connection import ResponseError
-from passive_lsp.lsp.proofs.base import Answer, Proof, ask_each
+from passive_lsp.lsp.proofs.base import EmitItems, Proof, ask_each
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.session import Session
 
@@ -41,14 +41,14 @@ class Tsserver(Proof):
         # An import that failed stays failed after its file is created, until the projects are reloaded.
         self._must_reload |= files_came_or_went
 
-    async def prove(self, paths: Sequence[str], answer: Answer) -> None:
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         if self._must_reload:
             await self._command("reloadProjects", {})
             self._must_reload = False
         await ask_each(paths, self._diagnose, answer)
 
     async def _diagnose(self, path: str) -> list[Any]:
-        arguments = {"file": str(self.session.launch.workspace / path)}
+        arguments = {"file": str(self.session.resolved.workspace / path)}
         *replies, project = await asyncio.gather(
             *(self._command(f"{kind}DiagnosticsSync", arguments) for kind in ("syntactic", "semantic")),
             self._command("projectInfo", arguments | {"needFileNameList": False}),
@@ -66,7 +66,7 @@ class Tsserver(Proof):
 
 
 def _is_configured(session: Session, path: str) -> bool:
-    top = session.launch.workspace
+    top = session.resolved.workspace
     return bool(marked(folders_above((top / path).parent, top), ("tsconfig.json", "jsconfig.json")))
 
 

@@ -16,12 +16,12 @@ class Bare:
     """The server gets the same command, capabilities and settings as from the product."""
 
     def __init__(self, root, server, path):
-        [self._launch] = Router(Catalog(root, {"use": [server]})).route(path).launches
-        self._handlers = Handlers(self._launch, lambda path: None, lambda: None)
-        self._file, self._numbers, entry = root / path, itertools.count(1), self._launch.server
+        [self._resolved] = Router(Catalog(root, {"use": [server]})).route(path).resolved_servers
+        self._handlers = Handlers(self._resolved, lambda path: None, lambda: None)
+        self._file, self._numbers, entry = root / path, itertools.count(1), self._resolved.server
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         self._process = subprocess.Popen(entry.command, cwd=root, env=os.environ | entry.env, **pipes)
-        self._ask("initialize", to_json(initialize_params(self._launch)))
+        self._ask("initialize", to_json(initialize_params(self._resolved)))
         self._send(method="initialized", params={})
         document = self._document() | {"languageId": entry.language_of(path), "text": self._file.read_text()}
         self._send(method="textDocument/didOpen", params={"textDocument": document})
@@ -42,7 +42,7 @@ class Bare:
         return self._problems()
 
     def _problems(self):
-        if self._launch.server.proof != "tsserver":
+        if self._resolved.server.proof != "tsserver":
             return self._ask("textDocument/diagnostic", {"textDocument": {"uri": self._file.as_uri()}})["items"]
         commands = ([f"{kind}DiagnosticsSync", {"file": str(self._file)}] for kind in ("syntactic", "semantic"))
         requests = ({"command": "typescript.tsserverRequest", "arguments": command} for command in commands)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from passive_lsp.catalog.plugins import load_plugins
 from passive_lsp.catalog.plugins.entry import FIELDS
-from passive_lsp.catalog.server import Server
+from passive_lsp.catalog.server import ServerConfig
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def test_every_field_takes_effect_and_nothing_is_written(server, tmp_path, proje
         loggingConfig="${user_config.unknown}",
     )
     root, data = str(tmp_path / "plugin"), found.env["CLAUDE_PLUGIN_DATA"]
-    assert found == Server(
+    assert found == ServerConfig(
         name="one",
         command=("serve", "--stdio"),
         languages={".d.ts": "typescript", "Dockerfile": "dockerfile"},

@@ -11,7 +11,7 @@ import pytest
 
 from passive_lsp import Workspace, blocking
 from passive_lsp.integrations import _conversations
-from passive_lsp.integrations._conversations import Histories
+from passive_lsp.integrations._conversations import ConversationCache
 from tests.agent import PATIENCE, Scripted, eventually
 from tests.integrations.frameworks.zoo import BROKEN
 
@@ -43,13 +43,13 @@ def have_ended(pids):
 async def test_what_the_user_opened_is_used_and_left_open(zoo, is_async, is_conversation):
     async def check(opened):
         for step, expected in (("widen", BROKEN), ("mend", "Fixed 1")):
-            histories = Histories(opened, PATIENCE)
-            await histories.begin("key")
+            conversations = ConversationCache(opened, PATIENCE)
+            await conversations.begin("key")
             zoo.act(step)
             if step == "widen" or is_conversation:
-                assert expected in await histories.before_turn("key")
-            histories.close()
-            assert await histories.before_turn("key") is None
+                assert expected in await conversations.before_turn("key")
+            conversations.close()
+            assert await conversations.before_turn("key") is None
 
     if is_async:
         async with Workspace(zoo.root) as workspace:
@@ -60,40 +60,40 @@ async def test_what_the_user_opened_is_used_and_left_open(zoo, is_async, is_conv
 
 
 async def test_the_least_recently_used_history_makes_room(zoo, adapt, monkeypatch):
-    monkeypatch.setattr(_conversations, "MAX_HISTORIES", 2)
-    histories = adapt(Histories)
+    monkeypatch.setattr(_conversations, "MAX_CONVERSATIONS", 2)
+    conversations = adapt(ConversationCache)
     for key in ("kept", "dropped", "kept", "third"):
-        await histories.before_turn(key)
+        await conversations.before_turn(key)
     zoo.act("widen")
-    assert BROKEN in await histories.before_turn("kept")
-    assert await histories.before_turn("dropped") is None
+    assert BROKEN in await conversations.before_turn("kept")
+    assert await conversations.before_turn("dropped") is None
 
 
 async def test_a_cancelled_turn_loses_nothing(zoo, adapt):
-    histories = adapt(Histories)
-    await histories.before_turn("key")
+    conversations = adapt(ConversationCache)
+    await conversations.before_turn("key")
     zoo.act("widen")
-    turn = asyncio.create_task(histories.before_turn("key"))
+    turn = asyncio.create_task(conversations.before_turn("key"))
     asyncio.get_running_loop().call_soon(turn.cancel)
     with pytest.raises(asyncio.CancelledError):
         await turn
     async with asyncio.timeout(PATIENCE):
-        while not (text := await histories.before_turn("key")):
+        while not (text := await conversations.before_turn("key")):
             pass
     assert BROKEN in text
 
 
 @pytest.mark.parametrize("is_closed", [True, False], ids=["closed", "dropped"])
 def test_its_own_servers_end_with_the_adapter(served, is_closed):
-    histories = Histories(served.root, PATIENCE)
-    asyncio.run(histories.begin("key"))
+    conversations = ConversationCache(served.root, PATIENCE)
+    asyncio.run(conversations.begin("key"))
     served.append("a.x", "more\n")
-    asyncio.run(histories.before_turn("key"))
+    asyncio.run(conversations.before_turn("key"))
     assert not have_ended(served.server.pids())
     if is_closed:
-        histories.close()
+        conversations.close()
     else:
-        del histories
+        del conversations
         gc.collect()
     eventually(lambda: have_ended(served.server.pids()))
 
@@ -101,8 +101,8 @@ def test_its_own_servers_end_with_the_adapter(served, is_closed):
 def test_its_own_servers_are_shut_down_at_exit(served):
     program = f"""if True:
         import asyncio, pathlib
-        from passive_lsp.integrations._conversations import Histories
-        histories = Histories(".", {PATIENCE})
+        from passive_lsp.integrations._conversations import ConversationCache
+        histories = ConversationCache(".", {PATIENCE})
         asyncio.run(histories.begin("key"))
         pathlib.Path("a.x").write_text("more")
         asyncio.run(histories.before_turn("key"))
