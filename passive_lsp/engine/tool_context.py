@@ -14,7 +14,8 @@ from passive_lsp.engine.conversation.turn import TurnRunner
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.snapshot import Snapshot
-from passive_lsp.lsp.client import LspClient, NoAnswer
+from passive_lsp.lsp.client import LspClient
+from passive_lsp.source import NoAnswer
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.context import Survey, T
 from passive_lsp.tools.toolbox import Run, Tools

@@ -21,6 +21,7 @@ from passive_lsp.lsp.handlers import Handlers
 from passive_lsp.lsp.proofs import PROOFS
 from passive_lsp.lsp.proofs.base import EmitItems
 from passive_lsp.lsp.session import Session
+from passive_lsp.source import NoAnswer, ServerTimeout, ServerUnhealthy
 
 Take = Callable[[str, FileDiagnostics], None]
 
@@ -28,14 +29,6 @@ NOT_WORKING = "is not working"
 _ON_DISK: Mapping[str, str] = MappingProxyType({})
 _ONLY_WHEN_ASKED = ("pull", "tsc", "recheck", "flycheck")  # under these proofs, an unasked push is no result
 _PATIENCE = 20  # how many deadlines a server gets while it shows progress, or sweeps
-
-
-class NoAnswer(Exception):
-    """The server is running, but gave no final answer for some of the files. The message says why."""
-
-
-class ServerTimeout(NoAnswer):
-    """The deadline passed."""
 
 
 class LspClient:
@@ -202,7 +195,7 @@ class LspClient:
         finally:
             timer.cancel()
         if handlers.health_error:
-            raise NoAnswer(f"{NOT_WORKING}: {handlers.health_error}")
+            raise ServerUnhealthy(f"{NOT_WORKING}: {handlers.health_error}")
 
     def _report(self, path: str, items: list[Any]) -> FileDiagnostics:
         if not items:

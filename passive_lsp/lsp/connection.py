@@ -18,6 +18,7 @@ from lsprotocol import types
 from passive_lsp.log import log
 from passive_lsp.lsp.framing import MAX_MESSAGE_BYTES, MAX_NESTING, Decoder, MessageTooLarge, encode, is_too_deep, parse
 from passive_lsp.lsp.serialization import to_json
+from passive_lsp.source import ServerGone
 from passive_lsp.system.processes import SPAWN_OPTIONS, end_tree, guarded
 
 _STDERR_KEPT = 16_000
@@ -29,10 +30,6 @@ _REPLY_ID = re.compile(rb'\A\s*\{[^{\[]*?"id"\s*:\s*(\d{1,18})\s*,[^{\[]*"result
 # LSP allows no notification before the reply to the first, and none but `exit` after the second.
 _NEVER_CANCELLED = (types.INITIALIZE, types.SHUTDOWN)
 _LAST_WORDS = 0.1  # seconds for stderr to drain, should a child of the server keep it open
-
-
-class ServerGone(Exception):
-    """The process could not be started, has exited, or cannot be talked to."""
 
 
 class ResponseError(Exception):

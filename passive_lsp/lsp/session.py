@@ -9,11 +9,12 @@ from lsprotocol import types
 
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.log import log
-from passive_lsp.lsp.connection import Connection, ResponseError, ServerGone
+from passive_lsp.lsp.connection import Connection, ResponseError
 from passive_lsp.lsp.documents import Documents
 from passive_lsp.lsp.environment import prepare
 from passive_lsp.lsp.handlers import Handlers
 from passive_lsp.lsp.handshake import initialize_params
+from passive_lsp.source import ServerGone
 
 # The server dropped the request, because of a later change or for its own reasons, and expects it again.
 _ASK_AGAIN = (

@@ -11,9 +11,10 @@ from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.render import MESSAGE_LIMIT, escaped, one_line
 from passive_lsp.files.content import stamp_of, text_or_none
-from passive_lsp.lsp.client import LspClient, NoAnswer
+from passive_lsp.lsp.client import LspClient
 from passive_lsp.lsp.convert import to_offset
 from passive_lsp.lsp.serialization import relative_path
+from passive_lsp.source import NoAnswer
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.arguments import BadPath, Position, why_unserved
 from passive_lsp.tools.context import T, ToolContext

@@ -12,7 +12,8 @@ from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one_line, some, tally
 from passive_lsp.files.content import decode_or_none
 from passive_lsp.files.git import GitError, Repository
-from passive_lsp.lsp.client import LspClient, NoAnswer
+from passive_lsp.lsp.client import LspClient
+from passive_lsp.source import NoAnswer
 from passive_lsp.tools.answer import Answer, ToolError, as_data, cut_note
 from passive_lsp.tools.arguments import UNKNOWN_TYPE, BadPath, StrPath, inside, source_of, why_unserved
 from passive_lsp.tools.context import ToolContext

@@ -8,8 +8,8 @@ from attrs import define, field
 from lsprotocol import types
 
 from passive_lsp.core.render import count, escaped, one_line, some
-from passive_lsp.lsp.client import NoAnswer, ServerTimeout
 from passive_lsp.lsp.serialization import to_json
+from passive_lsp.source import NoAnswer, ServerTimeout
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.arguments import NAME, BadPath, Position, inside
 from passive_lsp.tools.asking import Asker, Unsupported, ask_first, ask_one, lacking, servers_for, show_users

@@ -7,7 +7,8 @@ from attrs import field, frozen
 
 from passive_lsp.core.diagnostic import CLEAN, FileDiagnostics
 from passive_lsp.engine.checking.scope import ServerScope
-from passive_lsp.lsp.client import LspClient, NoAnswer
+from passive_lsp.lsp.client import LspClient
+from passive_lsp.source import NoAnswer
 
 
 @frozen

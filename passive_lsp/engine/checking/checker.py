@@ -21,7 +21,7 @@ from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.scanner import FileEvent, ScanResult
 from passive_lsp.log import log
 from passive_lsp.lsp.client import LspClient
-from passive_lsp.lsp.connection import ServerGone
+from passive_lsp.source import ServerGone
 
 
 class Checker:

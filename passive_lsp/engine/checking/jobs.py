@@ -20,7 +20,8 @@ from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.supervisor import Supervisor
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.log import log
-from passive_lsp.lsp.client import LspClient, NoAnswer, ServerTimeout
+from passive_lsp.lsp.client import LspClient
+from passive_lsp.source import NoAnswer, ServerTimeout
 
 Step = Callable[[], Coroutine[Any, Any, None]]
 

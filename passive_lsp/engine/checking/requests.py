@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from attrs import define
 
-from passive_lsp.lsp.client import LspClient, NoAnswer, ServerTimeout
-from passive_lsp.lsp.connection import ServerGone
+from passive_lsp.lsp.client import LspClient
+from passive_lsp.source import NoAnswer, ServerGone, ServerTimeout
 
 _T = TypeVar("_T")
 _MOST_CRASHES = 2

@@ -12,7 +12,8 @@ from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.log import log
 from passive_lsp.lsp.client import LspClient
-from passive_lsp.lsp.connection import Connection, ServerGone
+from passive_lsp.lsp.connection import Connection
+from passive_lsp.source import ServerGone
 from passive_lsp.system.processes import Usage, usage
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
