@@ -30,22 +30,22 @@ bench: $(VENV)/dev.stamp servers
 	$(BIN)/python -m tests.benchmarks
 
 faults scale soak: $(VENV)/dev.stamp
-	$(BIN)/python -m tests.trials.$@
+	$(BIN)/python -m tests.stress.$@
 
 # Ten minutes. Only this target needs atheris, which has no wheel for some systems.
 fuzz: $(VENV)/package.stamp
 	@$(INSTALL) atheris
-	$(BIN)/python -m tests.trials.fuzz
+	$(BIN)/python -m tests.stress.fuzz
 
 # Its servers go into a cache of their own, out of the sight of `make test`.
 conformance: $(VENV)/dev.stamp servers
-	@PASSIVE_LSP_TEST_CACHE="$$($(BIN)/python -c 'from tests.agent import SERVERS; print(SERVERS)')/conformance" \
+	@PASSIVE_LSP_TEST_CACHE="$$($(BIN)/python -c 'from tests.support.agent import SERVERS; print(SERVERS)')/conformance" \
 		$(BIN)/python -m tests.conformance.install
 	$(BIN)/python -m tests.conformance $(ONLY)
 
 # The script keeps its own stamps, beside the servers.
 servers:
-	@$(PYTHON) tests/install_servers.py
+	@$(PYTHON) tests/support/install_servers.py
 
 # pip is the last thing that venv creates, so a failed attempt is made again.
 $(BIN)/pip:

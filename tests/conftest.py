@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.agent import SERVERS, Agent
+from tests.support.agent import SERVERS, Agent
 
 
 @pytest.fixture(autouse=True)

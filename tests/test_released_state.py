@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.agent import PATIENCE, SCRIPTED_SERVER
+from tests.support.agent import PATIENCE, SCRIPTED_SERVER
 
 RELEASED = Path(__file__).parents[1] / "fixtures/state/v1"
 SETTINGS_FILES = {

@@ -8,11 +8,11 @@ import tempfile
 from pathlib import Path
 
 from passive_lsp.catalog.table import built_in
-from tests.agent import SERVERS
 from tests.conformance.cases import CASES
 from tests.conformance.checks import PASSED, play
 from tests.conformance.page import page
 from tests.conformance.versions import installed_version
+from tests.support.agent import SERVERS
 
 _RESULTS = Path(__file__).with_name("results.json")
 _PAGE = Path(__file__).parents[2] / "docs/conformance.md"

@@ -2,7 +2,7 @@
 
 from attrs import evolve, field, frozen
 
-from tests import samples
+from tests.support import samples
 
 
 @frozen(kw_only=True)

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from tests.agent import SERVERS, Agent
+from tests.support.agent import SERVERS, Agent
 
 CHECKS = ("break", "fix", "clean edit", "old error", "broken caller", "cold start")
 PASSED = "pass"

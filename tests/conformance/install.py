@@ -5,8 +5,8 @@ A part that fails to install prints why and costs only its own servers. The run 
 
 import sys
 
-from tests import install_servers
-from tests.install_servers import conda_install, link, npm_install, run, wrap
+from tests.support import install_servers
+from tests.support.install_servers import conda_install, link, npm_install, run, wrap
 
 
 def npm_servers(folder):

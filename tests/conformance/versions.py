@@ -6,9 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.agent import SERVERS
+from tests.support.agent import SERVERS
 
-_INSTALLERS = (Path(__file__).with_name("install.py"), Path(__file__).parents[1] / "install_servers.py")
+_INSTALLERS = (Path(__file__).with_name("install.py"), Path(__file__).parents[1] / "support/install_servers.py")
 
 
 def installed_version(server, case):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.samples import PYTHON
+from tests.support.samples import PYTHON
 
 CALLER = PYTHON.caller
 

@@ -13,8 +13,8 @@ import pytest
 
 from passive_lsp.daemon.address import MAX_REQUEST_BYTES, socket_path
 from passive_lsp.daemon.store import KEPT_DAYS
-from tests.agent import eventually, is_gone
-from tests.samples import PYTHON
+from tests.support.agent import eventually, is_gone
+from tests.support.samples import PYTHON
 
 CALLER = PYTHON.caller
 

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
-from tests.samples import PLAIN_EXPORT, PYTHON
+from tests.support.samples import PLAIN_EXPORT, PYTHON
 
 USE, HOME = "keeper.py:3:ration", "zoo/feed.py:1:5"
 

@@ -6,7 +6,7 @@ import pytest
 import structlog
 
 from passive_lsp import Workspace
-from tests.agent import PATIENCE, Scripted, eventually, places
+from tests.support.agent import PATIENCE, Scripted, eventually, places
 
 A_MOMENT = 0.05  # for turns that cannot finish, because the server is held
 

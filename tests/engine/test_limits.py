@@ -10,7 +10,7 @@ from passive_lsp import SettingsError, Workspace
 from passive_lsp.engine.checking import queue
 from passive_lsp.files import content, scanner
 from passive_lsp.lsp import connection
-from tests.agent import eventually, is_gone, places
+from tests.support.agent import eventually, is_gone, places
 
 
 def test_the_home_folder_is_refused_unless_it_says_that_it_is_a_project(tmp_path, monkeypatch):

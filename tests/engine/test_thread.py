@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from passive_lsp import Workspace
-from tests.agent import PATIENCE, Scripted, eventually, places
+from tests.support.agent import PATIENCE, Scripted, eventually, places
 
 
 def workspace_of(agent):

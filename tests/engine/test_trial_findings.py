@@ -1,6 +1,6 @@
-"""What the trials in `tests/trials/` found, each made to happen on purpose."""
+"""What the trials in `tests/stress/` found, each made to happen on purpose."""
 
-from tests.agent import eventually
+from tests.support.agent import eventually
 
 
 def test_a_result_overtaken_by_the_next_edit_is_still_pending(project):

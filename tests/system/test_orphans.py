@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.agent import Scripted, eventually, is_gone
+from tests.support.agent import Scripted, eventually, is_gone
 
 OWNER = """
 import json, sys

@@ -12,7 +12,7 @@ from passive_lsp.system.state_dir import undo_record
 from passive_lsp.tools import transaction
 from passive_lsp.tools.plan import Plan
 from passive_lsp.tools.text_edits import BadEdit, apply_edits
-from tests.samples import PYTHON
+from tests.support.samples import PYTHON
 
 RATION = "zoo/feed.py:1:ration"
 DIES_AT_A_STEP = """

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from passive_lsp import ToolError
-from tests.samples import GO, PYTHON
+from tests.support.samples import GO, PYTHON
 
 
 def found(answer):

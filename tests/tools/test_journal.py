@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from passive_lsp.journal import file as journal
 from passive_lsp.system.state_dir import state_folder
-from tests.samples import PYTHON
+from tests.support.samples import PYTHON
 
 TAKES_A_TURN = """
 import pathlib, sys

@@ -1,7 +1,7 @@
 import pytest
 
 from passive_lsp import ToolError
-from tests.samples import PYTHON
+from tests.support.samples import PYTHON
 
 
 @pytest.mark.parametrize("server", ["ty", "pyright"])

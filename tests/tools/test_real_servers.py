@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.samples import BY_SERVER, PLAIN_EXPORT, PYTHON
+from tests.support.samples import BY_SERVER, PLAIN_EXPORT, PYTHON
 
 SERVERS = ["ty", "pyright", "tsc", "typescript-language-server", "gopls", "rust-analyzer", "clangd"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.samples import BY_SERVER, PYTHON
+from tests.support.samples import BY_SERVER, PYTHON
 
 
 def futile_edit(agent, path="keeper.py", comment=PYTHON.comment):

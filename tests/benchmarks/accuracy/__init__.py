@@ -10,7 +10,7 @@ from tests.benchmarks.accuracy.projects import PROJECTS
 from tests.benchmarks.accuracy.replay import replay
 from tests.benchmarks.accuracy.shell import HOME
 from tests.benchmarks.accuracy.worktree import Worktree
-from tests.install_servers import BIN, CACHE
+from tests.support.install_servers import BIN, CACHE
 
 
 def main():

@@ -10,7 +10,7 @@ from attrs import asdict, frozen
 
 from tests.benchmarks.accuracy import downloads, edits
 from tests.benchmarks.accuracy.shell import HOME, digest, run
-from tests.install_servers import CACHE, debian_libraries
+from tests.support.install_servers import CACHE, debian_libraries
 
 TY = Path(sys.executable).with_name("ty")
 

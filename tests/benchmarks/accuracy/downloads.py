@@ -5,7 +5,7 @@ import shutil
 import sys
 
 from tests.benchmarks.accuracy.shell import made_once, run
-from tests.install_servers import apt_options
+from tests.support.install_servers import apt_options
 
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 

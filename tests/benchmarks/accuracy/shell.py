@@ -5,7 +5,7 @@ import shlex
 import shutil
 import subprocess
 
-from tests.install_servers import CACHE
+from tests.support.install_servers import CACHE
 
 HOME = CACHE / "accuracy"
 

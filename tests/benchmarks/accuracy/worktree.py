@@ -7,7 +7,7 @@ import sys
 from tests.benchmarks.accuracy import edits
 from tests.benchmarks.accuracy.downloads import PIP
 from tests.benchmarks.accuracy.shell import digest, made_once, run
-from tests.install_servers import CACHE
+from tests.support.install_servers import CACHE
 
 _NODE_MODULES = {"tsc": CACHE / "ts7/node_modules", "typescript-language-server": CACHE / "ts5/node_modules"}
 

@@ -4,7 +4,7 @@ from tests.benchmarks.features import django_redirects, markdown_anchors, sqlpar
 from tests.benchmarks.features.checkout import checkout
 from tests.benchmarks.features.replay import replay
 from tests.benchmarks.features.transcript import HEADER
-from tests.install_servers import CACHE
+from tests.support.install_servers import CACHE
 
 FOLDER = CACHE / "features"
 FEATURES = [sqlparse_masking.FEATURE, markdown_anchors.FEATURE, django_redirects.FEATURE]

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 from tests.benchmarks.speed import chart, editing, idling
-from tests.install_servers import BIN, CACHE
-from tests.trials import scale
-from tests.trials.stage import verdict
+from tests.stress import scale
+from tests.support.harness import verdict
+from tests.support.install_servers import BIN, CACHE
 
 PARTS = {"leaf": editing.leaf, "rival": editing.rival, "hub": editing.hub, "wide": idling.wide, "hook": idling.hook}
 CHART = Path(__file__).parents[3] / "docs/speed.svg"

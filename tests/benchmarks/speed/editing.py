@@ -6,12 +6,12 @@ from functools import partial
 
 import psutil
 
-from tests.agent import PATIENCE
 from tests.benchmarks.accuracy import checkers, downloads
 from tests.benchmarks.speed.bare import Bare
 from tests.benchmarks.speed.projects import BY_SERVER, copies
 from tests.benchmarks.speed.rival import hermes
 from tests.benchmarks.speed.rounds import Row, medians, timed
+from tests.support.agent import PATIENCE
 
 SERVERS = list(BY_SERVER)
 _AGAINST_HERMES = {"pyright": 1, "typescript-language-server": 0.1}

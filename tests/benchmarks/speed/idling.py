@@ -10,11 +10,11 @@ from pathlib import Path
 
 from passive_lsp import Workspace
 from passive_lsp.daemon.stop import stop
-from tests.agent import PATIENCE, Agent, Scripted
 from tests.benchmarks.speed.editing import until_checked
 from tests.benchmarks.speed.projects import BY_SERVER, copies
 from tests.benchmarks.speed.rounds import Row, medians, milliseconds, timed
-from tests.trials.stage import daemon_status, temporary_home
+from tests.support.agent import PATIENCE, Agent, Scripted
+from tests.support.harness import daemon_status, temporary_home
 
 
 def wide_project(root, size):

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 from attrs import frozen
 
-from tests.agent import Agent
 from tests.benchmarks.accuracy import downloads
-from tests.trials.stage import temporary_home
+from tests.support.agent import Agent
+from tests.support.harness import temporary_home
 
 
 @frozen(kw_only=True)

@@ -12,8 +12,8 @@ import pytest
 from passive_lsp import Workspace, blocking
 from passive_lsp.integrations import _conversations
 from passive_lsp.integrations._conversations import ConversationCache
-from tests.agent import PATIENCE, Scripted, eventually
 from tests.integrations.frameworks.zoo import BROKEN
+from tests.support.agent import PATIENCE, Scripted, eventually
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """The story that every framework plays: a tool breaks a caller in a project that has an old error."""
 
-from tests.samples import PYTHON
+from tests.support.samples import PYTHON
 
 STORY = ["widen", "look", "mend", "done"]
 """What the model does, turn by turn. Any step that is no tool is its final answer."""

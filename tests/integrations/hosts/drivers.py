@@ -10,8 +10,8 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.agent import PATIENCE, SERVERS, eventually
 from tests.integrations.hosts.models import Call
+from tests.support.agent import PATIENCE, SERVERS, eventually
 
 CLI = Path(sys.executable).with_name("passive-lsp")
 

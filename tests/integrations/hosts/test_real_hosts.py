@@ -10,7 +10,7 @@ from attrs import evolve
 
 from tests.integrations.hosts.drivers import CLI, Claude, Codex, Gemini, Opencode, OpencodeServer
 from tests.integrations.hosts.models import Call, Model
-from tests.samples import PYTHON
+from tests.support.samples import PYTHON
 
 FILES = PYTHON.files | {
     "passive-lsp.toml": "wait = 20\n",

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.agent import places
-from tests.samples import PYTHON, TYPESCRIPT
+from tests.support.agent import places
+from tests.support.samples import PYTHON, TYPESCRIPT
 
 TWO_HOPS = {
     "source.py": "def read():\n    return 1\n",

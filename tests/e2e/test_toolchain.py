@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.agent import SERVERS, places
-from tests.samples import PYTHON, TYPESCRIPT
+from tests.support.agent import SERVERS, places
+from tests.support.samples import PYTHON, TYPESCRIPT
 
 
 def sources(attachment):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.samples import C
+from tests.support.samples import C
 
 
 @pytest.mark.parametrize("server", ["ty", "pyright", "pyrefly"])

@@ -1,4 +1,4 @@
-"""Input at ten times the usual size, and past each limit: `python -m tests.trials.scale`.
+"""Input at ten times the usual size, and past each limit: `python -m tests.stress.scale`.
 
 Each case runs in a process of its own, under a cap on memory and time, against the scripted server.
 """
@@ -14,8 +14,8 @@ from pathlib import Path
 from statistics import median
 
 from passive_lsp import SettingsError, Workspace
-from tests.agent import Agent
-from tests.trials.stage import temporary_home, verdict
+from tests.support.agent import Agent
+from tests.support.harness import temporary_home, verdict
 
 MEMORY_CAP, TIME_CAP = 2 * 2**30, 120
 LINEAR = 15  # ten times the input may cost this many times as much

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from tests.trials.reference import FILES, HOMES, Problem, problems_in
+from tests.stress.reference import FILES, HOMES, Problem, problems_in
 
 
 class Editor:

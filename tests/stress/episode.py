@@ -12,11 +12,11 @@ from attrs import define, field
 from structlog.testing import capture_logs
 
 from passive_lsp.system.state_dir import state_folder
-from tests.agent import Agent, Scripted, eventually, is_gone
-from tests.trials.editor import Editor
-from tests.trials.reference import Heard, Reference
-from tests.trials.stage import temporary_home
-from tests.trials.ways import Daemon, Library
+from tests.stress.editor import Editor
+from tests.stress.reference import Heard, Reference
+from tests.stress.ways import Daemon, Library
+from tests.support.agent import Agent, Scripted, eventually, is_gone
+from tests.support.harness import temporary_home
 
 WAIT = 0.4
 _LIMITS = {"request_timeout": 1, "startup_timeout": 3, "shutdown_timeout": 0.2, "max_restarts": 20}

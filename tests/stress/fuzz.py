@@ -1,6 +1,6 @@
 """Coverage-guided fuzzing of the four places where foreign data enters: `make fuzz`.
 
-Usage: python -m tests.trials.fuzz [--seconds N] [--keep FOLDER] [TARGET...]
+Usage: python -m tests.stress.fuzz [--seconds N] [--keep FOLDER] [TARGET...]
 
 An input is lines of JSON. Most mutations change one value in them, so that they get past the parser; the rest
 change bytes. All runs in process: no server and no daemon is started.

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.samples import PYTHON, TYPESCRIPT
+from tests.support.samples import PYTHON, TYPESCRIPT
 
 LIBRARY = TYPESCRIPT.files[TYPESCRIPT.library]
 OPTIONS = {"strict": True, "noEmit": True, "types": [], "paths": {"@food": ["./store/rations.ts"]}}

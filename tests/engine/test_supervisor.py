@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from passive_lsp.engine.checking import supervisor
-from tests.agent import Scripted, eventually, is_gone, places
+from tests.support.agent import Scripted, eventually, is_gone, places
 
 QUICK = {"request_timeout": 1, "shutdown_timeout": 0.2}
 

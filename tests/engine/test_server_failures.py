@@ -1,6 +1,6 @@
 """Nothing that a server does reaches the agent as an exception."""
 
-from tests.agent import Scripted, places
+from tests.support.agent import Scripted, places
 
 
 def test_a_crash_loses_no_edit(project):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.trials.episode import play
+from tests.stress.episode import play
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -1,4 +1,4 @@
-"""What the trials share: a home of their own, a host on the daemon's socket, and the verdict."""
+"""Helpers for stress runs and benchmarks: a temporary home, hook requests to the daemon, and the exit status."""
 
 import os
 import tempfile
@@ -7,7 +7,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 from passive_lsp.daemon.client import DaemonClient
-from tests.agent import PATIENCE
+from tests.support.agent import PATIENCE
 
 
 @contextmanager

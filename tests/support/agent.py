@@ -14,7 +14,7 @@ from passive_lsp.blocking import Workspace
 
 _CACHE_HOME = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
 SERVERS = Path(os.environ.get("PASSIVE_LSP_TEST_CACHE") or _CACHE_HOME / "passive-lsp-tests")
-SCRIPTED_SERVER = Path(__file__).parents[1] / "fixtures/scripted_server.py"
+SCRIPTED_SERVER = Path(__file__).parents[2] / "fixtures/scripted_server.py"
 PATIENCE = 120  # seconds; every wait ends as soon as its condition holds
 _NODE_MODULES = {"tsc": "ts7", "typescript-language-server": "ts5"}
 

@@ -1,4 +1,4 @@
-"""One long conversation on real ty, through the daemon: `python -m tests.trials.soak [--turns N]`.
+"""One long conversation on real ty, through the daemon: `python -m tests.stress.soak [--turns N]`.
 
 No text is ever written twice, and scratch files never reuse a name, so whatever is kept for each of them shows.
 """
@@ -15,8 +15,8 @@ import psutil
 
 from passive_lsp.daemon.stop import stop
 from passive_lsp.system.state_dir import state_folder
-from tests.agent import Agent
-from tests.trials.stage import daemon_status, hook, temporary_home, verdict, write_user_settings
+from tests.support.agent import Agent
+from tests.support.harness import daemon_status, hook, temporary_home, verdict, write_user_settings
 
 MODULES = 20
 BLOCK = 50  # turns; CPU time is counted in ticks too coarse for one

@@ -4,8 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
-from tests import samples
-from tests.agent import SERVERS
+from tests.support import samples
+from tests.support.agent import SERVERS
 
 
 def test_bash_without_shellcheck_is_not_clean(project, tmp_path, monkeypatch):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.agent import places
-from tests.samples import PYTHON, TYPESCRIPT
+from tests.support.agent import places
+from tests.support.samples import PYTHON, TYPESCRIPT
 
 both_ways = pytest.mark.parametrize(("server", "warm"), [("ty", True), ("ty", False), ("pyright", False)])
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.agent import places
-from tests.samples import GO, PYTHON
+from tests.support.agent import places
+from tests.support.samples import GO, PYTHON
 
 
 def test_news_comes_in_full_and_repeats_as_one_line(project):

@@ -9,8 +9,8 @@ import psutil
 from passive_lsp import Workspace
 from passive_lsp.daemon.client import DaemonClient
 from passive_lsp.daemon.stop import stop
-from tests.agent import PATIENCE
-from tests.trials.stage import daemon_status, hook, hook_request, write_user_settings
+from tests.support.agent import PATIENCE
+from tests.support.harness import daemon_status, hook, hook_request, write_user_settings
 
 
 class Library:

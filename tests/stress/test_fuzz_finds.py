@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.trials.fuzz import EDIT, ENTRY, PUBLISH, SESSION, TARGETS, registration
+from tests.stress.fuzz import EDIT, ENTRY, PUBLISH, SESSION, TARGETS, registration
 
 AFTER_TOOL = SESSION | {"hook_event_name": "AfterTool"}
 FINDS = [

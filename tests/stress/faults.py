@@ -1,4 +1,4 @@
-"""Seeded turns while servers and the daemon are harmed: `python -m tests.trials.faults [OPTIONS]`."""
+"""Seeded turns while servers and the daemon are harmed: `python -m tests.stress.faults [OPTIONS]`."""
 
 import argparse
 import sys
@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from tests.trials.episode import WAIT, play
-from tests.trials.stage import verdict
+from tests.stress.episode import WAIT, play
+from tests.support.harness import verdict
 
 TURNS_EACH = 50
 ALLOWANCE = 0.5  # seconds past the wait, for the last scan and the hand-over on a loaded machine

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.agent import places
-from tests.samples import BY_SERVER
+from tests.support.agent import places
+from tests.support.samples import BY_SERVER
 
 every_server = pytest.mark.parametrize("server", BY_SERVER)
 REWIND_THE_PROJECT = ["ty", "pyright", "basedpyright", "tsc", "typescript-language-server", "gopls", "clangd"]
