@@ -135,3 +135,21 @@ def test_an_old_error_stays_old_when_the_function_that_it_calls_is_renamed(proje
     agent = project({"app.py": "def old(x: int): ...\n\n\nold('text')\n"}).start().warmed()
     agent.sh("sed -i s/old/newer/ app.py")
     assert agent.turn() is None
+
+
+def test_an_old_warning_that_only_an_open_file_gets_is_old(project):
+    old = 'from typing import cast\nimport first as first\nnumber = cast(int, len(""))\n'
+    agent = project({"pyrefly.toml": "", "first.py": "", "old.py": old}).use("pyrefly").warmed()
+    agent.append("first.py", "LIMIT = 1\n")
+    agent.append("old.py", 'text = cast(str, repr(""))\n')
+    assert agent.sees() == ["old.py:4"]
+
+
+def test_an_old_warning_that_shows_only_in_an_open_file_is_old_after_a_cold_start(project):
+    files = {"pyrefly.toml": "", "first.py": "", "second.py": "x: int = 'old'\ny = 1 / 0\n"}
+    agent = project(files).use("pyrefly", warm=False)
+    agent.append("first.py", "# one\n")
+    assert agent.turn() is None
+    agent.append("second.py", "# two\n")
+    assert agent.turn() is None
+    assert agent.chat.tools.check("second.py").data["total"] == 2

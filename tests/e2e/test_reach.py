@@ -79,3 +79,16 @@ def test_an_ignored_file_is_checked_only_once_it_is_named(project):
     assert places(agent.turn()) == ["ignored.py:1"]
     agent.write("ignored.py", "a = 1\n")
     assert agent.turn().fixed == 1
+
+
+@pytest.mark.parametrize("server", ["ty", "pyright", "pyrefly"])
+def test_a_module_in_a_new_folder_is_found_until_the_folder_goes(project, server):
+    agent = project({"pyproject.toml": "", "shop/__init__.py": "", "shop/tax.py": "RATE = 1\n"})
+    agent.use(server).warmed()
+    agent.write("shop/app.py", "from .parts.cart import total\n\nprint(total)\n")
+    assert agent.sees() == ["shop/app.py:1"]
+    agent.write("shop/parts/cart.py", "from ..tax import RATE\n\ntotal = RATE\n")
+    assert agent.sees() == []
+    assert agent.chat.standing() == []
+    agent.sh("rm -r shop/parts")
+    assert agent.sees() == ["shop/app.py:1"]

@@ -147,3 +147,31 @@ def test_what_a_server_writes_is_nobodys_edit(project):
     agent = project({"a.x": ""}).script(server={"writes": ["generated"]}).warmed()
     agent.write("generated/b.x", "error: its own\n")
     assert agent.turn() is None
+
+
+def test_a_result_overtaken_by_the_next_edit_is_still_pending(project):
+    agent = project({"a.x": "fine\n", "b.x": "fine\n"}).script("pull").warmed()
+    agent.write("a.x", "error: untold\n")
+    agent.chat.edited("a.x")
+    eventually(agent.chat.standing)
+    agent.server.hold()
+    agent.write("b.x", "still fine\n")
+    assert {item.path for item in agent.turn(wait=0).unchecked if item.pending} == {"a.x", "b.x"}
+    agent.server.release()
+    assert agent.sees() == ["a.x:1"]
+
+
+def test_a_publish_from_before_another_files_edit_proves_nothing(project):
+    agent = project({"lib.x": "has thing\n", "user.x": "needs thing\n"})
+    agent.script("reads-shown", server={"proof": "publish", "rewind": "project"}).warmed()
+    agent.append("lib.x", "fine\n")
+    assert agent.turn() is None
+    agent.server.hold()
+    heard = agent.server.received()
+    agent.append("user.x", "so is this\n")
+    agent.turn(wait=0)
+    eventually(lambda: agent.server.received() != heard)
+    agent.replace("lib.x", "has thing\n", "")
+    agent.turn(wait=0)
+    agent.server.release()
+    assert agent.sees() == ["user.x:1"]

@@ -30,3 +30,14 @@ def test_a_file_that_is_no_source_is_named_with_the_cause(project):
         "Not checked: wide.x (binary, or saved as UTF-16 rather than UTF-8).",
     ]
     assert agent.turn() is None
+
+
+def test_a_file_that_fails_again_after_a_good_check_is_named_again(project):
+    agent = project({}).script("pull", "moody", server={"reach": "file"}).warmed()
+    agent.write("a.x", "fine\n")
+    for _ in range(2):
+        agent.append("a.x", "fine\n")
+        assert agent.turn() is None
+        (agent.server.folder / "garble").write_text("refuse")
+        agent.append("a.x", "fine\n")
+        assert [(item.path, item.pending) for item in agent.turn().unchecked] == [("a.x", False)]

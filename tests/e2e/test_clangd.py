@@ -1,4 +1,4 @@
-"""Faults that the accuracy replay found on real projects, each cut down to a few lines."""
+"""C projects on clangd: headers, syntax errors, the error limit and user configuration."""
 
 import os
 from pathlib import Path
@@ -6,19 +6,6 @@ from pathlib import Path
 import pytest
 
 from tests.support.samples import C
-
-
-@pytest.mark.parametrize("server", ["ty", "pyright", "pyrefly"])
-def test_a_module_in_a_new_folder_is_found_until_the_folder_goes(project, server):
-    agent = project({"pyproject.toml": "", "shop/__init__.py": "", "shop/tax.py": "RATE = 1\n"})
-    agent.use(server).warmed()
-    agent.write("shop/app.py", "from .parts.cart import total\n\nprint(total)\n")
-    assert agent.sees() == ["shop/app.py:1"]
-    agent.write("shop/parts/cart.py", "from ..tax import RATE\n\ntotal = RATE\n")
-    assert agent.sees() == []
-    assert agent.chat.standing() == []
-    agent.sh("rm -r shop/parts")
-    assert agent.sees() == ["shop/app.py:1"]
 
 
 @pytest.mark.parametrize("declaration", ["int show(const char *text)", "const char *show(int number)"])
@@ -51,24 +38,6 @@ def test_the_users_own_clangd_configuration_still_counts(project):
     agent = project({"compile_flags.txt": "-xc\n", "lib.c": ""}).use("clangd").warmed()
     agent.append("lib.c", "int one = KNOWN;\nint two = UNKNOWN;\n")
     assert agent.sees() == ["lib.c:2"]
-
-
-def test_an_old_warning_that_only_an_open_file_gets_is_old(project):
-    old = 'from typing import cast\nimport first as first\nnumber = cast(int, len(""))\n'
-    agent = project({"pyrefly.toml": "", "first.py": "", "old.py": old}).use("pyrefly").warmed()
-    agent.append("first.py", "LIMIT = 1\n")
-    agent.append("old.py", 'text = cast(str, repr(""))\n')
-    assert agent.sees() == ["old.py:4"]
-
-
-def test_an_old_warning_that_shows_only_in_an_open_file_is_old_after_a_cold_start(project):
-    files = {"pyrefly.toml": "", "first.py": "", "second.py": "x: int = 'old'\ny = 1 / 0\n"}
-    agent = project(files).use("pyrefly", warm=False)
-    agent.append("first.py", "# one\n")
-    assert agent.turn() is None
-    agent.append("second.py", "# two\n")
-    assert agent.turn() is None
-    assert agent.chat.tools.check("second.py").data["total"] == 2
 
 
 def test_a_header_and_its_user_that_change_together_are_judged_together(project):
