@@ -2,7 +2,11 @@
 
 import os
 import stat
-from _blake2 import blake2b  # what hashlib exports, without the OpenSSL that hashlib loads
+
+try:  # hashlib exports the same function, but it also loads OpenSSL, which is slow.
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
 
 MAX_REQUEST_BYTES = 1024 * 1024
 

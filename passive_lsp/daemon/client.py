@@ -2,10 +2,14 @@
 
 import sys
 import time
-from _socket import AF_UNIX, socket  # the `socket` module spends a third of a hook's time on enums
 
 from passive_lsp.daemon import lean_json
 from passive_lsp.daemon.address import build, socket_path
+
+try:  # The public `socket` module would spend a third of a hook's time on building enums.
+    from _socket import AF_UNIX, socket
+except ImportError:
+    from socket import AF_UNIX, socket  # type: ignore[assignment]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

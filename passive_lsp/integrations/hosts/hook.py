@@ -7,8 +7,6 @@ turn or replaces its tool's result.
 import os
 import sys
 
-from passive_lsp.daemon import lean_json
-
 _SECONDS = 25  # `install` gives the hosts' timeouts five more
 _STOP_SECONDS = 55
 _MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
@@ -17,6 +15,7 @@ _MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 def run(arguments: list[str]) -> int:
     root = None
     try:
+        from passive_lsp.daemon import lean_json
         from passive_lsp.files.root import project_root
         from passive_lsp.integrations.hosts.payloads import MOMENTS, translate
 
@@ -34,6 +33,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _carry(root: str, hook: dict[str, object], event: str) -> None:
+    from passive_lsp.daemon import lean_json
     from passive_lsp.daemon.client import DaemonClient
     from passive_lsp.integrations.hosts.payloads import reply
 
