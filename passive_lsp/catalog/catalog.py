@@ -1,4 +1,4 @@
-"""Everything that is configured for one workspace, with the project's own wishes kept apart until trusted."""
+"""The configuration of one workspace. Servers that the project defines are kept separate until it is trusted."""
 
 import json
 import os
@@ -23,6 +23,12 @@ _SHOWN_FOR_TRUST = ("env", "settings", "initialization_options", "workspace_fold
 
 
 class Catalog:
+    """The settings and server definitions of one workspace, read once at construction.
+
+    It holds two server tables: one with the project's own server settings, and one without them, for use while the
+    project is not trusted.
+    """
+
     def __init__(self, root: Path, config: Mapping[str, Any] | None = None, plugins: Iterable[Path] = ()) -> None:
         if not root.is_dir():
             raise NotADirectoryError(f"The workspace root {root} is not a folder. Give the project's top folder.")
@@ -49,7 +55,7 @@ class Catalog:
                 raise SettingsError(f"{origin}: use names {name!r}, which is not a known server. Known: {known}.")
 
     def sources(self) -> list[Path]:
-        """The files in which a change may give another catalog."""
+        """Return the files from which the catalog was read. A change to one of them may change the catalog."""
         plugins = {Path(server.origin) for server in self._with_project.values() if server.plugin_root}
         claude = claude_settings_files(self.root) if self.settings.claude_plugins else []
         return [user_file(), self.root / PROJECT_FILE, self.root / "pyproject.toml", *plugins, *claude]
@@ -70,7 +76,7 @@ class Catalog:
             if file.is_relative_to(self.root)
         ]
         shown = TrustRequest.covering("\n".join(map(_describe, self.requested)), sorted(files))
-        # A field that is not shown still counts, so that nothing can be changed behind an approval.
+        # The digest also covers the fields that are not shown, so a change to any field voids the approval.
         hidden = json.dumps([self._own_fields(server) for server in self.requested], sort_keys=True, default=str)
         return evolve(shown, digest=TrustRequest.covering(shown.digest + hidden, ()).digest)
 
@@ -104,7 +110,7 @@ class Catalog:
             return assemble(plugins.servers, layers)
         known = set(assemble(plugins.servers, []))
         for number, layer in enumerate(layers):
-            # An entry that only amends a server of the project's has nothing to amend without it.
+            # Drop an entry that only amends a server defined by the project, since that server is absent here.
             entries = {
                 name: entry
                 for name, entry in layer.values.get("servers", {}).items()

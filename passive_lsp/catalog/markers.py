@@ -1,4 +1,4 @@
-"""Markers: a file name, or `file#dotted.key` for one key of a TOML or JSON file."""
+"""Reads markers. A marker is a file name, or `file#dotted.key` for one key of a TOML or JSON file."""
 
 import os
 import re
@@ -17,12 +17,12 @@ from passive_lsp.files.content import text_or_none
 
 @lru_cache(maxsize=1024)
 def folders_above(start: Path, top: Path) -> tuple[Path, ...]:
-    """From *start* up to *top*, both included."""
+    """Return the folders from *start* up to *top*, both included."""
     return tuple(folder for folder in (start, *start.parents) if folder.is_relative_to(top))
 
 
 def read_marker(folder: Path, marker: str) -> Any:
-    """The key's value, True for a plain file that exists, or None."""
+    """Return the key's value, or True if the marker has no key and its file exists. Otherwise return None."""
     name, _, key = marker.partition("#")
     if key:
         return _value(name, text_or_none(folder / name), key)
@@ -43,7 +43,7 @@ def file_of(marker: str) -> str:
 
 
 class NameMatcher:
-    """Tells quickly whether a name is one of many, a few of which hold `*`. Letter case does not count."""
+    """A set of file names and a few glob patterns, with a fast membership test that ignores letter case."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._plain = {name.lower() for name in names}

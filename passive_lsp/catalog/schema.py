@@ -1,4 +1,4 @@
-"""Checks plain data against our records, with errors that name the file, the key and what was expected."""
+"""Validates plain data against attrs classes, with errors that name the file, the key and what was expected."""
 
 import difflib
 import os
@@ -13,7 +13,7 @@ from passive_lsp.core.diagnostic import Severity
 
 
 class SettingsError(ValueError):
-    """A setting that cannot be used. The message says where it is and how to mend it."""
+    """A setting that cannot be used. The message says where it is and how to fix it."""
 
 
 _DESCRIPTIONS: dict[object, str] = {
@@ -63,7 +63,7 @@ def _is_a(kind: Any, origin: object) -> bool:
 
 
 def _exactly(value: object, kind: type) -> object:
-    """Left alone, cattrs makes True of "false" and a list of letters of "ty server"."""
+    """Refuse type coercion. By default cattrs turns "false" into True, and "ty server" into a list of letters."""
     if kind is str and isinstance(value, os.PathLike):
         return os.fspath(value)
     if kind is str and isinstance(value, str) and "\0" not in value:

@@ -13,12 +13,15 @@ _NOT_NEGATIVE = {"least": 0}
 
 @frozen(kw_only=True)
 class ServerConfig:
-    """A *marker* is a file name, or `file#dotted.key` for a key in a TOML or JSON file."""
+    """The immutable definition of one language server: how to run it, when to choose it, and its quirks.
+
+    A *marker* is a file name, or `file#dotted.key` for a key in a TOML or JSON file.
+    """
 
     name: str = field(metadata=_NO_SETTING)
     command: tuple[str, ...]
     languages: dict[str, str]
-    """From a suffix (`.py`, `.d.ts`) or a whole file name (`Dockerfile`) to its LSP language id."""
+    """Maps a suffix (`.py`, `.d.ts`) or a whole file name (`Dockerfile`) to its LSP language id."""
 
     # How it is run. Times are in seconds.
     install: str = ""
@@ -44,27 +47,30 @@ class ServerConfig:
     workspace_folder: str = ""
     """A fixed root, absolute or relative to the workspace. It wins over all markers."""
     role: str = ""
-    """Built-in servers with the same role are rivals: a file gets one of them."""
+    """Built-in servers with the same role are alternatives: a file gets only one of them."""
     chosen_by: tuple[str, ...] = ()
     """Markers by which a project asks for this server."""
     fallback: bool = True
     """Whether it may run in a project that did not ask for it."""
     unless_beside: str = ""
-    """A file, relative to the real program, that gives it away as a namesake that is no server."""
+    """If this file exists relative to the resolved program, that is another program of the same name, not a server."""
 
     # What its results depend on.
     reach: Literal["file", "project"] = "project"
     config: tuple[str, ...] = ()
-    """Markers of its configuration, as globs. It is restarted when one changes."""
+    """Markers of the server's configuration, as globs. The server is restarted when one changes."""
     module: str = ""
-    """A regular expression for the text of a file whose names others can use only by importing it."""
+    """A regular expression that matches a file's text if other files must import it to use its names."""
     reads: tuple[str, ...] = ()
-    """Suffixes of files that it does not check but that sources import."""
+    """Suffixes of files that the server does not check, but that source files import."""
     writes: tuple[str, ...] = ()
-    """Files and folders that it creates in its root, which are nobody's edit."""
+    """Files and folders that the server creates in its root. Changes to them do not count as edits."""
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
-    """Markers of the lists in which a project says what is checked, for servers that check any open file."""
+    """`include` and `exclude` are markers of a project's lists of files to check.
+
+    They are needed for servers that check any open file, whether or not the project lists it.
+    """
 
     # How to get a final answer from it.
     proof: ProofName = "auto"
@@ -72,39 +78,45 @@ class ServerConfig:
     """How it checks the whole project: one workspace pull, a pull for each file, or as part of every proof."""
     rewind: Literal["project", "file", "none"] = "file"
     rewind_needs: str = ""
-    """An argument without which it reads imports from the disk, and so can rewind no more than a file."""
+    """An argument that a project rewind needs.
+
+    Without it the server reads imports from disk, so only a file can be rewound.
+    """
     checks_closed_files: bool = False
     position_encoding: Literal["", "utf-8", "utf-16", "utf-32"] = ""
-    """What its columns really count, if that is not what it agrees to."""
+    """The encoding that the server really uses for columns, if that differs from the negotiated one."""
     open_only: Severity | None = None
-    """Findings of this severity and below are given for open files only."""
+    """The server reports diagnostics of this severity and below only for open files."""
     knows_only_open_files: bool = False
-    """It has no index, so the files that hold a name are opened before it is asked for references or a rename."""
+    """The server has no index, so files that contain a name are opened before a references or rename request."""
     max_open: int = field(default=256, metadata={"least": 1})
     warm_files: int = 0
-    """Without a sweep, a project of up to this many files is warmed up whole; of a larger one, a single file."""
-    reopens: bool = False
-    """A document is closed and opened again rather than changed, so that nothing kept from before can show."""
+    """For a server without a sweep: the warm-up checks every file of a project with at most this many files.
 
-    # How to read its findings: regular expressions, searched in `source(code): message`.
+    In a larger project it checks a single file.
+    """
+    reopens: bool = False
+    """Close and reopen a document instead of changing it, so that the server cannot report from stale state."""
+
+    # How to classify its diagnostics. These are regular expressions, searched in `source(code): message`.
     syntax: str = ""
     unused: str = ""
     certain: str = ""
-    """What is nearly always real even where the project did not choose this server. Empty means all."""
+    """Matches diagnostics that are reliable even if the project did not choose this server. Empty matches all."""
     missing_module: str = ""
-    """An import that did not resolve. The first group is the module."""
+    """Matches an import that did not resolve. The first group is the module."""
     trim: str = ""
-    """A part of messages that tells the model nothing."""
+    """Matches a part of a message that is removed, because it tells the model nothing."""
     not_working: str = ""
-    """Searched in its log and status messages instead: it is running, but would call everything clean."""
+    """Matches a log or status message which shows that the server runs, but would report every file as clean."""
 
-    # Filled in by whoever loads it.
+    # The loader fills these in. They are not settings.
     origin: str = field(default="", metadata=_NO_SETTING)
     """The file, or other source, that defined it. Empty for the built-in table."""
     plugin_root: str = field(default="", metadata=_NO_SETTING)
 
     def language_of(self, path: str) -> str | None:
-        """The whole name wins, then the longest suffix. Exact case goes first: `.C` is not `.c`."""
+        """Match the whole file name first, then the longest suffix. An exact-case match wins, as `.C` is not `.c`."""
         for key in endings_of(path.rpartition("/")[2]):
             if key in self.languages:
                 return self.languages[key]

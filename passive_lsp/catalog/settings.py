@@ -18,7 +18,7 @@ PROJECT_FILE = "passive-lsp.toml"
 
 @frozen(kw_only=True)
 class IgnoreRule:
-    """Mutes what matches all of its parts."""
+    """One entry of the `ignore` setting. It mutes a diagnostic that matches all the fields that are set."""
 
     source: str = ""
     code: str | int = ""
@@ -39,7 +39,7 @@ class IgnoreRule:
 
 @frozen(kw_only=True)
 class Settings:
-    """`config/defaults.toml` explains each field."""
+    """The effective settings, after all layers are merged. `config/defaults.toml` explains each field."""
 
     max_per_file: int = field(metadata={"least": 1})
     max_total: int = field(metadata={"least": 1})
@@ -66,9 +66,11 @@ class Settings:
 
 @frozen
 class Layer:
+    """The validated settings from one source: the defaults, the user, the project or the `config` argument."""
+
     origin: str
     folder: Path
-    """Relative plugin paths start here."""
+    """Relative plugin paths are resolved against this folder."""
     values: dict[str, Any]
     from_project: bool = False
 
@@ -106,7 +108,7 @@ def _own_table(pyproject: Path) -> object:
     try:
         tools = read_toml(pyproject).get("tool")
     except SettingsError:
-        # A broken pyproject.toml may be just what the agent has come to mend.
+        # The agent may be here to fix a broken pyproject.toml, so fail only if the file holds our settings.
         if b"tool.passive-lsp" in pyproject.read_bytes().replace(b"\0", b""):
             raise
         return None

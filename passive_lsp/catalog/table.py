@@ -26,7 +26,7 @@ _NOT_INHERITED = {"name", "command", "languages", "role", "chosen_by", "fallback
 
 @cache
 def built_in() -> dict[str, ServerConfig]:
-    """In order of preference among rivals."""
+    """Return the built-in servers. Those with the same role are in order of preference."""
     servers = {}
     for file in sorted(shipped("config/servers").glob("*.toml")):
         for name, data in read_toml(file)["servers"].items():
@@ -89,7 +89,7 @@ def _amend(server: ServerConfig, fields: Mapping[str, Any]) -> ServerConfig:
 
 
 def _inherit(server: ServerConfig) -> ServerConfig:
-    """A server that runs a known one gets the table's proof and quirks, under what it sets itself."""
+    """If the command runs a built-in server, inherit that one's proof and quirks. Fields set on *server* win."""
     command = server.command
     starts = range(1, len(command)) if _LAUNCHERS.fullmatch(_program_name(command[0])) else [0]
     matches = [known for at in starts for known in built_in().values() if _runs(command[at:], known)]

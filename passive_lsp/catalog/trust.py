@@ -16,7 +16,7 @@ FORMAT_VERSION = 1
 
 @frozen
 class TrustRequest:
-    """Something that a repository would have us run."""
+    """Something that a repository asks to run: a description for the user, and the digest that an approval stores."""
 
     description: str
     digest: str
@@ -28,6 +28,8 @@ class TrustRequest:
 
 
 class Trust:
+    """The user's approvals for one project, stored as digests in `trust.json` in the state folder."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._file = state_folder(root) / "trust.json"

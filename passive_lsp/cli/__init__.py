@@ -6,7 +6,7 @@ import sys
 def main(arguments: list[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments[:1] == ["hook"] and arguments[1:] not in (["-h"], ["--help"]):
-        # Past the parser, whose exit code for bad usage would end the agent's turn, and whose import is slow.
+        # A hook bypasses argparse, which is slow to import and whose exit code for bad usage ends the agent's turn.
         from passive_lsp.integrations.hosts.hook import run as run_hook
 
         return run_hook(arguments[1:])

@@ -10,7 +10,7 @@ from pathlib import Path
 from passive_lsp.blocking import Workspace
 from passive_lsp.system.state_dir import shipped
 
-_PATIENCE = 60  # a turn ends as soon as the server has answered; this only allows for a slow machine
+_PATIENCE = 60  # A turn ends as soon as the server has answered. This limit only allows for a slow machine.
 _SCRIPT: list[tuple[str, tuple[str, str, str] | None]] = [
     ("adds a parameter to a function", ("shop/prices.py", "net: int", "net: int, tax: int")),
     ("reads some files, and edits nothing", None),

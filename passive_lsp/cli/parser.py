@@ -1,4 +1,4 @@
-"""The command line's grammar, and how a failure reads."""
+"""Parses the command line, runs the subcommand, and turns failures into messages and exit codes."""
 
 import argparse
 import io
@@ -93,7 +93,7 @@ def _add_tools(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
 
 def _host(name: str) -> str:
-    # Not `choices`: before Python 3.12 they reject an empty list.
+    # This replaces argparse's `choices`, which rejects an empty list before Python 3.12.
     from passive_lsp.integrations.install import HOSTS
 
     if name not in HOSTS:

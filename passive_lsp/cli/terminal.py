@@ -1,4 +1,4 @@
-"""Output for people."""
+"""Formats terminal output for people: progress, tables and times."""
 
 import itertools
 import sys
@@ -15,7 +15,7 @@ _CELL_LIMIT = 600
 
 @contextmanager
 def progress(doing: str) -> Iterator[None]:
-    """On a terminal, work that takes more than a moment shows what it is and for how long."""
+    """If stderr is a terminal and the work takes more than a moment, show *doing* and the elapsed time."""
     done = threading.Event()
 
     def show() -> None:
@@ -37,7 +37,7 @@ def progress(doing: str) -> Iterator[None]:
 
 
 def print_section(title: str, rows: Iterable[Sequence[object]]) -> None:
-    """Prints nothing without rows. Cells may hold a server's text, so they are cleaned."""
+    """Print a table, or nothing if there are no rows. Cells may hold a server's text, so they are sanitized."""
     cells = [[one_line("" if cell is None else str(cell), _CELL_LIMIT) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     if cells:

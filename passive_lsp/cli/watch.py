@@ -20,7 +20,7 @@ def run(options: argparse.Namespace) -> int:
         last_text = ""
         while True:
             attachment = chat.before_turn()
-            # A model hears "still checking" once a turn; a person need not, three times a second.
+            # "Still checking" comes in every turn. Turns run three times a second here, so repeats are skipped.
             if attachment and (attachment.diagnostics or attachment.fixed or attachment.text != last_text):
                 print(f"[{time.strftime('%X')}] {attachment.text}", flush=True)
             last_text = attachment.text if attachment else ""

@@ -1,6 +1,7 @@
-"""The names by which other files could notice a change, read from indentation and a few keywords.
+"""Finds the names through which a change can affect other files, using indentation and a few keywords.
 
-No language is parsed. Too many names cost a needless check; one too few is caught by the sweep or at the stop.
+No language is parsed. An extra name costs a needless check. A missed name is covered by the sweep, or by the check
+before the agent stops.
 """
 
 import re
@@ -37,7 +38,7 @@ _FOLDER_MODULES = frozenset({"__init__", "index", "mod"})
 
 
 def module_names(path: str) -> set[str]:
-    """The words that an import of this file holds."""
+    """Return the words that an import of this file must contain."""
     folder, _, name = path.rpartition("/")
     stem = name.partition(".")[0]
     words = WORD.findall(folder.rpartition("/")[2] if stem in _FOLDER_MODULES else stem)
@@ -45,18 +46,18 @@ def module_names(path: str) -> set[str]:
 
 
 def is_used_unnamed(path: str) -> bool:
-    """A folder's module can be imported as `.`, and one such as `__builtins__` needs no import."""
+    """Whether a file can be used without its name: a package is imported as `.`, and `__builtins__` is implicit."""
     stem = path.rpartition("/")[2].partition(".")[0]
     return stem in _FOLDER_MODULES or stem.startswith("__")
 
 
 def changed_names(change: Change) -> set[str]:
-    """What a file must name to notice the change: for one that came or went, its module."""
+    """Return the names that an affected file would mention. For a created or deleted file, that is its module name."""
     return module_names(change.path) if change.before is None or change.after is None else changed_definitions(change)
 
 
 def changed_definitions(change: Change) -> set[str]:
-    """The definitions around the changed lines; the module too where no definition tells it all."""
+    """Return the definitions that enclose the changed lines, and the module name if they do not cover the change."""
     before, after = split_lines(change.before or ""), split_lines(change.after or "")
     names: set[str] = set()
     for hunk in hunks(before, after):
@@ -69,14 +70,14 @@ def changed_definitions(change: Change) -> set[str]:
                 else:
                     names |= _defined_around(lines[index], heads) or module_names(change.path)
             imported ^= found
-        if imported:  # what a module imports, it may re-export
+        if imported:  # The imports changed, and the module may re-export them.
             names |= module_names(change.path)
     return names
 
 
 @lru_cache(maxsize=256)
 def introduced_names(change: Change) -> frozenset[str]:
-    """What the file defines now, and did not before."""
+    """Return the names that the file defines now and did not define before."""
     now, then = (changed_definitions(Change(change.path, None, text)) for text in (change.after, change.before))
     return frozenset(now - then - module_names(change.path))
 
@@ -91,7 +92,10 @@ def mentions(text: str, names: set[str]) -> bool:
 
 
 def _defined_around(line: str, heads: list[str]) -> set[str]:
-    """The names down to the outermost function. What is defined inside it, nobody else can see."""
+    """Return the names that *line* and its enclosing lines define.
+
+    The search stops at the outermost function, because other files cannot see what is defined inside it.
+    """
     names = set(_ATTRIBUTE_SET.findall(line))
     for head in [*heads, line]:
         if declared := _DECLARATION.search(head):
@@ -101,12 +105,12 @@ def _defined_around(line: str, heads: list[str]) -> set[str]:
         names.update([n for n in _BEFORE_A_BODY.findall(head) if n not in _KEYWORDS][:1])
         if _CALLABLE.search(head):
             break
-    # Every class has these, and callers name the class instead.
+    # Implicit methods such as `__init__` are dropped: every class has them, and callers name the class instead.
     return {name for name in names - _KEYWORDS if not (heads and _IMPLICIT_METHOD.fullmatch(name))}
 
 
 def _with_heads(lines: Sequence[str], span: range) -> Iterator[tuple[int, list[str]]]:
-    """Each line of code in *span*, with the less indented lines that it stands under, outermost first."""
+    """Yield the index of each line of code in *span*, with its enclosing (less indented) lines, outermost first."""
     if not span:
         return
     start = span.start
@@ -118,7 +122,7 @@ def _with_heads(lines: Sequence[str], span: range) -> Iterator[tuple[int, list[s
         if _NOT_CODE.match(line):
             continue
         code = line.lstrip()
-        # A lone brace, or the end of a long signature, belongs to the head above it.
+        # A lone brace, or the end of a long signature, belongs to the header line above it.
         indent = len(line) - len(code) + (code[0] in "{})]")
         while heads and heads[-1][0] >= indent:
             heads.pop()

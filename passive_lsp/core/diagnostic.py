@@ -1,4 +1,4 @@
-"""The records that every other part speaks in."""
+"""The diagnostic types that all other layers share."""
 
 import re
 from enum import Enum, StrEnum, auto
@@ -15,6 +15,8 @@ def split_lines(text: str) -> list[str]:
 
 
 class Severity(StrEnum):
+    """The four LSP severities, from the most severe to the least."""
+
     ERROR = "error"
     WARNING = "warning"
     INFORMATION = "information"
@@ -33,15 +35,15 @@ _RANKS = {severity: rank for rank, severity in enumerate(Severity, 1)}
 
 
 class DiagnosticKind(Enum):
-    """What decides when a finding is worth saying. The server table tells them apart."""
+    """The category that decides when a diagnostic is worth reporting. Patterns in the server table assign it."""
 
     PLAIN = auto()
     SYNTAX = auto()
     UNUSED = auto()
     DOUBTFUL = auto()
-    """From a checker that the project did not choose, of a sort that is often wrong."""
+    """A type of diagnostic that is often wrong, from a server that the project did not choose."""
     NO_ENVIRONMENT = auto()
-    """A third-party import that cannot resolve, because there is nowhere to look for it."""
+    """A third-party import that cannot resolve, because no environment was found."""
 
 
 @frozen(kw_only=True)
@@ -60,7 +62,7 @@ class Diagnostic:
     repeat: bool = field(default=False, eq=False)
     """The model has been told of it before."""
     maybe_old: bool = field(default=False, eq=False)
-    """It could not be learnt whether it was there before the conversation."""
+    """It is unknown whether the problem existed before the conversation."""
     kind: DiagnosticKind = field(default=DiagnosticKind.PLAIN, repr=False)
 
     @end_line.default
@@ -73,13 +75,13 @@ class Diagnostic:
 
     @property
     def finding(self) -> tuple[Severity, str, str, str]:
-        """What is wrong, apart from where."""
+        """The diagnostic without its location."""
         return self.severity, self.source, self.code, self.message
 
 
 @frozen
 class FileDiagnostics:
-    """All that one server found in one file, with the text that it was looking at, if known."""
+    """One server's diagnostics for one file, with the text that it checked, if known."""
 
     diagnostics: tuple[Diagnostic, ...] = ()
     text: str | None = field(default=None, repr=False)

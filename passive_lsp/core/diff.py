@@ -1,4 +1,4 @@
-"""Which lines of one text are still there in another."""
+"""Line diffs and a three-way merge."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -32,13 +32,13 @@ def hunks(before: Sequence[str], after: Sequence[str]) -> list[Hunk]:
 
 @lru_cache(maxsize=32)
 def surviving_lines(before: str, after: str) -> Mapping[int, int]:
-    """From the old number to the new one, counting from 1. A line that was only indented survives."""
+    """Map old line numbers to new ones, counting from 1. A line whose indentation alone changed counts as kept."""
     runs = _common_runs(*([line.strip() for line in split_lines(text)] for text in (before, after)))
     return {old + step: new + step for old, new, size in runs for step in range(1, size + 1)}
 
 
 def merge(base: str, ours: str, theirs: str) -> str:
-    """Make in *ours* the changes that lead from *base* to *theirs*. Where both changed, theirs win."""
+    """Apply the changes from *base* to *theirs* to *ours*. In a conflict, *theirs* wins."""
     if ours in (base, theirs):
         return theirs
     base_lines, our_lines, their_lines = (text.splitlines(keepends=True) for text in (base, ours, theirs))
@@ -68,5 +68,5 @@ def _common_runs(before: Sequence[str], after: Sequence[str]) -> list[tuple[int,
     elif Levenshtein.distance(old, new, score_cutoff=_MAX_DISTANCE) <= _MAX_DISTANCE:
         steps = Levenshtein.opcodes(old, new, score_hint=64)
     else:
-        return []  # a rewrite: problems are then matched by their finding and source line
+        return []  # The file was rewritten, so problems will be matched by their finding and source line.
     return [(s.src_start, s.dest_start, s.src_end - s.src_start) for s in steps if s.tag == "equal"]

@@ -1,6 +1,6 @@
 """What one conversation has done to the files.
 
-Invariant: undoing these changes gives the tree as it would be had the conversation never happened.
+Invariant: undoing these changes gives the files as they would be had the conversation never happened.
 """
 
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.diff import merge, surviving_lines
 from passive_lsp.core.matching import gist
 
-_RENAME_SHARE = 0.5  # as git has it
+_RENAME_SHARE = 0.5  # This is git's default similarity threshold for renames.
 
 
 @frozen
@@ -38,13 +38,13 @@ class Change:
 
     @cached_property
     def removed_code(self) -> frozenset[str]:
-        """The gist of each line that is gone."""
+        """The removed lines, each normalized by `gist`."""
         lines = enumerate(split_lines(self.before or ""), 1)
         return frozenset(gist(line) for number, line in lines if number not in self._moved) - {""}
 
 
 class _Losses:
-    """Which files lost which lines, so that judging one file does not take a pass over all changes."""
+    """An index from removed lines to their files, so that a lookup does not need a pass over all changes."""
 
     def __init__(self, changes: Iterable[Change]) -> None:
         self.by_line: defaultdict[str, list[str]] = defaultdict(list)
@@ -60,9 +60,11 @@ class _Losses:
 
 @define
 class Edits:
+    """The net change that one conversation made to each file, with the commits and renames seen among them."""
+
     changes: dict[str, Change] = field(factory=dict)
     committed: dict[str, str | None] = field(factory=dict)
-    """For each text that the conversation committed, what the file was without its edits."""
+    """Maps the fingerprint of each text that the conversation committed to the file's text without its edits."""
     renames: dict[str, str] = field(factory=dict)
 
     _losses: "_Losses | None" = field(default=None, init=False, eq=False, repr=False)
@@ -81,12 +83,12 @@ class Edits:
         self._keep(evolve(earlier, after=change.after) if earlier else change)
 
     def note_commit(self, commit: Change) -> None:
-        """Git may take this text away and bring it back; it will still be the conversation's own."""
+        """Remember a committed text, so that it still counts as the conversation's edit if git later restores it."""
         if own := self.changes.get(commit.path):
             self.committed[_fingerprint(commit)] = own.before
 
     def adopt(self, foreign: Change, on_disk: str | None) -> None:
-        """Count a recorded change as somebody else's, so that it becomes part of the "before"."""
+        """Attribute a recorded change to somebody else, by merging it into the file's `before` text."""
         own = self.changes.get(foreign.path)
         before = own.before if own else on_disk
         if (fingerprint := _fingerprint(foreign)) in self.committed:
@@ -96,12 +98,12 @@ class Edits:
         else:
             base, theirs = _with_line_ends_of(before, foreign.before), _with_line_ends_of(on_disk, foreign.after)
             before = merge(base, before, theirs)
-            if before != theirs:  # it holds the conversation's work too, as after a rebase
+            if before != theirs:  # The incoming text includes the conversation's edits, as after a rebase.
                 self.committed[fingerprint] = before
         self._keep(Change(foreign.path, before, on_disk))
 
     def renamed_from(self, path: str) -> str | None:
-        """The deleted file most of whose lines went into this created one. Later edits do not undo that."""
+        """Return the deleted file most of whose lines are in this new file. The match is kept through later edits."""
         created = self.changes.get(path)
         if created is None or created.before is not None:
             return None
@@ -119,7 +121,7 @@ class Edits:
         return self.renames[path]
 
     def that_lost(self, lines: Iterable[str]) -> list[str]:
-        """The files from which a line with one of these gists is gone, in the order of their first edit."""
+        """Return the files that lost one of *lines* (normalized by `gist`), in the order of their first edit."""
         lost = self._lost()
         return sorted({path for line in lines for path in lost.by_line.get(line, ())}, key=lost.rank.__getitem__)
 
@@ -140,7 +142,7 @@ class Edits:
 
 
 def _with_line_ends_of(checked_out: str | None, text: str) -> str:
-    """Git may hold with LF what it checks out with CRLF."""
+    """Convert *text* to CRLF if the checked-out file uses that, since git may store such a file with LF."""
     is_converted = checked_out and 0 < checked_out.count("\r\n") == checked_out.count("\n") and "\r" not in text
     return text.replace("\n", "\r\n") if is_converted else text
 

@@ -1,6 +1,6 @@
 """Recognises a problem again after its file was edited.
 
-Invariant: matches are one to one, so a second copy of a known problem is left over.
+Invariant: matches are one to one, so a second copy of a known problem stays unmatched.
 """
 
 import re
@@ -16,7 +16,7 @@ _QUOTED_NAME = re.compile(r"(?<=[`'\"])\w+(?=[`'\"])")
 
 
 def gist(source_line: str) -> str:
-    """What is left of a line after any formatter has had its way with spaces, quotes and commas."""
+    """Strip whitespace and punctuation, so that a line compares equal after a formatter has changed it."""
     return _PUNCTUATION.sub("", source_line)
 
 
@@ -25,7 +25,11 @@ def _column_in_code(diagnostic: Diagnostic, source_line: str) -> int:
 
 
 def _despite_renames(d: Diagnostic, source_line: str) -> Hashable:
-    """The problem and its line, without the names that it quotes but does not point at, such as the callee's."""
+    """Return a match key that survives a rename.
+
+    The key holds the problem and its source line, without names that the message quotes but the range does not cover,
+    such as the name of the called function.
+    """
     pointed_at = source_line[d.column - 1 : d.end_column - 1] if d.end_line == d.line else ""
     if not _WORD.search(pointed_at):
         return d.finding
@@ -34,7 +38,8 @@ def _despite_renames(d: Diagnostic, source_line: str) -> Hashable:
     return d.severity, d.source, d.code, pointed_at, message, gist(code)
 
 
-# From the surest likeness to the loosest. Each takes a problem, its line in the new text and its source line.
+# Match keys, from the strictest to the loosest. Each takes a problem, its line number in the new text and its source
+# line.
 _LIKENESSES: list[Callable[[Diagnostic, int, str], Hashable]] = [
     lambda d, line, source: (d.finding, line, _column_in_code(d, source)),
     lambda d, line, source: (d.finding, line),
@@ -47,7 +52,7 @@ _NO_LINE = 0
 
 
 def pair(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:
-    """Map each problem of *new* to the one of *old* that it continues, if any."""
+    """Map each problem in *new* to the same problem in *old*, if there is one."""
     if not old.diagnostics or not new.diagnostics:
         return {}
     if old == new:

@@ -1,6 +1,6 @@
-"""Judges problems that are still there when as much as possible of the conversation is undone.
+"""Decides whether a problem is old when a rewind could undo only some of the conversation's changes.
 
-Where everything could be undone, they are old. This module is about the rest.
+A problem that remains after a complete rewind is old. After a partial one, the remaining changes may be its cause.
 """
 
 from collections import Counter
@@ -16,7 +16,7 @@ from passive_lsp.core.edits import Change
 
 @frozen
 class PartialBaseline:
-    """The changes that the server could not be made to forget."""
+    """The changes that a rewind could not undo, and the names through which they can affect other files."""
 
     changes: dict[str, Change]
     names: dict[str, set[str]]
@@ -26,7 +26,7 @@ class PartialBaseline:
 
     @classmethod
     def despite(cls, changes: Iterable[Change], *, config_changed: bool, spreading: bool = True) -> "PartialBaseline":
-        """Without *spreading*, a change can show in no file but its own."""
+        """Build it from the *changes* that remain. Without *spreading*, a change affects only its own file."""
         by_path = {change.path: change for change in changes}
         far_reaching = by_path.values() if spreading else ()
         deleted = [change for change in far_reaching if change.after is None]
@@ -43,10 +43,14 @@ class PartialBaseline:
         return not self.changes and not self.config_changed
 
     def old_problems(self, path: str, survivors: FileDiagnostics, *, rewound: bool) -> FileDiagnostics:
-        """Drop the survivors that are surely new, and mark those in doubt. *rewound* is about *path* itself."""
+        """Filter the problems that remained after the rewind: drop the surely new, and mark the uncertain `maybe_old`.
+
+        *rewound* says whether *path* itself was shown to the server with its old text.
+        """
         own_change = None if rewound else self.changes.get(path)
         in_reach = self.config_changed or bool(own_change) or self._changed_elsewhere(survivors.text or "", path)
-        # A deleted file has no problems now, so what it had under the rewind is plainly its own.
+        # If this file was itself rewound (a deleted one, say), its problems are its own, even if they mention a deleted
+        # definition.
         deleted = set() if rewound and path in self.changes else self.deleted_definitions
 
         def is_new(diagnostic: Diagnostic) -> bool:
@@ -75,7 +79,11 @@ class PartialBaseline:
 
 
 def without_echoes(rewound: FileDiagnostics, current: FileDiagnostics) -> FileDiagnostics:
-    """Some servers lint the saved file whatever text they are shown. What they say of other code is not old."""
+    """Drop the diagnostics of a rewind that really describe the current text.
+
+    Some servers lint the saved file whatever text they are sent. Such a diagnostic appears in both results but covers
+    different code in the two texts, so it must not count as old.
+    """
     echoes = set(current.diagnostics)
     own = (d for d in rewound.diagnostics if d not in echoes or _marked(d, rewound) == _marked(d, current))
     return FileDiagnostics(tuple(own), rewound.text)

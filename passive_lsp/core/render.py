@@ -1,6 +1,6 @@
-"""The text that the model reads: like compiler output, with no markup and no orders.
+"""The text that the model reads: like compiler output, with no markup and no instructions.
 
-Invariant: nothing that a server or a file name says can start a line or reach a terminal as a control code.
+Invariant: text from a server or a file name can neither start a new line nor reach a terminal as a control code.
 """
 
 from collections import Counter
@@ -18,7 +18,7 @@ _NOUNS = {Severity.INFORMATION: "note"}
 
 @frozen
 class Unchecked:
-    """An edited file for which silence would not mean clean."""
+    """An edited file that has no current result, so the absence of diagnostics does not mean that it is clean."""
 
     path: str
     reason: str
@@ -28,7 +28,7 @@ class Unchecked:
 
 @frozen(kw_only=True)
 class AttachmentContent:
-    """All that one attachment says."""
+    """The content of one attachment, before it is rendered as text."""
 
     listed: Sequence[Diagnostic] = ()
     held_back: Sequence[Diagnostic] = ()
@@ -39,9 +39,9 @@ class AttachmentContent:
     unchecked: Sequence[Unchecked] = ()
     notes: Sequence[str] = ()
     advice: Mapping[Diagnostic, Sequence[str]] = field(factory=dict)
-    """What the server knows about some of the repeats."""
+    """Fix hints from the server, for some of the repeated problems."""
     stuck: Mapping[Diagnostic, int] = field(factory=dict)
-    """The repeats that come for the last time, each with the edits that it survived."""
+    """The problems that are repeated for the last time, each with the number of edits that failed to fix it."""
     at_stop: bool = False
     message_limit: int = MESSAGE_LIMIT
 
@@ -151,5 +151,5 @@ def _place(diagnostic: Diagnostic) -> str:
 
 
 def escaped(text: str) -> str:
-    """Control characters are spelt out."""
+    """Replace unprintable characters with their escape sequences."""
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

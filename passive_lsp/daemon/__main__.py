@@ -1,6 +1,6 @@
-"""Becomes the one daemon of a workspace, or finds that another already is.
+"""Starts the daemon of a workspace, unless one is running already.
 
-It returns as soon as the socket listens, before the slow imports, so a client can connect at once.
+The parent process exits as soon as the socket listens, before the slow imports, so a client can connect at once.
 """
 
 import fcntl
@@ -25,9 +25,9 @@ def main(root: str) -> None:
     listener = socket.socket(socket.AF_UNIX)
     listener.bind(socket_path(root))
     listener.listen(128)
-    if os.fork():  # once orphaned, it is no descendant of a hook, which some hosts kill with all they started
+    if os.fork():  # Detach from the hook, because some hosts kill a hook together with all its descendants.
         os._exit(0)
-    with suppress(OSError):  # on a full disk
+    with suppress(OSError):  # The disk may be full.
         os.ftruncate(lock, 0)
         os.pwrite(lock, str(os.getpid()).encode(), 0)
 
@@ -37,7 +37,10 @@ def main(root: str) -> None:
 
 
 def _lock_unless_served(root: str) -> int | None:
-    """The lock may be held by a rival that is about to listen, or by a predecessor that is about to exit."""
+    """Take the daemon's lock. Return None if another daemon accepts connections, or if the wait times out.
+
+    It retries because the holder may be a daemon that is about to listen, or one that is about to exit.
+    """
     lock = os.open(lock_path(root), os.O_RDWR | os.O_CREAT, 0o600)
     deadline = time.monotonic() + _PREDECESSOR_SECONDS
     while time.monotonic() < deadline:

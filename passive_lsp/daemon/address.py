@@ -1,4 +1,4 @@
-"""Where a workspace's daemon listens. A hook loads this, so it imports next to nothing."""
+"""The paths of a workspace's daemon. Every hook loads this module, so it keeps its imports to a minimum."""
 
 import os
 import stat
@@ -12,7 +12,7 @@ MAX_REQUEST_BYTES = 1024 * 1024
 
 
 def socket_path(root: str) -> str:
-    """Short whatever the root, since a socket's path holds about 100 bytes.
+    """Return the socket's path. It uses a hash of the root, since a socket path is limited to about 100 bytes.
 
     It is not under TMPDIR or XDG_RUNTIME_DIR, because a host's hooks and a terminal often disagree on those.
     """
@@ -22,12 +22,12 @@ def socket_path(root: str) -> str:
 
 
 def lock_path(root: str) -> str:
-    """Locked for as long as the daemon lives, and holds its process id."""
+    """Return the path of the lock file. The daemon holds the lock while it runs, and writes its pid there."""
     return socket_path(root).removesuffix(".sock") + ".lock"
 
 
 def build() -> str:
-    """Differs after an upgrade."""
+    """Return an id of the installed code, which changes after an upgrade."""
     marker = os.path.join(os.path.dirname(os.path.dirname(os.path.realpath(__file__))), "__init__.py")
     return f"{marker} {os.stat(marker).st_mtime_ns}"
 

@@ -1,4 +1,4 @@
-"""One exchange with a workspace's daemon, in lines of JSON. A hook loads this, so it imports next to nothing."""
+"""The daemon's client, which speaks JSON lines. Every hook loads this module, so it keeps its imports to a minimum."""
 
 import sys
 import time
@@ -19,14 +19,16 @@ _ATTEMPTS = 3
 
 
 class DaemonError(OSError):
-    """The daemon could not do what was asked. The message is its own."""
+    """The daemon could not do what was asked. If it replied with an error, that is the message."""
 
 
 class NotRunning(DaemonError):
-    pass
+    """No daemon answered, and the caller did not allow one to be started."""
 
 
 class DaemonClient:
+    """A short-lived connection to a workspace's daemon. It owns the socket, and one deadline for all its requests."""
+
     def __init__(self, root: str, timeout: float) -> None:
         self._root = root
         self._deadline = time.monotonic() + timeout
@@ -40,7 +42,7 @@ class DaemonClient:
             self._socket.close()
 
     def ask(self, request: "dict[str, Any]", *, start: bool = True) -> "dict[str, Any]":
-        """With *start*, a daemon that is missing, dies or is of another build is replaced."""
+        """Return the reply. With *start*, start a new daemon if it is missing, dies or is of another build."""
         for attempt in range(_ATTEMPTS):
             try:
                 if attempt:
@@ -58,7 +60,7 @@ class DaemonClient:
         raise DaemonError("The daemon did not start. `passive-lsp doctor` names its log.")
 
     def confirm(self) -> None:
-        """Say that the reply was handed over, and wait until the daemon has stored that."""
+        """Tell the daemon that the reply was delivered, and wait until it has stored that."""
         self._send({"delivered": True})
         self._receive()
 
@@ -71,7 +73,7 @@ class DaemonClient:
     def _start(self) -> None:
         import subprocess
 
-        # No stream is inherited: a host waits for as long as anything holds a hook's pipes.
+        # The daemon must inherit no stream, because a host waits until every holder of a hook's pipes closes them.
         null = subprocess.DEVNULL
         command = [sys.executable, "-P", "-m", "passive_lsp.daemon", self._root]
         subprocess.run(

@@ -29,7 +29,7 @@ def log_to_file(root: Path) -> None:
 
 
 def note(root: Path, name: str, **facts: object) -> None:
-    """Keep the latest occurrence of something, such as a host's hook or a failure."""
+    """Record the latest event of one kind, such as a host's hook or a failure."""
     with suppress(OSError):
         write_private(state_folder(root) / f"last-{name}.json", json.dumps({"time": time.time(), **facts}).encode())
 

@@ -14,7 +14,7 @@ _POLITE_SECONDS = 15
 
 
 def stop(root: Path) -> bool:
-    """Returns once it and its servers are gone. False if none was running."""
+    """Stop the daemon, and return once it and its servers are gone. Return False if none was running."""
     with Path(lock_path(str(root))).open("a+") as lock:
         if _is_free(lock):
             return False
@@ -24,7 +24,8 @@ def stop(root: Path) -> bool:
             while time.monotonic() < deadline:
                 if _is_free(lock):
                     return True
-                # Only the holder of the lock writes here, so this is no stale id. A starting one writes it soon.
+                # Only the lock's holder writes this file, so the pid is not stale. A daemon that is still starting
+                # writes it soon.
                 if (pid := Path(lock.name).read_text()) not in ("", told):
                     with suppress(ProcessLookupError):
                         os.kill(int(pid), number)

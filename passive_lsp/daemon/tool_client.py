@@ -1,4 +1,4 @@
-"""The caller's side of a tool's operation that runs in the daemon."""
+"""Runs a tool operation in the daemon, on behalf of the command line or the MCP server."""
 
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,8 @@ def call(root: Path, operation: str, **arguments: Any) -> Answer:
         with DaemonClient(str(root), _SECONDS) as client:
             if not arguments.get("apply"):
                 return Answer(**client.ask(request))
-            # A request is sent again if its daemon dies, and a change must not be made twice.
+            # `ask` normally retries if the daemon dies, which could apply a change twice. So start the daemon first,
+            # and then send the request without retries.
             client.ask({"op": "greet"})
             return Answer(**client.ask(request, start=False))
     except NotRunning:

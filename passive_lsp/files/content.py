@@ -11,13 +11,14 @@ class Unreadable(Exception):
     """The file is there, but is not text that a server should be given."""
 
 
-# A named tuple for each file of a large tree would cost as much as the system calls, and burden the collector.
+# A stamp holds the `stat` fields that show a change. It is a plain tuple, because in a large workspace named tuples
+# would cost as much as the system calls, and add work for the garbage collector.
 Stamp = tuple[int, int, int, int, int]
 MODIFIED, CHANGED, SIZE, INODE, LINKS = range(5)
 
 
 def stamp_of(path: str | Path, *, follow_links: bool = False) -> Stamp | None:
-    """None for anything but a regular file, so links, pipes and devices are never opened."""
+    """Return the file's stamp, or None unless it is a regular file, so links, pipes and devices are never opened."""
     try:
         status = os.stat(path, follow_symlinks=follow_links)  # noqa: PTH116 - the scan's hot path
     except (OSError, ValueError):
@@ -43,7 +44,7 @@ def decode_or_none(data: bytes | None) -> str | None:
 
 
 def read_source(path: str | Path) -> str | None:
-    """None if there is no such file."""
+    """Return the file's text, or None if there is no such file."""
     if stamp_of(path, follow_links=True) is None:
         return None
     try:

@@ -1,4 +1,4 @@
-"""Questions to git. Invariant: no command here writes to the repository."""
+"""Queries to git. Invariant: no command here writes to the repository."""
 
 import os
 import re
@@ -15,7 +15,7 @@ from passive_lsp.files.git_command import run, run_without_filters
 
 _SUBMODULE_MODE = "160000"
 _CONVERSIONS = frozenset({"filter", "ident", "working-tree-encoding"})
-_MOST_NAMED = 100  # Git tries each named path on every file.
+_MOST_NAMED = 100  # The most paths to pass in one command, since git matches each against every file.
 _INDEX_ENTRY = re.compile(r"^\d+ (\w+) 0\t([^\0]*)\0[^\0]*?mtime: (\d+):(\d+)[^\0]*?size: (\d+)", re.MULTILINE)
 
 
@@ -28,13 +28,13 @@ class ReflogEntry(NamedTuple):
 
 @frozen
 class Repository:
-    """All paths are relative to `folder`, which may lie below the top of the work tree."""
+    """Read-only git queries for one folder. Paths are relative to `folder`, which may be below the work tree's top."""
 
     folder: Path
 
     @classmethod
     def at(cls, folder: Path) -> "Repository | None":
-        """None without git, outside a work tree, and in a folder that the repository ignores."""
+        """Return None if git is missing, or if *folder* is outside a work tree or ignored by the repository."""
         repository = cls(folder)
         try:
             inside, _, prefix = repository._run("rev-parse", "--is-inside-work-tree", "--show-prefix").partition(b"\n")
@@ -46,18 +46,24 @@ class Repository:
         return repository if inside == b"true" else None
 
     def files(self, skip: Iterable[str] = (), among: Iterable[str] = ()) -> list[str]:
-        """Tracked, and untracked but not ignored. A nested repository comes as `name/`, a submodule as `name`."""
+        """List the tracked files, and the untracked ones that are not ignored.
+
+        A nested repository is listed as `name/`, and a submodule as `name`.
+        """
         options = ("-z", "-co", "--exclude-standard", *(f"--exclude={name}" for name in skip))
         return self._names("--literal-pathspecs", "ls-files", *options, "--", *among)
 
     def ignored(self, folders: Iterable[str]) -> set[str]:
-        """By the rules alone. Each folder ends with a slash, which git would take for an empty name inside it."""
+        """Return the *folders* that the ignore rules match, whether or not they hold tracked files.
+
+        Each folder ends with a slash. That is removed for git, which would read it as an empty name inside the folder.
+        """
         asked = b"".join(os.fsencode(f"./{folder[:-1]}\0") for folder in folders)
         answer = self._run("check-ignore", "--no-index", "-z", "--stdin", stdin=asked, none_is_an_answer=True)
         return {f"{name[2:]}/" for name in os.fsdecode(answer).split("\0")[:-1]}
 
     def outer_rules(self) -> list[Path]:
-        """The files outside `folder`, or inside `.git`, that can say what is ignored."""
+        """Return the files outside `folder`, or inside `.git`, that can affect what is ignored."""
         named = self._run("config", "--path", "core.excludesFile", none_is_an_answer=True)
         usual = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "git/ignore")  # noqa: PTH111
         top = work_tree_top(self.folder) or self.folder
@@ -70,7 +76,7 @@ class Repository:
         return [entry.partition("\t")[2] for entry in entries if entry.startswith(_SUBMODULE_MODE)]
 
     def clean_blobs(self) -> dict[str, str]:
-        """The object id of each file whose content git holds as it is on disk, but for line ends."""
+        """Return the object id of each file whose blob equals its content on disk, apart from line ends."""
         entries = self._names("ls-files", "-z", "--stage", "-v")  # each is `H MODE ID STAGE<tab>PATH`
         tab = entries[0].index("\t") if entries else 0
         blobs = {entry[tab + 1 :]: entry[len("H 100644 ") : tab - 2] for entry in entries if entry[0] == "H"}
@@ -79,7 +85,7 @@ class Repository:
         return blobs
 
     def converted(self, paths: Collection[str]) -> set[str]:
-        """Those whose blob may not be their text on disk, even if it has the same size."""
+        """Return the *paths* that git converts on checkout. Their blob may differ from the file, even at equal size."""
         if not paths:
             return set()
         # With `--all` git is silent about a file that has no attribute.
@@ -89,9 +95,9 @@ class Repository:
         return {path for path, name, value in attributes if name in _CONVERSIONS and value != "unset"}
 
     def untouched(self, paths: Collection[str]) -> dict[str, str]:
-        """The object id of each of *paths* that still has the time and size that the index records.
+        """Return the object id of each of *paths* that still has the mtime and size that the index records.
 
-        Without its filter, git cannot tell this of a file that was written in the same second as the index.
+        Git would have to run the file's filter to decide this for a file written in the same second as the index.
         """
         if not paths:
             return {}
@@ -120,13 +126,13 @@ class Repository:
         return contents
 
     def tracks(self, paths: Iterable[str]) -> bool:
-        """Whether one of these very paths, not something below it, came with the repository."""
+        """Whether git tracks one of these exact paths. A tracked file below one of them does not count."""
         wanted = set(paths)
         listed = self._names("--literal-pathspecs", "ls-files", "-z", "--recurse-submodules", "--", *wanted)
         return not wanted.isdisjoint(listed)
 
     def reflog(self) -> list[ReflogEntry]:
-        """Oldest first."""
+        """Return the reflog of HEAD, oldest entry first."""
         try:
             entries = self._names("log", "-z", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
         except GitError:  # no commit yet
@@ -150,7 +156,7 @@ class Repository:
         return {path: details.split()[2] for details, _, path in entries if details.startswith("100")}
 
     def changed_since(self, commit: str | None) -> set[str]:
-        """Staged, modified, deleted or untracked. `git diff` would do, but it writes the index."""
+        """List staged, modified, deleted and untracked files. `git diff` is avoided because it writes the index."""
         if commit is None:
             return set(self.files())
         staged = self._names("diff-index", "--cached", "-z", "--name-only", "--no-renames", "--relative", commit)
@@ -162,7 +168,10 @@ class Repository:
         return self._own_file("index")
 
     def _modified(self) -> set[str]:
-        """It may name a filtered file that has not changed. No other question makes git read files' content."""
+        """List the modified files, which may include an unchanged file that has a filter.
+
+        Filters are turned off here because this is the only query that makes git read the content of files.
+        """
         return set(os.fsdecode(run_without_filters(self.folder, "ls-files", "-z", "--modified")).split("\0")[:-1])
 
     def _own_file(self, name: str) -> Path:
@@ -176,7 +185,7 @@ class Repository:
 
 
 def came_with_repository(root: Path, file: Path) -> bool:
-    """Whether cloning put *file* there, or a link on the way to it. If git cannot say, it may have."""
+    """Whether git tracks *file*, or a link on the path to it. If git fails in a work tree, assume that it does."""
     places = {Path(os.path.normpath(file)), file.resolve()}
     steps = {step for place in places for step in (place, *place.parents) if root in step.parents}
     clones = [folder for folder in steps if os.path.lexists(folder / ".git")]

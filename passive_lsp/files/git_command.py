@@ -11,8 +11,8 @@ from pathlib import Path
 from passive_lsp.system.paths import find_program
 
 _TIMEOUT = 60
-# The first three are set inside git's own hooks, where they would point every command at one repository.
-# The last would show `git config` other settings than those that the other commands obey.
+# These variables are removed. Git sets the first three inside its own hooks, where they would point every command at
+# one repository. The last would make `git config` list other settings than the other commands use.
 _REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CONFIG")
 _SETTINGS = (
     "core.fsmonitor=",  # Old git would take `false` for the name of a program.
@@ -22,29 +22,30 @@ _SETTINGS = (
 )
 _VARIABLES = {
     "GIT_NO_LAZY_FETCH": "1",
-    # Old git fetches all the same. A repository could define the one allowed transport as an alias, even one with
-    # an empty name, but the name of an alias cannot hold an underscore.
+    # Old git ignores GIT_NO_LAZY_FETCH, so no real transport is allowed either. A repository could define the allowed
+    # name as an alias, even an empty name, but the name of an alias cannot hold an underscore.
     "GIT_ALLOW_PROTOCOL": "no_transport",
-    "GIT_FLUSH": "0",  # Answers are read whole, so one write for each line would only cost time.
+    "GIT_FLUSH": "0",  # We read the whole output at once, so a flush after each line would only cost time.
 }
 _FILTER_OFF = {"clean": "", "smudge": "", "process": "", "required": "false"}
 
 
 class GitError(Exception):
-    pass
+    """Git is missing, failed or timed out, or cannot be run safely in this folder."""
 
 
 def run(folder: Path, *arguments: str, stdin: bytes = b"", none_is_an_answer: bool = False) -> bytes:
-    """For commands that neither read the content of the work tree nor show a patch."""
+    """Run a git command. It must not read the content of the work tree or show a patch, as those can run programs."""
     return _run(folder, arguments, {}, stdin=stdin, none_is_an_answer=none_is_an_answer)
 
 
 def run_without_filters(folder: Path, *arguments: str) -> bytes:
-    """The user's own filters are off too, because git-lfs runs programs that the repository's settings name."""
+    """Run git with all filters off. That includes the user's, since git-lfs runs programs that a repository names."""
     keys = (key.removeprefix("filter.") for key in _settings(folder, {}) if key.startswith("filter."))
     drivers = {key.rpartition(".")[0] for key in keys if "." in key}
     off = {f"filter.{driver}.{name}": value for driver in drivers for name, value in _FILTER_OFF.items()}
-    # Every git knows `-c`, but it ends the key at the first equals sign. The variables need git 2.31.
+    # Every git accepts `-c`, but that ends the key at the first equals sign. Keys that hold one are passed as
+    # environment variables, which need git 2.31.
     options = [word for key, value in off.items() if "=" not in key for word in ("-c", f"{key}={value}")]
     odd = {key: value for key, value in off.items() if "=" in key}
     variables = _as_variables(odd) if odd else {}
@@ -54,13 +55,13 @@ def run_without_filters(folder: Path, *arguments: str) -> bytes:
 
 
 def _settings(folder: Path, variables: Mapping[str, str]) -> dict[str, str]:
-    """The value that counts for each key, from every scope and included file."""
+    """Return the effective value of each key, from every scope and included file."""
     entries = os.fsdecode(_run(folder, ("config", "--list", "--includes", "-z"), variables)).split("\0")[:-1]
     return dict(entry.partition("\n")[::2] for entry in entries)
 
 
 def _as_variables(settings: Mapping[str, str]) -> dict[str, str]:
-    """They are numbered after the user's own."""
+    """Encode *settings* as GIT_CONFIG_* variables, numbered after those that the user has set."""
     try:
         first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     except ValueError:

@@ -12,10 +12,15 @@ from passive_lsp.files.walker import BOUNDARIES, NEVER_SOURCE, NOT_SOURCE_MARKS,
 
 RULE_NAMES = frozenset({".gitignore", ".gitmodules", *BOUNDARIES})
 """A change to one of these can change the listing of other files."""
-_MOST_NAMED = 100  # paths in one question to git, which tries each on every file
+_MOST_NAMED = 100  # The most paths to pass in one git command, since git matches each against every file.
 
 
 class Listing:
+    """Lists the workspace's files with git, or with a `Walker` where there is no repository.
+
+    It caches each repository's submodules, and remembers the folders that it skipped as environments.
+    """
+
     def __init__(self, root: Path, exclude: Sequence[str]) -> None:
         self._root = root
         self._excluded = GitIgnoreSpec.from_lines(exclude)
@@ -32,7 +37,7 @@ class Listing:
         return [path for path in found if not self.is_excluded(path)] if self._excluded.patterns else found
 
     def among(self, paths: Collection[str]) -> set[str]:
-        """Those that `files` would give, provided that none of `RULE_NAMES` has changed since it last ran."""
+        """Return the *paths* that `files` would list, provided no file in `RULE_NAMES` has changed since it ran."""
         paths = {path for path in paths if not (self.is_excluded(path) or path.startswith(self.environments))}
         if not self.repository:
             return set(filter(self.walker().reaches, paths))
@@ -44,7 +49,7 @@ class Listing:
         }
 
     def may_enter(self, folder: str) -> bool:
-        """Whether neither its name nor the settings rule it out."""
+        """Whether *folder* is neither in `NEVER_SOURCE` nor excluded by the settings."""
         return folder[:-1].rpartition("/")[2] not in NEVER_SOURCE and not self.is_excluded(folder)
 
     def walker(self) -> Walker:
@@ -84,7 +89,7 @@ class Listing:
 
     def _from_git(self) -> list[str]:
         found = [prefix + path for prefix, repository in self.repositories() for path in repository.files(NEVER_SOURCE)]
-        marks = ("/", *(f"/{mark}" for mark in NOT_SOURCE_MARKS))  # the first is a nested repository's
+        marks = ("/", *(f"/{mark}" for mark in NOT_SOURCE_MARKS))  # Git lists a nested repository as `name/`.
         self.environments = skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))
         return [path for path in found if not path.startswith(skipped)] if skipped else found
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 class PackageFolders:
-    """Watches folders such as `site-packages` and `node_modules`."""
+    """Polls folders such as `site-packages` and `node_modules`. It keeps their last mtimes and entries."""
 
     def __init__(self, folders: Iterable[Path]) -> None:
         self._folders = list(folders)

@@ -1,4 +1,4 @@
-"""Tells from the reflog which texts git brought, and which were committed here."""
+"""Uses the reflog to tell changes that git checked out from changes that were committed here."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -10,20 +10,22 @@ from passive_lsp.core.edits import Change
 from passive_lsp.files.content import decode_or_none, stamp_of, text_or_none
 from passive_lsp.files.git import GitError, ReflogEntry, Repository
 
-# These record work done here. Everything else (switch, pull, reset, merge) brings other people's.
+# These actions commit local work. All others (switch, pull, reset, merge) bring in other people's changes.
 _OWN_WORK = re.compile(r"commit|revert|cherry-pick|am:|[^:]*\((pick|continue|reword|edit|squash|fixup)\):")
 _REBASE_STAGE = re.compile(r"[^:]*\((start|finish)\):")
 
 
 @frozen
 class HeadChange:
-    """A file's text in two commits that HEAD stood on, one after the other."""
+    """One file's change between two consecutive positions of HEAD. `is_commit` says that it was committed here."""
 
     change: Change
     is_commit: bool
 
 
 class ReflogTracker:
+    """Turns new reflog entries into `HeadChange`s. It keeps the index's stamp and the number of entries seen."""
+
     def __init__(self, repository: Repository, wants_text: Callable[[str], bool]) -> None:
         self._repository = repository
         self._wants_text = wants_text
@@ -32,7 +34,7 @@ class ReflogTracker:
         self.steps_seen = len(repository.reflog())
 
     def since_last_scan(self, changed: Mapping[str, Change]) -> list[HeadChange]:
-        # Every command that moves the tree rewrites the index, which is far cheaper to look at.
+        # Every git command that changes the work tree rewrites the index, and a stat costs far less than running git.
         stamp = stamp_of(self._index)
         if stamp == self._index_stamp:
             return []
@@ -42,7 +44,7 @@ class ReflogTracker:
         return self._along(steps[max(seen - 1, 0) :], changed)
 
     def since_step(self, seen: int, changed: Mapping[str, Change]) -> list[HeadChange]:
-        """For a conversation that was stored when the reflog had this length."""
+        """Return the changes after the first *seen* entries, for a conversation that was stored at that point."""
         return self._along(self._repository.reflog()[max(seen - 1, 0) : self.steps_seen], changed)
 
     def _along(self, unseen: list[ReflogEntry], changed: Mapping[str, Change]) -> list[HeadChange]:
@@ -64,9 +66,10 @@ class ReflogTracker:
         return moves
 
     def _from_disk(self, blobs: Mapping[str, str], changed: Mapping[str, Change], is_commit: bool) -> list[Change]:
-        """The blob of a converted file is not its text, so the texts that scans saw are used instead.
+        """Build the changes of converted files from the texts that scans saw, because their blobs are not their text.
 
-        If such a file was edited after git brought it, the two cannot be told apart, and all counts as the edit.
+        If such a file was edited after git checked it out, the two changes cannot be told apart, and both count as the
+        edit.
         """
         untouched, changes = self._repository.untouched(blobs), []
         for path, blob in blobs.items():
@@ -82,7 +85,7 @@ class ReflogTracker:
 
 
 def _with_rebases_whole(steps: list[ReflogEntry]) -> list[ReflogEntry]:
-    """A finished rebase is one move: the commits that it replayed are neither brought nor newly made."""
+    """Collapse each finished rebase into one step, so that its replayed commits count as neither incoming nor new."""
     kept, start = steps[:1], None
     for step in steps[1:]:
         if stage := _REBASE_STAGE.match(step.action):

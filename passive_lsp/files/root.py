@@ -1,12 +1,15 @@
-"""Which folder a command means by "this project". A hook loads this, so it does without `pathlib`."""
+"""Finds the root folder of the current project. Every hook loads this module, so it avoids the slow `pathlib`."""
 
 import os
 
 
 def project_root(start: str, fallback: str | None = None) -> str:
-    """The nearest repository or `passive-lsp.toml` at or above *start*; else *fallback* if that is above it."""
+    """Return the nearest folder at or above *start* that is a repository or holds `passive-lsp.toml`.
+
+    If there is none, return *fallback* if it contains *start*, and otherwise *start*.
+    """
     folder = start = os.path.realpath(start)
-    home = os.path.realpath(os.path.expanduser("~"))  # dotfiles kept in git do not make it a project
+    home = os.path.realpath(os.path.expanduser("~"))  # A dotfiles repository does not make the home a project.
     while folder not in (home, os.path.dirname(folder)):
         if _is_repository(folder) or os.path.exists(os.path.join(folder, "passive-lsp.toml")):
             return folder

@@ -19,7 +19,7 @@ _Rules = list[tuple[str, GitIgnoreSpec]]
 
 
 class Walker:
-    """It reads each folder's rules once, so make a new one when the disk may have changed."""
+    """Walks a folder and applies its `.gitignore` files. It caches the rules, so make a new one after a disk change."""
 
     def __init__(self, root: Path, is_excluded: Callable[[str], bool]) -> None:
         self._prefix, self._is_excluded = f"{root}/", is_excluded
@@ -27,7 +27,7 @@ class Walker:
 
     def files(self) -> Iterator[str]:
         folders = [""]
-        while folders:  # not by recursion, which deep enough folders would exhaust
+        while folders:  # This is a loop because very deep folders would exceed the recursion limit.
             folder = folders.pop()
             for name, is_folder in entries_of(self._prefix + folder).items():
                 if not self.reaches(path := f"{folder}{name}{'/' * is_folder}"):
@@ -38,7 +38,7 @@ class Walker:
                     yield path
 
     def reaches(self, path: str) -> bool:
-        """A folder's path ends with a slash."""
+        """Whether the walk would reach *path*. A folder's path must end with a slash."""
         unread = [_parent(path)]
         while unread[-1] and unread[-1] not in self._rules:
             unread.append(_parent(unread[-1]))
@@ -65,7 +65,7 @@ def _parent(path: str) -> str:
 
 
 def entries_of(folder: str) -> dict[str, bool]:
-    """For each name, whether it is a folder."""
+    """Map each name in *folder* to whether it is a folder."""
     try:
         with os.scandir(folder) as scan:
             return {entry.name: entry.is_dir(follow_symlinks=False) for entry in scan}
@@ -75,13 +75,13 @@ def entries_of(folder: str) -> dict[str, bool]:
 
 @lru_cache(maxsize=1024)
 def _ignore_rules(text: str) -> GitIgnoreSpec:
-    # To pathspec `build/**` matches the folder too, and no exception inside it would be seen.
+    # In pathspec, `build/**` matches the folder too, so a `!` rule for a file inside it would never apply.
     lines = (f"{line}/*" if line.endswith("/**") else line for line in text.splitlines())
     return GitIgnoreSpec.from_lines(filter(_is_pattern, lines))
 
 
 def _is_pattern(line: str) -> bool:
-    """Git passes over a malformed line; pathspec would refuse the whole file."""
+    """Whether *line* is valid. Git skips a malformed line, but pathspec would reject the whole file."""
     try:
         GitIgnoreSpec.from_lines([line])
     except ValueError:
@@ -92,7 +92,7 @@ def _is_pattern(line: str) -> bool:
 def _verdict(spec: GitIgnoreSpec, path: str) -> bool | None:
     if not path.endswith("/"):
         return spec.check_file(path).include
-    # The spec ranks rules for files above rules for folders, so after `*` it would not heed `!*/`.
+    # pathspec ranks file rules above folder rules, so it would ignore `!*/` after `*`. Use the last matching rule.
     return next((rule.include for rule in reversed(spec.patterns) if rule.match_file(path)), None)
 
 

@@ -1,6 +1,6 @@
-"""Keeps a watch on each folder that is not ignored, and says what was touched.
+"""Keeps an inotify watch on each folder that is not ignored, and reports what was touched.
 
-Invariant: a folder is watched before it is read, so a file that comes meanwhile is seen one way or the other.
+Invariant: a folder is watched before it is listed, so a file created meanwhile shows in the listing or in an event.
 """
 
 import os
@@ -12,11 +12,14 @@ from passive_lsp.files.listing import RULE_NAMES, Listing, folders_of
 from passive_lsp.files.walker import BOUNDARIES, Walker, entries_of
 from passive_lsp.system.inotify import Inotify, Notices
 
-_MOST_FOLDERS = 64  # that came or went; beyond this it is quicker to begin again
+_MOST_FOLDERS = 64  # If more folders than this were created or removed, a full scan is quicker.
 
 
 class Watch:
-    """Its methods raise OSError when the tree cannot be watched."""
+    """The inotify watches of one workspace, with the stamps of the ignore files that decided which folders have one.
+
+    Its methods raise OSError when the workspace cannot be watched.
+    """
 
     def __init__(self, root: Path, listing: Listing) -> None:
         self._root, self._listing = root, listing
@@ -39,14 +42,17 @@ class Watch:
         return path[: path.rfind("/") + 1] in self._inotify.watched
 
     def cover(self, listed: Iterable[str]) -> None:
-        """Git lists what it tracks even in an ignored folder, and the files of submodules."""
+        """Watch the folders of all *listed* files. Git also lists tracked files in ignored folders and submodules."""
         folders = {f"{folder}/" for folder in folders_of(listed)}
         missing = folders.difference(self._inotify.watched) | (folders & self._boundaries) - self._needed
         self._needed |= missing
         self._walk(sorted(missing), wants_files=False)
 
     def touched(self) -> Notices | None:
-        """The files, and the folders whose known files, may differ. None if anything may, or the rules do."""
+        """Return the files that may have changed, and the folders in which any known file may have changed.
+
+        Return None if a full scan is needed, because anything may have changed or the ignore rules did.
+        """
         notices = self._inotify.drain()
         if notices is None or self._identity != self._root_identity() or len(notices.folders) > _MOST_FOLDERS:
             return None
@@ -66,7 +72,7 @@ class Watch:
         self._inotify.close()
 
     def _walk(self, level: list[str], *, wants_files: bool) -> list[str]:
-        """Returns the files that it saw, and each `.git`."""
+        """Watch the folders in *level* and those below them. Return the files found, and each `.git`."""
         seen: list[str] = []
         walker = self._listing.walker()
         while level:
@@ -99,7 +105,7 @@ class Watch:
 
 
 def _has_no_folders(folder: str) -> bool:
-    """Each folder inside would be a third link. File systems that do not count them say one."""
+    """A folder without subfolders has a link count of 2. File systems that do not count subfolders report 1."""
     try:
         return os.lstat(folder).st_nlink == 2
     except OSError:

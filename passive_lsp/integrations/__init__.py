@@ -1,1 +1,1 @@
-"""Agent hosts and frameworks. Invariant: nothing here decides what is news; it only carries the text."""
+"""Agent hosts and frameworks. Invariant: this layer only delivers text, and never decides what is reported."""

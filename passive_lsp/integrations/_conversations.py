@@ -1,4 +1,4 @@
-"""What the framework adapters share: a conversation for each model history, usable from any thread or event loop."""
+"""Gives the framework adapters one conversation for each message history, usable from any thread or event loop."""
 
 import asyncio
 import atexit
@@ -18,7 +18,7 @@ MAX_CONVERSATIONS = 64
 
 
 class _OwnWorkspace:
-    """Opens on first use, so that an agent defined at import time starts nothing."""
+    """A workspace that the adapter owns. It opens on first use, so an agent defined at import time starts nothing."""
 
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self._workspace = blocking.Workspace(root)
@@ -42,20 +42,25 @@ class _OwnWorkspace:
             atexit.unregister(self.close)
 
     def close_soon(self) -> None:
-        """For the garbage collector, which may run on the very thread that closing waits for."""
+        """Close on a new thread. The garbage collector calls this, possibly on the thread that `close` waits for."""
         if self._is_open and not self._is_closed:
             threading.Thread(target=self.close, name="passive-lsp-close", daemon=False).start()
 
 
 @define
 class _Record:
+    """A conversation, the attachment texts that it delivered (`told`), and the one that last blocked a stop."""
+
     chat: Conversation
     told: set[str] = Factory(set)
     held_for: str | None = None
 
 
 class ConversationCache:
-    """Keys name histories. The least recently used is closed to make room."""
+    """An LRU cache of conversations, keyed by the adapter's id for a message history. An evicted one is closed.
+
+    Given a folder, it owns the workspace too. Given a conversation, it uses that one for every key.
+    """
 
     def __init__(self, project: Project, wait: float | None) -> None:
         self._wait = wait
@@ -73,13 +78,14 @@ class ConversationCache:
         self.are_one = isinstance(self._source, _Record)
 
     async def begin(self, key: Hashable) -> None:
-        """Takes the baseline, if this history has none yet."""
+        """Start the conversation for *key* if there is none yet, which fixes its baseline."""
         await self._history(key)
 
     async def before_turn(self, key: Hashable, visible: Iterable[str] | None = None) -> str | None:
-        """*visible* are the attachments that the model can still read.
+        """Return the text for the next turn. *visible* are the attachments that the model can still read.
 
-        If one is missing, the history was compacted, trimmed or rolled back, and what stands is told again.
+        If a delivered one is missing, the message history was compacted, trimmed or rolled back, so the unfixed
+        problems are reported again.
         """
         if (history := await self._history(key)) is None:
             return None
@@ -96,7 +102,8 @@ class ConversationCache:
         if (history := await self._history(key)) is None:
             return None
         attachment = await history.chat.before_stop()
-        # A history that is trimmed at every turn forgets at every turn, and must still be able to end.
+        # Never block twice in a row with the same text. If the messages are trimmed at every turn, the conversation
+        # forgets at every turn, and the run could otherwise never end.
         if attachment is None or attachment.text == history.held_for:
             return None
         history.held_for = attachment.text
@@ -144,5 +151,5 @@ class ConversationCache:
 
 
 def _awaitable(chat: Conversation | blocking.Conversation) -> Conversation:
-    """A blocking turn on a thread could not be cancelled, and would still drain."""
+    """Return the async conversation. A blocking turn on a thread cannot be cancelled, so its text would be lost."""
     return chat._inner if isinstance(chat, blocking.Conversation) else chat

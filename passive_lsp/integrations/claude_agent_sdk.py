@@ -12,16 +12,17 @@ with needs_extra("claude-agent-sdk"):
 
 __all__ = ["PassiveLsp"]
 
-# The host sends PostToolBatch, the one event before every request that follows tools, though the SDK's types omit it.
+# PostToolBatch is the only event that precedes every model request after tool calls. The host sends it, though the
+# SDK's types omit it.
 _EVENTS = cast(list[HookEvent], ["UserPromptSubmit", "SubagentStart", "PostToolBatch", "PreCompact", "Stop"])
-_HOST_PATIENCE = 600  # seconds beyond our own wait: the host drops an answer that comes late
+_HOST_PATIENCE = 600  # These seconds are added to our own wait, because the host drops a late answer.
 
 
 class PassiveLsp:
-    """Tells the model what its edits broke. Each session, and each subagent, is a history of its own.
+    """Hooks that tell the model what its edits broke. They keep a conversation for each session and each subagent.
 
-    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`.
-    With *hold_stop*, errors that stand at the end give the model one more turn.
+    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`. With *hold_stop*,
+    errors that remain at the end give the model one more turn.
     """
 
     def __init__(self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True) -> None:
@@ -51,7 +52,7 @@ class PassiveLsp:
     async def _text_for(self, payload: Mapping[str, Any]) -> str | None:
         subagent = payload.get("agent_id")
         if subagent and self._conversations.are_one:
-            return None  # it would take the news from the main agent
+            return None  # In a shared conversation, the subagent would consume the main agent's diagnostics.
         key = payload["session_id"], subagent
         match payload["hook_event_name"]:
             case "PreCompact":

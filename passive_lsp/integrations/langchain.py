@@ -22,14 +22,16 @@ _Result = ToolMessage | Command[Any]
 
 
 class _State(AgentState[Any]):
+    """The agent's state, extended with the private key of its conversation."""
+
     passive_lsp_history: NotRequired[Annotated[str, PrivateStateAttr]]
 
 
 class PassiveLsp(AgentMiddleware[_State, Any, Any]):
-    """Tells the model what its edits broke. Each thread, and each subagent's run, is a history of its own.
+    """Middleware that tells the model what its edits broke. It keeps a conversation for each thread and subagent run.
 
-    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`.
-    With *hold_stop*, errors that stand at the end give the model one more turn.
+    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`. With *hold_stop*,
+    errors that remain at the end give the model one more turn.
     """
 
     state_schema = _State
@@ -65,7 +67,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
         return {"messages": [_message(text)], "jump_to": "model"} if text else None
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
-        # A run that another process interrupted resumes at its tools, with no baseline yet.
+        # A run that was interrupted in another process resumes at its tool calls, before we have a baseline.
         run_apart(self._begin(request))
         return handler(request)
 
@@ -81,7 +83,11 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
 
 
 def _history_of(state: _State, runtime: Runtime[Any]) -> str:
-    """The first message names a history that the caller passes back in. The state keeps the name through summaries."""
+    """Return the conversation's key.
+
+    It uses the first message's id, to recognise messages that the caller passes back in. The key is saved in the state,
+    so it survives when the messages are summarized.
+    """
     if "passive_lsp_history" in state:
         return state["passive_lsp_history"]
     thread = runtime.execution_info and runtime.execution_info.thread_id
@@ -89,7 +95,7 @@ def _history_of(state: _State, runtime: Runtime[Any]) -> str:
 
 
 def _model_has_answered(state: _State) -> bool:
-    """A tool can end the run too, and its result must stay the last message."""
+    """Return False if a tool ended the run, because that tool's result must stay the last message."""
     return any(isinstance(last, AIMessage) and not last.tool_calls for last in state["messages"][-1:])
 
 

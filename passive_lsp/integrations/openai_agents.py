@@ -1,7 +1,7 @@
 """For the OpenAI Agents SDK: `RunConfig(call_model_input_filter=PassiveLsp())`.
 
-A filter is not told which session it serves, and what it adds is not stored. So a history is recognised by its items,
-and its attachments are put back in their places on every request.
+The SDK does not tell a filter which session it serves, and does not store what the filter adds. So the filter
+recognises a message history by its items, and reinserts the earlier attachments in every request.
 """
 
 import hashlib
@@ -25,7 +25,7 @@ __all__ = ["PassiveLsp"]
 
 
 class _Place(NamedTuple):
-    """Names an item of a history, and survives the trip through a session's store."""
+    """Identifies one item of a message history. It stays the same after a session stores and reloads the item."""
 
     call_id: str | None
     is_output: bool
@@ -35,16 +35,18 @@ class _Place(NamedTuple):
 
 @define(eq=False)
 class _Transcript:
+    """One message history: its last request and run, and our attachments, keyed by the item that they follow."""
+
     last_request: list[_Place] = Factory(list)
     last_run: object = None
     attachments: dict[_Place, list[str]] = Factory(dict)
 
 
 class PassiveLsp:
-    """Tells the model what its edits broke.
+    """An input filter that tells the model what its edits broke. It keeps a conversation for each message history.
 
-    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`.
-    A run has room for one filter, so give your own as *after*: it runs first.
+    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`. A run accepts only
+    one filter, so pass your own as *after*: it runs first.
     """
 
     def __init__(

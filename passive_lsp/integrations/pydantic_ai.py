@@ -22,10 +22,10 @@ class DiagnosticsPart(DataCapabilityPart[str], namespace="passive_lsp", tag="dia
 
 
 class PassiveLsp(AbstractCapability[Any]):
-    """Tells the model what its edits broke. Each `conversation_id` is a history of its own.
+    """A capability that tells the model what its edits broke. It keeps a conversation for each `conversation_id`.
 
-    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`.
-    With *hold_stop*, errors that stand at the end give the model one more turn.
+    *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`. With *hold_stop*,
+    errors that remain at the end give the model one more turn.
     """
 
     def __init__(self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True) -> None:

@@ -23,28 +23,35 @@ from passive_lsp.system.processes import SPAWN_OPTIONS, end_tree, guarded
 
 _STDERR_KEPT = 16_000
 _WORDS_SHOWN = 240
-_MAX_UNASKED = 250_000  # messages since we last said anything; a check of 100,000 files stays below it
+# The most messages that a server may send after our last one. A check of 100,000 files stays below it.
+_MAX_UNASKED = 250_000
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 _TOO_DEEP = f"a message was nested deeper than the limit of {MAX_NESTING} levels"
 _REPLY_ID = re.compile(rb'\A\s*\{[^{\[]*?"id"\s*:\s*(\d{1,18})\s*,[^{\[]*"result"|"id"\s*:\s*(\d{1,18})[^\]}]*\}\s*\Z')
-# LSP allows no notification before the reply to the first, and none but `exit` after the second.
+# LSP allows no notification before the reply to `initialize`, and only `exit` after `shutdown`.
 _NEVER_CANCELLED = (types.INITIALIZE, types.SHUTDOWN)
-_LAST_WORDS = 0.1  # seconds for stderr to drain, should a child of the server keep it open
+_LAST_WORDS = 0.1  # Seconds to wait for the rest of stderr, in case a child of the server keeps the pipe open.
 
 
 class ResponseError(Exception):
+    """A JSON-RPC error response, either received from the server or to be sent to it."""
+
     def __init__(self, code: object, message: object, data: object = None) -> None:
         super().__init__(str(message))
         self.code, self.data = code, data
 
 
 class Listener(Protocol):
+    """Receives the server's notifications and requests, and is told when the connection closes."""
+
     def on_notification(self, method: str, params: Any) -> None: ...
     def on_request(self, method: str, params: Any) -> object: ...
     def on_close(self) -> None: ...
 
 
 class Connection(asyncio.SubprocessProtocol):
+    """The JSON-RPC connection to one server. It owns the process, the pending requests and the tail of stderr."""
+
     def __init__(self, name: str, listener: Listener) -> None:
         self._name = name
         self._listener = listener
@@ -57,11 +64,11 @@ class Connection(asyncio.SubprocessProtocol):
         self._cause = ""
         self._unasked = 0
         self.tap: Callable[[str, bytes], None] = lambda direction, body: None
-        """Is given our requests, their replies and the published diagnostics, as they went over the wire."""
+        """A callback that gets the raw bytes of our requests, their replies and the published diagnostics."""
         self.silent_since: float | None = None
-        """When we began to expect a word that has not come."""
+        """When we began to wait for the server, or None if it has sent a message since."""
         self.refused = ""
-        """Why a message was last dropped, if it passed a limit."""
+        """The reason why a message was last dropped for exceeding a limit, if any was."""
         self.gone: str | None = None
         """Why the connection ended, once it has."""
 
@@ -75,7 +82,7 @@ class Connection(asyncio.SubprocessProtocol):
 
     @property
     def pid(self) -> int | None:
-        """Of the server's warden, while that runs."""
+        """The pid of the server's reaper process, or None if that is not running."""
         return self._transport.get_pid() if self._transport and self._transport.get_returncode() is None else None
 
     def start_reply_timer(self) -> None:
@@ -97,13 +104,13 @@ class Connection(asyncio.SubprocessProtocol):
         finally:
             del self._pending[number]
             if reply.done() and not reply.cancelled():
-                reply.exception()  # a failure that raced the cancellation is of no interest
+                reply.exception()  # Retrieve an error that raced the cancellation, so that asyncio does not log it.
 
     def notify(self, method: str, params: object = None) -> None:
         self._send(method=method, **_params(params))
 
     def ping(self) -> None:
-        """LSP has every server refuse a `$/` request that it does not know, which shows that it is listening."""
+        """Test that the server responds. LSP requires it to answer an unknown `$/` request with an error."""
         self._send(id=next(self._ids), method="$/ping")
 
     def end_input(self) -> None:
@@ -170,7 +177,7 @@ class Connection(asyncio.SubprocessProtocol):
         if "method" in message:
             self._unasked = 0
         if (stdin := self._stdin()) is None:
-            return  # it is exiting, and whoever waits will hear of that
+            return  # The server is exiting, and `_finish` will fail the pending requests.
         if stdin.get_write_buffer_size() > MAX_MESSAGE_BYTES:
             self.kill("stopped reading its input")
         else:
@@ -199,7 +206,10 @@ class Connection(asyncio.SubprocessProtocol):
             log().warning("message.dropped", server=self._name, reason=repr(error), start=body[:80])
 
     def _refuse(self, body: bytes) -> dict[str, Any]:
-        """A reply that cannot be read fails its request at once. Its id stands before or after the result."""
+        """Turn a reply that is nested too deeply into an error reply, so that its request fails at once.
+
+        The id comes before or after the result, so both ends of the body are searched.
+        """
         self.refused = _TOO_DEEP
         if found := _REPLY_ID.search(body[:200] + body[-200:]):
             return {"id": int(found[1] or found[2]), "error": _TOO_DEEP}
@@ -230,7 +240,7 @@ def _params(params: object) -> dict[str, object]:
 
 
 def _last_words(stderr: str) -> str:
-    """Advice, and the indented frames of a stack trace, would crowd out the line that gives the cause."""
+    """Pick the cause of an exit from stderr. Advice and indented stack frames are skipped, as they would hide it."""
     lines = [line for line in stderr.splitlines() if line[:1].strip()][-5:] or [stderr.strip()]
     causes = [line for line in lines if line.lower().startswith(("error", "fatal"))]
     return causes[-1][:_WORDS_SHOWN] if causes else "\n".join(lines)[-_WORDS_SHOWN:]

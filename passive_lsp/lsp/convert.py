@@ -1,7 +1,7 @@
 """Turns a server's diagnostics into our own records.
 
-Invariant: odd values are clamped and an unusable diagnostic is dropped alone. They are read by hand
-because lsprotocol rejects a whole list for one of them, and turns a markup message into a `repr`.
+Invariant: out-of-range values are clamped, and an unusable diagnostic is dropped without affecting the others. The JSON
+is read directly, because lsprotocol rejects a whole list for one bad item and turns a markup message into a `repr`.
 """
 
 import math
@@ -54,7 +54,7 @@ def from_lsp(
 
 
 def to_report(items: object, path: str, text: str | None, encoding: str, source: str = "") -> FileDiagnostics:
-    """*source* is given to diagnostics that name none."""
+    """Convert LSP diagnostics for one file. *source* is the default for those that name no source."""
     if not isinstance(items, list | tuple) or not items:
         return FileDiagnostics()
     lines = None if text is None else split_lines(text)
@@ -90,7 +90,7 @@ def _read(
 
 
 def read_position(position: object, lines: Sequence[str] | None, encoding: str) -> tuple[int, int]:
-    """The line and column from 1, in characters."""
+    """Convert an LSP position to a line and a column that count from 1, in characters."""
     line, offset = _whole(_part(position, "line")), _whole(_part(position, "character"))
     if lines is None:
         return line + 1, offset + 1

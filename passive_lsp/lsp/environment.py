@@ -11,7 +11,7 @@ from passive_lsp.system.state_dir import state_folder, write_private
 
 
 def prepare(resolved: ResolvedServer) -> dict[str, str]:
-    """Make the folders and files that the variables name."""
+    """Return the server's environment variables, and create the folders and files that they name."""
     server = resolved.server
     variables = os.environ | server.env
     if data_folder := server.env.get("CLAUDE_PLUGIN_DATA"):

@@ -19,6 +19,8 @@ _ONE_ITEM_BRACE = re.compile(r"\{([^{},]*)\}")  # wcmatch takes these literally
 
 @frozen
 class Watcher:
+    """One file watcher that a server registered: a glob under a base folder, and a bit mask of event kinds."""
+
     base: Path
     pattern: "glob.WcMatcher[str] | None"
     is_absolute: bool
@@ -46,10 +48,10 @@ def read_watchers(options: Any, root: Path) -> Iterator[Watcher]:
 
 
 def _compile(pattern: str) -> "glob.WcMatcher[str] | None":
-    """None, which matches every file, for a pattern that could take for ever to expand or to match."""
+    """Compile a glob. Return None, which matches every file, if it could take too long to expand or to match."""
     if max(part.count("*") for part in pattern.split("/")) > _MOST_STARS or pattern.count("**") > _MOST_STARS:
         return None
     try:
         return glob.compile(_ONE_ITEM_BRACE.sub(r"\1", pattern), flags=_FLAGS)
-    except Exception:  # its error for too many expansions is private
+    except Exception:  # wcmatch's exception for too many expansions is private.
         return None

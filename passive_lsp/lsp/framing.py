@@ -20,7 +20,7 @@ _AS_BRACKETS = bytes.maketrans(b"{}", b"[]"), bytes(set(range(256)).difference(b
 
 
 class MessageTooLarge(Exception):
-    pass
+    """A header announced a body larger than `MAX_MESSAGE_BYTES`."""
 
 
 def encode(body: bytes) -> bytes:
@@ -28,12 +28,12 @@ def encode(body: bytes) -> bytes:
 
 
 def parse(body: bytes) -> Any:
-    """The parser keeps every other thread waiting, except while it calls a hook."""
+    """Parse a body. The C parser holds the GIL, so a large body gets a no-op hook that lets other threads run."""
     return json.loads(body.decode(errors="replace"), object_hook=(lambda found: found) if len(body) > _LARGE else None)
 
 
 def is_too_deep(body: bytes) -> bool:
-    """How deep Python's own parser goes depends on its version, and on the stack at the time."""
+    """Check nesting against a fixed limit, since the parser's own depends on the Python version and the stack."""
     if body.count(b"[") + body.count(b"{") <= MAX_NESTING:
         return False
     brackets = _STRING.sub((lambda _: b"") if len(body) > _LARGE else b"", body).translate(*_AS_BRACKETS)
@@ -45,12 +45,14 @@ def is_too_deep(body: bytes) -> bool:
 
 
 class Decoder:
+    """Splits a byte stream into message bodies. It buffers the incomplete message and remembers its length."""
+
     def __init__(self) -> None:
         self._buffer = bytearray()
         self._expected: int | None = None
 
     def feed(self, data: bytes) -> Iterator[bytes]:
-        """The bodies that *data* completes, one by one, so that a refusal costs none that came before it."""
+        """Yield each body that *data* completes, so that `MessageTooLarge` does not lose the messages before it."""
         self._buffer += data
         while (size := self._body_size()) is not None and len(self._buffer) >= size:
             body = bytes(self._buffer[:size])

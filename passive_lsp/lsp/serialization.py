@@ -1,4 +1,4 @@
-"""Between our values and the wire's: lsprotocol objects going out, URIs both ways."""
+"""Converts lsprotocol objects to JSON values, and URIs to paths."""
 
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,7 @@ def _converter() -> Converter:
 
 
 def to_json(value: object) -> Any:
-    """Plain data passes as it is, for the extensions that lsprotocol does not know."""
+    """Convert an lsprotocol object. Plain data passes unchanged, for extensions that lsprotocol does not know."""
     return _converter().unstructure(value) if attrs.has(type(value)) else value
 
 
@@ -27,6 +27,6 @@ def path_of(uri: object) -> Path | None:
 
 
 def relative_path(uri: object, root: Path) -> str | None:
-    """None for anything outside *root*."""
+    """Return the URI's path relative to *root*, or None if it is outside *root*."""
     path = path_of(uri)
     return path.relative_to(root).as_posix() if path and path.is_relative_to(root) else None

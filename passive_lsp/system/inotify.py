@@ -1,4 +1,4 @@
-"""Linux's notices of changes in folders. The kernel queues one before the change returns, so none needs a wait."""
+"""Linux's inotify events. The kernel queues an event before the write returns, so a reader never has to wait."""
 
 import errno
 import os
@@ -10,20 +10,23 @@ from typing import NamedTuple
 
 import psutil
 
-# Elsewhere, as on network and FUSE mounts, another machine or process can write without this kernel knowing.
+# On other file systems, such as network and FUSE mounts, a write can happen without this kernel seeing it.
 _LOCAL = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "ramfs", "tmpfs", "xfs", "zfs"}
 _NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)
 
 
 class Notices(NamedTuple):
-    """Relative paths. A folder's ends with a slash."""
+    """The files and folders that had events, as relative paths. A folder's path ends with a slash."""
 
     files: set[str]
     folders: set[str]
 
 
 class Inotify:
-    """Raises OSError where it cannot be had or trusted, and at the user's limit of watches."""
+    """One inotify instance for a workspace. It owns the event queue and the watch descriptor of each folder.
+
+    It raises OSError where inotify is unavailable or unreliable, and when the user's limit of watches is reached.
+    """
 
     def __init__(self, root: Path) -> None:
         if sys.platform != "linux":
@@ -44,19 +47,19 @@ class Inotify:
         self.watched: dict[str, int] = {}
 
     def add(self, folder: str) -> bool:
-        """False if the folder is gone, or closed to us."""
+        """Watch *folder*. Return False if it is gone or we have no permission."""
         try:
             number = self._queue.add_watch(os.path.normpath(self._root + folder), self._wanted)
         except OSError as error:
             if error.errno in _NOT_THERE:
                 return False
             raise
-        self.watched.pop(self._by_number.get(number, folder), None)  # a folder keeps its number when it moves
+        self.watched.pop(self._by_number.get(number, folder), None)  # A moved folder keeps its watch descriptor.
         self._by_number[number], self.watched[folder] = folder, number
         return True
 
     def remove(self, folders: tuple[str, ...]) -> None:
-        """These and all below them."""
+        """Stop watching *folders* and everything below them."""
         for folder in [folder for folder in self.watched if folder.startswith(folders)]:
             del self._by_number[number := self.watched.pop(folder)]
             with suppress(OSError):  # the kernel has dropped the watch of a deleted folder
@@ -67,7 +70,7 @@ class Inotify:
         return not self._poll.poll(0)
 
     def drain(self) -> Notices | None:
-        """None if some were lost."""
+        """Read all queued events. Return None if some were lost."""
         notices = Notices(set(), set())
         for number, mask, _, name in self._queue.read(timeout=0):
             if mask & self._is_loss or (mask & self._is_dropped and number == self.watched.get("")):
@@ -84,7 +87,7 @@ class Inotify:
 
 
 def _file_systems_of(root: Path) -> set[str]:
-    """The one that holds *root*, and those mounted inside it."""
+    """Return the types of the file system that holds *root* and of those mounted inside it."""
     mounts = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
     own = next((mounts[folder] for folder in (root, *root.parents) if folder in mounts), "an unknown file system")
     return {own, *(kind for place, kind in mounts.items() if place.is_relative_to(root))}

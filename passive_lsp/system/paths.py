@@ -1,4 +1,4 @@
-"""Paths, URIs and program names. Each function can be told which system to answer for, so any system tests all."""
+"""Paths, URIs and program names. The `windows` arguments let tests on any system cover the behaviour of all."""
 
 import ntpath
 import os
@@ -17,7 +17,10 @@ _SHELL_SYNTAX = re.compile(r'["%!^&|<>\r\n]')
 
 
 def uri_to_path(uri: str, *, windows: bool = WINDOWS) -> str | None:
-    """Servers differ in what they escape, and in the case of a drive, so URIs are never compared as strings."""
+    """Normalize a `file:` URI to a path.
+
+    URIs cannot be compared, as servers differ in escaping and drive letter case.
+    """
     if not uri.lower().startswith("file:"):
         return None
     host, path = "", unquote(uri[len("file:") :], errors="surrogateescape")
@@ -44,14 +47,14 @@ def _is_encodable(path: str) -> bool:
 
 
 def program_files(name: str, *, windows: bool = WINDOWS) -> list[str]:
-    """npm puts a shell script without a suffix beside each `.cmd`, and Windows cannot run that."""
+    """Return the file names to try. On Windows this skips the suffixless shell script that npm puts beside a `.cmd`."""
     if not windows or name.lower().endswith(_RUNNABLE):
         return [name]
     return [name + suffix for suffix in _RUNNABLE]
 
 
 def search_folders(search_path: str, *, windows: bool = WINDOWS) -> list[str]:
-    """Never the current folder, which is the project's, nor anything relative to it."""
+    """Return the absolute folders in *search_path*. Relative ones are dropped, as they would point into the project."""
     if windows:
         folders = (folder.strip('"') for folder in search_path.split(";"))
         return [folder for folder in folders if ntpath.splitdrive(folder)[0] and ntpath.isabs(folder)]
@@ -59,7 +62,7 @@ def search_folders(search_path: str, *, windows: bool = WINDOWS) -> list[str]:
 
 
 def programs_at(places: Iterable[str]) -> Iterator[Path]:
-    """`shutil.which` would also look in the current folder on Windows."""
+    """Yield the executables at *places*. `shutil.which` is avoided, as on Windows it searches the current folder."""
     files = (file for place in places for file in program_files(place))
     return (Path(file) for file in files if os.path.isfile(file) and os.access(file, os.X_OK))  # noqa: PTH113
 
@@ -70,13 +73,13 @@ def find_program(name: str) -> Path | None:
 
 
 def check_arguments(command: Sequence[str], *, windows: bool = WINDOWS) -> None:
-    """Windows runs a `.cmd` through its shell, for which there is no safe quoting."""
+    """Reject shell syntax in the arguments of a `.cmd` or `.bat`, because cmd.exe has no safe quoting."""
     if windows and command[0].lower().endswith((".cmd", ".bat")):
         for word in filter(_SHELL_SYNTAX.search, command):
             raise ValueError(f"cmd.exe would interpret {word!r}. Name the program that {command[0]} runs instead.")
 
 
 def is_home_or_top(folder: Path) -> bool:
-    """Whether it holds everything of a person's, of all people's, or of a drive."""
+    """Whether *folder* is the user's home, the parent of all homes, or the root of a drive."""
     home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 - Path's raises where there is no home
     return folder in (home, Path(folder.anchor), Path(folder.anchor, "home"), Path(folder.anchor, "Users"))

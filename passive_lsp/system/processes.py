@@ -1,4 +1,4 @@
-"""Starts, measures and ends a server together with all that it starts. Each tree is known by its warden's id."""
+"""Starts, measures and kills a server's process tree. Each tree is identified by the pid of its reaper process."""
 
 import os
 import signal
@@ -21,6 +21,8 @@ else:
 
 
 class Usage(NamedTuple):
+    """The total resident memory and CPU time of a server's process tree."""
+
     memory_mb: float
     cpu_seconds: float
 
@@ -44,7 +46,11 @@ def usage(reaper: int) -> Usage:
 
 
 def end_tree(reaper: int, *, is_alive: bool) -> None:
-    """The id of a warden that has exited may only be used for its group, which keeps the id from reuse."""
+    """Kill the reaper and its descendants.
+
+    Once the reaper has exited, its pid is used only as a process group id. The system does not reuse that id while the
+    group has members.
+    """
     if is_alive:
         for process in _below(reaper):
             with suppress(psutil.Error):

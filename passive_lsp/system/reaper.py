@@ -1,8 +1,8 @@
-"""Runs one server, and ends all that it started as soon as it exits or its owner is gone.
+"""Runs one server, and kills its whole process tree as soon as the server exits or the owner process is gone.
 
 Usage: python -I -S reaper.py OWNER_PID PROGRAM [ARGUMENT...]
 
-It is a process of its own because an owner that is killed cannot tidy up. It uses only the standard library.
+It is a separate process because an owner that is killed cannot clean up. It uses only the standard library.
 """
 
 import ctypes
@@ -20,7 +20,7 @@ if sys.platform == "win32":
     _EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000
 
     def guard(owner: int, command: list[str]) -> int:
-        """Every process in a job ends when the last handle of the job is closed, as ours is when we exit."""
+        """Run the server in a job object. Our exit closes the job's last handle, which kills every process in it."""
         kernel = ctypes.WinDLL("kernel32", use_last_error=True)
         kernel.CreateJobObjectW.restype = ctypes.c_void_p
         job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
@@ -45,12 +45,12 @@ else:
                 _end_children()
                 os.killpg(0, signal.SIGKILL)
 
-        if sys.platform == "linux":  # even a descendant that leaves the process group then comes to us
+        if sys.platform == "linux":  # A subreaper adopts orphaned descendants, even those that left the process group.
             ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         server = os.posix_spawn(command[0], command, os.environ, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ))
         os.closerange(0, 2)
         signal.signal(signal.SIGALRM, look_for_owner)
-        # The system sends this to a group with a frozen member when the owner dies.
+        # When the owner dies, the kernel sends SIGHUP to our process group if one of its members is stopped.
         signal.signal(signal.SIGHUP, look_for_owner)
         signal.setitimer(signal.ITIMER_REAL, _LOOK_EVERY, _LOOK_EVERY)
         while (ended := os.wait())[0] != server:
@@ -61,7 +61,10 @@ else:
         return code if code >= 0 else 128 - code
 
     def _end_children() -> None:
-        """Each one that dies leaves its own children to us. Where there is no such list, the group must do."""
+        """Kill children until none is left, since we adopt the children of each one that dies.
+
+        On systems where /proc does not list children, only the kill of the process group cleans up.
+        """
         try:
             while children := _children():
                 for child in children:

@@ -11,7 +11,7 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def shipped(name: str) -> Path:
-    """`config/` and the demo live beside the package in a checkout, and inside it in a wheel."""
+    """Locate a data file. `config/` and the demo are beside the package in a checkout, and inside it in a wheel."""
     installed = _PACKAGE / "_data" / name
     return installed if installed.exists() else _PACKAGE.parent / name
 
@@ -21,7 +21,7 @@ def state_folder(root: Path) -> Path:
 
 
 def undo_record(root: Path) -> Path:
-    """It exists while a change to several files is being written."""
+    """Return the path of the undo record, which exists only while a change to several files is being written."""
     return state_folder(root) / "undo.json"
 
 
@@ -32,7 +32,7 @@ def make_private(folder: Path) -> None:
 
 
 def write_private(path: Path, data: bytes, *, durable: bool = False) -> None:
-    """Readers see the old content or the new, never a part."""
+    """Write a file that only the user can read. The write is atomic, so readers never see a partial file."""
     make_private(path.parent)
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".")
     try:

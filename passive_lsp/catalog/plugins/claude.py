@@ -20,7 +20,7 @@ REINSTALL = "Reinstall or remove the plugin in Claude Code."
 def load_claude_plugins(project: Path) -> Plugins:
     user_settings, index, *_ = claude_settings_files(project)
     try:
-        # Without these two there is no telling what the user has enabled.
+        # Without these two files we cannot know which plugins the user has enabled.
         settings = read_optional(user_settings)
         installed = object_at(read_optional(index), "plugins")
     except InvalidDocument as error:
@@ -37,12 +37,14 @@ def claude_settings_files(project: Path) -> list[Path]:
 
 
 def _folder_from(variable: str, default: Path) -> Path:
-    # Unlike Path's, this expanduser does not raise where there is no home.
+    # Unlike `Path.expanduser`, this does not raise when there is no home folder.
     return Path(os.path.expanduser(os.environ.get(variable) or default)).absolute()  # noqa: PTH111
 
 
 @define
 class _Store:
+    """Claude Code's plugin folder, as one project sees it. It caches the files it reads and collects read errors."""
+
     folder: Path
     project: Path
     user_settings: dict[str, Any]
@@ -87,7 +89,7 @@ class _Store:
         return next(iter(here + everywhere), None)
 
     def _switch(self, plugin_id: str, install: dict[str, Any]) -> Any:
-        """The `enabledPlugins` value that counts, or None."""
+        """Return the effective `enabledPlugins` value for this plugin, or None if it is not set."""
         users = object_at(self.user_settings, "enabledPlugins").get(plugin_id)
         for name in ("settings.local.json", "settings.json"):
             projects = object_at(self._read(self.project / ".claude" / name), "enabledPlugins").get(plugin_id)

@@ -11,6 +11,8 @@ BAD_INPUT = (OSError, ValueError, RuntimeError)
 
 
 class InvalidDocument(Exception):
+    """A plugin's JSON file cannot be used. `skipped` holds the failure as a load result."""
+
     def __init__(self, path: Path, reason: str) -> None:
         super().__init__(reason)
         self.skipped: Plugins = skip(path, "", reason)

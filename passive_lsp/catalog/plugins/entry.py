@@ -1,4 +1,4 @@
-"""Turns entries in `.lsp.json` form into servers. Invariant: what comes out can be handed to a process."""
+"""Turns entries in `.lsp.json` form into servers. Invariant: every value in the result can be passed to a process."""
 
 import json
 import os
@@ -18,6 +18,8 @@ from passive_lsp.system.paths import uri_to_path
 
 @frozen
 class ValueType:
+    """The type of a field in a plugin entry: a validator, and a description for error messages."""
+
     expected: str
     accepts: Callable[[Any], bool]
 
@@ -50,7 +52,7 @@ COUNT = ValueType("a whole number, 0 or more", lambda v: type(v) is int and v >=
 FLAG = ValueType("true or false", lambda v: isinstance(v, bool))
 TRANSPORT = ValueType('"stdio" or "socket"', lambda v: v in ("stdio", "socket"))
 
-# From a plugin's field to ours. Where two spellings are both given, the later one here wins.
+# Maps a plugin's field names to ours. If an entry uses two spellings of one field, the one listed later wins.
 FIELDS = {
     "command": ("command", PROGRAM),
     "args": ("args", ARGUMENTS),
@@ -95,7 +97,7 @@ def _server(name: Any, entry: Any, origin: str, variables: Variables) -> ServerC
     if not all(map(_is_text, variables.exported.values())):
         raise ValueError("the plugin's folder, or one of its options, holds a NUL character. Remove that.")
     fields = _read_fields(entry, variables)
-    fields.pop("transport", None)  # Claude Code speaks stdio to both kinds, so plugins expect it.
+    fields.pop("transport", None)  # Claude Code uses stdio for both transports, so plugins expect it.
     if root_uri := fields.pop("root_uri", ""):
         fields.setdefault("workspace_folder", _folder_of(root_uri, variables.project))
     fields["command"] = (_program(fields["command"], variables.root), *fields.pop("args", ()))
@@ -111,10 +113,10 @@ def _read_fields(entry: Mapping[Any, Any], variables: Variables) -> dict[str, An
         value = variables.expand(entry[key])
         try:
             accepted = kind.accepts(value)
-        except (TypeError, ValueError):  # It cannot be encoded.
+        except (TypeError, ValueError):  # The value cannot be encoded.
             accepted = False
         if not accepted:
-            # Shown as written: the expanded value may hold a secret from the environment.
+            # The message shows the value as written, because the expanded value may hold a secret from the environment.
             raise ValueError(f'"{key}" is {reprlib.repr(entry[key])}. Make it {kind.expected}.')
         fields[ours] = value / 1000 if kind is MILLISECONDS else value
     for key in REQUIRED:
@@ -130,7 +132,7 @@ def _program(command: str, root: Path) -> str:
 
 
 def _folder_of(root_uri: str, project: Path) -> str:
-    """Copilot's `rootUri` counts from the git root, which may lie above the workspace."""
+    """Copilot's `rootUri` is relative to the git root, which may lie above the workspace."""
     if root_uri.startswith("file://"):
         if (folder := uri_to_path(root_uri)) is None:
             raise ValueError('"rootUri" names no folder that could exist. Correct it.')

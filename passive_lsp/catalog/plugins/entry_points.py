@@ -1,4 +1,4 @@
-"""Servers that installed Python packages offer. Invariant: a package's failure stays its own."""
+"""Servers that installed Python packages offer. Invariant: one package's failure does not affect the others."""
 
 import inspect
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ def _load(point: EntryPoint, project: Path) -> Plugins:
         offered = point.load()
         if callable(offered):
             offered = offered()
-        # Never the working directory: that is the repository, which must not choose a program.
+        # Paths are relative to the package. The working directory is the repository, which must not choose a program.
         folder = Path(inspect.getfile(import_module(point.module))).resolve().parent
         if isinstance(offered, str | PathLike):
             return load_plugins([folder / offered], project)

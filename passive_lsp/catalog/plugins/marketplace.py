@@ -13,10 +13,12 @@ from passive_lsp.catalog.plugins.result import Plugins, merge, skip
 
 @frozen
 class Marketplace:
+    """A parsed `marketplace.json`: its path and its plugin entries."""
+
     file: Path
     entries: list[Any]
     plugins_folder: str
-    """Where a source that is a bare name lies."""
+    """The base folder for a `source` that is a bare name."""
 
     @classmethod
     def read(cls, file: Path) -> "Marketplace":
@@ -29,7 +31,7 @@ class Marketplace:
         return next((entry for entry in self.entries if object_at(entry).get("name") == name), {})
 
     def folder_of(self, entry: Any) -> Path | None:
-        """None for a plugin that lives in another repository or package."""
+        """Return the plugin's local folder, or None if it lives in another repository or package."""
         if not isinstance(source := object_at(entry).get("source"), str) or "://" in source:
             return None
         base = "" if source.startswith(".") else self.plugins_folder

@@ -1,4 +1,4 @@
-"""Loads what a user names by path. Invariant: a path that gives no server says why."""
+"""Loads the plugins that a user names by path. Invariant: a path that yields no server is reported with a reason."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -22,7 +22,7 @@ def _load_path(path: Path, project: Path) -> Plugins:
         if path.is_dir():
             loaded = _load_folder(path.resolve(), project)
         elif path.is_file():
-            # A file may be a link into a dotfiles repository; its name and folder say what it is.
+            # The file may be a link into a dotfiles repository. The link's own name and folder identify it.
             loaded = _load_json(path.parent.resolve() / path.name, project)
         else:
             return skip(path, "", "there is no such folder or file. Correct the path, or remove it.")

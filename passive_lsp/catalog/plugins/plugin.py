@@ -1,4 +1,4 @@
-"""One plugin and the places where it declares servers. Invariant: a bad place does not hide the others."""
+"""Loads one plugin. Invariant: an invalid declaration of servers does not hide the plugin's other declarations."""
 
 import hashlib
 import os
@@ -28,9 +28,11 @@ class Declaration:
 
 @frozen(kw_only=True)
 class Plugin:
+    """One plugin on disk: its folder, marketplace entry, data folder and the options that the user saved."""
+
     root: Path
     listing: Declaration = Declaration()
-    """Its entry in a marketplace."""
+    """The plugin's entry in a marketplace."""
     data: Path | None = None
     saved_options: Mapping[str, Any] = field(factory=dict)
 
@@ -53,7 +55,7 @@ class Plugin:
         )
 
     def load(self, project: Path) -> Plugins:
-        """Within a plugin a name means one server: the listing's, else the manifest's, else `.lsp.json`'s."""
+        """Load its servers. If a name is declared twice, the listing wins, then the manifest, then `.lsp.json`."""
         try:
             manifest, parts = self.manifest(), []
         except InvalidDocument as error:

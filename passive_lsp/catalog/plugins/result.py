@@ -1,4 +1,4 @@
-"""What loading gives. Invariant: after `merge`, no two servers have the same name."""
+"""The result of loading plugins. Invariant: after `merge`, no two servers have the same name."""
 
 from itertools import chain, count
 from typing import Any
@@ -11,6 +11,8 @@ from passive_lsp.catalog.server import ServerConfig
 
 @frozen
 class Skipped:
+    """A plugin, file or entry that could not be loaded, with the reason."""
+
     origin: str
     name: str
     """The entry or plugin. Empty when the whole of *origin* was skipped."""
@@ -23,6 +25,8 @@ class Skipped:
 
 @frozen
 class Plugins:
+    """The servers that were loaded from plugins, and the entries that were skipped."""
+
     servers: tuple[ServerConfig, ...] = ()
     skipped: tuple[Skipped, ...] = ()
 
@@ -51,7 +55,7 @@ def _given_name(server: ServerConfig) -> str:
 
 
 def _definition(server: ServerConfig) -> Any:
-    """The server without the traces of where it was found."""
+    """Return the server's fields without those that depend on where it was found, so that duplicates compare equal."""
     env = {key: value for key, value in server.env.items() if key not in (ROOT, DATA)}
     fields = asdict(evolve(server, name=_given_name(server), env=env, origin="", plugin_root=""))
     # One plugin has two data folders when it is both installed in Claude Code and named by its path.

@@ -21,6 +21,8 @@ _REFERENCE = re.compile(
 
 @frozen(kw_only=True)
 class Variables:
+    """The values that `${...}` can refer to in one plugin: its folders, the project and its options."""
+
     root: Path
     data: Path
     project: Path
@@ -52,7 +54,7 @@ class Variables:
         declared = self.declared_options.get(key)
         given = [self.saved_options.get(key), os.environ.get(_option_variable(key))]
         if isinstance(declared, dict):
-            # A sensitive value may well be set, in the keychain, which we do not read.
+            # A sensitive option may be set in the keychain, which we do not read, so it must not default to empty.
             needed = declared.get("required") or declared.get("sensitive")
             given += [declared.get("default"), None if needed else ""]
         return next((_as_text(value) for value in given if value is not None), None)

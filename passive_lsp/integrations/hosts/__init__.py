@@ -1,1 +1,1 @@
-"""What each agent host sends a hook, and takes back."""
+"""The hook protocol of each agent host: the payloads that it sends and the replies that it accepts."""

@@ -7,7 +7,7 @@ turn or replaces its tool's result.
 import os
 import sys
 
-_SECONDS = 25  # `install` gives the hosts' timeouts five more
+_SECONDS = 25  # `install` sets the hosts' own timeouts five seconds higher than these.
 _STOP_SECONDS = 55
 _MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 
@@ -23,7 +23,7 @@ def run(arguments: list[str]) -> int:
             raise ValueError(f"`hook` takes one of {', '.join(MOMENTS)}, not {' '.join(arguments)!r}")
         payload = lean_json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES))
         payload["cwd"] = payload.get("cwd") or os.getcwd()
-        # The payload's folder follows the agent's `cd`. Gemini sets this variable too.
+        # The payload's `cwd` follows the agent's `cd`, so this variable is the fallback. Gemini CLI sets it too.
         root = project_root(payload["cwd"], os.environ.get("CLAUDE_PROJECT_DIR"))
         if hook := translate(arguments[0], payload):
             _carry(root, hook, payload["hook_event_name"])
@@ -39,7 +39,7 @@ def _carry(root: str, hook: dict[str, object], event: str) -> None:
 
     with DaemonClient(root, _STOP_SECONDS if hook["moment"] == "stop" else _SECONDS) as client:
         if text := client.ask({"op": "hook", "hook": hook}).get("text"):
-            # Unbuffered: it counts as delivered only once the host's pipe has taken it.
+            # Flush before confirming, since the text counts as delivered only once it is in the host's pipe.
             with open(sys.stdout.fileno(), "wb", closefd=False) as output:
                 output.write(lean_json.dumps(reply(str(hook["host"]), event, text)) + b"\n")
             client.confirm()
@@ -59,5 +59,5 @@ def _record(root: str | None, arguments: list[str], error: BaseException) -> Non
         logs.log_to_file(folder)
         logging.getLogger().addHandler(logging.NullHandler())
         logging.getLogger("passive_lsp").error(cause)
-    except BaseException:  # there is nobody left to tell
+    except BaseException:  # Logging failed too, and the hook must still exit 0.
         pass

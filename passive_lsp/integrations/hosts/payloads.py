@@ -1,6 +1,6 @@
-"""Translates a host's hook payload into a moment of a conversation, and a text into the host's form.
+"""Translates a host's hook payload into a request for the daemon, and the daemon's text into the host's reply.
 
-A hook loads this, so it imports next to nothing.
+Every hook loads this module, so it keeps its imports to a minimum.
 """
 
 import os
@@ -17,14 +17,14 @@ MOMENTS = {
     "gemini": {"SessionStart": "open", "BeforeAgent": "prompt", "AfterTool": "tools", "AfterAgent": "stop"},
     "opencode": _SHARED | {"PostToolUse": "tools"},
 }
-# How each keeps the agent going at a stop. The others take context there too.
+# The decision that makes each host continue instead of stopping. The other hosts accept added context at a stop.
 _STOP_DECISIONS = {"codex": "block", "gemini": "deny"}
 _EDIT_TOOLS = {"Edit", "MultiEdit", "Write", "replace", "write_file", "edit", "write"}
 _PATCH_HEADERS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
 
 
 def translate(host: str, payload: "dict[str, Any]") -> "dict[str, Any] | None":
-    """The fields of the daemon's `Hook`, or None for an event that is of no use."""
+    """Return the fields of the daemon's `Hook`, or None for an event that we do not handle."""
     moment = MOMENTS[host].get(payload["hook_event_name"])
     if moment is None:
         return None
@@ -53,7 +53,7 @@ def reply(host: str, event: str, text: str) -> "dict[str, Any]":
 
 def _gemini_after_tool(payload: "dict[str, Any]") -> "dict[str, Any]":
     response, tool = payload.get("tool_response"), payload.get("tool_name")
-    # Its subagents cannot be told apart, so what one of them heard is said again when it has returned.
+    # Gemini's payloads do not identify subagents, so whatever a subagent was told is repeated after it returns.
     changes: dict[str, Any] = {"forget": tool == "invoke_agent"}
     if tool == "complete_task" or (isinstance(response, dict) and response.get("error")):
         changes["moment"] = "scan_only"
@@ -61,7 +61,7 @@ def _gemini_after_tool(payload: "dict[str, Any]") -> "dict[str, Any]":
 
 
 def _edited_paths(payload: "dict[str, Any]") -> "Iterator[str]":
-    """Only hints: the scan finds edits whatever made them."""
+    """Yield the paths that the tool calls name. They are only hints, since the scan finds edits from any source."""
     calls = payload.get("tool_calls")
     for call in calls if calls and isinstance(calls, list) else [payload]:
         arguments = call.get("tool_input") if isinstance(call, dict) else None

@@ -16,14 +16,18 @@ from passive_lsp.integrations.install.table import TABLE
 
 
 class Refused(Exception):
+    """A settings file could not be changed, and was left as it was."""
+
     def __init__(self, file: Path, cause: object) -> None:
         super().__init__(f"Left {file} untouched: {cause}")
 
 
 @frozen
 class SettingsChange:
+    """A planned change to one settings file: its text before and after (None for no file), and its receipt."""
+
     file: Path
-    """With links followed, so that they stay links."""
+    """The path with symlinks resolved, so that writing does not replace a link with a file."""
     before: str | None
     after: str | None
     receipt: Receipt
@@ -35,7 +39,7 @@ class SettingsChange:
 
     def diff(self) -> str:
         before, after = ((text or "").splitlines() for text in (self.before, self.after))
-        # No context: the lines around ours may hold keys.
+        # The diff has no context lines, because the lines around ours may hold API keys.
         return "\n".join(unified_diff(before, after, str(self.file), str(self.file), n=0, lineterm=""))
 
     def apply(self) -> None:

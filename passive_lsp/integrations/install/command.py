@@ -11,7 +11,7 @@ _NEVER_FAILS = "2>/dev/null || true"
 
 
 def hook_command(host: str) -> list[str]:
-    # Not resolved: a virtual environment's interpreter is a link, and its target lacks our package.
+    # The path is not resolved, because a virtual environment's interpreter is a link whose target lacks our package.
     return [sys.executable, *_ARGUMENTS, host]
 
 

@@ -1,4 +1,4 @@
-"""Which hosts there are, and how our hooks stand in them. Invariant: it only reads, and bad files do not raise."""
+"""Finds the installed hosts and the state of our hooks. Invariant: it only reads, and bad files do not raise."""
 
 from pathlib import Path
 

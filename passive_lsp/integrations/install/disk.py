@@ -1,4 +1,4 @@
-"""Reads and writes files that are not ours. Invariant: a host sees the old content or the new, never a part."""
+"""Reads and writes the hosts' settings files. Invariant: writes are atomic, so a host never sees a partial file."""
 
 import os
 import secrets
@@ -27,7 +27,7 @@ def write(file: Path, text: str) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     old = file.stat() if file.exists() else None
     temporary = file.with_name(f".{file.name}.{secrets.token_hex(4)}")
-    # Settings can hold keys, so the copy is private until it has the original's owner and permissions.
+    # Settings can hold API keys, so the copy is private until it has the original's owner and permissions.
     descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
     try:
         with os.fdopen(descriptor, "wb") as stream:
@@ -44,7 +44,7 @@ def write(file: Path, text: str) -> None:
 
 
 def remove(file: Path, *, folders: int) -> None:
-    """Remove *file*, and as many *folders* above it as that leaves empty."""
+    """Remove *file*, and then up to *folders* parent folders, as long as they are empty."""
     file.unlink()
     with suppress(OSError):
         for folder in file.parents[:folders]:

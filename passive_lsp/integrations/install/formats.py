@@ -1,9 +1,9 @@
-"""What a host's file must let us do. Invariant: a form maps text to text and touches no file."""
+"""The interface to a host's settings format. Invariant: a `Form` maps text to text and touches no file."""
 
 from typing import Protocol
 
 Blanks = dict[str, str]
-"""The parts of a file that were empty before we filled them, as they were written."""
+"""The original source text of each part of a file that was empty before we added hooks to it."""
 
 
 class Unusable(Exception):
@@ -11,6 +11,8 @@ class Unusable(Exception):
 
 
 class Form(Protocol):
+    """Adds our hooks to the text of one kind of settings file, and finds and removes them."""
+
     def add(self, text: str, command: list[str]) -> str:
         """*text* with hooks that run *command*, in place of any that we added before."""
 
@@ -18,7 +20,7 @@ class Form(Protocol):
         """*text* without our hooks. Empty if there was nothing else."""
 
     def blanks(self, text: str) -> Blanks:
-        """What `remove` could not tell from parts that `add` made."""
+        """Return the parts that are empty before `add`. Without them, `remove` would delete those as our own."""
 
     def programs(self, text: str) -> list[str]:
         """The interpreter that each of our hooks runs."""

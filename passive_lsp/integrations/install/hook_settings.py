@@ -16,8 +16,10 @@ _WHOLE_FILE = "file"
 
 @frozen
 class HookSettings:
+    """The `Form` for a JSON settings file with a `hooks` object."""
+
     timeouts: dict[str, int]
-    """For each event, in the host's unit."""
+    """The timeout for each event that we hook, in the host's unit."""
 
     def add(self, text: str, command: list[str]) -> str:
         text = text if text.strip() else _NEW_FILE
@@ -45,7 +47,7 @@ class HookSettings:
 
 def _add_handler(text: str, event: str, handler: dict[str, Any]) -> str:
     if ours := [keys for keys in _our_handlers(text) if keys[1] == event]:
-        # Changed where it stands, because Codex files its approvals by position.
+        # Update the handler in place, because Codex stores its approvals by position.
         for keys in ours:
             if _at(_settings(text), keys)["command"] != handler["command"]:
                 text = json_text.replace(text, (*keys, "command"), json.dumps(handler["command"]))
@@ -59,11 +61,11 @@ def _add_handler(text: str, event: str, handler: dict[str, Any]) -> str:
 
 
 def _prune(text: str, keys: Keys, blanks: Blanks) -> str:
-    """Delete what is at *keys*, with the containers that are there only for its sake."""
+    """Delete the value at *keys*, and the containers that exist only to hold it."""
     if not keys:
         return blanks.get(_WHOLE_FILE, "")
     parent = keys[:-1]
-    is_groups_handlers = len(keys) == 4  # a group is nothing without them, whatever its matcher
+    is_groups_handlers = len(keys) == 4  # A group without handlers is removed, even if it has a matcher.
     if len(_at(_settings(text), parent)) > 1 and not is_groups_handlers:
         return json_text.delete(text, keys)
     if blank := blanks.get(json.dumps(parent)):
@@ -72,7 +74,7 @@ def _prune(text: str, keys: Keys, blanks: Blanks) -> str:
 
 
 def _our_handlers(text: str) -> dict[Keys, str]:
-    """Where each one is, and its program."""
+    """Map the location of each of our handlers to the interpreter that it runs."""
     return {
         ("hooks", event, group_index, "hooks", index): program
         for event, groups in _settings(text).get("hooks", {}).items()

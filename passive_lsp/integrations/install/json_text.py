@@ -1,6 +1,6 @@
-"""Edits JSON as text. Invariant: all else keeps its bytes, and `delete` undoes an `append` to a non-empty container.
+"""Edits JSON as text, to preserve its formatting. Every function but `parse` takes text that `parse` accepts.
 
-Every function but `parse` takes text that `parse` accepts.
+Invariant: bytes outside the edit do not change, and `delete` undoes an `append` to a non-empty container.
 """
 
 import json
@@ -20,6 +20,8 @@ _VALUE_START = re.compile(r"[^ \t\r\n,:]")
 
 @frozen
 class _Member:
+    """One member of a JSON object or array: its key or index, and its offsets in the text."""
+
     key: str | int
     start: int
     value_start: int

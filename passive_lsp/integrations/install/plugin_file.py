@@ -1,4 +1,4 @@
-"""opencode has no hook settings, so it gets a plugin: a file that is ours alone."""
+"""opencode has no hook settings, so it gets a plugin file, all of which we generate."""
 
 import json
 import re
@@ -14,8 +14,10 @@ _PROGRAM = re.compile(r'^const COMMAND = \[\s*("(?:[^"\\]|\\.)*")', re.MULTILINE
 
 @frozen
 class PluginFile:
+    """The `Form` for opencode's JavaScript plugin. A signature on the first line marks the file as ours."""
+
     timeouts: dict[str, int]
-    """For each event, in milliseconds."""
+    """The timeout for each event that we hook, in milliseconds."""
 
     def add(self, text: str, command: list[str]) -> str:
         if text and not text.startswith(_SIGNATURE):

@@ -1,4 +1,4 @@
-"""What uninstall cannot tell from a settings file alone. Invariant: it holds none of the user's settings."""
+"""Stores what uninstall needs and cannot read from a settings file. Invariant: no user setting is stored."""
 
 import json
 from pathlib import Path
@@ -13,10 +13,12 @@ FORMAT_VERSION = 1
 
 @frozen(kw_only=True)
 class Receipt:
+    """The state of a settings file before the install, kept in the state folder so that uninstall can restore it."""
+
     was_empty: bool = False
-    """The file was there, with nothing in it."""
+    """The file existed, and was empty."""
     folders_made: int = 0
-    """Counted upwards from the file."""
+    """How many parent folders the install created."""
     blanks: Blanks = field(factory=dict)
 
     @classmethod

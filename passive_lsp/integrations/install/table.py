@@ -11,13 +11,15 @@ from passive_lsp.integrations.install.formats import Form
 from passive_lsp.integrations.install.hook_settings import HookSettings
 from passive_lsp.integrations.install.plugin_file import PluginFile
 
-# The hook gives up by itself five seconds sooner, so that what it took is never lost to the host's timeout.
+# The hook times out five seconds before these, so the host never kills it after it has consumed diagnostics.
 _TURN_SECONDS = 30
 _STOP_SECONDS = 60
 
 
 @frozen(kw_only=True)
 class Host:
+    """One agent host: the format and location of its settings, and the manual steps that follow an install."""
+
     form: Form
     project_file: str
     home_variable: str
