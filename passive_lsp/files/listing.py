@@ -69,7 +69,9 @@ class Listing:
 
     def _by_repository(self, paths: Iterable[str]) -> Iterator[tuple[str, Repository, list[str]]]:
         left = set(paths)
-        for prefix, repository in reversed(list(self.repositories()) if left else []):
+        if not left:
+            return
+        for prefix, repository in reversed(list(self.repositories())):
             if own := {path for path in left if path.startswith(prefix) and path != prefix}:
                 left -= own
                 yield prefix, repository, [path.removeprefix(prefix) for path in own]
