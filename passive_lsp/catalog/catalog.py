@@ -45,7 +45,7 @@ class Catalog:
         self.skipped: list[str] = []
         """Plugin entries that could not be loaded, each with its file and reason."""
         self._with_project = self._load(layers)
-        self._without_project = self._load([self._disarmed(layer) for layer in layers], cautious=True)
+        self._without_project = self._load([self._restricted(layer) for layer in layers], untrusted=True)
         self.requested = [s for name, s in self._with_project.items() if s != self._without_project.get(name)]
         """The servers that the project's own settings add or change."""
         for name in self.settings.use or ():
@@ -95,7 +95,7 @@ class Catalog:
         plain = self._without_project.get(server.name) or ServerConfig(name="", command=(), languages={})
         return {key: value for key, value in asdict(server).items() if value != asdict(plain)[key]}
 
-    def _load(self, layers: list[Layer], *, cautious: bool = False) -> dict[str, ServerConfig]:
+    def _load(self, layers: list[Layer], *, untrusted: bool = False) -> dict[str, ServerConfig]:
         folders = [
             layer.folder / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
             for layer in layers
@@ -105,7 +105,7 @@ class Catalog:
         if self.settings.claude_plugins and combine(layers).claude_plugins:
             sources.append(load_claude_plugins(self.root))
         plugins = merge(*sources)
-        if not cautious:
+        if not untrusted:
             self.skipped = list(map(str, plugins.skipped))
             return assemble(plugins.servers, layers)
         known = set(assemble(plugins.servers, []))
@@ -121,7 +121,7 @@ class Catalog:
         return assemble(plugins.servers, layers)
 
     @staticmethod
-    def _disarmed(layer: Layer) -> Layer:
+    def _restricted(layer: Layer) -> Layer:
         if not layer.from_project:
             return layer
         entries = layer.values.get("servers", {})

@@ -10,7 +10,7 @@ from pathlib import Path
 from passive_lsp.blocking import Workspace
 from passive_lsp.system.state_dir import shipped
 
-_PATIENCE = 60  # A turn ends as soon as the server has answered. This limit only allows for a slow machine.
+_WAIT_SECONDS = 60  # A turn ends as soon as the server has answered. This limit only allows for a slow machine.
 _SCRIPT: list[tuple[str, tuple[str, str, str] | None]] = [
     ("adds a parameter to a function", ("shop/prices.py", "net: int", "net: int, tax: int")),
     ("reads some files, and edits nothing", None),
@@ -24,11 +24,11 @@ def run(options: argparse.Namespace) -> int:
         root = shutil.copytree(shipped("fixtures/demo"), Path(folder, "shop"))
         with Workspace(root, config={"use": ["ty"]}) as workspace:
             chat = workspace.conversation()
-            for number, (story, edit) in enumerate(_SCRIPT, 1):
-                print(f"Turn {number}: the agent {story}.")
+            for number, (action, edit) in enumerate(_SCRIPT, 1):
+                print(f"Turn {number}: the agent {action}.")
                 if edit:
                     _edit(root, *edit)
-                attachment = chat.before_turn(wait=_PATIENCE)
+                attachment = chat.before_turn(wait=_WAIT_SECONDS)
                 print("The model is told:" if attachment else "The model is told nothing.")
                 print(textwrap.indent(attachment.text, "    ") + "\n" if attachment else "")
                 if attachment and attachment.unchecked:

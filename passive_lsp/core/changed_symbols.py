@@ -64,11 +64,11 @@ def changed_definitions(change: Change) -> set[str]:
         imported: set[str] = set()
         for lines, span in ((before, hunk.before), (after, hunk.after)):
             found: set[str] = set()
-            for index, heads in _with_heads(lines, span):
-                if _IMPORT.match(heads[0] if heads else lines[index]):
+            for index, enclosing in _with_enclosing_lines(lines, span):
+                if _IMPORT.match(enclosing[0] if enclosing else lines[index]):
                     found.update(WORD.findall(lines[index]))
                 else:
-                    names |= _defined_around(lines[index], heads) or module_names(change.path)
+                    names |= _defined_around(lines[index], enclosing) or module_names(change.path)
             imported ^= found
         if imported:  # The imports changed, and the module may re-export them.
             names |= module_names(change.path)
@@ -91,32 +91,32 @@ def mentions(text: str, names: set[str]) -> bool:
     return bool(names) and not names.isdisjoint(WORD.findall(text))
 
 
-def _defined_around(line: str, heads: list[str]) -> set[str]:
+def _defined_around(line: str, enclosing: list[str]) -> set[str]:
     """Return the names that *line* and its enclosing lines define.
 
     The search stops at the outermost function, because other files cannot see what is defined inside it.
     """
     names = set(_ATTRIBUTE_SET.findall(line))
-    for head in [*heads, line]:
-        if declared := _DECLARATION.search(head):
-            typed = _NAME_AFTER_TYPE.match(head, declared.end())
+    for header in [*enclosing, line]:
+        if declared := _DECLARATION.search(header):
+            typed = _NAME_AFTER_TYPE.match(header, declared.end())
             names.update([declared[1], *(typed.groups() if typed else ())])
         # In C the word after `static`, `const` or `struct` is a type, and the name comes later.
-        names.update([n for n in _BEFORE_A_BODY.findall(head) if n not in _KEYWORDS][:1])
-        if _CALLABLE.search(head):
+        names.update([n for n in _BEFORE_A_BODY.findall(header) if n not in _KEYWORDS][:1])
+        if _CALLABLE.search(header):
             break
     # Implicit methods such as `__init__` are dropped: every class has them, and callers name the class instead.
-    return {name for name in names - _KEYWORDS if not (heads and _IMPLICIT_METHOD.fullmatch(name))}
+    return {name for name in names - _KEYWORDS if not (enclosing and _IMPLICIT_METHOD.fullmatch(name))}
 
 
-def _with_heads(lines: Sequence[str], span: range) -> Iterator[tuple[int, list[str]]]:
+def _with_enclosing_lines(lines: Sequence[str], span: range) -> Iterator[tuple[int, list[str]]]:
     """Yield the index of each line of code in *span*, with its enclosing (less indented) lines, outermost first."""
     if not span:
         return
     start = span.start
     while start > 0 and not _opens_top_level(lines[start]):
         start -= 1
-    heads: list[tuple[int, str]] = []
+    enclosing: list[tuple[int, str]] = []
     for index in range(start, span.stop):
         line = lines[index]
         if _NOT_CODE.match(line):
@@ -124,15 +124,15 @@ def _with_heads(lines: Sequence[str], span: range) -> Iterator[tuple[int, list[s
         code = line.lstrip()
         # A lone brace, or the end of a long signature, belongs to the header line above it.
         indent = len(line) - len(code) + (code[0] in "{})]")
-        while heads and heads[-1][0] >= indent:
-            heads.pop()
+        while enclosing and enclosing[-1][0] >= indent:
+            enclosing.pop()
         if index in span:
-            yield index, [head for _, head in heads]
+            yield index, [header for _, header in enclosing]
         if code[0] == "@" and index in span:  # a decorator changes what follows it
             decorated = next((later for later in lines[index:] if _DECLARATION.search(later)), "")
-            yield index, [*(head for _, head in heads), decorated]
+            yield index, [*(header for _, header in enclosing), decorated]
         if code[0] not in "{})]":
-            heads.append((indent, line))
+            enclosing.append((indent, line))
 
 
 def _opens_top_level(line: str) -> bool:

@@ -43,7 +43,7 @@ class Change:
         return frozenset(gist(line) for number, line in lines if number not in self._moved) - {""}
 
 
-class _Losses:
+class _RemovedLines:
     """An index from removed lines to their files, so that a lookup does not need a pass over all changes."""
 
     def __init__(self, changes: Iterable[Change]) -> None:
@@ -67,7 +67,7 @@ class Edits:
     """Maps the fingerprint of each text that the conversation committed to the file's text without its edits."""
     renames: dict[str, str] = field(factory=dict)
 
-    _losses: "_Losses | None" = field(default=None, init=False, eq=False, repr=False)
+    _removed: "_RemovedLines | None" = field(default=None, init=False, eq=False, repr=False)
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes.values())
@@ -107,13 +107,14 @@ class Edits:
         created = self.changes.get(path)
         if created is None or created.before is not None:
             return None
-        deleted, by_line = self._lost().deleted, self._lost().by_line
+        deleted, by_line = self._removed_lines().deleted, self._removed_lines().by_line
         if self.renames.get(path) in deleted:
             return self.renames[path]
         code = set(map(gist, split_lines(created.after or ""))) if deleted else set()
         shared = Counter(other for line in code for other in by_line.get(line, ()) if other in deleted)
         shares = {
-            other: shared[other] / len(deleted[other]) for other in sorted(shared, key=self._lost().rank.__getitem__)
+            other: shared[other] / len(deleted[other])
+            for other in sorted(shared, key=self._removed_lines().rank.__getitem__)
         }
         if max(shares.values(), default=0) < _RENAME_SHARE:
             return None
@@ -122,19 +123,19 @@ class Edits:
 
     def that_lost(self, lines: Iterable[str]) -> list[str]:
         """Return the files that lost one of *lines* (normalized by `gist`), in the order of their first edit."""
-        lost = self._lost()
-        return sorted({path for line in lines for path in lost.by_line.get(line, ())}, key=lost.rank.__getitem__)
+        removed = self._removed_lines()
+        return sorted({path for line in lines for path in removed.by_line.get(line, ())}, key=removed.rank.__getitem__)
 
     def wrote(self, path: str, line: int) -> bool:
         change = self.changes.get(path)
         return change is not None and line not in change.kept_lines
 
-    def _lost(self) -> _Losses:
-        self._losses = self._losses or _Losses(self)
-        return self._losses
+    def _removed_lines(self) -> _RemovedLines:
+        self._removed = self._removed or _RemovedLines(self)
+        return self._removed
 
     def _keep(self, change: Change) -> None:
-        self._losses = None
+        self._removed = None
         if change.known and change.before == change.after:
             self.changes.pop(change.path, None)
         else:

@@ -24,7 +24,7 @@ def _column_in_code(diagnostic: Diagnostic, source_line: str) -> int:
     return diagnostic.column - (len(source_line) - len(source_line.lstrip()))
 
 
-def _despite_renames(d: Diagnostic, source_line: str) -> Hashable:
+def _key_ignoring_renames(d: Diagnostic, source_line: str) -> Hashable:
     """Return a match key that survives a rename.
 
     The key holds the problem and its source line, without names that the message quotes but the range does not cover,
@@ -40,13 +40,13 @@ def _despite_renames(d: Diagnostic, source_line: str) -> Hashable:
 
 # Match keys, from the strictest to the loosest. Each takes a problem, its line number in the new text and its source
 # line.
-_LIKENESSES: list[Callable[[Diagnostic, int, str], Hashable]] = [
+_MATCH_KEYS: list[Callable[[Diagnostic, int, str], Hashable]] = [
     lambda d, line, source: (d.finding, line, _column_in_code(d, source)),
     lambda d, line, source: (d.finding, line),
     lambda d, line, source: (d.severity, d.source, d.code, line, _column_in_code(d, source)),
     lambda d, line, source: (d.finding, gist(source)),
     lambda d, line, source: d.finding,
-    lambda d, line, source: _despite_renames(d, source),
+    lambda d, line, source: _key_ignoring_renames(d, source),
 ]
 _NO_LINE = 0
 
@@ -63,13 +63,13 @@ def pair(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnos
         moved = surviving_lines(old.text, new.text)
         unpaired = {d: moved.get(d.line, _NO_LINE) for d in old.diagnostics}
     pairs: dict[Diagnostic, Diagnostic] = {}
-    for likeness in _LIKENESSES:
+    for match_key in _MATCH_KEYS:
         candidates: defaultdict[Hashable, deque[Diagnostic]] = defaultdict(deque)
         for diagnostic, line in unpaired.items():
-            candidates[likeness(diagnostic, line, old.line_of(diagnostic))].append(diagnostic)
+            candidates[match_key(diagnostic, line, old.line_of(diagnostic))].append(diagnostic)
         for diagnostic in new.diagnostics:
             if diagnostic not in pairs and (
-                alike := candidates.get(likeness(diagnostic, diagnostic.line, new.line_of(diagnostic)))
+                alike := candidates.get(match_key(diagnostic, diagnostic.line, new.line_of(diagnostic)))
             ):
                 pairs[diagnostic] = alike.popleft()
                 del unpaired[pairs[diagnostic]]

@@ -85,10 +85,10 @@ def without_echoes(rewound: FileDiagnostics, current: FileDiagnostics) -> FileDi
     different code in the two texts, so it must not count as old.
     """
     echoes = set(current.diagnostics)
-    own = (d for d in rewound.diagnostics if d not in echoes or _marked(d, rewound) == _marked(d, current))
+    own = (d for d in rewound.diagnostics if d not in echoes or _covered_code(d, rewound) == _covered_code(d, current))
     return FileDiagnostics(tuple(own), rewound.text)
 
 
-def _marked(diagnostic: Diagnostic, report: FileDiagnostics) -> str:
+def _covered_code(diagnostic: Diagnostic, report: FileDiagnostics) -> str:
     within_line = diagnostic.end_line == diagnostic.line and diagnostic.end_column > diagnostic.column
     return report.line_of(diagnostic)[diagnostic.column - 1 : diagnostic.end_column - 1 if within_line else None]

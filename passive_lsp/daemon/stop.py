@@ -10,7 +10,7 @@ from typing import IO
 
 from passive_lsp.daemon.address import lock_path
 
-_POLITE_SECONDS = 15
+_GRACE_SECONDS = 15
 
 
 def stop(root: Path) -> bool:
@@ -19,17 +19,17 @@ def stop(root: Path) -> bool:
         if _is_free(lock):
             return False
         for number in (signal.SIGTERM, signal.SIGKILL):
-            told = ""
-            deadline = time.monotonic() + _POLITE_SECONDS
+            signalled = ""
+            deadline = time.monotonic() + _GRACE_SECONDS
             while time.monotonic() < deadline:
                 if _is_free(lock):
                     return True
                 # Only the lock's holder writes this file, so the pid is not stale. A daemon that is still starting
                 # writes it soon.
-                if (pid := Path(lock.name).read_text()) not in ("", told):
+                if (pid := Path(lock.name).read_text()) not in ("", signalled):
                     with suppress(ProcessLookupError):
                         os.kill(int(pid), number)
-                    told = pid
+                    signalled = pid
                 time.sleep(0.01)
     return True
 

@@ -41,16 +41,16 @@ class ReflogTracker:
         self._index_stamp = stamp
         steps = self._repository.reflog()
         seen, self.steps_seen = self.steps_seen, len(steps)
-        return self._along(steps[max(seen - 1, 0) :], changed)
+        return self._head_changes(steps[max(seen - 1, 0) :], changed)
 
     def since_step(self, seen: int, changed: Mapping[str, Change]) -> list[HeadChange]:
         """Return the changes after the first *seen* entries, for a conversation that was stored at that point."""
-        return self._along(self._repository.reflog()[max(seen - 1, 0) : self.steps_seen], changed)
+        return self._head_changes(self._repository.reflog()[max(seen - 1, 0) : self.steps_seen], changed)
 
-    def _along(self, unseen: list[ReflogEntry], changed: Mapping[str, Change]) -> list[HeadChange]:
-        moves = []
+    def _head_changes(self, unseen: list[ReflogEntry], changed: Mapping[str, Change]) -> list[HeadChange]:
+        head_changes = []
         try:
-            for old, new in pairwise(_with_rebases_whole(unseen)):
+            for old, new in pairwise(_collapse_rebases(unseen)):
                 is_commit = bool(_OWN_WORK.match(new.action))
                 blobs = {
                     path: ids
@@ -58,12 +58,14 @@ class ReflogTracker:
                     if (is_commit or path in changed) and self._wants_text(path)
                 }
                 converted = {path: blobs.pop(path)[1] for path in self._repository.converted(blobs)}
-                moves += [HeadChange(change, is_commit) for change in self._from_disk(converted, changed, is_commit)]
+                head_changes += [
+                    HeadChange(change, is_commit) for change in self._from_disk(converted, changed, is_commit)
+                ]
                 texts = map(decode_or_none, self._repository.read([blob for ids in blobs.values() for blob in ids]))
-                moves += [HeadChange(Change(path, next(texts), next(texts)), is_commit) for path in blobs]
+                head_changes += [HeadChange(Change(path, next(texts), next(texts)), is_commit) for path in blobs]
         except GitError:
             return []
-        return moves
+        return head_changes
 
     def _from_disk(self, blobs: Mapping[str, str], changed: Mapping[str, Change], is_commit: bool) -> list[Change]:
         """Build the changes of converted files from the texts that scans saw, because their blobs are not their text.
@@ -84,7 +86,7 @@ class ReflogTracker:
         return changes
 
 
-def _with_rebases_whole(steps: list[ReflogEntry]) -> list[ReflogEntry]:
+def _collapse_rebases(steps: list[ReflogEntry]) -> list[ReflogEntry]:
     """Collapse each finished rebase into one step, so that its replayed commits count as neither incoming nor new."""
     kept, start = steps[:1], None
     for step in steps[1:]:

@@ -89,7 +89,7 @@ def _is_pattern(line: str) -> bool:
     return True
 
 
-def _verdict(spec: GitIgnoreSpec, path: str) -> bool | None:
+def _match_rules(spec: GitIgnoreSpec, path: str) -> bool | None:
     if not path.endswith("/"):
         return spec.check_file(path).include
     # pathspec ranks file rules above folder rules, so it would ignore `!*/` after `*`. Use the last matching rule.
@@ -97,5 +97,5 @@ def _verdict(spec: GitIgnoreSpec, path: str) -> bool | None:
 
 
 def _is_ignored(path: str, rules: _Rules) -> bool:
-    verdicts = (_verdict(spec, path.removeprefix(prefix)) for prefix, spec in rules)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+    matches = (_match_rules(spec, path.removeprefix(prefix)) for prefix, spec in rules)
+    return next((matched for matched in matches if matched is not None), False)

@@ -53,7 +53,7 @@ class _Record:
 
     chat: Conversation
     told: set[str] = Factory(set)
-    held_for: str | None = None
+    last_stop_text: str | None = None
 
 
 class ConversationCache:
@@ -79,7 +79,7 @@ class ConversationCache:
 
     async def begin(self, key: Hashable) -> None:
         """Start the conversation for *key* if there is none yet, which fixes its baseline."""
-        await self._history(key)
+        await self._record_for(key)
 
     async def before_turn(self, key: Hashable, visible: Iterable[str] | None = None) -> str | None:
         """Return the text for the next turn. *visible* are the attachments that the model can still read.
@@ -87,44 +87,44 @@ class ConversationCache:
         If a delivered one is missing, the message history was compacted, trimmed or rolled back, so the unfixed
         problems are reported again.
         """
-        if (history := await self._history(key)) is None:
+        if (record := await self._record_for(key)) is None:
             return None
-        if visible is not None and not history.told.issubset(visible):
+        if visible is not None and not record.told.issubset(visible):
             await self.forget(key)
-        if (attachment := await history.chat.before_turn(wait=self._wait)) is None:
+        if (attachment := await record.chat.before_turn(wait=self._wait)) is None:
             return None
         if attachment.fixed:
-            history.held_for = None
-        history.told.add(attachment.text)
+            record.last_stop_text = None
+        record.told.add(attachment.text)
         return attachment.text
 
     async def before_stop(self, key: Hashable) -> str | None:
-        if (history := await self._history(key)) is None:
+        if (record := await self._record_for(key)) is None:
             return None
-        attachment = await history.chat.before_stop()
+        attachment = await record.chat.before_stop()
         # Never block twice in a row with the same text. If the messages are trimmed at every turn, the conversation
         # forgets at every turn, and the run could otherwise never end.
-        if attachment is None or attachment.text == history.held_for:
+        if attachment is None or attachment.text == record.last_stop_text:
             return None
-        history.held_for = attachment.text
-        history.told.add(attachment.text)
+        record.last_stop_text = attachment.text
+        record.told.add(attachment.text)
         return attachment.text
 
     async def forget(self, key: Hashable) -> None:
-        if history := await self._history(key):
-            history.told.clear()
-            await asyncio.to_thread(history.chat.forget)
+        if record := await self._record_for(key):
+            record.told.clear()
+            await asyncio.to_thread(record.chat.forget)
 
     def close(self) -> None:
         with self._lock:
             self._is_closed = True
             conversations, self._by_key = self._by_key, OrderedDict()
-        for history in conversations.values():
-            history.chat.close()
+        for record in conversations.values():
+            record.chat.close()
         if isinstance(self._source, _OwnWorkspace):
             self._source.close()
 
-    async def _history(self, key: Hashable) -> _Record | None:
+    async def _record_for(self, key: Hashable) -> _Record | None:
         with self._lock:
             if self._is_closed:
                 return None
@@ -140,14 +140,14 @@ class ConversationCache:
         else:
             return None
         with self._lock:
-            history = None if self._is_closed else self._by_key.setdefault(key, _Record(chat))
-            spare = None if history and history.chat is chat else chat
+            record = None if self._is_closed else self._by_key.setdefault(key, _Record(chat))
+            spare = None if record and record.chat is chat else chat
             if len(self._by_key) > MAX_CONVERSATIONS:
                 spare = self._by_key.popitem(last=False)[1].chat
                 log().debug("history.evicted")
         if spare:
             await asyncio.to_thread(spare.close)
-        return history
+        return record
 
 
 def _awaitable(chat: Conversation | blocking.Conversation) -> Conversation:

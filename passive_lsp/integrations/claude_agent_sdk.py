@@ -15,7 +15,7 @@ __all__ = ["PassiveLsp"]
 # PostToolBatch is the only event that precedes every model request after tool calls. The host sends it, though the
 # SDK's types omit it.
 _EVENTS = cast(list[HookEvent], ["UserPromptSubmit", "SubagentStart", "PostToolBatch", "PreCompact", "Stop"])
-_HOST_PATIENCE = 600  # These seconds are added to our own wait, because the host drops a late answer.
+_TIMEOUT_MARGIN = 600  # These seconds are added to our own wait, because the host drops a late answer.
 
 
 class PassiveLsp:
@@ -28,7 +28,7 @@ class PassiveLsp:
     def __init__(self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True) -> None:
         self._conversations = ConversationCache(project, wait)
         self._hold_stop = hold_stop
-        self._timeout = (wait or 0) + _HOST_PATIENCE
+        self._timeout = (wait or 0) + _TIMEOUT_MARGIN
 
     def hooks(
         self, others: Mapping[HookEvent, Sequence[HookMatcher]] | None = None

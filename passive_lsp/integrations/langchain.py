@@ -48,7 +48,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
         return run_apart(self.abefore_model(state, runtime))
 
     async def abefore_model(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        key = _history_of(state, runtime)
+        key = _conversation_key(state, runtime)
         visible = [message.text for message in state["messages"] if _MARK.items() <= message.additional_kwargs.items()]
         update: dict[str, Any] = {} if "passive_lsp_history" in state else {"passive_lsp_history": key}
         if text := await self._conversations.before_turn(key, visible):
@@ -63,7 +63,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         if not (self._hold_stop and _model_has_answered(state)):
             return None
-        text = await self._conversations.before_stop(_history_of(state, runtime))
+        text = await self._conversations.before_stop(_conversation_key(state, runtime))
         return {"messages": [_message(text)], "jump_to": "model"} if text else None
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
@@ -82,7 +82,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
             await self._conversations.begin(key)
 
 
-def _history_of(state: _State, runtime: Runtime[Any]) -> str:
+def _conversation_key(state: _State, runtime: Runtime[Any]) -> str:
     """Return the conversation's key.
 
     It uses the first message's id, to recognise messages that the caller passes back in. The key is saved in the state,

@@ -24,7 +24,7 @@ with needs_extra("openai-agents"):
 __all__ = ["PassiveLsp"]
 
 
-class _Place(NamedTuple):
+class _ItemId(NamedTuple):
     """Identifies one item of a message history. It stays the same after a session stores and reloads the item."""
 
     call_id: str | None
@@ -37,9 +37,9 @@ class _Place(NamedTuple):
 class _Transcript:
     """One message history: its last request and run, and our attachments, keyed by the item that they follow."""
 
-    last_request: list[_Place] = Factory(list)
+    last_request: list[_ItemId] = Factory(list)
     last_run: object = None
-    attachments: dict[_Place, list[str]] = Factory(dict)
+    attachments: dict[_ItemId, list[str]] = Factory(dict)
 
 
 class PassiveLsp:
@@ -63,34 +63,36 @@ class PassiveLsp:
 
     async def __call__(self, data: CallModelData[Any]) -> ModelInputData:
         request = data.model_data
-        places = _places(request.input)
-        is_partial = _continues_on_server(places)
-        transcript = self._recognise(places, run=(get_current_trace(), data.agent.name), is_partial=is_partial)
+        item_ids = _item_ids(request.input)
+        is_partial = _continues_on_server(item_ids)
+        transcript = self._recognise(item_ids, run=(get_current_trace(), data.agent.name), is_partial=is_partial)
         if self._earlier_filter:
             filtered = self._earlier_filter(data)
             request = await filtered if inspect.isawaitable(filtered) else filtered
-            places = _places(request.input)
-        if not places:
+            item_ids = _item_ids(request.input)
+        if not item_ids:
             await self._conversations.begin(transcript)
             return request
 
-        attachments = {place: transcript.attachments[place] for place in places if place in transcript.attachments}
+        attachments = {
+            item_id: transcript.attachments[item_id] for item_id in item_ids if item_id in transcript.attachments
+        }
         transcript.attachments = attachments
         visible = None if is_partial else [text for texts in attachments.values() for text in texts]
         if text := await self._conversations.before_turn(transcript, visible):
-            attachments.setdefault(places[-1], []).append(text)
+            attachments.setdefault(item_ids[-1], []).append(text)
 
         items: list[TResponseInputItem] = []
-        for item, place in zip(request.input, places, strict=True):
+        for item, item_id in zip(request.input, item_ids, strict=True):
             items.append(item)
-            items.extend({"role": "user", "content": text} for text in attachments.get(place, ()))
+            items.extend({"role": "user", "content": text} for text in attachments.get(item_id, ()))
         return ModelInputData(input=items, instructions=request.instructions)
 
-    def _recognise(self, places: list[_Place], *, run: object, is_partial: bool) -> _Transcript:
-        calls = {place for place in places if place.call_id}
+    def _recognise(self, item_ids: list[_ItemId], *, run: object, is_partial: bool) -> _Transcript:
+        calls = {item_id for item_id in item_ids if item_id.call_id}
         with self._lock:
             known = self._latest_first
-            extended = [each for each in known if _extends(places, each.last_request)]
+            extended = [each for each in known if _extends(item_ids, each.last_request)]
             # Runs that begin with the same prompt look alike until their first tool call.
             extended.sort(key=lambda each: (len(each.last_request), each.last_run == run), reverse=True)
             candidates = (
@@ -102,26 +104,26 @@ class PassiveLsp:
             if candidates:
                 known.remove(transcript)
             known.appendleft(transcript)
-            transcript.last_request, transcript.last_run = places, run
+            transcript.last_request, transcript.last_run = item_ids, run
         return transcript
 
 
-def _places(items: Iterable[Mapping[str, Any]]) -> list[_Place]:
+def _item_ids(items: Iterable[Mapping[str, Any]]) -> list[_ItemId]:
     seen: Counter[tuple[str | None, bool, bytes]] = Counter()
-    places = []
+    item_ids = []
     for item in items:
-        said = json.dumps([item.get("role"), item.get("content")], sort_keys=True, default=str)
-        name = item.get("call_id"), str(item.get("type")).endswith("_output"), hashlib.sha256(said.encode()).digest()
-        places.append(_Place(*name, seen[name]))
+        content = json.dumps([item.get("role"), item.get("content")], sort_keys=True, default=str)
+        name = item.get("call_id"), str(item.get("type")).endswith("_output"), hashlib.sha256(content.encode()).digest()
+        item_ids.append(_ItemId(*name, seen[name]))
         seen[name] += 1
-    return places
+    return item_ids
 
 
-def _extends(request: list[_Place], earlier: list[_Place]) -> bool:
+def _extends(request: list[_ItemId], earlier: list[_ItemId]) -> bool:
     return 0 < len(earlier) < len(request) and request[: len(earlier)] == earlier
 
 
-def _continues_on_server(request: list[_Place]) -> bool:
+def _continues_on_server(request: list[_ItemId]) -> bool:
     """With `previous_response_id` or `conversation_id`, results are sent without the calls that they answer."""
-    calls = {place.call_id for place in request if not place.is_output}
-    return any(place.is_output and place.call_id and place.call_id not in calls for place in request)
+    calls = {item_id.call_id for item_id in request if not item_id.is_output}
+    return any(item_id.is_output and item_id.call_id and item_id.call_id not in calls for item_id in request)

@@ -22,7 +22,7 @@ from passive_lsp.source import ServerGone
 from passive_lsp.system.processes import SPAWN_OPTIONS, end_tree, guarded
 
 _STDERR_KEPT = 16_000
-_WORDS_SHOWN = 240
+_STDERR_SHOWN = 240
 # The most messages that a server may send after our last one. A check of 100,000 files stays below it.
 _MAX_UNASKED = 250_000
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
@@ -30,7 +30,9 @@ _TOO_DEEP = f"a message was nested deeper than the limit of {MAX_NESTING} levels
 _REPLY_ID = re.compile(rb'\A\s*\{[^{\[]*?"id"\s*:\s*(\d{1,18})\s*,[^{\[]*"result"|"id"\s*:\s*(\d{1,18})[^\]}]*\}\s*\Z')
 # LSP allows no notification before the reply to `initialize`, and only `exit` after `shutdown`.
 _NEVER_CANCELLED = (types.INITIALIZE, types.SHUTDOWN)
-_LAST_WORDS = 0.1  # Seconds to wait for the rest of stderr, in case a child of the server keeps the pipe open.
+_STDERR_DRAIN_SECONDS = (
+    0.1  # Seconds to wait for the rest of stderr, in case a child of the server keeps the pipe open.
+)
 
 
 class ResponseError(Exception):
@@ -147,7 +149,7 @@ class Connection(asyncio.SubprocessProtocol):
 
     def process_exited(self) -> None:
         self.kill()
-        asyncio.get_running_loop().call_later(_LAST_WORDS, self._finish)
+        asyncio.get_running_loop().call_later(_STDERR_DRAIN_SECONDS, self._finish)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._finish()
@@ -155,9 +157,9 @@ class Connection(asyncio.SubprocessProtocol):
     def _finish(self) -> None:
         if self.gone is not None or self._transport is None:
             return
-        last_words = _last_words(self._stderr.decode(errors="replace"))
+        summary = _stderr_summary(self._stderr.decode(errors="replace"))
         cause = self._cause or f"exited with code {self._transport.get_returncode()}"
-        self.gone = f"{cause}: {last_words}" if last_words else cause
+        self.gone = f"{cause}: {summary}" if summary else cause
         if stdin := self._stdin():
             stdin.abort()
         self._transport.close()
@@ -239,8 +241,8 @@ def _params(params: object) -> dict[str, object]:
     return {} if params is None else {"params": to_json(params)}
 
 
-def _last_words(stderr: str) -> str:
+def _stderr_summary(stderr: str) -> str:
     """Pick the cause of an exit from stderr. Advice and indented stack frames are skipped, as they would hide it."""
     lines = [line for line in stderr.splitlines() if line[:1].strip()][-5:] or [stderr.strip()]
     causes = [line for line in lines if line.lower().startswith(("error", "fatal"))]
-    return causes[-1][:_WORDS_SHOWN] if causes else "\n".join(lines)[-_WORDS_SHOWN:]
+    return causes[-1][:_STDERR_SHOWN] if causes else "\n".join(lines)[-_STDERR_SHOWN:]

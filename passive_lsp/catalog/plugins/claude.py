@@ -63,7 +63,7 @@ class _Store:
     def _load_plugin(self, plugin_id: str, installs: Any) -> Plugins:
         try:
             install = self._install_for_project(installs)
-            if install is None or (enabled := self._switch(plugin_id, install)) is False:
+            if install is None or (enabled := self._enabled_setting(plugin_id, install)) is False:
                 return Plugins()
             plugin = self._plugin(plugin_id, install)
             if not (enabled or _enabled_by_default(plugin)):
@@ -88,7 +88,7 @@ class _Store:
         everywhere = [install for install in installs if install not in scoped]
         return next(iter(here + everywhere), None)
 
-    def _switch(self, plugin_id: str, install: dict[str, Any]) -> Any:
+    def _enabled_setting(self, plugin_id: str, install: dict[str, Any]) -> Any:
         """Return the effective `enabledPlugins` value for this plugin, or None if it is not set."""
         users = object_at(self.user_settings, "enabledPlugins").get(plugin_id)
         for name in ("settings.local.json", "settings.json"):

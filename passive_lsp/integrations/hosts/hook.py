@@ -26,13 +26,13 @@ def run(arguments: list[str]) -> int:
         # The payload's `cwd` follows the agent's `cd`, so this variable is the fallback. Gemini CLI sets it too.
         root = project_root(payload["cwd"], os.environ.get("CLAUDE_PROJECT_DIR"))
         if hook := translate(arguments[0], payload):
-            _carry(root, hook, payload["hook_event_name"])
+            _ask_daemon(root, hook, payload["hook_event_name"])
     except BaseException as error:
-        _record(root, arguments, error)
+        _log_failure(root, arguments, error)
     return 0
 
 
-def _carry(root: str, hook: dict[str, object], event: str) -> None:
+def _ask_daemon(root: str, hook: dict[str, object], event: str) -> None:
     from passive_lsp.daemon import lean_json
     from passive_lsp.daemon.client import DaemonClient
     from passive_lsp.integrations.hosts.payloads import reply
@@ -45,7 +45,7 @@ def _carry(root: str, hook: dict[str, object], event: str) -> None:
             client.confirm()
 
 
-def _record(root: str | None, arguments: list[str], error: BaseException) -> None:
+def _log_failure(root: str | None, arguments: list[str], error: BaseException) -> None:
     try:
         import logging
         from pathlib import Path
