@@ -12,7 +12,7 @@ from passive_lsp.tools.answer import ToolError
 def run(options: argparse.Namespace) -> int:
     about = from_here(options.root, options.about)
     try:
-        answer = journal_report.log(options.root, about, options.last, export=options.export is not None)
+        answer = journal_report.read_journal(options.root, about, options.last, export=options.export is not None)
     except ToolError as error:
         return refuse(error, as_json=options.json)
     if options.export in (None, "-"):

@@ -1,7 +1,7 @@
 """Lends the workspace to the tools for one call. `tools/context.py` says what each method promises."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
@@ -15,6 +15,8 @@ from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.snapshot import Snapshot
 from passive_lsp.lsp.client import LspClient
+from passive_lsp.lsp.queries import ServerQueries
+from passive_lsp.queries import Queries
 from passive_lsp.source import NoAnswer
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.context import Survey, T
@@ -67,14 +69,29 @@ class EngineToolContext:
                 return result
         raise ToolError("The files kept changing while the server was asked. Ask again when they are at rest.")
 
-    async def use(self, resolved: ResolvedServer, job: Callable[[LspClient], Awaitable[T]]) -> T:
+    async def query(self, resolved: ResolvedServer, job: Callable[[Queries], Awaitable[T]]) -> T:
+        return await self._request(resolved, lambda client: job(ServerQueries(client)))
+
+    async def check(self, resolved: ResolvedServer, paths: Sequence[str]) -> tuple[dict[str, FileDiagnostics], str]:
+        answers: dict[str, FileDiagnostics] = {}
+
+        async def job(client: LspClient) -> None:
+            answers.clear()  # The job runs again if it is interrupted, and the files may have changed by then.
+            await client.check(paths, answers.__setitem__)
+
+        try:
+            await self._request(resolved, job)
+        except NoAnswer as error:
+            cause = str(error)
+        else:
+            cause = "" if answers.keys() >= set(paths) else "gave no answer"
+        return {path: self._used[resolved.key].results.read(report) for path, report in answers.items()}, cause
+
+    async def _request(self, resolved: ResolvedServer, job: Callable[[LspClient], Awaitable[T]]) -> T:
         if self._hub.is_closed:
             raise NoAnswer("was shut down")
         self._used[resolved.key] = self._hub.checker(resolved)
         return await self._used[resolved.key].errands.run(job)
-
-    def read(self, resolved: ResolvedServer, report: FileDiagnostics) -> FileDiagnostics:
-        return self._used[resolved.key].results.read(report)
 
     async def naming(self, resolved: ResolvedServer, word: str) -> list[str]:
         return await asyncio.to_thread(self._used[resolved.key].territory.dependents.words.naming, [word])

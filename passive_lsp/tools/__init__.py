@@ -1,1 +1,1 @@
-"""What a model or a person can ask for. The passive path loads none of this until an error is stuck."""
+"""The operations that a model or a person can request: check, navigate, refactor and read the journal."""

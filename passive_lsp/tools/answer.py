@@ -1,4 +1,4 @@
-"""What every operation gives back."""
+"""The result and the error that every operation shares, with helpers to build a result."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -16,15 +16,17 @@ class ToolError(Exception):
 
 @frozen
 class Answer:
+    """The result of one operation, as text, as data and as an exit code."""
+
     text: str
-    """For a model or a person."""
+    """The result as a model or a person reads it."""
     data: dict[str, Any] = field(factory=dict)
-    """For a program, as plain JSON values."""
+    """The result as a program reads it, in plain JSON values."""
     status: int = 0
     """The command's exit code."""
 
 
-def check_limit(limit: int) -> None:
+def validate_limit(limit: int) -> None:
     if limit < 1:
         raise ToolError(f"The limit must be 1 or more, not {limit}.")
 

@@ -4,29 +4,29 @@ import os
 import re
 from pathlib import Path
 
-from attrs import frozen
-
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.render import escaped, one_line
 from passive_lsp.files.content import Unreadable, read_source
+from passive_lsp.queries import IDENTIFIER, Position
 from passive_lsp.tools.answer import ToolError
 
 StrPath = str | os.PathLike[str]
 
-NAME = re.compile(r"[\w$]+")
-OUTSIDE, UNKNOWN_TYPE = "outside the root", "no server is known for this type of file"
-POSITION = re.compile(r"(?P<path>.+?):(?P<line>\d{1,9})(?::(?P<spot>.+))?", re.DOTALL)
+OUTSIDE = "outside the root"
+POSITION = re.compile(r"(?P<path>.+?):(?P<line>\d{1,9})(?::(?P<column_or_name>.+))?", re.DOTALL)
 
 
 class BadPath(ToolError):
+    """A path cannot be used. The error holds the path and the reason separately, for lists of skipped files."""
+
     def __init__(self, path: object, reason: str) -> None:
         super().__init__(f"{escaped(str(path))}: {reason}.")
         self.path, self.reason = str(path), reason
 
 
-def inside(root: Path, path: StrPath) -> str:
-    """Relative to the root, with every link followed. The root itself is `.`."""
+def path_in_root(root: Path, path: StrPath) -> str:
+    """Follow every link in *path*, and return it relative to the root, which is itself `.`. Refuse one outside."""
     try:
         file = Path(os.path.realpath(root / path))
     except ValueError:
@@ -36,7 +36,8 @@ def inside(root: Path, path: StrPath) -> str:
     return file.relative_to(root).as_posix()
 
 
-def source_of(root: Path, path: str) -> str:
+def require_text(root: Path, path: str) -> str:
+    """Return the text of a source file, or raise `BadPath` with the reason why it cannot be read."""
     try:
         text = read_source(root / path)
     except Unreadable as error:
@@ -46,7 +47,16 @@ def source_of(root: Path, path: str) -> str:
     return text
 
 
-def why_unserved(router: Router, path: str) -> str:
+def has_unknown_type(router: Router, path: str) -> bool:
+    """Say whether the only reason why the file has no server is that none is known for its language."""
+    if router.route(path).obstacles or router.is_out_of_scope(path):
+        return False
+    return not any(server.language_of(path) for server in router.servers())
+
+
+def why_no_server(router: Router, path: str) -> str:
+    if has_unknown_type(router, path):
+        return "no server is known for this type of file"
     if obstacles := router.route(path).obstacles:
         return obstacles[0]
     servers = [server for server in router.servers() if server.language_of(path)]
@@ -54,51 +64,31 @@ def why_unserved(router: Router, path: str) -> str:
         return "the checker's own configuration leaves it out"
     if server := next((server for server in servers if server.fallback), None):
         return f"{server.name} is not installed" + (server.install and f". Install it with `{server.install}`")
-    return f"no server is chosen for it. `use` can name {servers[0].name}" if servers else UNKNOWN_TYPE
+    return f"no server is chosen for it. `use` can name {servers[0].name}"
 
 
-@frozen
-class Position:
-    """From 1, in characters."""
-
-    path: str
-    line: int
-    column: int
-    code: str
-    """The whole line."""
-    is_whole_line: bool = False
-
-    @classmethod
-    def read(cls, root: Path, spelt: str, *, line_will_do: bool = False) -> "Position":
-        parts = POSITION.fullmatch(spelt)
-        if not parts or not (parts["spot"] or line_will_do):
-            raise ToolError(f"{spelt!r} is no position. Give path:line:column or path:line:name, as in app.py:3:total.")
-        path, line, spot = inside(root, parts["path"]), int(parts["line"]), parts["spot"]
-        lines = split_lines(source_of(root, path))
-        if not 1 <= line <= len(lines):
-            raise ToolError(
-                f"{escaped(path)} has no line {line}. Its lines go from 1 to {len(lines) - (not lines[-1])}."
-            )
-        code = lines[line - 1]
-        if not spot:
-            return cls(path, line, len(code) - len(code.lstrip()) + 1, code, is_whole_line=True)
-        if (column := _column(code, spot)) is None:
-            missing = f"column {spot}" if spot.isdecimal() else repr(spot)
-            raise ToolError(f"{escaped(path)}:{line} has no {missing}. It reads: {one_line(code, 200)}")
-        return cls(path, line, column, code)
-
-    @property
-    def name(self) -> str:
-        return next((word[0] for word in NAME.finditer(self.code) if word.start() < self.column <= word.end() + 1), "")
-
-    def __str__(self) -> str:
-        return f"{escaped(self.path)}:{self.line}:{self.column}"
+def parse_position(root: Path, text: str, *, allow_whole_line: bool = False) -> Position:
+    """Parse `path:line:column` or `path:line:name`. With *allow_whole_line*, `path:line` is accepted too."""
+    parts = POSITION.fullmatch(text)
+    if not parts or not (parts["column_or_name"] or allow_whole_line):
+        raise ToolError(f"{text!r} is no position. Give path:line:column or path:line:name, as in app.py:3:total.")
+    path, line, column_or_name = path_in_root(root, parts["path"]), int(parts["line"]), parts["column_or_name"]
+    lines = split_lines(require_text(root, path))
+    if not 1 <= line <= len(lines):
+        raise ToolError(f"{escaped(path)} has no line {line}. Its lines go from 1 to {len(lines) - (not lines[-1])}.")
+    code = lines[line - 1]
+    if not column_or_name:
+        return Position(path, line, len(code) - len(code.lstrip()) + 1, code, is_whole_line=True)
+    if (column := _column(code, column_or_name)) is None:
+        missing = f"column {column_or_name}" if column_or_name.isdecimal() else repr(column_or_name)
+        raise ToolError(f"{escaped(path)}:{line} has no {missing}. It reads: {one_line(code, 200)}")
+    return Position(path, line, column, code)
 
 
-def _column(code: str, spot: str) -> int | None:
-    if spot.isdecimal():
-        return int(spot) if len(spot) < 10 and 1 <= int(spot) <= len(code) + 1 else None
-    # Of `shop.total` or `Cart::new` the last part is meant.
-    last = [*NAME.finditer(spot)][-1:]
-    found = re.search(rf"(?<![\w$]){re.escape(spot)}(?![\w$])", code)
+def _column(code: str, column_or_name: str) -> int | None:
+    if column_or_name.isdecimal():
+        return int(column_or_name) if len(column_or_name) < 10 and 1 <= int(column_or_name) <= len(code) + 1 else None
+    # A qualified name such as `shop.total` or `Cart::new` points at its last part.
+    last = [*IDENTIFIER.finditer(column_or_name)][-1:]
+    found = re.search(rf"(?<![\w$]){re.escape(column_or_name)}(?![\w$])", code)
     return found.start() + last[0].start() + 1 if found and last else None

@@ -3,97 +3,117 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 
-from attrs import define, field
+from attrs import define, field, frozen
 
 from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.router import Router
 from passive_lsp.core.attachment import NO_ENVIRONMENT
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one_line, some, tally
 from passive_lsp.files.content import decode_or_none
 from passive_lsp.files.git import GitError, Repository
-from passive_lsp.lsp.client import LspClient
-from passive_lsp.source import NoAnswer
 from passive_lsp.tools.answer import Answer, ToolError, as_data, cut_note
-from passive_lsp.tools.arguments import UNKNOWN_TYPE, BadPath, StrPath, inside, source_of, why_unserved
+from passive_lsp.tools.arguments import BadPath, StrPath, has_unknown_type, path_in_root, require_text, why_no_server
 from passive_lsp.tools.context import ToolContext
 
 ERRORS, NOTHING_CHECKED = 1, 2
-_BATCH = 64  # files; the conversations' own checks go between batches
+# Files are checked in batches of this size, so that the conversations' own checks can run in between.
+_BATCH = 64
+
+
+@frozen
+class SkippedFile:
+    """A file that was not checked, and the reason."""
+
+    path: str
+    reason: str
+    is_unknown_type: bool = False
 
 
 @define
-class Findings:
+class CheckResults:
+    """The diagnostics that one check has collected, by server and file, and the files that it skipped."""
+
     reports: dict[ResultKey, FileDiagnostics] = field(factory=dict)
-    skipped: dict[tuple[str, str], None] = field(factory=dict)
-    """Each a path and a reason."""
+    skipped: dict[SkippedFile, None] = field(factory=dict)
+    """The dict serves as an ordered set."""
 
     def skip(self, paths: Iterable[str], reason: str) -> None:
-        self.skipped |= {(path, reason): None for path in paths}
+        self.skipped |= {SkippedFile(path, reason): None for path in paths}
+
+    def skip_without_server(self, router: Router, path: str) -> None:
+        self.skipped[SkippedFile(path, why_no_server(router, path), has_unknown_type(router, path))] = None
 
 
 async def check(context: ToolContext, paths: Sequence[StrPath], limit: int) -> Answer:
-    found = await context.steady(lambda: _examine_given(context, paths))
-    checked = sorted({key.path for key in found.reports})
-    problems = [d for report in found.reports.values() for d in report.diagnostics]
-    if not (checked or found.skipped):
-        advice = "No file has been edited, so none was checked. Name files or folders to check them."
-        return Answer(advice, _answer([], [], found, limit).data, NOTHING_CHECKED)
-    return _answer(problems, checked, found, limit)
+    results = await context.steady(lambda: _check_requested(context, paths))
+    checked = sorted({key.path for key in results.reports})
+    problems = [d for report in results.reports.values() for d in report.diagnostics]
+    if not (checked or results.skipped):
+        message = "No file has been edited, so none was checked. Name files or folders to check them."
+        return Answer(message, _answer([], [], results, limit).data, NOTHING_CHECKED)
+    return _answer(problems, checked, results, limit)
 
 
 async def check_since(context: ToolContext, paths: Sequence[StrPath], ref: str, limit: int) -> Answer:
-    found = Findings()
+    results = CheckResults()
     earlier, unknown = await context.steady(lambda: asyncio.to_thread(_texts_at, context, ref))
     async with context.observe(earlier) as survey:
         problems, unchecked = await survey()
-    scope = set(_expand(context, paths, found))
+    scope = set(_expand(context, paths, results))
     for item in unchecked:
-        found.skip([item.path], item.reason)
+        results.skip([item.path], item.reason)
     unknown = [path for path in unknown if path in scope or not paths]
-    found.skip(unknown, "git stores it converted, so its earlier text is not known; check it by name")
+    results.skip(unknown, "git stores it converted, so its earlier text is not known; check it by name")
     changed = [path for path in earlier if path in context.paths() and (path in scope or not paths)]
     for path in changed:
         if not context.router.route(path).resolved_servers:
-            found.skip([path], why_unserved(context.router, path))
-    checked = sorted(set(changed) - {path for path, _ in found.skipped})
-    answer = _answer([d for d in problems if d.path in scope or not paths], checked, found, limit, since=ref)
-    # A commit that only touches prose or data has not failed its check.
-    should_have = unchecked or unknown or (paths and not scope)
-    return answer if answer.status != NOTHING_CHECKED or should_have else Answer(answer.text, answer.data)
+            results.skip_without_server(context.router, path)
+    checked = sorted(set(changed) - {item.path for item in results.skipped})
+    answer = _answer([d for d in problems if d.path in scope or not paths], checked, results, limit, since=ref)
+    # Checking nothing is a failure only if something should have been checked. A change to prose or data passes.
+    expected_a_check = unchecked or unknown or (paths and not scope)
+    return answer if answer.status != NOTHING_CHECKED or expected_a_check else Answer(answer.text, answer.data)
 
 
-async def examine(context: ToolContext, paths: Iterable[str]) -> Findings:
-    found = Findings()
-    shares: dict[str, tuple[ResolvedServer, list[str]]] = {}
+async def check_files(context: ToolContext, paths: Iterable[str]) -> CheckResults:
+    results = CheckResults()
+    by_server: dict[str, tuple[ResolvedServer, list[str]]] = {}
     for path in paths:
         route = context.router.route(path)
         try:
             if route.resolved_servers or not (context.root / path).is_file():
-                source_of(context.root, path)
+                require_text(context.root, path)
         except (BadPath, OSError) as error:
-            found.skip([path], error.reason if isinstance(error, BadPath) else str(error.strerror))
+            results.skip([path], error.reason if isinstance(error, BadPath) else str(error.strerror))
             continue
-        for reason in route.obstacles if route.resolved_servers else [why_unserved(context.router, path)]:
-            found.skip([path], reason)
+        if not route.resolved_servers:
+            results.skip_without_server(context.router, path)
+            continue
+        for reason in route.obstacles:
+            results.skip([path], reason)
         for resolved in route.resolved_servers:
-            shares.setdefault(resolved.key, (resolved, []))[1].append(path)
-    await asyncio.gather(*(_ask(context, resolved, files, found) for resolved, files in shares.values()))
-    return found
+            by_server.setdefault(resolved.key, (resolved, []))[1].append(path)
+    await asyncio.gather(
+        *(_check_with_server(context, resolved, files, results) for resolved, files in by_server.values())
+    )
+    return results
 
 
-async def _examine_given(context: ToolContext, paths: Sequence[StrPath]) -> Findings:
-    bad = Findings()
-    files = _expand(context, paths, bad) if paths else await _edited(context)
-    found = await examine(context, files)
-    return Findings(found.reports, bad.skipped | found.skipped)
+async def _check_requested(context: ToolContext, paths: Sequence[StrPath]) -> CheckResults:
+    invalid = CheckResults()
+    files = _expand(context, paths, invalid) if paths else await _edited_files(context)
+    results = await check_files(context, files)
+    return CheckResults(results.reports, invalid.skipped | results.skipped)
 
 
-def _expand(context: ToolContext, paths: Sequence[StrPath], found: Findings) -> list[str]:
+def _expand(context: ToolContext, paths: Sequence[StrPath], results: CheckResults) -> list[str]:
+    """Replace each folder by the files in it. A path that cannot be used is recorded in *results* as skipped."""
     files: list[str] = []
     for given in paths:
         try:
-            path = inside(context.root, given)
+            path = path_in_root(context.root, given)
             if not (context.root / path).is_dir():
                 files.append(path)
             elif below := sorted(p for p in context.paths() if path == "." or p.startswith(f"{path}/")):
@@ -101,38 +121,30 @@ def _expand(context: ToolContext, paths: Sequence[StrPath], found: Findings) -> 
             else:
                 raise BadPath(path, "it holds no file, or only ignored ones")
         except BadPath as error:
-            found.skip([error.path], error.reason)
+            results.skip([error.path], error.reason)
         except OSError as error:
-            found.skip([str(given)], str(error.strerror))
+            results.skip([str(given)], str(error.strerror))
     return list(dict.fromkeys(files))
 
 
-async def _edited(context: ToolContext) -> list[str]:
-    """Without a conversation of one's own, what is uncommitted counts too."""
-    edited, is_own = context.edited()
-    if not is_own and (repository := await asyncio.to_thread(Repository.at, context.root)):
+async def _edited_files(context: ToolContext) -> list[str]:
+    """Return the edited files. For a call that belongs to no conversation, these include all uncommitted changes."""
+    edited, has_conversation = context.edited()
+    if not has_conversation and (repository := await asyncio.to_thread(Repository.at, context.root)):
         edited |= await asyncio.to_thread(lambda: repository.changed_since(repository.commit_of("HEAD")))
     return sorted(edited.intersection(context.paths()))
 
 
-async def _ask(context: ToolContext, resolved: ResolvedServer, paths: list[str], found: Findings) -> None:
+async def _check_with_server(
+    context: ToolContext, resolved: ResolvedServer, paths: list[str], results: CheckResults
+) -> None:
     size = min(_BATCH, resolved.server.max_open)
     for start in range(0, len(paths), size):
-        batch, answers = paths[start : start + size], dict[str, FileDiagnostics]()
-
-        async def job(
-            client: LspClient, batch: list[str] = batch, answers: dict[str, FileDiagnostics] = answers
-        ) -> None:
-            answers.clear()
-            await client.check(batch, answers.__setitem__)
-
-        cause = "gave no answer"
-        try:
-            await context.use(resolved, job)
-        except NoAnswer as error:
-            cause = str(error)
-        found.reports |= {ResultKey(resolved.key, p): context.read(resolved, answers[p]) for p in batch if p in answers}
-        found.skip(
+        batch = paths[start : start + size]
+        answers, cause = await context.check(resolved, batch)
+        results.reports |= {ResultKey(resolved.key, path): answers[path] for path in batch if path in answers}
+        # If the server answered for no file of this batch, the later batches are skipped too.
+        results.skip(
             [p for p in (batch if answers else paths[start:]) if p not in answers], f"{resolved.server.name} {cause}"
         )
         if not answers:
@@ -140,7 +152,10 @@ async def _ask(context: ToolContext, resolved: ResolvedServer, paths: list[str],
 
 
 def _texts_at(context: ToolContext, ref: str) -> tuple[dict[str, str | None], list[str]]:
-    """Of the files that differ now, with None for one that did not exist, and the files whose text is not known."""
+    """Return the texts at *ref* of the files that have changed since, and the files whose text there is unknown.
+
+    The text is None for a file that did not exist at *ref*.
+    """
     if (repository := Repository.at(context.root)) is None:
         raise ToolError(f"{context.root} is in no git repository, so there is no commit to compare with.")
     if (commit := repository.commit_of(ref)) is None:
@@ -158,22 +173,24 @@ def _texts_at(context: ToolContext, ref: str) -> tuple[dict[str, str | None], li
     return {path: decode_or_none(contents.get(path)) for path in paths if path not in unknown}, sorted(unknown)
 
 
-def by_urgency(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
+def by_severity(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
     return sorted(set(problems), key=lambda d: (d.severity.rank, d.path, d.line, d.column, d.finding))
 
 
-def skipped_lines(skipped: Iterable[tuple[str, str]]) -> list[str]:
+def skipped_lines(skipped: Iterable[SkippedFile]) -> list[str]:
+    """Return one line for each reason. Files of an unknown type come last, since the caller can do least about them."""
     groups: dict[str, list[str]] = {}
-    for path, reason in skipped:
-        groups.setdefault(reason, []).append(escaped(path))
-    ordered = sorted(groups, key=lambda reason: reason == UNKNOWN_TYPE)
-    return [f"Skipped: {some(groups[reason])} ({one_line(reason, MESSAGE_LIMIT)})." for reason in ordered]
+    for item in sorted(skipped, key=lambda item: item.is_unknown_type):
+        groups.setdefault(item.reason, []).append(escaped(item.path))
+    return [f"Skipped: {some(paths)} ({one_line(reason, MESSAGE_LIMIT)})." for reason, paths in groups.items()]
 
 
-def _answer(every: list[Diagnostic], checked: list[str], found: Findings, limit: int, since: str = "") -> Answer:
-    problems = by_urgency(d for d in every if d.kind is not DiagnosticKind.NO_ENVIRONMENT)
+def _answer(
+    diagnostics: list[Diagnostic], checked: list[str], results: CheckResults, limit: int, since: str = ""
+) -> Answer:
+    problems = by_severity(d for d in diagnostics if d.kind is not DiagnosticKind.NO_ENVIRONMENT)
     shown, new, after = problems[:limit], "new " if since else "", since and f" since {escaped(since)}"
-    servers = sorted({key.server for key in found.reports})
+    servers = sorted({key.server for key in results.reports})
     if problems:
         lines = [f"{tally(problems, new)}{after}{cut_note(shown, len(problems))}", *findings(shown)]
     else:
@@ -182,15 +199,15 @@ def _answer(every: list[Diagnostic], checked: list[str], found: Findings, limit:
         what = count(len(checked), "changed file" if since else "file")
         how = " and what depends on that" if since else f" with {escaped(', '.join(servers))}"
         lines.append(f"Checked {what}{how}: {some(list(map(escaped, checked)))}.")
-    lines += skipped_lines(found.skipped)
-    if any(d.kind is DiagnosticKind.NO_ENVIRONMENT for d in every):
+    lines += skipped_lines(results.skipped)
+    if any(d.kind is DiagnosticKind.NO_ENVIRONMENT for d in diagnostics):
         lines.append(NO_ENVIRONMENT)
     data = {
         "diagnostics": as_data(shown),
         "total": len(problems),
         "cut": len(problems) - len(shown),
         "checked": checked,
-        "skipped": [{"path": path, "reason": reason} for path, reason in found.skipped],
+        "skipped": [{"path": item.path, "reason": item.reason} for item in results.skipped],
     }
     has_errors = any(d.severity is Severity.ERROR for d in problems)
     return Answer("\n".join(lines), data, ERRORS if has_errors else 0 if checked or problems else NOTHING_CHECKED)

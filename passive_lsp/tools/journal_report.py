@@ -1,4 +1,4 @@
-"""Reads the journal back: as an explanation, or as a pack that others can verify."""
+"""Presents the journal, either as an explanation or as an evidence pack that others can verify."""
 
 import json
 import time
@@ -14,30 +14,32 @@ from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, one_line, som
 from passive_lsp.files.content import stamp_of
 from passive_lsp.files.listing import Listing
 from passive_lsp.journal.file import FORMAT_VERSION, JournalFile
-from passive_lsp.tools.answer import Answer, check_limit
-from passive_lsp.tools.arguments import POSITION, inside
+from passive_lsp.tools.answer import Answer, validate_limit
+from passive_lsp.tools.arguments import POSITION, path_in_root
 
 DEFAULT_TURNS = 10
-_PLACES_FOR_A_REASON = 5
+_MAX_PROBLEMS_PER_OUTCOME = 5
 
-Turn = dict[str, Any]
+TurnRecord = dict[str, Any]
 
 
-def log(root: Path, about: str, last: int, *, export: bool) -> Answer:
-    check_limit(last)
+def read_journal(root: Path, about: str, last: int, *, export: bool) -> Answer:
+    validate_limit(last)
     parts = POSITION.fullmatch(about)
-    path, line = (inside(root, parts["path"]), int(parts["line"])) if parts else (inside(root, about), 0)
-    every, unread = JournalFile(root).read()
-    turns = [turn for turn in every if _concerns(turn, path)][-last:]
+    path, line = (path_in_root(root, parts["path"]), int(parts["line"])) if parts else (path_in_root(root, about), 0)
+    all_turns, unreadable = JournalFile(root).read()
+    turns = [turn for turn in all_turns if _concerns(turn, path)][-last:]
     if export:
-        pack = _pack(root, turns)
+        pack = _evidence_pack(root, turns)
         return Answer(json.dumps(pack, indent=1), pack)
-    lines = [said for turn in turns for said in _explained(turn, path, line)]
-    if not every:
+    lines = [entry for turn in turns for entry in _explain_turn(turn, path, line)]
+    if not all_turns:
         lines = ["The journal is empty: no turn has been taken here, or the `journal` setting is off."]
     elif not turns:
-        lines = [f"None of the {count(len(every), 'recorded turn')} saw {escaped(path)} change or have a problem."]
-    lines += [f"{count(unread, 'record')} could not be read: damaged, or from a later release."] if unread else []
+        lines = [f"None of the {count(len(all_turns), 'recorded turn')} saw {escaped(path)} change or have a problem."]
+    lines += (
+        [f"{count(unreadable, 'record')} could not be read: damaged, or from a later release."] if unreadable else []
+    )
     brief = [{key: value for key, value in turn.items() if key != "messages"} for turn in turns]
     return Answer("\n".join(lines), {"turns": brief})
 
@@ -46,12 +48,12 @@ def _is_within(path: str, folder: str) -> bool:
     return folder in (".", path) or path.startswith(f"{folder}/")
 
 
-def _concerns(turn: Turn, path: str) -> bool:
+def _concerns(turn: TurnRecord, path: str) -> bool:
     named = [*turn["changed"], *(entry["path"] for entry in (*turn["problems"], *turn["unchecked"]))]
     return any(_is_within(name, path) for name in named) or (path == "." and bool(turn["text"]))
 
 
-def _explained(turn: Turn, path: str, line: int) -> Iterator[str]:
+def _explain_turn(turn: TurnRecord, path: str, line: int) -> Iterator[str]:
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(turn["time"]))
     counts = turn["counts"]
     yield (
@@ -65,19 +67,19 @@ def _explained(turn: Turn, path: str, line: int) -> Iterator[str]:
         proofs = [event for event in turn["events"] if event["server"] == server["name"]]
         if outcomes := list(dict.fromkeys(event["outcome"] for event in proofs)):
             seconds = sum(event["seconds"] for event in proofs)
-            who = f"{server['name']} {server['version']}, proof by {server['proof']}"
-            said = f"{who}, {seconds:.3f} s: {'; '.join(outcomes)}"
-            yield f"  {one_line(said, MESSAGE_LIMIT)}"
-    fates = defaultdict(list)
+            server_label = f"{server['name']} {server['version']}, proof by {server['proof']}"
+            entry = f"{server_label}, {seconds:.3f} s: {'; '.join(outcomes)}"
+            yield f"  {one_line(entry, MESSAGE_LIMIT)}"
+    by_outcome = defaultdict(list)
     for problem in turn["problems"]:
         if _is_within(problem["path"], path) and line in (0, problem["line"]):
-            fates[problem["fate"]].append(problem["text"])
-    for fate, texts in fates.items():
-        most = _PLACES_FOR_A_REASON if path == "." else len(texts)
-        yield f"  {fate}:"
-        yield from (f"    {one_line(text, 2 * MESSAGE_LIMIT)}" for text in texts[:most])
-        yield from [f"    and {len(texts) - most} more"] if len(texts) > most else []
-    if line and not fates:
+            by_outcome[problem["fate"]].append(problem["text"])
+    for outcome, texts in by_outcome.items():
+        limit = _MAX_PROBLEMS_PER_OUTCOME if path == "." else len(texts)
+        yield f"  {outcome}:"
+        yield from (f"    {one_line(text, 2 * MESSAGE_LIMIT)}" for text in texts[:limit])
+        yield from [f"    and {len(texts) - limit} more"] if len(texts) > limit else []
+    if line and not by_outcome:
         yield f"  no problem is recorded on line {line}"
     for item in turn["unchecked"]:
         if _is_within(item["path"], path):
@@ -86,19 +88,19 @@ def _explained(turn: Turn, path: str, line: int) -> Iterator[str]:
         yield "  not recorded: " + ", ".join(f"{number} more {name}" for name, number in cut.items())
 
 
-def _pack(root: Path, turns: list[Turn]) -> dict[str, Any]:
+def _evidence_pack(root: Path, turns: list[TurnRecord]) -> dict[str, Any]:
     pack = {
         "version": FORMAT_VERSION,
         "made_by": f"passive-lsp {version('passive-lsp')}",
         "time": time.time(),
-        "workspace": _workspace(root),
+        "workspace": _workspace_digest(root),
         "turns": turns,
     }
     return pack | {"sha256": sha256(json.dumps(pack, sort_keys=True, separators=(",", ":")).encode()).hexdigest()}
 
 
-def _workspace(root: Path) -> dict[str, Any]:
-    """The hash is of what `sha256sum` would print for the files that are not ignored, in order."""
+def _workspace_digest(root: Path) -> dict[str, Any]:
+    """Count and hash the files that are not ignored. The hash is that of the output of `sha256sum`, sorted by path."""
     lines = []
     for path in sorted(set(Listing(root, ()).files())):
         with suppress(OSError):

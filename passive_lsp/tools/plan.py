@@ -1,28 +1,40 @@
-"""Works out what a server's `WorkspaceEdit` would do to the files, and touches none of them."""
+"""Works out what a server's file operations would do to the files, without writing any of them."""
 
 import difflib
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import MAX_SOURCE_BYTES
-from passive_lsp.lsp.serialization import path_of
-from passive_lsp.tools.arguments import OUTSIDE, BadPath, inside
-from passive_lsp.tools.text_edits import BadEdit, apply_edits, with_ends
+from passive_lsp.queries import (
+    BadEdit,
+    CreateFile,
+    DeleteFile,
+    EditFile,
+    EditsForLines,
+    FileOperation,
+    IfExists,
+    MoveFile,
+    Target,
+)
+from passive_lsp.tools.arguments import OUTSIDE, BadPath, path_in_root
+from passive_lsp.tools.text_edits import apply_edits, lines_with_ends
 
 MAX_FILES = 5000
-_UNTOUCHABLE = {".git", ".hg", ".jj", ".svn"}
+_VERSION_CONTROL = {".git", ".hg", ".jj", ".svn"}
 _INSTALLED = {"node_modules", "site-packages"}
 
 
 class File(NamedTuple):
+    """The bytes and the permissions of one file."""
+
     content: bytes
     mode: int | None
-    """None for a new file, which gets the user's usual one."""
+    """The mode is None for a new file, which gets the user's default permissions."""
 
 
 def read_file(file: Path) -> File | None:
@@ -42,12 +54,14 @@ def digest(file: File | None) -> str | None:
 
 
 class Plan:
+    """One change to the workspace. It owns the state of each touched file before and after; None means no file."""
+
     def __init__(self, root: Path, title: str) -> None:
         self.root, self.title = root, title
         self.before: dict[str, File | None] = {}
         self.after: dict[str, File | None] = {}
         self.origins: dict[str, str] = {}
-        """Where each moved file was."""
+        """This maps the new path of each moved file to its old path."""
 
     @property
     def changed(self) -> list[str]:
@@ -55,7 +69,7 @@ class Plan:
 
     @property
     def files(self) -> list[str]:
-        """A moved file counts once, under its new name."""
+        """The changed files as they are listed to a caller: a moved file appears once, under its new name."""
         return sorted(set(self.changed).difference(old for old in self.origins.values() if not self.after[old]))
 
     @property
@@ -63,29 +77,27 @@ class Plan:
         sides = [(path, digest(self.before[path]), digest(self.after[path])) for path in self.changed]
         return sha256(ascii(sides).encode()).hexdigest()
 
-    def add(self, edit: Any, encoding: str) -> "Plan":
-        by_file = [{"textDocument": {"uri": uri}, "edits": edits} for uri, edits in (edit.get("changes") or {}).items()]
-        for change in edit.get("documentChanges") or by_file:
-            options = change.get("options") or {}
-            match change.get("kind"):
-                case "create":
-                    if self._is_free(path := self._path(change["uri"]), options):
-                        self.after[path] = File(b"", (self._now(path) or File(b"", None)).mode)
-                case "rename":
-                    self.move(self._path(change["oldUri"]), self._path(change["newUri"]), options)
-                case "delete":
-                    for path in self._files_at(self._path(change["uri"]), folders=bool(options.get("recursive"))):
+    def add(self, operations: Iterable[FileOperation]) -> "Plan":
+        for operation in operations:
+            match operation:
+                case CreateFile(target, if_exists):
+                    if self._may_write(path := self._path(target), if_exists):
+                        self.after[path] = File(b"", (self._current(path) or File(b"", None)).mode)
+                case MoveFile(old, new, if_exists):
+                    self.move(self._path(old), self._path(new), if_exists)
+                case DeleteFile(target, is_recursive):
+                    for path in self._files_at(self._path(target), folders=is_recursive):
                         self.after[path] = None
-                case _:
-                    self._edit(self._path(change["textDocument"]["uri"]), change["edits"], encoding)
+                case EditFile(target, edits_for):
+                    self._edit(self._path(target), edits_for)
         return self
 
-    def move(self, old: str, new: str, options: Any = None) -> None:
+    def move(self, old: str, new: str, if_exists: IfExists = "refuse") -> None:
         if not (files := self._files_at(old, folders=True)):
             raise BadPath(old, "no such file")
         for path in files if old != new else ():
-            if self._is_free(target := inside(self.root, new + path[len(old) :]), options or {}):
-                self.after[target], self.after[path] = self._now(path), None
+            if self._may_write(target := path_in_root(self.root, new + path[len(old) :]), if_exists):
+                self.after[target], self.after[path] = self._current(path), None
                 if self.before[origin := self.origins.pop(path, path)]:
                     self.origins[target] = origin
 
@@ -95,37 +107,40 @@ class Plan:
             old, new = self.before[origin], self.after[path]
             yield f"--- {f'a/{escaped(origin)}' if old else '/dev/null'}"
             yield f"+++ {f'b/{escaped(path)}' if new else '/dev/null'}"
-            sides = (with_ends(file.content.decode("utf-8-sig", "replace")) if file else [] for file in (old, new))
+            sides = (
+                lines_with_ends(file.content.decode("utf-8-sig", "replace")) if file else [] for file in (old, new)
+            )
             for line in list(difflib.unified_diff(next(sides), next(sides), n=1))[2:]:
                 yield "\t".join(map(escaped, line.rstrip("\r\n").split("\t")))
 
-    def _edit(self, path: str, edits: Any, encoding: str) -> None:
-        if (file := self._now(path)) is None:
+    def _edit(self, path: str, edits_for: EditsForLines) -> None:
+        if (file := self._current(path)) is None:
             raise BadPath(path, "the server would edit it, but there is no such file")
         try:
-            self.after[path] = file._replace(content=apply_edits(file.content, edits, encoding))
+            self.after[path] = file._replace(content=apply_edits(file.content, edits_for))
         except BadEdit as error:
             raise BadPath(path, str(error)) from None
 
-    def _path(self, uri: str) -> str:
-        if (file := path_of(uri)) is None:
-            raise BadPath(uri, OUTSIDE)
-        return inside(self.root, file)
+    def _path(self, target: Target) -> str:
+        if not isinstance(target, Path):
+            raise BadPath(target, OUTSIDE)
+        return path_in_root(self.root, target)
 
-    def _now(self, path: str) -> File | None:
+    def _current(self, path: str) -> File | None:
+        """Return the file as the operations so far have left it. The first use of a path reads it from disk."""
         if path not in self.after:
             parts = {part.lower() for part in path.split("/")}
-            if parts & _UNTOUCHABLE or parts & _INSTALLED:
+            if parts & _VERSION_CONTROL or parts & _INSTALLED:
                 raise BadPath(path, "it belongs to version control or to an installed package")
             if len(self.after) >= MAX_FILES:
                 raise BadPath(path, f"one change may touch at most {MAX_FILES:,} files")
             self.before[path] = self.after[path] = read_file(self.root / path)
         return self.after[path]
 
-    def _is_free(self, path: str, options: Any) -> bool:
-        if self._now(path) is None or options.get("overwrite"):
+    def _may_write(self, path: str, if_exists: IfExists) -> bool:
+        if self._current(path) is None or if_exists == "overwrite":
             return True
-        if options.get("ignoreIfExists"):
+        if if_exists == "skip":
             return False
         raise BadPath(path, "it exists already")
 
@@ -134,6 +149,7 @@ class Plan:
         if folders and (self.root / path).is_dir():
             found = [planned for planned in self.after if planned.startswith(f"{path}/")]
             for folder, inner, names in os.walk(self.root / path):
-                links = [name for name in inner if Path(folder, name).is_symlink()]  # refused when they are read
+                # Links to folders are listed as files, so that reading them refuses the whole change.
+                links = [name for name in inner if Path(folder, name).is_symlink()]
                 found += [Path(folder, name).relative_to(self.root).as_posix() for name in (*names, *links)]
-        return [file for file in dict.fromkeys(found) if self._now(file)]
+        return [file for file in dict.fromkeys(found) if self._current(file)]

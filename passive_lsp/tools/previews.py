@@ -1,4 +1,4 @@
-"""Remembers what a preview showed, so that a later call, in any process, applies that or nothing."""
+"""Stores what a preview showed, so that a later call, in any process, applies exactly that change or none."""
 
 import json
 import time
@@ -14,13 +14,15 @@ from passive_lsp.tools.plan import Plan, digest, read_file
 
 FORMAT_VERSION = 1
 _KEPT_SECONDS = 24 * 3600
-_AGAIN = "Nothing was applied. Preview it again."
+_PREVIEW_AGAIN = "Nothing was applied. Preview it again."
 
 
 class Preview:
-    def __init__(self, root: Path, *question: str) -> None:
+    """Owns the stored preview of one request: the hashes of the files it would change, and of the plans shown."""
+
+    def __init__(self, root: Path, *request: str) -> None:
         self._root = root
-        self._file = state_folder(root) / "previews" / sha256(ascii(question).encode()).hexdigest()[:32]
+        self._file = state_folder(root) / "previews" / sha256(ascii(request).encode()).hexdigest()[:32]
         self._files: dict[str, str | None] = {}
         self._plans: list[str] | None = None
         with suppress(OSError, ValueError, LookupError, TypeError):
@@ -31,18 +33,19 @@ class Preview:
     def remember(self, plans: Sequence[Plan]) -> None:
         files = {path: digest(plan.before[path]) for plan in plans for path in plan.changed}
         record = {"version": FORMAT_VERSION, "files": files, "plans": [plan.fingerprint for plan in plans]}
-        with suppress(OSError):  # where this cannot be written, nor can the record that applying needs
+        # A failure is safe to ignore: the undo record goes in the same state folder, so applying would fail too.
+        with suppress(OSError):
             write_private(self._file, json.dumps(record).encode())
             for file in filter(_is_expired, self._file.parent.iterdir()):
                 file.unlink()
 
     def refuse_if_files_changed(self) -> None:
         if changed := [path for path, was in self._files.items() if digest(read_file(self._root / path)) != was]:
-            raise ToolError(f"{some(list(map(escaped, changed)))} changed since the preview. {_AGAIN}")
+            raise ToolError(f"{some(list(map(escaped, changed)))} changed since the preview. {_PREVIEW_AGAIN}")
 
     def refuse_if_not_shown(self, plan: Plan) -> None:
         if self._plans is not None and plan.fingerprint not in self._plans:
-            raise ToolError(f"The change is no longer the one that the preview showed. {_AGAIN}")
+            raise ToolError(f"The change is no longer the one that the preview showed. {_PREVIEW_AGAIN}")
 
     def forget(self) -> None:
         self._file.unlink(missing_ok=True)

@@ -8,17 +8,17 @@ from passive_lsp.core.diagnostic import Diagnostic, Severity
 from passive_lsp.core.matching import pair
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import count, cut, escaped, findings, some, tally
+from passive_lsp.queries import IDENTIFIER
 from passive_lsp.tools import transaction
 from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, as_data, cut_note
-from passive_lsp.tools.arguments import NAME
-from passive_lsp.tools.check import ERRORS, Findings, by_urgency, examine, skipped_lines
+from passive_lsp.tools.check import ERRORS, CheckResults, SkippedFile, by_severity, check_files, skipped_lines
 from passive_lsp.tools.context import ToolContext
 from passive_lsp.tools.plan import Plan
 from passive_lsp.tools.previews import Preview
 from passive_lsp.tools.proposals import Proposal
 
 _DIFF_LINES, _DIFF_LINES_OF_SEVERAL, _LINE_LIMIT = 300, 14, 300
-_FIXES_NAMED, _OTHER_FILES = 10, 200
+_MAX_FIXES_LISTED, _MAX_OTHER_FILES = 10, 200
 
 
 async def refactor(
@@ -29,20 +29,20 @@ async def refactor(
     if apply:
         preview.refuse_if_files_changed()
     proposal = await context.steady(propose)
-    plans = _picked(proposal.plans, pick)
+    plans = _select(proposal.plans, pick)
     if not apply:
         preview.remember(proposal.plans)
-        return _shown(plans, proposal.notes)
+        return _preview_answer(plans, proposal.notes)
     if len(plans) != 1:
         raise ToolError(
             f"Pick one action to apply: {_titles(plans)}." if plans else "There is no action to apply here."
         )
     preview.refuse_if_not_shown(plans[0])
-    return await _applied(context, preview, plans[0], proposal)
+    return await _apply_and_check(context, preview, plans[0], proposal)
 
 
-def _picked(plans: list[Plan], pick: str) -> list[Plan]:
-    """By number, by title, or by a part of the title."""
+def _select(plans: list[Plan], pick: str) -> list[Plan]:
+    """Select a plan by its number, its title or a part of its title. An empty *pick* selects all of them."""
     if not pick:
         return plans
     exact = [plan for number, plan in enumerate(plans, 1) if pick in (str(number), plan.title)]
@@ -56,38 +56,40 @@ def _titles(plans: list[Plan]) -> str:
     return "; ".join(f"{number}. {plan.title}" for number, plan in enumerate(plans, 1))
 
 
-def _shown(plans: list[Plan], notes: list[str]) -> Answer:
+def _preview_answer(plans: list[Plan], notes: list[str]) -> Answer:
     lines = []
-    changes = list(map(_as_data, plans))
-    most = _DIFF_LINES if len(plans) == 1 else _DIFF_LINES_OF_SEVERAL
+    changes = list(map(_plan_data, plans))
+    max_lines = _DIFF_LINES if len(plans) == 1 else _DIFF_LINES_OF_SEVERAL
     for number, change in enumerate(changes, 1):
         diff = change["diff"].split("\n")
         lines.append(f"{f'{number}. ' * (len(plans) > 1)}{change['title']}: {count(len(change['files']), 'file')}")
-        lines += [cut(line, _LINE_LIMIT) for line in diff[:most]]
-        lines += [f"… and {len(diff) - most} more lines"] if len(diff) > most else []
+        lines += [cut(line, _LINE_LIMIT) for line in diff[:max_lines]]
+        lines += [f"… and {len(diff) - max_lines} more lines"] if len(diff) > max_lines else []
     closing = "This is a preview. Nothing was changed." if plans else "No action is offered here."
     return Answer("\n".join([*lines, *notes, closing]), {"applied": False, "changes": changes, "notes": notes})
 
 
-async def _applied(context: ToolContext, preview: Preview, plan: Plan, proposal: Proposal) -> Answer:
+async def _apply_and_check(context: ToolContext, preview: Preview, plan: Plan, proposal: Proposal) -> Answer:
     async with context.observe({}) as survey:
         await survey()
-        paths = {path for path in plan.changed if plan.before[path]}.union(sorted(context.troubled())[:_OTHER_FILES])
-        before = await examine(context, sorted(paths))
+        paths = {path for path in plan.changed if plan.before[path]}.union(
+            sorted(context.troubled())[:_MAX_OTHER_FILES]
+        )
+        before = await check_files(context, sorted(paths))
         await asyncio.to_thread(transaction.apply, plan)
         preview.forget()
         new, unchecked = await survey()
     moved = {old: new for new, old in plan.origins.items()}
-    after = await examine(context, sorted({moved.get(key.path, key.path) for key in before.reports}))
-    broke, fixed = _without_reworded(by_urgency(new), _gone(before, after, moved), proposal.renamed)
+    after = await check_files(context, sorted({moved.get(key.path, key.path) for key in before.reports}))
+    broke, fixed = _without_reworded(by_severity(new), _fixed_problems(before, after, moved), proposal.renamed)
     notes = proposal.notes
     shown = broke[:DEFAULT_LIMIT]
     files = plan.files
     lines = [f"Applied: {plan.title}, in {count(len(files), 'file')}: {some(list(map(escaped, files)))}.", *notes]
     if fixed:
         lines += [
-            f"It fixed {tally(fixed)}{cut_note(fixed[:_FIXES_NAMED], len(fixed))}",
-            *findings(fixed[:_FIXES_NAMED]),
+            f"It fixed {tally(fixed)}{cut_note(fixed[:_MAX_FIXES_LISTED], len(fixed))}",
+            *findings(fixed[:_MAX_FIXES_LISTED]),
         ]
     if broke:
         lines += [f"It brought {tally(broke, 'new ')}{cut_note(shown, len(broke))}", *findings(shown)]
@@ -95,10 +97,10 @@ async def _applied(context: ToolContext, preview: Preview, plan: Plan, proposal:
         lines.append(
             f"It {'' if fixed else 'fixed nothing, and '}broke nothing{' that was checked' * bool(unchecked)}."
         )
-    lines += skipped_lines((item.path, item.reason) for item in unchecked)
+    lines += skipped_lines(SkippedFile(item.path, item.reason) for item in unchecked)
     data = {
         "applied": True,
-        "changes": [_as_data(plan)],
+        "changes": [_plan_data(plan)],
         "notes": notes,
         "fixed": as_data(fixed),
         "broke": as_data(broke),
@@ -107,25 +109,25 @@ async def _applied(context: ToolContext, preview: Preview, plan: Plan, proposal:
     return Answer("\n".join(lines), data, ERRORS if any(d.severity is Severity.ERROR for d in broke) else 0)
 
 
-def _gone(before: Findings, after: Findings, moved: dict[str, str]) -> list[Diagnostic]:
+def _fixed_problems(before: CheckResults, after: CheckResults, moved: dict[str, str]) -> list[Diagnostic]:
     gone: set[Diagnostic] = set()
     for key, old in before.reports.items():
         if (new := after.reports.get(ResultKey(key.server, moved.get(key.path, key.path)))) is not None:
             gone.update(set(old.diagnostics).difference(pair(old, new).values()))
-    return by_urgency(gone)
+    return by_severity(gone)
 
 
 def _without_reworded(
     broke: list[Diagnostic], fixed: list[Diagnostic], renamed: dict[str, str]
 ) -> tuple[list[Diagnostic], list[Diagnostic]]:
-    """A problem that only quotes the new name for the old is neither fixed nor brought."""
+    """Drop the problems whose message merely has the new name in place of the old. They are neither fixed nor new."""
 
-    def trace(d: Diagnostic) -> tuple[object, ...]:
-        return d.path, d.line, d.code, NAME.sub(lambda word: renamed.get(word[0], word[0]), d.message)
+    def identity(d: Diagnostic) -> tuple[object, ...]:
+        return d.path, d.line, d.code, IDENTIFIER.sub(lambda word: renamed.get(word[0], word[0]), d.message)
 
-    same = set(map(trace, broke)) & set(map(trace, fixed))
-    return [d for d in broke if trace(d) not in same], [d for d in fixed if trace(d) not in same]
+    same = set(map(identity, broke)) & set(map(identity, fixed))
+    return [d for d in broke if identity(d) not in same], [d for d in fixed if identity(d) not in same]
 
 
-def _as_data(plan: Plan) -> dict[str, Any]:
+def _plan_data(plan: Plan) -> dict[str, Any]:
     return {"title": plan.title, "files": plan.files, "diff": "\n".join(plan.diff())}

@@ -6,19 +6,22 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from typing import Any
 
 from passive_lsp.tools import check, journal_report, navigation, proposals
-from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, check_limit
-from passive_lsp.tools.arguments import Position, StrPath, inside
+from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, validate_limit
+from passive_lsp.tools.arguments import StrPath, parse_position, path_in_root
 from passive_lsp.tools.context import ToolContext
 from passive_lsp.tools.previews import Preview
 from passive_lsp.tools.refactoring import refactor
 
 OPERATIONS = ("check", "definition", "references", "hover", "symbols", "actions", "rename", "rename_file", "log")
 Run = Callable[[Coroutine[Any, Any, Answer]], Awaitable[Answer]]
-"""Runs work on the event loop to which the desks belong."""
+"""A function that runs a coroutine on the engine's event loop, where a `ToolContext` must be used."""
 
 
 class Tools:
-    """A *position* is `path:line:column` or `path:line:name`. A question that has no answer raises `ToolError`."""
+    """The tools of one workspace or conversation. The object holds no state: each call gets a new context.
+
+    A *position* is `path:line:column` or `path:line:name`. A question that has no answer raises `ToolError`.
+    """
 
     def __init__(self, new_context: Callable[[], ToolContext], run: Run) -> None:
         self._new_context, self._run = new_context, run
@@ -26,50 +29,58 @@ class Tools:
     async def check(
         self, paths: Iterable[StrPath] | StrPath = (), *, since: str | None = None, limit: int = DEFAULT_LIMIT
     ) -> Answer:
-        """All problems in these files or folders, or in the edited files. With *since*, those new since that commit."""
-        check_limit(limit)
+        """List the problems in these files or folders, or else in the edited files.
+
+        With *since*, only the problems that are new since that commit are listed.
+        """
+        validate_limit(limit)
         listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if since is None:
             return await self._run(check.check(self._new_context(), listed, limit))
         return await self._run(check.check_since(self._new_context(), listed, since, limit))
 
     async def definition(self, position: str, *, limit: int = DEFAULT_LIMIT) -> Answer:
-        check_limit(limit)
+        validate_limit(limit)
         context = self._new_context()
         return await self._run(
-            context.steady(lambda: navigation.definition(context, Position.read(context.root, position), limit))
+            context.steady(lambda: navigation.definition(context, parse_position(context.root, position), limit))
         )
 
     async def references(self, position: str, *, limit: int = DEFAULT_LIMIT) -> Answer:
-        check_limit(limit)
+        validate_limit(limit)
         context = self._new_context()
         return await self._run(
-            context.steady(lambda: navigation.references(context, Position.read(context.root, position), limit))
+            context.steady(lambda: navigation.references(context, parse_position(context.root, position), limit))
         )
 
     async def hover(self, position: str) -> Answer:
         context = self._new_context()
-        return await self._run(context.steady(lambda: navigation.hover(context, Position.read(context.root, position))))
+        return await self._run(
+            context.steady(lambda: navigation.hover(context, parse_position(context.root, position)))
+        )
 
     async def symbols(self, path: StrPath = ".", *, query: str = "", limit: int = DEFAULT_LIMIT) -> Answer:
-        """The outline of a file, or the symbols in a folder that match *query*."""
-        check_limit(limit)
+        """List the outline of a file, or the symbols in a folder that match *query*."""
+        validate_limit(limit)
         context = self._new_context()
-        where = inside(context.root, path)
-        if not os.path.isdir(context.root / where):  # noqa: PTH112 - Path's can raise
+        where = path_in_root(context.root, path)
+        if not os.path.isdir(context.root / where):  # noqa: PTH112 - Path.is_dir can raise OSError.
             return await self._run(context.steady(lambda: navigation.file_symbols(context, where, query, limit)))
         if not query:
             raise ToolError("Name a file for its outline, or give a part of a name to search for.")
         return await self._run(context.steady(lambda: navigation.workspace_symbols(context, where, query, limit)))
 
     async def actions(self, position: str, *, pick: int | str | None = None, apply: bool = False) -> Answer:
-        """The quick fixes and refactorings at a position, or on a whole `path:line`. *pick* is a number or a title."""
+        """Preview or apply the quick fixes and refactorings at a position, or on a whole `path:line`.
+
+        *pick* selects one by its number or title.
+        """
         context = self._new_context()
         return await self._run(
             refactor(
                 context,
                 Preview(context.root, "actions", position),
-                lambda: proposals.actions(context, Position.read(context.root, position, line_will_do=True)),
+                lambda: proposals.actions(context, parse_position(context.root, position, allow_whole_line=True)),
                 apply=apply,
                 pick="" if pick is None else str(pick),
             )
@@ -81,7 +92,7 @@ class Tools:
             refactor(
                 context,
                 Preview(context.root, "rename", position, name),
-                lambda: proposals.rename(context, Position.read(context.root, position), name),
+                lambda: proposals.rename(context, parse_position(context.root, position), name),
                 apply=apply,
             )
         )
@@ -92,7 +103,7 @@ class Tools:
         return await self._run(
             refactor(
                 context,
-                Preview(context.root, "rename_file", inside(context.root, old), inside(context.root, new)),
+                Preview(context.root, "rename_file", path_in_root(context.root, old), path_in_root(context.root, new)),
                 lambda: proposals.rename_file(context, os.fspath(old), os.fspath(new)),
                 apply=apply,
             )
@@ -101,7 +112,12 @@ class Tools:
     async def log(
         self, about: StrPath = "", *, last: int = journal_report.DEFAULT_TURNS, export: bool = False
     ) -> Answer:
-        """Why the model was told or not told *about* a `path` or `path:line`. *export* gives the evidence pack."""
+        """Explain what the model was told *about* a `path` or `path:line`, and why.
+
+        With *export*, the answer is the evidence pack.
+        """
         return await self._run(
-            asyncio.to_thread(journal_report.log, self._new_context().root, os.fspath(about), last, export=export)
+            asyncio.to_thread(
+                journal_report.read_journal, self._new_context().root, os.fspath(about), last, export=export
+            )
         )

@@ -1,7 +1,7 @@
-"""Writes a plan: all of its files or none.
+"""Writes either all the files of a plan or none of them.
 
-Invariant: from before the first write until after the last, a record in the state folder says how to undo it.
-Whoever next opens the workspace and finds one undoes it.
+Invariant: from before the first write until after the last, a record in the state folder says how to undo the plan.
+If a process finds such a record when it opens the workspace, it undoes the plan.
 """
 
 import json
@@ -18,7 +18,7 @@ from passive_lsp.core.render import escaped
 from passive_lsp.log import log
 from passive_lsp.system.state_dir import make_private, undo_record, write_private
 from passive_lsp.tools.answer import ToolError
-from passive_lsp.tools.arguments import BadPath, inside
+from passive_lsp.tools.arguments import BadPath, path_in_root
 from passive_lsp.tools.plan import File, Plan, digest, read_file
 
 FORMAT_VERSION = 1
@@ -30,7 +30,7 @@ def apply(plan: Plan) -> None:
         with _lock(root):
             _undo(root)
             _refuse_if_changed(plan)
-            write_private(record, json.dumps(_how_to_undo(plan)).encode(), durable=True)
+            write_private(record, json.dumps(_undo_data(plan)).encode(), durable=True)
             try:
                 _write(plan)
             except BaseException:
@@ -46,6 +46,7 @@ def apply(plan: Plan) -> None:
 
 
 def recover(root: Path) -> None:
+    """Undo a change that a crash interrupted, if there is one."""
     try:
         with _lock(root):
             _undo(root)
@@ -60,11 +61,11 @@ def _lock(root: Path) -> FileLock:
 
 def _refuse_if_changed(plan: Plan) -> None:
     for path in plan.changed:
-        if inside(plan.root, path) != path or read_file(plan.root / path) != plan.before[path]:
+        if path_in_root(plan.root, path) != path or read_file(plan.root / path) != plan.before[path]:
             raise BadPath(path, "it changed while the change was being worked out. Nothing was applied")
 
 
-def _how_to_undo(plan: Plan) -> dict[str, Any]:
+def _undo_data(plan: Plan) -> dict[str, Any]:
     files = {}
     for path in plan.changed:
         old = plan.before[path]
@@ -74,10 +75,10 @@ def _how_to_undo(plan: Plan) -> dict[str, Any]:
 
 
 def _write(plan: Plan) -> None:
-    """All that can run out of room comes before the first file is replaced."""
+    """Write every new text to a temporary file first, so that a full disk fails before any file is replaced."""
     written = {path: file for path in plan.changed if (file := plan.after[path])}
     for path, file in written.items():
-        _stage(plan.root / path, file, like=plan.root / plan.origins.get(path, path))
+        _stage(plan.root / path, file, owner_from=plan.root / plan.origins.get(path, path))
     _refuse_if_changed(plan)
     for path in written:
         _staged(plan.root / path).replace(plan.root / path)
@@ -100,7 +101,7 @@ def _undo(root: Path) -> None:
         )
     for path, sides in undo["files"].items():
         with suppress(BadPath, NotADirectoryError):
-            if inside(root, path) == path:
+            if path_in_root(root, path) == path:
                 _restore(root / path, sides["old"] and File(b64decode(sides["old"][0]), sides["old"][1]), sides["new"])
     for folder in undo["new_folders"]:
         _remove_empty([root / folder])
@@ -110,16 +111,16 @@ def _undo(root: Path) -> None:
 
 def _restore(file: Path, old: File | None, written: str | None) -> None:
     _staged(file).unlink(missing_ok=True)
-    if digest(read_file(file)) != written:  # never written, or edited since
+    if digest(read_file(file)) != written:  # The plan never wrote this file, or someone has edited it since.
         return
     if old:
-        _stage(file, old, like=file)
+        _stage(file, old, owner_from=file)
         _staged(file).replace(file)
     else:
         file.unlink()
 
 
-def _stage(target: Path, file: File, like: Path) -> None:
+def _stage(target: Path, file: File, owner_from: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     staged = _staged(target)
     staged.unlink(missing_ok=True)
@@ -128,8 +129,9 @@ def _stage(target: Path, file: File, like: Path) -> None:
         stream.flush()
         os.fsync(stream.fileno())
     if file.mode is not None:
-        with suppress(OSError, AttributeError):  # only root may give a file away, and Windows has no such call
-            os.chown(staged, like.stat().st_uid, like.stat().st_gid)
+        # Only root may change a file's owner, and Windows has no `os.chown`.
+        with suppress(OSError, AttributeError):
+            os.chown(staged, owner_from.stat().st_uid, owner_from.stat().st_gid)
         staged.chmod(file.mode)
 
 

@@ -8,10 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passive_lsp import ToolError
+from passive_lsp.lsp.workspace_edit import read_text_edits, read_workspace_edit
+from passive_lsp.queries import BadEdit
 from passive_lsp.system.state_dir import undo_record
 from passive_lsp.tools import transaction
 from passive_lsp.tools.plan import Plan
-from passive_lsp.tools.text_edits import BadEdit, apply_edits
+from passive_lsp.tools.text_edits import apply_edits
 from tests.support.samples import PYTHON
 
 RATION = "zoo/feed.py:1:ration"
@@ -82,7 +84,9 @@ def test_a_servers_edit_through_a_link_out_of_the_root_is_refused(project, tmp_p
     (tmp_path / "outside.py").write_text("x\n")
     (root / "link.py").symlink_to(tmp_path / "outside.py")
     with pytest.raises(ToolError, match="outside the root"):
-        Plan(root, "").add({"changes": {(root / "link.py").as_uri(): [edit((0, 0), (0, 1), "y")]}}, "utf-16")
+        Plan(root, "").add(
+            read_workspace_edit({"changes": {(root / "link.py").as_uri(): [edit((0, 0), (0, 1), "y")]}}, "utf-16")
+        )
 
 
 def test_a_write_that_fails_half_way_is_undone(project, contents):
@@ -112,16 +116,19 @@ def test_a_crash_at_any_step_is_undone_when_the_workspace_next_opens(project, co
 
 def test_new_lines_take_the_files_line_end_even_if_the_server_replaces_it_all():
     whole = edit((0, 0), (9, 0), "a\nnew\nb\nc\n")
-    assert apply_edits(b"a\r\nb\r\nc\n", [whole], "utf-16") == b"a\r\nnew\r\nb\r\nc\n"
+    assert apply_edits(b"a\r\nb\r\nc\n", read_text_edits([whole], "utf-16")) == b"a\r\nnew\r\nb\r\nc\n"
 
 
 def test_a_byte_that_is_not_utf8_stays():
-    assert apply_edits(b"old = 1  # caf\xe9\n", [edit((0, 0), (0, 3), "new")], "utf-16") == b"new = 1  # caf\xe9\n"
+    assert (
+        apply_edits(b"old = 1  # caf\xe9\n", read_text_edits([edit((0, 0), (0, 3), "new")], "utf-16"))
+        == b"new = 1  # caf\xe9\n"
+    )
 
 
 def test_overlapping_edits_are_refused():
     with pytest.raises(BadEdit, match="overlap"):
-        apply_edits(b"abcd", [edit((0, 0), (0, 3), "x"), edit((0, 2), (0, 4), "y")], "utf-16")
+        apply_edits(b"abcd", read_text_edits([edit((0, 0), (0, 3), "x"), edit((0, 2), (0, 4), "y")], "utf-16"))
 
 
 @given(
@@ -132,6 +139,23 @@ def test_an_insertion_changes_nothing_else(lines, data):
     column = data.draw(st.integers(0, len(lines[number][0])))
     texts = [code + end for code, end in lines]
     at = number, len(texts[number][:column].encode("utf-16-le")) // 2
-    edited = apply_edits("".join(texts).encode(), [edit(at, at, "X")], "utf-16")
+    edited = apply_edits("".join(texts).encode(), read_text_edits([edit(at, at, "X")], "utf-16"))
     texts[number] = f"{texts[number][:column]}X{texts[number][column:]}"
     assert edited == "".join(texts).encode()
+
+
+def test_columns_are_counted_in_the_text_that_earlier_operations_left(tmp_path):
+    old, new = (tmp_path / "old.py").as_uri(), (tmp_path / "new.py").as_uri()
+    changes = [
+        {"kind": "create", "uri": old},
+        {"textDocument": {"uri": old}, "edits": [edit((0, 0), (0, 0), "😀 = a")]},
+        {"kind": "rename", "oldUri": old, "newUri": new},
+        {"textDocument": {"uri": new}, "edits": [edit((0, 5), (0, 6), "b")]},
+    ]
+    plan = Plan(tmp_path.resolve(), "").add(read_workspace_edit({"documentChanges": changes}, "utf-16"))
+    assert plan.after["new.py"].content.decode() == "😀 = b"
+
+
+def test_an_edit_of_something_that_is_not_a_file_is_refused(tmp_path):
+    with pytest.raises(ToolError, match="untitled:1: outside the root"):
+        Plan(tmp_path, "").add(read_workspace_edit({"changes": {"untitled:1": []}}, "utf-16"))

@@ -21,7 +21,8 @@ from passive_lsp.engine.conversation.recorder import TurnRecorder
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.log import log
-from passive_lsp.lsp.client import NOT_WORKING
+from passive_lsp.lsp.client import NOT_WORKING, LspClient
+from passive_lsp.lsp.queries import ServerQueries
 
 _MOST_EXPLAINED = 3  # errors in one turn
 
@@ -135,13 +136,11 @@ class TurnRunner:
 
     async def _advice(self, problems: list[Problem], seconds: float) -> dict[Diagnostic, list[str]]:
         """What does not come in time is asked for again after the next edit."""
-        from passive_lsp.tools.fix_hints import advise
-
         advice = {}
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 for problem in problems[:_MOST_EXPLAINED]:
-                    job = partial(advise, diagnostic=problem.diagnostic)
+                    job = partial(_fix_hints, diagnostic=problem.diagnostic)
                     try:
                         advice[problem.diagnostic] = await self.hub.checkers[problem.server].errands.run(job)
                     except Exception as error:  # help is never worth a turn
@@ -217,3 +216,7 @@ class TurnRunner:
                         Unchecked(path, checker.agenda.failed[path], pending=False),
                         (path, checker.agenda.failed[path]),
                     )
+
+
+async def _fix_hints(client: LspClient, diagnostic: Diagnostic) -> list[str]:
+    return await ServerQueries(client).fix_hints(diagnostic)
