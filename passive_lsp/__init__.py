@@ -8,7 +8,8 @@ if TYPE_CHECKING:
     from passive_lsp.api.conversation import Conversation
     from passive_lsp.api.workspace import Workspace
     from passive_lsp.catalog.schema import SettingsError
-    from passive_lsp.core.attachment import Attachment, AttachmentBuilder
+    from passive_lsp.core.attachment import Attachment
+    from passive_lsp.core.builder import AttachmentBuilder
     from passive_lsp.core.diagnostic import Diagnostic, Severity
     from passive_lsp.core.registry import Registry
     from passive_lsp.core.render import Unchecked
@@ -35,7 +36,7 @@ __all__ = [
 _HOMES = {
     "Answer": "tools.answer",
     "Attachment": "core.attachment",
-    "AttachmentBuilder": "core.attachment",
+    "AttachmentBuilder": "core.builder",
     "Conversation": "api.conversation",
     "Diagnostic": "core.diagnostic",
     "Registry": "core.registry",

@@ -65,9 +65,9 @@ class Workspace(BaseWorkspace):
     """See `passive_lsp.Workspace`. Use it in a `with` statement."""
 
     def __enter__(self) -> Self:
-        engine = self._start()
+        running = self._start()
         try:
-            engine.thread.block_on(engine.hub())
+            running.thread.block_on(running.engine())
         except BaseException:
             self._end()
             raise
@@ -79,5 +79,7 @@ class Workspace(BaseWorkspace):
     def conversation(
         self, *, read_only: bool = False, keep: Callable[[Diagnostic], bool] | None = None
     ) -> Conversation:
-        engine = self._started("with")
-        return Conversation(engine.thread.block_on(engine.conversation(read_only=read_only, keep=keep)), engine.thread)
+        running = self._started("with")
+        return Conversation(
+            running.thread.block_on(running.conversation(read_only=read_only, keep=keep)), running.thread
+        )

@@ -1,9 +1,14 @@
 """Structured events that follow the application's logging set-up and never make one."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import structlog
 from structlog.typing import FilteringBoundLogger
+
+INTERNAL_ERROR = "internal_error"
+"""The event for a bug of ours. A server's faults have events of their own, at lower levels."""
 
 _standard = logging.getLogger("passive_lsp")
 _standard.addHandler(logging.NullHandler())
@@ -21,3 +26,16 @@ _through_standard: FilteringBoundLogger = structlog.wrap_logger(
 def log() -> FilteringBoundLogger:
     """Unconfigured, structlog prints to stdout; events then go to the standard `logging` module instead."""
     return structlog.get_logger("passive_lsp") if structlog.is_configured() else _through_standard
+
+
+def log_internal_error(during: str, error: BaseException) -> None:
+    log().error(INTERNAL_ERROR, during=during, exc_info=error)
+
+
+@contextmanager
+def logging_internal_errors(during: str) -> Iterator[None]:
+    """For work that nobody waits for, or whose failure must not stop what comes after it."""
+    try:
+        yield
+    except Exception as error:
+        log_internal_error(during, error)

@@ -1,8 +1,10 @@
 import os
+import traceback
 from pathlib import Path
 
 import pytest
 
+from passive_lsp import log
 from tests.support.agent import SERVERS, Agent
 
 
@@ -21,6 +23,24 @@ def isolated(tmp_path_factory, monkeypatch):
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+
+
+@pytest.fixture(autouse=True)
+def internal_errors(isolated, monkeypatch):
+    """Fails the test on any bug that the product has logged, here or in a daemon. A test may clear the list."""
+    errors, real_log, state = [], log.log, Path(os.environ["XDG_STATE_HOME"])
+
+    class Recorder:
+        def error(self, event, *, during, exc_info):
+            errors.append(f"during {during}: {''.join(traceback.format_exception(exc_info))}")
+            real_log().error(event, during=during, exc_info=exc_info)
+
+    # Only `log_internal_error` looks this name up in its module. All other callers have imported it.
+    monkeypatch.setattr(log, "log", Recorder)
+    yield errors
+    logs = (file.read_text(errors="replace") for file in state.glob("passive-lsp/*/daemon.log*") if file.is_file())
+    errors += [line for text in logs for line in text.splitlines() if log.INTERNAL_ERROR in line]
+    assert not errors, "\n".join(errors)
 
 
 @pytest.fixture

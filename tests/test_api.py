@@ -1,5 +1,6 @@
 """The package as an application meets it."""
 
+import inspect
 import subprocess
 import sys
 import textwrap
@@ -9,6 +10,7 @@ import structlog
 from structlog.testing import capture_logs
 
 import passive_lsp
+from passive_lsp.catalog.catalog import Catalog
 
 
 def run(*arguments, cwd):
@@ -87,3 +89,9 @@ def test_a_type_checker_sees_through_the_lazy_exports(tmp_path):
     output = run("-m", "ty", "check", "--python", sys.prefix, "--output-format", "concise", cwd=tmp_path)
     findings = [line for line in output.splitlines() if line.startswith("usage.py")]
     assert ["Misspelt" in finding for finding in findings] == [True], output
+
+
+def test_the_builders_defaults_are_those_of_the_settings(tmp_path):
+    parameters, settings = inspect.signature(passive_lsp.AttachmentBuilder).parameters, Catalog(tmp_path).settings
+    defaults = {name: parameters[name].default for name in parameters.keys() - {"registry", "keep"}}
+    assert defaults == {name: getattr(settings, name) for name in defaults}

@@ -8,17 +8,19 @@ from concurrent import futures
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from passive_lsp.log import logging_internal_errors
+
 _T = TypeVar("_T")
 
 
-def run_apart(work: Coroutine[Any, Any, _T]) -> _T:
-    """Blocks, also in a thread that has a running loop."""
+def run_on_new_loop(work: Coroutine[Any, Any, _T]) -> _T:
+    """This blocks, and works even in a thread that has a running loop."""
     with futures.ThreadPoolExecutor(1) as other:
         return other.submit(asyncio.run, work).result()
 
 
 class LoopThread:
-    """Work is begun in the order in which it is handed in. Once it has ended, work runs where it is asked for."""
+    """Owns the thread and its loop. Work starts in the order given. After `end`, it runs on the caller's thread."""
 
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
@@ -30,21 +32,25 @@ class LoopThread:
         self._thread.start()
 
     async def run(self, work: Coroutine[Any, Any, _T]) -> _T:
-        """For any event loop."""
+        """This may be awaited on any event loop."""
         return await (asyncio.wrap_future(future) if (future := self._submit(work)) else work)
 
     def block_on(self, work: Coroutine[Any, Any, _T]) -> _T:
         if (future := self._submit(work)) is None:
-            return run_apart(work)
+            return run_on_new_loop(work)
         try:
             return future.result()
         finally:
-            future.cancel()  # on Ctrl-C the work is abandoned
+            future.cancel()  # On Ctrl-C the work is abandoned.
 
     def call(self, action: Callable[[], _T]) -> _T:
-        return self.call_soon(action).result()
+        return self._call_soon(action).result()
 
-    def call_soon(self, action: Callable[[], _T]) -> futures.Future[_T]:
+    def post(self, action: Callable[[], object], name: str) -> None:
+        """Run *action* without waiting for it. If it raises, that is logged under *name*."""
+        self._call_soon(logging_internal_errors(name)(action))
+
+    def _call_soon(self, action: Callable[[], _T]) -> futures.Future[_T]:
         async def act() -> _T:
             return action()
 
@@ -54,14 +60,14 @@ class LoopThread:
             future.set_result(action())
         return future
 
-    def hand_in(self, action: Callable[[], object]) -> None:
-        """Takes no lock, so that the garbage collector may call it."""
-        with suppress(RuntimeError):  # it has ended
+    def call_without_lock(self, action: Callable[[], object]) -> None:
+        """The garbage collector may call this, even while its thread holds the lock."""
+        with suppress(RuntimeError):  # The loop has ended.
             self._loop.call_soon_threadsafe(action)
 
     def end(self) -> None:
-        """Blocks until the work that was handed in is done."""
-        self.hand_in(self._must_end.set)
+        """Blocks until the work that was submitted is done."""
+        self.call_without_lock(self._must_end.set)
         self._thread.join()
 
     @property
@@ -79,7 +85,7 @@ class LoopThread:
 
     def _serve(self) -> None:
         async def finish_others() -> None:
-            await asyncio.sleep(0)  # what was handed in becomes a task
+            await asyncio.sleep(0)  # This lets submitted work become tasks.
             await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
 
         async def until_the_end() -> None:

@@ -3,51 +3,19 @@
 import asyncio
 import os
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from passive_lsp.api.conversation import Conversation
-from passive_lsp.api.loop_thread import LoopThread
+from passive_lsp.api.engine_thread import EngineThread
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.core.diagnostic import Diagnostic
-from passive_lsp.engine.engine import Engine
 
 StrPath = str | os.PathLike[str]
 
 
-class EngineThread:
-    """An open workspace: its hub, and the thread to which all of the hub's state belongs."""
-
-    def __init__(self, catalog: Catalog) -> None:
-        self.thread = LoopThread()
-        self._opening = self.thread.call(lambda: asyncio.create_task(Engine.open(catalog)))
-
-    async def hub(self) -> Engine:
-        """On the thread."""
-        return await asyncio.shield(self._opening)
-
-    async def conversation(self, *, read_only: bool, keep: Callable[[Diagnostic], bool] | None) -> Conversation:
-        """On the thread."""
-        hub = await self.hub()
-        await hub.scan()
-        return Conversation(hub, self.thread, read_only=read_only, keep=keep)
-
-    def close(self) -> None:
-        """Blocks."""
-
-        async def close_hub() -> None:
-            with suppress(Exception):  # if it could not be opened, its opener has heard why
-                await self.hub()
-            if not self._opening.exception():
-                await self._opening.result().close()
-
-        self.thread.call(lambda: asyncio.create_task(close_hub()))
-        self.thread.end()
-
-
 class BaseWorkspace:
-    """What the two kinds of workspace share."""
+    """What the async and the blocking workspace share. It owns the settings and, while open, the engine's thread."""
 
     def __init__(
         self,
@@ -61,32 +29,32 @@ class BaseWorkspace:
         self._catalog = Catalog(self.root, config, [Path(folder).expanduser().absolute() for folder in folders])
         self.skipped_plugins = tuple(self._catalog.skipped)
         """The plugin entries that could not be loaded, each with its file and reason."""
-        self._engine: EngineThread | None = None
+        self._running: EngineThread | None = None
 
     def _start(self) -> EngineThread:
-        if self._engine:
+        if self._running:
             raise RuntimeError("This workspace is open already. Share it, and give each history a conversation.")
-        self._engine = EngineThread(self._catalog)
-        return self._engine
+        self._running = EngineThread(self._catalog)
+        return self._running
 
     def _started(self, statement: str = "async with") -> EngineThread:
-        if self._engine is None:
+        if self._running is None:
             raise RuntimeError(f"The workspace is not open. Use it as `{statement} Workspace(root) as workspace`.")
-        return self._engine
+        return self._running
 
     def _end(self) -> None:
-        engine, self._engine = self._engine, None
-        if engine and not engine.thread.is_forked:
-            engine.close()
+        running, self._running = self._running, None
+        if running and not running.thread.is_forked:
+            running.close()
 
 
 class Workspace(BaseWorkspace):
     """Use it with `async with`. Bad settings raise `SettingsError` at once; no server fault ever raises."""
 
     async def __aenter__(self) -> Self:
-        engine = self._start()
+        running = self._start()
         try:
-            await engine.thread.run(engine.hub())
+            await running.thread.run(running.engine())
         except BaseException:
             await self.__aexit__()
             raise
@@ -102,5 +70,5 @@ class Workspace(BaseWorkspace):
 
         A *read_only* conversation cannot edit, so it is told nothing. *keep* filters the diagnostics.
         """
-        engine = self._started()
-        return await engine.thread.run(engine.conversation(read_only=read_only, keep=keep))
+        running = self._started()
+        return await running.thread.run(running.conversation(read_only=read_only, keep=keep))

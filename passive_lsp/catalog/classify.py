@@ -1,12 +1,11 @@
 """Applies the settings and the table to what a server found: what is muted, and what kind each finding is."""
 
 import re
-import sys
-from collections.abc import Callable
 
 from attrs import evolve, frozen
 
 from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.python_modules import PythonModules
 from passive_lsp.catalog.settings import Settings
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
 from passive_lsp.log import log
@@ -14,12 +13,14 @@ from passive_lsp.log import log
 
 @frozen
 class DiagnosticClassifier:
+    """Mutes and classifies one server's diagnostics. It has no state of its own."""
+
     resolved: ResolvedServer
     settings: Settings
-    is_own_module: Callable[[str], bool]
+    modules: PythonModules
 
-    def of(self, report: FileDiagnostics) -> FileDiagnostics:
-        kept = tuple(self._read(d) for d in report.diagnostics if not self.why_muted(d))
+    def classify(self, report: FileDiagnostics) -> FileDiagnostics:
+        kept = tuple(self._classified(d) for d in report.diagnostics if not self.why_muted(d))
         if dropped := len(report.diagnostics) - len(kept):
             path = report.diagnostics[0].path
             log().debug("diagnostics.dropped", server=self.resolved.key, path=path, count=dropped, reason="muted")
@@ -30,7 +31,7 @@ class DiagnosticClassifier:
             return "dropped, below the `severity` setting"
         return "dropped by an `ignore` rule" if any(rule.mutes(diagnostic) for rule in self.settings.ignore) else ""
 
-    def _read(self, diagnostic: Diagnostic) -> Diagnostic:
+    def _classified(self, diagnostic: Diagnostic) -> Diagnostic:
         server = self.resolved.server
         message = re.sub(server.trim, "", diagnostic.message) if server.trim else diagnostic.message
         kind = self._kind(f"{diagnostic.source}({diagnostic.code}): {message}")
@@ -43,8 +44,7 @@ class DiagnosticClassifier:
         if _search(server.unused, finding):
             return DiagnosticKind.UNUSED
         if missing := _search(server.missing_module, finding):
-            package = missing[missing.lastindex or 0].partition(".")[0]
-            if not package or package in sys.stdlib_module_names or self.is_own_module(package):
+            if not self.modules.is_third_party(missing[missing.lastindex or 0]):
                 return DiagnosticKind.PLAIN
             if not self.resolved.packages:
                 return DiagnosticKind.NO_ENVIRONMENT

@@ -15,6 +15,7 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
+from passive_lsp.catalog.path_filter import PathFilter
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.trust import Trust, TrustRequest
 from passive_lsp.core.render import escaped
@@ -27,17 +28,18 @@ _ENVIRONMENT_NAMES = (".venv", "venv", "env", ".env")
 
 @frozen(kw_only=True)
 class ResolvedServer:
-    """One server at one root, ready to start. Another Launch for the same key means a restart."""
+    """One server at one root, ready to start. If the value for a key changes, the server is restarted."""
 
     server: ServerConfig
-    """With an absolute program, and the toolchain's variables filled in."""
+    """The table entry, with an absolute program and the toolchain's variables filled in."""
     workspace: Path
     root: Path
     chosen: bool
+    """Whether the project or the user asked for this server, rather than getting it as the default."""
     packages: tuple[Path, ...] = ()
     """The folders of installed packages."""
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
+    path_filter: PathFilter | None = None
+    """The files that the checker's own configuration covers, if it says."""
     key: str = field()
 
     @key.default
@@ -48,9 +50,11 @@ class ResolvedServer:
 
 @frozen
 class Located:
+    """The outcome of one search for a server."""
+
     resolved: ResolvedServer | None
     refused: tuple[TrustRequest, ...]
-    """What was passed over for lack of trust."""
+    """The programs that were skipped for lack of trust."""
     approved: tuple[TrustRequest, ...]
 
 
@@ -76,7 +80,7 @@ class Locator:
         variables: dict[str, str] = {}
         if server.toolchain == "python":
             if environment and not self._is_allowed(environment / SCRIPTS / PYTHON):
-                # Named outright, or some servers would find the refused interpreter by themselves.
+                # Some servers would find the refused interpreter by themselves, so they are given ours.
                 variables["python"] = str(Path(sys.executable).resolve())
             elif environment:
                 variables = {"python": str(environment / SCRIPTS / PYTHON), "venv": str(environment)}
@@ -103,14 +107,14 @@ class Locator:
         filled: dict[str, Any] = {
             key: _fill(getattr(server, key), variables) for key in ("env", "settings", "initialization_options")
         }
+        include, exclude = self._patterns(server.include), self._patterns(server.exclude)
         return ResolvedServer(
             server=evolve(server, command=(str(program), *server.command[1:]), **filled),
             workspace=self._workspace,
             root=self._root,
             chosen=chosen,
             packages=tuple(packages),
-            include=self._patterns(server.include),
-            exclude=self._patterns(server.exclude),
+            path_filter=PathFilter(include, exclude) if include or exclude else None,
         )
 
     def _programs(self, environment: Path | None) -> Iterator[Path]:
@@ -119,7 +123,7 @@ class Locator:
             candidates: Iterable[str] = [str(self._workspace / name)]
         else:
             search_path = self._server.env.get("PATH", os.environ.get("PATH", os.defpath))
-            folders = [  # as text, since this runs before every turn
+            folders = [  # Strings are quicker than paths, and this runs before every turn.
                 *([f"{environment}/{SCRIPTS}"] if environment else []),
                 *(f"{folder}/node_modules/.bin" for folder in self._above),
                 *search_folders(search_path),
@@ -148,8 +152,8 @@ class Locator:
         for folder in self._above:
             for marker in markers:
                 if isinstance(listed := read_marker(folder, marker), list):
-                    base = folder.relative_to(self._workspace)
-                    return tuple((base / entry).as_posix() for entry in listed if isinstance(entry, str))
+                    base = "".join(f"{part}/" for part in folder.relative_to(self._workspace).parts)
+                    return tuple(base + entry for entry in listed if isinstance(entry, str))
         return ()
 
 

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Collection, Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from attrs import define, field
-from wcmatch import glob
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.locate import Located, Locator, ResolvedServer
@@ -21,14 +20,18 @@ _TRUST_ADVICE = "A person can review and allow that with `passive-lsp trust`"
 
 @define
 class Route:
+    """The servers that check one file, and what stands in the way of others."""
+
     resolved_servers: list[ResolvedServer] = field(factory=list)
     obstacles: list[str] = field(factory=list)
     """Why a server that should check the file does not."""
     notes: list[str] = field(factory=list)
-    """The same, where another program stepped in."""
+    """Why a server does not check the file, where another server does instead."""
 
 
 class Router:
+    """Owns the cache of routes and located programs, and knows when the project has outdated it."""
+
     def __init__(self, catalog: Catalog, *, trusted: bool | None = None) -> None:
         self._catalog = catalog
         self._workspace = catalog.root
@@ -39,16 +42,15 @@ class Router:
         self._take_servers()
 
     def wants_text(self, path: str) -> bool:
-        """Whether any server may check this file or depend on it. Safe to call from the scanning thread."""
+        """Whether any server may check this file or depend on it. The scanning thread may call this."""
         lower = path.lower()
         return lower[lower.rfind(".") :] in self._kinds or lower.endswith(self._endings) or self._is_marker(path)
 
     def route(self, path: str) -> Route:
         route = self._route_by_type(path)
-        if any(resolved.include or resolved.exclude for resolved in route.resolved_servers):
-            return Route(
-                [one for one in route.resolved_servers if _is_in_scope(one, path)], route.obstacles, route.notes
-            )
+        if any(resolved.path_filter for resolved in route.resolved_servers):
+            covering = [one for one in route.resolved_servers if not one.path_filter or one.path_filter.admits(path)]
+            return Route(covering, route.obstacles, route.notes)
         return route
 
     def is_out_of_scope(self, path: str) -> bool:
@@ -60,28 +62,28 @@ class Router:
         if (names := self._by_kind.get(kind)) is None:
             covering = [*self._servers.values(), *self._untrusted]
             names = self._by_kind[kind] = tuple(dict.fromkeys(s.name for s in covering if s.language_of(name)))
-        folder = self._anchor(folder) if names else ""
+        folder = self._nearest_marked(folder) if names else ""
         if (route := self._routes.get((folder, names))) is None:
             route = self._routes[folder, names] = self._choose(self._workspace / folder, name, names)
         return route
 
-    def _anchor(self, folder: str) -> str:
+    def _nearest_marked(self, folder: str) -> str:
         """The nearest folder that may hold a marker. All below it are routed alike."""
         passed = []
-        while folder not in self._anchors:
+        while folder not in self._marked_folders:
             passed.append(folder)
             if any(name in self._marker_heads for name in entries_of(f"{self._workspace}/{folder}")):
-                self._anchors[folder] = folder
+                self._marked_folders[folder] = folder
             else:
                 folder = folder.rpartition("/")[0]
-        self._anchors |= dict.fromkeys(passed, self._anchors[folder])
-        return self._anchors[folder]
+        self._marked_folders |= dict.fromkeys(passed, self._marked_folders[folder])
+        return self._marked_folders[folder]
 
     def _is_marker(self, path: str) -> bool:
         return path.rpartition("/")[2] in self._marker_tails
 
     def refresh(self, changed: Collection[str], *, programs: bool = True) -> bool:
-        """Look again at markers, trust and *programs*. True if routes may differ from now on."""
+        """Look again at markers, trust and, if asked, programs. Returns whether routes may differ from now on."""
         located = self._located.items() if programs else ()
         trusted = self._catalog.is_trusted()
         outdated = (
@@ -110,7 +112,7 @@ class Router:
         return self._is_asked_for(server, root) or bool(marked([root], markers))
 
     def why(self, resolved: ResolvedServer) -> str:
-        """For people: the reason that this server has its files."""
+        """The reason that this server was chosen, for `doctor`."""
         server = resolved.server
         if server.origin:
             return f"defined in {server.origin}"
@@ -138,7 +140,7 @@ class Router:
         self._endings = tuple(self._kinds)
         self._marker_heads = NameMatcher(marker.partition("/")[0] for marker in markers)
         self._marker_tails = NameMatcher(marker.rpartition("/")[2] for marker in markers)
-        self._anchors = {"": ""}
+        self._marked_folders = {"": ""}
 
     def _choose(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
         route = Route()
@@ -202,11 +204,3 @@ class Router:
 
     def _is_named_in_use(self, server: ServerConfig) -> bool:
         return server.name in (self._catalog.settings.use or ())
-
-
-def _is_in_scope(resolved: ResolvedServer, path: str) -> bool:
-    def matches(patterns: tuple[str, ...]) -> bool:
-        globs = [str(PurePosixPath(pattern, below)) for pattern in patterns for below in ("", "**")]
-        return glob.globmatch(path, globs, flags=glob.GLOBSTAR | glob.DOTGLOB)
-
-    return (not resolved.include or matches(resolved.include)) and not matches(resolved.exclude)

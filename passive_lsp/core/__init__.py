@@ -1,1 +1,1 @@
-"""What is news and how it reads. Invariant: no I/O, no clock, no LSP types."""
+"""Decides which problems are new, and how they read. Invariant: no I/O, no clock, no LSP types."""

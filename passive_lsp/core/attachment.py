@@ -1,25 +1,11 @@
-"""Decides what one turn is told.
+"""What a turn hands to the model."""
 
-Invariant: a draft changes nothing until it is committed, so a failed hand-over loses nothing.
-"""
+from collections.abc import Callable
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from attrs import frozen
 
-from attrs import evolve, frozen
-from cachetools import LRUCache
-
-from passive_lsp.core.caps import Caps
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, Severity
-from passive_lsp.core.problems import Problem, TrackedProblems
-from passive_lsp.core.registry import Registry
-from passive_lsp.core.render import AttachmentContent, Unchecked
-from passive_lsp.core.repeat_limit import RepeatLimit
-from passive_lsp.core.tracker import ProblemTracker
-
-SYNTAX_ERRORS_SHOWN = 3
-NOT_CHOSEN = "The project is not set up for this checker, which can be wrong about dynamic or generated code."
-NO_ENVIRONMENT = "No Python environment was found, so unresolved third-party imports are not listed."
+from passive_lsp.core.diagnostic import Diagnostic
+from passive_lsp.core.render import Unchecked
 
 
 @frozen(kw_only=True)
@@ -30,9 +16,9 @@ class Attachment:
     diagnostics: tuple[Diagnostic, ...]
     """Every place that the text names."""
     omitted: int
-    """Held back, by the caps or behind a syntax error. They come in later turns."""
+    """How many problems the caps, or a syntax error, hold back. They come in later turns."""
     fixed: int
-    """Delivered earlier, and now gone."""
+    """How many problems were delivered earlier and are now gone."""
     unchecked: tuple[Unchecked, ...]
     stuck: tuple[Diagnostic, ...] = ()
     """Errors that have just survived `max_tries` edits. They are not repeated again, so a loop may want to escalate."""
@@ -40,6 +26,8 @@ class Attachment:
 
 @frozen
 class Draft:
+    """An attachment that does not count as delivered until `commit` is called."""
+
     attachment: Attachment
     commit: Callable[[], None]
 
@@ -47,243 +35,6 @@ class Draft:
         self.commit()
         return self.attachment
 
-
-class AttachmentBuilder:
-    """Drains a registry for one model history."""
-
-    def __init__(
-        self,
-        registry: Registry,
-        *,
-        max_per_file: int = 10,
-        max_total: int = 30,
-        max_chars: int = 6000,
-        remember_files: int = 500,
-        max_tries: int = 5,
-        severity: Severity | str = Severity.WARNING,
-        keep: Callable[[Diagnostic], bool] | None = None,
-    ) -> None:
-        least = Severity(severity)
-        self.tracker = ProblemTracker(
-            registry,
-            TrackedProblems(LRUCache(remember_files)),
-            wanted=lambda d: d.severity.at_least(least) and (keep is None or keep(d)),
-            baseline=None,
-        )
-        self.caps = Caps(max_per_file=max_per_file, max_total=max_total, max_chars=max_chars)
-        self.edited_in_turn: dict[str, int] = {}
-        self.max_tries = max_tries
-        self.turn = 0
-        self.said: set[str] = set()
-        """Notes and counts of older problems, each of which is said once."""
-
-    def edited(self, path: str) -> None:
-        """Clear what was delivered for *path*: its unfixed problems come again, marked as repeats."""
-        self.edited_in_turn[path] = self.turn
-        self.tracker.edited(path)
-
-    def drain(self) -> Attachment | None:
-        """Take what is due, under the caps. None means that there is nothing to say."""
-        draft = self.draft()
-        return draft.deliver() if draft else None
-
-    def standing(self) -> list[Diagnostic]:
-        """The new problems that are still there, told or not. Drains nothing."""
-        self.tracker.catch_up()
-        return list(self._by_diagnostic(p for p in self.tracker.current() if not _is_left_out(p)))
-
-    def dismiss(self, diagnostic: Diagnostic) -> None:
-        """Say no more about this problem, wherever edits move it."""
-        self.tracker.catch_up()
-        alike = [
-            problem
-            for problem in self.tracker.tracked
-            if (problem.diagnostic.path, problem.diagnostic.finding) == (diagnostic.path, diagnostic.finding)
-        ]
-        nearest = min((p.diagnostic for p in alike), key=lambda d: _distance(d, diagnostic), default=None)
-        for problem in alike:
-            problem.dismissed |= problem.diagnostic == nearest
-
-    def forget(self) -> None:
-        """The model has lost its history: deliver again whatever still stands."""
-        self.tracker.tracked.forget()
-        self.said.clear()
-
-    def needing_help(self) -> list[Problem]:
-        self.tracker.catch_up()
-        repeat_limit = self._repeat_limit()
-        return sorted((p for p in self.tracker.current() if p.due and repeat_limit.needs_help(p)), key=self._urgency)
-
-    def draft(
-        self,
-        unchecked: Sequence[Unchecked] = (),
-        notes: Iterable[str] = (),
-        advice: Mapping[Diagnostic, Sequence[str]] | None = None,
-    ) -> Draft | None:
-        self.tracker.catch_up()
-        current = list(self.tracker.current())
-        if any(problem.diagnostic.kind is DiagnosticKind.NO_ENVIRONMENT for problem in current):
-            notes = [*notes, NO_ENVIRONMENT]
-        problems = [problem for problem in current if _counts_in_a_turn(problem)]
-        broken, blocked = self._behind_syntax_errors(problems)
-        # Silence would pass this turn's edit for clean, so the syntax error that hides its news comes again.
-        hiding = {p.server for p in blocked if not p.told and self.edited_in_turn.get(p.diagnostic.path) == self.turn}
-        due = self._by_diagnostic(
-            p for p in problems if ((p.due and not p.is_given_up) or p.server in hiding) and p not in blocked
-        )
-        repeat_limit = self._repeat_limit()
-        if any(self._is_doubtful(diagnostic) for diagnostic in due):
-            notes = [*notes, NOT_CHOSEN]
-        fixed = [
-            problem
-            for problem in self.tracker.tracked.gone
-            if not problem.dismissed
-            and (problem.server not in broken or problem.diagnostic.kind is DiagnosticKind.SYNTAX)
-        ]
-        content = AttachmentContent(
-            listed=list(due),
-            behind_syntax_error=sum(problem.told is None for problem in blocked) if due else 0,
-            fixed=len({problem.diagnostic for problem in fixed}),
-            remaining=list({p.diagnostic for p in self.tracker.tracked if _counts_in_a_turn(p)}),
-            older=self._older(due) if due or fixed else {},
-            unchecked=unchecked,
-            advice=advice or {},
-            stuck={d: repeat_limit.tries(alike[0]) for d, alike in due.items() if repeat_limit.trips(alike[0])},
-            notes=[note for note in dict.fromkeys(notes) if note not in self.said],
-        )
-        if not (due or fixed or unchecked or content.notes):
-            self.turn += 1
-            return None
-        return self._finish(content, due, fixed)
-
-    def draft_for_stop(self) -> Draft | None:
-        """The problems that are worth one more turn, unless each has had it already."""
-        self.tracker.catch_up()
-        problems = [problem for problem in self.tracker.current() if self._holds_a_stop(problem)]
-        _, blocked = self._behind_syntax_errors(problems)
-        holding = [problem for problem in problems if problem not in blocked]
-        if all(problem.held_a_stop for problem in holding):
-            return None
-        listed = self._by_diagnostic(holding)
-        draft = self._finish(
-            AttachmentContent(listed=list(listed), behind_syntax_error=len(blocked), at_stop=True), listed
-        )
-
-        def commit() -> None:
-            draft.commit()
-            for problem in holding:
-                problem.held_a_stop = True
-
-        return Draft(draft.attachment, commit)
-
-    def fates(self, told: Attachment | None, *, at_stop: bool) -> dict[Diagnostic, str]:
-        """After a turn: what became of each new problem, and why."""
-        problems = list(self.tracker.current())
-        _, blocked = self._behind_syntax_errors([p for p in problems if _counts_in_a_turn(p)])
-        fates = {d: "told again" if d.repeat else "told" for d in (told.diagnostics if told else ())}
-        for problem in problems:
-            is_passed = at_stop and not self._holds_a_stop(problem)
-            fates.setdefault(problem.diagnostic, _why_not_told(problem, problem in blocked, is_passed))
-        return fates
-
-    def _finish(
-        self, wanted: AttachmentContent, problems: dict[Diagnostic, list[Problem]], fixed: Sequence[Problem] = ()
-    ) -> Draft:
-        content, repeat_limit = self.caps.fit(wanted), self._repeat_limit()
-
-        def commit() -> None:
-            tracked, told_fixed = self.tracker.tracked, set(fixed)
-            for diagnostic in content.listed:
-                for problem in problems[diagnostic]:
-                    if not content.at_stop:
-                        repeat_limit.note_told(problem, explained=diagnostic in content.advice)
-                    tracked.record(problem, diagnostic)
-            tracked.gone = [problem for problem in tracked.gone if problem not in told_fixed]
-            self.said.update(content.notes, map(repr, content.older))
-            self.turn += 1
-
-        attachment = Attachment(
-            text=self.caps.text_of(content),
-            diagnostics=tuple(content.listed),
-            omitted=len(content.held_back) + content.behind_syntax_error,
-            fixed=content.fixed,
-            unchecked=tuple(content.unchecked),
-            stuck=tuple(diagnostic for diagnostic in content.listed if diagnostic in content.stuck),
-        )
-        return Draft(attachment, commit)
-
-    def _repeat_limit(self) -> RepeatLimit:
-        return RepeatLimit(self.max_tries, {problem.diagnostic.path for problem in self.tracker.tracked.gone})
-
-    def _by_diagnostic(self, problems: Iterable[Problem]) -> dict[Diagnostic, list[Problem]]:
-        """In the order of delivery. Two servers that say the very same thing are heard once."""
-        found: dict[Diagnostic, list[Problem]] = {}
-        for problem in sorted(problems, key=self._urgency):
-            found.setdefault(evolve(problem.diagnostic, repeat=problem.is_repeat), []).append(problem)
-        return found
-
-    def _urgency(self, problem: Problem) -> tuple[bool, int, bool, int, str, int, int]:
-        d = problem.diagnostic
-        last_edit = self.edited_in_turn.get(d.path, -1)
-        return problem.is_repeat, d.severity.rank, d.maybe_old, -last_edit, d.path, d.line, d.column
-
-    def _behind_syntax_errors(self, problems: Sequence[Problem]) -> tuple[set[str], set[Problem]]:
-        """The servers that see a new syntax error in an edited file, and what probably follows from it."""
-        shown: Counter[tuple[str, str]] = Counter()
-        causes = set()
-        for problem in problems:
-            d = problem.diagnostic
-            if d.kind is DiagnosticKind.SYNTAX and d.path in self.edited_in_turn and not d.maybe_old:
-                shown[problem.server, d.path] += 1
-                if shown[problem.server, d.path] <= SYNTAX_ERRORS_SHOWN:
-                    causes.add(problem)
-        broken = {server for server, _ in shown}
-        return broken, {p for p in problems if p.server in broken and p not in causes}
-
-    def _holds_a_stop(self, problem: Problem) -> bool:
-        d = problem.diagnostic
-        if d.maybe_old or problem.is_given_up or _is_left_out(problem) or self._is_doubtful(d):
-            return False
-        return d.severity is Severity.ERROR or d.kind is DiagnosticKind.UNUSED
-
-    def _is_doubtful(self, diagnostic: Diagnostic) -> bool:
-        """Breakage on a line that the agent did not write is believed of any checker."""
-        baseline = self.tracker.baseline
-        is_own_line = baseline is None or baseline.edits.wrote(diagnostic.path, diagnostic.line)
-        return diagnostic.kind is DiagnosticKind.DOUBTFUL and is_own_line
-
-    def _older(self, listed: Iterable[Diagnostic]) -> dict[str, int]:
-        in_view = {d.path for d in listed}
-        counts: Counter[str] = Counter()
-        in_view.update(path for path, turn in self.edited_in_turn.items() if turn == self.turn)
-        for key in (
-            key for path in in_view for key in self.tracker.registry.keys_of(path) if key in self.tracker.older
-        ):
-            counts[key.path] += self.tracker.older[key]
-        return {path: counts[path] for path in sorted(counts) if repr(path) not in self.said}
-
-
-def _why_not_told(problem: Problem, is_blocked: bool, holds_no_stop: bool) -> str:
-    reasons = {
-        "dropped, dismissed by the application": problem.dismissed,
-        "dropped, since there is no Python environment": problem.diagnostic.kind is DiagnosticKind.NO_ENVIRONMENT,
-        "dropped, since it survived `max_tries` edits": problem.is_given_up,
-        "holds no stop, being a warning, doubtful or possibly old": holds_no_stop,
-        "held back for the stop, being an unused name": not _counts_in_a_turn(problem),
-        "held back behind a syntax error": is_blocked,
-        "held back by the caps": problem.due,
-    }
-    return next((reason for reason, applies in reasons.items() if applies), "told earlier")
-
-
-def _is_left_out(problem: Problem) -> bool:
-    return problem.dismissed or problem.diagnostic.kind is DiagnosticKind.NO_ENVIRONMENT
-
-
-def _counts_in_a_turn(problem: Problem) -> bool:
-    """An unused name waits for the stop: the next edit usually uses it."""
-    return not _is_left_out(problem) and (problem.diagnostic.kind is not DiagnosticKind.UNUSED or bool(problem.told))
-
-
-def _distance(one: Diagnostic, other: Diagnostic) -> tuple[int, int]:
-    return abs(one.line - other.line), abs(one.column - other.column)
+    def then(self, action: Callable[[Attachment], None]) -> "Draft":
+        """The same draft, whose commit also calls *action*."""
+        return Draft(self.attachment, lambda: action(self.deliver()))

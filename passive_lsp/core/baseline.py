@@ -3,34 +3,54 @@
 Invariant: it never shrinks as problems come and go, because a passing syntax error hides them for a while.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import takewhile
+from typing import Literal
 
-from attrs import define, evolve, field
+from attrs import define, evolve, field, frozen
 
 from passive_lsp.core.changed_symbols import WORD, mentions
-from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics
+from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics, Severity
 from passive_lsp.core.edits import Edits
 from passive_lsp.core.matching import gist, pair
 from passive_lsp.core.registry import Registry, ResultKey
 
 
+@frozen
+class RewindSupport:
+    """What one server can find out about the past. The fields are those of the server table."""
+
+    rewind: Literal["project", "file", "none"]
+    open_only: Severity | None = None
+
+    def is_open_only(self, diagnostic: Diagnostic) -> bool:
+        """Whether the server reports such a finding only while the file is open, and so not in a sweep."""
+        return self.open_only is not None and self.open_only.at_least(diagnostic.severity)
+
+
 @define
 class Baseline:
+    """Owns one conversation's old problems, and the record of how completely each server has given them."""
+
     edits: Edits = field(factory=Edits)
+    servers: Mapping[str, RewindSupport] = field(factory=dict)
+    """The servers that can be asked for more. This is a read-only view of the engine's list."""
     reports: dict[ResultKey, FileDiagnostics] = field(factory=dict)
     """A problem marked `maybe_old` in here may or may not have been there."""
     swept: set[str] = field(factory=set)
-    """Servers that saw the whole project: a file with no report was clean."""
+    """These servers checked the whole project, so a file with no report was clean."""
     unseen: set[ResultKey] = field(factory=set)
-    """The exceptions: files that had been edited by then."""
+    """These files had been edited before the sweep, so it says nothing about their past."""
     asked: set[ResultKey] = field(factory=set)
-    """Files that a server was asked about by name, which tells more than a sweep."""
+    """These files were checked one by one, which finds more than a sweep does."""
     masked: set[str] = field(factory=set)
-    """Names that edits had defined, and no rewind could undo, when old problems were learnt.
+    """The baseline was taken after the agent added these names. An old error about one may be missing from it."""
+    renewals: int = 0
+    """Counts the calls of `renew`. An answer that was asked for before the last one is about another past."""
 
-    An old use of one looked sound then, though it may have been broken from the start.
-    """
+    def copy_for(self, edits: Edits) -> "Baseline":
+        sets = self.swept.copy(), self.unseen.copy(), self.asked.copy(), self.masked.copy()
+        return Baseline(edits, self.servers, self.reports.copy(), *sets)
 
     def of(self, key: ResultKey) -> FileDiagnostics | None:
         """The old problems of a file, or None while they are not known."""
@@ -49,8 +69,26 @@ class Baseline:
             report = FileDiagnostics(known.diagnostics + more, report.text)
         self.reports[key] = report
 
+    def note_asked(self, key: ResultKey) -> None:
+        self.asked.add(key)
+
+    def note_swept(self, server: str, *, unseen: Iterable[str] = ()) -> None:
+        self.swept.add(server)
+        self.unseen.update(ResultKey(server, path) for path in unseen)
+
+    def note_masked(self, names: Iterable[str]) -> None:
+        self.masked.update(names)
+
+    def forget_file(self, path: str) -> None:
+        """For a file that the conversation created and has deleted again."""
+        for key in (ResultKey(server, path) for server in self.servers):
+            self.reports.pop(key, None)
+            self.asked.discard(key)
+            self.unseen.discard(key)
+
     def renew(self, servers: Collection[str], keep: Collection[str]) -> None:
-        """Something beneath the conversation moved. Forget all but the files in *keep*, to learn it again."""
+        """After a change that was not the conversation's own, forget all but the files in *keep*, to learn anew."""
+        self.renewals += 1
         wanted = [ResultKey(server, path) for server in servers for path in keep]
         kept = {key: report for key in wanted if (report := self.of(key)) is not None}
         self.reports = {key: report for key, report in self.reports.items() if key.server not in servers} | kept
@@ -59,13 +97,18 @@ class Baseline:
         self.swept.difference_update(servers)
 
     def lacking(self, key: ResultKey, report: FileDiagnostics) -> set[str]:
-        """The files whose old problems must be learnt before *report* can be judged."""
-        if not report.diagnostics or self._is_unknowable(key.path):
+        """The files that the server must be asked about, as they were, before *report* can be judged."""
+        support = self.servers.get(key.server)
+        if support is None or not report.diagnostics:
             return set()
-        if self.of(key) is None:
+        if self.of(key) is None and not self._is_unknowable(key.path):
             return {key.path}
-        lines = {gist(report.line_of(d)) for d in self.unexplained(key, report)}
-        return {donor.path for donor in self._donors(key, lines) if self.of(donor) is None}
+        unexplained = self.unexplained(key, report)
+        donors = self._donors(key, {gist(report.line_of(d)) for d in unexplained})
+        if not self._is_unknowable(key.path) and (unknown := {one.path for one in donors if self.of(one) is None}):
+            return unknown
+        may_ask_again = support.rewind != "none" and key not in self.asked
+        return {key.path} if may_ask_again and any(self._sweep_may_miss(d, support) for d in unexplained) else set()
 
     def unexplained(self, key: ResultKey, report: FileDiagnostics) -> list[Diagnostic]:
         paired = pair(self.of(key) or CLEAN, report)
@@ -83,6 +126,16 @@ class Baseline:
             for d in report.diagnostics
             if d not in origins or origins[d].maybe_old
         ]
+
+    def _sweep_may_miss(self, diagnostic: Diagnostic, support: RewindSupport) -> bool:
+        """Sweeps pass over some files and some kinds of finding, which show once the file is open."""
+        change = self.edits.get(diagnostic.path)
+        if change and not change.before:
+            return False
+        if support.is_open_only(diagnostic):
+            return True
+        # After a partial rewind, an error that another file's edit caused here would be taken for old.
+        return support.rewind == "project" and change is not None and diagnostic.line in change.kept_lines
 
     def _may_have_been_masked(self, diagnostic: Diagnostic, report: FileDiagnostics) -> bool:
         if not self.masked or self.edits.wrote(diagnostic.path, diagnostic.line):

@@ -1,4 +1,4 @@
-"""Fits an outline under the caps. Invariant: the order is kept, and the first problem always goes out."""
+"""Fits an attachment's content under the caps. Invariant: the order is kept, and the first problem always goes out."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -11,14 +11,16 @@ from passive_lsp.core.render import AttachmentContent, cut, render
 
 @frozen(kw_only=True)
 class Caps:
-    max_per_file: int = field(default=10, validator=validators.ge(1))
-    max_total: int = field(default=30, validator=validators.ge(1))
-    max_chars: int = field(default=6000, validator=validators.ge(1))
+    """The limits on one attachment."""
+
+    max_per_file: int = field(validator=validators.ge(1))
+    max_total: int = field(validator=validators.ge(1))
+    max_chars: int = field(validator=validators.ge(1))
     max_bytes: int | None = None
-    """For hosts that cut or drop a longer text."""
+    """Some hosts cut or drop a longer text."""
 
     def text_of(self, content: AttachmentContent) -> str:
-        """Cuts blindly, should even a fitted outline be too long."""
+        """Render the content. If it is too long even after `fit`, the end is cut off."""
         text = render(content)
         return cut(text, len(text) - excess) if (excess := self._excess(text)) > 0 else text
 

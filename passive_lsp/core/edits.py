@@ -19,7 +19,7 @@ _RENAME_SHARE = 0.5  # This is git's default similarity threshold for renames.
 
 @frozen
 class Change:
-    """A file's text at two times. None means that there was no file."""
+    """A file's text at two times. None means that there was no file, or none that could be read as text."""
 
     path: str
     before: str | None = field(repr=False)
@@ -77,6 +77,10 @@ class Edits:
 
     def get(self, path: str) -> Change | None:
         return self.changes.get(path)
+
+    def pop(self, path: str) -> Change | None:
+        self._removed = None
+        return self.changes.pop(path, None)
 
     def record(self, change: Change) -> None:
         earlier = self.changes.get(change.path)

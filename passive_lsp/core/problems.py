@@ -1,4 +1,4 @@
-"""What the model has been told, and which of it still stands.
+"""One conversation's new problems, and what the model has been told of each.
 
 Invariant: a problem falls due only when it is new, its file is edited or its file's result changes.
 Eviction from the LRU alone repeats nothing.
@@ -16,22 +16,25 @@ from passive_lsp.core.registry import ResultKey
 
 @define(eq=False)
 class Problem:
-    """One new problem, followed through edits."""
+    """One new problem, followed through edits. Only this module writes its fields."""
 
     server: str
     diagnostic: Diagnostic
     code_line: str
+    """The source line without punctuation, by which the problem is recognised in another file."""
     told: tuple[str, ...] | None = None
     """The finding as the model last heard it."""
     due: bool = True
+    """Whether it should be in the next attachment."""
     held_a_stop: bool = False
     dismissed: bool = False
     tries: int = 0
-    """The edits of its file that it has been seen to survive."""
+    """How many edits of its file it has survived."""
     was_edited: bool = False
-    """Since it was last told."""
+    """Whether its file was edited since it was last told."""
     was_explained: bool = False
     tripped: bool = False
+    """Whether it has reached `max_tries`."""
 
     @property
     def is_repeat(self) -> bool:
@@ -39,12 +42,19 @@ class Problem:
 
     @property
     def is_given_up(self) -> bool:
-        """With other wording it is news again."""
+        """If its wording changes, it counts as new again."""
         return self.tripped and self.is_repeat
+
+    def note_try(self, tries: int, *, trips: bool, explained: bool) -> None:
+        self.tries, self.was_edited = tries, False
+        self.tripped |= trips
+        self.was_explained |= explained
 
 
 @define
 class FileProblems:
+    """The new problems that one server sees in one file, with the text that their lines refer to."""
+
     text: str | None
     problems: list[Problem]
 
@@ -55,10 +65,13 @@ class FileProblems:
 
 @define
 class TrackedProblems:
+    """Owns one conversation's new problems, told or not, and the LRU of delivered hashes."""
+
     hashes: LRUCache[str, set[int]]
+    """For each file, the hashes of the diagnostics delivered since its last edit."""
     standing: dict[ResultKey, FileProblems] = field(factory=dict)
     gone: list[Problem] = field(factory=list)
-    """Told or dismissed, and not there now. They wait here until the fix is told, in case they come back."""
+    """Told or dismissed problems that are not there now. They stay until the fix is told, in case they come back."""
 
     def __iter__(self) -> Iterator[Problem]:
         return (problem for standing in self.standing.values() for problem in standing.problems)
@@ -87,15 +100,41 @@ class TrackedProblems:
             self.standing[key] = FileProblems(report.text, problems)
         self.gone += [p for p in left.values() if (p.told or p.dismissed) and p.diagnostic not in twins]
 
+    def drop(self, key: ResultKey) -> None:
+        """Stop following a result that no server maintains. Its problems do not count as fixed."""
+        self.standing.pop(key, None)
+
+    def note_edit(self, path: str, keys: Iterable[ResultKey]) -> None:
+        """An edit clears the file's delivered hashes, so its unfixed problems fall due again."""
+        self.hashes.pop(path, None)
+        for standing in filter(None, map(self.standing.get, keys)):
+            for problem in standing.problems:
+                problem.was_edited = True
+
+    def note_held_stop(self, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            problem.held_a_stop = True
+
+    def note_fixes_told(self, fixed: Iterable[Problem]) -> None:
+        told = set(fixed)
+        self.gone = [problem for problem in self.gone if problem not in told]
+
+    def dismiss(self, diagnostic: Diagnostic) -> None:
+        """Edits may have moved it since the caller saw it, so the nearest with the same finding is taken."""
+        alike = [p for p in self if (p.diagnostic.path, p.diagnostic.finding) == (diagnostic.path, diagnostic.finding)]
+        nearest = min((p.diagnostic for p in alike), key=lambda d: _distance(d, diagnostic), default=None)
+        for problem in alike:
+            problem.dismissed |= problem.diagnostic == nearest
+
     def recognise_returns(self) -> None:
-        """A problem that moved to another file, or was hidden for a while, is neither fixed nor news."""
+        """A problem that moved to another file, or was hidden for a while, is neither fixed nor new."""
         if not self.gone:
             return
         away: dict[tuple[object, str], list[Problem]] = {}
         for problem in self.gone:
-            away.setdefault(_trace(problem), []).append(problem)
+            away.setdefault(_identity(problem), []).append(problem)
         for problem in self:
-            if problem.told is None and not problem.dismissed and (alike := away.get(_trace(problem))):
+            if problem.told is None and not problem.dismissed and (alike := away.get(_identity(problem))):
                 former = alike.pop()
                 problem.told, problem.dismissed = former.told, former.dismissed
                 problem.held_a_stop, problem.tries, problem.tripped = former.held_a_stop, former.tries, former.tripped
@@ -106,7 +145,7 @@ class TrackedProblems:
         if problem.told != as_told.finding:
             problem.tries, problem.was_explained, problem.tripped = 0, False, False
         problem.told = as_told.finding
-        problem.due = problem.diagnostic != as_told  # it may have moved while the text was handed over
+        problem.due = problem.diagnostic != as_told  # It may have moved while the text was handed over.
         self.hashes.setdefault(as_told.path, set()).add(hash(as_told))
 
     def forget(self) -> None:
@@ -116,5 +155,9 @@ class TrackedProblems:
             problem.told, problem.due, problem.held_a_stop = None, True, False
 
 
-def _trace(problem: Problem) -> tuple[object, str]:
+def _distance(one: Diagnostic, other: Diagnostic) -> tuple[int, int]:
+    return abs(one.line - other.line), abs(one.column - other.column)
+
+
+def _identity(problem: Problem) -> tuple[object, str]:
     return problem.diagnostic.finding, problem.code_line or problem.diagnostic.path

@@ -1,8 +1,6 @@
-"""Follows the registry for one conversation: which problems are new, and which of those it has heard of."""
+"""Follows the registry for one conversation, and judges which of its problems are new."""
 
-from collections.abc import Callable, Iterator
-
-from attrs import define, field
+from collections.abc import Callable, Iterable, Iterator
 
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics
@@ -10,72 +8,83 @@ from passive_lsp.core.problems import Problem, TrackedProblems
 from passive_lsp.core.registry import Registry, ResultKey
 
 
-@define
 class ProblemTracker:
-    registry: Registry
-    tracked: TrackedProblems
-    wanted: Callable[[Diagnostic], bool]
-    baseline: Baseline | None
-    is_settled: Callable[[ResultKey, FileDiagnostics], bool] = lambda key, report: True
-    """Whether enough of the baseline is known to judge a report."""
-    older: dict[ResultKey, int] = field(factory=dict)
-    unjudged: dict[ResultKey, bool] = field(factory=dict)
-    """Results that wait to be fresh or for their baseline, and whether each may repeat what was told."""
-    revision: int = 0
+    """Owns one conversation's position in the registry: which results it has judged, and which still wait.
 
-    def edited(self, path: str) -> None:
-        self.tracked.hashes.pop(path, None)
-        for key in self.registry.keys_of(path):
-            self.unjudged[key] = True
-            for problem in self.tracked.standing[key].problems if key in self.tracked.standing else ():
-                problem.was_edited = True
+    Without a *baseline*, every problem is new. *wanted* is the application's filter.
+    """
 
-    def reconsider(self) -> None:
-        """The baseline moved, so what was taken for new must be judged again."""
-        self.unjudged = dict.fromkeys(filter(self.registry.latest, self.tracked.standing), False) | self.unjudged
+    def __init__(
+        self,
+        registry: Registry,
+        tracked: TrackedProblems,
+        wanted: Callable[[Diagnostic], bool],
+        baseline: Baseline | None = None,
+    ) -> None:
+        self.registry, self.tracked, self.wanted, self.baseline = registry, tracked, wanted, baseline
+        self._old_counts: dict[ResultKey, int] = {}
+        # These results have expired or lack a baseline. The value says whether told problems may be repeated.
+        self._unjudged: dict[ResultKey, bool] = {}
+        self._revision = 0
 
-    def notice_changes(self) -> None:
-        self.unjudged |= dict.fromkeys(self.registry.changed_since(self.revision), True)
-        self.revision = self.registry.revision
+    def note_edit(self, path: str) -> None:
+        keys = self.registry.keys_of(path)
+        self._unjudged |= dict.fromkeys(keys, True)
+        self.tracked.note_edit(path, keys)
+
+    def note_baseline_change(self) -> None:
+        """What was taken for new must be judged again."""
+        self._unjudged = dict.fromkeys(filter(self.registry.latest, self.tracked.standing), False) | self._unjudged
 
     def catch_up(self) -> None:
-        self.notice_changes()
-        for key, announce in list(self.unjudged.items()):
+        """Judge every waiting result that is fresh and whose baseline is known."""
+        self._unjudged |= dict.fromkeys(self.registry.changed_since(self._revision), True)
+        self._revision = self.registry.revision
+        for key, announce in list(self._unjudged.items()):
             if self.registry.latest(key) is None:
-                self.tracked.standing.pop(key, None)
-                self.older.pop(key, None)
-            elif (report := self.registry.fresh(key)) is not None and self.is_settled(key, report):
-                self._judge(key, report, announce=announce)
-            else:
+                self.tracked.drop(key)
+                self._old_counts.pop(key, None)
+            elif (report := self.registry.fresh(key)) is None or (self.baseline and self.baseline.lacking(key, report)):
                 continue
-            del self.unjudged[key]
+            else:
+                self._judge(key, report, announce=announce)
+            del self._unjudged[key]
         self.tracked.recognise_returns()
 
     def current(self) -> Iterator[Problem]:
         """The new problems that are proved to be there now."""
         for key, standing in self.tracked.standing.items():
-            if key not in self.unjudged and self.registry.fresh(key) is not None:
+            if self.is_judged(key):
                 yield from (problem for problem in standing.problems if not problem.dismissed)
+
+    def is_judged(self, key: ResultKey) -> bool:
+        return key not in self._unjudged and self.registry.fresh(key) is not None
+
+    def unjudged(self, server: str) -> set[ResultKey]:
+        return {key for key in (*self._unjudged, *self.registry.changed_since(self._revision)) if key.server == server}
+
+    def old_count(self, path: str) -> int:
+        """How many of the file's problems the baseline explains."""
+        return sum(self._old_counts.get(key, 0) for key in self.registry.keys_of(path))
 
     def withheld(self, server: str) -> set[str]:
         """The files with a new problem that was never told, and that a later change has put in question."""
-        self.catch_up()
         return {
             key.path
             for key, standing in self.tracked.standing.items()
-            if key.server == server and (key in self.unjudged or self.registry.fresh(key) is None)
+            if key.server == server and not self.is_judged(key)
             if any(problem.told is None and not problem.dismissed for problem in standing.problems)
         }
 
     def followed(self, server: str) -> set[str]:
         """The files in which *server* has found problems that are, or may be, new."""
-        waiting = (key for key in self.unjudged if (self.registry.latest(key) or CLEAN).diagnostics)
+        waiting: Iterable[ResultKey] = (k for k in self._unjudged if (self.registry.latest(k) or CLEAN).diagnostics)
         return {key.path for key in (*self.tracked.standing, *waiting) if key.server == server}
 
     def _judge(self, key: ResultKey, report: FileDiagnostics, *, announce: bool) -> None:
         new = self.baseline.new_problems(key, report, self.registry) if self.baseline else report.diagnostics
-        self.older.pop(key, None)
-        if older := len(report.diagnostics) - len(new):
-            self.older[key] = older
+        self._old_counts.pop(key, None)
+        if old_count := len(report.diagnostics) - len(new):
+            self._old_counts[key] = old_count
         wanted = FileDiagnostics(tuple(filter(self.wanted, new)), report.text)
         self.tracked.update(key, wanted, self.registry.keys_of(key.path), announce=announce)

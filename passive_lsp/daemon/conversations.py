@@ -1,131 +1,114 @@
-"""The daemon's conversations, by the names that hosts give them: a few in memory, the rest in the archive."""
+"""The daemon's conversations, by the names that hosts give them: a few in memory, the rest on disk."""
 
 import asyncio
 import json
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from copy import copy
 
 from attrs import define, field
 
 from passive_lsp.daemon import logs
 from passive_lsp.daemon.store import BlobWriter, ConversationStore
-from passive_lsp.engine.conversation import format as stored
-from passive_lsp.engine.conversation.turn import TurnRunner
-from passive_lsp.engine.engine import Engine
-from passive_lsp.engine.state import ConversationState
+from passive_lsp.engine import DamagedRecord, Engine, EngineConversation
 from passive_lsp.log import log
 
-# Each one in memory is told of every edit, and may have a server rewound for it.
+# Each conversation in memory is told of every edit, and may have a server rewound for it.
 _IN_MEMORY = 16
 _IDLE_SECONDS = 600
-_HOST_BYTES = 9000  # hosts cut a text at about 10,000 characters, or bytes
+_HOST_BYTES = 9000  # Hosts cut a text at about 10,000 characters, or bytes.
+_SET_ASIDE = "Note: this conversation's stored state was damaged and is set aside, so earlier problems count as old."
 
 
 @define(eq=False)
 class LoadedConversation:
-    history: TurnRunner
+    """A conversation in memory, with who is using it and what was last stored of it."""
+
+    conversation: EngineConversation
     lock: asyncio.Lock = field(factory=asyncio.Lock)
     users: int = 0
     last_used: float = field(factory=time.time)
-    parts: BlobWriter | None = None
-    saved: bytes = b""
+    last_writer: BlobWriter | None = None
+    last_record: bytes = b""
 
 
 class Conversations:
-    def __init__(self, hub: Engine) -> None:
-        self.hub = hub
-        self.archive = ConversationStore(hub.catalog.root)
-        self.live: dict[str, LoadedConversation] = {}
-        self._archive_lock = asyncio.Lock()
+    """Owns the loaded conversations of one engine, and moves them to and from the store."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.store = ConversationStore(engine.catalog.root)
+        self.loaded: dict[str, LoadedConversation] = {}
+        self._store_lock = asyncio.Lock()
 
     @asynccontextmanager
     async def use(
         self, name: str, parent: str | None = None, *, anew: bool = False
     ) -> AsyncIterator[LoadedConversation]:
-        """One user at a time, so overlapping hooks deliver once. With *anew*, what is wrong now is old."""
-        async with self._archive_lock:
-            if anew and name in self.live:
-                self.hub.leave(self.live.pop(name).history.memory)
-            live = await self._find(name, parent, anew=anew)
-            live.users += 1
+        """Users take turns, so overlapping hooks deliver once. With *anew*, whatever is wrong now is old."""
+        async with self._store_lock:
+            if anew and name in self.loaded:
+                self.loaded.pop(name).conversation.close()
+            loaded = await self._load(name, parent, anew=anew)
+            loaded.users += 1
         try:
-            async with live.lock:
-                yield live
+            async with loaded.lock:
+                yield loaded
         finally:
-            live.users -= 1
-            live.last_used = time.time()
+            loaded.users -= 1
+            loaded.last_used = time.time()
 
-    async def save(self, live: LoadedConversation) -> None:
-        async with self._archive_lock:
-            await self._save(live)
+    async def save(self, loaded: LoadedConversation) -> None:
+        async with self._store_lock:
+            await self._save(loaded)
 
-    async def put_away(self, *, everything: bool = False) -> None:
-        async with self._archive_lock:
-            for rank, (name, live) in enumerate(sorted(self.live.items(), key=lambda item: -item[1].last_used)):
-                is_spare = rank >= _IN_MEMORY or live.last_used < time.time() - _IDLE_SECONDS
-                if (everything or (is_spare and not live.users)) and await self._save(live):
-                    self.hub.leave(self.live.pop(name).history.memory)
+    async def unload(self, *, everything: bool = False) -> None:
+        """Store and close the conversations that are idle or too many."""
+        async with self._store_lock:
+            for rank, (name, loaded) in enumerate(sorted(self.loaded.items(), key=lambda item: -item[1].last_used)):
+                is_spare = rank >= _IN_MEMORY or loaded.last_used < time.time() - _IDLE_SECONDS
+                if (everything or (is_spare and not loaded.users)) and await self._save(loaded):
+                    self.loaded.pop(name).conversation.close()
 
-    async def _find(self, name: str, parent: str | None, *, anew: bool) -> LoadedConversation:
-        if name in self.live:
-            return self.live[name]
-        await self.hub.scan()
-        history, past = self._blank(name, parent), None
+    async def _load(self, name: str, parent: str | None, *, anew: bool) -> LoadedConversation:
+        if name in self.loaded:
+            return self.loaded[name]
+        conversation, was_damaged = None, False
         try:
-            if not anew and (record := await asyncio.to_thread(self.archive.load, name)) is not None:
-                past = await asyncio.to_thread(stored.restore, record, history.memory, self.archive)
-        except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-            history = self._blank(name, parent)
-            history.notes.append(await self._set_aside(name, error))
-        if past:
-            await self.hub.rejoin(history.memory, *past)
-        elif parent is not None and not anew:
-            # Its start went unannounced, so its first edit has been made: it takes its parent's past.
-            _inherit(history.memory, (await self._find(parent, None, anew=False)).history.memory)
-            await self.hub.rejoin(history.memory, self.hub.snapshot, {})
-        else:
-            self.hub.join(history.memory)
-        self.live[name] = LoadedConversation(history)
-        return self.live[name]
+            if not anew and (record := await asyncio.to_thread(self.store.load, name)) is not None:
+                restore = EngineConversation.restore
+                conversation = await restore(self.engine, name, record, self.store, max_bytes=_HOST_BYTES)
+        except DamagedRecord as error:
+            await self._set_aside(name, error)
+            was_damaged = True
+        if conversation is None and parent is not None and not anew:
+            # No hook announced this subagent's start, so its first edit has already been made.
+            conversation = await (await self._load(parent, None, anew=False)).conversation.fork(name)
+        conversation = conversation or await EngineConversation.begin(self.engine, name, parent, max_bytes=_HOST_BYTES)
+        if was_damaged:
+            conversation.add_note(_SET_ASIDE)
+        self.loaded[name] = LoadedConversation(conversation)
+        return self.loaded[name]
 
-    def _blank(self, name: str, parent: str | None) -> TurnRunner:
-        history = TurnRunner(self.hub)
-        history.memory.name, history.memory.parent = name, parent
-        history.limit_bytes(_HOST_BYTES)
-        return history
+    async def _set_aside(self, name: str, error: DamagedRecord) -> None:
+        aside = await asyncio.to_thread(self.store.set_aside, name)
+        for loaded in self.loaded.values():
+            loaded.last_writer = None  # Damaged parts were removed, and another record may need them written again.
+        log().warning("conversation.damaged", conversation=name, cause=repr(error.__cause__), moved_to=str(aside))
+        logs.note(self.engine.catalog.root, "failure", cause=f"A stored conversation was set aside as {aside}: {error}")
 
-    async def _set_aside(self, name: str, error: Exception) -> str:
-        aside = await asyncio.to_thread(self.archive.set_aside, name)
-        for live in self.live.values():
-            live.parts = None
-        log().warning("conversation.damaged", conversation=name, cause=repr(error), moved_to=str(aside))
-        logs.note(self.hub.catalog.root, "failure", cause=f"A stored conversation was set aside as {aside}: {error}")
-        return "Note: this conversation's stored state was damaged and is set aside, so earlier problems count as old."
-
-    async def _save(self, live: LoadedConversation) -> bool:
-        memory, parts = live.history.memory, BlobWriter(live.parts)
-        if not live.history.is_open:
+    async def _save(self, loaded: LoadedConversation) -> bool:
+        conversation, writer = loaded.conversation, BlobWriter(loaded.last_writer)
+        if not conversation.is_open:
             return True
-        record = json.dumps(stored.encode(memory, self.hub.snapshot, self.hub.environments(), parts)).encode()
+        record = json.dumps(conversation.dump(writer)).encode()
         try:
-            if record != live.saved or parts.new:
-                await asyncio.to_thread(self.archive.save, memory.name, record, parts)
+            if record != loaded.last_record or writer.new:
+                await asyncio.to_thread(self.store.save, conversation.name, record, writer)
         except OSError as error:
-            log().warning("conversation.not_saved", conversation=memory.name, cause=str(error))
-            logs.note(self.hub.catalog.root, "failure", cause=f"A conversation could not be stored: {error}")
-            live.parts = None
+            log().warning("conversation.not_saved", conversation=conversation.name, cause=str(error))
+            logs.note(self.engine.catalog.root, "failure", cause=f"A conversation could not be stored: {error}")
+            loaded.last_writer = None
             return False
-        live.parts, live.saved = parts, record
+        loaded.last_writer, loaded.last_record = writer, record
         return True
-
-
-def _inherit(child: ConversationState, parent: ConversationState) -> None:
-    for change in parent.edits:
-        child.edits.record(change)
-        child.builder.edited(change.path)
-        child.awaited.add(change.path)
-    if child.baseline and parent.baseline:
-        for name in ("reports", "swept", "unseen", "asked", "masked"):
-            setattr(child.baseline, name, copy(getattr(parent.baseline, name)))

@@ -6,19 +6,19 @@ from typing import Literal
 from attrs import frozen
 
 from passive_lsp.core.attachment import Draft
-from passive_lsp.core.edits import Edits
 from passive_lsp.daemon.conversations import Conversations
-from passive_lsp.engine.conversation.recorder import log_delivery
-from passive_lsp.engine.conversation.turn import TurnRunner
+from passive_lsp.engine import EngineConversation, log_delivery
 
-_TO_HAND_OVER = 2.0  # seconds kept back from the hook's time
+_TO_HAND_OVER = 2.0  # This many seconds of the hook's time are kept for handing the text over.
 
 
 @frozen(kw_only=True)
 class Hook:
+    """One call of a host's hook, in terms that are the same for every host."""
+
     host: str
     moment: Literal["begin", "open", "prompt", "tools", "scan_only", "stop"]
-    """*begin* is a new history and *open* may be an old one. After *scan_only*, the host would drop any text."""
+    """*begin* starts a new history, and *open* may resume an old one. At *scan_only* the host would drop any text."""
     conversation: str
     parent: str | None = None
     edited: tuple[str, ...] = ()
@@ -32,35 +32,33 @@ async def answer(
     hand_over: Callable[[str], Awaitable[bool]],
     release: Callable[[], None],
 ) -> None:
-    """*release* lets the hook's process go."""
-    async with conversations.use(hook.conversation, hook.parent, anew=hook.moment == "begin") as live:
-        draft = await _draft(hook, live.history, max(seconds_left() - _TO_HAND_OVER, 0.001))
+    """*hand_over* returns whether the host has the text. *release* lets the hook's process exit."""
+    async with conversations.use(hook.conversation, hook.parent, anew=hook.moment == "begin") as loaded:
+        draft = await _draft(hook, loaded.conversation, max(seconds_left() - _TO_HAND_OVER, 0.001))
         if draft and await hand_over(draft.attachment.text):
             log_delivery(draft.deliver())
-        is_worth_waiting = draft is not None or hook.moment != "tools" or not live.saved or hook.forget
-        if not is_worth_waiting:  # a successor would find the same changes again
+        # After a silent turn the hook need not wait for the record: a new daemon would find the same changes again.
+        must_be_stored = draft is not None or hook.moment != "tools" or not loaded.last_record or hook.forget
+        if not must_be_stored:
             release()
-        await conversations.save(live)
-        if is_worth_waiting:
+        await conversations.save(loaded)
+        if must_be_stored:
             release()
 
 
-async def _draft(hook: Hook, history: TurnRunner, seconds: float) -> Draft | None:
-    hub, memory = history.hub, history.memory
+async def _draft(hook: Hook, conversation: EngineConversation, seconds: float) -> Draft | None:
     for path in hook.edited:
-        history.claim(path)
+        conversation.claim(path)
     if hook.forget:
-        history.forget()
+        conversation.forget()
     match hook.moment:
         case "tools":
-            return await history.draft_turn(at_most=seconds)
+            return await conversation.draft_turn(at_most=seconds)
         case "prompt":
-            await hub.scan()
-            hub.disown(memory, memory.recent.changes)  # the agent was not running, so a person made these
-            return await history.draft_turn(at_most=seconds)
+            await conversation.end_interval(by_user=True)  # The agent was not running, so a person made the changes.
+            return await conversation.draft_turn(at_most=seconds)
         case "stop":
-            return await history.draft_stop(min(hub.site.settings.stop_wait, seconds))
+            return await conversation.draft_stop(at_most=seconds)
         case "scan_only":
-            await hub.scan()
-            memory.recent = Edits()
+            await conversation.end_interval(by_user=False)
     return None

@@ -16,10 +16,10 @@ from passive_lsp.daemon import hooks, logs
 from passive_lsp.daemon.address import MAX_REQUEST_BYTES, socket_path
 from passive_lsp.daemon.reloader import EngineReloader
 from passive_lsp.daemon.status import status
-from passive_lsp.engine.engine import Engine
-from passive_lsp.log import log
+from passive_lsp.engine import Engine
+from passive_lsp.log import log, log_internal_error
 
-_LOOK_AROUND = 1.0  # seconds
+_HOUSEKEEPING_PAUSE = 1.0  # seconds
 _REQUEST_SECONDS = 10
 _UNCONFIGURED_IDLE_SECONDS = 10
 
@@ -29,11 +29,13 @@ def serve(root: Path, listener: socket.socket, build: str) -> None:
     try:
         asyncio.run(_Server(root, build).run(listener))
     except Exception as error:
-        log().exception("daemon.crashed")
+        log_internal_error("serving", error)
         logs.note(root, "failure", cause=f"The daemon crashed: {error!r}")
 
 
 class _Peer:
+    """One client's connection, and the deadline of its request."""
+
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
         self._deadline = time.monotonic() + _REQUEST_SECONDS
@@ -49,6 +51,8 @@ class _Peer:
         if not line:
             return None
         request: dict[str, Any] = json.loads(line)
+        if not (isinstance(request, dict) and request.keys() >= {"op", "build", "seconds"}):
+            raise ValueError("A request must be a JSON object with op, build and seconds.")
         self._deadline = time.monotonic() + float(request["seconds"])
         return request
 
@@ -57,7 +61,7 @@ class _Peer:
             self._writer.write(json.dumps(message).encode() + b"\n")
 
     async def hand_over(self, text: str) -> bool:
-        """True only if the client says that the host has the text: it may have been killed meanwhile."""
+        """Returns True only if the client confirms that the host has the text. It may have been killed meanwhile."""
         self.reply({"text": text})
         try:
             return bool(await asyncio.wait_for(self._reader.readline(), min(self.seconds_left(), _REQUEST_SECONDS)))
@@ -66,10 +70,12 @@ class _Peer:
 
 
 class _Server:
+    """Owns the listening socket and the requests in progress."""
+
     def __init__(self, root: Path, build: str) -> None:
         self._root, self._build = root, build
         self._socket = Path(socket_path(str(root)))
-        self._service = EngineReloader(root)
+        self._reloader = EngineReloader(root)
         self._requests: set[asyncio.Task[Any]] = set()
         self._last_use = time.monotonic()
         self._must_end = asyncio.Event()
@@ -78,29 +84,29 @@ class _Server:
     async def run(self, listener: socket.socket) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, self._end, "signal")
-        self._server = await asyncio.start_unix_server(self._attend, sock=listener, limit=MAX_REQUEST_BYTES)
+        self._server = await asyncio.start_unix_server(self._serve_client, sock=listener, limit=MAX_REQUEST_BYTES)
         log().info("daemon.started", root=str(self._root), build=self._build)
         try:
             while not self._must_end.is_set():
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._must_end.wait(), _LOOK_AROUND)
-                await self._look_around()
+                    await asyncio.wait_for(self._must_end.wait(), _HOUSEKEEPING_PAUSE)
+                await self._housekeeping()
         finally:
             self._end("failure")
             for request in self._requests:
-                request.cancel()  # its client asks again, of the successor
+                request.cancel()  # Its client sends the request again, to the next daemon.
             await asyncio.gather(*self._requests, return_exceptions=True)
-            await self._service.close()
+            await self._reloader.close()
 
-    async def _look_around(self) -> None:
-        conversations = self._service.conversations
-        patience = conversations.hub.site.settings.idle_timeout if conversations else _UNCONFIGURED_IDLE_SECONDS
-        if not self._requests and time.monotonic() - self._last_use > patience:
+    async def _housekeeping(self) -> None:
+        conversations = self._reloader.conversations
+        idle_limit = conversations.engine.catalog.settings.idle_timeout if conversations else _UNCONFIGURED_IDLE_SECONDS
+        if not self._requests and time.monotonic() - self._last_use > idle_limit:
             self._end("idle")
         elif not (self._socket.exists() and self._root.is_dir()):
             self._end("its socket or its project is gone")
         elif conversations:
-            await conversations.put_away()
+            await conversations.unload()
 
     def _end(self, cause: str) -> None:
         if not self._must_end.is_set() and self._server:
@@ -109,7 +115,7 @@ class _Server:
             self._server.close()
             self._must_end.set()
 
-    async def _attend(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _serve_client(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         peer, task = _Peer(reader, writer), asyncio.current_task()
         assert task
         self._requests.add(task)
@@ -118,9 +124,12 @@ class _Server:
                 await self._answer(request, peer)
         except asyncio.CancelledError:
             pass
-        except Exception as error:
-            log().exception("request.failed")
+        except (OSError, ValueError) as error:  # The settings, the disk or the request are at fault.
+            log().warning("request.failed", exc_info=error)
             peer.reply({"error": str(error) or repr(error)})
+        except Exception as error:
+            log_internal_error("a request", error)
+            peer.reply({"error": repr(error)})
         finally:
             self._requests.discard(task)
             writer.close()
@@ -129,7 +138,7 @@ class _Server:
         if request["op"] != "status" and request["build"] != self._build:
             self._end("upgraded")
             return
-        async with self._service.use() as conversations:
+        async with self._reloader.use() as conversations:
             match request["op"]:
                 case "status":
                     peer.reply(status(conversations))
@@ -141,20 +150,19 @@ class _Server:
                 case "greet":
                     peer.reply({})
                 case "tool":
-                    peer.reply(await _use_tool(conversations.hub, request["operation"], request["arguments"]))
+                    peer.reply(await _use_tool(conversations.engine, request["operation"], request["arguments"]))
                 case unknown:
                     raise ValueError(f"There is no operation {unknown!r}.")
             self._last_use = time.monotonic()
 
 
-async def _use_tool(hub: Engine, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    from passive_lsp.engine.tool_context import tools_of
+async def _use_tool(engine: Engine, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
     from passive_lsp.tools.answer import ToolError
-    from passive_lsp.tools.toolbox import OPERATIONS
+    from passive_lsp.tools.toolbox import OPERATIONS, Tools
 
     if operation not in OPERATIONS:
         raise ValueError(f"There is no tool {operation!r}.")
     try:
-        return asdict(await getattr(tools_of(hub), operation)(**arguments), recurse=False)
+        return asdict(await getattr(Tools(engine), operation)(**arguments), recurse=False)
     except ToolError as error:
         return {"error": str(error)}

@@ -6,47 +6,40 @@ from typing import Any
 import psutil
 
 from passive_lsp.daemon.conversations import Conversations
-from passive_lsp.engine.checking.checker import Checker
+from passive_lsp.engine import ServerStatus
 from passive_lsp.system.processes import server_pid, usage
 
 
 def status(conversations: Conversations) -> dict[str, Any]:
-    hub = conversations.hub
+    engine = conversations.engine
     return {
         "running": True,
-        "root": str(hub.catalog.root),
+        "root": str(engine.catalog.root),
         "pid": os.getpid(),
         "memory_mb": round(psutil.Process().memory_info().rss / 2**20),
-        "inotify": hub.site.tree.stats.is_watching,
-        "servers": [_server(checker) for checker in hub.checkers.values()],
+        "inotify": engine.is_watching,
+        "servers": list(map(_server, engine.server_statuses())),
         "conversations": [
             {
                 "name": name,
-                "edited_files": len(live.history.memory.edits.changes),
-                "standing": len(live.history.memory.builder.standing()),
-                "last_used": live.last_used,
+                "edited_files": len(loaded.conversation.edited_paths),
+                "standing": len(loaded.conversation.standing()),
+                "last_used": loaded.last_used,
             }
-            for name, live in conversations.live.items()
+            for name, loaded in conversations.loaded.items()
         ],
-        "stored_conversations": conversations.archive.count(),
+        "stored_conversations": conversations.store.count(),
     }
 
 
-def _server(checker: Checker) -> dict[str, Any]:
-    supervisor, client = checker.supervisor, checker.supervisor.client
-    reaper = client.session.connection.pid if client else None
-    if supervisor.failure:
-        state = "failed"
-    elif supervisor.is_ready:
-        state = "ready" if checker.is_idle else "checking"
-    else:
-        state = "stopped" if checker.is_idle else "starting"
+def _server(server: ServerStatus) -> dict[str, Any]:
+    reaper = server.source.pid if server.source else None
     return {
-        "name": checker.resolved.server.name,
-        "root": str(checker.resolved.root),
-        "state": state,
-        "failure": supervisor.failure or None,
-        "version": client.session.version if client else None,
+        "name": server.resolved.server.name,
+        "root": str(server.resolved.root),
+        "state": server.activity,
+        "failure": server.failure,
+        "version": server.source.version if server.source else None,
         "pid": reaper and server_pid(reaper),
         "memory_mb": reaper and round(usage(reaper).memory_mb),
     }

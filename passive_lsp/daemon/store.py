@@ -12,18 +12,22 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
+from passive_lsp.engine import DamagedRecord
 from passive_lsp.system.state_dir import state_folder, write_private
 
 KEPT_DAYS = 30
 KEPT_CONVERSATIONS = 500
-_PARTS_BETWEEN_SWEEPS = 500
+_PARTS_BETWEEN_CLEANUPS = 500
 _PART_NAME = re.compile(r"[0-9a-f]{32}\.(?:txt|json)")
 
 _T = TypeVar("_T")
 
 
 class BlobWriter:
-    """Names values by their content for one record. It remembers the last record's, since few are new."""
+    """Names one record's large values by their hashes, and owns the bytes of those that may not be on disk yet.
+
+    It reuses the names from the *previous* record's writer, since few values are new.
+    """
 
     def __init__(self, previous: "BlobWriter | None" = None) -> None:
         self._earlier = previous._names if previous else {}
@@ -39,33 +43,36 @@ class BlobWriter:
     def _name(self, value: object, suffix: str, content: Callable[[], bytes]) -> str:
         if (known := self._names.get(id(value)) or self._earlier.get(id(value))) is None:
             data = content()
-            known = value, f"{_digest(data)}.{suffix}"  # holding the value keeps its id from being reused
+            known = value, f"{_digest(data)}.{suffix}"  # Holding the value keeps its id from being reused.
             self.new[known[1]] = data
         self._names[id(value)] = known
         return known[1]
 
 
 class ConversationStore:
-    """Its methods block, and must not overlap."""
+    """Owns one workspace's records and their parts on disk. Its methods block, and calls must not overlap."""
 
     def __init__(self, root: Path) -> None:
         self._records = state_folder(root) / "conversations"
         self._parts = state_folder(root) / "parts"
         self._written = 0
 
-    def save(self, name: str, record: bytes, parts: BlobWriter) -> None:
-        for part, data in parts.new.items():
+    def save(self, name: str, record: bytes, writer: BlobWriter) -> None:
+        for part, data in writer.new.items():
             if not (self._parts / part).exists():
                 write_private(self._parts / part, data)
                 self._written += 1
-        parts.new.clear()
+        writer.new.clear()
         write_private(self._file(name), record)
-        if self._written > _PARTS_BETWEEN_SWEEPS:
+        if self._written > _PARTS_BETWEEN_CLEANUPS:
             self.tidy()
 
     def load(self, name: str) -> Any:
-        """None if there is no such conversation."""
-        return json.loads(self._file(name).read_bytes()) if self._file(name).exists() else None
+        """Returns None if there is no such conversation. Raises `DamagedRecord`."""
+        try:
+            return json.loads(self._file(name).read_bytes()) if self._file(name).exists() else None
+        except (OSError, ValueError, RecursionError) as error:
+            raise DamagedRecord(str(error)) from error
 
     def text(self, name: str | None) -> str | None:
         return None if name is None else self._read(name).decode()

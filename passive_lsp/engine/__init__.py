@@ -1,1 +1,13 @@
-"""Joins disk, servers and core. Invariant: state changes on one event loop, and no server fault escapes."""
+"""Joins the disk, the servers and the core. The layers above it use only the names exported here.
+
+Invariant: neither a server's fault nor a bug of ours raises out of a turn.
+"""
+
+from passive_lsp.engine.checking.checker import Checker
+from passive_lsp.engine.checking.status import ServerStatus
+from passive_lsp.engine.conversation.conversation import EngineConversation
+from passive_lsp.engine.conversation.format import DamagedRecord
+from passive_lsp.engine.conversation.recorder import log_delivery
+from passive_lsp.engine.engine import Engine
+
+__all__ = ["Checker", "DamagedRecord", "Engine", "EngineConversation", "ServerStatus", "log_delivery"]

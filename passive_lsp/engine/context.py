@@ -1,7 +1,8 @@
 """What the checkers of one workspace share."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections import ChainMap
+from collections.abc import Collection, Sequence
 
 from attrs import field, frozen
 
@@ -12,18 +13,36 @@ from passive_lsp.engine.limiter import ServerLimiter
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.journal.journal import Journal
+from passive_lsp.source import SourceFactory
 
 
-@frozen
+@frozen(kw_only=True)
 class EngineContext:
+    """References to the shared services. It owns none of their state, and holds no way to call the engine."""
+
     settings: Settings
     router: Router
-    tree: Scanner
-    pool: ServerLimiter
+    scanner: Scanner
+    limiter: ServerLimiter
     journal: Journal
-    scan: Callable[[], Awaitable[None]]
-    """Scan the disk and hand out what changed."""
+    make_source: SourceFactory
+    conversations: Sequence[ConversationState]
+    """The open conversations. The engine owns the list."""
     registry: Registry = field(factory=Registry)
-    memories: list[ConversationState] = field(factory=list)
     progress: asyncio.Event = field(factory=asyncio.Event)
-    """Set whenever a checker has finished a step."""
+    """Set whenever a checker has finished a job. Turns wait on it."""
+    scan_requests: asyncio.Queue[asyncio.Future[None]] = field(factory=asyncio.Queue)
+    """The engine resolves each future here after a scan. So no checker has to call the engine."""
+
+    async def next_scan(self) -> None:
+        """Wait until a scan has started after this call, and the checkers have been told all that it found."""
+        self.scan_requests.put_nowait(done := asyncio.get_running_loop().create_future())
+        await done
+
+    def edited_paths(self) -> Collection[str]:
+        """The files that any open conversation has changed."""
+        return ChainMap(*(state.edits.changes for state in self.conversations))
+
+    def followed_paths(self, server: str) -> set[str]:
+        """The files in which *server* has found problems that are new to some conversation."""
+        return {path for state in self.conversations for path in state.tracker.followed(server)}

@@ -1,39 +1,55 @@
 """Keeps the number of running servers within `max_servers`."""
 
 import asyncio
-from typing import Protocol
+import time
+
+from attrs import define
 
 
-class Stoppable(Protocol):
-    idle_since: float | None
-    should_rest: bool
+@define(eq=False)
+class Slot:
+    """One server's place among the running ones. Only `ServerLimiter` writes its fields."""
 
-    def ask_to_rest(self) -> None: ...
+    wake: asyncio.Event
+    """Wakes the server's checker."""
+    idle_since: float | None = None
+    is_reclaimed: bool = False
+    """The checker should stop the server as soon as it has no work."""
 
 
 class ServerLimiter:
+    """Owns the slots of one workspace's servers."""
+
     def __init__(self, size: int) -> None:
         self._size = size
-        self._tenants: set[Stoppable] = set()
-        self.changed = asyncio.Event()
-        """To be set when a tenant falls idle."""
-        self.waiting: set[Stoppable] = set()
+        self._taken: set[Slot] = set()
+        self._waiting: set[Slot] = set()
+        self._changed = asyncio.Event()
 
-    async def admit(self, tenant: Stoppable) -> None:
-        """Returns when there is room. The server that has been idle longest makes way; a busy one never does."""
-        self.waiting.add(tenant)
+    async def acquire(self, slot: Slot) -> None:
+        """Wait until there is room. The server that has been idle longest is stopped for it; a busy one never is."""
+        self._waiting.add(slot)
         try:
-            while len(self._tenants) >= self._size:
-                idle = [other for other in self._tenants if other.idle_since and not other.should_rest]
-                leaving = sum(other.should_rest for other in self._tenants)
-                if idle and leaving < len(self.waiting):
-                    min(idle, key=lambda other: other.idle_since or 0).ask_to_rest()
-                self.changed.clear()
-                await self.changed.wait()
+            while len(self._taken) >= self._size:
+                idle = [other for other in self._taken if other.idle_since and not other.is_reclaimed]
+                if idle and sum(other.is_reclaimed for other in self._taken) < len(self._waiting):
+                    self.reclaim(min(idle, key=lambda other: other.idle_since or 0))
+                self._changed.clear()
+                await self._changed.wait()
         finally:
-            self.waiting.discard(tenant)
-        self._tenants.add(tenant)
+            self._waiting.discard(slot)
+        self._taken.add(slot)
 
-    def release(self, tenant: Stoppable) -> None:
-        self._tenants.discard(tenant)
-        self.changed.set()
+    def note_idle(self, slot: Slot, is_idle: bool) -> None:
+        if is_idle and slot.idle_since is None:
+            self._changed.set()
+        slot.idle_since = (slot.idle_since or time.monotonic()) if is_idle else None
+
+    def reclaim(self, slot: Slot) -> None:
+        slot.is_reclaimed = True
+        slot.wake.set()
+
+    def release(self, slot: Slot) -> None:
+        slot.is_reclaimed = False
+        self._taken.discard(slot)
+        self._changed.set()

@@ -1,74 +1,143 @@
-"""One conversation's state, as the checkers see it."""
+"""One conversation's state."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 
 from attrs import define, field
 
-from passive_lsp.core.attachment import AttachmentBuilder
 from passive_lsp.core.baseline import Baseline
+from passive_lsp.core.drafter import AttachmentDrafter
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.tracker import ProblemTracker
-from passive_lsp.files.scanner import ScanResult
+from passive_lsp.engine.missing_result import Cause, MissingResult
+from passive_lsp.files.scan_result import ScanResult
+
+_MOST_UNDONE = 100  # files
 
 
 @define(eq=False)
 class ConversationState:
-    builder: AttachmentBuilder
+    """Owns what one conversation has edited, and which results it is waiting for. Only its methods write it."""
+
+    drafter: AttachmentDrafter
     edits: Edits
     name: str = ""
     parent: str | None = None
-    """The name of the conversation that delegated to this one, and answers for its edits."""
+    """The name of the conversation that delegated to this one, and is responsible for its edits."""
     recent: Edits = field(factory=Edits)
     """The changes since its last turn, which may yet prove to be somebody else's."""
-    claims: set[str] = field(factory=set)
-    """Paths that it says it has just edited."""
     awaited: set[str] = field(factory=set)
-    """Edited files whose check has not been seen to end."""
+    """The edited files whose check has not been seen to end."""
     unreadable: dict[str, str] = field(factory=dict)
+    """The edited files that are not source text, each with the cause."""
     failures_told: set[tuple[str, str]] = field(factory=set)
-    """Each a path and a reason. The path is empty where the reason is a server's, whatever the file."""
+    """The `identity` of each `MissingResult` that the model has heard of."""
     has_new_edit: bool = False
+    """Whether the next turn should wait for the checkers."""
+    adopted: dict[str, Change] = field(factory=dict)
+    """Other people's changes, for which the baseline has not been renewed yet."""
+    _claims: set[str] = field(factory=set, init=False)
 
     @property
     def tracker(self) -> ProblemTracker:
-        return self.builder.tracker
+        return self.drafter.tracker
 
     @property
     def baseline(self) -> Baseline | None:
-        return self.builder.tracker.baseline
+        return self.drafter.tracker.baseline
 
-    def take(self, scan: ScanResult) -> list[Change]:
-        """Record a scan. Returns the changes in it that git brought."""
+    def claim(self, path: str) -> None:
+        """The conversation says that it has just edited this file. The next scan takes the claim."""
+        self._claims.add(path)
+
+    @property
+    def claims(self) -> frozenset[str]:
+        return frozenset(self._claims)
+
+    def note_claims_scanned(self, paths: Iterable[str]) -> None:
+        self._claims.difference_update(paths)
+
+    def record(self, scan: ScanResult) -> None:
+        """Count a scan's changes as this conversation's edits, except those that git brought."""
         for change in scan.changes.values():
             self.edits.record(change)
-        brought: dict[str, Change] = {}
-        for move in scan.moves:
-            if move.is_commit:
-                self.edits.note_commit(move.change)
+        self.has_new_edit |= bool(scan.changes)
+        brought = set()
+        for head_change in scan.head_changes:
+            if head_change.is_commit:
+                self.edits.note_commit(head_change.change)
             else:
-                brought[move.change.path] = change = scan.changes[move.change.path]
-                self.edits.adopt(move.change, change.after)
+                brought.add(path := head_change.change.path)
+                self.adopted[path] = scan.changes[path]
+                self.edits.adopt(head_change.change, scan.changes[path].after)
         for path in scan.changes.keys() | scan.unreadable.keys():
             self.unreadable.pop(path, None)
-            if path not in brought or path in self.edits:
-                self.builder.edited(path)
+            if is_own := path not in brought or path in self.edits:
+                self.drafter.note_edit(path)
                 self.awaited.add(path)
-            if path in scan.changes and (path not in brought or path in self.edits or path in self.recent):
-                self.recent.record(scan.changes[path])
+            if path in scan.changes:
+                change = scan.changes[path]
+                if is_own or path in self.recent:
+                    self.recent.record(change)
+                if self.baseline and is_own and change.after is None and path not in self.edits:
+                    self.baseline.forget_file(path)
         self.unreadable |= scan.unreadable
-        self.has_new_edit |= bool(scan.changes)
-        return list(brought.values())
 
-    def disown(self, paths: Collection[str]) -> list[Change]:
-        """Count the recent changes of these files as somebody else's, and return them."""
-        foreign = [self.recent.changes.pop(path) for path in list(paths) if path in self.recent]
-        for change in foreign:
+    def record_as_unknown(self, scan: ScanResult) -> None:
+        """If `record` has failed, nothing is known of these files' past, and their problems hold no stop."""
+        for change in scan.changes.values():
+            self.edits.pop(change.path)
+            self.edits.record(Change(change.path, "", change.after, known=False))
+        self.expect_results(scan.changes)
+
+    def disown(self, paths: Iterable[str]) -> None:
+        """Count the recent changes to these files as somebody else's."""
+        for change in filter(None, map(self.recent.pop, list(paths))):
+            self.adopted[change.path] = change
             self.edits.adopt(change, change.after)
             if change.path not in self.edits:
                 self.awaited.discard(change.path)
-        return foreign
 
-    def renew_baseline(self, servers: Collection[str], adopted: Collection[str] = ()) -> None:
+    def end_interval(self) -> None:
+        """The recent changes are now the conversation's own for good."""
+        self.recent = Edits()
+
+    def renew_baseline(self, servers: Collection[str]) -> None:
+        """Learn these servers' baselines again, except for the files that only this conversation has changed."""
         if self.baseline and servers:
-            self.baseline.renew(servers, keep=self.edits.changes.keys() - adopted)
-            self.tracker.reconsider()
+            self.baseline.renew(servers, keep=self.edits.changes.keys() - self.adopted.keys())
+            self.tracker.note_baseline_change()
+
+    def finish_adopting(self, servers: Collection[str]) -> None:
+        """*servers* are those whose results the adopted changes can affect."""
+        self.renew_baseline(servers)
+        self.adopted = {}
+
+    def expect_results(self, paths: Iterable[str] = ()) -> None:
+        """A check has begun that no edit started, so the next turn should wait all the same."""
+        self.has_new_edit = True
+        self.awaited.update(paths)
+
+    def finish_waiting(self, still_failing: Collection[str]) -> None:
+        """A file that has been checked since it failed is forgotten, so that its next failure is told."""
+        self.has_new_edit = False
+        self.failures_told = {told for told in self.failures_told if not told[0] or told[0] in still_failing}
+        if len(self.drafter.edited_in_turn) > len(self.edits.changes) + _MOST_UNDONE:
+            self.drafter.forget_edits(keep=self.edits.changes)
+
+    def untold(self, missing: Sequence[MissingResult]) -> list[MissingResult]:
+        just_edited = self.drafter.just_edited() if missing else ()
+        again = {item for item in missing if item.cause is Cause.SERVER_UNHEALTHY and item.path in just_edited}
+        return [item for item in missing if item.identity not in self.failures_told or item in again]
+
+    def note_told(self, missing: Sequence[MissingResult]) -> None:
+        # After "Still checking", silence would read as clean, so a failure of that file must be told again.
+        pending = {item.path for item in missing if item.cause is Cause.PENDING}
+        self.failures_told = {told for told in self.failures_told if told[0] not in pending}
+        self.failures_told.update(item.identity for item in missing if item.cause is not Cause.PENDING)
+
+    def note_silent_turn(self) -> None:
+        self.awaited.clear()
+
+    def forget(self) -> None:
+        self.failures_told.clear()
+        self.drafter.forget()

@@ -24,7 +24,7 @@ class Listing:
     def __init__(self, root: Path, exclude: Sequence[str]) -> None:
         self._root = root
         self._excluded = GitIgnoreSpec.from_lines(exclude)
-        self.is_excluded = lru_cache(maxsize=None)(self._excluded.match_file) if exclude else lambda _: False
+        self.is_excluded = lru_cache(maxsize=2**17)(self._excluded.match_file) if exclude else lambda _: False
         self._submodules: dict[str, tuple[Stamp | None, list[str]]] = {}
         self.environments: tuple[str, ...] = ()
         self.repository = Repository.at(root)

@@ -1,48 +1,34 @@
 """The text that each file had at the last scan: from git where git holds it, else from a copy."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from passive_lsp.files.content import decode_or_none, text_or_none
-from passive_lsp.files.git import GitError, Repository
+from passive_lsp.files.content import text_or_none
+from passive_lsp.files.snapshot import Blob, Snapshot
 
 MAX_COPIED_CHARACTERS = 256 * 1024 * 1024
 
 
-Blob = tuple[str, str, int]
-"""Content that git holds: the repository's prefix, the object's id, and the size that the file had on disk."""
-
-
 class PreviousTexts:
-    def __init__(self, root: Path, held: dict[str, str | Blob] | None = None) -> None:
-        self._root = root
-        self._room = MAX_COPIED_CHARACTERS
-        self.held = held or {}
+    """Owns the snapshot of the last scan. Files in *to_copy* are read now, until the limit is reached."""
 
-    def copy(self, path: str) -> None:
-        """Past the limit a file's earlier text is simply not known."""
-        if self._room > 0 and (text := text_or_none(self._root / path)) is not None:
-            self._room -= len(text)
-            self.held[path] = text
+    def __init__(self, root: Path, blobs: Mapping[str, Blob], to_copy: Iterable[str], git_steps: int) -> None:
+        held: dict[str, str | Blob] = dict(blobs)
+        room = MAX_COPIED_CHARACTERS
+        for path in to_copy:
+            if room > 0 and (text := text_or_none(root / path)) is not None:
+                room -= len(text)
+                held[path] = text
+        self.snapshot = Snapshot(held, git_steps=git_steps)
+        # These files entered or left the scan without changing. In a snapshot they would look created or deleted.
+        self._relisted: dict[str, str | None] = {}
 
-    def texts(self, paths: Collection[str]) -> dict[str, str]:
-        """Those of *paths* whose text is known."""
-        held = {path: self.held[path] for path in paths if path in self.held}
-        texts = {path: content for path, content in held.items() if isinstance(content, str)}
-        blobs = [(path, *content) for path, content in held.items() if not isinstance(content, str)]
-        for prefix in {prefix for _, prefix, _, _ in blobs}:
-            own = [(path, name, size) for path, home, name, size in blobs if home == prefix]
-            with suppress(GitError):
-                contents = Repository(self._root / prefix).read([name for _, name, _ in own])
-                for (path, _, size), content in zip(own, contents, strict=True):
-                    if content is not None and (text := _as_checked_out(content, size)) is not None:
-                        texts[path] = text
-        return texts
+    def get(self, path: str) -> str | Blob | None:
+        return self._relisted[path] if path in self._relisted else self.snapshot.get(path)
 
-
-def _as_checked_out(content: bytes, size: int) -> str | None:
-    """Git may have changed line ends on the way out. After any other filter the text is unknown."""
-    if len(content) != size:
-        content = content.replace(b"\n", b"\r\n")
-    return decode_or_none(content) if len(content) == size else None
+    def record(self, changed: Mapping[str, str | None], relisted: Mapping[str, str | None], git_steps: int) -> None:
+        self._relisted |= relisted
+        for path in self._relisted.keys() & changed.keys():
+            del self._relisted[path]
+        if changed or git_steps != self.snapshot.git_steps:
+            self.snapshot = self.snapshot.with_texts(changed, git_steps)

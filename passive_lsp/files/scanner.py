@@ -1,61 +1,50 @@
 """Finds what changed since the last scan, whoever changed it.
 
-Invariant: stamps only nominate; a file has changed when its text has.
+Invariant: a stamp only says which files to read; a file has changed when its text has.
 """
 
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
 from typing import cast
 
-from attrs import define, field
+from attrs import frozen
 
 from passive_lsp.core.edits import Change
-from passive_lsp.files.content import (
-    CHANGED,
-    MODIFIED,
-    SIZE,
-    Stamp,
-    Unreadable,
-    read_source,
-    stamp_of,
-    text_or_none,
-)
+from passive_lsp.files.content import CHANGED, MODIFIED, SIZE, Stamp, Unreadable, read_source, stamp_of, text_or_none
 from passive_lsp.files.git import GitError
 from passive_lsp.files.listing import Listing
+from passive_lsp.files.pins import Pins
 from passive_lsp.files.previous_text import PreviousTexts
-from passive_lsp.files.reflog import HeadChange, ReflogTracker
+from passive_lsp.files.reflog import ReflogTracker
+from passive_lsp.files.scan_result import FileEvent, ScanResult
+from passive_lsp.files.snapshot import Blob, Snapshot, changes_between, read_texts
 from passive_lsp.files.stat_tracker import StatTracker
 
 _SECOND = 10**9
 _COARSEST_TICK = 2 * _SECOND
 
 
-class FileEvent(IntEnum):
-    """Numbered as LSP numbers them."""
+@frozen
+class PendingScan:
+    """What `Scanner.read_disk` found. It shows in `paths`, `text` and `snapshot` only once it is accepted."""
 
-    CREATED = 1
-    CHANGED = 2
-    DELETED = 3
-
-
-@define
-class ScanResult:
-    events: dict[str, FileEvent] = field(factory=dict)
-    """Every file that changed, whether or not its text is wanted."""
-    folders: dict[str, FileEvent] = field(factory=dict)
-    """The folders that got their first file or lost their last. A server may not look into one until told."""
-    changes: dict[str, Change] = field(factory=dict)
-    unreadable: dict[str, str] = field(factory=dict)
-    moves: list[HeadChange] = field(factory=list)
+    result: ScanResult
+    stamps: Mapping[str, Stamp | None]
+    relisted: Mapping[str, str | None]
+    """The texts of files that entered or left the scan without changing."""
+    read_ahead: Collection[str]
 
 
 class Scanner:
-    """Scans run on a worker thread, one at a time. `paths` and `text` may be used meanwhile."""
+    """Owns the stamps and texts of the last scan.
+
+    Scans must not overlap. `read_disk` may run on a worker thread while another thread uses `paths`, `text` and
+    `snapshot`, since only `accept` changes those.
+    """
 
     def __init__(
         self, root: Path, wants_text: Callable[[str], bool], exclude: Sequence[str] = (), *, watch: bool = True
@@ -63,104 +52,158 @@ class Scanner:
         self.root = root
         self._wants_text = wants_text
         self._listing = Listing(root, exclude)
-        self.stats = StatTracker(root, self._listing, watch=watch)
-        self.earlier = PreviousTexts(root)
-        self._pinned: set[str] = set()  # watched even if ignored
-        self._unsure: set[str] = set()  # to be read whatever their stamp says
-        self._read_ahead: set[str] = set()  # a server was given text that no scan has seen
-        self.moves = ReflogTracker(self._listing.repository, wants_text) if self._listing.repository else None
+        self._stats = StatTracker(root, self._listing, watch=watch)
+        self._pins = Pins()
+        # A server was given text of these files that no scan had seen, so the next scan reports them as changed.
+        self._read_ahead: set[str] = set()
+        self._reflog = ReflogTracker(self._listing.repository, wants_text) if self._listing.repository else None
         started = time.time_ns()
-        with ThreadPoolExecutor(1) as meanwhile:  # a file that changes by then has a racy stamp, and is read again
-            blobs = meanwhile.submit(self._clean_blobs)
-            self._stamps = cast("dict[str, Stamp]", self.stats.take({}).stamps)  # none of nothing can be gone
-        self._take_earlier_texts(blobs.result(), started)
+        # A file that changes while both run has a racy stamp, so the next scan reads it again.
+        with ThreadPoolExecutor(1) as meanwhile:
+            blob_ids = meanwhile.submit(self._clean_blobs)
+            # No file was known before, so no stamp is None and the cast is safe.
+            self._stamps = cast("dict[str, Stamp]", self._stats.take({}).stamps)
+        self._texts = self._first_texts(blob_ids.result())
+        # These files were written so lately that another write could leave their stamps as they are.
+        self._racy = self._first_racy(started)
 
     @property
     def paths(self) -> Collection[str]:
-        """Another object whenever a file has come or gone."""
+        """This is a new object after a file is added or removed, so callers can cache by its identity."""
         return self._stamps
 
+    @property
+    def snapshot(self) -> Snapshot:
+        return self._texts.snapshot
+
+    @property
+    def has_git(self) -> bool:
+        return self._reflog is not None
+
+    @property
+    def is_watching(self) -> bool:
+        return self._stats.is_watching
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether the next scan will almost surely find nothing, and so take no time."""
+        return self._stats.is_quiet
+
     def text(self, path: str) -> str | None:
-        """What the last scan saw, or None if that was no source text."""
-        held = self.earlier.held.get(path)
-        if isinstance(held, str):
+        """The file's source text, or None. It is the last scan's copy, or for a file that git holds, read from disk.
+
+        If the disk has changed since the last scan, the next one reports the file whatever it then holds.
+        """
+        if isinstance(held := self._texts.get(path), str):
             return held
         text = text_or_none(self.root / path)
         if path in self._stamps and stamp_of(self.root / path) != self._stamps.get(path):
             self._read_ahead.add(path)
         return text
 
-    def scan(self, edited: Collection[str] = (), pin: Collection[str] = (), *, thorough: bool = False) -> ScanResult:
-        """From now on cover *edited* and *pin* even if they are ignored; the first were just edited.
+    def read_disk(
+        self, edited: Collection[str] = (), pin: Collection[str] = (), *, thorough: bool = False
+    ) -> PendingScan:
+        """From now on, cover *edited* and *pin* even if they are ignored. The first have just been edited.
 
-        A *thorough* scan looks at each known file, whatever the watch says.
+        A *thorough* scan looks at each known file, whatever the watch says. If this raises, the next scan finds
+        the same changes again.
         """
-        started, before = time.time_ns(), self._stamps
-        newly_pinned = {path for path in (*edited, *pin) if not self._listing.is_excluded(path)} - self._pinned
-        self._pinned |= newly_pinned
-        differing, listed = self.stats.take(
-            before, self._pinned, self._pinned.intersection((*edited, *pin)).union(before if thorough else ())
-        )
-        hidden = {path for path in newly_pinned if differing.get(path) and path not in before and path not in listed}
-        quiet = hidden.difference(edited) | self._only_ignored_differently(differing)
-        for path in quiet:
-            self.earlier.held.pop(path, None)
-            if differing[path] and self._wants_text(path):
-                self.earlier.copy(path)
-        suspects = differing.keys() - quiet
-        read_ahead, self._read_ahead = self._read_ahead, set()
-        wanted = set(filter(self._wants_text, suspects)) | self._unsure | read_ahead
-        now = {path: stamp for path in suspects | wanted if (stamp := differing.get(path, before.get(path)))}
-        scan = ScanResult({path: _event(path in before, path in now) for path in suspects - wanted})
-        earlier = self.earlier.texts(wanted)
-        for path in sorted(wanted):
-            known = path in earlier or (path not in before and path not in hidden)
-            try:
-                text = read_source(self.root / path) if path in now else None
-            except Unreadable as error:
-                scan.unreadable[path] = str(error)
-                text = None
-            self._hold(path, text)
-            if text != earlier.get(path) or not known or path in read_ahead:
-                scan.changes[path] = Change(path, earlier.get(path) if known else "", text, known)
-            if path in scan.changes or path in scan.unreadable:
-                scan.events[path] = _event(path in before, path in now)
-        self._pinned |= {path for path, change in scan.changes.items() if change.after is not None}
-        self._unsure = {p for p in wanted - scan.unreadable.keys() if p in now and _is_racy(now[p], started)}
-        scan.folders = self._take_stamps(differing)
-        if self.moves:
-            scan.moves = self.moves.since_last_scan(scan.changes)
-        return scan
+        newly_pinned = {p for p in (*edited, *pin) if p not in self._pins.paths and not self._listing.is_excluded(p)}
+        self._pins.add(newly_pinned)
+        hinted = newly_pinned.union(self._pins.paths.intersection(edited), self._stamps if thorough else ())
+        try:
+            return self._compare(hinted, newly_pinned, edited, self._read_ahead.copy())
+        except BaseException:
+            self._stats.close()  # The watch's events are used up, so the next scan must look at every file.
+            self._pins.remove(newly_pinned)
+            raise
 
-    def _hold(self, path: str, text: str | None) -> None:
-        if text is None:
-            self.earlier.held.pop(path, None)
-        else:
-            self.earlier.held[path] = text
-
-    def _take_stamps(self, differing: Mapping[str, Stamp | None]) -> dict[str, FileEvent]:
-        """Returns the folders that came and went."""
-        stamps, gains = self._stamps, Counter[str]()
-        if came_or_went := [path for path, stamp in differing.items() if (stamp is None) == (path in stamps)]:
-            stamps = stamps.copy()  # the event loop may be going through the paths
-            gains = _files_below(path for path in came_or_went if differing[path])
-            gains.subtract(_files_below(path for path in came_or_went if not differing[path]))
-        folders = {}
-        for folder in sorted(gains):
-            had = self._files_below[folder]
-            self._files_below[folder] = has = had + gains[folder]
-            if bool(had) != bool(has):
-                folders[folder] = _event(bool(had), bool(has))
-        for path, stamp in differing.items():
+    def accept(self, scan: PendingScan) -> ScanResult:
+        stamps = self._stamps
+        if any((stamp is None) == (path in stamps) for path, stamp in scan.stamps.items()):
+            stamps = stamps.copy()
+        for path, stamp in scan.stamps.items():
             if stamp:
                 stamps[path] = stamp
             else:
                 del stamps[path]
         self._stamps = stamps
-        return folders
+        self._read_ahead.difference_update(scan.read_ahead)
+        changed = {path: change.after for path, change in scan.result.changes.items()}
+        self._texts.record(changed, scan.relisted, self._git_steps())
+        return scan.result
+
+    def changes_since(self, earlier: Snapshot) -> ScanResult:
+        """All that happened between an earlier snapshot and the last scan. This blocks, and must not overlap a scan."""
+        changes = changes_between(self.root, earlier, self.snapshot)
+        head_changes = self._reflog.since_step(earlier.git_steps, changes) if self._reflog else []
+        return ScanResult(changes=changes, head_changes=head_changes)
+
+    def close(self) -> None:
+        self._stats.close()
+
+    def _compare(
+        self, hinted: set[str], newly_pinned: set[str], edited: Collection[str], read_ahead: set[str]
+    ) -> PendingScan:
+        started, before = time.time_ns(), self._stamps
+        stamps, listed, unlisted = self._stats.take(before, self._pins.paths, hinted)
+        # A save that deletes the file first can make it look missing for a moment.
+        missing = (path for path, stamp in stamps.items() if stamp is None and path not in unlisted)
+        stamps |= {path: now for path in missing if (now := stamp_of(self.root / path))}
+        # These ignored files may have been there all along, so their earlier text is not known.
+        revealed = {path for path in newly_pinned if stamps.get(path) and path not in before and path not in listed}
+        # These files are covered, or no longer covered, although nobody has changed them.
+        relisted = {
+            path: text_or_none(self.root / path) if stamps[path] and self._wants_text(path) else None
+            for path in revealed.difference(edited) | self._only_ignored_differently(stamps)
+        }
+        restamped = stamps.keys() - relisted.keys()
+        to_read = (set(filter(self._wants_text, restamped)) | self._racy | read_ahead) - relisted.keys()
+        existing = {path: stamp for path in restamped | to_read if (stamp := stamps.get(path, before.get(path)))}
+        changes, unreadable = self._read_changes(to_read, existing, revealed, read_ahead)
+        events = {
+            path: FileEvent.between(path in before, path in existing)
+            for path in (*(restamped - to_read), *changes, *unreadable)
+        }
+        head_changes = self._reflog.since_last_scan(changes) if self._reflog else []
+        self._racy = {p for p in to_read - unreadable.keys() if p in existing and _is_racy(existing[p], started)}
+        self._pins.add(path for path, change in changes.items() if change.after is not None)
+        self._pins.note_absent(p for p in (*newly_pinned, *stamps) if not stamps.get(p, before.get(p)))
+        result = ScanResult(events, self._folder_events(stamps), changes, unreadable, head_changes)
+        return PendingScan(result, stamps, relisted, read_ahead)
+
+    def _read_changes(
+        self, paths: set[str], existing: Container[str], revealed: Container[str], read_ahead: Container[str]
+    ) -> tuple[dict[str, Change], dict[str, str]]:
+        """Compare the texts of *paths* with those of the last scan. Also returns why some could not be read."""
+        earlier = read_texts(self.root, {path: self._texts.get(path) for path in paths})
+        changes, unreadable = {}, {}
+        for path in sorted(paths):
+            known = path in earlier or (path not in self._stamps and path not in revealed)
+            try:
+                text = read_source(self.root / path) if path in existing else None
+            except Unreadable as error:
+                unreadable[path], text = str(error), None
+            if text != earlier.get(path) or not known or path in read_ahead:
+                changes[path] = Change(path, earlier.get(path) if known else "", text, known)
+        return changes, unreadable
+
+    def _folder_events(self, differing: Mapping[str, Stamp | None]) -> dict[str, FileEvent]:
+        came_or_went = [path for path, stamp in differing.items() if (stamp is None) == (path in self._stamps)]
+        gains = _files_below(path for path in came_or_went if differing[path])
+        gains.subtract(_files_below(path for path in came_or_went if not differing[path]))
+        events = {}
+        for folder in sorted(gains):
+            had = self._file_counts.pop(folder, 0)
+            if has := had + gains[folder]:
+                self._file_counts[folder] = has
+            if bool(had) != bool(has):
+                events[folder] = FileEvent.between(bool(had), bool(has))
+        return events
 
     @cached_property
-    def _files_below(self) -> Counter[str]:
+    def _file_counts(self) -> Counter[str]:
         return _files_below(self._stamps)
 
     def _only_ignored_differently(self, differing: Mapping[str, Stamp | None]) -> set[str]:
@@ -169,9 +212,12 @@ class Scanner:
         if not any(path.endswith(".gitignore") for path in differing):
             return left
         last_seen = max((stamp[CHANGED] for stamp in self._stamps.values()), default=0)
-        known = set(self._stamps.values())  # renaming a folder leaves the stamps of its files as they were
+        known = set(self._stamps.values())  # Renaming a folder leaves the stamps of its files as they were.
         joined = {path: s for path, s in differing.items() if s and path not in self._stamps and s not in known}
         return left | {path for path, stamp in joined.items() if stamp[CHANGED] <= last_seen}
+
+    def _git_steps(self) -> int:
+        return self._reflog.steps_seen if self._reflog else 0
 
     def _clean_blobs(self) -> dict[str, dict[str, str]]:
         try:
@@ -179,26 +225,25 @@ class Scanner:
         except GitError:
             return {}
 
-    def _take_earlier_texts(self, blobs: Mapping[str, Mapping[str, str]], started: int) -> None:
-        stamps, held, wants_text = self._stamps, self.earlier.held, self._wants_text
-        for prefix, ids in blobs.items():
-            for name, blob in ids.items():
-                if (stamp := stamps.get(path := prefix + name)) and wants_text(path):
-                    held[path] = prefix, blob, stamp[SIZE]
+    def _first_texts(self, blob_ids: Mapping[str, Mapping[str, str]]) -> PreviousTexts:
+        stamps, wants_text = self._stamps, self._wants_text
+        blobs: dict[str, Blob] = {
+            path: (prefix, blob, stamp[SIZE])
+            for prefix, ids in blob_ids.items()
+            for name, blob in ids.items()
+            if (stamp := stamps.get(path := prefix + name)) and wants_text(path)
+        }
+        to_copy = (path for path in stamps if path not in blobs and wants_text(path))
+        return PreviousTexts(self.root, blobs, to_copy, self._git_steps())
+
+    def _first_racy(self, started: int) -> set[str]:
         lately = started - _COARSEST_TICK
-        for path, stamp in stamps.items():
-            if path not in held and wants_text(path):
-                self.earlier.copy(path)
-            if (stamp[CHANGED] > lately or stamp[MODIFIED] > lately) and path in held and _is_racy(stamp, started):
-                self._unsure.add(path)
-
-
-def _event(existed: bool, exists: bool) -> FileEvent:
-    return FileEvent.DELETED if not exists else FileEvent.CHANGED if existed else FileEvent.CREATED
+        recent = (path for path, stamp in self._stamps.items() if stamp[CHANGED] > lately or stamp[MODIFIED] > lately)
+        return {path for path in recent if self._texts.get(path) is not None and _is_racy(self._stamps[path], started)}
 
 
 def _files_below(paths: Iterable[str]) -> Counter[str]:
-    """For each folder, at any depth."""
+    """How many of these files each folder holds, at any depth."""
     below = Counter[str]()
     for folder, files in Counter(path.rpartition("/")[0] for path in paths).items():
         while folder:

@@ -16,22 +16,34 @@ from passive_lsp.files.listing import Listing
 from passive_lsp.files.watch import Watch
 from passive_lsp.log import log
 
+_MOST_IGNORED = 1000  # files
+
 
 class StatChanges(NamedTuple):
+    """What one comparison found."""
+
     stamps: dict[str, Stamp | None]
-    """Of the files that differ. None for one that is gone, or no longer listed."""
+    """The new stamp of each file that differs. It is None for a file that is gone, or no longer listed."""
     listed: Container[str]
-    """Of the files that are new, at least those that are not ignored."""
+    """Holds every new file that is not ignored, and may hold older ones."""
+    unlisted: Container[str] = ()
+    """The known files that the listing no longer holds."""
 
 
 class StatTracker:
+    """Owns the watch, and the lists of files whose changes the watch cannot report."""
+
     def __init__(self, root: Path, listing: Listing, *, watch: bool) -> None:
         self._root, self._prefix, self._listing = root, f"{root}{os.sep}", listing
         self._may_watch = watch
         self._watch: Watch | None = None
         self._indexes: dict[Path, Stamp | None] = {}
-        self._linked: set[str] = set()  # a write through another name is announced only under that name
-        self._ignored: set[str] = set()  # so that a log which grows all day costs no question to git
+        # A write through one hard link is not reported under the file's other names.
+        self._linked: set[str] = set()
+        # These pinned files are in folders that have no watch.
+        self._unwatched: set[str] = set()
+        # Ignored files are remembered, so that a log which grows all day does not start git at every scan.
+        self._ignored: set[str] = set()
 
     @property
     def is_watching(self) -> bool:
@@ -39,7 +51,7 @@ class StatTracker:
 
     @property
     def is_quiet(self) -> bool:
-        """Whether the next count will almost surely find nothing, and so take no time."""
+        """Whether the next comparison will almost surely find nothing, and so take no time."""
         return self._watch is not None and self._watch.is_quiet and not self._linked and not self._has_new_index()
 
     def take(
@@ -47,15 +59,16 @@ class StatTracker:
     ) -> StatChanges:
         """Compare the listed and the *pinned* files with what is *known*. *hinted* files are looked at for sure."""
         try:
-            if self._watch and (count := self._take_touched(self._watch, known, pinned, hinted)):
-                return count
+            if self._watch and (changes := self._take_touched(self._watch, known, pinned, hinted)):
+                return changes
             return self._take_all(known, pinned, watch=self._may_watch)
         except (OSError, GitError) as error:
             log().info("watch.unavailable", cause=str(error))
-            self._may_watch = isinstance(error, GitError | FileNotFoundError)  # these may pass
+            self._may_watch = isinstance(error, GitError | FileNotFoundError)  # These may be temporary.
             return self._take_all(known, pinned, watch=False)
 
     def close(self) -> None:
+        """End the watch. A later `take` looks at every file, and starts a new watch."""
         if self._watch:
             self._watch.close()
         self._watch = None
@@ -65,37 +78,45 @@ class StatTracker:
         if watch:
             self._watch = Watch(self._root, self._listing)
         listed = self._list()
+        self._unwatched = {path for path in pinned if self._watch and not self._watch.covers(path)}
         stamps = self._differing(chain(listed, pinned), known)
-        stamps |= dict.fromkeys(path for path in known if not (path in listed or path in pinned))
+        unlisted = {path for path in known if not (path in listed or path in pinned)}
+        stamps |= dict.fromkeys(unlisted)
         self._linked = {path for path in self._linked if path not in stamps} | _hard_linked(stamps)
-        return StatChanges(stamps, listed)
+        return StatChanges(stamps, listed, unlisted)
 
     def _take_touched(
         self, watch: Watch, known: Mapping[str, Stamp], pinned: Set[str], hinted: Collection[str]
     ) -> StatChanges | None:
         if (touched := watch.touched()) is None:
             return None
-        suspects = {*touched.files, *hinted, *self._linked, *(path for path in pinned if not watch.covers(path))}
+        to_recheck = pinned if touched.folders else chain(self._unwatched, hinted)
+        self._unwatched = {path for path in to_recheck if path in pinned and not watch.covers(path)}
+        suspects = {*touched.files, *hinted, *self._linked, *self._unwatched}
+        if len(self._ignored) > _MOST_IGNORED:
+            self._ignored.clear()
         if folders := tuple(touched.folders):
             self._ignored.clear()
             suspects.update(path for path in (*known, *pinned) if path.startswith(folders))
         stamps = self._differing(suspects, known)
         new = {path for path in stamps if path not in known}
-        if self._has_new_index():  # git may track other files now
+        if self._has_new_index():  # Git may track other files now.
             listed = set(self._list())
-            stamps |= self._differing(listed - known.keys(), known) | dict.fromkeys(known.keys() - listed - pinned)
+            unlisted = known.keys() - listed - pinned
+            stamps |= self._differing(listed - known.keys(), known) | dict.fromkeys(unlisted)
         else:
-            listed = self._listing.among(new - self._ignored)
+            listed, unlisted = self._listing.among(new - self._ignored), set()
         for path in new - listed - pinned:
-            if stamps.pop(path) == stamp_of(self._prefix + path):  # else it may only have been away
+            # Git also leaves out a file that was briefly absent, which then has another stamp.
+            if stamps.pop(path) == stamp_of(self._prefix + path):
                 self._ignored.add(path)
-        return StatChanges(stamps, listed) if _hard_linked(stamps) <= self._linked else None
+        return StatChanges(stamps, listed, unlisted) if _hard_linked(stamps) <= self._linked else None
 
     def _has_new_index(self) -> bool:
         return any(stamp_of(file) != stamp for file, stamp in self._indexes.items())
 
     def _list(self) -> dict[str, None]:
-        """In order, in which the disk is quickest to answer."""
+        """The files stay in the listing's order, in which stat calls are quickest."""
         self._ignored.clear()
         if self._watch:
             self._indexes = {file: stamp_of(file) for file in self._listing.indexes()}

@@ -9,11 +9,12 @@ from passive_lsp.core.changed_symbols import WORD, imported_words, module_names
 from passive_lsp.files.content import text_or_none
 
 _COMMON = 8  # files
+_MOST_REREAD = 500  # files
 _IMPORTED = "import "
 
 
 class WordIndex:
-    """Files are read by the time of the first question. Questions block, so ask them on a worker thread."""
+    """Owns a map from words to files. Queries read files and take a lock, so they may run on any thread."""
 
     def __init__(self, root: Path, paths: Iterable[str]) -> None:
         self._root = root
@@ -28,10 +29,11 @@ class WordIndex:
 
     @property
     def is_read(self) -> bool:
-        return not self._unread and not self._lock.locked()
+        """Whether a query will be quick."""
+        return not self._unread and len(self._changed) <= _COMMON and not self._lock.locked()
 
     def read_some(self, most: int) -> bool:
-        """Ahead of the first question. False if none are left."""
+        """Read some files ahead of the first query. Returns whether any are left."""
         with self._lock:
             self._read(most)
         return bool(self._unread)
@@ -78,6 +80,17 @@ class WordIndex:
         while self._changed:
             path = self._changed.pop()
             self._reread[path] = self._words(path)
+        if len(self._reread) > _MOST_REREAD:
+            self._merge_reread()
+
+    def _merge_reread(self) -> None:
+        """Every query goes through all the changed files, so their number must not grow for ever."""
+        files = {word: [path for path in paths if path not in self._reread] for word, paths in self._files.items()}
+        self._files = defaultdict(list, {word: paths for word, paths in files.items() if paths})
+        for path, words in self._reread.items():
+            for word in words:
+                self._files[word].append(path)
+        self._reread = {}
 
     def _words(self, path: str) -> frozenset[str]:
         text = text_or_none(f"{self._root}/{path}") or ""

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NotRequired
 from uuid import uuid4
 
-from passive_lsp.api.loop_thread import run_apart
+from passive_lsp.api.loop_thread import run_on_new_loop
 from passive_lsp.integrations._conversations import ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
 
@@ -45,7 +45,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
         self._conversations.close()
 
     def before_model(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return run_apart(self.abefore_model(state, runtime))
+        return run_on_new_loop(self.abefore_model(state, runtime))
 
     async def abefore_model(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         key = _conversation_key(state, runtime)
@@ -57,7 +57,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
 
     @hook_config(can_jump_to=["model"])
     def after_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        return run_apart(self.aafter_agent(state, runtime))
+        return run_on_new_loop(self.aafter_agent(state, runtime))
 
     @hook_config(can_jump_to=["model"])
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
@@ -68,7 +68,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
         # A run that was interrupted in another process resumes at its tool calls, before we have a baseline.
-        run_apart(self._begin(request))
+        run_on_new_loop(self._begin(request))
         return handler(request)
 
     async def awrap_tool_call(

@@ -1,4 +1,4 @@
-"""The journal on disk: one line of JSON for each turn, in two files that take turns."""
+"""The journal on disk: one line of JSON for each turn, in two files. When the newer is full, it replaces the older."""
 
 import json
 import os
@@ -15,12 +15,14 @@ _KEPT_SECONDS = 30 * 24 * 3600
 
 
 class JournalFile:
+    """Owns one workspace's journal files."""
+
     def __init__(self, root: Path) -> None:
         self._newer = state_folder(root) / "journal.jsonl"
         self._older = self._newer.with_name("journal.older.jsonl")
 
     def append(self, turn: dict[str, Any]) -> None:
-        """One write, so that processes do not mix their lines. It starts a line, in case the last was cut short."""
+        """A single write keeps processes from mixing lines. It starts a new line, in case the last was cut short."""
         line = b"\n" + json.dumps({"version": FORMAT_VERSION, **turn}, separators=(",", ":"), default=str).encode()
         if not self._newer.exists():
             make_private(self._newer.parent)
@@ -45,7 +47,7 @@ class JournalFile:
         return turns, len(lines) - len(turns)
 
     def _remove_expired(self) -> None:
-        """Of every workspace: one that is gone cannot tidy up after itself."""
+        """This covers every workspace's journal, since a project that was deleted cannot remove its own."""
         for file in self._newer.parents[1].glob("*/journal*.jsonl"):
             with suppress(OSError):
                 if file.stat().st_mtime < time.time() - _KEPT_SECONDS:

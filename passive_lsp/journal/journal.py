@@ -2,13 +2,13 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from attrs import define
+from attrs import frozen
 
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
@@ -22,21 +22,50 @@ _MESSAGE_BYTES, _ALL_MESSAGES_BYTES = 32 * 1024, 128 * 1024
 
 
 class _Note(NamedTuple):
+    """Something that happened between two turns, numbered in order."""
+
     number: int
     server: str
     content: Any
 
 
-@define
+@frozen
 class Bookmark:
-    """How far one conversation's record has come."""
+    """Where one conversation's last record ended: at which note, and with how many problems standing."""
 
-    number: int = 0
+    number: int
     standing: int = 0
 
 
+@frozen(kw_only=True)
+class ServerFacts:
+    """What a record says about one server."""
+
+    key: str
+    version: str
+    command: Sequence[str]
+    proof: str
+    capabilities: Mapping[str, Any] | None
+    registered: Sequence[str]
+
+
+@frozen(kw_only=True)
+class TurnFacts:
+    """What a conversation knows about a turn that has just ended."""
+
+    conversation: str
+    at_stop: bool
+    seconds: float
+    servers: Sequence[ServerFacts]
+    changed: Mapping[str, str | None]
+    fates: dict[Diagnostic, str]
+    unchecked: Sequence[Unchecked]
+    attachment: Attachment | None
+    standing: int
+
+
 class Journal:
-    """What happens between turns waits in memory, within bounds, for the next turn of each conversation."""
+    """Owns the bounded list of what has happened lately. Each turn's record takes what came since its bookmark."""
 
     def __init__(self, root: Path, *, is_on: bool) -> None:
         self.is_on = is_on
@@ -60,26 +89,22 @@ class Journal:
         for entry in islice(diagnostics, _MOST_ITEMS if self.is_on else 0):
             self._note(self._muted, server, entry)
 
-    def record(
-        self,
-        bookmark: Bookmark,
-        facts: dict[str, Any],
-        *,
-        changed: dict[str, str | None],
-        fates: dict[Diagnostic, str],
-        unchecked: Sequence[Unchecked],
-        attachment: Attachment | None,
-        standing: int,
-    ) -> None:
+    def record(self, bookmark: Bookmark, facts: TurnFacts) -> Bookmark:
+        """Write one turn, and return the bookmark for the next. Every stored key is written out in this module."""
+        changed, attachment, unchecked, standing = facts.changed, facts.attachment, facts.unchecked, facts.standing
+
         def since(notes: deque[_Note]) -> list[_Note]:
             return list(takewhile(lambda note: note.number > bookmark.number, reversed(notes)))[::-1]
 
         muted = dict(note.content for note in since(self._muted) if note.content[0].path in changed)
-        problems, notes = list((fates | muted).items()), since(self._messages)
+        problems, notes = list((facts.fates | muted).items()), since(self._messages)
         messages = _newest_that_fit(notes)
         turn = {
             "time": time.time(),
-            **facts,
+            "conversation": facts.conversation,
+            "moment": "stop" if facts.at_stop else "turn",
+            "seconds": round(facts.seconds, 4),
+            "servers": list(map(_server, facts.servers)),
             "changed": {path: _digest(text) for path, text in islice(changed.items(), _MOST_ITEMS)},
             "events": [{"server": note.server, **note.content} for note in since(self._events)],
             "problems": [
@@ -98,16 +123,27 @@ class Journal:
                 "messages": len(messages) < len(notes) or len(notes) == _MOST_ITEMS,
             },
         }
-        bookmark.number, bookmark.standing = self._count, standing
         try:
             self._file.append(turn)
         except OSError as error:
             log().warning("journal.not_written", cause=str(error))
+        return Bookmark(self._count, standing)
 
     def _note(self, notes: deque[_Note], server: str, content: object) -> None:
         if self.is_on:
             self._count += 1
             notes.append(_Note(self._count, server, content))
+
+
+def _server(server: ServerFacts) -> dict[str, Any]:
+    return {
+        "name": server.key,
+        "version": server.version,
+        "command": server.command,
+        "proof": server.proof,
+        "capabilities": server.capabilities,
+        "registered": sorted(set(server.registered)),
+    }
 
 
 def _newest_that_fit(notes: list[_Note]) -> list[dict[str, Any]]:

@@ -54,7 +54,8 @@ class Listener(Protocol):
 class Connection(asyncio.SubprocessProtocol):
     """The JSON-RPC connection to one server. It owns the process, the pending requests and the tail of stderr."""
 
-    def __init__(self, name: str, listener: Listener) -> None:
+    def __init__(self, name: str, listener: Listener, trace: Callable[[str, bytes], None]) -> None:
+        """*trace* gets the direction and raw bytes of our requests, their replies and the published diagnostics."""
         self._name = name
         self._listener = listener
         self._decoder = Decoder()
@@ -65,12 +66,10 @@ class Connection(asyncio.SubprocessProtocol):
         self._closed = asyncio.Event()
         self._cause = ""
         self._unasked = 0
-        self.tap: Callable[[str, bytes], None] = lambda direction, body: None
-        """A callback that gets the raw bytes of our requests, their replies and the published diagnostics."""
+        self._trace = trace
         self.silent_since: float | None = None
         """When we began to wait for the server, or None if it has sent a message since."""
-        self.refused = ""
-        """The reason why a message was last dropped for exceeding a limit, if any was."""
+        self._refusal = ""
         self.gone: str | None = None
         """Why the connection ended, once it has."""
 
@@ -86,6 +85,11 @@ class Connection(asyncio.SubprocessProtocol):
     def pid(self) -> int | None:
         """The pid of the server's reaper process, or None if that is not running."""
         return self._transport.get_pid() if self._transport and self._transport.get_returncode() is None else None
+
+    def take_refusal(self) -> str:
+        """Why a message was dropped for exceeding a limit since the last call, if one was."""
+        refusal, self._refusal = self._refusal, ""
+        return refusal
 
     def start_reply_timer(self) -> None:
         self.silent_since = self.silent_since or time.monotonic()
@@ -186,7 +190,7 @@ class Connection(asyncio.SubprocessProtocol):
             body = json.dumps({"jsonrpc": "2.0", **message}, default=str).encode()
             stdin.write(encode(body))
             if "method" in message and "id" in message:
-                self.tap("sent", body)
+                self._trace("sent", body)
 
     def _receive(self, body: bytes) -> None:
         self._unasked += 1
@@ -194,7 +198,7 @@ class Connection(asyncio.SubprocessProtocol):
             message = self._refuse(body) if is_too_deep(body) else parse(body)
             self.silent_since = None
             if message.get("method") in (None, types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS):
-                self.tap("received", body)
+                self._trace("received", body)
             if "method" not in message:
                 self._resolve(message)
             elif not isinstance(message.get("id"), int | str):
@@ -212,7 +216,7 @@ class Connection(asyncio.SubprocessProtocol):
 
         The id comes before or after the result, so both ends of the body are searched.
         """
-        self.refused = _TOO_DEEP
+        self._refusal = _TOO_DEEP
         if found := _REPLY_ID.search(body[:200] + body[-200:]):
             return {"id": int(found[1] or found[2]), "error": _TOO_DEEP}
         raise ValueError(_TOO_DEEP)

@@ -2,6 +2,8 @@
 
 import itertools
 import time
+from collections import deque
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,9 +13,13 @@ from lsprotocol import types
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.lsp.connection import Connection
 
+_MOST_DELETED = 256  # files
+
 
 @define
 class Document:
+    """The text that the server has for one open file."""
+
     text: str
     version: int
     sent: float
@@ -21,13 +27,16 @@ class Document:
 
 
 class Documents:
+    """Owns the set of open documents and their versions, and sends every change to them."""
+
     def __init__(self, resolved: ResolvedServer, connection: Connection) -> None:
         self._resolved = resolved
         self._connection = connection
         self._versions = itertools.count(1)
-        self.open: dict[str, Document] = {}  # least recently shown first
+        self.open: dict[str, Document] = {}  # The least recently shown comes first.
         self.were_closed: set[str] = set()
-        self.shifted = 0.0
+        self._deleted: deque[str] = deque()
+        self.dependency_changed_at = 0.0
         """When the server was last told of something that may change its result for another file."""
 
     def uri(self, path: str) -> str:
@@ -36,8 +45,17 @@ class Documents:
     def identifier(self, path: str) -> types.TextDocumentIdentifier:
         return types.TextDocumentIdentifier(self.uri(path))
 
+    def note_dependency_change(self) -> None:
+        self.dependency_changed_at = time.monotonic()
+
+    def note_deleted(self, paths: Iterable[str]) -> None:
+        """The latest are remembered as closed, since the server's answer to the close may still be on its way."""
+        self._deleted.extend(filter(self.were_closed.__contains__, paths))
+        while len(self._deleted) > _MOST_DELETED:
+            self.were_closed.discard(self._deleted.popleft())
+
     def show(self, path: str, text: str) -> bool:
-        """Open or change the document. False if the server has this text already."""
+        """Open or change the document. Returns False if the server has this text already."""
         if path in self.open:
             self.open[path] = self.open.pop(path)
             if self.open[path].text == text:

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import frozen
 from wcmatch import glob
 
-from passive_lsp.files.scanner import FileEvent
+from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.lsp.serialization import path_of
 
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB

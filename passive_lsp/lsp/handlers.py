@@ -1,10 +1,13 @@
-"""Takes in what a server says of its own accord, and answers what it asks."""
+"""Handles a server's notifications, `publishDiagnostics` among them, and answers its requests.
+
+A publish is only stored here. It may be stale, so a proof decides whether it goes on to the registry.
+"""
 
 import asyncio
 import os
 import re
 import time
-from collections.abc import Callable, Container
+from collections.abc import Container, Iterable
 from typing import Any
 
 from attrs import frozen
@@ -29,20 +32,21 @@ _ACKNOWLEDGED = {
 
 @frozen
 class Publication:
+    """The content of one `publishDiagnostics`, and when it came."""
+
     items: list[Any]
     version: int | None
     time: float
 
 
 class Handlers:
-    """*on_publish* gets a path; *on_refresh* means that the server would now answer differently."""
+    """Owns all that the server has said unasked. *wake* is set when there is something for the checker to take."""
 
-    def __init__(
-        self, resolved: ResolvedServer, on_publish: Callable[[str], None], on_refresh: Callable[[], None]
-    ) -> None:
+    def __init__(self, resolved: ResolvedServer, wake: asyncio.Event) -> None:
         self._resolved = resolved
-        self._on_publish = on_publish
-        self._on_refresh = on_refresh
+        self._wake = wake
+        self._pushed: dict[str, None] = {}
+        self._wants_refresh = False
         self.published: dict[str, Publication] = {}
         self.shown: Container[str] = ()
         """The open documents, which need not be on disk."""
@@ -51,12 +55,27 @@ class Handlers:
         self.watchers: dict[str, list[Watcher]] = {}
         self.in_progress: set[object] = set()
         self.began: FIFOCache[str, int] = FIFOCache(1000)
-        """For each token, the count of all progress that had begun when it last did."""
+        """For each progress token, the value of `begun` when it last began."""
         self.begun = 0
+        """How many times any progress has begun."""
         self.status: dict[str, Any] = {}
         self.health_error = ""
-        """The server's own word that it cannot do its job."""
+        """The message in which the server said that it cannot do its job."""
         self.activity = asyncio.Event()
+        """Set by every message, and when the connection ends."""
+
+    def take_pushed(self) -> Iterable[str]:
+        """The files for which something was published since the last call."""
+        pushed, self._pushed = self._pushed, {}
+        return pushed
+
+    def take_refresh(self) -> bool:
+        wanted, self._wants_refresh = self._wants_refresh, False
+        return wanted
+
+    def forget_files(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self.published.pop(path, None)
 
     def on_notification(self, method: str, params: Any) -> None:
         match method:
@@ -83,11 +102,12 @@ class Handlers:
                 for entry in params["registrations"]:
                     self._register(entry["id"], entry["method"], entry.get("registerOptions"))
             case types.CLIENT_UNREGISTER_CAPABILITY:
-                for entry in params.get("unregisterations") or params["unregistrations"]:  # sic, in LSP
+                for entry in params.get("unregisterations") or params["unregistrations"]:  # LSP misspells the key.
                     self.registered.pop(entry["id"], None)
                     self.watchers.pop(entry["id"], None)
             case types.WORKSPACE_DIAGNOSTIC_REFRESH:
-                self._on_refresh()
+                self._wants_refresh = True
+                self._wake.set()
             case types.WORKSPACE_APPLY_EDIT:
                 return types.ApplyWorkspaceEditResult(
                     applied=False, failure_reason="This client applies no edit without a preview."
@@ -100,6 +120,7 @@ class Handlers:
 
     def on_close(self) -> None:
         self.activity.set()
+        self._wake.set()
 
     def _take_publish(self, params: Any) -> None:
         path = relative_path(params["uri"], self._resolved.workspace)
@@ -115,7 +136,8 @@ class Handlers:
         earlier = self.published.get(path)
         if not (version and earlier and earlier.version and version < earlier.version):
             self.published[path] = Publication(items, version, time.monotonic())
-            self._on_publish(path)
+            self._pushed[path] = None
+            self._wake.set()
 
     def _take_progress(self, token: str, kind: object) -> None:
         if kind == "begin":

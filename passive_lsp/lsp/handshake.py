@@ -2,16 +2,26 @@
 
 import os
 
+from attrs import frozen
 from lsprotocol import types
 
 from passive_lsp.catalog.locate import ResolvedServer
 
 
-def initialize_params(resolved: ResolvedServer) -> types.InitializeParams:
-    # Advertising pull makes most servers stop pushing, and a server that is only asked need not push at all.
-    pulls = resolved.server.proof in ("auto", "pull", "tsc", "recheck")
-    listens = resolved.server.proof != "tsserver"
-    tags = list(types.DiagnosticTag)  # without these, unused code comes as errors rather than hints
+@frozen(kw_only=True)
+class Handshake:
+    """The parts of the start that depend on the proof."""
+
+    advertises_pull: bool = False
+    """Most servers stop pushing when they see this."""
+    advertises_push: bool = True
+    sends_settings: bool = False
+    """The settings are sent after `initialized`, for servers that never ask for them."""
+
+
+def initialize_params(resolved: ResolvedServer, handshake: Handshake) -> types.InitializeParams:
+    pulls, listens = handshake.advertises_pull, handshake.advertises_push
+    tags = list(types.DiagnosticTag)  # Without these, unused code comes as errors rather than hints.
     published = types.PublishDiagnosticsClientCapabilities(
         version_support=True, data_support=True, tag_support=types.ClientDiagnosticsTagOptions(tags)
     )

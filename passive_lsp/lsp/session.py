@@ -1,7 +1,7 @@
 """One server process, from `initialize` to `exit`."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -13,7 +13,7 @@ from passive_lsp.lsp.connection import Connection, ResponseError
 from passive_lsp.lsp.documents import Documents
 from passive_lsp.lsp.environment import prepare
 from passive_lsp.lsp.handlers import Handlers
-from passive_lsp.lsp.handshake import initialize_params
+from passive_lsp.lsp.handshake import Handshake, initialize_params
 from passive_lsp.source import ServerGone
 
 # The server dropped the request, because of a later change or for its own reasons, and expects it again.
@@ -25,24 +25,26 @@ _ASK_AGAIN = (
 
 
 class Session:
-    def __init__(self, resolved: ResolvedServer, handlers: Handlers) -> None:
+    """Owns one server's connection, handlers and documents, and what the server said of itself at the start."""
+
+    def __init__(self, resolved: ResolvedServer, wake: asyncio.Event, trace: Callable[[str, bytes], None]) -> None:
         self.resolved = resolved
-        self.handlers = handlers
-        self.connection = Connection(resolved.key, handlers)
+        self.handlers = Handlers(resolved, wake)
+        self.connection = Connection(resolved.key, self.handlers, trace)
         self.documents = Documents(resolved, self.connection)
-        handlers.shown = self.documents.open
+        self.handlers.shown = self.documents.open
         self.capabilities: dict[str, Any] = {}
         self.version = ""
         self.is_ready = False
 
-    async def start(self) -> None:
+    async def start(self, handshake: Handshake) -> None:
         server = self.resolved.server
         log().info("server.starting", server=self.resolved.key, command=server.command)
         await self.connection.start(server.command, self.resolved.root, prepare(self.resolved))
         try:
             async with asyncio.timeout(server.startup_timeout):
                 # Read as plain data: lsprotocol rejects the legal replies of most real servers.
-                reply = await self.connection.request(types.INITIALIZE, initialize_params(self.resolved))
+                reply = await self.connection.request(types.INITIALIZE, initialize_params(self.resolved, handshake))
             self.capabilities = dict(reply["capabilities"])
         except TimeoutError:
             raise ServerGone(f"did not start within {server.startup_timeout:g} s") from None
@@ -51,23 +53,29 @@ class Session:
         if isinstance(about := reply.get("serverInfo"), dict):
             self.version = str(about.get("version", ""))
         self.connection.notify(types.INITIALIZED, types.InitializedParams())
-        if server.settings and server.proof in ("auto", "publish"):
+        if server.settings and handshake.sends_settings:
             params = types.DidChangeConfigurationParams(server.settings)
             self.connection.notify(types.WORKSPACE_DID_CHANGE_CONFIGURATION, params)
         self.is_ready = True
         log().info("server.started", server=self.resolved.key, version=self.version)
 
     async def stop(self) -> None:
-        """Polite first, but bounded."""
+        """Ask the server to shut down, and kill it if that takes too long."""
         was_ready, self.is_ready = self.is_ready, False
         try:
             with suppress(TimeoutError, ServerGone, ResponseError):
                 if was_ready:
-                    await asyncio.wait_for(self._shut_down(), self.resolved.server.shutdown_timeout)
+                    # On Python 3.11 `wait_for` can swallow a cancellation, and the checker would then never end.
+                    async with asyncio.timeout(self.resolved.server.shutdown_timeout):
+                        await self._shut_down()
         finally:
             self.connection.kill()
         await self.connection.closed()
         log().info("server.stopped", server=self.resolved.key)
+
+    def forget_files(self, deleted: Sequence[str]) -> None:
+        self.handlers.forget_files(deleted)
+        self.documents.note_deleted(deleted)
 
     async def _shut_down(self) -> None:
         await self.connection.request(types.SHUTDOWN)
@@ -86,7 +94,7 @@ class Session:
         return is_static or types.TEXT_DOCUMENT_DIAGNOSTIC in self.handlers.registered.values()
 
     async def ask(self, method: str, params: object) -> Any:
-        """A request that is repeated for as long as the server asks for that. The caller sets the deadline."""
+        """Send a request, and repeat it for as long as the server asks for that. The caller sets the deadline."""
         pause = 0.0
         while True:
             try:

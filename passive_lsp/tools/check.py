@@ -7,8 +7,8 @@ from attrs import define, field, frozen
 
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.router import Router
-from passive_lsp.core.attachment import NO_ENVIRONMENT
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
+from passive_lsp.core.drafter import NO_ENVIRONMENT
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one_line, some, tally
 from passive_lsp.files.content import decode_or_none
@@ -47,7 +47,7 @@ class CheckResults:
 
 
 async def check(context: ToolContext, paths: Sequence[StrPath], limit: int) -> Answer:
-    results = await context.steady(lambda: _check_requested(context, paths))
+    results = await context.on_stable_files(lambda: _check_requested(context, paths))
     checked = sorted({key.path for key in results.reports})
     problems = [d for report in results.reports.values() for d in report.diagnostics]
     if not (checked or results.skipped):
@@ -58,9 +58,9 @@ async def check(context: ToolContext, paths: Sequence[StrPath], limit: int) -> A
 
 async def check_since(context: ToolContext, paths: Sequence[StrPath], ref: str, limit: int) -> Answer:
     results = CheckResults()
-    earlier, unknown = await context.steady(lambda: asyncio.to_thread(_texts_at, context, ref))
-    async with context.observe(earlier) as survey:
-        problems, unchecked = await survey()
+    earlier, unknown = await context.on_stable_files(lambda: asyncio.to_thread(_texts_at, context, ref))
+    async with context.tracking_problems(earlier) as new_problems:
+        problems, unchecked = await new_problems()
     scope = set(_expand(context, paths, results))
     for item in unchecked:
         results.skip([item.path], item.reason)

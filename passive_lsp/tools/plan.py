@@ -95,7 +95,9 @@ class Plan:
     def move(self, old: str, new: str, if_exists: IfExists = "refuse") -> None:
         if not (files := self._files_at(old, folders=True)):
             raise BadPath(old, "no such file")
-        for path in files if old != new else ():
+        if old == new:
+            return
+        for path in files:
             if self._may_write(target := path_in_root(self.root, new + path[len(old) :]), if_exists):
                 self.after[target], self.after[path] = self._current(path), None
                 if self.before[origin := self.origins.pop(path, path)]:

@@ -28,7 +28,7 @@ async def refactor(
         raise ToolError("This conversation is read-only, so it can preview a change but not apply it.")
     if apply:
         preview.refuse_if_files_changed()
-    proposal = await context.steady(propose)
+    proposal = await context.on_stable_files(propose)
     plans = _select(proposal.plans, pick)
     if not apply:
         preview.remember(proposal.plans)
@@ -70,15 +70,15 @@ def _preview_answer(plans: list[Plan], notes: list[str]) -> Answer:
 
 
 async def _apply_and_check(context: ToolContext, preview: Preview, plan: Plan, proposal: Proposal) -> Answer:
-    async with context.observe({}) as survey:
-        await survey()
+    async with context.tracking_problems({}) as new_problems:
+        await new_problems()
         paths = {path for path in plan.changed if plan.before[path]}.union(
-            sorted(context.troubled())[:_MAX_OTHER_FILES]
+            sorted(context.paths_with_problems())[:_MAX_OTHER_FILES]
         )
         before = await check_files(context, sorted(paths))
         await asyncio.to_thread(transaction.apply, plan)
         preview.forget()
-        new, unchecked = await survey()
+        new, unchecked = await new_problems()
     moved = {old: new for new, old in plan.origins.items()}
     after = await check_files(context, sorted({moved.get(key.path, key.path) for key in before.reports}))
     broke, fixed = _without_reworded(by_severity(new), _fixed_problems(before, after, moved), proposal.renamed)

@@ -59,7 +59,7 @@ async def open_files_with_name(context: ToolContext, queries: Queries, position:
     server = queries.resolved.server
     if not (server.knows_only_open_files and position.name):
         return ""
-    paths = list(dict.fromkeys([position.path, *await context.naming(queries.resolved, position.name)]))
+    paths = list(dict.fromkeys([position.path, *await context.files_containing(queries.resolved, position.name)]))
     await queries.open(paths[: server.max_open])
     if len(paths) <= server.max_open:
         return ""

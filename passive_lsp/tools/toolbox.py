@@ -3,8 +3,10 @@
 import asyncio
 import os
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from functools import partial
 from typing import Any
 
+from passive_lsp.engine import Engine, EngineConversation
 from passive_lsp.tools import check, journal_report, navigation, proposals
 from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, validate_limit
 from passive_lsp.tools.arguments import StrPath, parse_position, path_in_root
@@ -23,8 +25,16 @@ class Tools:
     A *position* is `path:line:column` or `path:line:name`. A question that has no answer raises `ToolError`.
     """
 
-    def __init__(self, new_context: Callable[[], ToolContext], run: Run) -> None:
-        self._new_context, self._run = new_context, run
+    def __init__(
+        self,
+        engine: Engine,
+        conversation: EngineConversation | None = None,
+        *,
+        read_only: bool = False,
+        run: Run = lambda work: work,
+    ) -> None:
+        self._new_context = partial(ToolContext, engine, conversation, read_only=read_only)
+        self._run = run
 
     async def check(
         self, paths: Iterable[StrPath] | StrPath = (), *, since: str | None = None, limit: int = DEFAULT_LIMIT
@@ -43,20 +53,24 @@ class Tools:
         validate_limit(limit)
         context = self._new_context()
         return await self._run(
-            context.steady(lambda: navigation.definition(context, parse_position(context.root, position), limit))
+            context.on_stable_files(
+                lambda: navigation.definition(context, parse_position(context.root, position), limit)
+            )
         )
 
     async def references(self, position: str, *, limit: int = DEFAULT_LIMIT) -> Answer:
         validate_limit(limit)
         context = self._new_context()
         return await self._run(
-            context.steady(lambda: navigation.references(context, parse_position(context.root, position), limit))
+            context.on_stable_files(
+                lambda: navigation.references(context, parse_position(context.root, position), limit)
+            )
         )
 
     async def hover(self, position: str) -> Answer:
         context = self._new_context()
         return await self._run(
-            context.steady(lambda: navigation.hover(context, parse_position(context.root, position)))
+            context.on_stable_files(lambda: navigation.hover(context, parse_position(context.root, position)))
         )
 
     async def symbols(self, path: StrPath = ".", *, query: str = "", limit: int = DEFAULT_LIMIT) -> Answer:
@@ -65,10 +79,14 @@ class Tools:
         context = self._new_context()
         where = path_in_root(context.root, path)
         if not os.path.isdir(context.root / where):  # noqa: PTH112 - Path.is_dir can raise OSError.
-            return await self._run(context.steady(lambda: navigation.file_symbols(context, where, query, limit)))
+            return await self._run(
+                context.on_stable_files(lambda: navigation.file_symbols(context, where, query, limit))
+            )
         if not query:
             raise ToolError("Name a file for its outline, or give a part of a name to search for.")
-        return await self._run(context.steady(lambda: navigation.workspace_symbols(context, where, query, limit)))
+        return await self._run(
+            context.on_stable_files(lambda: navigation.workspace_symbols(context, where, query, limit))
+        )
 
     async def actions(self, position: str, *, pick: int | str | None = None, apply: bool = False) -> Answer:
         """Preview or apply the quick fixes and refactorings at a position, or on a whole `path:line`.

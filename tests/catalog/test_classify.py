@@ -1,16 +1,19 @@
 import pytest
 
 from passive_lsp.catalog.classify import DiagnosticClassifier
+from passive_lsp.catalog.python_modules import PythonModules
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.files.scanner import Scanner
 
 ENVIRONMENT = {".venv/pyvenv.cfg": "", ".venv/lib/python3.12/site-packages/x.py": ""}
 
 
 def read(machine, config, **fields):
-    reading = DiagnosticClassifier(
-        machine.resolved("a.py", **config), machine.catalog(**config).settings, {"shop"}.__contains__
-    )
-    return reading.of(FileDiagnostics((Diagnostic(path="a.py", line=1, source="ty", **fields),))).diagnostics
+    machine.write({"shop/__init__.py": ""})
+    resolved, catalog = machine.resolved("a.py", **config), machine.catalog(**config)
+    modules = PythonModules(resolved.server, Scanner(catalog.root, lambda path: False, watch=False))
+    classifier = DiagnosticClassifier(resolved, catalog.settings, modules)
+    return classifier.classify(FileDiagnostics((Diagnostic(path="a.py", line=1, source="ty", **fields),))).diagnostics
 
 
 @pytest.mark.parametrize(

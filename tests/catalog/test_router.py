@@ -1,6 +1,7 @@
 """Which server checks a file, at which root, with which program."""
 
 import json
+import sys
 
 import pytest
 
@@ -120,3 +121,12 @@ def test_a_plugin_that_runs_a_known_program_inherits_its_proof(machine, command,
     server = machine.resolved("a.py", plugins=["../plugin"]).server
     assert (server.proof, server.command[1:]) == (proof, tuple(command[1:]))
     assert server.settings["ty"] == {"own": 1} | ({"diagnosticMode": "workspace"} if proof == "pull" else {})
+
+
+def test_a_checkers_exclude_list_may_be_of_any_length(machine):
+    entries = [*(f"old/m{n}.py" for n in range(1500)), *(f"**/gen{n}_*" for n in range(1500)), "./vendor/"]
+    machine.write({"pyrightconfig.json": json.dumps({"exclude": entries})})
+    config = {"use": ["pyright"], "servers": {"pyright": {"command": [sys.executable]}}}
+    router = Router(machine.catalog(**config))
+    paths = ["old/m7.py", "a/gen1499_x/b.py", "vendor/a/b.py", "old/new.py", "vendors.py"]
+    assert [path for path in paths if router.route(path).resolved_servers] == paths[3:]

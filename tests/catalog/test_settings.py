@@ -30,8 +30,8 @@ def test_a_broken_pyproject_matters_only_if_it_holds_our_settings(machine):
 
 def test_a_server_s_tables_merge_across_layers(machine):
     machine.configure_user("servers.ty.settings.ty.user = 1")
-    launch = machine.launch("a.py", servers={"ty": {"settings": {"ty": {"argument": 2}}}})
-    assert launch.server.settings == {"ty": {"diagnosticMode": "workspace", "user": 1, "argument": 2}}
+    resolved = machine.resolved("a.py", servers={"ty": {"settings": {"ty": {"argument": 2}}}})
+    assert resolved.server.settings == {"ty": {"diagnosticMode": "workspace", "user": 1, "argument": 2}}
 
 
 @pytest.mark.parametrize("saved", [SAMPLE, "\ufeff" + SAMPLE, SAMPLE.replace("\n", "\r\n"), SAMPLE.replace("\n", "\r")])

@@ -3,12 +3,16 @@
 import re
 
 import pytest
+from cachetools import LRUCache
 
-from passive_lsp.core.attachment import AttachmentBuilder
 from passive_lsp.core.baseline import Baseline
+from passive_lsp.core.caps import Caps
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.core.drafter import AttachmentDrafter
 from passive_lsp.core.edits import Change
+from passive_lsp.core.problems import TrackedProblems
 from passive_lsp.core.registry import Registry, ResultKey
+from passive_lsp.core.tracker import ProblemTracker
 
 MARKS = {
     "E": ("error", DiagnosticKind.PLAIN),
@@ -37,10 +41,12 @@ def read_marks(marked, path="a.py"):
 class Chat:
     """One conversation's core, fed as the engine feeds it. Files are given by name, without `.py`."""
 
-    def __init__(self, old=None, **options):
+    def __init__(self, old=None, max_per_file=10, max_chars=6000):
         self.registry = Registry()
-        self.builder = AttachmentBuilder(self.registry, **options)
-        self.baseline = self.builder.tracker.baseline = Baseline(swept={"toy"})
+        self.baseline = Baseline(swept={"toy"})
+        tracker = ProblemTracker(self.registry, TrackedProblems(LRUCache(500)), lambda d: True, self.baseline)
+        caps = Caps(max_per_file=max_per_file, max_total=30, max_chars=max_chars)
+        self.drafter = AttachmentDrafter(tracker, caps, max_tries=5)
         self.texts = {}
         for name, marked in (old or {}).items():
             report = read_marks(marked, f"{name}.py")
@@ -59,14 +65,18 @@ class Chat:
             text = marked and read_marks(marked).text
             self.baseline.edits.record(Change(f"{name}.py", self.texts.get(name), text))
             self.texts[name] = text
-            self.builder.edited(f"{name}.py")
+            self.drafter.note_edit(f"{name}.py")
         return self.publish(**files)
 
+    def drain(self):
+        draft = self.drafter.draft_turn()
+        return draft and draft.deliver()
+
     def check_turn(self, *lines):
-        return self._check(self.builder.drain(), lines)
+        return self._check(self.drain(), lines)
 
     def check_stop(self, *lines):
-        draft = self.builder.draft_for_stop()
+        draft = self.drafter.draft_stop()
         return self._check(draft and draft.deliver(), lines)
 
     def _check(self, attachment, lines):

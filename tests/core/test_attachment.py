@@ -1,4 +1,5 @@
-from passive_lsp.core.attachment import NO_ENVIRONMENT
+from passive_lsp import AttachmentBuilder, Registry
+from passive_lsp.core.drafter import NO_ENVIRONMENT
 from passive_lsp.core.render import Unchecked
 
 ONE = "1 new error in 1 file"
@@ -16,19 +17,19 @@ def test_an_error_is_told_once_repeated_after_an_edit_and_confirmed_as_fixed(sta
 
 def test_a_problem_fixed_before_it_was_told_costs_nothing(start):
     chat = start().edit(a="x  #E bad")
-    chat.builder.standing()
+    chat.drafter.standing()
     chat.edit(a="y").check_turn()
 
 
 def test_a_fix_comes_with_what_remains(start):
     chat = start().edit(a="x  #E one", b="y  #E two", c="z  #E three")
-    chat.builder.drain()
+    chat.drain()
     chat.edit(a="fine").check_turn("Fixed 1; 2 remain in 2 files.")
 
 
 def test_errors_come_first_then_the_edited_file_and_repeats_last(start):
     chat = start().edit(z="old  #E told")
-    chat.builder.drain()
+    chat.drain()
     chat.publish(a="caller  #E far").edit(z="old  #E told\nw  #W mild\ne  #E near")
     chat.check_turn(
         "2 new errors, 1 new warning in 2 files",
@@ -47,21 +48,23 @@ def test_what_a_cap_holds_back_is_counted_and_comes_next(start):
 
 
 def test_a_message_longer_than_the_cap_is_shortened_and_notes_wait(start):
-    builder = start(max_chars=100).edit(a="x  #E " + "long " * 50).builder
-    text = builder.draft(notes=["A note."]).deliver().text
+    drafter = start(max_chars=100).edit(a="x  #E " + "long " * 50).drafter
+    text = drafter.draft_turn(notes=["A note."]).deliver().text
     assert (len(text), text[-1]) == (100, "…")
-    assert builder.draft(notes=["A note."]).deliver().text == "Diagnostics: A note."
-    assert builder.draft(notes=["A note."]) is None
+    assert drafter.draft_turn(notes=["A note."]).deliver().text == "Diagnostics: A note."
+    assert drafter.draft_turn(notes=["A note."]) is None
 
 
-def test_severity_and_keep_filter(start):
-    chat = start(keep=lambda d: d.message != "noise").edit(a="x  #H faint\ny  #E noise\nz  #E real")
-    chat.check_turn(ONE, "a.py:3:1 error: real")
+def test_severity_and_keep_filter(report):
+    registry = Registry()
+    builder = AttachmentBuilder(registry, keep=lambda d: d.message != "unwanted")
+    registry.publish("toy", "a.py", report("x  #H faint\ny  #E unwanted\nz  #E real").diagnostics)
+    assert builder.drain().text == f"Diagnostics: {ONE}\na.py:3:1 error: real"
 
 
 def test_a_draft_that_is_not_delivered_loses_nothing(start):
     chat = start().edit(a="x  #E bad")
-    assert chat.builder.draft()
+    assert chat.drafter.draft_turn()
     chat.check_turn(ONE, "a.py:1:1 error: bad")
 
 
@@ -74,26 +77,26 @@ def test_a_stale_result_waits_for_its_new_proof(start):
 
 def test_a_withdrawn_file_is_not_fixed(start):
     chat = start().edit(a="x  #E bad")
-    chat.builder.drain()
+    chat.drain()
     chat.registry.withdraw("toy", "a.py")
     chat.check_turn()
 
 
 def test_a_told_problem_that_moves_to_another_file_is_neither_fixed_nor_new(start):
     chat = start().edit(a="x  #E bad")
-    chat.builder.drain()
+    chat.drain()
     chat.edit(a=None, b="x  #E bad").check_turn("Still there: b.py:1")
 
 
 def test_an_unchecked_file_is_worth_an_attachment(start):
-    draft = start().builder.draft([Unchecked("a.rs", "loading", pending=True)])
+    draft = start().drafter.draft_turn([Unchecked("a.rs", "loading", pending=True)])
     assert draft.attachment.text == "Diagnostics: Still checking: a.rs (loading)."
 
 
 class TestTwoServersThatSayTheSame:
     def test_they_are_heard_once_even_if_one_is_late(self, start):
         chat = start().edit(a="x  #E bad")
-        chat.builder.drain()
+        chat.drain()
         chat.publish("slow", a="x  #E bad").check_turn()
 
     def test_it_is_fixed_when_both_say_so(self, start):
@@ -104,7 +107,7 @@ class TestTwoServersThatSayTheSame:
 
     def test_one_dismissal_covers_both(self, start):
         chat = start().edit(a="x  #E bad").publish("slow", a="x  #E bad")
-        chat.builder.dismiss(*chat.builder.standing())
+        chat.drafter.dismiss(*chat.drafter.standing())
         chat.check_turn()
 
 
@@ -121,7 +124,7 @@ class TestHeldBack:
 
     def test_an_error_hidden_by_a_syntax_error_is_not_fixed(self, start):
         chat = start().edit(a="x  #E bad")
-        chat.builder.drain()
+        chat.drain()
         chat.edit(a="x\n(  #S open").check_turn(ONE, "a.py:2:1 error: open")
         chat.edit(a="x  #E bad").check_turn("Still there: a.py:1", "Fixed 1; 1 remains in 1 file.")
 
@@ -140,14 +143,14 @@ class TestHeldBack:
 class TestStop:
     def test_standing_errors_hold_it_once_and_in_full(self, start):
         chat = start().edit(a="x  #E bad\ny  #W mild")
-        chat.builder.drain()
+        chat.drain()
         chat.check_stop("1 error still standing in 1 file", "a.py:1:1 error: bad")
         chat.check_stop()
         chat.edit(a="moved\nx  #E bad").check_stop()
 
     def test_a_further_error_holds_it_again(self, start):
         chat = start().edit(a="x  #E bad")
-        chat.builder.draft_for_stop().deliver()
+        chat.drafter.draft_stop().deliver()
         chat.edit(a="x  #E bad\ny  #E worse")
         chat.check_stop("2 errors still standing in 1 file", "a.py:2:1 error: worse", "a.py:1:1 error: bad")
 
@@ -159,21 +162,21 @@ class TestStop:
 class TestPlainMethods:
     def test_standing_drains_nothing(self, start):
         chat = start().edit(a="x  #E bad")
-        assert [d.repeat for d in chat.builder.standing()] == [False]
+        assert [d.repeat for d in chat.drafter.standing()] == [False]
         chat.check_turn(ONE, "a.py:1:1 error: bad")
-        assert [d.repeat for d in chat.builder.standing()] == [True]
+        assert [d.repeat for d in chat.drafter.standing()] == [True]
 
     def test_forget_tells_again_what_stands_and_not_what_was_fixed(self, start):
         chat = start().edit(a="x  #E bad\ny  #E brief")
-        chat.builder.drain()
-        chat.edit(a="x  #E bad").builder.standing()
-        chat.builder.forget()
+        chat.drain()
+        chat.edit(a="x  #E bad").drafter.standing()
+        chat.drafter.forget()
         chat.check_turn(ONE, "a.py:1:1 error: bad")
 
     def test_a_dismissal_follows_its_line_and_spares_the_twin(self, start):
         chat = start().edit(a="x  #E bad\ny  #E bad")
-        chat.builder.dismiss(chat.builder.drain().diagnostics[1])
+        chat.drafter.dismiss(chat.drain().diagnostics[1])
         chat.edit(a="above\nx  #E bad\ny  #E bad").check_turn("Still there: a.py:2")
-        chat.builder.forget()
+        chat.drafter.forget()
         chat.check_stop("1 error still standing in 1 file", "a.py:2:1 error: bad")
         chat.edit(a="fine").check_turn("Fixed 1; none remain.")

@@ -1,6 +1,6 @@
 import pytest
 
-from passive_lsp.core.baseline import Baseline
+from passive_lsp.core.baseline import Baseline, RewindSupport
 from passive_lsp.core.diagnostic import CLEAN
 from passive_lsp.core.edits import Change
 from passive_lsp.core.matching import pair
@@ -30,8 +30,8 @@ def check(start):
     def check(old, *edits, new):
         chat = start(old)
         for files in edits:
-            chat.edit(**files).builder.drain()
-        assert [f"{d.path}:{d.line}" for d in chat.builder.standing()] == new
+            chat.edit(**files).drain()
+        assert [f"{d.path}:{d.line}" for d in chat.drafter.standing()] == new
 
     return check
 
@@ -72,13 +72,13 @@ def test_what_cannot_be_known_is_listed_in_doubt_and_holds_no_stop(start):
 
 
 def test_only_a_file_with_problems_needs_a_baseline(report):
-    baseline = Baseline()
+    baseline = Baseline(servers={A.server: RewindSupport("none")})
     assert baseline.lacking(A, CLEAN) == set()
     assert baseline.lacking(A, report("x  #E bad")) == {"a.py"}
 
 
 def test_a_new_file_needs_the_baseline_of_the_file_that_its_code_came_from(report):
-    baseline = Baseline()
+    baseline = Baseline(servers={A.server: RewindSupport("none")})
     baseline.edits.record(Change("a.py", "x", None))
     baseline.edits.record(Change("b.py", None, "x"))
     assert baseline.lacking(B, report("x  #E bad", "b.py")) == {"a.py"}

@@ -175,3 +175,15 @@ def test_a_publish_from_before_another_files_edit_proves_nothing(project):
     agent.turn(wait=0)
     agent.server.release()
     assert agent.sees() == ["user.x:1"]
+
+
+def test_the_late_answer_to_a_rewind_is_not_taken_for_the_next_edits_result(project):
+    agent = project({"a.x": "stall\nerror: phantom\n"}).script("no-version", server={"request_timeout": 2})
+    agent.write("a.x", "error: first\n")
+    assert agent.sees() == ["a.x:1"]
+    agent.write("a.x", "error: first\nerror: second\n")
+    agent.turn(wait=0)
+    (agent.server.folder / "go-on").touch()
+    attachment = agent.turn()
+    assert (sorted(d.message for d in attachment.diagnostics), attachment.fixed) == (["first", "second"], 0)
+    assert len(agent.server.received("started")) == 2

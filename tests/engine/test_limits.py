@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from passive_lsp import SettingsError, Workspace
-from passive_lsp.engine.checking import queue
+from passive_lsp.engine.checking import work_queue
 from passive_lsp.files import content, scanner
 from passive_lsp.lsp import connection
 from tests.support.agent import eventually, is_gone, places
@@ -24,7 +24,7 @@ def test_the_home_folder_is_refused_unless_it_says_that_it_is_a_project(tmp_path
 
 def test_changes_past_the_limit_are_named_as_unchecked_once(project):
     agent = project({}).script("pull", server={"reach": "file"})
-    for number in range(queue.MAX_CHANGED_FILES + 7):
+    for number in range(work_queue.MAX_CHANGED_FILES + 7):
         agent.write(f"{number:04}.x", "error: found\n" if number in (3, 5003) else "fine\n")
     attachment = agent.turn()
     assert places(attachment) == ["0003.x:1"]

@@ -29,8 +29,7 @@ def test_an_idle_server_is_shut_down_politely_and_comes_back_without_repeats(pro
 def test_a_real_server_that_rested_still_tells_old_from_new(project):
     files = {"lib.py": "def f(): ...\n", "user.py": "from lib import f\nf()\nold\n"}
     agent = project(files).use("ty", idle_timeout=0).warmed()
-    [checker] = agent.chat._inner._history.hub.checkers.values()
-    eventually(lambda: checker.supervisor.client is None)
+    eventually(lambda: [status.source for status in agent.chat._inner._engine.server_statuses()] == [None])
     agent.replace("lib.py", "f()", "f(x)")
     assert agent.sees() == ["user.py:2"]
 

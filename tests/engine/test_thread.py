@@ -78,7 +78,7 @@ async def test_a_conversation_that_nobody_holds_leaves(project):
     async with workspace_of(project()) as workspace:
         kept = await workspace.conversation()
         await workspace.conversation()
-        await asyncio.to_thread(eventually, lambda: gc.collect() >= 0 and len(kept._history.hub.site.memories) == 1)
+        await asyncio.to_thread(eventually, lambda: gc.collect() >= 0 and len(kept._engine.context.conversations) == 1)
 
 
 async def test_use_after_a_fork_is_refused(project, monkeypatch):

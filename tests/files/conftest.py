@@ -8,7 +8,7 @@ from passive_lsp.files.scanner import Scanner
 
 class Folder:
     def __init__(self, root, *, watch):
-        self.root, self.watch, self.trees = root, watch, []
+        self.root, self.watch, self.scanners = root, watch, []
         root.mkdir()
 
     def write(self, files):
@@ -25,16 +25,19 @@ class Folder:
         return self.sh("git init -b main; git add -A; git commit --allow-empty -m work")
 
     def open(self, below="", exclude=()):
-        self.tree = self.new_tree(below, exclude, watch=self.watch)
+        self.scanner = self.new_scanner(below, exclude, watch=self.watch)
         return self
 
-    def new_tree(self, below="", exclude=(), *, watch):
-        self.trees.append(Scanner(self.root / below, lambda path: path.endswith(".py"), exclude, watch=watch))
-        return self.trees[-1]
+    def new_scanner(self, below="", exclude=(), *, watch):
+        self.scanners.append(Scanner(self.root / below, lambda path: path.endswith(".py"), exclude, watch=watch))
+        return self.scanners[-1]
+
+    def scan(self, *arguments, **options):
+        return self.scanner.accept(self.scanner.read_disk(*arguments, **options))
 
     def check_scan(self, changes, **options):
         """*changes* maps each path to its text before and after."""
-        scan = self.tree.scan(**options)
+        scan = self.scan(**options)
         assert {path: (change.before, change.after) for path, change in scan.changes.items()} == changes
         return scan
 
@@ -47,8 +50,8 @@ def folder(request, tmp_path, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_SYSTEM", os.devnull)
     folder = Folder(tmp_path / "project", watch=request.param == "watched")
     yield folder
-    for tree in folder.trees:
-        tree.stats.close()
+    for scanner in folder.scanners:
+        scanner.close()
 
 
 @pytest.fixture(params=["git", "no git"])

@@ -6,7 +6,7 @@ from passive_lsp.files.git import came_with_repository
 
 
 def moves_of(scan):
-    return [("commit" if m.is_commit else "move", m.change.before, m.change.after) for m in scan.moves]
+    return [("commit" if m.is_commit else "move", m.change.before, m.change.after) for m in scan.head_changes]
 
 
 def test_before_is_the_text_at_the_start_not_the_commit(folder):
@@ -36,7 +36,7 @@ def test_a_workspace_in_an_ignored_folder_is_still_scanned(folder):
 
 def test_the_scan_outlives_the_repository(folder):
     folder.write({"a.py": "old"}).commit().open().sh("rm -rf .git; printf new > b.py")
-    assert folder.tree.scan().changes["b.py"].after == "new"
+    assert folder.scan().changes["b.py"].after == "new"
 
 
 def test_a_scan_writes_nothing(folder):
@@ -56,7 +56,7 @@ def test_what_git_brings_from_other_commits_is_a_move(folder, command):
 def test_a_commit_is_own_work_and_a_stash_is_no_move(folder):
     folder.write({"a.py": "old"}).commit().open().write({"a.py": "new"}).commit()
     assert moves_of(folder.check_scan({"a.py": ("old", "new")})) == [("commit", "old", "new")]
-    folder.write({"a.py": "newer"}).tree.scan()
+    folder.write({"a.py": "newer"}).scan()
     assert moves_of(folder.sh("git stash").check_scan({"a.py": ("newer", "new")})) == []
 
 

@@ -54,7 +54,7 @@ def check_results(folder, path="a.py"):
 
 
 def moves_of(scan):
-    return {(move.is_commit, move.change.before, move.change.after) for move in scan.moves}
+    return {(move.is_commit, move.change.before, move.change.after) for move in scan.head_changes}
 
 
 @pytest.mark.parametrize("kind", ["clean", "process"])
@@ -146,17 +146,17 @@ def test_only_unconverted_files_have_clean_blobs(folder, attribute):
 
 
 def test_git_brings_filtered_files(rot13):
-    scan = rot13.open("app").sh("git switch other").tree.scan()
+    scan = rot13.open("app").sh("git switch other").scan()
     assert moves_of(scan) == {(False, "ours", "them"), (False, "gone", None)}
 
 
 def test_an_edit_after_a_switch_is_not_brought(rot13):
-    scan = rot13.open().sh("git switch other; printf edited > app/a.py").tree.scan()
+    scan = rot13.open().sh("git switch other; printf edited > app/a.py").scan()
     assert moves_of(scan) == {(False, "gone", None)}
 
 
 def test_a_commit_of_a_filtered_file_has_the_text_on_disk(rot13):
-    assert moves_of(rot13.open().write({"app/a.py": "edited"}).commit().tree.scan()) == {(True, "ours", "edited")}
+    assert moves_of(rot13.open().write({"app/a.py": "edited"}).commit().scan()) == {(True, "ours", "edited")}
 
 
 def test_what_changed_since_a_commit_among_filtered_files(rot13):

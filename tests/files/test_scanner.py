@@ -5,7 +5,8 @@ import os
 import pytest
 
 from passive_lsp.files.content import MAX_SOURCE_BYTES
-from passive_lsp.files.scanner import FileEvent
+from passive_lsp.files.scan_result import FileEvent
+from passive_lsp.files.stat_tracker import StatTracker
 
 
 def test_each_kind_of_edit_is_found_once(project):
@@ -56,7 +57,7 @@ def test_odd_file_names(project, name):
 )
 def test_ignore_rules_mean_what_they_mean_to_git(project, rules, listed):
     folder = project({".gitignore": rules} | dict.fromkeys(["a.py", "sub/b.py", "build/keep.py", "build/out.py"], ""))
-    assert sorted(set(folder.tree.paths) - {".gitignore"}) == listed.split()
+    assert sorted(set(folder.scanner.paths) - {".gitignore"}) == listed.split()
 
 
 def test_environments_nested_repositories_and_excluded_files_are_left_alone(project):
@@ -101,3 +102,16 @@ def test_big_and_binary_files_are_named_with_the_reason(project):
 
 def test_a_byte_order_mark_goes_and_other_encodings_are_survived(project):
     project({"a.py": "\ufeffa\r\n"}).write({"a.py": b"caf\xe9"}).check_scan({"a.py": ("a\r\n", "caf\ufffd")})
+
+
+def test_a_tracked_file_that_is_missing_for_a_moment_keeps_its_earlier_text(folder, monkeypatch):
+    folder.write({"a.py": "old"}).commit().open()
+    take = StatTracker.take
+
+    def take_and_write(*arguments):
+        found = take(*arguments)
+        folder.write({"a.py": "new"})
+        return found
+
+    monkeypatch.setattr(StatTracker, "take", take_and_write)
+    folder.sh("rm a.py").check_scan({"a.py": ("old", "new")})

@@ -82,16 +82,16 @@ class Vandal:
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_watch_and_the_scan_agree(project, seed):
     folder = project({".gitignore": "build/\n*.log\n", "a/x.py": "1", "a/b/y.py": "2"}, exclude=["vendor/"])
-    reference, vandal = folder.new_tree(exclude=["vendor/"], watch=False), Vandal(folder.root, random.Random(seed))
+    reference, vandal = folder.new_scanner(exclude=["vendor/"], watch=False), Vandal(folder.root, random.Random(seed))
     changes = 0
     for step in range(40):
         vandal.strike()
         hints = [vandal.somewhere(FILES).relative_to(folder.root).as_posix()] * (step % 5 == 0)
-        watched, scanned = folder.tree.scan(hints), reference.scan(hints)
+        watched, scanned = folder.scan(hints), reference.accept(reference.read_disk(hints))
         assert watched == scanned, f"step {step}"
-        assert set(folder.tree.paths) == set(reference.paths), f"step {step}"
+        assert set(folder.scanner.paths) == set(reference.paths), f"step {step}"
         changes += len(scanned.events)
-    assert folder.tree.stats.is_watching and changes
+    assert folder.scanner.is_watching and changes
 
 
 def watched_inodes():
@@ -123,7 +123,7 @@ def test_an_overflow_loses_nothing(project):
         os.utime(folder.root / ("one", "two")[number % 2])
     folder.write({"a.py": "new", "sub/b.py": "born"}).check_scan({"a.py": ("old", "new"), "sub/b.py": (None, "born")})
     folder.write({"sub/b.py": "grown"}).check_scan({"sub/b.py": ("born", "grown")})
-    assert folder.tree.stats.is_watching
+    assert folder.scanner.is_watching
 
 
 def test_at_the_limit_of_watches_it_scans(project, monkeypatch):
@@ -133,7 +133,7 @@ def test_at_the_limit_of_watches_it_scans(project, monkeypatch):
     folder = project({"a.py": "old"})
     monkeypatch.setattr("inotify_simple.INotify.add_watch", refuse)
     folder.write({"a.py": "new", "sub/b.py": "born"}).check_scan({"a.py": ("old", "new"), "sub/b.py": (None, "born")})
-    assert not folder.tree.stats.is_watching
+    assert not folder.scanner.is_watching
     folder.write({"sub/b.py": "grown"}).check_scan({"sub/b.py": ("born", "grown")})
 
 
@@ -141,7 +141,7 @@ def test_a_network_mount_inside_the_tree_is_scanned(folder, monkeypatch):
     mounts = inotify.psutil.disk_partitions(all=True)
     shared = mounts[0]._replace(mountpoint=str(folder.root / "shared"), fstype="nfs4")
     monkeypatch.setattr(inotify.psutil, "disk_partitions", lambda all: [*mounts, shared])
-    assert not folder.open().tree.stats.is_watching
+    assert not folder.open().scanner.is_watching
 
 
 def test_a_write_through_a_hard_link_is_found(project, folder, tmp_path):

@@ -226,8 +226,8 @@ def test_a_failed_write_leaves_the_old_file(settings, root, monkeypatch, capsys)
 def test_a_file_that_cannot_be_parsed_is_left_and_other_hosts_go_on(settings, root, content, cause, capsys):
     settings.write_bytes(content)
     assert main(["install", "claude", "codex"]) == 1
-    health_error = capsys.readouterr().err
-    assert str(settings) in health_error and cause in health_error
+    message = capsys.readouterr().err
+    assert str(settings) in message and cause in message
     assert hook_files("codex", root) and not hook_files("claude", root)
     main(["uninstall", "claude"])
     assert settings.read_bytes() == content

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from passive_lsp.files.scanner import FileEvent
+from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.lsp.file_watchers import read_watchers
 
 ROOT = Path("/home/.me/[shop]")

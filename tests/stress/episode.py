@@ -31,7 +31,7 @@ _SERVER_FAULTS = ("kill", "freeze", "slow", "garble")
 _FAULT_RATE = 0.3
 _TURNS_BETWEEN_CALMS = 10
 _CALM_SECONDS = 60
-_CAUGHT_BUGS = ("checker.failed", "request.failed", "daemon.crashed")
+_CAUGHT_BUGS = ("internal_error", "request.failed")
 
 
 @define

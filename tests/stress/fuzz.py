@@ -180,12 +180,12 @@ class NoProcess:
 def protocol(folder):
     from passive_lsp.catalog.locate import ResolvedServer
     from passive_lsp.catalog.server import ServerConfig
-    from passive_lsp.files.scanner import FileEvent
+    from passive_lsp.files.scan_result import FileEvent
     from passive_lsp.lsp import connection
-    from passive_lsp.lsp.connection import ResponseError, ServerGone
+    from passive_lsp.lsp.connection import ResponseError
     from passive_lsp.lsp.framing import encode
-    from passive_lsp.lsp.handlers import Handlers
     from passive_lsp.lsp.session import Session
+    from passive_lsp.source import ServerGone
 
     connection.end_tree = lambda pid, is_alive: None  # there is no process to end
     server = ServerConfig(
@@ -194,7 +194,7 @@ def protocol(folder):
     resolved = ResolvedServer(server=server, workspace=Path("/project"), root=Path("/project"), chosen=True)
 
     async def hear(data):
-        session = Session(resolved, Handlers(resolved, lambda path: None, lambda: None))
+        session = Session(resolved, asyncio.Event(), lambda direction, body: None)
         session.connection.connection_made(NoProcess())
         question = asyncio.create_task(session.connection.request("question"))
         await asyncio.sleep(0)
@@ -213,7 +213,7 @@ def protocol(folder):
 
 
 def diagnostics(folder):
-    from passive_lsp.core.attachment import AttachmentBuilder
+    from passive_lsp.core.builder import AttachmentBuilder
     from passive_lsp.core.registry import Registry
     from passive_lsp.lsp.convert import from_lsp
 

@@ -1,1 +1,1 @@
-"""Runs one server instance."""
+"""Runs one server at one root: takes in changes, chooses the next job, and publishes the results."""

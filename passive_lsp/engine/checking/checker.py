@@ -1,209 +1,304 @@
-"""The background task of one server instance. Changes fill its agenda, it works that off, and a turn only waits."""
+"""The background task of one server at one root. Changes fill its queue, it works that off, and a turn only waits."""
 
 import asyncio
-from collections import ChainMap
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from functools import partial
-from itertools import islice
+from typing import Any, TypeVar
 
 from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.core.edits import Change
-from passive_lsp.core.render import Unchecked
-from passive_lsp.engine.checking.baseline_collector import BaselineCollector
-from passive_lsp.engine.checking.jobs import Step, Steps
+from passive_lsp.engine.checking.baseline_scheduler import BaselinePlan, BaselineScheduler
+from passive_lsp.engine.checking.jobs import JobRunner
 from passive_lsp.engine.checking.publisher import ResultPublisher
-from passive_lsp.engine.checking.queue import MAX_CHANGED_FILES, WorkQueue
 from passive_lsp.engine.checking.requests import RequestQueue
+from passive_lsp.engine.checking.scheduler import Job, Situation, next_job
 from passive_lsp.engine.checking.scope import ServerScope
+from passive_lsp.engine.checking.server_state import ServerState
+from passive_lsp.engine.checking.status import ServerStatus
 from passive_lsp.engine.checking.supervisor import Supervisor
+from passive_lsp.engine.checking.work_queue import Stage, WorkQueue
 from passive_lsp.engine.context import EngineContext
+from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.files.packages import PackageFolders
-from passive_lsp.files.scanner import FileEvent, ScanResult
-from passive_lsp.log import log
-from passive_lsp.lsp.client import LspClient
-from passive_lsp.source import ServerGone
+from passive_lsp.engine.tasks import spawn
+from passive_lsp.files.scan_result import FileEvent, ScanResult
+from passive_lsp.log import log_internal_error
+from passive_lsp.source import DiagnosticSource, ServerGone
+
+_T = TypeVar("_T")
+_CANCEL_AGAIN = 1.0  # seconds
 
 
 class Checker:
-    def __init__(self, resolved: ResolvedServer, site: EngineContext) -> None:
+    """Owns one server's queues, supervisor and publisher, and the task that runs its jobs one at a time."""
+
+    def __init__(self, resolved: ResolvedServer, context: EngineContext) -> None:
         self.key = resolved.key
-        self._site = site
-        self._wake = asyncio.Event()
-        self.supervisor = Supervisor(resolved, site, self._make_client, self._wake.set, self._retry)
-        self.territory = ServerScope(resolved, site.router, site.tree)
-        self.packages = PackageFolders(resolved.packages)
-        self.agenda = WorkQueue()
-        self.errands = RequestQueue(self.nudge)
+        self.scope = ServerScope(resolved, context.router, context.scanner)
         self.is_idle = True
-        self.results = ResultPublisher(self.key, site, lambda: self.territory)
-        self._step: asyncio.Task[None] | None = None
-        self._task = asyncio.create_task(self._work(), name=f"passive-lsp {self.key}")
+        self._context = context
+        self._wake = asyncio.Event()
+        self._queue = WorkQueue()
+        self._requests = RequestQueue()
+        self._supervisor = Supervisor(context, self.scope, self._wake)
+        self._publisher = ResultPublisher(context, self.scope)
+        self._jobs = JobRunner(context, self.scope, self._queue, self._supervisor, self._publisher)
+        self._baselines = BaselineScheduler(context, self.scope, self._supervisor, self._publisher)
+        self._job: asyncio.Task[None] | None = None
+        self._task = spawn(self._work(), f"checking with {self.key}")
 
     @property
     def resolved(self) -> ResolvedServer:
-        return self.supervisor.resolved
+        return self.scope.resolved
 
-    def notice(self, scan: ScanResult) -> None:
-        """Take in a scan. The conversations have recorded it already."""
-        if self.supervisor.client:
-            self.supervisor.client.notice(scan.folders | scan.events)
-        if set(scan.events.values()) - {FileEvent.CHANGED}:  # an import may name an own module now
-            self.results.read_anew()
-        if any(map(self.territory.changes_config, scan.changes.values())):
-            self.restart(self.resolved)
-        if sources := list(filter(self.territory.is_source, scan.changes)):
-            if self.supervisor.deserves_another_chance:
-                self.restart(self.resolved)
-            self._expire(sources)
-        for path in sources:
-            self.territory.note_change(path)
-            self.agenda.failed.pop(path, None)
-            self.agenda.retried.discard(path)
-            if path in scan.unreadable:
-                self._site.registry.withdraw(self.key, path)
-        self._plan([change for path, change in scan.changes.items() if path not in scan.unreadable])
+    @property
+    def generation(self) -> int:
+        return self._publisher.generation
 
-    def recheck(self, changes: list[Change]) -> None:
-        """Make sure of changes that came before this checker, or before their conversation came back."""
-        self._follow()
-        self._plan(changes)
+    @property
+    def has_unfinished_changes(self) -> bool:
+        return bool(self._queue.unfinished)
 
-    def _plan(self, changes: list[Change]) -> None:
-        own = ChainMap(*(memory.edits.changes for memory in self._site.memories))
-        self.agenda.add(changes, self.territory, swept=self.results.is_swept, own=own)
-        self.nudge()
-
-    def _follow(self) -> None:
-        self.agenda.near |= dict.fromkeys(sorted(self.results.followed()))
-
-    def survey(self, resolved: ResolvedServer) -> None:
-        """The router has changed its mind, so the files of this server may be others."""
-        self.territory = self.territory.successor(resolved)
-        self.results.read_anew()
-
-    def restart(self, resolved: ResolvedServer) -> None:
-        """Servers take seconds to apply new configuration or packages, and give no sign; a new one is sure."""
-        if resolved.packages != self.resolved.packages:
-            self.packages = PackageFolders(resolved.packages)
-        self.supervisor.restart(resolved)
-        self._expire(None)
-        edited = (p for m in self._site.memories for p in m.edits.changes if self.territory.owns(p))
-        self.agenda.edited |= dict.fromkeys(islice(edited, MAX_CHANGED_FILES))
-        self.agenda.unfinished.update(self.agenda.edited, self.agenda.near)
-        self.nudge()
-
-    def warm_up(self) -> None:
-        self.agenda.warm_up(self.territory, swept=self.results.is_swept)
-        self.nudge()
-
-    def widen(self, edited: list[str]) -> None:
-        """At a stop, a server sweeps if it can, and else checks whatever may import the edited files."""
-        if sources := list(filter(self.territory.is_source, edited)):
-            self.agenda.sweep |= self.results.lacks_sweep
-            if self.resolved.server.sweep == "none" and self.resolved.server.reach == "project":
-                self.agenda.imported.update(sources)
-            self.nudge()
-
-    def welcome(self, memory: ConversationState) -> None:
-        """A conversation begins, just after a scan, so all that is fresh is its baseline."""
-        if learner := BaselineCollector.of(self.territory, memory):
-            learner.learn_from_present(swept=self.results.is_swept)
+    @property
+    def failed(self) -> Mapping[str, MissingResult]:
+        return self._queue.failed
 
     def has_quick_sweep(self, limit: float) -> bool:
-        """Whether a sweep, or the rewind after it, is under way that should end within *limit*."""
-        return (
-            self.resolved.server.sweep != "none" and self.results.generation > 0 and self.results.sweep_seconds <= limit
+        """Whether a sweep that follows an edit can be expected to take no more than *limit*."""
+        return self.scope.server.sweep != "none" and self.generation > 0 and self._jobs.sweep_seconds <= limit
+
+    def status(self) -> ServerStatus:
+        source, state = self._supervisor.source, self._supervisor.state
+        failure = f"{self.scope.server.name} {self._supervisor.crash_cause}" if state is ServerState.FAILED else None
+        return ServerStatus(
+            resolved=self.resolved,
+            state=state,
+            is_idle=self.is_idle,
+            failure=failure,
+            source=source.status() if source else None,
         )
 
-    def status_of(self, path: str) -> Unchecked | None:
-        name = self.resolved.server.name
-        if self.supervisor.failure and self.territory.owns(path):
-            return Unchecked(path, self.supervisor.failure, pending=False)
-        if path in self.agenda.failed:
-            return Unchecked(path, self.agenda.failed[path], pending=False)
-        if path not in self.agenda.unfinished:
-            return None
-        if self.supervisor in self._site.pool.waiting:
+    def missing_result(self, path: str) -> MissingResult | None:
+        """Why silence about a changed file would not mean clean, if it would not."""
+        state, queue = self._supervisor.state, self._queue
+        if state is ServerState.FAILED and self.scope.owns(path):
+            return MissingResult(path, Cause.SERVER_FAILED, self.status().failure or "")
+        if path in queue.failed or path not in queue.unfinished:
+            return queue.failed.get(path)
+        if state is ServerState.WAITING:
             doing = "is waiting, since max_servers others are at work"
-        elif not self.supervisor.is_ready:
+        elif state is not ServerState.READY:
             doing = "is starting"
-        elif path not in self.agenda.edited and self.agenda.has_near_work:
+        elif path not in queue.files[Stage.EDITED] and queue.is_finding_effects:
             doing = "is checking the files that depend on it"
         else:
             doing = "has not finished"
-        return Unchecked(path, f"{name} {doing}", pending=True)
+        return MissingResult(path, Cause.PENDING, f"{self.scope.server.name} {doing}")
 
-    async def close(self) -> None:
-        self.errands.close()
-        tasks = [task for task in (self._task, self._step) if task]
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
-        await self.supervisor.stop()
+    def note_scan(self, scan: ScanResult) -> None:
+        """Withhold the results that a scan has put in question, and queue the checks that renew them."""
+        if self._supervisor.source:
+            self._supervisor.source.files_changed({**scan.folders, **scan.events})
+        if set(scan.events.values()) - {FileEvent.CHANGED}:  # An import may now name a module of the project's.
+            self._publisher.forget_classifications()
+        sources = list(filter(self.scope.is_source, scan.changes))
+        is_reconfigured = any(map(self.scope.changes_config, scan.changes.values()))
+        if is_reconfigured or (sources and self._supervisor.deserves_another_chance):
+            self.restart()
+        if sources:
+            self._expire(sources)
+        for path in sources:
+            self.scope.note_change(path)
+        self._queue.note_edits(sources)
+        self._publisher.withdraw(filter(scan.unreadable.__contains__, sources))
+        self._publisher.discard_later(path for path in sources if scan.changes[path].after is None)
+        self._enqueue([change for path, change in scan.changes.items() if path not in scan.unreadable])
 
-    def _expire(self, paths: list[str] | None) -> None:
-        """Withhold what a change to *paths*, or to anything, may have made wrong, and plan to ask again."""
-        agenda, server = self.agenda, self.resolved.server
-        if paths is not None and server.reach == "file":
-            self.results.expire(paths)
-        else:
-            self.results.expire(None)
-            self._follow()
-        agenda.sweep |= paths is None and server.sweep != "none"
-        agenda.pushed.clear()
-        agenda.far.clear()
-        client = self.supervisor.client
-        if self._step and client and client.session.is_ready and (paths is None or client.proof.can_be_interrupted):
-            self._step.cancel()
+    def recheck(self, changes: list[Change]) -> None:
+        """Check changes that were made before this checker existed, or while their conversation was stored."""
+        self._enqueue_followed()
+        self._enqueue(changes)
 
-    def nudge(self) -> None:
+    def publish_deleted(self, path: str) -> None:
+        self._publisher.publish_deleted([path])
+
+    def clear_deleted_files(self) -> None:
+        """Call this before closing a checker that is no longer needed, so that their problems count as fixed."""
+        self._publisher.publish_deleted(self._publisher.deleted_paths())
+
+    def reroute(self, resolved: ResolvedServer) -> None:
+        """The routes have changed, so this server's files may be others now."""
+        self.scope.reroute(resolved)
+        self._publisher.forget_classifications()
+        self._publisher.withdraw_out_of_scope()
+
+    def restart(self) -> None:
+        """Servers take seconds to apply new configuration or packages, and give no sign of being done."""
+        self._supervisor.restart()
+        self._expire_all()
+        self._cancel_job()
+        self._queue.add_after_restart(self._context.edited_paths(), self.scope)
+        self.wake()
+
+    def warm_up(self) -> None:
+        self._queue.add_warm_up(self.scope, is_swept=self._publisher.is_swept)
+        self.wake()
+
+    def check_widely(self, edited: Sequence[str]) -> None:
+        """Before a stop, a server sweeps if it can. Otherwise it checks whatever may import the edited files."""
+        if sources := list(filter(self.scope.is_source, edited)):
+            if self._publisher.lacks_sweep:
+                self._queue.add_sweep()
+            elif self.scope.server.sweep == "none" and self.scope.server.reach == "project":
+                self._queue.add_importers_of(sources)
+            self.wake()
+
+    def give_baseline(self, state: ConversationState) -> None:
+        """A conversation has begun just after a scan, so every fresh result is part of its baseline."""
+        self._baselines.learn_from_present(state)
+
+    async def request(self, work: Callable[[DiagnosticSource], Awaitable[_T]]) -> _T:
+        """Give *work* the source to itself. It may be cancelled and run again. Raises `NoAnswer`."""
+        self.wake()
+        return await self._requests.submit(work)
+
+    def classify(self, report: FileDiagnostics) -> FileDiagnostics:
+        return self._publisher.classify(report)
+
+    def wake(self) -> None:
         self.is_idle = False
         self._wake.set()
 
+    async def close(self) -> None:
+        self._requests.close()
+        # A cancellation is lost if it coincides with a failure inside the source, so it is repeated until it takes.
+        while running := [task for task in (self._task, self._job) if task and not task.done()]:
+            for task in running:
+                task.cancel()
+            await asyncio.wait(running, timeout=_CANCEL_AGAIN)
+        await self._supervisor.stop()
+
+    def _enqueue(self, changes: list[Change]) -> None:
+        own = self._context.edited_paths()
+        self._queue.add_changes(changes, self.scope, is_swept=self._publisher.is_swept, own=own)
+        self.wake()
+
+    def _enqueue_followed(self) -> None:
+        self._queue.add(Stage.AFFECTED, sorted(self._context.followed_paths(self.key)))
+
+    def _expire(self, changed: list[str]) -> None:
+        if self.scope.server.reach == "file":
+            self._publisher.expire(changed)
+        else:
+            self._publisher.expire_all()
+            self._enqueue_followed()
+        self._queue.drop_background()
+        if self._supervisor.source and self._supervisor.source.is_interruptible:
+            self._cancel_job()
+
+    def _expire_all(self) -> None:
+        self._publisher.expire_all()
+        self._enqueue_followed()
+        self._queue.drop_background()
+        if self.scope.server.sweep != "none":
+            self._queue.add_sweep()
+
+    def _cancel_job(self) -> None:
+        """A job that is starting or stopping the server is left to finish."""
+        if self._job and self._supervisor.source and self._supervisor.source.status().is_started:
+            self._job.cancel()
+
     async def _work(self) -> None:
         while True:
-            self._wake.clear()
-            if self.supervisor.failure:
-                self.agenda = WorkQueue()
-                self.errands.refuse(self.supervisor.failure.removeprefix(f"{self.resolved.server.name} "))
             try:
-                step = Steps(
-                    self._site, self.supervisor, self.territory, self.agenda, self.results, self.errands
-                ).next()
-                self.is_idle = step is None
-                self.supervisor.note_idle(self.is_idle)
-                self._site.progress.set()
-                await (self._take(step) if step else self._wake.wait())
+                await self._take_one_job()
             except ServerGone as error:
-                await self.supervisor.note_crash(str(error))
-            except Exception as error:  # a bug of ours, or a fault of a kind never seen, must not reach the agent
-                log().exception("checker.failed", server=self.key)
-                await self.supervisor.note_crash(f"could not be used: {error!r}")
+                self.is_idle = False
+                if self._supervisor.state is ServerState.HUNG:
+                    self._queue.retry_failed(self.scope)
+                await self._supervisor.note_crash(str(error))
+            except Exception as error:
+                await self._recover_from_bug(error)
 
-    async def _take(self, step: Step) -> None:
-        """A step runs as a task of its own, so that an edit can cancel it."""
-        self._step = task = asyncio.create_task(step())
+    async def _take_one_job(self) -> None:
+        self._wake.clear()
+        self._supervisor.raise_if_gone()
+        if self._supervisor.state is ServerState.FAILED:
+            self._queue.drop_everything()
+            self._requests.refuse_all(self._supervisor.crash_cause)
+        job, plan = self._choose()
+        # Taking pushes is no job of its own, so that a server that never stops pushing still counts as idle.
+        if job is Job.NONE and self._jobs.take_pushes():
+            job, plan = self._choose()
+        if not job.is_awaited:
+            self._queue.note_effects_found()
+        self._set_idle(job is Job.NONE)
+        if job is Job.NONE:
+            self._publisher.discard_deleted()
+            await self._wake.wait()
+        else:
+            await self._run(self._work_of(job, plan))
+        # A server asks for a refresh after every change that it is sent, so only an idle one's request counts.
+        if self._supervisor.ready_source and self._supervisor.ready_source.take_refresh() and self.is_idle:
+            self._expire_all()
+            self._queue.add(Stage.AFFECTED, self._context.edited_paths())
+
+    def _choose(self) -> tuple[Job, BaselinePlan]:
+        supervisor = self._supervisor
+        # Baselines are planned from the edited files' results, so they wait for those.
+        is_too_early = self._queue.files[Stage.EDITED] or supervisor.state is ServerState.FAILED
+        plan = BaselinePlan() if is_too_early else self._baselines.plan()
+        self._baselines.note_clean_files(plan)
+        situation = Situation(
+            needs_restart=supervisor.needs_restart,
+            needs_baseline=plan.has_work,
+            has_request=self._requests.first() is not None,
+            sweeps_in_one_request=self.scope.server.sweep == "workspace",
+            should_stop=supervisor.should_stop,
+        )
+        return next_job(self._queue, situation), plan
+
+    def _work_of(self, job: Job, plan: BaselinePlan) -> Coroutine[Any, Any, None]:
+        jobs = self._jobs
+        methods: dict[Job, Callable[[], Coroutine[Any, Any, None]]] = {
+            Job.REPLACE_SERVER: jobs.replace_server,
+            Job.CHECK_EDITED: partial(jobs.check, Stage.EDITED),
+            Job.LEARN_BASELINE: partial(self._baselines.carry_out, plan),
+            Job.RUN_REQUEST: partial(jobs.run_request, self._requests),
+            Job.URGENT_SWEEP: jobs.sweep,
+            Job.FIND_AFFECTED: jobs.find_affected,
+            Job.CHECK_AFFECTED: partial(jobs.check, Stage.AFFECTED),
+            Job.SWEEP: jobs.sweep,
+            Job.FIND_IMPORTERS: jobs.find_importers,
+            Job.CHECK_BACKGROUND: partial(jobs.check, Stage.BACKGROUND),
+            Job.START_SERVER: jobs.start_server,
+            Job.READ_INDEX: jobs.read_index,
+            Job.STOP_SERVER: self._supervisor.stop,
+        }
+        return methods[job]()
+
+    async def _run(self, work: Coroutine[Any, Any, None]) -> None:
+        """A job runs as a task of its own, so that an edit can cancel it."""
+        self._job = task = asyncio.create_task(work)
         await asyncio.wait([task])
-        self._step = None
+        self._job = None
         if not task.cancelled():
             task.result()
 
-    def _retry(self) -> None:
-        self.agenda.retry(self.territory)
-        self.nudge()
+    def _set_idle(self, is_idle: bool) -> None:
+        self.is_idle = is_idle
+        self._supervisor.note_idle(is_idle)
+        self._context.progress.set()
 
-    def _make_client(self, resolved: ResolvedServer) -> LspClient:
-        client = LspClient(resolved, self._site.tree.text, self._on_publish, self._on_refresh)
-        client.session.connection.tap = partial(self._site.journal.note_message, self.key)
-        return client
-
-    def _on_publish(self, path: str) -> None:
-        self.agenda.pushed[path] = None
-        self._wake.set()
-
-    def _on_refresh(self) -> None:
-        """Known servers ask for this after every change; of an unknown one it may be the only sign."""
-        if self.resolved.server.proof == "auto" and self.is_idle:
-            self._expire(None)
-            self.agenda.near |= dict.fromkeys(p for m in self._site.memories for p in m.edits.changes)
-            self.nudge()
+    async def _recover_from_bug(self, error: Exception) -> None:
+        """A bug of ours is no crash of the server's. The work is dropped, and its files are named as unchecked."""
+        log_internal_error(f"checking with {self.key}", error)
+        await self._supervisor.stop()  # The bug may have left the server half-way through something.
+        unfinished = [*self._queue.unfinished, *self._queue.files[Stage.EDITED]]
+        self._queue.drop_work()
+        self._queue.fail(unfinished, Cause.FILE_FAILED, INTERNAL_FAILURE)
+        self._requests.refuse_all(f"was not asked, since {INTERNAL_FAILURE}")
+        self._wake.clear()
+        self._set_idle(True)
+        await self._wake.wait()  # Trying again at once would only hit the same bug.

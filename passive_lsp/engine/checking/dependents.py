@@ -1,4 +1,4 @@
-"""Which of a server's files a change may show in, judged by the words that they hold."""
+"""Finds the files that a change may affect, by the words that they hold."""
 
 import re
 from collections.abc import Sequence
@@ -13,19 +13,22 @@ from passive_lsp.files.word_index import WordIndex
 
 
 class AffectedFiles(NamedTuple):
-    near: list[str]
+    """Where some changes may show."""
+
+    paths: list[str]
     """The files that name what changed."""
     may_go_further: bool
+    """Whether other files may be affected too, which only a sweep would find."""
 
 
 class Dependents:
-    """Its questions read files."""
+    """Owns the word indexes of one server's sources and configuration. Its queries read files, and so may block."""
 
-    def __init__(self, server: ServerConfig, tree: Scanner, files: Sequence[str], config_names: NameMatcher) -> None:
+    def __init__(self, server: ServerConfig, scanner: Scanner, files: Sequence[str], config_names: NameMatcher) -> None:
         self._server = server
-        self.words = WordIndex(tree.root, files)
+        self.words = WordIndex(scanner.root, files)
         self._config_names = config_names
-        self._config_words = WordIndex(tree.root, filter(self._is_config, tree.paths))
+        self._config_words = WordIndex(scanner.root, filter(self._is_config, scanner.paths))
 
     def note_change(self, path: str) -> None:
         (self._config_words if self._is_config(path) else self.words).note_change(path)
@@ -49,5 +52,5 @@ class Dependents:
         return not users.union(self.words.naming(names, names)) - {change.path}
 
     def _is_config(self, path: str) -> bool:
-        """In any folder: another package's file may give an alias too."""
+        """The folder does not matter, since another package's configuration may define an alias too."""
         return path.rpartition("/")[2] in self._config_names

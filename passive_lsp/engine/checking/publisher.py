@@ -1,9 +1,9 @@
-"""One server's share of the registry.
+"""Takes a source's results into the registry. No other module of the engine writes the registry.
 
-Invariant: a result enters it only if no change has come since its question was asked.
+Invariant: a result is published only if nothing that its server reads has changed since it was asked for.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 
 from passive_lsp.catalog.classify import DiagnosticClassifier
 from passive_lsp.core.diagnostic import FileDiagnostics
@@ -14,73 +14,109 @@ from passive_lsp.log import log
 
 
 class ResultPublisher:
-    def __init__(self, key: str, site: EngineContext, territory: Callable[[], ServerScope]) -> None:
-        self._key, self._site, self._territory = key, site, territory
-        self.generation = 0
-        """Counts the changes. A question carries the count at which it was asked."""
-        self.is_swept = False
-        """Whether they speak for the whole project as it is now."""
-        self.sweep_seconds = 0.0
-        self._last_read: dict[
-            str, tuple[FileDiagnostics, FileDiagnostics]
-        ] = {}  # a sweep finds most files as they were
+    """Owns one server's entries in the registry."""
+
+    def __init__(self, context: EngineContext, scope: ServerScope) -> None:
+        self._context, self._scope = context, scope
+        self._key, self._registry = scope.resolved.key, context.registry
+        self._swept_in: int | None = None
+        self._deleted: set[str] = set()
+        # A sweep finds most files as they were, so the last classification of each is kept.
+        self._classified: dict[str, tuple[FileDiagnostics, FileDiagnostics]] = {}
+
+    @property
+    def generation(self) -> int:
+        """Read this before asking the source, and pass it to `publish` with the answer."""
+        return self._registry.generation(self._key)
+
+    @property
+    def is_swept(self) -> bool:
+        """Whether the results cover the whole project as it is now."""
+        return self._swept_in == self.generation
 
     @property
     def lacks_sweep(self) -> bool:
-        return self._territory().server.sweep != "none" and not self.is_swept
+        return self._scope.server.sweep != "none" and not self.is_swept
 
-    def is_fresh(self, path: str) -> bool:
-        return self._site.registry.fresh(ResultKey(self._key, path)) is not None
+    def fresh(self, path: str) -> FileDiagnostics | None:
+        return self._registry.fresh(ResultKey(self._key, path))
 
-    def followed(self) -> set[str]:
-        """The files with problems that are new to some conversation."""
-        return {path for memory in self._site.memories for path in memory.tracker.followed(self._key)}
-
-    def expire(self, paths: Iterable[str] | None) -> None:
-        """Withhold the results for these files, or for all."""
-        self.generation += 1
-        self.is_swept = False
-        for path in [None] if paths is None else paths:
-            self._site.registry.expire(self._key, path)
-
-    def take(self, generation: int, path: str, report: FileDiagnostics) -> bool:
-        """False if it is about earlier text."""
-        registry = self._site.registry
+    def publish(self, generation: int, path: str, report: FileDiagnostics) -> bool:
+        """Returns False, and drops the result, if it was asked for before the last change."""
         if generation != self.generation:
             log().debug("diagnostics.dropped", server=self._key, path=path, reason="about earlier text")
             return False
-        if self._territory().reports_on(path) or registry.latest(ResultKey(self._key, path)):
-            report = self._read_once(path, report)
-            registry.publish(self._key, path, report.diagnostics, report.text)
+        if self._scope.reports_on(path) or self._registry.latest(ResultKey(self._key, path)):
+            report = self._classify_once(path, report)
+            self._registry.publish(self._key, path, report.diagnostics, report.text)
             log().debug("diagnostics.published", server=self._key, path=path, count=len(report.diagnostics))
         return True
 
     def finish_sweep(self, answered: Collection[str]) -> None:
-        """A file that a sweep does not name is clean."""
-        for path in self._site.registry.paths_of(self._key):
-            if path not in answered and not self.is_fresh(path):
-                self._site.registry.publish(self._key, path, ())
-        self.is_swept = True
+        """A sweep of the current generation has ended. The files that it did not name are clean."""
+        for path in self._registry.paths_of(self._key):
+            if path not in answered and self.fresh(path) is None:
+                self._registry.publish(self._key, path, ())
+        self._swept_in = self.generation
 
-    def read(self, report: FileDiagnostics) -> FileDiagnostics:
-        """Apply the settings and the table."""
-        return self._reading().of(report)
+    def expire(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._registry.expire(self._key, path)
 
-    def read_anew(self) -> None:
-        """A finding's kind depends on the project's modules and environment."""
-        self._last_read.clear()
+    def expire_all(self) -> None:
+        self._registry.expire(self._key)
 
-    def _read_once(self, path: str, report: FileDiagnostics) -> FileDiagnostics:
+    def withdraw(self, paths: Iterable[str]) -> None:
+        """These files cannot be checked now. Their problems do not count as fixed."""
+        for path in paths:
+            self._registry.withdraw(self._key, path)
+
+    def withdraw_out_of_scope(self) -> None:
+        existing = filter(self._context.scanner.paths.__contains__, self._registry.paths_of(self._key))
+        self.withdraw(path for path in existing if not self._scope.reports_on(path))
+
+    def publish_deleted(self, paths: Iterable[str]) -> None:
+        """A file that is gone has no problems, so no server need be asked."""
+        for path in paths:
+            self._registry.publish(self._key, path, ())
+            self._deleted.add(path)
+
+    def deleted_paths(self) -> list[str]:
+        """The files that have a result, and are gone."""
+        return [path for path in self._registry.paths_of(self._key) if path not in self._context.scanner.paths]
+
+    def discard_later(self, paths: Iterable[str]) -> None:
+        """These files may have been deleted, in which case `discard_deleted` drops their results."""
+        self._deleted.update(paths)
+
+    def discard_deleted(self) -> None:
+        """Drop the results of deleted files, once every conversation has seen that their problems are gone."""
+        if not self._deleted:
+            return
+        gone = {path for path in self._deleted if path not in self._context.scanner.paths}
+        self._deleted = gone & self._context.followed_paths(self._key)
+        for path in gone - self._deleted:
+            self._registry.discard(self._key, path)
+            self._classified.pop(path, None)
+
+    def classify(self, report: FileDiagnostics) -> FileDiagnostics:
+        """Apply the settings and the server table to a result, without publishing it."""
+        return self._classifier().classify(report)
+
+    def forget_classifications(self) -> None:
+        """A diagnostic's kind depends on the project's modules and environment, so call this when those change."""
+        self._classified.clear()
+
+    def _classify_once(self, path: str, report: FileDiagnostics) -> FileDiagnostics:
         if not report.diagnostics:
-            self._last_read.pop(path, None)
+            self._classified.pop(path, None)
             return report
-        if path not in self._last_read or self._last_read[path][0] is not report:
-            reading = self._reading()
-            muted = ((d, why) for d in report.diagnostics if (why := reading.why_muted(d)))
-            self._site.journal.note_muted(self._key, muted)
-            self._last_read[path] = report, reading.of(report)
-        return self._last_read[path][1]
+        if path not in self._classified or self._classified[path][0] is not report:
+            classifier = self._classifier()
+            muted = ((d, why) for d in report.diagnostics if (why := classifier.why_muted(d)))
+            self._context.journal.note_muted(self._key, muted)
+            self._classified[path] = report, classifier.classify(report)
+        return self._classified[path][1]
 
-    def _reading(self) -> DiagnosticClassifier:
-        territory = self._territory()
-        return DiagnosticClassifier(territory.resolved, self._site.settings, territory.is_own_module)
+    def _classifier(self) -> DiagnosticClassifier:
+        return DiagnosticClassifier(self._scope.resolved, self._context.settings, self._scope.modules)

@@ -1,52 +1,75 @@
-"""The files of one server instance, and what a change means to it."""
+"""The files of one server at one root, and what a change means to it."""
 
-from collections.abc import Callable, Collection, Iterable
-from functools import cached_property
+from collections.abc import Collection, Iterable
 from itertools import islice
 from pathlib import PurePosixPath
 
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
+from passive_lsp.catalog.python_modules import PythonModules
 from passive_lsp.catalog.router import Router
+from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.edits import Change
 from passive_lsp.engine.checking.dependents import Dependents
+from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.scanner import Scanner
 
 
 class ServerScope:
-    """Valid until the router's next change of mind."""
+    """Owns a checker's current `ResolvedServer`, and the list and indexes of its files."""
 
-    def __init__(self, resolved: ResolvedServer, router: Router, tree: Scanner) -> None:
-        self.resolved, self._router, self._tree = resolved, router, tree
-        self.server = resolved.server
-        self._config_names = NameMatcher(file_of(marker).rpartition("/")[2] for marker in self.server.config)
+    def __init__(self, resolved: ResolvedServer, router: Router, scanner: Scanner) -> None:
+        self._router, self._scanner = router, scanner
+        self.packages = PackageFolders(resolved.packages)
+        self._dependents: Dependents | None = None
         self._listed: Collection[str] = ()
         self._files: list[str] = []
-        self._modules_seen: set[str] = set()
-        self.is_own_module: Callable[[str], bool] = lambda name: name in self._modules_seen or name in self._modules
+        self._use(resolved)
 
-    def successor(self, resolved: ResolvedServer) -> "ServerScope":
-        """It keeps the index of words if the files are the same, as after most edits of a manifest."""
-        successor = ServerScope(resolved, self._router, self._tree)
-        if "dependents" in vars(self) and resolved.server == self.server and successor.files() == self.files():
-            successor.dependents = self.dependents
-        return successor
+    @property
+    def server(self) -> ServerConfig:
+        return self.resolved.server
+
+    @property
+    def dependents(self) -> Dependents:
+        self._dependents = self._dependents or Dependents(self.server, self._scanner, self.files(), self._config_names)
+        return self._dependents
+
+    def reroute(self, resolved: ResolvedServer) -> None:
+        """The routes have changed. The word index is kept if the files are the same, as they mostly are."""
+        earlier, files = self.resolved, self._files
+        self._use(resolved)
+        if resolved.packages != earlier.packages:
+            self.packages = PackageFolders(resolved.packages)
+        if self._dependents and (resolved.server != earlier.server or self.files() != files):
+            self._dependents = None
 
     def owns(self, path: str) -> bool:
+        """Whether the router gives this file to the server."""
         return any(resolved.key == self.resolved.key for resolved in self._router.route(path).resolved_servers)
 
+    def exists(self, path: str) -> bool:
+        return path in self._scanner.paths
+
     def reports_on(self, path: str) -> bool:
-        """Its own files, and its configuration. A sweep also finds things in other roots and ignored files."""
-        return path in self._tree.paths and (self.owns(path) or self._is_config_file(path))
+        """Whether its results for this file count. A sweep also finds things in other roots and in ignored files."""
+        return self.exists(path) and (self.owns(path) or self._is_config_file(path))
 
     def files(self) -> list[str]:
-        if self._listed is not (paths := self._tree.paths):
-            come = filter(self.owns, (path for path in paths if path not in self._listed))
-            self._listed, self._files = paths, sorted([*filter(paths.__contains__, self._files), *come])
+        if self._listed is not (paths := self._scanner.paths):
+            added = filter(self.owns, (path for path in paths if path not in self._listed))
+            self._listed, self._files = paths, sorted([*filter(paths.__contains__, self._files), *added])
         return self._files
 
     def some_files(self, most: int) -> list[str]:
-        return sorted(islice(filter(self.owns, self._tree.paths), most))
+        return sorted(islice(filter(self.owns, self._scanner.paths), most))
+
+    def config_paths(self) -> list[str]:
+        """Where its configuration files would be, whether or not they exist."""
+        if not self.resolved.root.is_relative_to(self.resolved.workspace):
+            return []
+        folder = self.resolved.root.relative_to(self.resolved.workspace)
+        return [(folder / file_of(marker)).as_posix() for marker in self.server.config if "*" not in marker]
 
     def is_source(self, path: str) -> bool:
         """Whether its results may depend on this file. Its files can import those of another root."""
@@ -54,8 +77,8 @@ class ServerScope:
 
     def is_written(self, path: str) -> bool:
         """Whether the server makes this file itself."""
-        file = self.resolved.workspace / path if self.server.writes else None
-        return file is not None and any(file.is_relative_to(self.resolved.root / name) for name in self.server.writes)
+        file = self.resolved.workspace / path
+        return any(file.is_relative_to(self.resolved.root / name) for name in self.server.writes)
 
     def changes_config(self, change: Change) -> bool:
         return self._is_config_file(change.path) and any(is_changed(m, change) for m in self.server.config)
@@ -64,24 +87,15 @@ class ServerScope:
         return any(self.is_source(change.path) or self.changes_config(change) for change in changes)
 
     def note_change(self, path: str) -> None:
-        self._modules_seen.update(self._module_of(path))
-        if "dependents" in vars(self):
-            self.dependents.note_change(path)
+        self.modules.note_change(path)
+        if self._dependents:
+            self._dependents.note_change(path)
 
-    @cached_property
-    def dependents(self) -> Dependents:
-        return Dependents(self.server, self._tree, self.files(), self._config_names)
-
-    @cached_property
-    def _modules(self) -> set[str]:
-        return {name for path in self._tree.paths if self.server.depends_on(path) for name in self._module_of(path)}
-
-    def _module_of(self, path: str) -> Iterable[str]:
-        """The names under which the file could be imported at top level: those that are in no package."""
-        while path:
-            path, _, name = path.rpartition("/")
-            if f"{path}/__init__.py" not in self._tree.paths:
-                yield name.partition(".")[0]
+    def _use(self, resolved: ResolvedServer) -> None:
+        self.resolved = resolved
+        self.modules = PythonModules(resolved.server, self._scanner)
+        self._config_names = NameMatcher(file_of(marker).rpartition("/")[2] for marker in resolved.server.config)
+        self._listed, self._files = (), []
 
     def _is_config_file(self, path: str) -> bool:
         if path.rpartition("/")[2] not in self._config_names:

@@ -1,1 +1,1 @@
-"""Takes a conversation's turns."""
+"""What callers can do with a conversation: take turns, claim edits, and store it."""

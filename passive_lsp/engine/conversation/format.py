@@ -1,19 +1,22 @@
 """The stored form of a conversation. `docs/daemon.md` describes it.
 
-Invariant: a record is whole in itself: the memory, and the snapshot of the tree that this memory last saw.
+Invariant: a record is complete in itself. It holds the conversation's state, and the snapshot that it last saw.
 Every stored name is written out here, so that renaming an attribute or an enum member cannot change a record.
 """
 
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeVar
 
+from attrs import evolve, frozen
+
+from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.problems import FileProblems, Problem
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.files.previous_text import Blob
-from passive_lsp.files.snapshot import Snapshot
+from passive_lsp.engine.state_factory import StateFactory
+from passive_lsp.files.snapshot import Blob, Snapshot
 
 FORMAT_VERSION = 1
 
@@ -28,6 +31,20 @@ _KINDS = {
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 
 
+class DamagedRecord(Exception):
+    """A record cannot be read. The message says why."""
+
+
+@frozen
+class StoredConversation:
+    """What a record holds."""
+
+    state: ConversationState
+    snapshot: Snapshot
+    environments: Mapping[str, str]
+    """A fingerprint of each server's installed packages."""
+
+
 class Writer(Protocol):
     """Large values that seldom change are stored apart, once, and named in the record."""
 
@@ -36,14 +53,16 @@ class Writer(Protocol):
 
 
 class Reader(Protocol):
+    """Gives back what a `Writer` has named."""
+
     def text(self, name: str | None) -> str | None: ...
     def part(self, name: str) -> Any: ...
 
 
 def encode(
-    memory: ConversationState, snapshot: Snapshot, environments: Mapping[str, str], out: Writer
+    state: ConversationState, snapshot: Snapshot, environments: Mapping[str, str], out: Writer
 ) -> dict[str, Any]:
-    builder, tracked, baseline = memory.builder, memory.tracker.tracked, memory.baseline
+    drafter, tracked, baseline = state.drafter, state.tracker.tracked, state.baseline
 
     def changes(edits: Edits) -> list[object]:
         return [[c.path, out.text(c.before), out.text(c.after), c.known] for c in edits]
@@ -56,18 +75,18 @@ def encode(
 
     return {
         "version": FORMAT_VERSION,
-        "name": memory.name,
-        "parent": memory.parent,
+        "name": state.name,
+        "parent": state.parent,
         "tree": {
             "base": out.part(snapshot.base, contents),
             "since": {path: out.text(text) for path, text in snapshot.since.items()},
             "git_steps": snapshot.git_steps,
         },
         "environments": environments,
-        "edits": changes(memory.edits),
-        "recent": changes(memory.recent),
-        "committed": {digest: out.text(text) for digest, text in memory.edits.committed.items()},
-        "renames": memory.edits.renames,
+        "edits": changes(state.edits),
+        "recent": changes(state.recent),
+        "committed": {digest: out.text(text) for digest, text in state.edits.committed.items()},
+        "renames": state.edits.renames,
         "baseline": baseline
         and {
             "reports": [[key.server, key.path, out.part(old, report)] for key, old in baseline.reports.items()],
@@ -82,49 +101,81 @@ def encode(
         ],
         "gone": list(map(_problem, tracked.gone)),
         "remembered": list(tracked.hashes),
-        "turn": builder.turn,
-        "edited_in_turn": builder.edited_in_turn,
-        "said": sorted(builder.said),
-        "failures_told": sorted(memory.failures_told),
-        "awaited": sorted(memory.awaited),
-        "unreadable": memory.unreadable,
+        "turn": drafter.turn,
+        "edited_in_turn": drafter.edited_in_turn,
+        "said": sorted(drafter.said),
+        "failures_told": sorted(state.failures_told),
+        "awaited": sorted(state.awaited),
+        "unreadable": state.unreadable,
     }
 
 
-def restore(record: Mapping[str, Any], memory: ConversationState, source: Reader) -> tuple[Snapshot, dict[str, str]]:
-    """Fill a new *memory*. Returns the tree and the environments as it last saw them."""
-    if record["version"] != FORMAT_VERSION:
-        raise ValueError(f"its format is version {record['version']}, and this release reads {FORMAT_VERSION}")
-    builder, tracked, text = memory.builder, memory.tracker.tracked, source.text
-    memory.parent = record["parent"]
-    for edits, name in ((memory.edits, "edits"), (memory.recent, "recent")):
-        edits.changes = {path: Change(path, text(old), text(new), known) for path, old, new, known in record[name]}
-    memory.edits.committed = {digest: text(name) for digest, name in record["committed"].items()}
-    memory.edits.renames = dict(record["renames"])
-    if (baseline := memory.baseline) and (stored := record["baseline"]):
-        for server, path, name in stored["reports"]:
-            old = source.part(name)
-            baseline.reports[ResultKey(server, path)] = FileDiagnostics(
-                tuple(map(_to_diagnostic, old["diagnostics"])), text(old["text"])
-            )
-        baseline.swept, baseline.masked = set(stored["swept"]), set(stored.get("masked", ()))
-        baseline.unseen, baseline.asked = ({ResultKey(*key) for key in stored[name]} for name in ("unseen", "asked"))
-    for server, path, name, problems in record["standing"]:
-        tracked.standing[ResultKey(server, path)] = FileProblems(text(name), list(map(_to_problem, problems)))
-    tracked.gone = list(map(_to_problem, record["gone"]))
-    for problem in tracked:  # hashes differ from one process to the next, so they are made again
+def decode(record: Any, name: str, factory: StateFactory, source: Reader) -> StoredConversation:
+    try:
+        if record["version"] != FORMAT_VERSION:
+            raise ValueError(f"its format is version {record['version']}, and this release reads {FORMAT_VERSION}")
+        state, snapshot = _to_state(record, name, factory, source), _to_snapshot(record["tree"], source)
+        return StoredConversation(state, snapshot, dict(record["environments"]))
+    except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise DamagedRecord(str(error)) from error
+
+
+def _to_state(record: Any, name: str, factory: StateFactory, source: Reader) -> ConversationState:
+    text = source.text
+
+    def changes(stored: Any) -> dict[str, Change]:
+        return {path: Change(path, text(old), text(new), known) for path, old, new, known in stored}
+
+    committed = {digest: text(part) for digest, part in record["committed"].items()}
+    edits = Edits(changes(record["edits"]), committed, dict(record["renames"]))
+    baseline = _to_baseline(record["baseline"], factory.baseline(edits), source) if factory.settings.baseline else None
+    standing = {
+        ResultKey(server, path): FileProblems(text(part), list(map(_to_problem, problems)))
+        for server, path, part, problems in record["standing"]
+    }
+    tracked = evolve(factory.tracked(), standing=standing, gone=list(map(_to_problem, record["gone"])))
+    for problem in tracked:  # Hashes differ from one process to the next, so they are made again.
         if not problem.due and problem.diagnostic.path in record["remembered"]:
             tracked.record(problem, problem.diagnostic)
-    builder.turn, builder.edited_in_turn = int(record["turn"]), dict(record["edited_in_turn"])
-    builder.said = set(record["said"])
-    memory.failures_told = {(path, reason) for path, reason in record["failures_told"]}
-    memory.awaited, memory.unreadable = set(record["awaited"]), dict(record["unreadable"])
-    tree = record["tree"]
-    base = {
-        p: tuple(held) if isinstance(held, list) else text(held) or "" for p, held in source.part(tree["base"]).items()
-    }
-    since = {path: text(name) for path, name in tree["since"].items()}
-    return Snapshot(base, since, int(tree["git_steps"])), dict(record["environments"])
+    drafter = evolve(
+        factory.drafter(baseline, tracked),
+        turn=int(record["turn"]),
+        edited_in_turn=dict(record["edited_in_turn"]),
+        said=set(record["said"]),
+    )
+    return ConversationState(
+        drafter,
+        edits,
+        name,
+        record["parent"],
+        recent=Edits(changes(record["recent"])),
+        awaited=set(record["awaited"]),
+        unreadable=dict(record["unreadable"]),
+        failures_told={(path, reason) for path, reason in record["failures_told"]},
+    )
+
+
+def _to_baseline(stored: Any, blank: Baseline, source: Reader) -> Baseline:
+    def report(old: Any) -> FileDiagnostics:
+        return FileDiagnostics(tuple(map(_to_diagnostic, old["diagnostics"])), source.text(old["text"]))
+
+    if not stored:
+        return blank
+    return evolve(
+        blank,
+        reports={ResultKey(server, path): report(source.part(part)) for server, path, part in stored["reports"]},
+        swept=set(stored["swept"]),
+        unseen={ResultKey(*key) for key in stored["unseen"]},
+        asked={ResultKey(*key) for key in stored["asked"]},
+        masked=set(stored.get("masked", ())),
+    )
+
+
+def _to_snapshot(stored: Any, source: Reader) -> Snapshot:
+    parts = source.part(stored["base"]).items()
+    base = {path: tuple(held) if isinstance(held, list) else source.text(held) or "" for path, held in parts}
+    since = {path: source.text(part) for path, part in stored["since"].items()}
+    return Snapshot(base, since, int(stored["git_steps"]))
 
 
 def _diagnostic(d: Diagnostic) -> list[object]:

@@ -1,85 +1,83 @@
-"""Gathers the facts of one conversation's turns for the journal."""
+"""Gathers the facts of one conversation's turns for the journal and the log."""
 
 import os
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
-from passive_lsp.engine.checking.checker import Checker
+from passive_lsp.engine.checking.status import ServerStatus
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state import ConversationState
+from passive_lsp.journal.journal import ServerFacts, TurnFacts
 from passive_lsp.log import log
 
 
 class TurnRecorder:
-    def __init__(self, hub: Engine, memory: ConversationState) -> None:
-        self._hub, self._memory = hub, memory
-        self._bookmark = hub.site.journal.bookmark()
-        self._stand_in_name = os.urandom(4).hex()
+    """Owns one conversation's bookmark in the journal."""
 
-    def begin(self, moment: str, began: float, unchecked: Sequence[Unchecked]) -> Callable[[Attachment | None], None]:
-        """To be called before the draft. What it returns is called once the model has the text, or needs none."""
-        builder, site = self._memory.builder, self._hub.site
-        paths = [path for path, turn in builder.edited_in_turn.items() if turn == builder.turn]
+    def __init__(self, engine: Engine, state: ConversationState) -> None:
+        self._engine, self._context, self._state = engine, engine.context, state
+        self._bookmark = engine.context.journal.bookmark()
+        self._name = state.name or os.urandom(4).hex()
+
+    def begin(
+        self, began: float, unchecked: Sequence[Unchecked], *, at_stop: bool
+    ) -> Callable[[Attachment | None], None]:
+        """Call this before the draft. Call what it returns once the model has the text, or if there is none."""
+        drafter, context = self._state.drafter, self._context
+        paths = drafter.just_edited()
 
         def finish(told: Attachment | None) -> None:
-            if not site.journal.is_on:
+            if not context.journal.is_on:
                 return
-            is_eventful = bool(paths or told or moment == "stop")
-            facts = {
-                "conversation": self._memory.name or self._stand_in_name,
-                "moment": moment,
-                "seconds": round(time.monotonic() - began, 4),
-                "servers": list(map(_server, self._hub.checkers.values())) if is_eventful else [],
-            }
-            fates = builder.fates(told, at_stop=moment == "stop") if is_eventful else {}
-            site.journal.record(
-                self._bookmark,
-                facts,
-                changed={path: site.tree.text(path) for path in paths},
-                fates=fates | self._not_news([*paths, *(d.path for d in fates)], fates),
+            is_eventful = bool(paths or told or at_stop)
+            fates = drafter.fates(told, at_stop=at_stop) if is_eventful else {}
+            facts = TurnFacts(
+                conversation=self._name,
+                at_stop=at_stop,
+                seconds=time.monotonic() - began,
+                servers=list(map(_server_facts, self._engine.server_statuses())) if is_eventful else [],
+                changed={path: context.scanner.text(path) for path in paths},
+                fates=fates | self._dropped([*paths, *(d.path for d in fates)], fates),
                 unchecked=[*unchecked, *self._unserved(paths, unchecked)],
                 attachment=told,
-                standing=sum(not problem.dismissed for problem in builder.tracker.tracked),
+                standing=sum(not problem.dismissed for problem in drafter.tracker.tracked),
             )
+            self._bookmark = context.journal.record(self._bookmark, facts)
 
         return finish
 
-    def _not_news(self, paths: Sequence[str], new: dict[Diagnostic, str]) -> dict[Diagnostic, str]:
-        tracker = self._memory.tracker
-        keys = (
-            key
-            for path in dict.fromkeys(paths)
-            for key in tracker.registry.keys_of(path)
-            if key not in tracker.unjudged
-        )
+    def _dropped(self, paths: Sequence[str], new: dict[Diagnostic, str]) -> dict[Diagnostic, str]:
+        """Why the other problems of these files never counted as new."""
+        tracker = self._state.tracker
+        keys = filter(tracker.is_judged, (key for path in set(paths) for key in tracker.registry.keys_of(path)))
+        old, filtered = "dropped as older than the conversation", "dropped by the application's `keep`"
         return {
-            d: "dropped as older than the conversation" if tracker.wanted(d) else "dropped by the application's `keep`"
-            for report in filter(None, map(tracker.registry.fresh, keys))
+            d: old if tracker.wanted(d) else filtered
+            for report in filter(None, map(tracker.registry.fresh, sorted(keys)))
             for d in report.diagnostics
             if d not in new
         }
 
     def _unserved(self, paths: Sequence[str], known: Sequence[Unchecked]) -> list[Unchecked]:
         """The model is not told of these, but a reader of the journal will wonder."""
-        site, named = self._hub.site, {item.path for item in known}
-        unserved = (path for path in paths if path not in named and not site.router.route(path).resolved_servers)
+        router, named = self._context.router, {item.path for item in known}
+        unserved = (path for path in paths if path not in named and not router.route(path).resolved_servers)
         return [Unchecked(path, "no server covers it", pending=False) for path in unserved]
 
 
-def _server(checker: Checker) -> dict[str, Any]:
-    server, session = checker.resolved.server, checker.supervisor.client and checker.supervisor.client.session
-    return {
-        "name": checker.key,
-        "version": session.version if session else "",
-        "command": server.command,
-        "proof": server.proof,
-        "capabilities": session.capabilities if session else None,
-        "registered": sorted(set(session.handlers.registered.values())) if session else [],
-    }
+def _server_facts(status: ServerStatus) -> ServerFacts:
+    server, source = status.resolved.server, status.source
+    return ServerFacts(
+        key=status.resolved.key,
+        version=source.version if source else "",
+        command=server.command,
+        proof=server.proof,
+        capabilities=source.capabilities if source else None,
+        registered=source.registered if source else (),
+    )
 
 
 def log_delivery(told: Attachment) -> None:

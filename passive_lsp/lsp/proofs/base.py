@@ -3,30 +3,46 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from passive_lsp.lsp.connection import ResponseError
+from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.session import Session
 
 EmitItems = Callable[[str, list[Any]], None]
 """Takes a path and the server's final diagnostics for it."""
 
-_IN_FLIGHT = 4  # few, so that a cancelled sweep leaves the server free at once
+_IN_FLIGHT = 4  # With few requests in flight, a cancelled sweep leaves the server free at once.
 
 
 class Proof(ABC):
-    """A way to know that a server has finished with the texts that it was last sent."""
+    """A way to know that a server has finished with the texts that it was last sent.
+
+    Whatever else depends on the choice of proof is an attribute here, so no other code compares proofs' names.
+    """
+
+    handshake: ClassVar = Handshake()
+    accepts_pushes: ClassVar = True
+    """Whether a publish that comes unasked counts as a result for a source file."""
+    wants_own_events: ClassVar = True
+    """Whether the server is told of changes to its own files even before it has registered for them."""
+    saves_every_change: ClassVar = False
+    heeds_refresh: ClassVar = False
+    """Whether a request to refresh means anything. Known servers send one after every change."""
+    may_ignore_overlay: ClassVar = False
+    """Whether the server might check the saved file, whatever text it is shown."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
 
     @property
     def can_be_interrupted(self) -> bool:
-        """Whether an abandoned proof leaves nothing in flight that could pass for the next one."""
+        """Whether an abandoned proof leaves no answer in flight that could be taken for the next one's."""
         return True
 
     @property
     def relies_on_publishes(self) -> bool:
+        """Whether the results come as publishes, rather than as replies."""
         return False
 
     def notice_disk(self, *, files_came_or_went: bool) -> None:  # noqa: B027 - most proofs need not know
@@ -42,7 +58,7 @@ class Proof(ABC):
 
 
 async def ask_each(paths: Sequence[str], ask: Callable[[str], Awaitable[list[Any]]], answer: EmitItems) -> None:
-    """A refusal for one file is raised only after the others have had their turn."""
+    """A refusal for one file is raised only after the other files have been asked about."""
     queue = iter(paths)
     refusals: list[ResponseError] = []
 

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
+from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.session import Session
 
 
 class WholeProject(Proof):
+    """Waits for a check of the project to end, and then takes the last publish for every file."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.disk_changed = True
@@ -59,6 +62,9 @@ class DiagnoseFiles(WholeProject):
 class Recheck(WholeProject):
     """A save starts a check of the project on disk. Open files are pulled, since they may differ from it."""
 
+    handshake = Handshake(advertises_pull=True)
+    accepts_pushes = False
+
     async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         asked = set(paths)
         await super().prove(paths, lambda path, items: None if path in asked else answer(path, items))
@@ -76,6 +82,7 @@ class Recheck(WholeProject):
 class Flycheck(WholeProject):
     """rust-analyzer runs `cargo check` on request, and pushes what it says."""
 
+    accepts_pushes = False
     _checked_under: object = None
 
     async def finish(self, paths: Sequence[str]) -> None:

@@ -3,9 +3,11 @@
 import math
 import time
 from collections.abc import Sequence
+from typing import ClassVar
 
 from lsprotocol import types
 
+from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.session import Session
@@ -14,6 +16,12 @@ QUIET = 0.4
 
 
 class Publish(Proof):
+    """Waits for a publish about each text. It owns the measure of how slow the server has been."""
+
+    handshake = Handshake(sends_settings=True)
+    always_publishes: ClassVar = True
+    """Whether the server is known to publish for every version, even if the result is as it was."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._slowest = 0.0
@@ -33,7 +41,7 @@ class Publish(Proof):
         unchanged = {path for path in paths if documents.open[path].answered and path in published}
         overtaken = set(filter(self._is_overtaken, paths))
         unchanged |= {path for path in overtaken if self._final_at(path, math.inf) < math.inf}
-        for path in unchanged | overtaken:  # only a new version makes the server look again
+        for path in unchanged | overtaken:  # Only a new version makes the server look again.
             documents.change(path, documents.open[path].text)
         waiting = set(paths)
         if not self.can_be_interrupted:
@@ -42,11 +50,9 @@ class Publish(Proof):
         while waiting and not self._has_better_proof():
             now = time.monotonic()
             self._calm_since = math.inf if self.session.handlers.in_progress else min(self._calm_since, now)
-            last_word = max([began, *(published[path].time for path in paths if path in published)])
+            last_publish = max([began, *(published[path].time for path in paths if path in published)])
             # A server may skip a result that is as it was. Silence well past its usual delay says so.
-            skipped = (
-                math.inf if self.session.resolved.server.proof == "publish" else last_word + 2 * self._slowest + QUIET
-            )
+            skipped = math.inf if self.always_publishes else last_publish + 2 * self._slowest + QUIET
             final_at = {path: self._final_at(path, skipped if path in unchanged else math.inf) for path in waiting}
             for path in [path for path, when in final_at.items() if when <= now]:
                 waiting.remove(path)
@@ -60,16 +66,19 @@ class Publish(Proof):
     def _is_overtaken(self, path: str) -> bool:
         """The publish for this version may have been worked out before another file changed."""
         documents, server = self.session.documents, self.session.resolved.server
-        is_versioned = self.can_be_interrupted or server.proof == "publish"
-        return is_versioned and server.reach == "project" and documents.open[path].sent < documents.shifted
+        is_versioned = self.can_be_interrupted or self.always_publishes
+        return (
+            is_versioned and server.reach == "project" and documents.open[path].sent < documents.dependency_changed_at
+        )
 
     def _final_at(self, path: str, if_silent: float) -> float:
+        """The time from which the file's last publish counts as final."""
         document, publish = self.session.documents.open[path], self.session.handlers.published.get(path)
         if publish is None or publish.time < document.sent:
             return if_silent
         if publish.version is None and self.can_be_interrupted and path in self.session.documents.were_closed:
-            return if_silent  # the answer to the close
-        if publish.version is None:  # a server that is still indexing may push an empty list
+            return if_silent  # This publish is the server's answer to the close.
+        if publish.version is None:  # A server that is still indexing may push an empty list.
             return max(publish.time, self._calm_since) + QUIET
         return publish.time if publish.version == document.version else if_silent
 
@@ -83,6 +92,9 @@ class Changes(Proof):
     Once it has answered a request for each file and then fallen quiet, its last push stands.
     """
 
+    # An event that it did not register for may make it reload, and forget what it had pushed.
+    wants_own_events = False
+
     @property
     def can_be_interrupted(self) -> bool:
         return False
@@ -94,7 +106,7 @@ class Changes(Proof):
     async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         session, handlers = self.session, self.session.handlers
         for path in paths:
-            if session.offers_pull:  # it may push the result instead of replying with it
+            if session.offers_pull:  # It may push the result instead of replying with it.
                 params = types.DocumentDiagnosticParams(session.documents.identifier(path))
                 await session.ask(types.TEXT_DOCUMENT_DIAGNOSTIC, params)
             else:
@@ -111,6 +123,13 @@ class Changes(Proof):
 
 class Auto(Publish):
     """For a server that the table does not know. It may register for pull at any moment, and then stop pushing."""
+
+    handshake = Handshake(advertises_pull=True, sends_settings=True)
+    always_publishes = False
+    wants_own_events = False
+    saves_every_change = True
+    heeds_refresh = True
+    may_ignore_overlay = True
 
     @property
     def can_be_interrupted(self) -> bool:

@@ -6,12 +6,18 @@ from typing import Any
 from lsprotocol import types
 
 from passive_lsp.lsp.connection import ResponseError
+from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof, ask_each
 from passive_lsp.lsp.serialization import relative_path
 from passive_lsp.lsp.session import Session
 
 
 class Pull(Proof):
+    """Sends `textDocument/diagnostic`. It owns the result ids of the last workspace sweep."""
+
+    handshake = Handshake(advertises_pull=True)
+    accepts_pushes = False
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._swept: dict[str, tuple[str, list[Any]]] = {}
@@ -25,7 +31,7 @@ class Pull(Proof):
             return
         uri = self.session.documents.uri
         known = [types.PreviousResultId(uri(path), result_id) for path, (result_id, _) in self._swept.items()]
-        # With nothing to report the server would hold the request open; an id it never gave is news at once.
+        # With nothing to report the server would hold the request open; it answers at once to an unknown id.
         made_up = types.PreviousResultId((self.session.resolved.root / "__none__.py").as_uri(), "x")
         params = types.WorkspaceDiagnosticParams([*known, made_up])
         for entry in _items(await self.session.ask(types.WORKSPACE_DIAGNOSTIC, params)):

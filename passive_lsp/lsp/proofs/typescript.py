@@ -12,6 +12,7 @@ from lsprotocol import types
 
 from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.lsp.connection import ResponseError
+from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof, ask_each
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.session import Session
@@ -20,6 +21,8 @@ _SEVERITIES = {"error": 1, "warning": 2, "message": 3, "suggestion": 4}
 
 
 class Tsc(Pull):
+    """Pulls from TypeScript 7."""
+
     async def _pull(self, path: str) -> list[Any]:
         items = await super()._pull(path)
         if items and _is_configured(self.session, path):
@@ -32,6 +35,8 @@ class Tsc(Pull):
 
 class Tsserver(Proof):
     """Asks tsserver through typescript-language-server, whose own pushes have no version and skip results."""
+
+    handshake = Handshake(advertises_push=False)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

@@ -1,5 +1,6 @@
 """The floor: a blocking connection that sends one edit, asks about that file, and does nothing else."""
 
+import asyncio
 import itertools
 import json
 import os
@@ -9,6 +10,7 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.lsp.handlers import Handlers
 from passive_lsp.lsp.handshake import initialize_params
+from passive_lsp.lsp.proofs import PROOFS
 from passive_lsp.lsp.serialization import to_json
 
 
@@ -17,11 +19,11 @@ class Bare:
 
     def __init__(self, root, server, path):
         [self._resolved] = Router(Catalog(root, {"use": [server]})).route(path).resolved_servers
-        self._handlers = Handlers(self._resolved, lambda path: None, lambda: None)
+        self._handlers = Handlers(self._resolved, asyncio.Event())
         self._file, self._numbers, entry = root / path, itertools.count(1), self._resolved.server
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         self._process = subprocess.Popen(entry.command, cwd=root, env=os.environ | entry.env, **pipes)
-        self._ask("initialize", to_json(initialize_params(self._resolved)))
+        self._ask("initialize", to_json(initialize_params(self._resolved, PROOFS[entry.proof].handshake)))
         self._send(method="initialized", params={})
         document = self._document() | {"languageId": entry.language_of(path), "text": self._file.read_text()}
         self._send(method="textDocument/didOpen", params={"textDocument": document})

@@ -1,0 +1,28 @@
+"""What a checker reports about its server."""
+
+from attrs import frozen
+
+from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.engine.checking.server_state import ServerState
+from passive_lsp.source import SourceStatus
+
+
+@frozen(kw_only=True)
+class ServerStatus:
+    """One checker at one moment, for `passive-lsp status` and the journal."""
+
+    resolved: ResolvedServer
+    state: ServerState
+    is_idle: bool
+    failure: str | None
+    """Why the server was given up, if it was."""
+    source: SourceStatus | None
+
+    @property
+    def activity(self) -> str:
+        """The state, in the word that people are shown."""
+        if self.state is ServerState.FAILED:
+            return "failed"
+        if self.state is ServerState.READY:
+            return "ready" if self.is_idle else "checking"
+        return "stopped" if self.is_idle else "starting"

@@ -1,0 +1,153 @@
+"""The one interface to a conversation. The library, the daemon and the tools all use it."""
+
+import asyncio
+import os
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from passive_lsp.core.attachment import Draft
+from passive_lsp.core.diagnostic import Diagnostic
+from passive_lsp.core.render import Unchecked
+from passive_lsp.engine.conversation.format import Reader, Writer, decode, encode
+from passive_lsp.engine.conversation.turn import TurnRunner
+from passive_lsp.engine.engine import Engine
+from passive_lsp.engine.state import ConversationState
+from passive_lsp.engine.state_factory import StateFactory
+from passive_lsp.log import log
+
+
+class EngineConversation:
+    """One model history in an engine. It owns a `ConversationState`, and is used on the engine's event loop."""
+
+    def __init__(self, engine: Engine, factory: StateFactory, state: ConversationState) -> None:
+        self._engine, self._factory, self._state = engine, factory, state
+        self._turns = TurnRunner(engine, state)
+
+    @classmethod
+    async def begin(
+        cls,
+        engine: Engine,
+        name: str = "",
+        parent: str | None = None,
+        *,
+        keep: Callable[[Diagnostic], bool] | None = None,
+        max_bytes: int | None = None,
+        read_only: bool = False,
+    ) -> "EngineConversation":
+        """Whatever is wrong now is old to it. A *read_only* conversation is never open, so it is told nothing."""
+        await engine.scan()
+        factory = _factory(engine, keep, max_bytes)
+        state = factory.blank(name, parent)
+        conversation = cls(engine, factory, state)
+        if not read_only:
+            engine.join(state)
+        return conversation
+
+    @classmethod
+    async def begin_earlier(cls, engine: Engine, texts: Mapping[str, str | None]) -> "EngineConversation":
+        """Begin as if at the time when these files had these texts. It has a baseline whatever the settings say."""
+        await engine.scan()
+        factory, now = _factory(engine), engine.context.scanner.snapshot
+        state = factory.blank(needs_baseline=True)
+        conversation = cls(engine, factory, state)
+        if texts:
+            await engine.rejoin(state, now.with_texts(texts, now.git_steps), {})
+        else:
+            engine.join(state)
+        return conversation
+
+    @classmethod
+    async def restore(
+        cls, engine: Engine, name: str, record: Any, reader: Reader, *, max_bytes: int | None = None
+    ) -> "EngineConversation":
+        """Continue a conversation from what `dump` gave. Raises `DamagedRecord`."""
+        factory = _factory(engine, max_bytes=max_bytes)
+        stored = await asyncio.to_thread(decode, record, name, factory, reader)
+        await engine.scan()
+        conversation = cls(engine, factory, stored.state)
+        await engine.rejoin(stored.state, stored.snapshot, stored.environments)
+        return conversation
+
+    async def fork(self, name: str) -> "EngineConversation":
+        """Begin a subagent's conversation after its first edit. It takes over this one's edits and baseline."""
+        await self._engine.scan()
+        state = self._factory.child_of(self._state, name)
+        child = EngineConversation(self._engine, self._factory, state)
+        await self._engine.rejoin(state, self._engine.context.scanner.snapshot, {})
+        return child
+
+    @property
+    def name(self) -> str:
+        return self._state.name
+
+    @property
+    def is_open(self) -> bool:
+        return self._turns.is_open
+
+    @property
+    def edited_paths(self) -> Collection[str]:
+        return self._state.edits.changes.keys()
+
+    async def draft_turn(self, wait: float | None = None, *, at_most: float | None = None) -> Draft | None:
+        """*wait* covers all unfinished work. Without it the `wait` setting applies, cut to *at_most*."""
+        return await self._turns.draft_turn(wait, at_most)
+
+    async def draft_stop(self, wait: float | None = None, *, at_most: float | None = None) -> Draft | None:
+        """Without *wait* the `stop_wait` setting applies, cut to *at_most*."""
+        return await self._turns.draft_stop(wait, at_most)
+
+    async def check_everything(self, wait: float) -> tuple[list[Diagnostic], list[Unchecked]]:
+        """Check as widely as for a stop. Returns all that is new and all that has no result, and delivers nothing."""
+        return await self._turns.check_everything(wait)
+
+    def claim(self, path: str | os.PathLike[str]) -> None:
+        """Say that this conversation has just edited a file. It takes effect with the next scan."""
+        root = self._engine.catalog.root
+        try:
+            file = Path(os.path.realpath(root / path))
+        except ValueError as error:
+            log().warning("edit_hint.ignored", path=os.fspath(path), cause=str(error))
+            return
+        if file.is_relative_to(root):
+            self._state.claim(file.relative_to(root).as_posix())
+
+    async def end_interval(self, *, by_user: bool) -> None:
+        """Settle who made the changes since the last turn: this conversation, or with *by_user* a person."""
+        await self._engine.scan()
+        if by_user:
+            self._state.disown(self._state.recent.changes)
+            self._engine.dispatcher.renew_baseline(self._state)
+        self._state.end_interval()
+
+    def add_note(self, note: str) -> None:
+        """The model is told this once, in the next turn."""
+        self._turns.add_note(note)
+
+    def forget(self) -> None:
+        self._state.forget()
+
+    def standing(self) -> list[Diagnostic]:
+        return self._state.drafter.standing() if self.is_open else []
+
+    def dismiss(self, diagnostic: Diagnostic) -> None:
+        self._state.drafter.dismiss(diagnostic)
+
+    def dump(self, writer: Writer) -> dict[str, Any]:
+        snapshot, environments = self._engine.context.scanner.snapshot, self._engine.dispatcher.environments()
+        return encode(self._state, snapshot, environments, writer)
+
+    def close(self) -> None:
+        self._engine.leave(self._state)
+
+
+def _factory(
+    engine: Engine, keep: Callable[[Diagnostic], bool] | None = None, max_bytes: int | None = None
+) -> StateFactory:
+    return StateFactory(
+        settings=engine.context.settings,
+        registry=engine.context.registry,
+        servers=engine.dispatcher.rewind_support,
+        keep=keep,
+        max_bytes=max_bytes,
+    )

@@ -1,0 +1,36 @@
+"""Finds the files for which silence would not mean clean."""
+
+from collections.abc import Iterator
+
+from passive_lsp.engine.checking.checker import Checker
+from passive_lsp.engine.engine import Engine
+from passive_lsp.engine.missing_result import Cause, MissingResult
+from passive_lsp.engine.state import ConversationState
+
+
+def missing_results(engine: Engine, state: ConversationState) -> list[MissingResult]:
+    state.tracker.catch_up()
+    edited = [item for path in sorted(state.awaited) for item in _of_edited_file(engine, state, path)]
+    others = [item for checker in engine.dispatcher.checkers for item in _of_other_files(checker, state)]
+    return list(dict.fromkeys([*edited, *others]))
+
+
+def _of_edited_file(engine: Engine, state: ConversationState, path: str) -> Iterator[MissingResult]:
+    route = engine.context.router.route(path)
+    if path in state.unreadable:
+        if route.resolved_servers:
+            yield MissingResult(path, Cause.FILE_FAILED, state.unreadable[path])
+        return
+    if path in engine.context.scanner.paths:
+        yield from (MissingResult(path, Cause.SERVER_FAILED, obstacle) for obstacle in route.obstacles)
+    yield from filter(None, (checker.missing_result(path) for checker in engine.dispatcher.checkers))
+
+
+def _of_other_files(checker: Checker, state: ConversationState) -> Iterator[MissingResult]:
+    if checker.has_unfinished_changes:
+        # A check may find a problem between two turns, and the next edit expire it before it was told.
+        for path in sorted(state.tracker.withheld(checker.key)):
+            if path not in checker.failed and not (path in state.awaited and checker.missing_result(path)):
+                yield MissingResult(path, Cause.PENDING, f"{checker.resolved.server.name} has not finished")
+    if checker.failed and checker.scope.is_changed_by(state.edits):
+        yield from (item for path, item in checker.failed.items() if path not in state.awaited)

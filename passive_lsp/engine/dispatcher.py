@@ -1,0 +1,186 @@
+"""Decides which checkers exist, and hands each change to those that it concerns."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import islice
+from types import MappingProxyType
+
+from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.core.baseline import RewindSupport
+from passive_lsp.core.edits import Change
+from passive_lsp.core.registry import ResultKey
+from passive_lsp.engine.checking.checker import Checker
+from passive_lsp.engine.context import EngineContext
+from passive_lsp.engine.state import ConversationState
+from passive_lsp.engine.tasks import spawn
+from passive_lsp.files.scan_result import ScanResult
+from passive_lsp.log import log
+
+_SAMPLE = 2000  # This many files decide which servers are warmed up.
+
+
+class Dispatcher:
+    """Owns the checkers: one for each server and root."""
+
+    def __init__(self, context: EngineContext) -> None:
+        self._context, self._router = context, context.router
+        self._checkers: dict[str, Checker] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+        self._must_reroute = False
+        self._rewind_support: dict[str, RewindSupport] = {}
+        self.rewind_support: Mapping[str, RewindSupport] = MappingProxyType(self._rewind_support)
+        """What each checker can find out about the past. Baselines read it."""
+        self.config_paths: set[str] = set()
+        """The checkers' configuration files, which are scanned even if they are ignored."""
+
+    @property
+    def checkers(self) -> Collection[Checker]:
+        return self._checkers.values()
+
+    def find(self, key: str) -> Checker | None:
+        return self._checkers.get(key)
+
+    def checker_for(self, resolved: ResolvedServer) -> Checker:
+        """Makes the checker if there is none. Its server starts only when it has work."""
+        if resolved.key not in self._checkers:
+            self._checkers[resolved.key] = checker = Checker(resolved, self._context)
+            self._register(checker)
+        return self._checkers[resolved.key]
+
+    def environments(self) -> dict[str, str]:
+        """A fingerprint of each checker's installed packages."""
+        return {key: checker.scope.packages.fingerprint for key, checker in self._checkers.items()}
+
+    def without_server_output(self, scan: ScanResult) -> ScanResult:
+        """What a server writes itself, such as a lock file, is nobody's edit."""
+        scopes = [checker.scope for checker in self.checkers if checker.resolved.server.writes]
+        return scan.without({path for scope in scopes for path in scan.changes if scope.is_written(path)})
+
+    def dispatch(self, scan: ScanResult, *, programs: bool) -> None:
+        """Tell the checkers of a scan that the conversations have recorded. Repeating it does no harm."""
+        for state in self._context.conversations:
+            self.renew_baseline(state)
+        self._must_reroute |= self._router.refresh(scan.events, programs=programs)
+        if self._must_reroute:
+            self._reroute()
+            self._must_reroute = False
+        for checker in self.checkers:
+            if checker.scope.packages.changed():
+                self._restart_in_new_environment(checker)
+        if self._context.conversations:
+            self._make_checkers(scan.changes.values())
+        if scan.events:
+            log().debug("scan.changed", files=len(scan.events))
+            for checker in self.checkers:
+                checker.note_scan(scan)
+
+    def begin_conversation(self, state: ConversationState) -> None:
+        for checker in self.checkers:
+            checker.give_baseline(state)
+        self._warm_up()
+
+    def resume_conversation(
+        self, state: ConversationState, missed: ScanResult, environments: Mapping[str, str]
+    ) -> None:
+        """*missed* happened while the conversation was stored, and *environments* are as it last saw them."""
+        tracked = state.tracker.tracked
+        for key in list(tracked.standing):
+            servers = self._router.route(key.path).resolved_servers
+            if (resolved := next((one for one in servers if one.key == key.server), None)) is None:
+                tracked.drop(key)
+                continue
+            checker = self.checker_for(resolved)
+            if not (self._context.scanner.root / key.path).exists():
+                checker.publish_deleted(key.path)
+        self._make_checkers([*missed.changes.values(), *state.edits])
+        self._warm_up()
+        self.renew_baseline(state)
+        # Without a checker it cannot be told whether the packages are the same, so that baseline is renewed too.
+        now = self.environments()
+        state.renew_baseline([key for key, fingerprint in environments.items() if now.get(key) != fingerprint])
+        for checker in self.checkers:
+            checker.recheck(list(state.edits))
+        if state.awaited or tracked.standing:
+            state.expect_results()
+
+    def renew_baseline(self, state: ConversationState) -> None:
+        """Other people's changes are part of a conversation's baseline, so the servers must give it again."""
+        if state.adopted:
+            affected = [checker for checker in self.checkers if checker.scope.is_changed_by(state.adopted.values())]
+            state.finish_adopting([checker.key for checker in affected])
+            for checker in affected:
+                checker.wake()
+
+    async def close(self) -> None:
+        for key in list(self._checkers):
+            self._remove(key)
+        await asyncio.gather(*self._closing, return_exceptions=True)
+
+    def _reroute(self) -> None:
+        """A marker, a program or the trust has changed, so files may have other servers now."""
+        router, registry = self._router, self._context.registry
+        needed = {one.key: one for path in self._context.scanner.paths for one in router.route(path).resolved_servers}
+        for key, checker in list(self._checkers.items()):
+            earlier = checker.resolved
+            checker.reroute(needed.get(key, earlier))
+            if key not in needed:
+                checker.clear_deleted_files()
+                self._remove(key)
+            elif needed[key] != earlier:
+                self._register(checker)
+                self._restart_in_new_environment(checker)
+        for state in self._context.conversations:
+            for change in state.edits:
+                for resolved in router.route(change.path).resolved_servers:
+                    if registry.latest(ResultKey(resolved.key, change.path)) is None:
+                        state.expect_results([change.path])
+                        self.checker_for(resolved).recheck([change])
+
+    def _restart_in_new_environment(self, checker: Checker) -> None:
+        log().info("server.environment_changed", server=checker.key)
+        for state in self._context.conversations:
+            state.renew_baseline([checker.key])
+            state.expect_results()
+        checker.restart()
+
+    def _make_checkers(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            for resolved in self._servers_for(change):
+                self.checker_for(resolved)
+
+    def _servers_for(self, change: Change) -> Iterator[ResolvedServer]:
+        """The changed file's own servers, and those whose configuration it is."""
+        router, scanner = self._router, self._context.scanner
+        yield from router.route(change.path).resolved_servers
+        if names := router.configured_by(change):
+            folder = change.path.rpartition("/")[0]
+            below = (path for path in scanner.paths if path.startswith(f"{folder}/") or not folder)
+            found = {resolved.key: resolved for path in below for resolved in router.route(path).resolved_servers}
+            top = scanner.root / folder
+            yield from (one for one in found.values() if one.server.name in names and top.is_relative_to(one.root))
+
+    def _warm_up(self) -> None:
+        if self._context.settings.warm:
+            for resolved in self._top_level_servers():
+                self.checker_for(resolved).warm_up()
+
+    def _top_level_servers(self) -> list[ResolvedServer]:
+        """The server with the most files, and any other whose project marker is at the workspace's root."""
+        root, paths = self._context.scanner.root, self._context.scanner.paths
+        routes = map(self._router.route, islice(paths, 0, None, len(paths) // _SAMPLE + 1))
+        found = [resolved for route in routes for resolved in route.resolved_servers if resolved.root == root]
+        main = {key for key, _ in Counter(resolved.key for resolved in found).most_common(1)}
+        distinct = {resolved.key: resolved for resolved in found}
+        return [one for key, one in distinct.items() if key in main or self._router.is_rooted(one.server, root)]
+
+    def _register(self, checker: Checker) -> None:
+        server = checker.resolved.server
+        self._rewind_support[checker.key] = RewindSupport(server.rewind, server.open_only)
+        self.config_paths.update(checker.scope.config_paths())
+
+    def _remove(self, key: str) -> None:
+        del self._rewind_support[key]
+        task = spawn(self._checkers.pop(key).close(), f"closing {key}")
+        self._closing.add(task)
+        task.add_done_callback(self._closing.discard)

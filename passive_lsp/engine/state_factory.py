@@ -1,0 +1,61 @@
+"""Makes the state of a new conversation."""
+
+from collections.abc import Callable, Mapping
+
+from attrs import frozen
+from cachetools import LRUCache
+
+from passive_lsp.catalog.settings import Settings
+from passive_lsp.core.baseline import Baseline, RewindSupport
+from passive_lsp.core.caps import Caps
+from passive_lsp.core.diagnostic import Diagnostic
+from passive_lsp.core.drafter import AttachmentDrafter
+from passive_lsp.core.edits import Edits
+from passive_lsp.core.problems import TrackedProblems
+from passive_lsp.core.registry import Registry
+from passive_lsp.core.tracker import ProblemTracker
+from passive_lsp.engine.state import ConversationState
+from passive_lsp.files.scan_result import ScanResult
+
+
+@frozen(kw_only=True)
+class StateFactory:
+    """Puts a conversation's parts together, under the settings."""
+
+    settings: Settings
+    registry: Registry
+    servers: Mapping[str, RewindSupport]
+    keep: Callable[[Diagnostic], bool] | None = None
+    max_bytes: int | None = None
+
+    def baseline(self, edits: Edits) -> Baseline:
+        return Baseline(edits, self.servers)
+
+    def tracked(self) -> TrackedProblems:
+        return TrackedProblems(LRUCache(self.settings.remember_files))
+
+    def drafter(self, baseline: Baseline | None, tracked: TrackedProblems | None = None) -> AttachmentDrafter:
+        settings = self.settings
+        # Each server's own severity threshold is applied before the registry, so only `keep` is left to apply.
+        tracker = ProblemTracker(self.registry, tracked or self.tracked(), self.keep or (lambda _: True), baseline)
+        caps = Caps(
+            max_per_file=settings.max_per_file,
+            max_total=settings.max_total,
+            max_chars=settings.max_chars,
+            max_bytes=self.max_bytes,
+        )
+        return AttachmentDrafter(tracker, caps, settings.max_tries)
+
+    def blank(self, name: str = "", parent: str | None = None, *, needs_baseline: bool = False) -> ConversationState:
+        edits = Edits()
+        baseline = self.baseline(edits) if self.settings.baseline or needs_baseline else None
+        return ConversationState(self.drafter(baseline), edits, name, parent)
+
+    def child_of(self, parent: ConversationState, name: str) -> ConversationState:
+        """A conversation that has the parent's edits and baseline, but has been told nothing."""
+        edits = Edits()
+        baseline = parent.baseline and parent.baseline.copy_for(edits)
+        child = ConversationState(self.drafter(baseline), edits, name, parent.name)
+        child.record(ScanResult(changes=parent.edits.changes))
+        child.end_interval()
+        return child
