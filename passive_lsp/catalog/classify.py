@@ -24,7 +24,7 @@ class DiagnosticClassifier:
         if dropped := len(report.diagnostics) - len(kept):
             path = report.diagnostics[0].path
             log().debug("diagnostics.dropped", server=self.resolved.key, path=path, count=dropped, reason="muted")
-        return FileDiagnostics(kept, report.text)
+        return evolve(report, diagnostics=kept)
 
     def why_muted(self, diagnostic: Diagnostic) -> str:
         if not diagnostic.severity.at_least(self.resolved.server.severity or self.settings.severity):

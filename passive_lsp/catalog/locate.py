@@ -14,6 +14,7 @@ from typing import Any
 
 from attrs import evolve, field, frozen
 
+from passive_lsp.catalog.compile_database import find_compile_database
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
 from passive_lsp.catalog.path_filter import PathFilter
 from passive_lsp.catalog.server import ServerConfig
@@ -104,6 +105,8 @@ class Locator:
                     variables["tsdk"] = str(tsserver.parent)
             elif not all(self._requests.values()) and "${tsserver}" in repr(server):
                 variables["tsserver"] = os.devnull
+        elif server.toolchain == "c" and (database := find_compile_database(self._root, self._workspace)):
+            variables["compile_database"], chosen = str(database), True
         filled: dict[str, Any] = {
             key: _fill(getattr(server, key), variables) for key in ("env", "settings", "initialization_options")
         }
@@ -167,7 +170,7 @@ def _is_tracked(workspace: Path, file: Path, stamp: Stamp | None) -> bool:
     return came_with_repository(workspace, file)
 
 
-_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}", "${tsdk}"}
+_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}", "${tsdk}", "${compile_database}"}
 
 
 def _fill(table: dict[str, Any], variables: dict[str, str]) -> dict[str, Any]:

@@ -6,7 +6,9 @@ from attrs import field, frozen
 
 from passive_lsp.core.diagnostic import Severity
 
-ProofName = Literal["auto", "pull", "publish", "changes", "tsserver", "tsc", "diagnose-files", "recheck", "flycheck"]
+ProofName = Literal[
+    "auto", "pull", "publish", "changes", "tsserver", "tsc", "diagnose-files", "recheck", "flycheck", "includers"
+]
 _NO_SETTING = {"setting": False}
 _NOT_NEGATIVE = {"least": 0}
 
@@ -30,7 +32,7 @@ class ServerConfig:
     settings: dict[str, Any] = field(factory=dict)
     user_config: dict[str, str] = field(factory=dict)
     """Text to append to files under `XDG_CONFIG_HOME`. The server is given a private copy of them."""
-    toolchain: Literal["", "python", "node"] = ""
+    toolchain: Literal["", "python", "node", "c"] = ""
     startup_timeout: float = field(default=30, metadata=_NOT_NEGATIVE)
     request_timeout: float = field(default=15, metadata=_NOT_NEGATIVE)
     shutdown_timeout: float = field(default=2, metadata=_NOT_NEGATIVE)
@@ -63,6 +65,8 @@ class ServerConfig:
     """A regular expression that matches a file's text if other files must import it to use its names."""
     reads: tuple[str, ...] = ()
     """Suffixes of files that the server does not check, but that source files import."""
+    reads_any_file: bool = False
+    """Its build can read any file under its root, as a build script does, so every change is checked again."""
     writes: tuple[str, ...] = ()
     """Files and folders that the server creates in its root. Changes to them do not count as edits."""
     include: tuple[str, ...] = ()
@@ -82,6 +86,10 @@ class ServerConfig:
 
     Without it the server reads imports from disk, so only a file can be rewound.
     """
+    checks_copy: bool = False
+    """It gives the same results on a copy of the project elsewhere, so a copy can stand in for an inexact rewind."""
+    errors_hide_others: bool = False
+    """An error keeps its later passes from running, so a result with errors may lack other problems."""
     checks_closed_files: bool = False
     position_encoding: Literal["", "utf-8", "utf-16", "utf-32"] = ""
     """The encoding that the server really uses for columns, if that differs from the negotiated one."""

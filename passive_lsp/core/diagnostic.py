@@ -85,6 +85,8 @@ class FileDiagnostics:
 
     diagnostics: tuple[Diagnostic, ...] = ()
     text: str | None = field(default=None, repr=False)
+    uncovered: str = ""
+    """Why the project's checks do not cover this file, or not all of it. Empty if they do."""
 
     @cached_property
     def lines(self) -> list[str]:

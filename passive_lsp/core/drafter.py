@@ -76,8 +76,7 @@ class AttachmentDrafter:
         """*advice* holds the fix hints for repeated errors. With nothing to say, the turn ends at once."""
         self.tracker.catch_up()
         current = list(self.tracker.current())
-        if any(problem.diagnostic.kind is DiagnosticKind.NO_ENVIRONMENT for problem in current):
-            notes = [*notes, NO_ENVIRONMENT]
+        notes = [*notes, *environment_notes(problem.diagnostic for problem in current)]
         problems = [problem for problem in current if _counts_in_a_turn(problem)]
         broken, blocked = self._behind_syntax_errors(problems)
         # If a syntax error suppresses this edit's new errors, it is repeated. Otherwise the model would get
@@ -212,6 +211,11 @@ class AttachmentDrafter:
         in_view = {*(d.path for d in listed), *self.just_edited()}
         counts = {path: self.tracker.old_count(path) for path in sorted(in_view) if repr(path) not in self.said}
         return {path: count for path, count in counts.items() if count}
+
+
+def environment_notes(diagnostics: Iterable[Diagnostic]) -> list[str]:
+    """What is said in place of the imports that cannot resolve, because their packages are not installed."""
+    return [NO_ENVIRONMENT] if any(d.kind is DiagnosticKind.NO_ENVIRONMENT for d in diagnostics) else []
 
 
 def _why_not_told(problem: Problem, is_blocked: bool, holds_no_stop: bool) -> str:

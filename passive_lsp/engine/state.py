@@ -35,6 +35,8 @@ class ConversationState:
     """Whether the next turn should wait for the checkers."""
     adopted: dict[str, Change] = field(factory=dict)
     """Other people's changes, for which the baseline has not been renewed yet."""
+    notes: list[str] = field(factory=list)
+    """Remarks for the model. Each text is told once."""
     _claims: set[str] = field(factory=set, init=False)
 
     @property
@@ -44,6 +46,9 @@ class ConversationState:
     @property
     def baseline(self) -> Baseline | None:
         return self.drafter.tracker.baseline
+
+    def add_note(self, note: str) -> None:
+        self.notes.append(note)
 
     def claim(self, path: str) -> None:
         """The conversation says that it has just edited this file. The next scan takes the claim."""

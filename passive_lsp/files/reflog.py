@@ -8,7 +8,12 @@ from attrs import frozen
 
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import decode_or_none, stamp_of, text_or_none
-from passive_lsp.files.git import GitError, ReflogEntry, Repository
+from passive_lsp.files.git import GitError, ReflogEntry
+from passive_lsp.files.listing import Listing
+
+GitPosition = int
+"""How much of git's history a scan has seen. Other modules only store and compare it."""
+NO_POSITION: GitPosition = 0
 
 # These actions commit local work. All others (switch, pull, reset, merge) bring in other people's changes.
 _OWN_WORK = re.compile(r"commit|revert|cherry-pick|am:|[^:]*\((pick|continue|reword|edit|squash|fixup)\):")
@@ -26,12 +31,13 @@ class HeadChange:
 class ReflogTracker:
     """Turns new reflog entries into `HeadChange`s. It keeps the index's stamp and the number of entries seen."""
 
-    def __init__(self, repository: Repository, wants_text: Callable[[str], bool]) -> None:
-        self._repository = repository
+    def __init__(self, listing: Listing, wants_text: Callable[[str], bool]) -> None:
+        assert listing.repository
+        self._repository = repository = listing.repository
         self._wants_text = wants_text
         self._index = repository.index_file()
         self._index_stamp = stamp_of(self._index)
-        self.steps_seen = len(repository.reflog())
+        self.position = len(repository.reflog())
 
     def since_last_scan(self, changed: Mapping[str, Change]) -> list[HeadChange]:
         # Every git command that changes the work tree rewrites the index, and a stat costs far less than running git.
@@ -40,12 +46,12 @@ class ReflogTracker:
             return []
         self._index_stamp = stamp
         steps = self._repository.reflog()
-        seen, self.steps_seen = self.steps_seen, len(steps)
+        seen, self.position = self.position, len(steps)
         return self._head_changes(steps[max(seen - 1, 0) :], changed)
 
-    def since_step(self, seen: int, changed: Mapping[str, Change]) -> list[HeadChange]:
+    def since(self, seen: GitPosition, changed: Mapping[str, Change]) -> list[HeadChange]:
         """Return the changes after the first *seen* entries, for a conversation that was stored at that point."""
-        return self._head_changes(self._repository.reflog()[max(seen - 1, 0) : self.steps_seen], changed)
+        return self._head_changes(self._repository.reflog()[max(seen - 1, 0) : self.position], changed)
 
     def _head_changes(self, unseen: list[ReflogEntry], changed: Mapping[str, Change]) -> list[HeadChange]:
         head_changes = []

@@ -19,7 +19,7 @@ from passive_lsp.files.git import GitError
 from passive_lsp.files.listing import Listing
 from passive_lsp.files.pins import Pins
 from passive_lsp.files.previous_text import PreviousTexts
-from passive_lsp.files.reflog import ReflogTracker
+from passive_lsp.files.reflog import NO_POSITION, GitPosition, ReflogTracker
 from passive_lsp.files.scan_result import FileEvent, ScanResult
 from passive_lsp.files.snapshot import Blob, Snapshot, changes_between, read_texts
 from passive_lsp.files.stat_tracker import StatTracker
@@ -56,7 +56,7 @@ class Scanner:
         self._pins = Pins()
         # A server was given text of these files that no scan had seen, so the next scan reports them as changed.
         self._read_ahead: set[str] = set()
-        self._reflog = ReflogTracker(self._listing.repository, wants_text) if self._listing.repository else None
+        self._reflog = ReflogTracker(self._listing, wants_text) if self._listing.repository else None
         started = time.time_ns()
         # A file that changes while both run has a racy stamp, so the next scan reads it again.
         with ThreadPoolExecutor(1) as meanwhile:
@@ -131,13 +131,13 @@ class Scanner:
         self._stamps = stamps
         self._read_ahead.difference_update(scan.read_ahead)
         changed = {path: change.after for path, change in scan.result.changes.items()}
-        self._texts.record(changed, scan.relisted, self._git_steps())
+        self._texts.record(changed, scan.relisted, self._git_position())
         return scan.result
 
     def changes_since(self, earlier: Snapshot) -> ScanResult:
         """All that happened between an earlier snapshot and the last scan. This blocks, and must not overlap a scan."""
         changes = changes_between(self.root, earlier, self.snapshot)
-        head_changes = self._reflog.since_step(earlier.git_steps, changes) if self._reflog else []
+        head_changes = self._reflog.since(earlier.git_position, changes) if self._reflog else []
         return ScanResult(changes=changes, head_changes=head_changes)
 
     def close(self) -> None:
@@ -216,8 +216,8 @@ class Scanner:
         joined = {path: s for path, s in differing.items() if s and path not in self._stamps and s not in known}
         return left | {path for path, stamp in joined.items() if stamp[CHANGED] <= last_seen}
 
-    def _git_steps(self) -> int:
-        return self._reflog.steps_seen if self._reflog else 0
+    def _git_position(self) -> GitPosition:
+        return self._reflog.position if self._reflog else NO_POSITION
 
     def _clean_blobs(self) -> dict[str, dict[str, str]]:
         try:
@@ -234,7 +234,7 @@ class Scanner:
             if (stamp := stamps.get(path := prefix + name)) and wants_text(path)
         }
         to_copy = (path for path in stamps if path not in blobs and wants_text(path))
-        return PreviousTexts(self.root, blobs, to_copy, self._git_steps())
+        return PreviousTexts(self.root, blobs, to_copy, self._git_position())
 
     def _first_racy(self, started: int) -> set[str]:
         lately = started - _COARSEST_TICK

@@ -9,6 +9,7 @@ from attrs import field, frozen
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import decode_or_none, text_or_none
 from passive_lsp.files.git import GitError, Repository
+from passive_lsp.files.reflog import NO_POSITION, GitPosition
 
 Blob = tuple[str, str, int]
 """Content that git holds: the repository's prefix, the object's id, and the size that the file had on disk."""
@@ -23,8 +24,7 @@ class Snapshot:
     base: Mapping[str, str | Blob]
     since: Mapping[str, str | None] = field(factory=dict)
     """The files that have changed since `base` was made. None means deleted."""
-    git_steps: int = 0
-    """The length of the reflog."""
+    git_position: GitPosition = NO_POSITION
 
     def get(self, path: str) -> str | Blob | None:
         return self.since[path] if path in self.since else self.base.get(path)
@@ -32,11 +32,11 @@ class Snapshot:
     def contents(self) -> dict[str, str | Blob]:
         return {path: held for path, held in {**self.base, **self.since}.items() if held is not None}
 
-    def with_texts(self, texts: Mapping[str, str | None], git_steps: int) -> "Snapshot":
+    def with_texts(self, texts: Mapping[str, str | None], git_position: GitPosition) -> "Snapshot":
         """`since` is written with every stored record, so it is merged into a new base when it grows long."""
         since = {path: text for path, text in {**self.since, **texts}.items() if text is not None or path in self.base}
-        later = Snapshot(self.base, since, git_steps)
-        return later if len(since) <= _MOST_SINCE else Snapshot(later.contents(), {}, git_steps)
+        later = Snapshot(self.base, since, git_position)
+        return later if len(since) <= _MOST_SINCE else Snapshot(later.contents(), {}, git_position)
 
 
 def read_texts(root: Path, held: Mapping[str, str | Blob | None]) -> dict[str, str]:

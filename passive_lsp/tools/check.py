@@ -8,7 +8,7 @@ from attrs import define, field, frozen
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
-from passive_lsp.core.drafter import NO_ENVIRONMENT
+from passive_lsp.core.drafter import environment_notes
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one_line, some, tally
 from passive_lsp.files.content import decode_or_none
@@ -200,8 +200,7 @@ def _answer(
         how = " and what depends on that" if since else f" with {escaped(', '.join(servers))}"
         lines.append(f"Checked {what}{how}: {some(list(map(escaped, checked)))}.")
     lines += skipped_lines(results.skipped)
-    if any(d.kind is DiagnosticKind.NO_ENVIRONMENT for d in diagnostics):
-        lines.append(NO_ENVIRONMENT)
+    lines += environment_notes(diagnostics)
     data = {
         "diagnostics": as_data(shown),
         "total": len(problems),

@@ -97,7 +97,7 @@ def test_restart_limits_are_honoured_and_giving_up_is_said_once(project, fields,
     agent = project({}).script(server=fields)
     agent.write("a.x", "crash\n")
     assert "told to crash" in agent.turn().text
-    agent.write("a.x", "error: unseen\n")
+    agent.write("b.x", "error: unseen\n")
     assert agent.turn() is None
     assert starts(agent.server) == expected
 
@@ -110,11 +110,16 @@ def test_a_death_between_edits_counts_as_a_crash(project):
     assert "Not checked: a.x (scripted exited with code 137)" in agent.turn().text
 
 
-def test_a_server_that_was_given_up_gets_another_chance_much_later(project, monkeypatch):
+@pytest.mark.parametrize("when", ["much later", "its file changes"])
+def test_a_server_that_was_given_up_gets_another_chance(project, monkeypatch, when):
     agent = project({}).script(server={"max_restarts": 1})
     agent.write("a.x", "crash\n")
     agent.write("b.x", "error: made meanwhile\n")
     assert not agent.turn().diagnostics
-    monkeypatch.setattr(supervisor, "SECOND_CHANCE", 0)
+    if when == "much later":
+        monkeypatch.setattr(supervisor, "SECOND_CHANCE", 0)
+        agent.write("c.x", "fine\n")
+        agent.turn()
+        assert starts(agent.server) == 3
     agent.write("a.x", "fine\n")
     assert agent.sees() == ["b.x:1"]

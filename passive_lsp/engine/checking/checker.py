@@ -64,6 +64,15 @@ class Checker:
     def failed(self) -> Mapping[str, MissingResult]:
         return self._queue.failed
 
+    @property
+    def uncovered(self) -> Mapping[str, str]:
+        return self._publisher.uncovered
+
+    @property
+    def wide_check_failure(self) -> str:
+        """Why the sweep, or the check of the importers, failed since the last change. Empty if it did not."""
+        return self._jobs.wide_check_failure
+
     def has_quick_sweep(self, limit: float) -> bool:
         """Whether a sweep that follows an edit can be expected to take no more than *limit*."""
         return self.scope.server.sweep != "none" and self.generation > 0 and self._jobs.sweep_seconds <= limit
@@ -76,6 +85,7 @@ class Checker:
             state=state,
             is_idle=self.is_idle,
             failure=failure,
+            started_at=self._supervisor.started_at,
             source=source.status() if source else None,
         )
 
@@ -84,8 +94,10 @@ class Checker:
         state, queue = self._supervisor.state, self._queue
         if state is ServerState.FAILED and self.scope.owns(path):
             return MissingResult(path, Cause.SERVER_FAILED, self.status().failure or "")
-        if path in queue.failed or path not in queue.unfinished:
-            return queue.failed.get(path)
+        if path in queue.failed:
+            return queue.failed[path]
+        if path not in queue.unfinished:
+            return MissingResult(path, Cause.FILE_FAILED, self.uncovered[path]) if path in self.uncovered else None
         if state is ServerState.WAITING:
             doing = "is waiting, since max_servers others are at work"
         elif state is not ServerState.READY:
@@ -103,9 +115,11 @@ class Checker:
         if set(scan.events.values()) - {FileEvent.CHANGED}:  # An import may now name a module of the project's.
             self._publisher.forget_classifications()
         sources = list(filter(self.scope.is_source, scan.changes))
-        is_reconfigured = any(map(self.scope.changes_config, scan.changes.values()))
-        if is_reconfigured or (sources and self._supervisor.deserves_another_chance):
+        if any(map(self.scope.changes_config, scan.changes.values())):
             self.restart()
+        elif self._supervisor.deserves_another_chance(sources):
+            self.restart()
+            self._supervisor.allow_one_try()
         if sources:
             self._expire(sources)
         for path in sources:
@@ -217,7 +231,8 @@ class Checker:
                 self.is_idle = False
                 if self._supervisor.state is ServerState.HUNG:
                     self._queue.retry_failed(self.scope)
-                await self._supervisor.note_crash(str(error))
+                batch = self._queue.unfinished.union(self._queue.files[Stage.EDITED], self._queue.files[Stage.AFFECTED])
+                await self._supervisor.note_crash(str(error), batch)
             except Exception as error:
                 await self._recover_from_bug(error)
 

@@ -20,7 +20,7 @@ from passive_lsp.source import NoAnswer, ServerUnhealthy
 class JobRunner:
     """Each public method is one job: it takes work from the queue, asks the source, and publishes the results.
 
-    The runner owns only the time that the last sweep took.
+    The runner owns only the time that the last sweep took, and the cause if a wide check failed.
     """
 
     def __init__(
@@ -35,6 +35,12 @@ class JobRunner:
         self._supervisor, self._publisher = supervisor, publisher
         self._key = scope.resolved.key
         self.sweep_seconds = 0.0
+        self._wide_failure = -1, ""
+
+    @property
+    def wide_check_failure(self) -> str:
+        generation, cause = self._wide_failure
+        return cause if self._is_current(generation) and not self._publisher.is_swept else ""
 
     async def check(self, stage: Stage) -> None:
         generation, size = self._publisher.generation, min(BATCH_FILES, self._scope.server.max_open)
@@ -145,6 +151,8 @@ class JobRunner:
             return
         if stage:
             self._queue.remove(stage, paths)
+        if stage in (None, Stage.BACKGROUND):
+            self._wide_failure = generation, f"{self._scope.server.name} {error}"
         if stage is not Stage.BACKGROUND:
             cause = Cause.SERVER_UNHEALTHY if isinstance(error, ServerUnhealthy) else Cause.FILE_FAILED
             self._queue.fail(paths, cause, f"{self._scope.server.name} {error}")

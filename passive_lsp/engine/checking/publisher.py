@@ -21,6 +21,8 @@ class ResultPublisher:
         self._key, self._registry = scope.resolved.key, context.registry
         self._swept_in: int | None = None
         self._deleted: set[str] = set()
+        self.uncovered: dict[str, str] = {}
+        """The files that the server said it does not cover, each with the cause."""
         # A sweep finds most files as they were, so the last classification of each is kept.
         self._classified: dict[str, tuple[FileDiagnostics, FileDiagnostics]] = {}
 
@@ -47,6 +49,9 @@ class ResultPublisher:
             log().debug("diagnostics.dropped", server=self._key, path=path, reason="about earlier text")
             return False
         if self._scope.reports_on(path) or self._registry.latest(ResultKey(self._key, path)):
+            self.uncovered.pop(path, None)
+            if report.uncovered:
+                self.uncovered[path] = report.uncovered
             report = self._classify_once(path, report)
             self._registry.publish(self._key, path, report.diagnostics, report.text)
             log().debug("diagnostics.published", server=self._key, path=path, count=len(report.diagnostics))
@@ -70,6 +75,7 @@ class ResultPublisher:
         """These files cannot be checked now. Their problems do not count as fixed."""
         for path in paths:
             self._registry.withdraw(self._key, path)
+            self.uncovered.pop(path, None)
 
     def withdraw_out_of_scope(self) -> None:
         existing = filter(self._context.scanner.paths.__contains__, self._registry.paths_of(self._key))
@@ -97,6 +103,7 @@ class ResultPublisher:
         self._deleted = gone & self._context.followed_paths(self._key)
         for path in gone - self._deleted:
             self._registry.discard(self._key, path)
+            self.uncovered.pop(path, None)
             self._classified.pop(path, None)
 
     def classify(self, report: FileDiagnostics) -> FileDiagnostics:

@@ -17,6 +17,8 @@ class ServerStatus:
     failure: str | None
     """Why the server was given up, if it was."""
     source: SourceStatus | None
+    started_at: float
+    """When, by `time.monotonic`, its process was last started."""
 
     @property
     def activity(self) -> str:

@@ -5,6 +5,7 @@ Invariant: only the checker's own task starts and stops the server, so it never 
 
 import asyncio
 import time
+from collections.abc import Collection
 
 from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.server_state import ServerEvent, ServerState, advance
@@ -30,8 +31,10 @@ class Supervisor:
         self.source: DiagnosticSource | None = None
         self.crash_cause = ""
         """How the server last crashed, as a phrase that can follow its name."""
+        self.started_at = 0.0
         self._crashes = 0
         self._crashed_at = 0.0
+        self._failed_batch: Collection[str] = ()
         self._watchdog: asyncio.Task[None] | None = None
 
     @property
@@ -46,16 +49,23 @@ class Supervisor:
     def should_stop(self) -> bool:
         return self._slot.is_reclaimed or self.state is ServerState.OUTDATED
 
-    @property
-    def deserves_another_chance(self) -> bool:
-        """A server often fails over one half-written file, which is long gone by now."""
-        is_allowed = self._scope.server.restart_on_crash and self._scope.server.max_restarts > 0
-        return self.state is ServerState.FAILED and is_allowed and time.monotonic() - self._crashed_at >= SECOND_CHANCE
+    def deserves_another_chance(self, changed: Collection[str]) -> bool:
+        """A server often fails over one half-written file. Any file will do once it has been given up for long."""
+        server = self._scope.server
+        if self.state is not ServerState.FAILED or not (changed and server.restart_on_crash and server.max_restarts):
+            return False
+        return (
+            any(path in self._failed_batch for path in changed) or time.monotonic() - self._crashed_at >= SECOND_CHANCE
+        )
 
     def restart(self) -> None:
         """The next job goes to a new process, with a clean record."""
         self._crashes = 0
         self._advance(ServerEvent.RECONFIGURED)
+
+    def allow_one_try(self) -> None:
+        """The next crash gives the server up again, so a broken one costs each edit a single start."""
+        self._crashes = self._scope.server.max_restarts
 
     def raise_if_gone(self) -> None:
         """A server can die while nobody is asking it anything."""
@@ -79,12 +89,12 @@ class Supervisor:
     def note_success(self) -> None:
         self._crashes = 0
 
-    async def note_crash(self, cause: str) -> None:
-        """Returns when the server may be started again, or has been given up."""
+    async def note_crash(self, cause: str, batch: Collection[str]) -> None:
+        """*batch* are the files that it was to check. Returns when the server may be started again, or has been given up."""
         key, server = self._scope.resolved.key, self._scope.server
         self._advance(ServerEvent.CRASHED)
         self._crashes += self.state is ServerState.BACKOFF
-        self._crashed_at, self.crash_cause = time.monotonic(), cause
+        self._crashed_at, self.crash_cause, self._failed_batch = time.monotonic(), cause, batch
         log().warning("server.crashed", server=key, cause=cause, crashes=self._crashes)
         self._context.journal.note_event(key, cause)
         await self.stop()
@@ -108,6 +118,7 @@ class Supervisor:
         self._advance(ServerEvent.NEEDED)
         await self._context.limiter.acquire(self._slot)
         self._advance(ServerEvent.ADMITTED)
+        self.started_at = time.monotonic()
         inputs = SourceInputs(self._scope.resolved, self._context.scanner.text, self._wake, self._context.journal)
         self.source = self._context.make_source(inputs)
         self._watchdog = spawn(self._watch(self.source), f"watching {inputs.resolved.key}")

@@ -52,7 +52,7 @@ class EngineConversation:
         state = factory.blank(needs_baseline=True)
         conversation = cls(engine, factory, state)
         if texts:
-            await engine.rejoin(state, now.with_texts(texts, now.git_steps), {})
+            await engine.rejoin(state, now.with_texts(texts, now.git_position), {})
         else:
             engine.join(state)
         return conversation
@@ -122,7 +122,7 @@ class EngineConversation:
 
     def add_note(self, note: str) -> None:
         """The model is told this once, in the next turn."""
-        self._turns.add_note(note)
+        self._state.add_note(note)
 
     def forget(self) -> None:
         self._state.forget()

@@ -80,7 +80,7 @@ def encode(
         "tree": {
             "base": out.part(snapshot.base, contents),
             "since": {path: out.text(text) for path, text in snapshot.since.items()},
-            "git_steps": snapshot.git_steps,
+            "git_steps": snapshot.git_position,
         },
         "environments": environments,
         "edits": changes(state.edits),

@@ -19,19 +19,15 @@ from passive_lsp.log import logging_internal_errors
 
 
 class TurnRunner:
-    """Runs the turns and stops of one conversation. It owns only the notes that its caller has added."""
+    """Runs the turns and stops of one conversation."""
 
     def __init__(self, engine: Engine, state: ConversationState) -> None:
         self._engine, self._state, self._settings = engine, state, engine.context.settings
         self._recorder = TurnRecorder(engine, state)
-        self._notes: list[str] = []
 
     @property
     def is_open(self) -> bool:
         return self._state in self._engine.context.conversations
-
-    def add_note(self, note: str) -> None:
-        self._notes.append(note)
 
     async def draft_turn(self, wait: float | None, at_most: float | None) -> Draft | None:
         began = time.monotonic()
@@ -74,12 +70,12 @@ class TurnRunner:
     def _draft_turn(self, began: float, hints: dict[Diagnostic, list[str]]) -> Draft | None:
         state = self._state
         missing = missing_results(self._engine, state)
-        failed = (path for checker in self._checkers() for path in checker.failed)
+        failed = (path for checker in self._checkers() for path in (*checker.failed, *checker.uncovered))
         state.finish_waiting(still_failing={*state.unreadable, *failed, *(item.path for item in missing)})
         untold: dict[Unchecked, MissingResult] = {item.as_unchecked(): item for item in state.untold(missing)}
         notes = [note for path in state.awaited for note in self._engine.context.router.route(path).notes]
         record = self._recorder.begin(began, [item.as_unchecked() for item in missing], at_stop=False)
-        draft = state.drafter.draft_turn(list(untold), [*self._notes, *notes], hints)
+        draft = state.drafter.draft_turn(list(untold), [*state.notes, *notes], hints)
         if draft is None:
             record(None)
             state.note_silent_turn()

@@ -11,6 +11,7 @@ PROOFS: dict[ProofName, type[Proof]] = {
     "auto": Auto,
     "pull": Pull,
     "publish": Publish,
+    "includers": Publish,
     "changes": Changes,
     "tsserver": Tsserver,
     "tsc": Tsc,
