@@ -22,6 +22,7 @@ class RewindSupport:
 
     rewind: Literal["project", "file", "none"]
     open_only: Severity | None = None
+    errors_hide_others: bool = False
 
     def is_open_only(self, diagnostic: Diagnostic) -> bool:
         """Whether the server reports such a finding only while the file is open, and so not in a sweep."""

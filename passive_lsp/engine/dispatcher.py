@@ -176,7 +176,7 @@ class Dispatcher:
 
     def _register(self, checker: Checker) -> None:
         server = checker.resolved.server
-        self._rewind_support[checker.key] = RewindSupport(server.rewind, server.open_only)
+        self._rewind_support[checker.key] = RewindSupport(server.rewind, server.open_only, server.errors_hide_others)
         self.config_paths.update(checker.scope.config_paths())
 
     def _remove(self, key: str) -> None:

@@ -3,6 +3,7 @@
 Invariant: no problem is learnt as old until a scan has shown that no edit came while the server was answering.
 """
 
+import asyncio
 from collections.abc import Iterator, Sequence
 
 from attrs import frozen
@@ -42,6 +43,10 @@ class BaselineScheduler:
     _scope: ServerScope
     _supervisor: Supervisor
     _publisher: ResultPublisher
+    _wake: asyncio.Event
+
+    async def close(self) -> None:
+        pass
 
     def plan(self) -> BaselinePlan:
         """Planning changes nothing."""

@@ -44,7 +44,7 @@ class Checker:
         self._supervisor = Supervisor(context, self.scope, self._wake)
         self._publisher = ResultPublisher(context, self.scope)
         self._jobs = JobRunner(context, self.scope, self._queue, self._supervisor, self._publisher)
-        self._baselines = BaselineScheduler(context, self.scope, self._supervisor, self._publisher)
+        self._baselines = BaselineScheduler(context, self.scope, self._supervisor, self._publisher, self._wake)
         self._job: asyncio.Task[None] | None = None
         self._task = spawn(self._work(), f"checking with {self.key}")
 
@@ -191,7 +191,7 @@ class Checker:
             for task in running:
                 task.cancel()
             await asyncio.wait(running, timeout=_CANCEL_AGAIN)
-        await self._supervisor.stop()
+        await asyncio.gather(self._supervisor.stop(), self._baselines.close())
 
     def _enqueue(self, changes: list[Change]) -> None:
         own = self._context.edited_paths()
