@@ -103,7 +103,9 @@ class Baseline:
         if support is None or not report.diagnostics:
             return set()
         if self.of(key) is None and not self._is_unknowable(key.path):
-            return {key.path}
+            # Without a rewind the past is costly to learn, and errors in lines that were just written need none.
+            is_plainly_new = support.rewind == "none" and all(map(self._is_error_in_new_line, report.diagnostics))
+            return set() if is_plainly_new else {key.path}
         unexplained = self.unexplained(key, report)
         donors = self._donors(key, {gist(report.line_of(d)) for d in unexplained})
         if not self._is_unknowable(key.path) and (unknown := {one.path for one in donors if self.of(one) is None}):
@@ -123,7 +125,7 @@ class Baseline:
         origins = pair(self.of(ResultKey(key.server, former) if former else key) or CLEAN, report)
         origins |= self._moved_here(key, report, [d for d in report.diagnostics if d not in origins], registry)
         return [
-            evolve(d, maybe_old=True) if d in origins or self._may_have_been_masked(d, report) else d
+            evolve(d, maybe_old=True) if d in origins or self._may_have_been_hidden(key, d, report) else d
             for d in report.diagnostics
             if d not in origins or origins[d].maybe_old
         ]
@@ -137,6 +139,19 @@ class Baseline:
             return True
         # After a partial rewind, an error that another file's edit caused here would be taken for old.
         return support.rewind == "project" and change is not None and diagnostic.line in change.kept_lines
+
+    def _is_error_in_new_line(self, diagnostic: Diagnostic) -> bool:
+        return diagnostic.severity is Severity.ERROR and self.edits.wrote(diagnostic.path, diagnostic.line)
+
+    def _may_have_been_hidden(self, key: ResultKey, diagnostic: Diagnostic, report: FileDiagnostics) -> bool:
+        """A build that had errors at the start may have stopped before its lints, so their findings are unknown."""
+        support = self.servers.get(key.server)
+        is_lint = diagnostic.severity is not Severity.ERROR and not self.edits.wrote(diagnostic.path, diagnostic.line)
+        if is_lint and support and support.errors_hide_others:
+            own = (old for other, old in self.reports.items() if other.server == key.server)
+            if any(d.severity is Severity.ERROR for old in own for d in old.diagnostics):
+                return True
+        return self._may_have_been_masked(diagnostic, report)
 
     def _may_have_been_masked(self, diagnostic: Diagnostic, report: FileDiagnostics) -> bool:
         if not self.masked or self.edits.wrote(diagnostic.path, diagnostic.line):

@@ -23,9 +23,13 @@ class PartialBaseline:
     deleted_modules: set[str]
     deleted_definitions: set[str]
     config_changed: bool
+    structure_changed: bool
+    """A file was deleted, or a new one shadows a module. That can show in files that name neither."""
 
     @classmethod
-    def despite(cls, changes: Iterable[Change], *, config_changed: bool, spreading: bool = True) -> "PartialBaseline":
+    def despite(
+        cls, changes: Iterable[Change], *, config_changed: bool, spreading: bool = True, shadowing: bool = False
+    ) -> "PartialBaseline":
         """Build it from the *changes* that remain. Without *spreading*, a change affects only its own file."""
         by_path = {change.path: change for change in changes}
         far_reaching = by_path.values() if spreading else ()
@@ -36,6 +40,7 @@ class PartialBaseline:
             deleted_modules=set().union(*map(changed_names, deleted)),
             deleted_definitions=set().union(*map(changed_definitions, deleted)),
             config_changed=config_changed,
+            structure_changed=bool(deleted) or shadowing,
         )
 
     @property
@@ -48,10 +53,8 @@ class PartialBaseline:
         *rewound* says whether *path* itself was shown to the server with its old text.
         """
         own_change = None if rewound else self.changes.get(path)
-        in_reach = self.config_changed or bool(own_change) or self._changed_elsewhere(survivors.text or "", path)
-        # If this file was itself rewound (a deleted one, say), its problems are its own, even if they mention a deleted
-        # definition.
-        deleted = set() if rewound and path in self.changes else self.deleted_definitions
+        shows_anywhere = self.config_changed or self.structure_changed
+        in_reach = shows_anywhere or bool(own_change) or self._changed_elsewhere(survivors.text or "", path)
 
         def is_new(diagnostic: Diagnostic) -> bool:
             if own_change and diagnostic.line not in own_change.kept_lines:
@@ -59,7 +62,7 @@ class PartialBaseline:
             return mentions(survivors.line_of(diagnostic), self.deleted_modules)
 
         old = (
-            evolve(d, maybe_old=in_reach or self._changed_elsewhere(d.message, path) or mentions(d.message, deleted))
+            evolve(d, maybe_old=in_reach or self._changed_elsewhere(d.message, path))
             for d in survivors.diagnostics
             if not is_new(d)
         )

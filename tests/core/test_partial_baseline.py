@@ -35,9 +35,9 @@ def test_a_problem_on_a_written_line_is_new(check):
     check("kept  #E one\nadded  #E two", Change("a.py", "kept", "kept\nadded"), verdicts={"one": "maybe"})
 
 
-def test_a_line_that_names_a_deleted_module_is_new(check):
+def test_a_line_that_names_a_deleted_module_is_new_and_all_else_is_in_doubt(check):
     deleted = Change("lib.py", "def total(): ...", None)
-    check("import lib  #E gone\nf()  #E no total\nx  #E bad", deleted, verdicts={"no total": "maybe", "bad": "old"})
+    check("import lib  #E gone\nf()  #E no total\nx  #E bad", deleted, verdicts={"no total": "maybe", "bad": "maybe"})
 
 
 def test_what_a_server_says_of_the_saved_file_during_a_rewind_is_not_old(report):

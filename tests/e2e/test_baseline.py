@@ -84,9 +84,8 @@ def test_a_stricter_configuration(project, server, warm):
     files = {**TYPESCRIPT.files, "tsconfig.json": lax, "loose.ts": "export const same = (a) => a;\n"}
     agent = project(files).use(server, warm=warm).warmed()
     agent.replace("tsconfig.json", '"strict": false', '"strict": true')
-    found = {d.path: d.maybe_old for d in agent.turn().diagnostics}
-    assert found == ({"loose.ts": False} if warm else {"loose.ts": True, "attic.ts": True})
-    assert places(agent.stop()) == (["loose.ts:1"] if warm else []), "what may be old holds no stop"
+    assert agent.sees() == ["loose.ts:1"]
+    assert places(agent.stop()) == ["loose.ts:1"]
 
 
 def test_a_change_to_another_part_of_the_manifest_casts_no_doubt(project):

@@ -6,7 +6,6 @@ from tests.support.agent import places
 from tests.support.samples import BY_SERVER
 
 every_server = pytest.mark.parametrize("server", BY_SERVER)
-REWIND_THE_PROJECT = ["ty", "pyright", "basedpyright", "tsc", "typescript-language-server", "gopls", "clangd"]
 
 
 def last_line(agent, path):
@@ -48,9 +47,7 @@ def test_the_first_edit_comes_before_the_server(project, server):
     sample = BY_SERVER[server]
     agent = project(sample.files).use(server, warm=False)
     agent.replace(sample.library, *sample.widen)
-    attachment = agent.turn()
-    assert places(attachment) == [sample.caller]
-    assert attachment.diagnostics[0].maybe_old == (server not in REWIND_THE_PROJECT)
+    assert agent.sees() == [sample.caller]
 
 
 @pytest.mark.parametrize("server", ["ty", "tsc", "gopls"])

@@ -4,7 +4,7 @@ While the conversation has changed nothing that the server reads, whatever the s
 that it takes a rewind: the server is shown the changed files as they were, and asked again.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from attrs import evolve, frozen
 
@@ -12,7 +12,7 @@ from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.changed_symbols import introduced_names
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, DiagnosticKind, FileDiagnostics
 from passive_lsp.core.diff import surviving_lines
-from passive_lsp.core.edits import Change
+from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.partial_baseline import PartialBaseline
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.tracker import ProblemTracker
@@ -43,6 +43,23 @@ class BaselineCollector:
         return self._renewals != self._baseline.renewals
 
     @property
+    def edits(self) -> Edits:
+        return self._baseline.edits
+
+    @property
+    def is_swept(self) -> bool:
+        return self._key in self._baseline.swept
+
+    def has_same_past(self, other: "BaselineCollector") -> bool:
+        return self._baseline is other._baseline and self._renewals == other._renewals
+
+    def earlier_texts(self) -> dict[str, str | None]:
+        """The changed files as they were, with None for those that did not exist."""
+        return {
+            change.path: change.before for change in self.edits if change.known and not change.path.startswith("../")
+        }
+
+    @property
     def _key(self) -> str:
         return self._scope.resolved.key
 
@@ -63,7 +80,7 @@ class BaselineCollector:
     def learn_clean_files(self, *, is_swept: bool) -> None:
         """Where no exact rewind is possible, an untouched file that is clean now is taken to have been clean."""
         baseline, rewind = self._baseline, self._scope.server.rewind
-        if rewind == "project" or self._key in baseline.swept:
+        if rewind == "project" or self._scope.server.checks_copy or self.is_swept:
             return
         present = self._present()
         if any(d.kind is DiagnosticKind.SYNTAX for report in present.values() for d in report.diagnostics):
@@ -78,19 +95,52 @@ class BaselineCollector:
         if is_swept:
             baseline.note_swept(self._key, unseen=baseline.edits.changes)
 
+    def wanted(self) -> list[str]:
+        """The files whose past must be known before the server's current results can be judged."""
+        reports = ((key, self._tracker.registry.fresh(key)) for key in self._tracker.unjudged(self._key))
+        return sorted({path for key, report in reports if report for path in self._baseline.lacking(key, report)})
+
     def queries(self) -> list[BaselineQuery]:
         """The next rewinds. Many files get several at once, since each round of them ends with a scan."""
-        reports = ((key, self._tracker.registry.fresh(key)) for key in self._tracker.unjudged(self._key))
-        wanted = sorted({path for key, report in reports if report for path in self._baseline.lacking(key, report)})
+        wanted = self.wanted()
         queries: list[BaselineQuery] = []
         while (done := sum(len(query.paths) for query in queries)) < max(len(wanted) // 2, bool(wanted)):
             queries.append(self._query_for(wanted[done:]))
         return queries
 
-    def learn(self, query: BaselineQuery, past: Mapping[str, FileDiagnostics]) -> None:
+    def is_exact(self, query: BaselineQuery, shadowing: Collection[str]) -> bool:
+        """Whether the rewind undoes all that the conversation has done to this server's inputs."""
+        return self._not_undone(query, shadowing, has_answers=True).is_exact
+
+    def has_baseline(self, query: BaselineQuery) -> bool:
+        return all(self._baseline.of(ResultKey(self._key, path)) is not None for path in query.paths)
+
+    def explains(self, query: BaselineQuery, past: Mapping[str, FileDiagnostics]) -> bool:
+        """Whether the baseline already holds every problem that a rewind has found."""
+        keys = (ResultKey(self._key, path) for path in query.paths)
+        return all(key.path in past and not self._baseline.unexplained(key, past[key.path]) for key in keys)
+
+    def learn_from_copy(self, asked: Sequence[str], past: Mapping[str, FileDiagnostics], *, is_whole: bool) -> None:
+        """*past* is about a copy of the earlier project. Only files whose earlier text is unknown were not undone."""
+        if self.is_outdated:
+            return
+        unknown = (change for change in self.edits if not change.known and self._scope.is_source(change.path))
+        partial = PartialBaseline.despite(unknown, config_changed=False)
+        for path in dict.fromkeys([*asked, *past]):
+            key, report = ResultKey(self._key, path), past.get(path, CLEAN)
+            if not partial.is_exact:
+                report = partial.old_problems(path, report, rewound=path not in partial.changes)
+                report = report if self._baseline.of(key) is None else self._beside_warm_up(path, report, partial)
+            self._baseline.learn(key, self._without_told(key, report))
+        for path in asked:
+            self._baseline.note_asked(ResultKey(self._key, path))
+        if is_whole:
+            self._baseline.note_swept(self._key)
+
+    def learn(self, query: BaselineQuery, past: Mapping[str, FileDiagnostics], shadowing: Collection[str]) -> None:
         """*past* is the server's answer to *query*. For a file that it lacks, the current result is used."""
         baseline = self._baseline
-        partial = self._not_undone(query, has_answers=bool(past))
+        partial = self._not_undone(query, shadowing, has_answers=bool(past))
         self._note_masked_names(partial.changes.values())
         for path in dict.fromkeys([*query.paths, *(past if query.sweep else ())]):
             key = ResultKey(self._key, path)
@@ -118,17 +168,19 @@ class BaselineCollector:
         old_texts = {c.path: c.before or "" for c in changes if c.path in paths and server.rewind != "none"}
         return BaselineQuery(paths, old_texts, sweep=False)
 
-    def _not_undone(self, query: BaselineQuery, *, has_answers: bool) -> PartialBaseline:
-        """The conversation's changes that the server still saw while it answered *query*."""
+    def _not_undone(self, query: BaselineQuery, shadowing: Collection[str], *, has_answers: bool) -> PartialBaseline:
+        """The conversation's changes that the server still sees while it answers *query*."""
         scope, edits = self._scope, self._baseline.edits
         is_whole = scope.server.rewind == "project" and has_answers
-        # A server goes on finding a deleted file missing, whatever text it is shown for it.
-        undone = {c.path for c in edits if is_whole and c.path in query.old_texts and c.after is not None}
+        # Whatever text it is shown, a server goes on finding a deleted file missing, and a new one there.
+        shown = (c for c in edits if is_whole and c.path in query.old_texts)
+        undone = {c.path for c in shown if c.after is not None and c.path not in shadowing}
         in_reach = edits if scope.server.reach == "project" else filter(None, map(edits.get, query.paths))
         return PartialBaseline.despite(
             (change for change in in_reach if change.path not in undone and scope.is_source(change.path)),
             config_changed=any(map(scope.changes_config, edits)),
             spreading=scope.server.reach == "project",
+            shadowing=bool(shadowing),
         )
 
     def _beside_warm_up(self, path: str, report: FileDiagnostics, partial: PartialBaseline) -> FileDiagnostics:

@@ -1,0 +1,164 @@
+"""Learns a baseline from a second instance of a server, which checks a copy of the project as it was.
+
+No overlay can undo a deletion, a shadowing file or a change of configuration, and some servers take none at all.
+"""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import evolve
+
+from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.markers import folders_above, marked
+from passive_lsp.core.diagnostic import FileDiagnostics
+from passive_lsp.engine.checking.baseline_collector import BaselineCollector
+from passive_lsp.engine.checking.publisher import ResultPublisher
+from passive_lsp.engine.checking.scope import ServerScope
+from passive_lsp.engine.checking.work_queue import BATCH_FILES
+from passive_lsp.engine.context import EngineContext
+from passive_lsp.engine.tasks import spawn
+from passive_lsp.files.content import text_or_none
+from passive_lsp.files.project_copy import ProjectCopy, TooLargeToCopy
+from passive_lsp.log import log
+from passive_lsp.source import DiagnosticSource, NoAnswer, ServerGone, SourceInputs
+
+_LINGER = 30.0  # The next edits often need more of the past, so the server stays for this many idle seconds.
+_ATTEMPTS = 3
+
+
+class EarlierProject:
+    """Owns the copy, its server and the task that asks it, for one conversation's baseline.
+
+    The past does not change when the agent edits, so this runs beside the checker and no edit cancels it. It sets
+    *wake* whenever it has learnt something, and when it ends.
+    """
+
+    def __init__(
+        self,
+        context: EngineContext,
+        scope: ServerScope,
+        publisher: ResultPublisher,
+        collector: BaselineCollector,
+        wake: asyncio.Event,
+    ) -> None:
+        self._context, self._scope, self._publisher, self._wake = context, scope, publisher, wake
+        self.collector = collector
+        self.has_failed = False
+        self._is_wanted = True
+        self._called = asyncio.Event()
+        self._task = spawn(self._run(), f"checking a copy with {scope.resolved.key}")
+        self._task.add_done_callback(lambda _: wake.set())
+
+    @property
+    def is_running(self) -> bool:
+        return not self._task.done()
+
+    def ask(self) -> None:
+        """The baseline lacks more files."""
+        self._called.set()
+
+    def finish_soon(self) -> None:
+        """End as soon as nothing is lacking."""
+        self._is_wanted = False
+        self._called.set()
+
+    async def close(self) -> None:
+        while self.is_running:
+            self._task.cancel()
+            await asyncio.wait([self._task], timeout=self._scope.server.shutdown_timeout + 1)
+
+    async def _run(self) -> None:
+        copy = source = None
+        self.has_failed = True  # A bug of ours must not lead to another try either.
+        try:
+            copy = ProjectCopy(self._context.scanner.root)
+            files = await self._fill(copy)
+            resolved = _on_copy(self._scope.resolved, copy, self.collector.wanted())
+            source = self._make_source(resolved, copy.root)
+            await source.start()
+            is_same_root = resolved.root == copy.counterpart(self._scope.resolved.root)
+            await self._serve(source, copy, files, may_sweep=is_same_root and self._scope.server.sweep != "none")
+            self.has_failed = False
+        except (OSError, TooLargeToCopy, NoAnswer, ServerGone) as error:
+            log().warning("copy.failed", server=self._scope.resolved.key, cause=str(error))
+            self._context.journal.note_event(self._scope.resolved.key, f"could not check a copy of the past: {error}")
+        finally:
+            if source:
+                source.kill("is no longer needed")  # It has nothing to save.
+                await source.stop()
+            if copy:
+                await asyncio.to_thread(copy.remove)
+
+    async def _fill(self, copy: ProjectCopy) -> set[str]:
+        """Returns the files of the earlier project that this server reports on."""
+        scanner, scope = self._context.scanner, self._scope
+        written = [os.path.relpath(scope.resolved.root / name, scanner.root) for name in scope.server.writes]
+        for _ in range(_ATTEMPTS):
+            listed, earlier = set(scanner.paths), self.collector.earlier_texts()
+            sources = [path for path in listed if scope.server.depends_on(path)]
+            filling = asyncio.ensure_future(asyncio.to_thread(copy.fill, sources, earlier, written))
+            try:
+                await asyncio.shield(filling)
+            finally:
+                await asyncio.wait([filling])  # The copy cannot be removed while a thread is filling it.
+            # A file that was edited for the first time meanwhile may have been copied with its new text.
+            await self._context.next_scan()
+            if self.collector.earlier_texts() == earlier:
+                deleted = (path for path, text in earlier.items() if text is not None and not scope.exists(path))
+                existed = (path for path in listed if earlier.get(path, "") is not None)
+                return {*filter(scope.reports_on, existed), *filter(scope.server.language_of, deleted)}
+        raise NoAnswer("the files kept changing")
+
+    def _make_source(self, resolved: ResolvedServer, root: Path) -> DiagnosticSource:
+        inputs = SourceInputs(resolved, lambda path: text_or_none(root / path), asyncio.Event(), self._context.journal)
+        return self._context.make_source(inputs)
+
+    async def _serve(self, source: DiagnosticSource, copy: ProjectCopy, files: set[str], *, may_sweep: bool) -> None:
+        server, collector = self._scope.server, self.collector
+        while not collector.is_outdated:
+            self._called.clear()
+            past: dict[str, FileDiagnostics] = {}
+            if wanted := collector.wanted()[: min(BATCH_FILES, server.max_open)]:
+                is_whole = await source.check(list(filter(server.language_of, wanted)), past.__setitem__)
+            elif is_whole := may_sweep and self._is_wanted and not collector.is_swept:
+                await source.sweep(sorted(filter(self._scope.owns, files)), past.__setitem__)
+            elif self._is_wanted and await self._is_called_again():
+                continue
+            else:
+                return
+            past = {
+                path: self._as_in_project(old, copy) for path, old in past.items() if path in files or path in wanted
+            }
+            collector.learn_from_copy(wanted, past, is_whole=is_whole and may_sweep)
+            self._context.journal.note_event(self._scope.resolved.key, "checked a copy of the past", list(past))
+            self._wake.set()
+
+    async def _is_called_again(self) -> bool:
+        try:
+            async with asyncio.timeout(_LINGER):
+                return await self._called.wait()
+        except TimeoutError:
+            return False
+
+    def _as_in_project(self, report: FileDiagnostics, copy: ProjectCopy) -> FileDiagnostics:
+        diagnostics = tuple(evolve(d, message=copy.as_in_project(d.message)) for d in report.diagnostics)
+        return self._publisher.classify(evolve(report, diagnostics=diagnostics))
+
+
+def _on_copy(resolved: ResolvedServer, copy: ProjectCopy, wanted: Sequence[str]) -> ResolvedServer:
+    server, root = resolved.server, copy.counterpart(resolved.root)
+    if root is None or not root.is_dir():  # The server's folder is new, or has been renamed.
+        above = folders_above((copy.root / wanted[0]).parent, copy.root) if wanted else ()
+        root = [*marked(above, server.outer_roots), *marked(above, server.roots), copy.root][0]
+    # The environment is shared, and its editable installs lead to the real project. These paths come before them.
+    if editable := [str(place) for place in map(copy.counterpart, _editable_folders(resolved)) if place]:
+        server = evolve(server, env=server.env | {"PYTHONPATH": os.pathsep.join(editable)})
+    return evolve(resolved, server=server, workspace=copy.root, root=root)
+
+
+def _editable_folders(resolved: ResolvedServer) -> list[Path]:
+    files = (file for folder in resolved.packages for file in sorted(folder.glob("*.pth")))
+    lines = ((file, line.strip()) for file in files for line in (text_or_none(file) or "").splitlines())
+    return [(file.parent / line).resolve() for file, line in lines if line and (file.parent / line).is_dir()]

@@ -1,0 +1,115 @@
+"""Old and new stay exact when files are created, deleted or moved, because a copy of the earlier project is checked."""
+
+import pytest
+
+from passive_lsp.files import project_copy
+from passive_lsp.system.state_dir import state_folder
+from tests.support import samples
+from tests.support.agent import places
+
+USER = "from shop import price\n\nprice(1)\nold_mistake\n"
+SHOP = {
+    "pyproject.toml": "",
+    "shop/__init__.py": "from shop.api import *\n",
+    "shop/api.py": "from shop.impl import price as price\n",
+    "shop/impl.py": "def price(net: int) -> int:\n    return net\n",
+    "user.py": USER,
+}
+
+
+@pytest.mark.parametrize("server", ["ty", "pyrefly"])  # To pyright, the standard library comes first.
+def test_a_new_file_that_shadows_a_library_module(project, server):
+    files = {"pyproject.toml": "", "dice.py": "import colorsys\n\ncolorsys.rgb_to_hls(1, 1, 1)\nold_mistake\n"}
+    agent = project(files).use(server, warm=False)
+    agent.write("colorsys.py", "SEED = 1\n")
+    assert agent.sees() == ["dice.py:3"]
+
+
+@pytest.mark.parametrize("warm", [True, False])
+def test_a_deletion_that_shows_only_through_a_star_import(project, warm):
+    agent = project(SHOP).use("ty", warm=warm).warmed()
+    agent.append("user.py", "# harmless\n")
+    agent.sh("rm shop/api.py")
+    assert agent.sees() == ["shop/__init__.py:1", "user.py:1"]
+
+
+def test_a_new_stub_hides_a_name_of_its_module(project):
+    agent = project(SHOP).use("ty", warm=False)
+    agent.write("shop/impl.pyi", "def price(net: int, tax: int) -> int: ...\n")
+    assert agent.sees() == ["user.py:3"]
+
+
+@pytest.mark.parametrize("server", ["ty", "pyright"])
+def test_a_renamed_package_brings_no_old_error_back(project, server):
+    files = {"pyproject.toml": "", "shop/__init__.py": "", "shop/m.py": "K = b''\nlost\n"}
+    agent = project(files | {"use.py": "from shop.m import K\n\nold: int = K\n"}).use(server, warm=False)
+    agent.sh("mv shop store && sed -i s/shop/store/ use.py")
+    assert agent.sees() == []
+    assert agent.stop() is None
+
+
+def test_a_renamed_subproject_brings_no_old_error_back(project):
+    agent = project({"api/ty.toml": "", "api/main.py": "print('some code')\nlost\n"}).use("ty", warm=False)
+    agent.sh("mv api backend")
+    assert agent.sees() == []
+
+
+@pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])
+def test_a_typescript_file_that_takes_the_place_of_a_folder(project, server):
+    files = samples.TYPESCRIPT.files | {"keeper.ts": samples.TYPESCRIPT.files["keeper.ts"] + "export const a = lost;\n"}
+    agent = project(files).use(server, warm=False)
+    agent.write("zoo.ts", "export function ration() {}\n")
+    assert agent.sees() == ["keeper.ts:3"]
+
+
+def test_an_editable_install_leads_to_the_copy_and_not_to_the_edited_package(project):
+    agent = project({"ty.toml": "", "libs/a/shop/__init__.py": "", "libs/a/shop/gone.py": "X = 1\n"})
+    agent.write("use.py", "from shop.gone import X\n\nprint(X, lost)\n")
+    (agent.make_venv() / "shop.pth").write_text(f"{agent.root}/libs/a\n")
+    agent.use("ty", warm=False).sh("rm libs/a/shop/gone.py")
+    assert agent.sees() == ["use.py:1"]
+
+
+def test_warnings_that_a_first_edit_kept_rustc_from_giving_stay_old(project):
+    crate = {"Cargo.toml": samples.RUST.files["Cargo.toml"], "src/attic.rs": "fn forgotten() {}\n"}
+    agent = project(crate | {"src/lib.rs": "pub mod attic;\npub const A: u8 = 1;\n"}).use("rust-analyzer", warm=False)
+    agent.replace("src/lib.rs", "= 1", "= one")
+    assert agent.sees() == ["src/lib.rs:2"]
+    agent.replace("src/lib.rs", "= one", "= 2")
+    assert agent.sees() == []
+    assert agent.stop() is None
+
+
+def test_warnings_behind_an_old_compile_error_are_not_called_new(project):
+    crate = {"Cargo.toml": samples.RUST.files["Cargo.toml"], "src/attic.rs": "fn forgotten() {}\n"}
+    agent = project(crate | {"src/lib.rs": "pub mod attic;\npub const A: u8 = one;\n"}).use("rust-analyzer").warmed()
+    agent.replace("src/lib.rs", "= one", "= 1")
+    assert agent.turn() is None
+    assert agent.stop() is None
+
+
+def test_without_a_copy_what_survives_the_rewind_is_in_doubt(project, monkeypatch):
+    monkeypatch.setattr(project_copy, "MAX_FILES", 2)
+    agent = project(SHOP).use("ty", warm=False)
+    agent.sh("rm shop/api.py")
+    told = {f"{d.path}:{d.line}": d.maybe_old for d in agent.turn().diagnostics}
+    assert told == {"shop/__init__.py:1": False, "user.py:1": True, "user.py:4": True}
+    assert places(agent.stop()) == ["shop/__init__.py:1"]
+
+
+def test_the_copy_leaves_the_project_alone_and_is_removed(project):
+    agent = project(SHOP).use("ty", warm=False)
+    agent.sh("rm shop/api.py")
+    assert agent.sees()
+    assert list((state_folder(agent.root) / "copies").iterdir())
+    agent.close()
+    assert not list((state_folder(agent.root) / "copies").iterdir())
+    agent.sh('test "$(git status --porcelain --ignored)" = " D shop/api.py"')
+
+
+def test_a_new_module_that_nothing_imported_needs_no_copy(project):
+    agent = project(SHOP).use("ty", warm=False)
+    agent.write("shop/discounts.py", "RATE = 1\n")
+    agent.append("user.py", "from shop.discounts import NONE\n")
+    assert agent.sees() == ["user.py:5"]
+    assert not (state_folder(agent.root) / "copies").exists()
