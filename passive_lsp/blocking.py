@@ -47,6 +47,7 @@ class Conversation:
         self.edited = inner.edited
         self.forget = inner.forget
         self.standing = inner.standing
+        self.unchecked = inner.unchecked
         self.dismiss = inner.dismiss
         self.close = inner.close
 

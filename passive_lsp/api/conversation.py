@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from passive_lsp.api.loop_thread import LoopThread
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
+from passive_lsp.core.render import Unchecked
 from passive_lsp.engine import Engine, EngineConversation, log_delivery
 
 if TYPE_CHECKING:
@@ -69,6 +70,10 @@ class Conversation:
         """The new problems that were there at the last check, told or not. Drains nothing."""
         return self._thread.call(self._inner.standing)
 
+    def unchecked(self) -> list[Unchecked]:
+        """The edited files that have no result, as after a stop whose check failed or ran out of time."""
+        return self._thread.call(self._inner.unchecked)
+
     def dismiss(self, diagnostic: Diagnostic) -> None:
         """Say no more about this problem, wherever edits move it."""
         self._thread.call(lambda: self._inner.dismiss(diagnostic))
@@ -81,6 +86,7 @@ class Conversation:
         """A draft is committed only once it has reached the caller's side, so a cancelled turn loses nothing."""
 
         async def numbered() -> tuple[Draft | None, int]:
+            self._inner.note_command()  # The library cannot know which tools have run.
             return await make_draft(), self._committed
 
         while True:

@@ -66,6 +66,11 @@ def render(content: AttachmentContent) -> str:
     return "Diagnostics: " + "\n".join(lines)
 
 
+def notice_for_person(unchecked: Sequence[Unchecked]) -> str:
+    """What a host shows its user when the agent stops. Empty if every edited file has a result."""
+    return "\n".join(f"passive-lsp: {line}" for line in _unchecked(unchecked))
+
+
 def one_line(text: str, limit: int) -> str:
     words = " ".join(text.split(maxsplit=limit)[:limit])[: limit * 4]
     return cut("".join(filter(str.isprintable, words)), limit)

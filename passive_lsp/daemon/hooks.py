@@ -6,6 +6,7 @@ from typing import Literal
 from attrs import frozen
 
 from passive_lsp.core.attachment import Draft
+from passive_lsp.core.render import notice_for_person
 from passive_lsp.daemon.conversations import Conversations
 from passive_lsp.engine import EngineConversation, log_delivery
 
@@ -23,20 +24,31 @@ class Hook:
     parent: str | None = None
     edited: tuple[str, ...] = ()
     forget: bool = False
+    ran_commands: bool = True
+    """False only if the host says that nothing but file tools has run since the last hook."""
 
 
 async def answer(
     hook: Hook,
     conversations: Conversations,
     seconds_left: Callable[[], float],
-    hand_over: Callable[[str], Awaitable[bool]],
+    hand_over: Callable[[str, str], Awaitable[bool]],
     release: Callable[[], None],
 ) -> None:
-    """*hand_over* returns whether the host has the text. *release* lets the hook's process exit."""
+    """*hand_over* takes the texts for the model and the person, and returns whether the host has them.
+
+    *release* lets the hook's process exit."""
     async with conversations.use(hook.conversation, hook.parent, anew=hook.moment == "begin") as loaded:
         draft = await _draft(hook, loaded.conversation, max(seconds_left() - _TO_HAND_OVER, 0.001))
-        if draft and await hand_over(draft.attachment.text):
-            log_delivery(draft.deliver())
+        notice = notice_for_person(loaded.conversation.unchecked()) if hook.moment == "stop" else ""
+        # A missing server would otherwise be named at every stop.
+        new_notice = "" if notice == loaded.last_notice else notice
+        if (draft or new_notice) and await hand_over(draft.attachment.text if draft else "", new_notice):
+            if draft:
+                log_delivery(draft.deliver())
+            loaded.last_notice = new_notice or loaded.last_notice
+        elif hook.moment == "stop" and not notice:
+            loaded.last_notice = ""
         # After a silent turn the hook need not wait for the record: a new daemon would find the same changes again.
         must_be_stored = draft is not None or hook.moment != "tools" or not loaded.last_record or hook.forget
         if not must_be_stored:
@@ -49,6 +61,9 @@ async def answer(
 async def _draft(hook: Hook, conversation: EngineConversation, seconds: float) -> Draft | None:
     for path in hook.edited:
         conversation.claim(path)
+    # A start or a prompt before the first edit does not count, or every stop would need a restart.
+    if hook.ran_commands and (hook.moment in ("tools", "scan_only", "stop") or conversation.edited_paths):
+        conversation.note_command()
     if hook.forget:
         conversation.forget()
     match hook.moment:

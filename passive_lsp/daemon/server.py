@@ -60,9 +60,9 @@ class _Peer:
         if not self._writer.is_closing():
             self._writer.write(json.dumps(message).encode() + b"\n")
 
-    async def hand_over(self, text: str) -> bool:
+    async def hand_over(self, text: str, notice: str) -> bool:
         """Returns True only if the client confirms that the host has the text. It may have been killed meanwhile."""
-        self.reply({"text": text})
+        self.reply({"text": text, "notice": notice})
         try:
             return bool(await asyncio.wait_for(self._reader.readline(), min(self.seconds_left(), _REQUEST_SECONDS)))
         except (OSError, ValueError):

@@ -11,6 +11,7 @@ from collections.abc import Hashable, Iterable
 from attrs import Factory, define
 
 from passive_lsp import Conversation, Workspace, blocking
+from passive_lsp.core.render import notice_for_person
 from passive_lsp.log import log
 
 Project = str | os.PathLike[str] | Workspace | Conversation | blocking.Workspace | blocking.Conversation
@@ -109,6 +110,11 @@ class ConversationCache:
         record.last_stop_text = attachment.text
         record.told.add(attachment.text)
         return attachment.text
+
+    async def notice(self, key: Hashable) -> str:
+        """What the person should know at a stop, or an empty string."""
+        record = await self._record_for(key)
+        return notice_for_person(await asyncio.to_thread(record.chat.unchecked)) if record else ""
 
     async def forget(self, key: Hashable) -> None:
         if record := await self._record_for(key):

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 from passive_lsp.integrations._conversations import ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
+from passive_lsp.integrations.hosts.payloads import reply
 
 with needs_extra("claude-agent-sdk"):
     from claude_agent_sdk import HookContext, HookInput, HookJSONOutput, HookMatcher
@@ -44,10 +45,10 @@ class PassiveLsp:
         self._conversations.close()
 
     async def _answer(self, payload: HookInput, tool_use_id: str | None, context: HookContext) -> HookJSONOutput:
-        if not (text := await self._text_for(payload)):
-            return {}
-        output = {"hookEventName": payload["hook_event_name"], "additionalContext": text}
-        return cast(HookJSONOutput, {"hookSpecificOutput": output})
+        text, event, notice = await self._text_for(payload), payload["hook_event_name"], ""
+        if event == "Stop" and self._hold_stop:
+            notice = await self._conversations.notice((payload["session_id"], None))
+        return cast(HookJSONOutput, reply("claude", event, text or "", notice) if text or notice else {})
 
     async def _text_for(self, payload: Mapping[str, Any]) -> str | None:
         subagent = payload.get("agent_id")

@@ -101,6 +101,14 @@ class EngineConversation:
         """Check as widely as for a stop. Returns all that is new and all that has no result, and delivers nothing."""
         return await self._turns.check_everything(wait)
 
+    def unchecked(self) -> list[Unchecked]:
+        """The edited files that have no result now, whether or not the model was told."""
+        return self._turns.unchecked()
+
+    def note_command(self) -> None:
+        """Say that more than edit tools may have run. A stop is then held only on the word of a new server process."""
+        self._turns.note_command()
+
     def claim(self, path: str | os.PathLike[str]) -> None:
         """Say that this conversation has just edited a file. It takes effect with the next scan."""
         root = self._engine.catalog.root

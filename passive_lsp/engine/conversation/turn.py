@@ -1,6 +1,5 @@
 """Takes one conversation's turns: scans, waits for the checkers, and drafts what to say."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from functools import partial
@@ -8,10 +7,11 @@ from functools import partial
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
-from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.conversation.fix_hints import fix_hints
 from passive_lsp.engine.conversation.recorder import TurnRecorder
-from passive_lsp.engine.conversation.unchecked import missing_results
+from passive_lsp.engine.conversation.stop import StopChecker
+from passive_lsp.engine.conversation.unchecked import missing_results, without_result
+from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import INTERNAL_FAILURE, MissingResult
 from passive_lsp.engine.state import ConversationState
@@ -24,24 +24,37 @@ class TurnRunner:
     def __init__(self, engine: Engine, state: ConversationState) -> None:
         self._engine, self._state, self._settings = engine, state, engine.context.settings
         self._recorder = TurnRecorder(engine, state)
+        self._waiter = Waiter(engine, state)
+        self._stop_checker = StopChecker(engine, state, self._waiter)
 
     @property
     def is_open(self) -> bool:
-        return self._state in self._engine.context.conversations
+        return self._waiter.is_open
+
+    def note_command(self) -> None:
+        self._stop_checker.note_command()
+
+    def unchecked(self) -> list[Unchecked]:
+        if not (self.is_open and self._engine.is_up_to_date):
+            return self._all_awaited() if self.is_open else []
+        missing = without_result(self._engine, self._state)
+        named = {item.path for item in missing}
+        missing += [item for item in self._stop_checker.unfinished_wide_checks() if item.path not in named]
+        return [item.as_unchecked() for item in missing]
 
     async def draft_turn(self, wait: float | None, at_most: float | None) -> Draft | None:
         began = time.monotonic()
-        is_done: Callable[[], bool] = self._are_all_idle
+        is_done: Callable[[], bool] = self._waiter.are_all_idle
         if wait is None:
             wait = min(self._settings.wait, at_most or self._settings.wait)
             is_done = partial(self._is_edit_checked, began + wait)
         with logging_internal_errors("a turn"):
-            await self._wait(began + wait, is_done)
+            await self._waiter.wait(began + wait, is_done)
             hints = {}
             if self.is_open and (stuck := self._state.drafter.needing_hints()):
                 seconds = began + wait - time.monotonic() - self._engine.scan_seconds
                 hints = await fix_hints(self._engine.dispatcher, stuck, seconds)
-                await self._wait(began + wait, is_done)
+                await self._waiter.wait(began + wait, is_done)
             if not self.is_open:
                 return None
             if self._engine.is_up_to_date:
@@ -53,24 +66,24 @@ class TurnRunner:
         if wait is None:
             wait = min(self._settings.stop_wait, at_most or self._settings.stop_wait)
         with logging_internal_errors("a stop"):
-            await self._wait_widely(began + wait)
+            await self._stop_checker.settle(began + wait)
             if self.is_open and self._engine.is_up_to_date:
-                record = self._recorder.begin(began, self._unchecked(), at_stop=True)
+                record = self._recorder.begin(began, self.unchecked(), at_stop=True)
                 if draft := self._state.drafter.draft_stop():
                     return draft.then(record)
                 record(None)
         return None
 
     async def check_everything(self, wait: float) -> tuple[list[Diagnostic], list[Unchecked]]:
-        await self._wait_widely(time.monotonic() + wait)
+        await self._stop_checker.settle_without_confirming(time.monotonic() + wait)
         if not self._engine.is_up_to_date:
             return [], self._all_awaited()
-        return self._state.drafter.standing(), self._unchecked()
+        return self._state.drafter.standing(), self.unchecked()
 
     def _draft_turn(self, began: float, hints: dict[Diagnostic, list[str]]) -> Draft | None:
         state = self._state
         missing = missing_results(self._engine, state)
-        failed = (path for checker in self._checkers() for path in (*checker.failed, *checker.uncovered))
+        failed = (path for checker in self._waiter.checkers() for path in (*checker.failed, *checker.uncovered))
         state.finish_waiting(still_failing={*state.unreadable, *failed, *(item.path for item in missing)})
         untold: dict[Unchecked, MissingResult] = {item.as_unchecked(): item for item in state.untold(missing)}
         notes = [note for path in state.awaited for note in self._engine.context.router.route(path).notes]
@@ -87,30 +100,6 @@ class TurnRunner:
 
         return draft.then(note_delivery)
 
-    async def _wait(self, deadline: float, is_done: Callable[[], bool]) -> None:
-        """Scan and wait. A wait ends with another scan, so nothing is shown for text that is no longer on disk."""
-        has_waited = False
-        while self.is_open:
-            await self._engine.scan(programs=not has_waited)
-            has_waited = True
-            seconds = deadline - self._engine.scan_seconds - time.monotonic()
-            if is_done() or seconds <= 0 or not self._engine.is_up_to_date:
-                break
-            await self._engine.until(is_done, asyncio.get_running_loop().time() + seconds)
-        self._state.end_interval()
-
-    async def _wait_widely(self, deadline: float) -> None:
-        """Wait for the sweeps and the importers too. A change that comes meanwhile drops that work, so it restarts."""
-        if self.is_open:
-            await self._engine.scan(thorough=True)
-        while True:
-            generations = self._generations()
-            for checker in self._checkers():
-                checker.check_widely(list(self._state.edits.changes))
-            await self._wait(deadline, self._are_all_idle)
-            if generations == self._generations() or time.monotonic() >= deadline:
-                return
-
     def _is_edit_checked(self, deadline: float) -> bool:
         """A turn waits for a sweep only if the last one took under half of the time that is left."""
         if not self._state.has_new_edit:
@@ -118,20 +107,8 @@ class TurnRunner:
         left = deadline - time.monotonic()
         return all(
             checker.is_idle or not (checker.has_unfinished_changes or checker.has_quick_sweep(left / 2))
-            for checker in self._checkers()
+            for checker in self._waiter.checkers()
         )
-
-    def _are_all_idle(self) -> bool:
-        return all(checker.is_idle for checker in self._checkers())
-
-    def _generations(self) -> dict[str, int]:
-        return {checker.key: checker.generation for checker in self._checkers()}
-
-    def _checkers(self) -> list[Checker]:
-        return list(self._engine.dispatcher.checkers) if self.is_open else []
-
-    def _unchecked(self) -> list[Unchecked]:
-        return [item.as_unchecked() for item in missing_results(self._engine, self._state)]
 
     def _all_awaited(self) -> list[Unchecked]:
         return [Unchecked(path, INTERNAL_FAILURE, pending=False) for path in sorted(self._state.awaited)]

@@ -9,10 +9,26 @@ from passive_lsp.engine.state import ConversationState
 
 
 def missing_results(engine: Engine, state: ConversationState) -> list[MissingResult]:
+    """For a turn, which speaks only of the files that it is still waiting for."""
     state.tracker.catch_up()
     edited = [item for path in sorted(state.awaited) for item in _of_edited_file(engine, state, path)]
     others = [item for checker in engine.dispatcher.checkers for item in _of_other_files(checker, state)]
     return list(dict.fromkeys([*edited, *others]))
+
+
+def without_result(engine: Engine, state: ConversationState) -> list[MissingResult]:
+    """Every edited file that has no result, and every file with a problem that could not be checked again."""
+    missing = missing_results(engine, state)
+    edited = {*state.edits.changes, *state.unreadable} - state.awaited
+    earlier = sorted(filter(engine.context.scanner.paths.__contains__, edited))
+    missing += [item for path in earlier for item in _of_edited_file(engine, state, path)]
+    named = {item.path for item in missing}
+    for key in state.tracker.tracked.standing:
+        checker = engine.dispatcher.find(key.server)
+        if checker and key.path not in named and not state.tracker.is_judged(key):
+            pending = MissingResult(key.path, Cause.PENDING, f"{checker.resolved.server.name} has not finished")
+            missing.append(checker.missing_result(key.path) or pending)
+    return list(dict.fromkeys(missing))
 
 
 def _of_edited_file(engine: Engine, state: ConversationState, path: str) -> Iterator[MissingResult]:

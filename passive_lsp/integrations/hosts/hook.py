@@ -38,10 +38,11 @@ def _ask_daemon(root: str, hook: dict[str, object], event: str) -> None:
     from passive_lsp.integrations.hosts.payloads import reply
 
     with DaemonClient(root, _STOP_SECONDS if hook["moment"] == "stop" else _SECONDS) as client:
-        if text := client.ask({"op": "hook", "hook": hook}).get("text"):
+        if answer := client.ask({"op": "hook", "hook": hook}):
+            message = reply(str(hook["host"]), event, answer["text"], answer["notice"])
             # Flush before confirming, since the text counts as delivered only once it is in the host's pipe.
             with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-                output.write(lean_json.dumps(reply(str(hook["host"]), event, text)) + b"\n")
+                output.write(lean_json.dumps(message) + b"\n")
             client.confirm()
 
 

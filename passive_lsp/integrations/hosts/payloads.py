@@ -20,6 +20,10 @@ MOMENTS = {
 # The decision that makes each host continue instead of stopping. The other hosts accept added context at a stop.
 _STOP_DECISIONS = {"codex": "block", "gemini": "deny"}
 _EDIT_TOOLS = {"Edit", "MultiEdit", "Write", "replace", "write_file", "edit", "write"}
+_READ_TOOLS = {"Read", "Glob", "Grep", "read_file", "read_many_files", "list_directory", "glob", "grep", "read"}
+_FILE_TOOLS = {*_EDIT_TOOLS, *_READ_TOOLS, "apply_patch"}
+# These hosts run a hook after every tool, even one that fails, so no command can come unannounced before a stop.
+_REPORTS_EVERY_TOOL = {"claude"}
 _PATCH_HEADERS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
 
 
@@ -40,15 +44,22 @@ def translate(host: str, payload: "dict[str, Any]") -> "dict[str, Any] | None":
         hook["moment"] = "scan_only"
     elif moment == "tools":
         hook["edited"] = [os.path.join(payload["cwd"], path) for path in _edited_paths(payload) if path.isprintable()]
+        hook["ran_commands"] = not all(str(call.get("tool_name")) in _FILE_TOOLS for call in _tool_calls(payload))
         if host == "gemini":
             hook |= _gemini_after_tool(payload)
+    elif moment == "stop":
+        hook["ran_commands"] = host not in _REPORTS_EVERY_TOOL
     return hook
 
 
-def reply(host: str, event: str, text: str) -> "dict[str, Any]":
-    if MOMENTS[host][event] == "stop" and host in _STOP_DECISIONS:
-        return {"decision": _STOP_DECISIONS[host], "reason": text}
-    return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+def reply(host: str, event: str, text: str, notice: str = "") -> "dict[str, Any]":
+    """*text* is for the model, and *notice* for the person. Either may be empty."""
+    message: dict[str, Any] = {"systemMessage": notice} if notice else {}
+    if text and MOMENTS[host][event] == "stop" and host in _STOP_DECISIONS:
+        message |= {"decision": _STOP_DECISIONS[host], "reason": text}
+    elif text:
+        message["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": text}
+    return message
 
 
 def _gemini_after_tool(payload: "dict[str, Any]") -> "dict[str, Any]":
@@ -60,11 +71,17 @@ def _gemini_after_tool(payload: "dict[str, Any]") -> "dict[str, Any]":
     return changes
 
 
+def _tool_calls(payload: "dict[str, Any]") -> "list[dict[str, Any]]":
+    calls = payload.get("tool_calls")
+    return (
+        [call if isinstance(call, dict) else {} for call in calls] if calls and isinstance(calls, list) else [payload]
+    )
+
+
 def _edited_paths(payload: "dict[str, Any]") -> "Iterator[str]":
     """Yield the paths that the tool calls name. They are only hints, since the scan finds edits from any source."""
-    calls = payload.get("tool_calls")
-    for call in calls if calls and isinstance(calls, list) else [payload]:
-        arguments = call.get("tool_input") if isinstance(call, dict) else None
+    for call in _tool_calls(payload):
+        arguments = call.get("tool_input")
         if not isinstance(arguments, dict):
             continue
         if call.get("tool_name") == "apply_patch":

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process"
 
-/** What the hook has for the model. Whatever goes wrong, that is nothing. */
+/** The hook's reply. If anything goes wrong, it is empty. */
 function runHook(payload) {
   return new Promise((resolve, reject) => {
     const [program, ...options] = COMMAND
@@ -9,8 +9,8 @@ function runHook(payload) {
     child.stdin.on("error", reject)
     child.stdin.end(JSON.stringify(payload))
   })
-    .then((stdout) => JSON.parse(stdout).hookSpecificOutput.additionalContext ?? "")
-    .catch(() => "")
+    .then((stdout) => JSON.parse(stdout))
+    .catch(() => ({}))
 }
 
 export const PassiveLsp = async ({ client, directory }) => {
@@ -18,8 +18,14 @@ export const PassiveLsp = async ({ client, directory }) => {
   const answers = new Map() // for each session, the message in which the model has just said it is done
   const held = new Map() // for each session whose stop was held, the text that held it
 
-  const hook = (session, event, fields) =>
-    runHook({ session_id: session, cwd: directory, hook_event_name: event, ...fields })
+  /** Returns the text for the model, and shows the person theirs. */
+  async function hook(session, event, fields) {
+    const reply = await runHook({ session_id: session, cwd: directory, hook_event_name: event, ...fields })
+    if (reply.systemMessage) {
+      client.tui.showToast({ body: { message: reply.systemMessage, variant: "warning" } }).catch(() => {})
+    }
+    return reply.hookSpecificOutput?.additionalContext ?? ""
+  }
 
   async function news(session, event, fields) {
     const forgotten = compacted.delete(session) ? await hook(session, "SessionStart", { source: "compact" }) : ""

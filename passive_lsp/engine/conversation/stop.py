@@ -1,0 +1,101 @@
+"""Brings the results to the point at which a stop may be held for them.
+
+Invariant: a stop is held only for a finding of a server that was started after the agent last ran a command. Such a
+command can change what no scan sees, and a running server would go on with what it read before.
+"""
+
+import time
+
+from passive_lsp.core.diagnostic import DiagnosticKind
+from passive_lsp.engine.checking.checker import Checker
+from passive_lsp.engine.conversation.waiter import Waiter
+from passive_lsp.engine.engine import Engine
+from passive_lsp.engine.missing_result import Cause, MissingResult
+from passive_lsp.engine.state import ConversationState
+from passive_lsp.log import log
+
+# These depend on the text of their own file alone, which every scan sees.
+_SELF_CONTAINED = (DiagnosticKind.SYNTAX, DiagnosticKind.UNUSED)
+
+
+class StopChecker:
+    """Owns the time of one conversation's last command, and the record of how far its last stop got."""
+
+    def __init__(self, engine: Engine, state: ConversationState, waiter: Waiter) -> None:
+        self._engine, self._state, self._waiter = engine, state, waiter
+        self._last_command = time.monotonic() if state.drafter.turn else 0.0
+        self._widened_in: dict[str, int] = {}
+
+    def note_command(self) -> None:
+        """Something has run that may have changed any file, inside the project or not."""
+        self._last_command = time.monotonic()
+
+    async def settle(self, deadline: float) -> None:
+        """The wide check can take all of the time, so what is found before it ends is confirmed first."""
+        began = time.monotonic()
+        await self._waiter.scan_thoroughly()
+        await self._waiter.wait(deadline, self._are_edits_checked)
+        await self._confirm(deadline)
+        await self._check_widely((began + deadline) / 2)
+        if not self._waiter.are_all_idle():
+            await self._confirm(deadline)
+            await self._check_widely(deadline)
+        if await self._confirm(deadline):
+            await self._check_widely(deadline)
+
+    async def settle_without_confirming(self, deadline: float) -> None:
+        await self._waiter.scan_thoroughly()
+        await self._check_widely(deadline)
+
+    def unfinished_wide_checks(self) -> list[MissingResult]:
+        """The edited files whose users the last stop could not check. Any later edit makes this moot."""
+        missing: list[MissingResult] = []
+        for checker in self._waiter.checkers():
+            if self._widened_in.get(checker.key) != checker.generation:
+                continue
+            if failure := checker.wide_check_failure:
+                cause, reason = Cause.FILE_FAILED, f"the files that depend on it were not all checked: {failure}"
+            elif not checker.is_idle:
+                cause, reason = Cause.PENDING, f"{checker.resolved.server.name} is checking the files that depend on it"
+            else:
+                continue
+            edited = filter(checker.scope.owns, self._state.edits.changes)
+            missing += [MissingResult(path, cause, reason) for path in edited]
+        return missing
+
+    async def _confirm(self, deadline: float) -> bool:
+        """Restart each server whose findings would hold the stop, if need be. Returns whether any was restarted.
+
+        A restart expires the server's results, so those that do not come again in time hold nothing.
+        """
+        restarted: set[str] = set()
+        while outdated := [checker for checker in self._outdated_checkers() if checker.key not in restarted]:
+            for checker in outdated:
+                log().info("stop.confirming", server=checker.key)
+                restarted.add(checker.key)
+                checker.restart()
+            await self._waiter.wait(deadline, self._are_edits_checked)
+        return bool(restarted)
+
+    def _outdated_checkers(self) -> list[Checker]:
+        if not (self._waiter.is_open and self._engine.is_up_to_date and (draft := self._state.drafter.draft_stop())):
+            return []
+        holding = {d for d in draft.attachment.diagnostics if d.kind not in _SELF_CONTAINED}
+        servers = {problem.server for problem in self._state.tracker.current() if problem.diagnostic in holding}
+        return [c for c in self._waiter.checkers() if c.key in servers and c.status().started_at < self._last_command]
+
+    async def _check_widely(self, deadline: float) -> None:
+        """Wait for the sweeps and the importers too. A change that comes meanwhile drops that work, so it restarts."""
+        while True:
+            self._widened_in = self._generations()
+            for checker in self._waiter.checkers():
+                checker.check_widely(list(self._state.edits.changes))
+            await self._waiter.wait(deadline, self._waiter.are_all_idle)
+            if self._widened_in == self._generations() or time.monotonic() >= deadline:
+                return
+
+    def _generations(self) -> dict[str, int]:
+        return {checker.key: checker.generation for checker in self._waiter.checkers()}
+
+    def _are_edits_checked(self) -> bool:
+        return all(checker.is_idle or not checker.has_unfinished_changes for checker in self._waiter.checkers())

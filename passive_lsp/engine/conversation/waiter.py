@@ -1,0 +1,45 @@
+"""Waits for the checkers on behalf of one conversation."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from attrs import frozen
+
+from passive_lsp.engine.checking.checker import Checker
+from passive_lsp.engine.engine import Engine
+from passive_lsp.engine.state import ConversationState
+
+
+@frozen
+class Waiter:
+    """It has no state. Once the conversation is closed, it sees no checkers and every wait ends at once."""
+
+    _engine: Engine
+    _state: ConversationState
+
+    @property
+    def is_open(self) -> bool:
+        return self._state in self._engine.context.conversations
+
+    def checkers(self) -> list[Checker]:
+        return list(self._engine.dispatcher.checkers) if self.is_open else []
+
+    def are_all_idle(self) -> bool:
+        return all(checker.is_idle for checker in self.checkers())
+
+    async def scan_thoroughly(self) -> None:
+        if self.is_open:
+            await self._engine.scan(thorough=True)
+
+    async def wait(self, deadline: float, is_done: Callable[[], bool]) -> None:
+        """Scan and wait. A wait ends with another scan, so nothing is shown for text that is no longer on disk."""
+        has_waited = False
+        while self.is_open:
+            await self._engine.scan(programs=not has_waited)
+            has_waited = True
+            seconds = deadline - self._engine.scan_seconds - time.monotonic()
+            if is_done() or seconds <= 0 or not self._engine.is_up_to_date:
+                break
+            await self._engine.until(is_done, asyncio.get_running_loop().time() + seconds)
+        self._state.end_interval()
