@@ -54,9 +54,8 @@ class Supervisor:
         server = self._scope.server
         if self.state is not ServerState.FAILED or not (changed and server.restart_on_crash and server.max_restarts):
             return False
-        return (
-            any(path in self._failed_batch for path in changed) or time.monotonic() - self._crashed_at >= SECOND_CHANCE
-        )
+        is_long_ago = time.monotonic() - self._crashed_at >= SECOND_CHANCE
+        return is_long_ago or any(path in self._failed_batch for path in changed)
 
     def restart(self) -> None:
         """The next job goes to a new process, with a clean record."""
@@ -90,7 +89,7 @@ class Supervisor:
         self._crashes = 0
 
     async def note_crash(self, cause: str, batch: Collection[str]) -> None:
-        """*batch* are the files that it was to check. Returns when the server may be started again, or has been given up."""
+        """*batch* are the files that it was to check. Returns when it may start again, or has been given up."""
         key, server = self._scope.resolved.key, self._scope.server
         self._advance(ServerEvent.CRASHED)
         self._crashes += self.state is ServerState.BACKOFF
