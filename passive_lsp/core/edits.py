@@ -106,6 +106,21 @@ class Edits:
                 self.committed[fingerprint] = before
         self._keep(Change(foreign.path, before, on_disk))
 
+    def adopt_patch(self, patch: Change, on_disk: str | None) -> None:
+        """Adopt another branch's change, which git has applied here, less what this conversation committed there."""
+        own = self.changes.get(patch.path)
+        before = own.before if own else on_disk
+        base, theirs = (
+            self.committed.get(_fingerprint(evolve(patch, after=text)), text) for text in (patch.before, patch.after)
+        )
+        if theirs is None:
+            before = before if on_disk is not None else None  # Git keeps a file that only one side has deleted.
+        elif base is None or before is None:
+            before = _with_line_ends_of(on_disk, theirs)
+        else:
+            before = merge(_with_line_ends_of(before, base), before, _with_line_ends_of(before, theirs))
+        self._keep(Change(patch.path, before, on_disk))
+
     def renamed_from(self, path: str) -> str | None:
         """Return the deleted file most of whose lines are in this new file. The match is kept through later edits."""
         created = self.changes.get(path)

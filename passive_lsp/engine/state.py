@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from attrs import define, field
 
 from passive_lsp.core.baseline import Baseline
+from passive_lsp.core.diagnostic import Severity
 from passive_lsp.core.drafter import AttachmentDrafter
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.tracker import ProblemTracker
@@ -12,6 +13,7 @@ from passive_lsp.engine.missing_result import Cause, MissingResult
 from passive_lsp.files.scan_result import ScanResult
 
 _MOST_UNDONE = 100  # files
+_MOST_NAMED = 3  # files
 
 
 @define(eq=False)
@@ -35,8 +37,9 @@ class ConversationState:
     """Whether the next turn should wait for the checkers."""
     adopted: dict[str, Change] = field(factory=dict)
     """Other people's changes, for which the baseline has not been renewed yet."""
-    notes: list[str] = field(factory=list)
-    """Remarks for the model. Each text is told once."""
+    _notes: list[str] = field(factory=list, init=False)
+    _brought: set[str] = field(factory=set, init=False)
+    """The files that git brought in the last scan that found a change."""
     _claims: set[str] = field(factory=set, init=False)
 
     @property
@@ -47,8 +50,21 @@ class ConversationState:
     def baseline(self) -> Baseline | None:
         return self.drafter.tracker.baseline
 
+    @property
+    def notes(self) -> list[str]:
+        """Remarks for the model. Each text is told once."""
+        if not self._brought:
+            return self._notes
+        self.tracker.catch_up()
+        untold = (problem.diagnostic for problem in self.tracker.current() if problem.told is None)
+        broken = {d.path for d in untold if d.severity is Severity.ERROR and d.path in self.edits}
+        if not broken:
+            return self._notes
+        cause = f"Git brought changes to {_some(self._brought)}."
+        return [*self._notes, f"{cause} The new errors in {_some(broken)} may come from those."]
+
     def add_note(self, note: str) -> None:
-        self.notes.append(note)
+        self._notes.append(note)
 
     def claim(self, path: str) -> None:
         """The conversation says that it has just edited this file. The next scan takes the claim."""
@@ -73,7 +89,10 @@ class ConversationState:
             else:
                 brought.add(path := head_change.change.path)
                 self.adopted[path] = scan.changes[path]
-                self.edits.adopt(head_change.change, scan.changes[path].after)
+                adopt = self.edits.adopt_patch if head_change.is_patch else self.edits.adopt
+                adopt(head_change.change, scan.changes[path].after)
+        if scan.changes:
+            self._brought = brought
         for path in scan.changes.keys() | scan.unreadable.keys():
             self.unreadable.pop(path, None)
             if is_own := path not in brought or path in self.edits:
@@ -146,3 +165,8 @@ class ConversationState:
     def forget(self) -> None:
         self.failures_told.clear()
         self.drafter.forget()
+
+
+def _some(paths: Collection[str]) -> str:
+    more = len(paths) - _MOST_NAMED
+    return ", ".join(sorted(paths)[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

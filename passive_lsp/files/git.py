@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from attrs import frozen
 
@@ -17,13 +16,6 @@ _SUBMODULE_MODE = "160000"
 _CONVERSIONS = frozenset({"filter", "ident", "working-tree-encoding"})
 _MOST_NAMED = 100  # The most paths to pass in one command, since git matches each against every file.
 _INDEX_ENTRY = re.compile(r"^\d+ (\w+) 0\t([^\0]*)\0[^\0]*?mtime: (\d+):(\d+)[^\0]*?size: (\d+)", re.MULTILINE)
-
-
-class ReflogEntry(NamedTuple):
-    """One entry of HEAD's reflog."""
-
-    commit: str
-    action: str
 
 
 @frozen
@@ -130,14 +122,6 @@ class Repository:
         wanted = set(paths)
         listed = self._names("--literal-pathspecs", "ls-files", "-z", "--recurse-submodules", "--", *wanted)
         return not wanted.isdisjoint(listed)
-
-    def reflog(self) -> list[ReflogEntry]:
-        """Return the reflog of HEAD, oldest entry first."""
-        try:
-            entries = self._names("log", "-z", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
-        except GitError:  # no commit yet
-            return []
-        return [ReflogEntry(*entry.partition(" ")[::2]) for entry in reversed(entries)]
 
     def difference(self, old: str, new: str) -> dict[str, tuple[str, str]]:
         """The object ids, before and after, of each file that differs between two commits."""

@@ -1,104 +1,95 @@
-"""Uses the reflog to tell changes that git checked out from changes that were committed here."""
+"""Follows the workspace's repositories, to tell the changes that git brought from those that were made here."""
 
-import re
-from collections.abc import Callable, Mapping
-from itertools import pairwise
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 
-from attrs import frozen
+from attrs import evolve
 
 from passive_lsp.core.edits import Change
-from passive_lsp.files.content import decode_or_none, stamp_of, text_or_none
-from passive_lsp.files.git import GitError, ReflogEntry
+from passive_lsp.files.content import Stamp
+from passive_lsp.files.git import GitError, Repository
+from passive_lsp.files.git_history import History, ReflogEntry
+from passive_lsp.files.git_position import GitPosition as GitPosition
+from passive_lsp.files.git_position import Mark, checksums
+from passive_lsp.files.head_changes import HeadChange as HeadChange
+from passive_lsp.files.head_changes import HeadChangeFinder
 from passive_lsp.files.listing import Listing
 
-GitPosition = int
-"""How much of git's history a scan has seen. Other modules only store and compare it."""
-NO_POSITION: GitPosition = 0
-
-# These actions commit local work. All others (switch, pull, reset, merge) bring in other people's changes.
-_OWN_WORK = re.compile(r"commit|revert|cherry-pick|am:|[^:]*\((pick|continue|reword|edit|squash|fixup)\):")
-_REBASE_STAGE = re.compile(r"[^:]*\((start|finish)\):")
+NO_POSITION = GitPosition()
 
 
-@frozen
-class HeadChange:
-    """One file's change between two consecutive positions of HEAD. `is_commit` says that it was committed here."""
+class _Followed:
+    """Owns what was last read of one repository: its index's stamp, its reflog and its mark."""
 
-    change: Change
-    is_commit: bool
+    def __init__(self, repository: Repository) -> None:
+        self.repository, self.history = repository, History(repository.folder)
+        self._stamp: Stamp | None = None
+        self.reflog: list[ReflogEntry] = []
+        self.mark = Mark("")
+        self.read()
+
+    @property
+    def is_stale(self) -> bool:
+        # Every git command that changes the work tree rewrites the index, and a stat costs far less than running git.
+        return self.history.index_stamp() != self._stamp
+
+    def read(self) -> None:
+        self._stamp = self.history.index_stamp()
+        self.reflog = reflog = self.history.reflog()
+        commit, branch = self.history.head()
+        newest = max((entry.time for entry in reflog), default=self.mark.time)
+        self.mark = Mark(commit, branch, self.history.incoming(commit), len(reflog), checksums(reflog), newest)
 
 
 class ReflogTracker:
-    """Turns new reflog entries into `HeadChange`s. It keeps the index's stamp and the number of entries seen."""
+    """Turns what git has done into `HeadChange`s. It owns the position of the last scan."""
 
     def __init__(self, listing: Listing, wants_text: Callable[[str], bool]) -> None:
         assert listing.repository
-        self._repository = repository = listing.repository
-        self._wants_text = wants_text
-        self._index = repository.index_file()
-        self._index_stamp = stamp_of(self._index)
-        self.position = len(repository.reflog())
+        self._listing, self._wants_text = listing, wants_text
+        self._followed = {"": _Followed(listing.repository)}
+        self.position = NO_POSITION
+        self._catch_up()
 
     def since_last_scan(self, changed: Mapping[str, Change]) -> list[HeadChange]:
-        # Every git command that changes the work tree rewrites the index, and a stat costs far less than running git.
-        stamp = stamp_of(self._index)
-        if stamp == self._index_stamp:
+        if not changed and not self._followed[""].is_stale:
             return []
-        self._index_stamp = stamp
-        steps = self._repository.reflog()
-        seen, self.position = self.position, len(steps)
-        return self._head_changes(steps[max(seen - 1, 0) :], changed)
+        earlier = self.position
+        active = self._catch_up()
+        return self._head_changes(earlier, active, changed)
 
     def since(self, seen: GitPosition, changed: Mapping[str, Change]) -> list[HeadChange]:
-        """Return the changes after the first *seen* entries, for a conversation that was stored at that point."""
-        return self._head_changes(self._repository.reflog()[max(seen - 1, 0) : self.position], changed)
+        """Return the changes after *seen*, for a conversation that was stored at that point."""
+        if not seen.marks:
+            reflog = self._followed[""].reflog[: max(seen.steps, 1)]
+            mark = Mark(reflog[-1].commit if reflog else "", steps=len(reflog), latest=checksums(reflog))
+            seen = GitPosition(seen.steps, {"": mark})
+        return self._head_changes(seen, list(self._followed), changed)
 
-    def _head_changes(self, unseen: list[ReflogEntry], changed: Mapping[str, Change]) -> list[HeadChange]:
-        head_changes = []
-        try:
-            for old, new in pairwise(_collapse_rebases(unseen)):
-                is_commit = bool(_OWN_WORK.match(new.action))
-                blobs = {
-                    path: ids
-                    for path, ids in self._repository.difference(old.commit, new.commit).items()
-                    if (is_commit or path in changed) and self._wants_text(path)
-                }
-                converted = {path: blobs.pop(path)[1] for path in self._repository.converted(blobs)}
-                head_changes += [
-                    HeadChange(change, is_commit) for change in self._from_disk(converted, changed, is_commit)
-                ]
-                texts = map(decode_or_none, self._repository.read([blob for ids in blobs.values() for blob in ids]))
-                head_changes += [HeadChange(Change(path, next(texts), next(texts)), is_commit) for path in blobs]
-        except GitError:
-            return []
-        return head_changes
+    def _catch_up(self) -> list[str]:
+        """Read again the repositories in which git has been at work, and return their prefixes."""
+        present = {prefix: followed.repository for prefix, followed in self._followed.items()}
+        with suppress(GitError):
+            present = dict(self._listing.repositories())
+        known = self._followed
+        active = [prefix for prefix in present if prefix not in known or known[prefix].is_stale]
+        for prefix in known.keys() & active:
+            known[prefix].read()
+        self._followed = {prefix: known.get(prefix) or _Followed(present[prefix]) for prefix in present}
+        marks = {prefix: followed.mark for prefix, followed in self._followed.items()}
+        self.position = GitPosition(marks[""].steps, marks)
+        return active
 
-    def _from_disk(self, blobs: Mapping[str, str], changed: Mapping[str, Change], is_commit: bool) -> list[Change]:
-        """Build the changes of converted files from the texts that scans saw, because their blobs are not their text.
-
-        If such a file was edited after git checked it out, the two changes cannot be told apart, and both count as the
-        edit.
-        """
-        untouched, changes = self._repository.untouched(blobs), []
-        for path, blob in blobs.items():
-            seen = changed.get(path)
-            text = seen.after if seen else text_or_none(self._repository.folder / path)
-            before = seen.before if seen else text
-            is_deleted = text is None and not blob.strip("0")
-            if is_deleted or untouched.get(path) == blob:
-                changes.append(Change(path, before, text))
-            elif is_commit:  # The file has changed since, so the last scan most likely saw what was committed.
-                changes.append(Change(path, before, before))
-        return changes
-
-
-def _collapse_rebases(steps: list[ReflogEntry]) -> list[ReflogEntry]:
-    """Collapse each finished rebase into one step, so that its replayed commits count as neither incoming nor new."""
-    kept, start = steps[:1], None
-    for step in steps[1:]:
-        if stage := _REBASE_STAGE.match(step.action):
-            if stage[1] == "finish" and start is not None:
-                del kept[start:]
-            start = len(kept) if stage[1] == "start" else None
-        kept.append(step)
-    return kept
+    def _head_changes(
+        self, earlier: GitPosition, prefixes: Sequence[str], changed: Mapping[str, Change]
+    ) -> list[HeadChange]:
+        found = []
+        for prefix in prefixes:
+            followed, mark = self._followed[prefix], earlier.marks.get(prefix)
+            inside = {path.removeprefix(prefix): one for path, one in changed.items() if path.startswith(prefix)}
+            own = {path: evolve(one, path=path) for path, one in inside.items()} if prefix else inside
+            finder = HeadChangeFinder(prefix, followed.repository, followed.history, own, self._wants_text)
+            found += finder.between(mark, followed.mark, mark.unseen(followed.reflog) if mark else ())
+        if removed := tuple(earlier.marks.keys() - self._followed.keys()):
+            found += [HeadChange(c, False) for c in changed.values() if c.after is None and c.path.startswith(removed)]
+        return found

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from passive_lsp.files.git import GitError, Repository, came_with_repository
+from passive_lsp.files.git_history import History
 from passive_lsp.tools.check import _texts_at
 
 STALE = "touch -t 200101010000"  # Git must read a file whose time differs from the index's.
@@ -49,7 +50,7 @@ def check_results(folder, path="a.py"):
     repository = Repository(folder.root)
     head = repository.commit_of("HEAD")
     repository.changed_since(head)
-    repository.difference(repository.reflog()[0].commit, head)
+    repository.difference(History(repository.folder).reflog()[0].commit, head)
     assert came_with_repository(folder.root, folder.root / path)
 
 

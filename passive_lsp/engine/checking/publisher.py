@@ -6,6 +6,7 @@ Invariant: a result is published only if nothing that its server reads has chang
 from collections.abc import Collection, Iterable
 
 from passive_lsp.catalog.classify import DiagnosticClassifier
+from passive_lsp.core.conflicts import with_conflict_named
 from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.engine.checking.scope import ServerScope
@@ -108,7 +109,7 @@ class ResultPublisher:
 
     def classify(self, report: FileDiagnostics) -> FileDiagnostics:
         """Apply the settings and the server table to a result, without publishing it."""
-        return self._classifier().classify(report)
+        return with_conflict_named(self._classifier().classify(report), report.text)
 
     def forget_classifications(self) -> None:
         """A diagnostic's kind depends on the project's modules and environment, so call this when those change."""
@@ -122,7 +123,8 @@ class ResultPublisher:
             classifier = self._classifier()
             muted = ((d, why) for d in report.diagnostics if (why := classifier.why_muted(d)))
             self._context.journal.note_muted(self._key, muted)
-            self._classified[path] = report, classifier.classify(report)
+            text = self._context.scanner.text(path) if report.text is None else report.text
+            self._classified[path] = report, with_conflict_named(classifier.classify(report), text)
         return self._classified[path][1]
 
     def _classifier(self) -> DiagnosticClassifier:

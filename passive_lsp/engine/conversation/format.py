@@ -16,6 +16,7 @@ from passive_lsp.core.problems import FileProblems, Problem
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.state_factory import StateFactory
+from passive_lsp.files.git_position import GitPosition, Mark
 from passive_lsp.files.snapshot import Blob, Snapshot
 
 FORMAT_VERSION = 1
@@ -80,7 +81,8 @@ def encode(
         "tree": {
             "base": out.part(snapshot.base, contents),
             "since": {path: out.text(text) for path, text in snapshot.since.items()},
-            "git_steps": snapshot.git_position,
+            "git_steps": snapshot.git_position.steps,
+            "git_marks": {prefix: _mark(mark) for prefix, mark in snapshot.git_position.marks.items()},
         },
         "environments": environments,
         "edits": changes(state.edits),
@@ -175,7 +177,17 @@ def _to_snapshot(stored: Any, source: Reader) -> Snapshot:
     parts = source.part(stored["base"]).items()
     base = {path: tuple(held) if isinstance(held, list) else source.text(held) or "" for path, held in parts}
     since = {path: source.text(part) for path, part in stored["since"].items()}
-    return Snapshot(base, since, int(stored["git_steps"]))
+    marks = {prefix: _to_mark(mark) for prefix, mark in stored.get("git_marks", {}).items()}
+    return Snapshot(base, since, GitPosition(int(stored["git_steps"]), marks))
+
+
+def _mark(mark: Mark) -> list[object]:
+    return [mark.commit, mark.branch, mark.incoming, mark.steps, mark.latest, mark.time]
+
+
+def _to_mark(values: list[Any]) -> Mark:
+    commit, branch, incoming, steps, latest, time = values
+    return Mark(commit, branch, incoming and (incoming[0], incoming[1]), int(steps), tuple(latest), int(time))
 
 
 def _diagnostic(d: Diagnostic) -> list[object]:
