@@ -133,7 +133,7 @@ class LspClient:
         session = self.session
         watchers = [watcher for group in session.handlers.watchers.values() for watcher in group]
         own = {path: event for path, event in events.items() if self._server.depends_on(path)}
-        if own:
+        if own or (events and self._server.reads_any_file):
             session.documents.note_dependency_change()
             self.proof.notice_disk(files_came_or_went=set(own.values()) != {FileEvent.CHANGED})
         changes = [

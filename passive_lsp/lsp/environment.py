@@ -7,6 +7,7 @@ from pathlib import Path
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
+from passive_lsp.lsp.cache_folder import cache_folder
 from passive_lsp.system.state_dir import state_folder, write_private
 
 
@@ -14,6 +15,9 @@ def prepare(resolved: ResolvedServer) -> dict[str, str]:
     """Return the server's environment variables, and create the folders and files that they name."""
     server = resolved.server
     variables = os.environ | server.env
+    if cached := {name: value for name, value in server.env.items() if "${cache}" in value}:
+        folder = str(cache_folder(resolved))
+        variables |= {name: value.replace("${cache}", folder) for name, value in cached.items()}
     if data_folder := server.env.get("CLAUDE_PLUGIN_DATA"):
         with suppress(OSError):
             Path(data_folder).mkdir(parents=True, exist_ok=True)

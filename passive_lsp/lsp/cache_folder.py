@@ -1,0 +1,48 @@
+"""The folder that `${cache}` stands for in a server's `env`: a place for build output, outside the project."""
+
+import os
+import shutil
+import threading
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.system.state_dir import make_private
+
+CACHE_VARIABLE = "PASSIVE_LSP_SERVER_CACHE"
+"""In a server's `env`, this names the folder to use instead. Whoever sets it must remove the folder.
+
+A copy of a project must not share the project's folder: cargo would take one's results for the other's.
+"""
+_OWNER = "workspace"
+
+
+def cache_folder(resolved: ResolvedServer) -> Path:
+    """Return the folder of this server at this root, and start to remove those of workspaces that are gone."""
+    if given := resolved.server.env.get(CACHE_VARIABLE):
+        return Path(given)
+    builds = user_cache_path("passive-lsp") / "builds"
+    folder = builds / _digest(resolved.workspace)
+    with suppress(OSError):  # The server says so itself if it cannot write there.
+        make_private(folder)
+        (folder / _OWNER).write_bytes(os.fsencode(resolved.workspace))
+    threading.Thread(target=_remove_abandoned, args=[builds], name="passive-lsp-cache", daemon=True).start()
+    return folder / _digest(resolved.key)
+
+
+def _remove_abandoned(builds: Path) -> None:
+    for owner in builds.glob(f"*/{_OWNER}"):
+        with suppress(OSError):
+            if (workspace := owner.read_bytes()) and not Path(os.fsdecode(workspace)).exists():
+                # The owner's name goes last, so that a removal that is cut short is taken up again.
+                for child in owner.parent.iterdir():
+                    if child != owner:
+                        shutil.rmtree(child)
+                shutil.rmtree(owner.parent)
+
+
+def _digest(name: str | Path) -> str:
+    return sha256(os.fsencode(name)).hexdigest()[:16]
