@@ -4,11 +4,12 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from attrs import define, field
+from attrs import define, evolve, field
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.locate import Located, Locator, ResolvedServer
 from passive_lsp.catalog.markers import NameMatcher, file_of, folders_above, is_changed, marked
+from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
 from passive_lsp.catalog.table import built_in
 from passive_lsp.catalog.trust import TrustRequest
@@ -39,12 +40,14 @@ class Router:
         self._routes: dict[tuple[str, tuple[str, ...]], Route] = {}
         self._located: dict[tuple[str, Path], tuple[ServerConfig, Located]] = {}
         self._by_kind: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._scripts = Scripts(catalog.root)
         self._take_servers()
 
     def wants_text(self, path: str) -> bool:
         """Whether any server may check this file or depend on it. The scanning thread may call this."""
         lower = path.lower()
-        return lower[lower.rfind(".") :] in self._kinds or lower.endswith(self._endings) or self._is_marker(path)
+        is_known_type = lower[lower.rfind(".") :] in self._kinds or lower.endswith(self._endings)
+        return is_known_type or self._is_marker(path) or self._scripts.follows(path)
 
     def route(self, path: str) -> Route:
         route = self._route_by_type(path)
@@ -58,6 +61,8 @@ class Router:
 
     def _route_by_type(self, path: str) -> Route:
         folder, _, name = path.rpartition("/")
+        if "." not in name and name.lower() not in self._kinds:
+            name += self._scripts.suffix_of(path)
         kind = tuple(filter(self._kinds.__contains__, endings_of(name.lower())))
         if (names := self._by_kind.get(kind)) is None:
             covering = [*self._servers.values(), *self._untrusted]
@@ -89,6 +94,7 @@ class Router:
         outdated = (
             trusted != self._trusted
             or any(map(self._is_marker, changed))
+            or any(map(self._scripts.take_change, changed))
             or any(self._search(server, root) != found for (_, root), (server, found) in located)
         )
         if outdated:
@@ -128,7 +134,8 @@ class Router:
 
     def _take_servers(self) -> None:
         catalog = self._catalog
-        self._servers = {server.name: server for server in catalog.servers(trusted=self._trusted)}
+        servers = catalog.servers(trusted=self._trusted)
+        self._servers = {server.name: evolve(server, script_suffix=self._scripts.suffix_of) for server in servers}
         self._untrusted = [] if self._trusted else list(filter(catalog.is_used, catalog.requested))
         self._routes.clear()
         self._located.clear()

@@ -1,5 +1,6 @@
 """One entry of the server table. Every way in which servers differ is a field here."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from attrs import field, frozen
@@ -122,6 +123,8 @@ class ServerConfig:
     origin: str = field(default="", metadata=_NO_SETTING)
     """The file, or other source, that defined it. Empty for the built-in table."""
     plugin_root: str = field(default="", metadata=_NO_SETTING)
+    script_suffix: Callable[[str], str] | None = field(default=None, eq=False, repr=False, metadata=_NO_SETTING)
+    """Gives the suffix that a script's `#!` line stands for. The `Router` fills it in."""
 
     def language_of(self, path: str) -> str | None:
         """Match the whole file name first, then the longest suffix. An exact-case match wins, as `.C` is not `.c`."""
@@ -131,7 +134,11 @@ class ServerConfig:
             for own, language in self.languages.items():
                 if own.lower() == key.lower():
                     return language
-        return None
+        return self.languages.get(self.script_suffix(path)) if self.script_suffix else None
+
+    def is_script(self, path: str) -> bool:
+        """Whether only its `#!` line makes this a file of the server's. A server knows of it only while it is open."""
+        return self.script_suffix is not None and self.script_suffix(path) in self.languages
 
     def depends_on(self, path: str) -> bool:
         return self.language_of(path) is not None or path.lower().endswith(self.reads)
