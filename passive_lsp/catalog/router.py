@@ -60,17 +60,19 @@ class Router:
         return bool(self._route_by_type(path).resolved_servers) and not self.route(path).resolved_servers
 
     def _route_by_type(self, path: str) -> Route:
-        folder, _, name = path.rpartition("/")
-        if "." not in name and name.lower() not in self._kinds:
-            name += self._scripts.suffix_of(path)
+        folder, _, name = (path + self._script_suffix(path)).rpartition("/")
         kind = tuple(filter(self._kinds.__contains__, endings_of(name.lower())))
         if (names := self._by_kind.get(kind)) is None:
             covering = [*self._servers.values(), *self._untrusted]
-            names = self._by_kind[kind] = tuple(dict.fromkeys(s.name for s in covering if s.language_of(name)))
+            names = self._by_kind[kind] = tuple(dict.fromkeys(s.name for s in covering if s.language_by_name(name)))
         folder = self._nearest_marked(folder) if names else ""
         if (route := self._routes.get((folder, names))) is None:
             route = self._routes[folder, names] = self._choose(self._workspace / folder, name, names)
         return route
+
+    def _script_suffix(self, path: str) -> str:
+        suffix = self._scripts.suffix_of(path)
+        return "" if suffix and path.rpartition("/")[2].lower() in self._kinds else suffix
 
     def _nearest_marked(self, folder: str) -> str:
         """The nearest folder that may hold a marker. All below it are routed alike."""
@@ -135,7 +137,7 @@ class Router:
     def _take_servers(self) -> None:
         catalog = self._catalog
         servers = catalog.servers(trusted=self._trusted)
-        self._servers = {server.name: evolve(server, script_suffix=self._scripts.suffix_of) for server in servers}
+        self._servers = {server.name: evolve(server, script_suffix=self._script_suffix) for server in servers}
         self._untrusted = [] if self._trusted else list(filter(catalog.is_used, catalog.requested))
         self._routes.clear()
         self._located.clear()
@@ -151,7 +153,7 @@ class Router:
 
     def _choose(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
         route = Route()
-        covering = [self._servers[n] for n in names if n in self._servers and self._servers[n].language_of(name)]
+        covering = [self._servers[n] for n in names if n in self._servers and self._servers[n].language_by_name(name)]
         if custom := [server for server in covering if server.origin]:
             covering = [server for server in covering if server in custom or self._is_named_in_use(server)]
         roles: dict[str, list[ServerConfig]] = {}

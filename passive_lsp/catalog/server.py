@@ -127,6 +127,11 @@ class ServerConfig:
     """Gives the suffix that a script's `#!` line stands for. The `Router` fills it in."""
 
     def language_of(self, path: str) -> str | None:
+        """The file's language by its name or, without a suffix, by its `#!` line."""
+        suffix = self.script_suffix(path) if self.script_suffix else ""
+        return self.language_by_name(path + suffix)
+
+    def language_by_name(self, path: str) -> str | None:
         """Match the whole file name first, then the longest suffix. An exact-case match wins, as `.C` is not `.c`."""
         for key in endings_of(path.rpartition("/")[2]):
             if key in self.languages:
@@ -134,7 +139,7 @@ class ServerConfig:
             for own, language in self.languages.items():
                 if own.lower() == key.lower():
                     return language
-        return self.languages.get(self.script_suffix(path)) if self.script_suffix else None
+        return None
 
     def is_script(self, path: str) -> bool:
         """Whether only its `#!` line makes this a file of the server's. A server knows of it only while it is open."""

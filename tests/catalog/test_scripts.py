@@ -29,10 +29,15 @@ def test_the_first_line_names_the_language(machine, line, suffix):
 
 
 def test_a_suffix_or_a_known_name_wins(machine):
-    machine.write(dict.fromkeys(["notes.txt", "Dockerfile", "run"], "#!/usr/bin/env python\n"))
+    machine.write(dict.fromkeys(["notes.txt", "Rakefile", "run"], "#!/usr/bin/env python\n"))
     machine.check_servers("notes.txt")
-    machine.check_servers("Dockerfile")
+    machine.check_servers("Rakefile")
     assert machine.resolved("run").server.language_of("run") == "python"
+
+
+def test_files_of_the_same_name_are_told_apart(machine):
+    router = Router(machine.write({"run": "#!/usr/bin/env python\n", "docs/run": "Words\n"}).catalog())
+    assert [bool(router.route(path).resolved_servers) for path in ("docs/run", "run")] == [False, True]
 
 
 def test_a_change_of_language_outdates_the_routes(machine):
