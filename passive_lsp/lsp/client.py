@@ -122,6 +122,9 @@ class LspClient:
             text = overlay[path] if path in overlay else self._read(path)
             if path in outdated and self._server.rewind == "project":  # Other servers read imports from the disk.
                 documents.note_dependency_change()
+            if path in overlay and path not in documents.open and text is not None and not self._server.reopens:
+                # A server may check a file's importers again only when it is changed, not when it is opened.
+                documents.show(path, self._read(path) or "")
             if text is None:
                 documents.close(path)
             elif documents.show(path, text) and path not in overlay:

@@ -1,6 +1,7 @@
 """The texts that a server has been shown. Invariant: no version number is used twice."""
 
 import itertools
+import os
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -104,4 +105,4 @@ class Documents:
 
 @lru_cache(maxsize=4096)
 def _uri(workspace: Path, path: str) -> str:
-    return (workspace / path).as_uri()
+    return Path(os.path.normpath(workspace / path)).as_uri()
