@@ -34,6 +34,7 @@ _IMPORT_STATEMENT = re.compile(
     r"\b(?:import|from|require\w*|include|use|using|mod|source|load|open|alias)\b"
     r"(?:[^\n({]*[({](?:(?:#|//)[^\n]*|[^)}])*+)?(?:\\\r?\n|[^\n])*+"
 )
+_OUTPUT_FOLDER = re.compile(r"(?<=.)/(?:dist|build|out)(?:/(?:esm|cjs|types|src))?$")
 _FOLDER_MODULES = frozenset({"__init__", "index", "mod"})
 
 
@@ -41,8 +42,9 @@ def module_names(path: str) -> set[str]:
     """Return the words that an import of this file must contain."""
     folder, _, name = path.rpartition("/")
     stem = name.partition(".")[0]
-    words = WORD.findall(folder.rpartition("/")[2] if stem in _FOLDER_MODULES else stem)
-    return {max(words, key=len)} if words else set()
+    # The entry of a built package is imported by the package's name.
+    names = (folder, _OUTPUT_FOLDER.sub("", folder)) if stem in _FOLDER_MODULES else (stem,)
+    return {max(words, key=len) for name in names if (words := WORD.findall(name.rpartition("/")[2]))}
 
 
 def is_used_unnamed(path: str) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 from types import MappingProxyType
 
 from passive_lsp.catalog.locate import ResolvedServer
@@ -52,9 +53,14 @@ class Dispatcher:
         """A fingerprint of each checker's installed packages."""
         return {key: checker.scope.packages.fingerprint for key, checker in self._checkers.items()}
 
+    def package_folders(self) -> list[Path]:
+        return [folder for checker in self.checkers for folder in checker.resolved.packages]
+
     def without_server_output(self, scan: ScanResult) -> ScanResult:
         """What a server writes itself, such as a lock file, is nobody's edit."""
         scopes = [checker.scope for checker in self.checkers if checker.resolved.server.writes]
+        if written := {path for scope in scopes for path in scan.unlisted if scope.is_written(path)}:
+            scan = scan.without_events(written)
         return scan.without({path for scope in scopes for path in scan.changes if scope.is_written(path)})
 
     def dispatch(self, scan: ScanResult, *, programs: bool) -> None:
@@ -73,7 +79,9 @@ class Dispatcher:
         if scan.events:
             log().debug("scan.changed", files=len(scan.events))
             for checker in self.checkers:
-                checker.note_scan(scan)
+                if checker.note_scan(scan):
+                    for state in self._context.conversations:
+                        state.expect_results()
 
     def begin_conversation(self, state: ConversationState) -> None:
         for checker in self.checkers:
@@ -132,6 +140,8 @@ class Dispatcher:
                 self._restart_in_new_environment(checker)
         for state in self._context.conversations:
             for change in state.edits:
+                if self._context.scanner.is_input(change.path):
+                    continue
                 for resolved in router.route(change.path).resolved_servers:
                     if registry.latest(ResultKey(resolved.key, change.path)) is None:
                         state.expect_results([change.path])
@@ -145,9 +155,30 @@ class Dispatcher:
         checker.restart()
 
     def _make_checkers(self, changes: Iterable[Change]) -> None:
+        inputs = []
         for change in changes:
+            if self._context.scanner.is_input(change.path):
+                inputs.append(change.path)
+                continue
             for resolved in self._servers_for(change):
                 self.checker_for(resolved)
+        for resolved in self._readers_of(inputs):
+            self.checker_for(resolved)
+
+    def _readers_of(self, inputs: Collection[str]) -> list[ResolvedServer]:
+        """An input starts only a server that has files of the project's to check, and whose root it can concern."""
+        root = self._context.scanner.root
+        return [
+            one
+            for one in ({one.key: one for one in self._sampled_servers()}.values() if inputs else ())
+            if one.server.reach == "project"
+            and any(one.server.depends_on(path) and (root / path).is_relative_to(one.root) for path in inputs)
+        ]
+
+    def _sampled_servers(self) -> list[ResolvedServer]:
+        paths = self._context.scanner.paths
+        routes = map(self._router.route, islice(paths, 0, None, len(paths) // _SAMPLE + 1))
+        return [resolved for route in routes for resolved in route.resolved_servers]
 
     def _servers_for(self, change: Change) -> Iterator[ResolvedServer]:
         """The changed file's own servers, and those whose configuration it is."""
@@ -167,9 +198,8 @@ class Dispatcher:
 
     def _top_level_servers(self) -> list[ResolvedServer]:
         """The server with the most files, and any other whose project marker is at the workspace's root."""
-        root, paths = self._context.scanner.root, self._context.scanner.paths
-        routes = map(self._router.route, islice(paths, 0, None, len(paths) // _SAMPLE + 1))
-        found = [resolved for route in routes for resolved in route.resolved_servers if resolved.root == root]
+        root = self._context.scanner.root
+        found = [resolved for resolved in self._sampled_servers() if resolved.root == root]
         main = {key for key, _ in Counter(resolved.key for resolved in found).most_common(1)}
         distinct = {resolved.key: resolved for resolved in found}
         return [one for key, one in distinct.items() if key in main or self._router.is_rooted(one.server, root)]

@@ -16,6 +16,7 @@ from passive_lsp.core.edits import Edits
 from passive_lsp.engine.checking.status import ServerStatus
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.dispatcher import Dispatcher
+from passive_lsp.engine.echo_filter import EchoFilter
 from passive_lsp.engine.limiter import ServerLimiter
 from passive_lsp.engine.sources import make_source
 from passive_lsp.engine.state import ConversationState
@@ -51,7 +52,7 @@ class Engine:
         self.changed_paths: set[str] = set()
         """The existing files that have changed since the engine was opened."""
         self._undispatched = ScanResult()
-        self._to_pin: set[str] = set()
+        self._echoes = EchoFilter(scanner.root)
         self._recordings: list[Edits] = []
         self._scanning = asyncio.Lock()
         self._scans: set[asyncio.Task[None]] = set()
@@ -85,6 +86,8 @@ class Engine:
         if not self.is_closed:
             self._conversations.append(state)
             self.dispatcher.begin_conversation(state)
+            if self.context.scanner.lacks_packages(self.dispatcher.package_folders()):
+                self.scan_soon()  # Editable packages must be seen before the agent changes them.
 
     async def rejoin(self, state: ConversationState, seen: Snapshot, environments: Mapping[str, str]) -> None:
         """Open a conversation that last saw the project as *seen*, with these packages for each server."""
@@ -95,7 +98,8 @@ class Engine:
             missed = self.dispatcher.without_server_output(missed)
             self._conversations.append(state)
             state.record(missed)
-            self._to_pin.update(state.edits.changes)
+            # The other edits are changes to inputs, which no snapshot holds.
+            self.context.scanner.pin(p for p in state.edits.changes if p in missed.changes or seen.get(p) is not None)
             self.dispatcher.resume_conversation(state, missed, environments)
 
     def leave(self, state: ConversationState) -> None:
@@ -139,6 +143,7 @@ class Engine:
             with logging_internal_errors("a scan"):
                 claims = {path: state for state in self._conversations for path in state.claims}
                 scan = self.dispatcher.without_server_output(await self._read_disk(claims, thorough=thorough))
+                scan = self._echoes.filter(scan, self.dispatcher.checkers)
                 self._undispatched = self._undispatched.then(scan)
                 self._record(scan, claims)
                 self.dispatcher.dispatch(self._undispatched, programs=programs)
@@ -152,22 +157,22 @@ class Engine:
 
     async def _read_disk(self, claimed: Collection[str], *, thorough: bool) -> ScanResult:
         scanner, loop = self.context.scanner, asyncio.get_running_loop()
-        read = partial(scanner.read_disk, claimed, self._to_pin | self.dispatcher.config_paths, thorough=thorough)
+        pin, packages = set(self.dispatcher.config_paths), self.dispatcher.package_folders()
+        read = partial(scanner.read_disk, claimed, pin, packages=packages, thorough=thorough)
         began = loop.time()
         # A scan that finds nothing takes less time than waking a thread.
         pending = read() if scanner.is_quiet and not thorough else await asyncio.to_thread(read)
-        self._to_pin.clear()
         if not thorough:
             self.scan_seconds = loop.time() - began
         return scanner.accept(pending)
 
     def _record(self, scan: ScanResult, claims: Mapping[str, ConversationState]) -> None:
-        for change in scan.changes.values():
+        for change in (change for path, change in scan.changes.items() if path not in scan.unlisted):
             (self.changed_paths.discard if change.after is None else self.changed_paths.add)(change.path)
             for recording in self._recordings:
                 recording.record(change)
         for state in self._conversations:
-            if scan.changes and self.is_up_to_date:
+            if scan.events and self.is_up_to_date:
                 with logging_internal_errors("judging results"):
                     state.tracker.catch_up()  # This is the last moment at which the results are fresh.
             state.note_claims_scanned(claims)

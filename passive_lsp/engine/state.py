@@ -82,6 +82,9 @@ class ConversationState:
         for change in scan.changes.values():
             self.edits.record(change)
         self.has_new_edit |= bool(scan.changes)
+        # A rewind must undo a change to an input, but no result is awaited for the input itself.
+        for path in scan.unlisted.intersection(scan.changes):
+            self.recent.record(scan.changes[path])
         brought = set()
         for head_change in scan.head_changes:
             if head_change.is_commit:
@@ -93,7 +96,7 @@ class ConversationState:
                 adopt(head_change.change, scan.changes[path].after)
         if scan.changes:
             self._brought = brought
-        for path in scan.changes.keys() | scan.unreadable.keys():
+        for path in (scan.changes.keys() | scan.unreadable.keys()) - scan.unlisted:
             self.unreadable.pop(path, None)
             if is_own := path not in brought or path in self.edits:
                 self.drafter.note_edit(path)
@@ -111,7 +114,7 @@ class ConversationState:
         for change in scan.changes.values():
             self.edits.pop(change.path)
             self.edits.record(Change(change.path, "", change.after, known=False))
-        self.expect_results(scan.changes)
+        self.expect_results(scan.changes.keys() - scan.unlisted)
 
     def disown(self, paths: Iterable[str]) -> None:
         """Count the recent changes to these files as somebody else's."""

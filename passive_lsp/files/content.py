@@ -5,6 +5,8 @@ import stat
 from pathlib import Path
 
 MAX_SOURCE_BYTES = 4 * 1024 * 1024
+_SECOND = 10**9
+COARSEST_TICK = 2 * _SECOND
 
 
 class Unreadable(Exception):
@@ -26,6 +28,12 @@ def stamp_of(path: str | Path, *, follow_links: bool = False) -> Stamp | None:
     if not stat.S_ISREG(status.st_mode):
         return None
     return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino, status.st_nlink
+
+
+def is_racy(stamp: Stamp, scanned: int) -> bool:
+    """A second write within one tick of the file system's clock can leave the stamp as it was."""
+    tick = COARSEST_TICK if stamp[MODIFIED] % _SECOND == 0 else _SECOND // 50
+    return max(stamp[CHANGED], stamp[MODIFIED]) > scanned - tick
 
 
 def decode(data: bytes) -> str:

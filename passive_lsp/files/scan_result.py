@@ -34,12 +34,19 @@ class ScanResult:
     unreadable: Mapping[str, str] = field(factory=dict)
     """The files that are not usable as source text, each with the cause."""
     head_changes: list[HeadChange] = field(factory=list)
+    unlisted: frozenset[str] = frozenset()
+    """The files among `events` that are only inputs: checkers read them, but their own problems are not reported."""
 
     def without(self, paths: Container[str]) -> "ScanResult":
         """These files keep their events, but do not count as edited."""
         changes = {path: change for path, change in self.changes.items() if path not in paths}
         head_changes = [one for one in self.head_changes if one.is_commit or one.change.path in changes]
         return evolve(self, changes=changes, head_changes=head_changes)
+
+    def without_events(self, paths: Container[str]) -> "ScanResult":
+        """Nobody hears of these files."""
+        events = {path: event for path, event in self.events.items() if path not in paths}
+        return evolve(self.without(paths), events=events, unlisted=self.unlisted.intersection(events))
 
     def then(self, later: "ScanResult") -> "ScanResult":
         """One result that covers this scan and the next."""
@@ -53,6 +60,7 @@ class ScanResult:
             changes,
             {**still_unreadable, **later.unreadable},
             [*self.head_changes, *later.head_changes],
+            self.unlisted.difference(later.events) | later.unlisted,
         )
 
 

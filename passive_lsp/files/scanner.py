@@ -3,6 +3,7 @@
 Invariant: a stamp only says which files to read; a file has changed when its text has.
 """
 
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
@@ -11,11 +12,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import cast
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from passive_lsp.core.edits import Change
-from passive_lsp.files.content import CHANGED, MODIFIED, SIZE, Stamp, Unreadable, read_source, stamp_of, text_or_none
+from passive_lsp.files.content import (
+    CHANGED,
+    COARSEST_TICK,
+    MODIFIED,
+    SIZE,
+    Stamp,
+    Unreadable,
+    is_racy,
+    read_source,
+    stamp_of,
+    text_or_none,
+)
 from passive_lsp.files.git import GitError
+from passive_lsp.files.input_tree import TreeWalker
+from passive_lsp.files.inputs import Listed, UnlistedInputs
 from passive_lsp.files.listing import Listing
 from passive_lsp.files.pins import Pins
 from passive_lsp.files.previous_text import PreviousTexts
@@ -24,8 +38,7 @@ from passive_lsp.files.scan_result import FileEvent, ScanResult
 from passive_lsp.files.snapshot import Blob, Snapshot, changes_between, read_texts
 from passive_lsp.files.stat_tracker import StatTracker
 
-_SECOND = 10**9
-_COARSEST_TICK = 2 * _SECOND
+_MOST_GONE = 10_000  # files
 
 
 @frozen
@@ -66,6 +79,14 @@ class Scanner:
         self._texts = self._first_texts(blob_ids.result())
         # These files were written so lately that another write could leave their stamps as they are.
         self._racy = self._first_racy(started)
+        walker = TreeWalker(f"{root}/", wants_text, self._listing.is_excluded)
+        self._inputs = UnlistedInputs(root, walker, watch=self._stats.is_watching)
+        listed = Listed(self._stamps.__contains__, self._file_counts, self._stats.is_watched)
+        self._inputs.look(listed, None, dict.fromkeys(["", *self._file_counts], FileEvent.CREATED))
+        self._input_paths = self._inputs.paths
+        self._gone_inputs: set[str] = set()
+        self._has_changed_package = False
+        self._to_pin: set[str] = set()
 
     @property
     def paths(self) -> Collection[str]:
@@ -87,7 +108,25 @@ class Scanner:
     @property
     def is_quiet(self) -> bool:
         """Whether the next scan will almost surely find nothing, and so take no time."""
-        return self._stats.is_quiet
+        return self._stats.is_quiet and self._inputs.is_quiet
+
+    def is_input(self, path: str) -> bool:
+        """Whether the file is, or lately was, followed only because checkers may read it."""
+        is_followed = path in self._input_paths or path in self._gone_inputs or path.startswith("../")
+        return is_followed and path not in self._stamps and path not in self._to_pin
+
+    def unlisted_inputs(self) -> Collection[str]:
+        """The inputs inside the root. Those in installed packages are left out until one of them has changed."""
+        inside = (path for path in self._input_paths if not path.startswith("../") and path not in self._stamps)
+        return [path for path in inside if self._has_changed_package or "node_modules/" not in path]
+
+    def lacks_packages(self, folders: Iterable[Path]) -> bool:
+        """Whether a scan has yet to be given one of these folders of installed packages."""
+        return self._inputs.lacks(folders)
+
+    def pin(self, paths: Iterable[str]) -> None:
+        """Cover these files from the next scan on, even if they are ignored. This must not overlap a scan."""
+        self._to_pin.update(paths)
 
     def text(self, path: str) -> str | None:
         """The file's source text, or None. It is the last scan's copy, or for a file that git holds, read from disk.
@@ -102,18 +141,25 @@ class Scanner:
         return text
 
     def read_disk(
-        self, edited: Collection[str] = (), pin: Collection[str] = (), *, thorough: bool = False
+        self,
+        edited: Collection[str] = (),
+        pin: Collection[str] = (),
+        *,
+        packages: Iterable[Path] = (),
+        thorough: bool = False,
     ) -> PendingScan:
         """From now on, cover *edited* and *pin* even if they are ignored. The first have just been edited.
 
         A *thorough* scan looks at each known file, whatever the watch says. If this raises, the next scan finds
-        the same changes again.
+        the same changes again. *packages* are the folders of installed packages that servers use.
         """
+        pin = self._to_pin.union(pin)
         newly_pinned = {p for p in (*edited, *pin) if p not in self._pins.paths and not self._listing.is_excluded(p)}
         self._pins.add(newly_pinned)
         hinted = newly_pinned.union(self._pins.paths.intersection(edited), self._stamps if thorough else ())
         try:
-            return self._compare(hinted, newly_pinned, edited, self._read_ahead.copy())
+            scan, touched = self._compare(hinted, newly_pinned, edited, self._read_ahead.copy())
+            return self._with_inputs(scan, None if thorough else touched, packages)
         except BaseException:
             self._stats.close()  # The watch's events are used up, so the next scan must look at every file.
             self._pins.remove(newly_pinned)
@@ -129,8 +175,13 @@ class Scanner:
             else:
                 del stamps[path]
         self._stamps = stamps
+        self._to_pin.clear()
+        self._accept_inputs(scan.result)
         self._read_ahead.difference_update(scan.read_ahead)
-        changed = {path: change.after for path, change in scan.result.changes.items()}
+        # Inputs stay out of the snapshot, which is stored with every conversation.
+        changed = {
+            path: change.after for path, change in scan.result.changes.items() if path not in scan.result.unlisted
+        }
         self._texts.record(changed, scan.relisted, self._git_position())
         return scan.result
 
@@ -142,12 +193,43 @@ class Scanner:
 
     def close(self) -> None:
         self._stats.close()
+        self._inputs.close()
+
+    def _accept_inputs(self, result: ScanResult) -> None:
+        self._input_paths = self._inputs.paths
+        if len(self._gone_inputs) > _MOST_GONE:
+            self._gone_inputs.clear()
+        self._gone_inputs.difference_update(result.events)
+        self._gone_inputs.update(result.unlisted - self._input_paths)
+        self._has_changed_package |= any("node_modules/" in path for path in result.unlisted)
+
+    def _with_inputs(self, scan: PendingScan, touched: Collection[str] | None, packages: Iterable[Path]) -> PendingScan:
+        own, stamps, before = scan.result, scan.stamps, self._stamps
+        changes = dict(own.changes)
+        for path, change in own.changes.items():
+            self._inputs.note_edit(path, change.after or "")
+            # An ignored file that has just been named was followed as an input until now.
+            if not change.known and (earlier := self._inputs.texts.get(path)) not in (None, change.after):
+                changes[path] = Change(path, earlier, change.after)
+        listed = Listed(
+            lambda path: bool(stamps[path]) if path in stamps else path in before,
+            self._file_counts,
+            self._stats.is_watched,
+        )
+        relisted = touched if touched is None else [*touched, *scan.relisted]
+        inputs = self._inputs.look(listed, relisted, own.folders, packages)
+        if inputs.events:
+            inputs = inputs.without_events({*own.events, *(path for path in inputs.events if listed.has_file(path))})
+            # What git brought is no edit under the name of a link either.
+            if brought := {str(self.root / one.change.path) for one in own.head_changes if not one.is_commit}:
+                inputs = inputs.without({p for p in inputs.changes if os.path.realpath(self.root / p) in brought})
+        return evolve(scan, result=inputs.then(evolve(own, changes=changes)))
 
     def _compare(
         self, hinted: set[str], newly_pinned: set[str], edited: Collection[str], read_ahead: set[str]
-    ) -> PendingScan:
+    ) -> tuple[PendingScan, Collection[str] | None]:
         started, before = time.time_ns(), self._stamps
-        stamps, listed, unlisted = self._stats.take(before, self._pins.paths, hinted)
+        stamps, listed, unlisted, touched = self._stats.take(before, self._pins.paths, hinted)
         # A save that deletes the file first can make it look missing for a moment.
         missing = (path for path, stamp in stamps.items() if stamp is None and path not in unlisted)
         stamps |= {path: now for path in missing if (now := stamp_of(self.root / path))}
@@ -167,11 +249,11 @@ class Scanner:
             for path in (*(restamped - to_read), *changes, *unreadable)
         }
         head_changes = self._reflog.since_last_scan(changes) if self._reflog else []
-        self._racy = {p for p in to_read - unreadable.keys() if p in existing and _is_racy(existing[p], started)}
+        self._racy = {p for p in to_read - unreadable.keys() if p in existing and is_racy(existing[p], started)}
         self._pins.add(path for path, change in changes.items() if change.after is not None)
         self._pins.note_absent(p for p in (*newly_pinned, *stamps) if not stamps.get(p, before.get(p)))
         result = ScanResult(events, self._folder_events(stamps), changes, unreadable, head_changes)
-        return PendingScan(result, stamps, relisted, read_ahead)
+        return PendingScan(result, stamps, relisted, read_ahead), touched
 
     def _read_changes(
         self, paths: set[str], existing: Container[str], revealed: Container[str], read_ahead: Container[str]
@@ -237,9 +319,9 @@ class Scanner:
         return PreviousTexts(self.root, blobs, to_copy, self._git_position())
 
     def _first_racy(self, started: int) -> set[str]:
-        lately = started - _COARSEST_TICK
+        lately = started - COARSEST_TICK
         recent = (path for path, stamp in self._stamps.items() if stamp[CHANGED] > lately or stamp[MODIFIED] > lately)
-        return {path for path in recent if self._texts.get(path) is not None and _is_racy(self._stamps[path], started)}
+        return {path for path in recent if self._texts.get(path) is not None and is_racy(self._stamps[path], started)}
 
 
 def _files_below(paths: Iterable[str]) -> Counter[str]:
@@ -250,9 +332,3 @@ def _files_below(paths: Iterable[str]) -> Counter[str]:
             below[folder] += files
             folder = folder.rpartition("/")[0]
     return below
-
-
-def _is_racy(stamp: Stamp, scanned: int) -> bool:
-    """A second write within one tick of the file system's clock can leave the stamp as it was."""
-    tick = _COARSEST_TICK if stamp[MODIFIED] % _SECOND == 0 else _SECOND // 50
-    return max(stamp[CHANGED], stamp[MODIFIED]) > scanned - tick

@@ -28,6 +28,8 @@ class StatChanges(NamedTuple):
     """Holds every new file that is not ignored, and may hold older ones."""
     unlisted: Container[str] = ()
     """The known files that the listing no longer holds."""
+    touched: Collection[str] | None = None
+    """The files and folders that the watch heard of, ignored ones too. None if every file was looked at."""
 
 
 class StatTracker:
@@ -53,6 +55,9 @@ class StatTracker:
     def is_quiet(self) -> bool:
         """Whether the next comparison will almost surely find nothing, and so take no time."""
         return self._watch is not None and self._watch.is_quiet and not self._linked and not self._has_new_index()
+
+    def is_watched(self, path: str) -> bool:
+        return self._watch is not None and self._watch.covers(path)
 
     def take(
         self, known: Mapping[str, Stamp], pinned: Set[str] = frozenset(), hinted: Collection[str] = ()
@@ -110,7 +115,7 @@ class StatTracker:
             # Git also leaves out a file that was briefly absent, which then has another stamp.
             if stamps.pop(path) == stamp_of(self._prefix + path):
                 self._ignored.add(path)
-        return StatChanges(stamps, listed, unlisted) if _hard_linked(stamps) <= self._linked else None
+        return StatChanges(stamps, listed, unlisted, watch.entries) if _hard_linked(stamps) <= self._linked else None
 
     def _has_new_index(self) -> bool:
         return any(stamp_of(file) != stamp for file, stamp in self._indexes.items())

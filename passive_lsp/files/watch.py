@@ -26,6 +26,8 @@ class Watch:
         self._inotify = Inotify(root)
         self._needed: set[str] = set()  # folders that hold listed files, though the rules ignore them
         self._boundaries: set[str] = set()  # environments and other repositories
+        self.entries: list[str] = []
+        """The files and folders that the last `touched` heard of, ignored ones too."""
         try:
             self._identity = self._root_identity()
             self._rules = {file: stamp_of(file, follow_links=True) for file in listing.outer_rules()}
@@ -66,6 +68,7 @@ class Watch:
             files.update(self._walk(self._not_ignored(folders, self._listing.walker()), wants_files=True))
         if any(path.rstrip("/").rpartition("/")[2] in RULE_NAMES for path in (*files, *notices.folders)):
             return None
+        self.entries = [*files, *(folder[:-1] for folder in notices.folders)]
         return Notices(files, set(folders))
 
     def close(self) -> None:

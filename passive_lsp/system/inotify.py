@@ -61,7 +61,11 @@ class Inotify:
     def remove(self, folders: tuple[str, ...]) -> None:
         """Stop watching *folders* and everything below them."""
         for folder in [folder for folder in self.watched if folder.startswith(folders)]:
-            del self._by_number[number := self.watched.pop(folder)]
+            self.remove_one(folder)
+
+    def remove_one(self, folder: str) -> None:
+        if (number := self.watched.pop(folder, None)) is not None:
+            del self._by_number[number]
             with suppress(OSError):  # the kernel has dropped the watch of a deleted folder
                 self._queue.rm_watch(number)
 

@@ -36,8 +36,9 @@ class Folder:
         return self.scanner.accept(self.scanner.read_disk(*arguments, **options))
 
     def check_scan(self, changes, **options):
-        """*changes* maps each path to its text before and after."""
+        """*changes* maps each path to its text before and after. Unlisted inputs are left out."""
         scan = self.scan(**options)
+        scan = scan.without_events(scan.unlisted)
         assert {path: (change.before, change.after) for path, change in scan.changes.items()} == changes
         return scan
 

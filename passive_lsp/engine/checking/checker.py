@@ -1,6 +1,7 @@
 """The background task of one server at one root. Changes fill its queue, it works that off, and a turn only waits."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -27,6 +28,7 @@ from passive_lsp.log import log_internal_error
 from passive_lsp.source import DiagnosticSource, ServerGone
 
 _T = TypeVar("_T")
+_FILE_CLOCK_TICK = 10**7  # nanoseconds
 _CANCEL_AGAIN = 1.0  # seconds
 
 
@@ -37,6 +39,7 @@ class Checker:
         self.key = resolved.key
         self.scope = ServerScope(resolved, context.router, context.scanner)
         self.is_idle = True
+        self._idle_since = 0
         self._context = context
         self._wake = asyncio.Event()
         self._queue = WorkQueue()
@@ -62,7 +65,7 @@ class Checker:
 
     @property
     def failed(self) -> Mapping[str, MissingResult]:
-        return self._queue.failed
+        return {path: item for path, item in self._queue.failed.items() if not self.scope.is_input(path)}
 
     @property
     def uncovered(self) -> Mapping[str, str]:
@@ -76,6 +79,10 @@ class Checker:
     def has_quick_sweep(self, limit: float) -> bool:
         """Whether a sweep that follows an edit can be expected to take no more than *limit*."""
         return self.scope.server.sweep != "none" and self.generation > 0 and self._jobs.sweep_seconds <= limit
+
+    def was_busy_at(self, moment: int) -> bool:
+        """*moment* is a file's time since the last scan, in nanoseconds. File systems round it down."""
+        return not self.is_idle or moment < self._idle_since - _FILE_CLOCK_TICK
 
     def status(self) -> ServerStatus:
         source, state = self._supervisor.source, self._supervisor.state
@@ -91,6 +98,8 @@ class Checker:
 
     def missing_result(self, path: str) -> MissingResult | None:
         """Why silence about a changed file would not mean clean, if it would not."""
+        if self.scope.is_input(path):
+            return None
         state, queue = self._supervisor.state, self._queue
         if state is ServerState.FAILED and self.scope.owns(path):
             return MissingResult(path, Cause.SERVER_FAILED, self.status().failure or "")
@@ -108,26 +117,37 @@ class Checker:
             doing = "has not finished"
         return MissingResult(path, Cause.PENDING, f"{self.scope.server.name} {doing}")
 
-    def note_scan(self, scan: ScanResult) -> None:
-        """Withhold the results that a scan has put in question, and queue the checks that renew them."""
+    def note_scan(self, scan: ScanResult) -> bool:
+        """Withhold the results that a scan has put in question, and queue the checks that renew them.
+
+        Returns whether the cause is, in part, a file for which no conversation awaits a result.
+        """
         if self._supervisor.source:
             self._supervisor.source.files_changed({**scan.folders, **scan.events})
         if set(scan.events.values()) - {FileEvent.CHANGED}:  # An import may now name a module of the project's.
             self._publisher.forget_classifications()
         sources = list(filter(self.scope.is_source, scan.changes))
-        if any(map(self.scope.changes_config, scan.changes.values())):
+        inputs = list(filter(self.scope.is_source, scan.unlisted))
+        # Nothing says where these may show, since they have no text to compare or the server does not check them.
+        unplaced = [path for path in inputs if path not in scan.changes]
+        unplaced += [p for p in scan.events if self.scope.may_read(p) and not self.scope.is_source(p)]
+        is_configured = any(map(self.scope.changes_config, scan.changes.values()))
+        if is_configured or any(map(self.scope.is_distant, inputs)):
             self.restart()
         elif self._supervisor.deserves_another_chance(sources):
             self.restart()
             self._supervisor.allow_one_try()
-        if sources:
+        if sources or unplaced:
             self._expire(sources)
+        if unplaced:
+            self._queue.add_unplaced(unplaced, self._context.edited_paths(), self.scope)
         for path in sources:
             self.scope.note_change(path)
         self._queue.note_edits(sources)
         self._publisher.withdraw(filter(scan.unreadable.__contains__, sources))
         self._publisher.discard_later(path for path in sources if scan.changes[path].after is None)
         self._enqueue([change for path, change in scan.changes.items() if path not in scan.unreadable])
+        return bool(inputs or unplaced or (is_configured and scan.unlisted))
 
     def recheck(self, changes: list[Change]) -> None:
         """Check changes that were made before this checker existed, or while their conversation was stored."""
@@ -302,6 +322,8 @@ class Checker:
             task.result()
 
     def _set_idle(self, is_idle: bool) -> None:
+        if is_idle and not self.is_idle:
+            self._idle_since = time.time_ns()
         self.is_idle = is_idle
         self._supervisor.note_idle(is_idle)
         self._context.progress.set()

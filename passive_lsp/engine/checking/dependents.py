@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from passive_lsp.catalog.markers import NameMatcher
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.core.changed_symbols import changed_names, is_used_unnamed, module_names
+from passive_lsp.core.changed_symbols import changed_definitions, changed_names, is_used_unnamed, module_names
 from passive_lsp.core.edits import Change
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.word_index import WordIndex
@@ -25,7 +25,7 @@ class Dependents:
     """Owns the word indexes of one server's sources and configuration. Its queries read files, and so may block."""
 
     def __init__(self, server: ServerConfig, scanner: Scanner, files: Sequence[str], config_names: NameMatcher) -> None:
-        self._server = server
+        self._server, self._is_input = server, scanner.is_input
         self.words = WordIndex(scanner.root, files)
         self._config_names = config_names
         self._config_words = WordIndex(scanner.root, filter(self._is_config, scanner.paths))
@@ -36,14 +36,17 @@ class Dependents:
     def of(self, changes: Sequence[Change]) -> AffectedFiles:
         spreading = [change for change in changes if not self._is_leaf(change)]
         modules = set().union(*(module_names(change.path) for change in spreading))
-        return AffectedFiles(self.words.naming(set().union(*map(changed_names, spreading)), modules), bool(spreading))
+        # Generated files are mostly reached through a package's entry, or declare globals, so their names say little.
+        whole = (c for c in spreading if self._is_input(c.path) and (c.before is None or c.after is None))
+        names = set().union(*map(changed_names, spreading), *map(changed_definitions, whole))
+        return AffectedFiles(self.words.naming(names, modules), bool(spreading))
 
     def _is_leaf(self, change: Change) -> bool:
         """Whether it is a module that nothing imports, not even by an alias that the configuration gives it."""
         pattern, names = self._server.module, module_names(change.path)
         if not (pattern and names and change.known and self._server.language_of(change.path)):
             return False
-        if is_used_unnamed(change.path) or self._config_words.naming(names):
+        if self._is_input(change.path) or is_used_unnamed(change.path) or self._config_words.naming(names):
             return False
         if not all(re.search(pattern, text) for text in (change.before, change.after) if text):
             return False

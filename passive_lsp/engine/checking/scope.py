@@ -1,8 +1,9 @@
 """The files of one server at one root, and what a change means to it."""
 
+import os
 from collections.abc import Collection, Iterable
 from itertools import islice
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
@@ -45,8 +46,24 @@ class ServerScope:
             self._dependents = None
 
     def owns(self, path: str) -> bool:
-        """Whether the router gives this file to the server."""
+        """Whether the router gives this file to the server. A mere input is no server's."""
+        if self.is_input(path):
+            return False
         return any(resolved.key == self.resolved.key for resolved in self._router.route(path).resolved_servers)
+
+    def is_input(self, path: str) -> bool:
+        return self._scanner.is_input(path)
+
+    def may_read(self, path: str) -> bool:
+        """Whether the server's build can read this file, whatever its type."""
+        if not self.server.reads_any_file:
+            return False
+        return (self.resolved.workspace / path).is_relative_to(self.resolved.root) and not self.is_written(path)
+
+    def is_distant(self, path: str) -> bool:
+        """Whether the file really is in an installed package or outside the workspace. Servers cache those for good."""
+        real = Path(os.path.realpath(self.resolved.workspace / path))
+        return not real.is_relative_to(self.resolved.workspace) or "node_modules/" in path
 
     def exists(self, path: str) -> bool:
         return path in self._scanner.paths
@@ -88,7 +105,7 @@ class ServerScope:
 
     def note_change(self, path: str) -> None:
         self.modules.note_change(path)
-        if self._dependents:
+        if self._dependents and not self.is_input(path):
             self._dependents.note_change(path)
 
     def _use(self, resolved: ResolvedServer) -> None:

@@ -82,6 +82,15 @@ class WorkQueue:
         self.add(Stage.EDITED, islice(filter(scope.owns, edited), MAX_CHANGED_FILES))
         self.unfinished.update(self.files[Stage.EDITED], self.files[Stage.AFFECTED])
 
+    def add_unplaced(self, paths: list[str], edited: Iterable[str], scope: ServerScope) -> None:
+        """These files have changed in ways that are not known, so only their names can lead to their users."""
+        self.unfinished.update(paths)
+        self.add(Stage.AFFECTED, islice(filter(scope.owns, edited), MAX_CHANGED_FILES))
+        if _searches_for_names(scope.server):
+            self.unsearched += [Change(path, None, "", known=False) for path in paths[:BATCH_FILES]]
+        self.needs_sweep |= scope.server.sweep != "none"
+        self.is_sweep_urgent |= scope.server.sweep == "pushed"
+
     def add_warm_up(self, scope: ServerScope, *, is_swept: bool) -> None:
         self.needs_start = True
         self.needs_index = _searches_for_names(scope.server)
