@@ -10,8 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
-from passive_lsp.files.listing import Listing
+from passive_lsp.files.listing import Listing, folders_of
 from passive_lsp.system import inotify
 
 pytestmark = [
@@ -88,10 +89,17 @@ def test_the_watch_and_the_scan_agree(project, seed):
         vandal.strike()
         hints = [vandal.somewhere(FILES).relative_to(folder.root).as_posix()] * (step % 5 == 0)
         watched, scanned = folder.scan(hints), reference.accept(reference.read_disk(hints))
-        assert watched == scanned, f"step {step}"
+        assert listed_part(watched, folder.scanner) == listed_part(scanned, reference), f"step {step}"
         assert set(folder.scanner.paths) == set(reference.paths), f"step {step}"
         changes += len(scanned.events)
     assert folder.scanner.is_watching and changes
+
+
+def listed_part(scan, scanner):
+    """Whether an input counts as new can depend on the moment of the scan. Inputs have a random test of their own."""
+    scan = scan.without_events(scan.unlisted)
+    listed = folders_of([*scan.events, *scanner.paths])
+    return evolve(scan, folders={folder: event for folder, event in scan.folders.items() if folder in listed})
 
 
 def watched_inodes():
@@ -102,13 +110,12 @@ def watched_inodes():
     return {int(words[2].removeprefix("ino:"), 16) for words in lines}
 
 
-def test_no_ignored_folder_is_watched(project):
-    folder = project(
-        {".gitignore": "build/\nnode_modules", "src/a.py": "", "build/deep/a.py": "", "node_modules/x/a.py": ""}
-    )
-    folder.sh("mkdir -p src/empty src/build/deep").check_scan({})
+def test_no_cache_or_environment_is_watched(project):
+    files = {".gitignore": "target/\n.venv\n.cache", "src/a.py": "", "target/CACHEDIR.TAG": "", ".venv/pyvenv.cfg": ""}
+    folder = project(files | {"target/deep/a.py": "", ".venv/lib/a.py": "", ".cache/deep/a.py": ""})
+    folder.sh("mkdir -p src/empty src/__pycache__/deep").check_scan({})
     watched = [path for path in folder.root.rglob("*") if path.stat().st_ino in watched_inodes()]
-    assert sorted(watched) == [folder.root / "src", folder.root / "src/empty"]
+    assert sorted(watched) == [folder.root / name for name in ("src", "src/empty", "target")]
 
 
 def test_an_edit_needs_no_listing(project, monkeypatch):
