@@ -46,6 +46,8 @@ class JobRunner:
         generation, size = self._publisher.generation, min(BATCH_FILES, self._scope.server.max_open)
         if not (batch := self._queue.next_batch(stage, size, self._needs_check)):
             return
+        if (server := self._scope.server).sweep == "pushed":  # This check is a sweep too, but not of closed scripts.
+            batch = list(dict.fromkeys([*batch, *filter(server.is_script, self._scope.files())]))[: server.max_open]
         source = await self._supervisor.running_source()
         if not self._is_current(generation):
             return
