@@ -11,6 +11,7 @@ from attrs import asdict, evolve
 
 from passive_lsp.catalog.plugins import load_claude_plugins, load_entry_points, load_plugins, merge
 from passive_lsp.catalog.plugins.claude import claude_settings_files
+from passive_lsp.catalog.python_environment import PythonSetting
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import PROJECT_FILE, Layer, combine, read_layers, user_file
@@ -42,6 +43,7 @@ class Catalog:
         self._plugins = list(plugins)
         layers = read_layers(root, config)
         self.settings = combine(layers)
+        self.python = PythonSetting.read(layers, root)
         self.skipped: list[str] = []
         """Plugin entries that could not be loaded, each with its file and reason."""
         self._with_project = self._load(layers)

@@ -15,16 +15,16 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from passive_lsp.catalog.compile_database import find_compile_database
-from passive_lsp.catalog.markers import folders_above, marked, read_marker
+from passive_lsp.catalog.editable_installs import editable_installs
+from passive_lsp.catalog.markers import folders_above, read_marker
 from passive_lsp.catalog.path_filter import PathFilter
+from passive_lsp.catalog.python_environment import ACTIVATED_BY, EnvironmentSearch, PythonEnvironment
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.trust import Trust, TrustRequest
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.git import came_with_repository
-from passive_lsp.system.paths import PYTHON, SCRIPTS, programs_at, search_folders
-
-_ENVIRONMENT_NAMES = (".venv", "venv", "env", ".env")
+from passive_lsp.system.paths import programs_at, search_folders
 
 
 @frozen(kw_only=True)
@@ -39,6 +39,10 @@ class ResolvedServer:
     """Whether the project or the user asked for this server, rather than getting it as the default."""
     packages: tuple[Path, ...] = ()
     """The folders of installed packages."""
+    environment: PythonEnvironment | None = None
+    """The Python environment that holds them."""
+    editable: tuple[Path, ...] = ()
+    """The workspace's folders from which that environment's editable installs are imported."""
     path_filter: PathFilter | None = None
     """The files that the checker's own configuration covers, if it says."""
     key: str = field()
@@ -47,6 +51,9 @@ class ResolvedServer:
     def _name_and_root(self) -> str:
         folder = os.path.relpath(self.root, self.workspace).replace(os.sep, "/")
         return self.server.name if folder == "." else f"{self.server.name}@{folder}"
+
+
+_WithVariables = tuple[ResolvedServer, dict[str, str]]
 
 
 @frozen
@@ -62,72 +69,91 @@ class Located:
 class Locator:
     """One search, for one server at one root."""
 
-    def __init__(self, server: ServerConfig, root: Path, workspace: Path, trust: Trust) -> None:
-        self._server, self._root, self._workspace, self._trust = server, root, workspace, trust
-        self._above = list(folders_above(root, workspace))
+    def __init__(self, server: ServerConfig, root: Path, trust: Trust, environments: EnvironmentSearch) -> None:
+        self._server, self._root, self._trust, self._environments = server, root, trust, environments
+        self._workspace = environments.workspace
+        self._above = list(folders_above(root, self._workspace))
         self._requests: dict[TrustRequest, bool] = {}
 
     def locate(self, *, chosen: bool, vouched: bool) -> Located:
         """*vouched* means that the user has approved the very command, or wrote it."""
-        environment = self._python_environment()
+        environment = self.python_environment()
         program = next((p for p in self._programs(environment) if vouched or self._is_allowed(p)), None)
         resolved = self._resolve(program, environment, chosen) if program else None
         refused = tuple(request for request, approved in self._requests.items() if not approved)
         return Located(resolved, refused, tuple(request for request in self._requests if request not in refused))
 
-    def _resolve(self, program: Path, environment: Path | None, chosen: bool) -> ResolvedServer:
-        server = self._server
-        packages: list[Path] = []
+    def _resolve(self, program: Path, environment: PythonEnvironment | None, chosen: bool) -> ResolvedServer:
+        server = evolve(self._server, command=(str(program), *self._server.command[1:]))
+        resolved = ResolvedServer(server=server, workspace=self._workspace, root=self._root, chosen=chosen)
         variables: dict[str, str] = {}
-        if server.toolchain == "python":
-            if environment and not self._is_allowed(environment / SCRIPTS / PYTHON):
-                # Some servers would find the refused interpreter by themselves, so they are given ours.
-                variables["python"] = str(Path(sys.executable).resolve())
-            elif environment:
-                variables = {"python": str(environment / SCRIPTS / PYTHON), "venv": str(environment)}
-                # Our own environment says nothing about what the project needs.
-                if environment.is_relative_to(self._workspace) or environment != Path(sys.prefix):
-                    packages = [
-                        *environment.glob("lib/*/site-packages"),
-                        *environment.glob("Lib/site-packages"),
-                    ]
+        if server.toolchain == "python" and environment:
+            resolved, variables = self._with_python(resolved, environment)
         elif server.toolchain == "node":
-            packages = [folder / "node_modules" for folder in self._above]
-            homes = [
-                *packages,
-                *(folder for folder in program.resolve().parents if folder.name == "node_modules"),
-            ]
-            compilers = (home / "typescript/lib/tsserver.js" for home in homes)
-            if tsserver := next((file for file in compilers if file.is_file() and self._is_allowed(file)), None):
-                variables["tsserver"] = str(tsserver)
-                # A server that is given the folder loads this file from it.
-                if "${tsdk}" in repr(server) and self._is_allowed(tsserver.with_name("typescript.js")):
-                    variables["tsdk"] = str(tsserver.parent)
-            elif not all(self._requests.values()) and "${tsserver}" in repr(server):
-                variables["tsserver"] = os.devnull
-        elif server.toolchain == "c" and (database := find_compile_database(self._root, self._workspace)):
-            variables["compile_database"], chosen = str(database), True
+            resolved, variables = self._with_node(resolved, program)
+        elif server.toolchain == "c":
+            resolved, variables = self._with_compile_database(resolved)
         filled: dict[str, Any] = {
-            key: _fill(getattr(server, key), variables) for key in ("env", "settings", "initialization_options")
+            key: _fill(getattr(resolved.server, key), variables)
+            for key in ("env", "settings", "initialization_options")
         }
         include, exclude = self._patterns(server.include), self._patterns(server.exclude)
-        return ResolvedServer(
-            server=evolve(server, command=(str(program), *server.command[1:]), **filled),
-            workspace=self._workspace,
-            root=self._root,
-            chosen=chosen,
-            packages=tuple(packages),
-            path_filter=PathFilter(include, exclude) if include or exclude else None,
-        )
+        path_filter = PathFilter(include, exclude) if include or exclude else None
+        return evolve(resolved, server=evolve(resolved.server, **filled), path_filter=path_filter)
 
-    def _programs(self, environment: Path | None) -> Iterator[Path]:
+    def _with_python(self, resolved: ResolvedServer, environment: PythonEnvironment) -> _WithVariables:
+        if not self._is_allowed(environment.python):
+            # Some servers would find the refused interpreter by themselves, so they are given ours.
+            return resolved, {"python": str(Path(sys.executable).resolve())}
+        prefix = environment.prefix
+        variables = {"python": str(environment.python), "venv": str(prefix), "virtual_env": str(prefix)}
+        if not environment.is_virtual:  # An inherited VIRTUAL_ENV would win over CONDA_PREFIX, so it is emptied.
+            variables |= {"virtual_env": "", "conda_prefix": str(prefix)}
+        # Our own environment says nothing about what the project needs, if it is merely activated.
+        is_ours = environment.found_by in ACTIVATED_BY and prefix == Path(sys.prefix)
+        if (is_ours and not prefix.is_relative_to(self._workspace)) or not (packages := environment.packages()):
+            return resolved, variables
+        installs = [one for one in editable_installs(packages) if one.folder.is_relative_to(self._workspace)]
+        server, editable = resolved.server, tuple(one.folder for one in installs)
+        if hooked := [one.folder for one in installs if one.is_hooked and one.folder != self._root]:
+            # The root comes first, so that another package's `tests` does not shadow its own.
+            search_path = [self._root, *hooked, *filter(None, [os.environ.get("PYTHONPATH")])]
+            server = evolve(server, env={"PYTHONPATH": os.pathsep.join(map(str, search_path))} | server.env)
+        return evolve(
+            resolved, server=server, packages=tuple(packages), environment=environment, editable=editable
+        ), variables
+
+    def _with_node(self, resolved: ResolvedServer, program: Path) -> _WithVariables:
+        packages, variables = [folder / "node_modules" for folder in self._above], {}
+        homes = [*packages, *(folder for folder in program.resolve().parents if folder.name == "node_modules")]
+        compilers = (home / "typescript/lib/tsserver.js" for home in homes)
+        if tsserver := next((file for file in compilers if file.is_file() and self._is_allowed(file)), None):
+            variables["tsserver"] = str(tsserver)
+            # A server that is given the folder loads this file from it.
+            if "${tsdk}" in repr(self._server) and self._is_allowed(tsserver.with_name("typescript.js")):
+                variables["tsdk"] = str(tsserver.parent)
+        elif not all(self._requests.values()) and "${tsserver}" in repr(self._server):
+            variables["tsserver"] = os.devnull
+        return evolve(resolved, packages=tuple(packages)), variables
+
+    def _with_compile_database(self, resolved: ResolvedServer) -> _WithVariables:
+        server = resolved.server
+        is_named = "-compile-commands-dir" in " ".join(server.command)
+        if is_named or not (database := find_compile_database(self._root, self._workspace)):
+            return resolved, {}
+        if database.is_relative_to(self._root):  # It is then scanned even if it is ignored.
+            marker = (database / "compile_commands.json").relative_to(self._root).as_posix()
+            server = evolve(server, config=(*server.config, marker))
+        return evolve(resolved, server=server, chosen=True), {"compile_database": str(database)}
+
+    def _programs(self, environment: PythonEnvironment | None) -> Iterator[Path]:
         name = os.path.expanduser(self._server.command[0])  # noqa: PTH111 - a Path would drop "./"
         if os.path.dirname(name):  # noqa: PTH120
             candidates: Iterable[str] = [str(self._workspace / name)]
         else:
             search_path = self._server.env.get("PATH", os.environ.get("PATH", os.defpath))
             folders = [  # Strings are quicker than paths, and this runs before every turn.
-                *([f"{environment}/{SCRIPTS}"] if environment else []),
+                *([str(environment.scripts)] if environment else []),
                 *(f"{folder}/node_modules/.bin" for folder in self._above),
                 *search_folders(search_path),
             ]
@@ -136,19 +162,32 @@ class Locator:
             if not (self._server.unless_beside and (program.resolve().parent / self._server.unless_beside).exists()):
                 yield program
 
-    def _python_environment(self) -> Path | None:
-        own = (folder / name for folder in self._above for name in _ENVIRONMENT_NAMES)
-        if found := marked(own, ("pyvenv.cfg", "conda-meta")):
-            return found[0]
-        active = (Path(os.environ.get(name, "")) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
-        return next((folder for folder in active if folder.is_absolute() and folder.is_dir()), None)
+    def python_environment(self) -> PythonEnvironment | None:
+        return next(filter(self._may_use, self._environments.candidates(self._root)), None)
+
+    def _may_use(self, environment: PythonEnvironment) -> bool:
+        """Inside the workspace, git tells whose an interpreter is. Outside, a repository could name any program."""
+        file = environment.named_in
+        if file is None or (
+            environment.prefix.resolve().is_relative_to(self._workspace) and not environment.interpreter
+        ):
+            return True
+        if environment.project and not _is_tracked(self._workspace, file, stamp_of(file, follow_links=True)):
+            return True
+        choice = f"the choice of {environment.python} in {self._shown(file)}"
+        request = TrustRequest.covering(escaped(choice), [environment.python])
+        return self._asks(request) if self._server.toolchain == "python" else self._trust.approves(request)
 
     def _is_allowed(self, file: Path) -> bool:
         if not _is_tracked(self._workspace, file, stamp_of(file, follow_links=True)):
             return True
-        name = file.relative_to(self._workspace) if file.is_relative_to(self._workspace) else file
-        request = TrustRequest.covering(escaped(name.as_posix()), [file])
+        return self._asks(TrustRequest.covering(escaped(self._shown(file)), [file]))
+
+    def _asks(self, request: TrustRequest) -> bool:
         return self._requests.setdefault(request, self._trust.approves(request))
+
+    def _shown(self, file: Path) -> str:
+        return (file.relative_to(self._workspace) if file.is_relative_to(self._workspace) else file).as_posix()
 
     def _patterns(self, markers: tuple[str, ...]) -> tuple[str, ...]:
         """The first of these lists that the project has, as globs relative to the workspace."""
@@ -170,7 +209,9 @@ def _is_tracked(workspace: Path, file: Path, stamp: Stamp | None) -> bool:
     return came_with_repository(workspace, file)
 
 
-_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}", "${tsdk}", "${compile_database}"}
+_TOOLCHAIN_VARIABLES = {
+    f"${{{name}}}" for name in ("python", "venv", "virtual_env", "conda_prefix", "tsserver", "tsdk", "compile_database")
+}
 
 
 def _fill(table: dict[str, Any], variables: dict[str, str]) -> dict[str, Any]:

@@ -7,15 +7,20 @@ from pathlib import Path
 from attrs import define, evolve, field
 
 from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.editable_installs import editable_installs
 from passive_lsp.catalog.locate import Located, Locator, ResolvedServer
 from passive_lsp.catalog.markers import NameMatcher, file_of, folders_above, is_changed, marked
+from passive_lsp.catalog.python_environment import EnvironmentSearch
+from passive_lsp.catalog.python_tools import CONDA_FILES
 from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
 from passive_lsp.catalog.table import built_in
 from passive_lsp.catalog.trust import TrustRequest
 from passive_lsp.core.edits import Change
+from passive_lsp.core.render import escaped
 from passive_lsp.files.walker import entries_of
 
+_PYTHON_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "pixi.toml", "requirements.txt")
 _TRUST_ADVICE = "A person can review and allow that with `passive-lsp trust`"
 
 
@@ -40,7 +45,9 @@ class Router:
         self._routes: dict[tuple[str, tuple[str, ...]], Route] = {}
         self._located: dict[tuple[str, Path], tuple[ServerConfig, Located]] = {}
         self._by_kind: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._python_projects: list[str] | None = None
         self._scripts = Scripts(catalog.root)
+        self._environments = EnvironmentSearch(catalog.root, catalog.python)
         self._take_servers()
 
     def wants_text(self, path: str) -> bool:
@@ -56,8 +63,20 @@ class Router:
             return Route(covering, route.obstacles, route.notes)
         return route
 
+    def linked_to(self, path: str, listed: Iterable[str]) -> list[ResolvedServer]:
+        """The servers that import this file through an editable install. *listed* are the workspace's files."""
+        if not path.endswith((".py", ".pyi")):
+            return []
+        if self._python_projects is None:
+            markers = (file for file in listed if file.endswith(_PYTHON_PROJECT_FILES))
+            self._python_projects = sorted({"", *(file[: file.rfind("/") + 1] for file in markers)})
+        routes = (self._route_by_type(f"{folder}__init__.py") for folder in self._python_projects)
+        above = set((self._workspace / path).parents)
+        return [one for route in routes for one in route.resolved_servers if not above.isdisjoint(one.editable)]
+
     def is_out_of_scope(self, path: str) -> bool:
-        return bool(self._route_by_type(path).resolved_servers) and not self.route(path).resolved_servers
+        """Whether the configuration of one of the file's checkers leaves it out."""
+        return len(self.route(path).resolved_servers) < len(self._route_by_type(path).resolved_servers)
 
     def _route_by_type(self, path: str) -> Route:
         folder, _, name = (path + self._script_suffix(path)).rpartition("/")
@@ -92,6 +111,7 @@ class Router:
     def refresh(self, changed: Collection[str], *, programs: bool = True) -> bool:
         """Look again at markers, trust and, if asked, programs. Returns whether routes may differ from now on."""
         located = self._located.items() if programs else ()
+        self._environments = EnvironmentSearch(self._workspace, self._catalog.python)
         trusted = self._catalog.is_trusted()
         outdated = (
             trusted != self._trusted
@@ -142,8 +162,10 @@ class Router:
         self._routes.clear()
         self._located.clear()
         self._by_kind.clear()
+        self._python_projects = None
         everyone = [*catalog.servers(trusted=True), *catalog.servers(trusted=False)]
         markers = {file_of(m) for s in everyone for m in (*s.roots, *s.outer_roots, *s.chosen_by, *s.config)}
+        markers.update(CONDA_FILES)
         endings = {key for server in everyone for key in (*server.languages, *server.reads)}
         self._kinds = {ending.lower() for ending in endings}
         self._endings = tuple(self._kinds)
@@ -185,6 +207,8 @@ class Router:
                 route.resolved_servers.append(found.resolved)
                 # Only a server that was asked for is worth a word when another one does the job.
                 route.notes += remarks if asked_for or found.refused else []
+                if server.toolchain == "python" and (setting := self._catalog.python) and not setting.environment():
+                    route.notes.append(escaped(setting.complaint))
                 return
             if not remarks and self.is_rooted(server, root):
                 advice = f"Install it with `{server.install}`" if server.install else "Install it, or mend its command"
@@ -197,14 +221,31 @@ class Router:
         vouched = (program.is_absolute() and program.is_relative_to(home)) or (
             self._trusted and server in self._catalog.requested and os.path.dirname(server.command[0]) != ""  # noqa: PTH120
         )
-        locator = Locator(server, root, self._workspace, self._catalog.trust)
+        locator = Locator(server, root, self._catalog.trust, self._environments)
         return locator.locate(chosen=self._is_asked_for(server, root), vouched=vouched)
 
     def _root(self, server: ServerConfig, folder: Path) -> Path:
         if server.workspace_folder:
             return Path(os.path.normpath(self._workspace / server.workspace_folder))
         above = list(folders_above(folder, self._workspace))
-        return [*marked(above, server.outer_roots), *marked(above, server.roots), self._workspace][0]
+        if outer := marked(above, server.outer_roots):
+            return outer[0]
+        if server.toolchain != "python":
+            return [*marked(above, server.roots), self._workspace][0]
+        # A conda file often sits in `docs`, so it marks a root only where nothing else does.
+        root = [*(marked(above, server.roots) or marked(above, CONDA_FILES)), self._workspace][0]
+        return self._shared_root(server, root) or root
+
+    def _shared_root(self, server: ServerConfig, root: Path) -> Path | None:
+        """Editable packages that share an environment share a server too, unless they configure a checker."""
+        environment = Locator(server, root, self._catalog.trust, self._environments).python_environment()
+        if environment is None or (top := environment.project or self._workspace) == root:
+            return None
+        folders = [one.folder for one in editable_installs(environment.packages()) if one.folder.is_relative_to(top)]
+        if {folder.is_relative_to(root) for folder in folders} != {True, False}:
+            return None
+        choices = [marker for rival in self.servers() if rival.toolchain == "python" for marker in rival.chosen_by]
+        return None if marked(folders_above(root, top)[:-1], choices) else top
 
     def _is_asked_for(self, server: ServerConfig, root: Path) -> bool:
         if server.origin or self._is_named_in_use(server) or server.command != built_in()[server.name].command:

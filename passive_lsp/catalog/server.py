@@ -92,6 +92,8 @@ class ServerConfig:
     errors_hide_others: bool = False
     """An error keeps its later passes from running, so a result with errors may lack other problems."""
     checks_closed_files: bool = False
+    skips_excluded_files: bool = False
+    """It calls a file clean if its configuration leaves the file out, so we test each with a syntax error first."""
     position_encoding: Literal["", "utf-8", "utf-16", "utf-32"] = ""
     """The encoding that the server really uses for columns, if that differs from the negotiated one."""
     open_only: Severity | None = None

@@ -14,6 +14,7 @@ from passive_lsp.core.diagnostic import Diagnostic, Severity
 from passive_lsp.system.state_dir import shipped
 
 PROJECT_FILE = "passive-lsp.toml"
+_OWN_TABLE = " [tool.passive-lsp]"
 
 
 @frozen(kw_only=True)
@@ -52,6 +53,7 @@ class Settings:
     stop_wait: float = field(metadata={"least": 0})
     warm: bool
     use: tuple[str, ...] | None = None
+    python: str
     plugins: tuple[str, ...]
     claude_plugins: bool
     exclude: tuple[str, ...]
@@ -74,6 +76,10 @@ class Layer:
     values: dict[str, Any]
     from_project: bool = False
 
+    @property
+    def file(self) -> Path:
+        return Path(self.origin.removesuffix(_OWN_TABLE))
+
 
 def read_layers(root: Path, config: Mapping[str, Any] | None) -> list[Layer]:
     defaults, user = shipped("config/defaults.toml"), user_file()
@@ -81,7 +87,7 @@ def read_layers(root: Path, config: Mapping[str, Any] | None) -> list[Layer]:
     if (file := root / PROJECT_FILE).is_file():
         layers.append(_layer(str(file), root, read_toml(file), from_project=True))
     elif (file := root / "pyproject.toml").is_file() and (table := _own_table(file)) is not None:
-        layers.append(_layer(f"{file} [tool.passive-lsp]", root, table, from_project=True))
+        layers.append(_layer(f"{file}{_OWN_TABLE}", root, table, from_project=True))
     return [*layers, _layer("the config argument", root, {} if config is None else config)]
 
 

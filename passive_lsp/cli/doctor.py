@@ -63,7 +63,9 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
             resolved = resolved_servers[key]
             entry |= {"server": resolved.server.name, "why": router.why(resolved), "root": str(resolved.root)}
             entry["command"] = resolved.server.command
-            if resolved.server.toolchain == "python" and not resolved.packages:
+            if environment := resolved.environment:
+                entry["environment"] = {"path": str(environment.prefix), "found_by": environment.found_by}
+            elif resolved.server.toolchain == "python":
                 entry["why"] = f"{entry['why']}; no environment found, so third-party imports are not judged"
         languages.append(entry)
     requests = [*filter(None, [catalog.request()]), *router.requests()]
@@ -90,6 +92,7 @@ def _hooks(host: str, root: Path) -> dict[str, Any]:
 def _print(report: dict[str, Any]) -> None:
     print(f"Project: {report['root']}")
     print_section("Languages", map(_language_row, report["languages"]))
+    print_section("Python environments", (_environment_row(e) for e in report["languages"] if "environment" in e))
     print_section("Needs `passive-lsp trust`", ([request] for request in report["needs_trust"]))
     print_section("Hooks", map(_hook_row, report["hooks"]))
     print_section("To do", ([advice] for hooks in report["hooks"] for advice in hooks["advice"]))
@@ -102,6 +105,10 @@ def _print(report: dict[str, Any]) -> None:
 def _language_row(entry: dict[str, Any]) -> list[object]:
     where = f" (runs {shlex.join(entry['command'])} in {entry['root']})" if entry["server"] else ""
     return [entry["language"], count(entry["files"], "file"), entry["server"] or "none", entry["why"] + where]
+
+
+def _environment_row(entry: dict[str, Any]) -> list[object]:
+    return [entry["environment"]["path"], f"found by {entry['environment']['found_by']}", f"for {entry['root']}"]
 
 
 def _hook_row(hooks: dict[str, Any]) -> list[object]:

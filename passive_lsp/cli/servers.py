@@ -6,6 +6,7 @@ from typing import Any
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.locate import Locator
+from passive_lsp.catalog.python_environment import EnvironmentSearch
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.cli.terminal import print_section
 
@@ -28,7 +29,8 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _entry(server: ServerConfig, catalog: Catalog, *, is_allowed: bool) -> dict[str, Any]:
-    located = Locator(server, catalog.root, catalog.root, catalog.trust).locate(chosen=False, vouched=False)
+    environments = EnvironmentSearch(catalog.root, catalog.python)
+    located = Locator(server, catalog.root, catalog.trust, environments).locate(chosen=False, vouched=False)
     resolved = located.resolved if is_allowed else None
     return {
         "name": server.name,

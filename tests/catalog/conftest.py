@@ -1,3 +1,5 @@
+import os
+import re
 import shutil
 import subprocess
 import sysconfig
@@ -8,6 +10,8 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import user_file
 from passive_lsp.cli.trust import requests_of
+
+_LEADS_TO_ENVIRONMENTS = re.compile("VIRTUAL_ENV|CONDA|MAMBA|POETRY|PDM|HATCH|PIPENV|WORKON|XDG_(CACHE|DATA)")
 
 
 class Machine:
@@ -67,7 +71,7 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path / "path"))
     for name in ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, str(tmp_path / name.lower()))
-    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
-        monkeypatch.delenv(name, raising=False)
+    for name in list(filter(_LEADS_TO_ENVIRONMENTS.match, os.environ)):
+        monkeypatch.delenv(name)
     monkeypatch.setattr(sysconfig, "get_path", lambda *_: str(tmp_path / "beside"))
     return Machine(tmp_path / "project").install("ty", folder="../beside")

@@ -1,0 +1,172 @@
+"""Where each of Python's environment managers keeps a project's environments. No tool is run to find that out."""
+
+import hashlib
+import os
+import re
+import sys
+from base64 import urlsafe_b64encode
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from attrs import frozen
+from platformdirs import user_cache_path, user_config_path, user_data_path
+
+from passive_lsp.catalog.markers import read_marker
+from passive_lsp.files.content import text_or_none
+from passive_lsp.files.walker import entries_of
+from passive_lsp.system.paths import WINDOWS
+
+CONDA_FILES = ("environment.yml", "environment.yaml")
+_CONDA_HOMES = (".conda", "micromamba", "miniforge3", "mambaforge", "miniconda3", "anaconda3")
+
+
+@frozen
+class Candidate:
+    """A place where a tool would keep an environment. Nothing need be there."""
+
+    path: Path
+    """The environment's folder, or its interpreter."""
+    named_in: Path | None = None
+    """The project's file that gave the path, if one did."""
+    is_binding: bool = False
+    """Whether the tool uses it even while another environment is activated."""
+
+
+def _pixi(project: Path) -> Iterator[Candidate]:
+    # With `detached-environments`, this is a link to the real folder.
+    yield from (Candidate(path, is_binding=True) for path in _inside(project / ".pixi/envs", first="default"))
+
+
+def _pdm(project: Path) -> Iterator[Candidate]:
+    if saved := (text_or_none(file := project / ".pdm-python") or "").strip():
+        yield Candidate(project / saved, file, is_binding=True)
+    if read_marker(project, "pyproject.toml"):
+        config = _variable("PDM_CONFIG_FILE") or user_config_path("pdm") / "config.toml"
+        home = _path(_key(config, "venv.location")) or user_data_path("pdm") / "venvs"
+        yield from map(Candidate, _inside(home, f"{project.name}-{_digest(project.as_posix(), 'md5')}-"))
+
+
+def _poetry(project: Path) -> Iterator[Candidate]:
+    if not read_marker(project, "pyproject.toml"):
+        return
+    own = project / "poetry.toml"
+    user = _variable("POETRY_CONFIG_DIR") or user_config_path("pypoetry", appauthor=False, roaming=True)
+
+    def setting(key: str) -> str:
+        variable = "POETRY_" + re.sub("[.-]", "_", key).upper()
+        return os.environ.get(variable) or _key(own, key) or _key(user / "config.toml", key)
+
+    cache = setting("cache-dir") or str(user_cache_path("pypoetry", appauthor=False))
+    home = project / _expanded((setting("virtualenvs.path") or "{cache-dir}/virtualenvs").replace("{cache-dir}", cache))
+    name = _project_name(project, "project.name") or _project_name(project, "tool.poetry.name") or "non-package-mode"
+    base = f"{name[:42]}-{_digest(os.path.normcase(os.path.realpath(project)))}"
+    if found := _inside(home, f"{base}-py"):
+        chosen = f"{base}-py{_key(home / 'envs.toml', f'{base}.minor')}"  # `poetry env use` records this.
+        named_in = own if _key(own, "cache-dir") or _key(own, "virtualenvs.path") else None
+        for path in sorted(found, key=lambda path: path.name != chosen):
+            yield Candidate(path, named_in, is_binding=path.name == chosen)
+
+
+def _pipenv(project: Path) -> Iterator[Candidate]:
+    if not read_marker(project, "Pipfile"):
+        return
+    data = _variable("XDG_DATA_HOME") or _expanded("~/.local/share")
+    home = _variable("WORKON_HOME") or (_expanded("~/.virtualenvs") if WINDOWS else data / "virtualenvs")
+    if named := (text_or_none(file := project / ".venv") or "").strip():
+        yield Candidate(project / named, file) if re.search(r"[/\\]", named) else Candidate(home / named)
+    if custom := os.environ.get("PIPENV_CUSTOM_VENV_NAME"):
+        yield Candidate(home / custom)
+    name = re.sub(r'[ &$`!*@"()\[\]\\\r\n\t]', "_", project.name)[:42]
+    yield from map(Candidate, _inside(home, f"{name}-{_digest(str(project / 'Pipfile'))}"))
+
+
+def _hatch(project: Path) -> Iterator[Candidate]:
+    keys = {"hatch.toml": "envs.default.path", "pyproject.toml": "tool.hatch.envs.default.path"}
+    if not (files := [project / name for name in keys if read_marker(project, name)]):
+        return
+    for file in files:
+        if path := _key(file, keys[file.name]):
+            yield Candidate(project / path, file, is_binding=True)
+    config = _variable("HATCH_CONFIG") or user_config_path("hatch", appauthor=False) / "config.toml"
+    data = _variable("HATCH_DATA_DIR") or _path(_key(config, "dirs.data")) or user_data_path("hatch", appauthor=False)
+    home = project / (_path(_key(config, "dirs.env.virtual")) or data / "env/virtual")
+    identity = _digest(str(project).casefold() if sys.platform in ("win32", "darwin") else str(project))
+    name = _project_name(project, "project.name") or f"{identity}-unmanaged"
+    if home == _expanded("~/.virtualenvs") or project in home.parents:
+        yield Candidate(home / name, is_binding=True)
+    else:  # The default environment bears the project's name. The others may hold only a linter.
+        yield from (Candidate(p, is_binding=p.name == name) for p in _inside(home / name / identity, first=name))
+
+
+def _conda(project: Path) -> Iterator[Candidate]:
+    for file in (project / name for name in CONDA_FILES):
+        if not (text := text_or_none(file)):
+            continue
+        known = _conda_environments()
+        # `conda env export` writes its author's prefix, so the name comes first, as it does in conda.
+        name = _top_level_value(text, "name")
+        yield from (Candidate(path) for path in known if path.name == name)
+        if prefix := _path(_top_level_value(text, "prefix")):
+            yield Candidate(project / prefix, None if prefix in known else file)
+
+
+TOOLS: dict[str, Callable[[Path], Iterator[Candidate]]] = {
+    "pixi": _pixi,
+    "PDM": _pdm,
+    "Poetry": _poetry,
+    "Pipenv": _pipenv,
+    "Hatch": _hatch,
+    "conda": _conda,
+}
+
+
+def _conda_environments() -> list[Path]:
+    """The named environments of conda, mamba and micromamba. They also record each one that they make, in a list."""
+    listed = (os.environ.get(name, "") for name in ("CONDA_ENVS_PATH", "CONDA_ENVS_DIRS"))
+    folders = [_expanded(folder) for value in listed for folder in value.split(os.pathsep) if folder]
+    program = _variable("CONDA_EXE")
+    homes = [_variable("MAMBA_ROOT_PREFIX"), program and program.parent.parent]
+    homes += [*(_expanded(f"~/{name}") for name in _CONDA_HOMES), user_data_path("mamba")]
+    folders += [home / "envs" for home in homes if home]
+    recorded = (text_or_none(_expanded("~/.conda/environments.txt")) or "").splitlines()
+    found = [*(path for folder in folders for path in _inside(folder)), *map(Path, recorded)]
+    return [path for path in found if path.is_absolute()]
+
+
+def _top_level_value(yaml: str, key: str) -> str:
+    found = re.search(rf"""(?m)^{key}[ \t]*:[ \t]*(["']?)(.*?)\1(?:[ \t]+#.*)?\s*$""", yaml)
+    return found[2] if found else ""
+
+
+def _inside(folder: Path, prefix: str = "", *, first: str = "") -> list[Path]:
+    """The entries that start with *prefix*: *first*, and then the others from the highest version down."""
+    names = [name for name in entries_of(str(folder)) if name.startswith(prefix)]
+    names.sort(key=lambda name: (name != first, [-int(n) for n in re.findall(r"\d+", name[len(prefix) :])], name))
+    return [folder / name for name in names]
+
+
+def _project_name(project: Path, key: str) -> str:
+    """The name is normalized as packaging tools do. One that is not valid could lead out of a tool's folder."""
+    name = _key(project / "pyproject.toml", key)
+    return re.sub(r"[-_.]+", "-", name).lower().replace(" ", "_") if re.fullmatch(r"[\w. -]+", name) else ""
+
+
+def _digest(text: str, algorithm: str = "sha256") -> str:
+    return urlsafe_b64encode(hashlib.new(algorithm, os.fsencode(text), usedforsecurity=False).digest()).decode()[:8]
+
+
+def _key(file: Path, key: str) -> str:
+    value = read_marker(file.parent, f"{file.name}#{key}")
+    return value if isinstance(value, str) else ""
+
+
+def _variable(name: str) -> Path | None:
+    return _path(os.environ.get(name, ""))
+
+
+def _path(text: str) -> Path | None:
+    return _expanded(text) if text else None
+
+
+def _expanded(text: str) -> Path:
+    return Path(os.path.expanduser(os.path.expandvars(text)))  # noqa: PTH111 - Path's raises for an unknown user
