@@ -1,13 +1,18 @@
 """Applies the settings and the table to what a server found: what is muted, and what kind each finding is."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 from attrs import evolve, frozen
 
 from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.node_packages import MissingPackages
 from passive_lsp.catalog.python_modules import PythonModules
+from passive_lsp.catalog.script_metadata import script_dependencies
 from passive_lsp.catalog.settings import Settings
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.core.render import escaped
+from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
 
 
@@ -21,6 +26,8 @@ class DiagnosticClassifier:
 
     def classify(self, report: FileDiagnostics) -> FileDiagnostics:
         kept = tuple(self._classified(d) for d in report.diagnostics if not self.why_muted(d))
+        if kept and self.resolved.server.toolchain in ("node", "python"):
+            kept = self._with_declared_packages(kept, report.text)
         if dropped := len(report.diagnostics) - len(kept):
             path = report.diagnostics[0].path
             log().debug("diagnostics.dropped", server=self.resolved.key, path=path, count=dropped, reason="muted")
@@ -37,20 +44,49 @@ class DiagnosticClassifier:
         kind = self._kind(f"{diagnostic.source}({diagnostic.code}): {message}")
         return evolve(diagnostic, message=message, kind=kind)
 
+    def _with_declared_packages(self, found: tuple[Diagnostic, ...], text: str | None) -> tuple[Diagnostic, ...]:
+        """What a file lacks only because its declared dependencies are not installed is no fault of the file's."""
+        workspace, path = self.resolved.workspace, found[0].path
+        if text is None:
+            text = text_or_none(workspace / path) or ""
+        if self.resolved.server.toolchain == "python":
+            return tuple(self._in_script(found, declared)) if (declared := script_dependencies(text)) else found
+        missing = MissingPackages(workspace, path, FileDiagnostics(found, text))
+        may_follow = (DiagnosticKind.PLAIN, DiagnosticKind.DOUBTFUL)
+        return tuple(_replaced_by(missing.notice_for(d), d) if d.kind in may_follow else d for d in found)
+
+    def _in_script(self, found: Iterable[Diagnostic], declared: set[str]) -> Iterator[Diagnostic]:
+        """A package's name does not tell all the modules that come with it, as `yaml` does with PyYAML."""
+        for d in found:
+            module = self._missing_module(f"{d.source}({d.code}): {d.message}")
+            if module is None or not self.modules.is_third_party(module):
+                yield d
+            elif (top := module.partition(".")[0]).lower() not in declared:
+                unknown = f"{d.path} imports `{top}`, which none of its own dependencies is named after"
+                yield _replaced_by(f"{unknown}. They are not installed here, so that import is not checked.", d)
+
+    def _missing_module(self, finding: str) -> str | None:
+        missing = _search(self.resolved.server.missing_module, finding)
+        return missing[missing.lastindex or 0] if missing else None
+
     def _kind(self, finding: str) -> DiagnosticKind:
         server = self.resolved.server
         if _search(server.syntax, finding):
             return DiagnosticKind.SYNTAX
         if _search(server.unused, finding):
             return DiagnosticKind.UNUSED
-        if missing := _search(server.missing_module, finding):
-            if not self.modules.is_third_party(missing[missing.lastindex or 0]):
+        if (module := self._missing_module(finding)) is not None:
+            if not self.modules.is_third_party(module):
                 return DiagnosticKind.PLAIN
             if not self.resolved.packages:
                 return DiagnosticKind.NO_ENVIRONMENT
             return DiagnosticKind.PLAIN if self.resolved.chosen else DiagnosticKind.DOUBTFUL
         is_sure = self.resolved.chosen or not server.certain or _search(server.certain, finding)
         return DiagnosticKind.PLAIN if is_sure else DiagnosticKind.DOUBTFUL
+
+
+def _replaced_by(notice: str, diagnostic: Diagnostic) -> Diagnostic:
+    return evolve(diagnostic, message=escaped(notice), kind=DiagnosticKind.NOT_INSTALLED) if notice else diagnostic
 
 
 def _search(pattern: str, text: str) -> re.Match[str] | None:

@@ -106,9 +106,11 @@ class Locator:
             # Some servers would find the refused interpreter by themselves, so they are given ours.
             return resolved, {"python": str(Path(sys.executable).resolve())}
         prefix = environment.prefix
-        variables = {"python": str(environment.python), "venv": str(prefix), "virtual_env": str(prefix)}
-        if not environment.is_virtual:  # An inherited VIRTUAL_ENV would win over CONDA_PREFIX, so it is emptied.
-            variables |= {"virtual_env": "", "conda_prefix": str(prefix)}
+        variables = {"python": str(environment.python), "venv": str(prefix)}
+        if resolved.server.env.get("VIRTUAL_ENV") == "${venv}" and not environment.is_virtual:
+            # That variable must name a folder with a `pyvenv.cfg`. It is emptied, since an inherited one would win.
+            env = resolved.server.env | {"VIRTUAL_ENV": "", "CONDA_PREFIX": str(prefix)}
+            resolved = evolve(resolved, server=evolve(resolved.server, env=env))
         # Our own environment says nothing about what the project needs, if it is merely activated.
         is_ours = environment.found_by in ACTIVATED_BY and prefix == Path(sys.prefix)
         if (is_ours and not prefix.is_relative_to(self._workspace)) or not (packages := environment.packages()):
@@ -209,9 +211,7 @@ def _is_tracked(workspace: Path, file: Path, stamp: Stamp | None) -> bool:
     return came_with_repository(workspace, file)
 
 
-_TOOLCHAIN_VARIABLES = {
-    f"${{{name}}}" for name in ("python", "venv", "virtual_env", "conda_prefix", "tsserver", "tsdk", "compile_database")
-}
+_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}", "${tsdk}", "${compile_database}"}
 
 
 def _fill(table: dict[str, Any], variables: dict[str, str]) -> dict[str, Any]:

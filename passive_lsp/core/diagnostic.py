@@ -44,6 +44,13 @@ class DiagnosticKind(Enum):
     """A type of diagnostic that is often wrong, from a server that the project did not choose."""
     NO_ENVIRONMENT = auto()
     """A third-party import that cannot resolve, because no environment was found."""
+    NOT_INSTALLED = auto()
+    """An error that follows from a declared package that is not installed. Its message is the notice to give."""
+
+    @property
+    def is_left_out(self) -> bool:
+        """Whether one notice is given in place of all diagnostics of this kind."""
+        return self in (DiagnosticKind.NO_ENVIRONMENT, DiagnosticKind.NOT_INSTALLED)
 
 
 @frozen(kw_only=True)

@@ -76,7 +76,9 @@ class AttachmentDrafter:
         """*advice* holds the fix hints for repeated errors. With nothing to say, the turn ends at once."""
         self.tracker.catch_up()
         current = list(self.tracker.current())
-        notes = [*notes, *environment_notes(problem.diagnostic for problem in current)]
+        # An edited file that uses a missing package is checked only in part, even if its import is old.
+        in_edited = (d for d in self.tracker.findings_in(self.just_edited()) if d.kind is DiagnosticKind.NOT_INSTALLED)
+        notes = [*notes, *environment_notes([*(problem.diagnostic for problem in current), *in_edited])]
         problems = [problem for problem in current if _counts_in_a_turn(problem)]
         broken, blocked = self._behind_syntax_errors(problems)
         # If a syntax error suppresses this edit's new errors, it is repeated. Otherwise the model would get
@@ -215,13 +217,17 @@ class AttachmentDrafter:
 
 def environment_notes(diagnostics: Iterable[Diagnostic]) -> list[str]:
     """What is said in place of the imports that cannot resolve, because their packages are not installed."""
-    return [NO_ENVIRONMENT] if any(d.kind is DiagnosticKind.NO_ENVIRONMENT for d in diagnostics) else []
+    left_out = (d for d in diagnostics if d.kind.is_left_out)
+    return list(
+        dict.fromkeys(d.message if d.kind is DiagnosticKind.NOT_INSTALLED else NO_ENVIRONMENT for d in left_out)
+    )
 
 
 def _why_not_told(problem: Problem, is_blocked: bool, holds_no_stop: bool) -> str:
     reasons = {
         "dropped, dismissed by the application": problem.dismissed,
         "dropped, since there is no Python environment": problem.diagnostic.kind is DiagnosticKind.NO_ENVIRONMENT,
+        "dropped, since a declared package is not installed": problem.diagnostic.kind is DiagnosticKind.NOT_INSTALLED,
         "dropped, since it survived `max_tries` edits": problem.is_given_up,
         "holds no stop, being a warning, doubtful or possibly old": holds_no_stop,
         "held back for the stop, being an unused name": not _counts_in_a_turn(problem),
@@ -232,7 +238,7 @@ def _why_not_told(problem: Problem, is_blocked: bool, holds_no_stop: bool) -> st
 
 
 def _is_left_out(problem: Problem) -> bool:
-    return problem.dismissed or problem.diagnostic.kind is DiagnosticKind.NO_ENVIRONMENT
+    return problem.dismissed or problem.diagnostic.kind.is_left_out
 
 
 def _counts_in_a_turn(problem: Problem) -> bool:

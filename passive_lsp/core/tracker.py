@@ -57,6 +57,11 @@ class ProblemTracker:
             if self.is_judged(key):
                 yield from (problem for problem in standing.problems if not problem.dismissed)
 
+    def findings_in(self, paths: Iterable[str]) -> Iterator[Diagnostic]:
+        """All that is proved to be in these files now, old or new."""
+        for key in (key for path in paths for key in self.registry.keys_of(path)):
+            yield from filter(self.wanted, (self.registry.fresh(key) or CLEAN).diagnostics)
+
     def is_judged(self, key: ResultKey) -> bool:
         return key not in self._unjudged and self.registry.fresh(key) is not None
 
@@ -84,7 +89,11 @@ class ProblemTracker:
     def _judge(self, key: ResultKey, report: FileDiagnostics, *, announce: bool) -> None:
         new = self.baseline.new_problems(key, report, self.registry) if self.baseline else report.diagnostics
         self._old_counts.pop(key, None)
-        if old_count := len(report.diagnostics) - len(new):
+        if old_count := _listable(report.diagnostics) - _listable(new):
             self._old_counts[key] = old_count
         wanted = FileDiagnostics(tuple(filter(self.wanted, new)), report.text)
         self.tracked.update(key, wanted, self.registry.keys_of(key.path), announce=announce)
+
+
+def _listable(diagnostics: Iterable[Diagnostic]) -> int:
+    return sum(not diagnostic.kind.is_left_out for diagnostic in diagnostics)

@@ -28,6 +28,7 @@ _KINDS = {
     "UNUSED": DiagnosticKind.UNUSED,
     "DOUBTFUL": DiagnosticKind.DOUBTFUL,
     "NO_ENVIRONMENT": DiagnosticKind.NO_ENVIRONMENT,
+    "NOT_INSTALLED": DiagnosticKind.NOT_INSTALLED,
 }
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 

@@ -1,0 +1,104 @@
+"""Packages that a project or a script declares, but that are not installed."""
+
+import json
+
+import pytest
+
+from tests.support.agent import SERVERS, places
+
+OPTIONS = {"strict": True, "module": "esnext", "moduleResolution": "bundler", "jsx": "react-jsx", "lib": ["es2022"]}
+NEEDS_PACKAGES = """\
+import { readFile } from "node:fs";
+import path from "path";
+import { Server } from "@shop/server/http";
+import "./look.css";
+
+export class Shop extends Server {
+  override open() { return this.port; }
+}
+readFile(path.join(__dirname, process.argv[2]), (error, { length }) => console.log(error, length));
+describe("shop", () => expect(new Shop().listen(80)));
+export const banner = <b>open</b>;
+"""
+MISTAKES = """\
+import "./look.css";
+import { a } from "undeclared";
+import { b } from "./gone";
+export const count: number = "three";
+export function weigh(crates) { return [a, b, crates, nowhere]; }
+weigh();
+"""
+
+
+@pytest.fixture(params=["tsc", "typescript-language-server"])
+def node_project(request, project, monkeypatch):
+    """A project without `node_modules`, whose compiler is on PATH."""
+    version = "ts7" if request.param == "tsc" else "ts5"
+    monkeypatch.setenv("PATH", str(SERVERS / version / "node_modules/.bin"), prepend=":")
+
+    def make(dependencies, files=(), **tsconfig):
+        manifest = json.dumps({"dependencies": dict.fromkeys(dependencies, "1")})
+        config = json.dumps({"compilerOptions": OPTIONS} | tsconfig)
+        files = {"package.json": manifest, "tsconfig.json": config, "look.css": "", "main.tsx": "", **dict(files)}
+        return project(files).start(use=[request.param]).warmed()
+
+    return make
+
+
+def install(agent, name, types):
+    agent.write(f"node_modules/{name}/package.json", json.dumps({"name": name}))
+    agent.write(f"node_modules/{name}/index.d.ts", types)
+
+
+@pytest.mark.parametrize("tsconfig", [{}, {"extends": "@shop/config/base.json", "compilerOptions": {}}])
+def test_a_fresh_worktree_gives_one_notice_and_only_real_errors(node_project, tsconfig):
+    agent = node_project(["@shop/server", "@shop/config", "react", "@types/node", "@types/jest"], **tsconfig)
+    agent.write("main.tsx", NEEDS_PACKAGES)
+    told = agent.turn()
+    assert (places(told), told.text.count("are not installed")) == ([], 1)
+    agent.append("main.tsx", "export const again = process.pid;\n")
+    assert (agent.turn(), agent.stop()) == (None, None)
+    agent.write("other.ts", MISTAKES)
+    assert {d.line for d in agent.stop().diagnostics} >= {2, 3, 4, 5, 6}
+    assert {d.path for d in agent.chat.standing()} == {"other.ts"}
+
+
+def test_an_edit_of_a_file_whose_import_is_old_gets_the_notice(node_project):
+    agent = node_project(["scales"], {"main.tsx": 'import { weigh } from "scales";\n'})
+    agent.append("main.tsx", "weigh();\n")
+    assert "are not installed" in agent.turn().text
+
+
+def test_a_package_is_imported_then_declared_then_installed(node_project):
+    agent = node_project(["crates"])
+    install(agent, "crates", "export interface Crate { size: number }\n")
+    agent.write("main.tsx", 'import { weigh } from "scales";\n\nweigh((grams) => grams, 2);\n')
+    assert agent.sees() == ["main.tsx:1", "main.tsx:3"]
+    agent.replace("package.json", '"crates"', '"scales": "1", "crates"')
+    assert "not installed: scales." in agent.turn().text
+    assert agent.stop() is None
+    agent.write("other.ts", 'import { Crate } from "crates";\n\nexport const size = (c: Crate) => c.width;\n')
+    assert agent.sees() == ["other.ts:3"]
+    install(agent, "scales", "export function weigh(then: (grams: number) => void): void;\n")
+    assert agent.sees() == ["main.tsx:3"]
+
+
+def test_plug_and_play_is_named_as_the_cause(node_project):
+    agent = node_project(["scales"], {".pnp.cjs": ""})
+    agent.write("main.tsx", 'import { weigh } from "scales";\n\nweigh((grams) => grams);\n')
+    told = agent.turn()
+    assert (places(told), "Plug'n'Play" in told.text, agent.stop()) == ([], True, None)
+
+
+@pytest.mark.parametrize("server", ["ty", "pyright", "pyrefly"])
+def test_a_python_script_s_own_dependencies_are_not_missing(project, server):
+    agent = project({"pyproject.toml": "", "shop/__init__.py": ""})
+    agent.make_venv()
+    header = '# /// script\r\n# dependencies = [\r\n#   "Crate.Scales[si]>=2", "PyYAML",\r\n# ]\r\n# ///\r\n'
+    agent.use(server).warmed().write("audit.py", f"{header}import crate_scales\r\nprint(crate_scales)\r\n")
+    assert agent.turn() is None
+    agent.append("audit.py", "import yaml\r\nimport shop.gone\r\nprint(yaml, shop, nowhere)\r\n")
+    told = agent.turn()
+    assert (places(told), "imports `yaml`" in told.text) == (["audit.py:10", "audit.py:9"], True)
+    agent.write("plain.py", "import crate_scales\n\nprint(crate_scales)\n")
+    assert agent.sees() == ["plain.py:1"]
