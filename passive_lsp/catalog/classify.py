@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from attrs import evolve, frozen
 
+from passive_lsp.catalog.generated_types import with_outdated_types_marked
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.node_packages import MissingPackages
 from passive_lsp.catalog.python_modules import PythonModules
@@ -53,7 +54,8 @@ class DiagnosticClassifier:
             return tuple(self._in_script(found, declared)) if (declared := script_dependencies(text)) else found
         missing = MissingPackages(workspace, path, FileDiagnostics(found, text))
         may_follow = (DiagnosticKind.PLAIN, DiagnosticKind.DOUBTFUL)
-        return tuple(_replaced_by(missing.notice_for(d), d) if d.kind in may_follow else d for d in found)
+        found = tuple(_replaced_by(missing.notice_for(d), d) if d.kind in may_follow else d for d in found)
+        return with_outdated_types_marked(workspace, FileDiagnostics(found, text))
 
     def _in_script(self, found: Iterable[Diagnostic], declared: set[str]) -> Iterator[Diagnostic]:
         """A package's name does not tell all the modules that come with it, as `yaml` does with PyYAML."""

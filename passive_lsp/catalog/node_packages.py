@@ -144,6 +144,10 @@ class MissingPackages:
         return any(os.path.isdir(f"{home}/{name}") for home in self._homes)  # noqa: PTH112 - there may be hundreds
 
 
+def may_follow_from_missing_types(diagnostic: Diagnostic) -> bool:
+    return diagnostic.code in _UNTYPED | _LACKS_MEMBER | _MISMATCH and not _NEEDS_NO_PACKAGE.search(diagnostic.message)
+
+
 def declared_in(folder: Path, keys: tuple[str, ...]) -> set[str]:
     tables = (read_marker(folder, f"package.json#{key}") for key in keys)
     return {name for table in tables if isinstance(table, dict) for name in table}

@@ -46,6 +46,8 @@ class DiagnosticKind(Enum):
     """A third-party import that cannot resolve, because no environment was found."""
     NOT_INSTALLED = auto()
     """An error that follows from a declared package that is not installed. Its message is the notice to give."""
+    GENERATED = auto()
+    """An error that may go when a generator runs, as it does before the project's own checks. It holds no stop."""
 
     @property
     def is_left_out(self) -> bool:

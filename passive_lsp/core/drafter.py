@@ -201,7 +201,8 @@ class AttachmentDrafter:
         d = problem.diagnostic
         if d.maybe_old or problem.is_given_up or _is_left_out(problem) or self._is_doubtful(d):
             return False
-        return d.severity is Severity.ERROR or d.kind is DiagnosticKind.UNUSED
+        is_sure_error = d.severity is Severity.ERROR and d.kind is not DiagnosticKind.GENERATED
+        return is_sure_error or d.kind is DiagnosticKind.UNUSED
 
     def _is_doubtful(self, diagnostic: Diagnostic) -> bool:
         """A finding on a line that the agent did not write is trusted, whichever checker made it."""

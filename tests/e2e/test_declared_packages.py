@@ -102,3 +102,24 @@ def test_a_python_script_s_own_dependencies_are_not_missing(project, server):
     assert (places(told), "imports `yaml`" in told.text) == (["audit.py:10", "audit.py:9"], True)
     agent.write("plain.py", "import crate_scales\n\nprint(crate_scales)\n")
     assert agent.sees() == ["plain.py:1"]
+
+
+@pytest.mark.parametrize(
+    ("framework", "command", "route"),
+    [
+        (
+            "@sveltejs/kit",
+            "svelte-kit sync",
+            'import type { Load } from "./$types";\nexport const l: Load = (e) => e;\n',
+        ),
+        ("next", "next typegen", 'export type Props = PageProps<"/shop">;\n'),
+    ],
+)
+def test_types_that_a_framework_has_yet_to_generate_hold_no_stop(node_project, framework, command, route):
+    agent = node_project([framework])
+    install(agent, framework, "")
+    agent.write("main.tsx", route)
+    assert agent.turn().text.count(command) == 1
+    assert agent.stop() is None
+    agent.write("main.tsx", f"nowhere;\n{route}")
+    assert places(agent.stop()) == ["main.tsx:1"]

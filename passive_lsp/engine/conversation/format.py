@@ -29,6 +29,7 @@ _KINDS = {
     "DOUBTFUL": DiagnosticKind.DOUBTFUL,
     "NO_ENVIRONMENT": DiagnosticKind.NO_ENVIRONMENT,
     "NOT_INSTALLED": DiagnosticKind.NOT_INSTALLED,
+    "GENERATED": DiagnosticKind.GENERATED,
 }
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 
