@@ -35,6 +35,7 @@ _IMPORT_STATEMENT = re.compile(
     r"(?:[^\n({]*[({](?:(?:#|//)[^\n]*|[^)}])*+)?(?:\\\r?\n|[^\n])*+"
 )
 _OUTPUT_FOLDER = re.compile(r"(?<=.)/(?:dist|build|out)(?:/(?:esm|cjs|types|src))?$")
+_MOST_STEPS = 3  # Longer chains soon reach every name in a file.
 _FOLDER_MODULES = frozenset({"__init__", "index", "mod"})
 
 
@@ -75,6 +76,19 @@ def changed_definitions(change: Change) -> set[str]:
         if imported:  # The imports changed, and the module may re-export them.
             names |= module_names(change.path)
     return names
+
+
+def definitions_built_on(text: str, names: set[str]) -> set[str]:
+    """Return *names*, and the definitions in *text* that mention them, directly or through one another."""
+    lines = split_lines(text)
+    users = [
+        (set(WORD.findall(lines[index])), _defined_around(lines[index], enclosing))
+        for index, enclosing in _with_enclosing_lines(lines, range(len(lines)))
+    ]
+    found = set(names)
+    for _ in range(_MOST_STEPS):
+        found.update(*[defined for words, defined in users if not words.isdisjoint(found)])
+    return found
 
 
 @lru_cache(maxsize=256)

@@ -90,7 +90,7 @@ def test_a_package_that_is_used_through_its_ignored_build_output(project, server
 def test_global_types_that_a_framework_generates(project, server):
     tsconfig = TSCONFIG[:-1] + ', "include": ["*.ts", ".ignored/types/**/*.ts"]}'
     files = {".gitignore": "node_modules\n.ignored\n", "package.json": "{}", "tsconfig.json": tsconfig}
-    routes = 'type Route = "/";\n'
+    routes = 'type Page = "/";\ntype Api = "/api";\ntype Route = Page | Api;\n'
     files |= {".ignored/types/routes.d.ts": routes, "link.ts": 'export const home: Route = "/";\n'}
     agent = project(files).use(server).warmed()
     breaks_and_mends(agent, ".ignored/types/routes.d.ts", routes.replace('"/"', '"/home"'), routes, "link.ts:1")

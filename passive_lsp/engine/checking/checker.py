@@ -139,8 +139,8 @@ class Checker:
             self._supervisor.allow_one_try()
         if sources or unplaced:
             self._expire(sources)
-        if unplaced:
-            self._queue.add_unplaced(unplaced, self._context.edited_paths(), self.scope)
+        if inputs or unplaced:
+            self._queue.add_after_inputs(unplaced, self._context.edited_paths(), self.scope)
         for path in sources:
             self.scope.note_change(path)
         self._queue.note_edits(sources)

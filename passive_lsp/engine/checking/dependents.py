@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 from passive_lsp.catalog.markers import NameMatcher
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.core.changed_symbols import changed_definitions, changed_names, is_used_unnamed, module_names
+from passive_lsp.core.changed_symbols import (
+    changed_definitions,
+    changed_names,
+    definitions_built_on,
+    is_used_unnamed,
+    module_names,
+)
 from passive_lsp.core.edits import Change
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.word_index import WordIndex
@@ -36,10 +42,18 @@ class Dependents:
     def of(self, changes: Sequence[Change]) -> AffectedFiles:
         spreading = [change for change in changes if not self._is_leaf(change)]
         modules = set().union(*(module_names(change.path) for change in spreading))
-        # Generated files are mostly reached through a package's entry, or declare globals, so their names say little.
-        whole = (c for c in spreading if self._is_input(c.path) and (c.before is None or c.after is None))
-        names = set().union(*map(changed_names, spreading), *map(changed_definitions, whole))
+        names = set().union(*map(self._names_changed_by, spreading))
         return AffectedFiles(self.words.naming(names, modules), bool(spreading))
+
+    def _names_changed_by(self, change: Change) -> set[str]:
+        """A stop finds the other users of a module by their imports. That fails for generated code and for globals."""
+        if not (self._is_input(change.path) or self._declares_globals(change)):
+            return changed_names(change)
+        return changed_names(change) | definitions_built_on(change.after or "", changed_definitions(change))
+
+    def _declares_globals(self, change: Change) -> bool:
+        pattern = self._server.module if self._server.language_of(change.path) else ""
+        return not all(re.search(pattern, text) for text in (change.before, change.after) if text)
 
     def _is_leaf(self, change: Change) -> bool:
         """Whether it is a module that nothing imports, not even by an alias that the configuration gives it."""
@@ -48,7 +62,7 @@ class Dependents:
             return False
         if self._is_input(change.path) or is_used_unnamed(change.path) or self._config_words.naming(names):
             return False
-        if not all(re.search(pattern, text) for text in (change.before, change.after) if text):
+        if self._declares_globals(change):
             return False
         # Imports are only guessed at, so a file that has both the module's name and a changed one counts too.
         users = set(self.words.naming(names)).intersection(self.words.naming(changed_names(change) - names))

@@ -82,8 +82,8 @@ class WorkQueue:
         self.add(Stage.EDITED, islice(filter(scope.owns, edited), MAX_CHANGED_FILES))
         self.unfinished.update(self.files[Stage.EDITED], self.files[Stage.AFFECTED])
 
-    def add_unplaced(self, paths: list[str], edited: Iterable[str], scope: ServerScope) -> None:
-        """These files have changed in ways that are not known, so only their names can lead to their users."""
+    def add_after_inputs(self, paths: list[str], edited: Iterable[str], scope: ServerScope) -> None:
+        """Inputs have changed, most likely for the sake of the *edited* files. Of *paths*, no texts can be compared."""
         self.unfinished.update(paths)
         self.add(Stage.AFFECTED, islice(filter(scope.owns, edited), MAX_CHANGED_FILES))
         if _searches_for_names(scope.server):
