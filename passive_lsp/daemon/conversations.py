@@ -30,8 +30,6 @@ class LoadedConversation:
     last_used: float = field(factory=time.time)
     last_writer: BlobWriter | None = None
     last_record: bytes = b""
-    last_notice: str = ""
-    """What the person was last told at a stop."""
 
 
 class Conversations:

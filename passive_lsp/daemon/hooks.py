@@ -6,7 +6,6 @@ from typing import Literal
 from attrs import frozen
 
 from passive_lsp.core.attachment import Draft
-from passive_lsp.core.render import notice_for_person
 from passive_lsp.daemon.conversations import Conversations
 from passive_lsp.engine import EngineConversation, log_delivery
 
@@ -40,15 +39,13 @@ async def answer(
     *release* lets the hook's process exit."""
     async with conversations.use(hook.conversation, hook.parent, anew=hook.moment == "begin") as loaded:
         draft = await _draft(hook, loaded.conversation, max(seconds_left() - _TO_HAND_OVER, 0.001))
-        notice = notice_for_person(loaded.conversation.unchecked()) if hook.moment == "stop" else ""
-        # A missing server would otherwise be named at every stop.
-        new_notice = "" if notice == loaded.last_notice else notice
-        if (draft or new_notice) and await hand_over(draft.attachment.text if draft else "", new_notice):
+        notice = loaded.conversation.draft_notice() if hook.moment == "stop" else None
+        texts = draft.attachment.text if draft else "", notice.text if notice else ""
+        if any(texts) and await hand_over(*texts):
             if draft:
                 log_delivery(draft.deliver())
-            loaded.last_notice = new_notice or loaded.last_notice
-        elif hook.moment == "stop" and not notice:
-            loaded.last_notice = ""
+            if notice:
+                notice.commit()
         # After a silent turn the hook need not wait for the record: a new daemon would find the same changes again.
         must_be_stored = draft is not None or hook.moment != "tools" or not loaded.last_record or hook.forget
         if not must_be_stored:

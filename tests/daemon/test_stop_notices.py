@@ -13,6 +13,8 @@ def test_the_person_is_told_once_what_was_not_checked(host, name, stop):
         "systemMessage": "passive-lsp: Not checked: wide.py (binary, or saved as UTF-16 rather than UTF-8)."
     }
     assert host.hook(stop) == {}
+    host.agent.write("other.py", "lost\n".encode("utf-16"))
+    assert host.hook(stop)["systemMessage"].startswith("passive-lsp: Not checked: other.py (")
 
 
 @pytest.mark.parametrize(("tool", "is_restarted"), [("Edit", False), ("Bash", True)])
@@ -25,3 +27,11 @@ def test_only_a_command_makes_a_held_stop_wait_for_a_new_server(host, tool, is_r
     host.after_tool(tool_calls=[{"tool_name": tool, "tool_input": {}}])
     assert PYTHON.caller in host.context("Stop")
     assert (host.status()["servers"][0]["pid"] != before["pid"]) is is_restarted
+
+
+def test_a_missing_server_is_named_once_whatever_the_files(host):
+    host.agent.write("passive-lsp.toml", 'use = ["zls"]\n')
+    host.start().agent.write("a.zig", "")
+    assert "a.zig (zls is not installed" in host.hook("Stop")["systemMessage"]
+    host.agent.write("b.zig", "")
+    assert host.hook("Stop") == {}

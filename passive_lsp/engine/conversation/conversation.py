@@ -10,6 +10,7 @@ from passive_lsp.core.attachment import Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.conversation.format import Reader, Writer, decode, encode
+from passive_lsp.engine.conversation.notices import Notice, Notices
 from passive_lsp.engine.conversation.turn import TurnRunner
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state import ConversationState
@@ -23,6 +24,7 @@ class EngineConversation:
     def __init__(self, engine: Engine, factory: StateFactory, state: ConversationState) -> None:
         self._engine, self._factory, self._state = engine, factory, state
         self._turns = TurnRunner(engine, state)
+        self._notices = Notices()
 
     @classmethod
     async def begin(
@@ -87,7 +89,8 @@ class EngineConversation:
 
     @property
     def edited_paths(self) -> Collection[str]:
-        return self._state.edits.changes.keys()
+        """The files of the project that it has changed. Mere inputs are left out."""
+        return [path for path in self._state.edits.changes if not self._engine.context.scanner.is_input(path)]
 
     async def draft_turn(self, wait: float | None = None, *, at_most: float | None = None) -> Draft | None:
         """*wait* covers all unfinished work. Without it the `wait` setting applies, cut to *at_most*."""
@@ -104,6 +107,10 @@ class EngineConversation:
     def unchecked(self) -> list[Unchecked]:
         """The edited files that have no result now, whether or not the model was told."""
         return self._turns.unchecked()
+
+    def draft_notice(self) -> Notice:
+        """What a person should hear at a stop: the files without a result, less those that the last stop named."""
+        return self._notices.draft(self._turns.without_result())
 
     def note_command(self) -> None:
         """Say that more than edit tools may have run. A stop is then held only on the word of a new server process."""

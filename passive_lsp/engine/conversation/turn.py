@@ -13,7 +13,7 @@ from passive_lsp.engine.conversation.stop import StopChecker
 from passive_lsp.engine.conversation.unchecked import missing_results, without_result
 from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
-from passive_lsp.engine.missing_result import INTERNAL_FAILURE, MissingResult
+from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.log import logging_internal_errors
 
@@ -34,13 +34,15 @@ class TurnRunner:
     def note_command(self) -> None:
         self._stop_checker.note_command()
 
-    def unchecked(self) -> list[Unchecked]:
+    def without_result(self) -> list[MissingResult]:
         if not (self.is_open and self._engine.is_up_to_date):
             return self._all_awaited() if self.is_open else []
         missing = without_result(self._engine, self._state)
         named = {item.path for item in missing}
-        missing += [item for item in self._stop_checker.unfinished_wide_checks() if item.path not in named]
-        return [item.as_unchecked() for item in missing]
+        return missing + [item for item in self._stop_checker.unfinished_wide_checks() if item.path not in named]
+
+    def unchecked(self) -> list[Unchecked]:
+        return [item.as_unchecked() for item in self.without_result()]
 
     async def draft_turn(self, wait: float | None, at_most: float | None) -> Draft | None:
         began = time.monotonic()
@@ -59,7 +61,8 @@ class TurnRunner:
                 return None
             if self._engine.is_up_to_date:
                 return self._draft_turn(began, hints)
-        return self._state.drafter.draft_failure(self._all_awaited(), "No diagnostics can be given in this turn.")
+        unchecked = [item.as_unchecked() for item in self._all_awaited()]
+        return self._state.drafter.draft_failure(unchecked, "No diagnostics can be given in this turn.")
 
     async def draft_stop(self, wait: float | None, at_most: float | None) -> Draft | None:
         began = time.monotonic()
@@ -76,9 +79,7 @@ class TurnRunner:
 
     async def check_everything(self, wait: float) -> tuple[list[Diagnostic], list[Unchecked]]:
         await self._stop_checker.settle_without_confirming(time.monotonic() + wait)
-        if not self._engine.is_up_to_date:
-            return [], self._all_awaited()
-        return self._state.drafter.standing(), self.unchecked()
+        return self._state.drafter.standing() if self._engine.is_up_to_date else [], self.unchecked()
 
     def _draft_turn(self, began: float, hints: dict[Diagnostic, list[str]]) -> Draft | None:
         state = self._state
@@ -110,5 +111,5 @@ class TurnRunner:
             for checker in self._waiter.checkers()
         )
 
-    def _all_awaited(self) -> list[Unchecked]:
-        return [Unchecked(path, INTERNAL_FAILURE, pending=False) for path in sorted(self._state.awaited)]
+    def _all_awaited(self) -> list[MissingResult]:
+        return [MissingResult(path, Cause.FILE_FAILED, INTERNAL_FAILURE) for path in sorted(self._state.awaited)]
