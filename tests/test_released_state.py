@@ -63,7 +63,7 @@ class Restored:
     def hook(self, event="PostToolBatch", **fields):
         payload = {"session_id": "s", "cwd": str(self.root), "hook_event_name": event, **fields}
         output = self.run("hook", "claude", stdin=json.dumps(payload))
-        return json.loads(output)["hookSpecificOutput"]["additionalContext"] if output.strip() else ""
+        return json.loads(output or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
 @pytest.fixture

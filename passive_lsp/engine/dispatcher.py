@@ -181,9 +181,10 @@ class Dispatcher:
         return [resolved for route in routes for resolved in route.resolved_servers]
 
     def _servers_for(self, change: Change) -> Iterator[ResolvedServer]:
-        """The changed file's own servers, and those whose configuration it is."""
+        """The file's own servers, those that import it through a link, and those whose configuration it is."""
         router, scanner = self._router, self._context.scanner
         yield from router.route(change.path).resolved_servers
+        yield from router.linked_to(change.path, scanner.paths)
         if names := router.configured_by(change):
             folder = change.path.rpartition("/")[0]
             below = (path for path in scanner.paths if path.startswith(f"{folder}/") or not folder)

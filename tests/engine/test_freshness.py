@@ -187,3 +187,15 @@ def test_the_late_answer_to_a_rewind_is_not_taken_for_the_next_edits_result(proj
     attachment = agent.turn()
     assert (sorted(d.message for d in attachment.diagnostics), attachment.fixed) == (["first", "second"], 0)
     assert len(agent.server.received("started")) == 2
+
+
+async def test_a_turn_is_not_silent_while_the_effect_of_an_input_is_unknown(faked):
+    fake = await faked({"ignored.x": "tax = has tax\n", "use.x": "needs tax\n"})
+    assert await fake.turn() is None
+    fake.server.may_answer.clear()
+    fake.agent.write("ignored.x", "tax = gone\n")
+    waiting = (await fake.conversation.draft_turn(0.1)).deliver()
+    assert [(item.path, item.pending) for item in waiting.unchecked] == [("ignored.x", True)]
+    fake.server.may_answer.set()
+    told = await fake.turn()
+    assert (places(told), told.unchecked) == (["use.x:1"], ())

@@ -117,6 +117,12 @@ class Checker:
             doing = "has not finished"
         return MissingResult(path, Cause.PENDING, f"{self.scope.server.name} {doing}")
 
+    def pending_input(self) -> MissingResult | None:
+        """Nobody awaits a result for an input, but until its effect is known, silence would not mean clean."""
+        if (path := min(self._queue.unfinished_inputs, default=None)) is None:
+            return None
+        return MissingResult(path, Cause.PENDING, f"{self.scope.server.name} is checking the files that depend on it")
+
     def note_scan(self, scan: ScanResult) -> bool:
         """Withhold the results that a scan has put in question, and queue the checks that renew them.
 
@@ -140,7 +146,7 @@ class Checker:
         if sources or unplaced:
             self._expire(sources)
         if inputs or unplaced:
-            self._queue.add_after_inputs(unplaced, self._context.edited_paths(), self.scope)
+            self._queue.add_after_inputs(inputs, unplaced, self._context.edited_paths(), self.scope)
         for path in sources:
             self.scope.note_change(path)
         self._queue.note_edits(sources)

@@ -45,6 +45,8 @@ class WorkQueue:
     """The word index should be read now, so that the first edit need not wait for it."""
     unfinished: set[str] = field(factory=set)
     """The changed files for which silence would not yet mean clean."""
+    unfinished_inputs: set[str] = field(factory=set)
+    """Those of them that the server reads, but does not report on."""
     failed: dict[str, MissingResult] = field(factory=dict)
     """A file leaves this list when it is edited, or gets an answer after all."""
     _retried: set[str] = field(factory=set, init=False)
@@ -82,12 +84,15 @@ class WorkQueue:
         self.add(Stage.EDITED, islice(filter(scope.owns, edited), MAX_CHANGED_FILES))
         self.unfinished.update(self.files[Stage.EDITED], self.files[Stage.AFFECTED])
 
-    def add_after_inputs(self, paths: list[str], edited: Iterable[str], scope: ServerScope) -> None:
-        """Inputs have changed, most likely for the sake of the *edited* files. Of *paths*, no texts can be compared."""
-        self.unfinished.update(paths)
+    def add_after_inputs(
+        self, inputs: list[str], unplaced: list[str], edited: Iterable[str], scope: ServerScope
+    ) -> None:
+        """Inputs mostly change for the sake of the *edited* files. The *unplaced* ones have no texts to compare."""
+        self.unfinished.update(unplaced)
+        self.unfinished_inputs.update(inputs, unplaced)
         self.add(Stage.AFFECTED, islice(filter(scope.owns, edited), MAX_CHANGED_FILES))
         if _searches_for_names(scope.server):
-            self.unsearched += [Change(path, None, "", known=False) for path in paths[:BATCH_FILES]]
+            self.unsearched += [Change(path, None, "", known=False) for path in unplaced[:BATCH_FILES]]
         self.needs_sweep |= scope.server.sweep != "none"
         self.is_sweep_urgent |= scope.server.sweep == "pushed"
 
@@ -158,6 +163,7 @@ class WorkQueue:
 
     def note_effects_found(self) -> None:
         self.unfinished.clear()
+        self.unfinished_inputs.clear()
 
     def fail(self, paths: Iterable[str], cause: Cause, reason: str) -> None:
         self.failed |= {path: MissingResult(path, cause, reason) for path in paths}
@@ -171,7 +177,8 @@ class WorkQueue:
     def drop_work(self) -> None:
         for paths in self.files.values():
             paths.clear()
-        self.unsearched, self.imported, self.unfinished = [], set(), set()
+        self.unsearched, self.imported = [], set()
+        self.note_effects_found()
         self.needs_sweep = self.is_sweep_urgent = self.needs_start = self.needs_index = False
 
     def drop_everything(self) -> None:

@@ -15,7 +15,7 @@ class Notice(NamedTuple):
 
 
 class Notices:
-    """Owns the record of which failures the person knows of. A missing server would otherwise be named at every stop."""
+    """Owns the record of which failures the person knows of. Without it, every stop would repeat them."""
 
     def __init__(self) -> None:
         self._known: set[tuple[str, str]] = set()

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from passive_lsp.catalog.build_output import rebuild_notes
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
@@ -37,7 +38,7 @@ class TurnRunner:
     def without_result(self) -> list[MissingResult]:
         if not (self.is_open and self._engine.is_up_to_date):
             return self._all_awaited() if self.is_open else []
-        missing = without_result(self._engine, self._state)
+        missing = self._with_pending_inputs(without_result(self._engine, self._state))
         named = {item.path for item in missing}
         return missing + [item for item in self._stop_checker.unfinished_wide_checks() if item.path not in named]
 
@@ -83,11 +84,13 @@ class TurnRunner:
 
     def _draft_turn(self, began: float, hints: dict[Diagnostic, list[str]]) -> Draft | None:
         state = self._state
-        missing = missing_results(self._engine, state)
+        missing = self._with_pending_inputs(missing_results(self._engine, state))
         failed = (path for checker in self._waiter.checkers() for path in (*checker.failed, *checker.uncovered))
         state.finish_waiting(still_failing={*state.unreadable, *failed, *(item.path for item in missing)})
         untold: dict[Unchecked, MissingResult] = {item.as_unchecked(): item for item in state.untold(missing)}
         notes = [note for path in state.awaited for note in self._engine.context.router.route(path).notes]
+        scanner = self._engine.context.scanner
+        notes += rebuild_notes(scanner.root, state.drafter.just_edited(), scanner.paths)
         record = self._recorder.begin(began, [item.as_unchecked() for item in missing], at_stop=False)
         draft = state.drafter.draft_turn(list(untold), [*state.notes, *notes], hints)
         if draft is None:
@@ -100,6 +103,12 @@ class TurnRunner:
             record(told)
 
         return draft.then(note_delivery)
+
+    def _with_pending_inputs(self, missing: list[MissingResult]) -> list[MissingResult]:
+        """An input is named only if nothing else says that a check is running."""
+        if any(item.cause is Cause.PENDING for item in missing):
+            return missing
+        return [*missing, *filter(None, (checker.pending_input() for checker in self._waiter.checkers()))]
 
     def _is_edit_checked(self, deadline: float) -> bool:
         """A turn waits for a sweep only if the last one took under half of the time that is left."""
