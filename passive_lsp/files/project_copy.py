@@ -35,8 +35,10 @@ class ProjectCopy:
         # A project can name its neighbours by relative paths, so the folders just above it are mirrored too.
         above = [project, *(folder for folder in project.parents[:_LEVELS_ABOVE] if not is_home_or_top(folder))]
         self._real_top = above[-1]
-        self._top = self._folder / self._real_top.name
+        self._top = self._folder / "files" / self._real_top.name
         self.root = self._top / project.relative_to(self._real_top)
+        self.cache = self._folder / "cache"
+        """A place for the server's build output, which is removed with the copy."""
 
     def fill(self, sources: Collection[str], earlier: Mapping[str, str | None], written: Collection[str]) -> None:
         """Copy *sources*, except that the files in *earlier* get those texts, or with None are left out.

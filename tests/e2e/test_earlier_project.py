@@ -107,6 +107,23 @@ def test_the_copy_leaves_the_project_alone_and_is_removed(project):
     agent.sh('test "$(git status --porcelain --ignored)" = " D shop/api.py"')
 
 
+def test_the_copy_of_a_crate_builds_in_a_folder_that_goes_with_it(project, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    crate = {
+        "Cargo.toml": samples.RUST.files["Cargo.toml"],
+        "src/lib.rs": "pub const A: u8 = 1;\npub const B: u8 = A;\n",
+    }
+    agent = project(crate).use("rust-analyzer", warm=False)
+    agent.replace("src/lib.rs", "const A", "const C")
+    assert agent.sees() == ["src/lib.rs:2"]
+    copies = state_folder(agent.root) / "copies"
+    assert list(copies.glob("*/cache/target/debug"))
+    agent.close()
+    assert not list(copies.iterdir())
+    owners = (tmp_path / "cache").glob("passive-lsp/builds/*/workspace")
+    assert [owner.read_text() for owner in owners] == [str(agent.root)]
+
+
 def test_a_new_module_that_nothing_imported_needs_no_copy(project):
     agent = project(SHOP).use("ty", warm=False)
     agent.write("shop/discounts.py", "RATE = 1\n")

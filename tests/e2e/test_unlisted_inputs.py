@@ -129,7 +129,13 @@ def test_an_editable_package_outside_the_project(project, server, warm):
     agent = project(python_user("fees") | {"../library/src/fees/__init__.py": ONE})
     (agent.make_venv() / "fees.pth").write_text(f"{agent.root.parent}/library/src\n")
     agent.use(server, warm=warm).warmed()
-    breaks_and_mends(agent, "../library/src/fees/__init__.py", TWO, ONE, "till.py:3")
+    if (server, warm) != ("pyrefly", False):
+        breaks_and_mends(agent, "../library/src/fees/__init__.py", TWO, ONE, "till.py:3")
+        return
+    # pyrefly cannot rewind a caller, and a copy of the project does not undo a change outside it.
+    agent.write("../library/src/fees/__init__.py", TWO)
+    assert [(d.line, d.maybe_old) for d in agent.turn().diagnostics] == [(3, True), (4, True)]
+    assert agent.stop() is None
 
 
 def test_a_file_that_rust_includes(project):

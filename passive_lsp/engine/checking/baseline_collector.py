@@ -55,9 +55,7 @@ class BaselineCollector:
 
     def earlier_texts(self) -> dict[str, str | None]:
         """The changed files as they were, with None for those that did not exist."""
-        return {
-            change.path: change.before for change in self.edits if change.known and not change.path.startswith("../")
-        }
+        return {change.path: change.before for change in self.edits if _is_undone_in_copy(change)}
 
     @property
     def _key(self) -> str:
@@ -121,11 +119,11 @@ class BaselineCollector:
         return all(key.path in past and not self._baseline.unexplained(key, past[key.path]) for key in keys)
 
     def learn_from_copy(self, asked: Sequence[str], past: Mapping[str, FileDiagnostics], *, is_whole: bool) -> None:
-        """*past* is about a copy of the earlier project. Only files whose earlier text is unknown were not undone."""
+        """*past* is about a copy of the earlier project."""
         if self.is_outdated:
             return
-        unknown = (change for change in self.edits if not change.known and self._scope.is_source(change.path))
-        partial = PartialBaseline.despite(unknown, config_changed=False)
+        remaining = (c for c in self.edits if not _is_undone_in_copy(c) and self._scope.is_source(c.path))
+        partial = PartialBaseline.despite(remaining, config_changed=False)
         for path in dict.fromkeys([*asked, *past]):
             key, report = ResultKey(self._key, path), past.get(path, CLEAN)
             if not partial.is_exact:
@@ -213,3 +211,8 @@ class BaselineCollector:
         registry = self._tracker.registry
         keys = (ResultKey(self._key, path) for path in registry.paths_of(self._key) if self._scope.exists(path))
         return {key: report for key in keys if (report := registry.fresh(key)) is not None}
+
+
+def _is_undone_in_copy(change: Change) -> bool:
+    """The copy's server reads files outside the project where they are, and so as they are now."""
+    return change.known and not change.path.startswith("../")

@@ -97,7 +97,7 @@ class EarlierProject:
         written = [os.path.relpath(scope.resolved.root / name, scanner.root) for name in scope.server.writes]
         for _ in range(_ATTEMPTS):
             listed, earlier = set(scanner.paths), self.collector.earlier_texts()
-            sources = [path for path in listed if scope.server.depends_on(path)]
+            sources = [path for path in (*listed, *scanner.unlisted_inputs()) if scope.server.depends_on(path)]
             filling = asyncio.ensure_future(asyncio.to_thread(copy.fill, sources, earlier, written))
             try:
                 await asyncio.shield(filling)
@@ -152,10 +152,12 @@ def _on_copy(resolved: ResolvedServer, copy: ProjectCopy, wanted: Sequence[str])
     if root is None or not root.is_dir():  # The server's folder is new, or has been renamed.
         above = folders_above((copy.root / wanted[0]).parent, copy.root) if wanted else ()
         root = [*marked(above, server.outer_roots), *marked(above, server.roots), copy.root][0]
+    # In a shared build folder, cargo would take the project's results for those of the copy.
+    env = {name: value.replace("${cache}", str(copy.cache)) for name, value in server.env.items()}
     # The environment is shared, and its editable installs lead to the real project. These paths come before them.
     if editable := [str(place) for place in map(copy.counterpart, _editable_folders(resolved)) if place]:
-        server = evolve(server, env=server.env | {"PYTHONPATH": os.pathsep.join(editable)})
-    return evolve(resolved, server=server, workspace=copy.root, root=root)
+        env["PYTHONPATH"] = os.pathsep.join(editable)
+    return evolve(resolved, server=evolve(server, env=env), workspace=copy.root, root=root)
 
 
 def _editable_folders(resolved: ResolvedServer) -> list[Path]:
