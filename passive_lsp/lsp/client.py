@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from attrs import evolve
 from lsprotocol import types
 
 from passive_lsp.core.diagnostic import FileDiagnostics
@@ -53,7 +54,7 @@ class LspClient:
         self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY, closed: bool = False
     ) -> None:
         """Check *paths*, as if the files in *overlay* had those texts. With *closed*, without opening them."""
-        present = self.synchronise([] if closed else paths, overlay)
+        present = self.synchronise(list(filter(self._server.is_script, paths)) if closed else paths, overlay)
         for path in () if closed else set(paths).difference(present):
             emit(path, FileDiagnostics())
         if asked := paths if closed else present:
@@ -63,11 +64,16 @@ class LspClient:
     async def sweep(self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY) -> None:
         """Check the project, which consists of *paths*. A file that is not emitted is clean."""
         self.synchronise([], overlay)
+        scripts = list(filter(self._server.is_script, paths))
+        paths = [path for path in paths if path not in scripts] if scripts else paths
         if self._server.sweep == "pushed":
             await self.check(list(self.session.documents.open)[-1:] or paths[:1], emit, overlay=overlay)
         else:
             with self._unusable_after(BaseException):
                 await self._prove(self.proof.sweep, paths, emit, patient=self._server.sweep == "workspace")
+        # A server's own list of files lacks those without a suffix.
+        for start in range(0, len(scripts), self._server.max_open):
+            await self.check(scripts[start : start + self._server.max_open], emit, overlay=overlay)
 
     async def ask(self, method: str, params: object) -> Any:
         """Send any request about the texts last shown. A search of the whole project may take as long as a sweep."""
@@ -105,7 +111,7 @@ class LspClient:
         if not self.proof.accepts_pushes:
             return None
         pulled = [] if self.proof.relies_on_publishes else self.items_of(path)
-        return self._convert(path, [*pulled, *publish.items])
+        return self._marked(path, self._convert(path, [*pulled, *publish.items]))
 
     def synchronise(self, paths: Sequence[str] = (), overlay: Overlay = NO_OVERLAY) -> list[str]:
         """Send what has changed, and open *paths*. Returns those of them that exist."""
@@ -136,6 +142,7 @@ class LspClient:
         session = self.session
         watchers = [watcher for group in session.handlers.watchers.values() for watcher in group]
         own = {path: event for path, event in events.items() if self._server.depends_on(path)}
+        self.proof.notice_files(events)
         if own or (events and self._server.reads_any_file):
             session.documents.note_dependency_change()
             self.proof.notice_disk(files_came_or_went=set(own.values()) != {FileEvent.CHANGED})
@@ -184,7 +191,7 @@ class LspClient:
             nonlocal last_answer
             last_answer = loop.time()
             if not handlers.health_error:
-                emit(path, self._report(path, items))
+                emit(path, self._marked(path, self._report(path, items)))
 
         def look_at_clock() -> None:
             nonlocal timer
@@ -219,9 +226,12 @@ class LspClient:
             self._reports[path] = items, self._convert(path, items)
         return self._reports[path][1]
 
+    def _marked(self, path: str, report: FileDiagnostics) -> FileDiagnostics:
+        return evolve(report, uncovered=cause) if (cause := self.proof.uncovered.get(path)) else report
+
     def _convert(self, path: str, items: list[Any]) -> FileDiagnostics:
         document = self.session.documents.open.get(path)
         text = document.text if document else self._read(path)
         if text is None:  # A server may hold on to the problems of a deleted file.
             return FileDiagnostics()
-        return to_report(items, path, text, self.session.encoding, self._server.name)
+        return to_report(self.proof.sift(path, items), path, text, self.session.encoding, self._server.name)

@@ -35,12 +35,15 @@ class Session:
         self.handlers.shown = self.documents.open
         self.capabilities: dict[str, Any] = {}
         self.version = ""
+        self.variables: dict[str, str] = {}
+        """The environment that the process was started in."""
         self.is_ready = False
 
     async def start(self, handshake: Handshake) -> None:
         server = self.resolved.server
         log().info("server.starting", server=self.resolved.key, command=server.command)
-        await self.connection.start(server.command, self.resolved.root, prepare(self.resolved))
+        self.variables = prepare(self.resolved)
+        await self.connection.start(server.command, self.resolved.root, self.variables)
         try:
             async with asyncio.timeout(server.startup_timeout):
                 # Read as plain data: lsprotocol rejects the legal replies of most real servers.

@@ -2,9 +2,11 @@
 
 from passive_lsp.catalog.server import ProofName
 from passive_lsp.lsp.proofs.base import Proof
-from passive_lsp.lsp.proofs.project import DiagnoseFiles, Flycheck, Recheck
+from passive_lsp.lsp.proofs.go import DiagnoseFiles
+from passive_lsp.lsp.proofs.project import Recheck
 from passive_lsp.lsp.proofs.publish import Auto, Changes, Publish
 from passive_lsp.lsp.proofs.pull import Pull
+from passive_lsp.lsp.proofs.rust import Flycheck
 from passive_lsp.lsp.proofs.typescript import Tsc, Tsserver
 
 PROOFS: dict[ProofName, type[Proof]] = {

@@ -2,9 +2,10 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
+from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.session import Session
@@ -34,6 +35,8 @@ class Proof(ABC):
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        self.uncovered: dict[str, str] = {}
+        """The files that the project's checks leave out, each with the cause. Every result for one carries it."""
 
     @property
     def can_be_interrupted(self) -> bool:
@@ -47,6 +50,23 @@ class Proof(ABC):
 
     def notice_disk(self, *, files_came_or_went: bool) -> None:  # noqa: B027 - most proofs need not know
         """Files have changed on disk since the last proof."""
+
+    def notice_files(self, events: Mapping[str, FileEvent]) -> None:
+        """These files have changed on disk, whether or not the server reads them."""
+        for path, event in events.items():
+            if event is FileEvent.DELETED:
+                self.mark(path, "")
+
+    def mark(self, path: str, cause: str) -> None:
+        """Record why the file is not covered. An empty *cause* says that it is."""
+        if cause:
+            self.uncovered[path] = cause
+        else:
+            self.uncovered.pop(path, None)
+
+    def sift(self, path: str, items: list[Any]) -> list[Any]:
+        """Return those of the server's diagnostics that count, whether they were proved or pushed."""
+        return items
 
     @abstractmethod
     async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:

@@ -3,8 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from lsprotocol import types
-
 from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof
 from passive_lsp.lsp.proofs.pull import Pull
@@ -30,10 +28,11 @@ class WholeProject(Proof):
         self.disk_changed = True
 
     async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
+        marked = list(self.uncovered)  # A file that loses its mark needs a result that says so.
         await self.finish(paths)
         self.disk_changed = False
         published = self.session.handlers.published
-        for path in dict.fromkeys([*paths, *published]):
+        for path in dict.fromkeys([*paths, *published, *self.uncovered, *marked]):
             answer(path, published[path].items if path in published else [])
 
     @abstractmethod
@@ -48,15 +47,6 @@ class WholeProject(Proof):
             await self.session.until(lambda: not handlers.in_progress)
             begun = handlers.begun
             await self.session.barrier(path)
-
-
-class DiagnoseFiles(WholeProject):
-    """gopls pushes before it answers this command."""
-
-    async def finish(self, paths: Sequence[str]) -> None:
-        files = {"Files": [self.session.documents.uri(path) for path in paths]}
-        params = types.ExecuteCommandParams("gopls.diagnose_files", [files])
-        await self.session.ask(types.WORKSPACE_EXECUTE_COMMAND, params)
 
 
 class Recheck(WholeProject):
@@ -77,23 +67,3 @@ class Recheck(WholeProject):
             begun = self.session.handlers.begun
             self.session.documents.save(paths[0])
             await self._progress_ends(begun, paths[0])
-
-
-class Flycheck(WholeProject):
-    """rust-analyzer runs `cargo check` on request, and pushes what it says."""
-
-    accepts_pushes = False
-    _checked_under: object = None
-
-    async def finish(self, paths: Sequence[str]) -> None:
-        session, handlers = self.session, self.session.handlers
-        # A new status means that the workspace was reloaded, which cancels a check and clears its results.
-        while self.disk_changed or handlers.status is not self._checked_under:
-            await session.barrier(paths[0])
-            await session.until(lambda: handlers.status.get("quiescent") and not handlers.in_progress)
-            if handlers.health_error:
-                return
-            begun, status = handlers.begun, handlers.status
-            session.connection.notify("rust-analyzer/runFlycheck", {"textDocument": None})
-            await self._progress_ends(begun, paths[0], "flycheck")
-            self.disk_changed, self._checked_under = False, status

@@ -1,0 +1,1 @@
+"""Which files a server's silence does not vouch for, and why."""
