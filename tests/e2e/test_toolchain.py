@@ -133,4 +133,6 @@ def test_a_file_that_tsconfig_leaves_out_is_not_judged(project, server, configur
     agent = project(files | ({"tsconfig.json": '{"include": ["src"]}'} if configured else {})).use(server)
     agent.write("src/app.ts", "export const a = nowhere;\n")
     agent.write("scripts/tool.ts", "export const b = nowhere;\n")
-    assert agent.sees() == (["src/app.ts:1"] if configured else ["scripts/tool.ts:1", "src/app.ts:1"])
+    attachment = agent.turn()
+    assert places(attachment) == (["src/app.ts:1"] if configured else ["scripts/tool.ts:1", "src/app.ts:1"])
+    assert [item.path for item in attachment.unchecked] == (["scripts/tool.ts"] if configured else [])

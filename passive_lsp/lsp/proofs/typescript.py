@@ -1,39 +1,134 @@
 """Proofs for the two TypeScript servers.
 
-Both check a file that `tsconfig.json` leaves out, under guessed options. The compiler would not, so neither do we.
+Both check a file that `tsconfig.json` leaves out, under guessed options. The compiler would not, so we name the
+file as not covered instead.
 """
 
 import asyncio
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from lsprotocol import types
 
 from passive_lsp.catalog.markers import folders_above, marked
+from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.lsp.connection import ResponseError
+from passive_lsp.lsp.coverage import plain_javascript
 from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof, ask_each
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.session import Session
 
 _SEVERITIES = {"error": 1, "warning": 2, "message": 3, "suggestion": 4}
+_LEFT_OUT = "no tsconfig.json or jsconfig.json includes it"
+_BATCH = 16  # files
 
 
-class Tsc(Pull):
+class TypeScript(Proof):
+    """What both proofs share. It owns the changed files that were not asked about yet, and each script's names."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._changed: set[str] = set()
+        self._undeclared: dict[str, tuple[str, set[str]]] = {}
+        """For each JavaScript file, the text that was last searched and the undeclared names in it."""
+
+    def notice_files(self, events: Mapping[str, FileEvent]) -> None:
+        super().notice_files(events)
+        for path in filter(self.session.resolved.server.language_of, events):
+            self._changed.add(path)
+            if events[path] is FileEvent.DELETED:
+                self._changed.remove(path)
+                self._undeclared.pop(path, None)
+
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
+        scripts: dict[str, list[Any]] = {}
+
+        def take(path: str, items: list[Any]) -> None:
+            if path.endswith(plain_javascript.SUFFIXES) and self.uncovered.get(path) != _LEFT_OUT:
+                scripts[path] = items
+            else:
+                answer(path, items)
+
+        # Scripts are answered in batches, since each search for names makes the server update its program twice.
+        size = _BATCH if any(map(self._needs_search, paths)) else len(paths) or 1
+        refusals = []
+        for start in range(0, len(paths), size):
+            try:
+                await ask_each(paths[start : start + size], self._check, take)
+            except ResponseError as refusal:
+                refusals.append(refusal)
+            await self._answer_scripts(scripts, answer)
+            scripts.clear()
+        if refusals:
+            raise refusals[0]
+
+    @abstractmethod
+    async def _diagnose(self, path: str) -> list[Any]:
+        """Return the file's diagnostics."""
+
+    @abstractmethod
+    async def _has_project(self, path: str) -> bool:
+        """Whether some configuration includes the file."""
+
+    async def _check(self, path: str) -> list[Any]:
+        # A sweep finds most files closed, clean and unchanged, and does not ask twice about those.
+        if path in self.session.documents.open or path in self._changed or path in self.uncovered:
+            items, has_project = await asyncio.gather(self._diagnose(path), self._has_project(path))
+        else:
+            items = await self._diagnose(path)
+            has_project = not items or await self._has_project(path)
+        self._changed.discard(path)
+        is_left_out = not has_project and _is_configured(self.session, path)
+        self.mark(path, _LEFT_OUT if is_left_out else "")
+        return [] if is_left_out else items
+
+    def _needs_search(self, path: str) -> bool:
+        document = self.session.documents.open.get(path) if path.endswith(plain_javascript.SUFFIXES) else None
+        if document is None or "@ts-check" in document.text or "@ts-nocheck" in document.text:
+            return False
+        return path not in self._undeclared or self._undeclared[path][0] != document.text
+
+    async def _answer_scripts(self, scripts: Mapping[str, list[Any]], answer: EmitItems) -> None:
+        """The compiler looks for undeclared names in a script only if it has `@ts-check`, so it is shown one."""
+        documents, encoding = self.session.documents, self.session.encoding
+        texts = {path: documents.open[path].text for path in scripts if self._needs_search(path)}
+
+        def note_names(path: str, items: list[Any]) -> None:
+            names = plain_javascript.undeclared_names(items, documents.open[path].text, encoding)
+            told = plain_javascript.undeclared_names(scripts[path], texts[path], encoding)
+            self._undeclared[path] = texts[path], names - told
+
+        try:
+            for path, text in texts.items():
+                documents.change(path, plain_javascript.with_checks_on(text))
+            await ask_each(list(texts), self._diagnose, note_names)
+        finally:
+            for path, text in texts.items():
+                documents.change(path, text)
+        for path, items in scripts.items():
+            text, names = self._undeclared.get(path, ("", set()))
+            if path not in documents.open or documents.open[path].text == text:
+                self.mark(path, plain_javascript.cause_for(names))
+            answer(path, items)
+
+
+class Tsc(TypeScript, Pull):
     """Pulls from TypeScript 7."""
 
-    async def _pull(self, path: str) -> list[Any]:
-        items = await super()._pull(path)
-        if items and _is_configured(self.session, path):
-            params = {"textDocument": {"uri": self.session.documents.uri(path)}}
-            with suppress(ResponseError):
-                if not (await self.session.ask("custom/projectInfo", params)).get("configFilePath"):
-                    return []
-        return items
+    async def _diagnose(self, path: str) -> list[Any]:
+        return await self._pull(path)
+
+    async def _has_project(self, path: str) -> bool:
+        params = {"textDocument": {"uri": self.session.documents.uri(path)}}
+        with suppress(ResponseError):
+            return bool((await self.session.ask("custom/projectInfo", params)).get("configFilePath"))
+        return True
 
 
-class Tsserver(Proof):
+class Tsserver(TypeScript):
     """Asks tsserver through typescript-language-server, whose own pushes have no version and skip results."""
 
     handshake = Handshake(advertises_push=False)
@@ -50,20 +145,24 @@ class Tsserver(Proof):
         if self._must_reload:
             await self._command("reloadProjects", {})
             self._must_reload = False
-        await ask_each(paths, self._diagnose, answer)
+        await super().prove(paths, answer)
 
     async def _diagnose(self, path: str) -> list[Any]:
         arguments = {"file": str(self.session.resolved.workspace / path)}
-        *replies, project = await asyncio.gather(
-            *(self._command(f"{kind}DiagnosticsSync", arguments) for kind in ("syntactic", "semantic")),
-            self._command("projectInfo", arguments | {"needFileNameList": False}),
+        replies = await asyncio.gather(
+            *(self._command(f"{kind}DiagnosticsSync", arguments) for kind in ("syntactic", "semantic"))
         )
         try:
-            items = [_as_lsp(item) for reply in replies for item in reply["body"]]
-            is_left_out = items and "inferredProject" in project["body"]["configFileName"]
-            return [] if is_left_out and _is_configured(self.session, path) else items
+            return [_as_lsp(item) for reply in replies for item in reply["body"]]
         except (KeyError, TypeError) as error:
             raise ResponseError(None, "tsserver gave no diagnostics") from error
+
+    async def _has_project(self, path: str) -> bool:
+        arguments = {"file": str(self.session.resolved.workspace / path), "needFileNameList": False}
+        reply = await self._command("projectInfo", arguments)
+        with suppress(KeyError, TypeError):
+            return "inferredProject" not in reply["body"]["configFileName"]
+        return True
 
     async def _command(self, name: str, arguments: dict[str, Any]) -> Any:
         params = types.ExecuteCommandParams("typescript.tsserverRequest", [name, arguments])
