@@ -29,6 +29,8 @@ class SkippedFile:
     path: str
     reason: str
     is_unknown_type: bool = False
+    is_gap: bool = True
+    """Whether a check was due. None is for a file whose server is optional, such as one for Markdown."""
 
 
 @define
@@ -43,12 +45,16 @@ class CheckResults:
         self.skipped |= {SkippedFile(path, reason): None for path in paths}
 
     def skip_without_server(self, router: Router, path: str) -> None:
-        self.skipped[SkippedFile(path, why_no_server(router, path), has_unknown_type(router, path))] = None
+        is_gap = bool(router.route(path).obstacles) or router.is_out_of_scope(path)
+        self.skipped[SkippedFile(path, why_no_server(router, path), has_unknown_type(router, path), is_gap)] = None
 
 
 async def check(context: ToolContext, paths: Sequence[StrPath], limit: int) -> Answer:
     results = await context.on_stable_files(lambda: _check_requested(context, paths))
-    checked = sorted({key.path for key in results.reports})
+    for key, report in results.reports.items():
+        if report.uncovered:
+            results.skip([key.path], report.uncovered)
+    checked = sorted({key.path for key, report in results.reports.items() if not report.uncovered})
     problems = [d for report in results.reports.values() for d in report.diagnostics]
     if not (checked or results.skipped):
         message = "No file has been edited, so none was checked. Name files or folders to check them."
@@ -73,7 +79,9 @@ async def check_since(context: ToolContext, paths: Sequence[StrPath], ref: str, 
     checked = sorted(set(changed) - {item.path for item in results.skipped})
     answer = _answer([d for d in problems if d.path in scope or not paths], checked, results, limit, since=ref)
     # Checking nothing is a failure only if something should have been checked. A change to prose or data passes.
-    expected_a_check = unchecked or unknown or (paths and not scope)
+    # So does a change to a file that the project's own checks leave out.
+    has_failed = any(not context.is_left_out(item) for item in unchecked)
+    expected_a_check = has_failed or unknown or (paths and not scope)
     return answer if answer.status != NOTHING_CHECKED or expected_a_check else Answer(answer.text, answer.data)
 
 
@@ -193,8 +201,13 @@ def _answer(
     servers = sorted({key.server for key in results.reports})
     if problems:
         lines = [f"{tally(problems, new)}{after}{cut_note(shown, len(problems))}", *findings(shown)]
+    elif not checked:
+        lines = [f"Nothing was checked{after}."]
+    elif missed := {item.path for item in results.skipped if item.is_gap}:
+        gap = f"{count(len(missed), 'file')} could not be checked in full"
+        lines = [f"Incomplete: {gap}. The checks that ran found no {new}problems{after}."]
     else:
-        lines = [f"No {new}problems{after}." if checked else f"Nothing was checked{after}."]
+        lines = [f"No {new}problems{after}."]
     if checked:
         what = count(len(checked), "changed file" if since else "file")
         how = " and what depends on that" if since else f" with {escaped(', '.join(servers))}"

@@ -53,6 +53,11 @@ class ToolContext:
         keys = (ResultKey(checker.key, path) for checker in checkers for path in registry.paths_of(checker.key))
         return {key.path for key in keys if (registry.latest(key) or CLEAN).diagnostics}
 
+    def is_left_out(self, item: Unchecked) -> bool:
+        """Whether the file has no result because the project's own checks leave it out, and not for a failure."""
+        causes = (checker.uncovered.get(item.path) for checker in self._engine.dispatcher.checkers)
+        return item.reason in causes or self.router.is_out_of_scope(item.path)
+
     async def on_stable_files(self, work: Callable[[], Awaitable[T]]) -> T:
         """Run *work*, and run it again if the files of a server that it used changed meanwhile."""
         await self._scan()

@@ -48,7 +48,7 @@ def test_a_configured_include_is_honoured(project, config):
     agent = project({"pyproject.toml": config, "src/app.py": "", "scripts/tool.py": ""}).start()
     agent.write("src/app.py", "print(nowhere)\n")
     agent.write("scripts/tool.py", "print(nowhere)\n")
-    assert agent.sees() == ["src/app.py:1"]
+    assert places(agent.turn()) == ["src/app.py:1"]
 
 
 @pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])

@@ -1,0 +1,142 @@
+"""An edited file that the project's checks leave out is named once, with the cause."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.agent import eventually, places
+
+TYPESCRIPT = pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])
+MODULE = {"go.mod": "module zoo\n\ngo 1.22\n", "zoo.go": "package zoo\n\nfunc Feed() {}\n"}
+MANIFEST = '[package]\nname = "zoo"\nversion = "0.1.0"\nedition = "2021"\n'
+
+
+def named(agent):
+    """The causes that the next turn gives, by file. It may tell no problem."""
+    attachment = agent.turn()
+    assert places(attachment) == [], attachment.text
+    return {item.path: item.reason for item in attachment.unchecked} if attachment else {}
+
+
+def test_go_files_that_the_build_leaves_out(project):
+    agent = project(MODULE).use("gopls").warmed()
+    agent.write("night.go", "\ufeff//go:build night\r\n\r\npackage zoo\r\n\r\nvar _ = owl\r\n")
+    agent.write("day.go", "//go:build !night\n\npackage zoo\n")
+    agent.write("testdata/cage.go", "package cage\n\nvar _ = lion\n")
+    causes = named(agent)
+    assert causes.keys() == {"night.go", "testdata/cage.go"}
+    assert "`night`" in causes["night.go"]
+    agent.append("night.go", "var _ = bat\r\n")
+    assert named(agent) == {}
+    agent.write("night.go", "package zoo\n\nvar _ = owl\n")
+    assert agent.sees() == ["night.go:3"]
+    assert [item.path for item in agent.chat.unchecked()] == ["testdata/cage.go"]
+
+
+def test_a_go_file_for_another_system_is_checked_but_holds_no_stop(project):
+    files = {
+        "gate_unix.go": "//go:build unix\n\npackage zoo\n\nvar gate = 1\n",
+        "use.go": "package zoo\n\nvar _ = gate\n",
+    }
+    agent = project(MODULE | files).use("gopls").warmed()
+    agent.write("gate_windows.go", "package zoo\n\nvar _ = latch\n")
+    assert places(agent.turn()) == ["gate_windows.go:3"]
+    assert agent.stop() is None
+
+
+def test_cgo_definitions_follow_the_go_file_and_its_header(project, monkeypatch):
+    monkeypatch.setenv("CGO_ENABLED", "1")
+    monkeypatch.setenv("CC", "gcc")
+    files = {
+        "pump.go": 'package zoo\n\n// #include "pump.h"\nimport "C"\n\nvar _ = C.LOW\n',
+        "pump.h": "enum { LOW, HIGH };\n",
+    }
+    agent = project(MODULE | files).use("gopls").warmed()
+    agent.append("pump.go", "var _ = C.HIGH\n")
+    assert agent.sees() == []
+    agent.append("pump.go", "var _ = C.FLOOD\n")
+    assert places(agent.turn())
+    agent.replace("pump.h", "HIGH", "HIGH, FLOOD")
+    assert agent.turn().fixed
+    assert agent.stop() is None
+
+
+def test_an_embedded_file_comes_and_goes(project):
+    agent = project(MODULE).use("gopls").warmed()
+    agent.write("sign.go", 'package zoo\n\nimport _ "embed"\n\n//go:embed signs/gate.txt\nvar Sign string\n')
+    assert places(agent.turn()) == ["sign.go:5"]
+    agent.write("signs/gate.txt", "Welcome\n")
+    assert agent.turn().fixed == 1
+    agent.sh("rm signs/gate.txt")
+    assert places(agent.turn()) == ["sign.go:5"]
+
+
+def test_rust_files_that_cargo_does_not_build(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    abandoned = tmp_path / "cache/passive-lsp/builds/abandoned"
+    (abandoned / "target").mkdir(parents=True)
+    (abandoned / "workspace").write_text(str(tmp_path / "gone"))
+    library = (
+        '#[cfg(feature = "night")]\npub mod owls;\npub mod bats;\n'
+        '#[cfg(feature = "night")]\npub fn dusk() -> u8 { 1 }\n#[cfg(feature = "day")]\npub fn dawn() -> u8 { 2 }\n'
+    )
+    files = {"src/lib.rs": library, "src/owls.rs": "", "src/bats.rs": '#![cfg(feature = "night")]\n'}
+    features = '[features]\ndefault = ["day"]\nday = []\nnight = []\n'
+    agent = project({"Cargo.toml": MANIFEST + features, **files}).use("rust-analyzer").warmed()
+    agent.replace("src/lib.rs", "2", "3")
+    assert named(agent) == {}
+    agent.write("src/moles.rs", "")
+    for name in ("owls", "bats", "moles"):
+        agent.append(f"src/{name}.rs", "pub const LEGS: u8 = many;\n")
+    agent.replace("src/lib.rs", "1", "late")
+    assert named(agent).keys() == {"src/owls.rs", "src/bats.rs", "src/moles.rs", "src/lib.rs"}
+    agent.write("src/moles.rs", "pub const LEGS: u8 = 4;\n")
+    assert named(agent) == {}
+    agent.write("src/lib.rs", library + "pub mod moles;\n")
+    assert named(agent) == {}
+    assert {item.path for item in agent.chat.unchecked()} == {"src/owls.rs", "src/bats.rs"}
+    assert not (agent.root / "target").exists()
+    assert list(Path(os.environ["XDG_CACHE_HOME"]).glob("passive-lsp/builds/*/*/target"))
+    eventually(lambda: not abandoned.exists())
+
+
+@TYPESCRIPT
+def test_a_file_outside_every_tsconfig(project, server):
+    files = {"package.json": "{}", "tsconfig.json": '{"include": ["src"]}', "src/zoo.ts": "export {};\n"}
+    agent = project(files).use(server).warmed()
+    agent.write("tools/feed.ts", "export const hay = 1;\n")
+    assert "tsconfig.json" in named(agent)["tools/feed.ts"]
+    tools = agent.chat.tools
+    for answer in (tools.check(["src", "tools"]), tools.check(since="HEAD")):
+        assert not answer.text.startswith("No ")
+        assert ([item["path"] for item in answer.data["skipped"]], answer.status) == (["tools/feed.ts"], 0)
+    agent.write("src/zoo.ts", 'export { hay } from "../tools/feed";\n')
+    agent.append("tools/feed.ts", "straw;\n")
+    assert agent.sees() == ["tools/feed.ts:2"]
+
+
+@TYPESCRIPT
+def test_plain_javascript_is_named_only_for_an_undeclared_name(project, server):
+    agent = project({"package.json": "{}", "zoo.js": "\n"}).use(server).warmed()
+    sound = "#!/usr/bin/env node\n/* global keeper */\n/** @type {Cage} */\nconst cage = {};\n"
+    agent.write("zoo.js", sound + "cage.at = [__dirname, process.pid, keeper, Buffer];\n")
+    assert named(agent) == {}
+    agent.append("zoo.js", "console.log(lion);\n")
+    assert "`lion`" in named(agent)["zoo.js"]
+    assert agent.stop() is None
+    agent.append("zoo.js", "function lion() {}\n")
+    assert named(agent) == {}
+    assert agent.chat.unchecked() == []
+
+
+def test_a_python_file_that_pyright_is_told_to_leave_out(project):
+    agent = project({"pyrightconfig.json": '{"exclude": ["attic"]}', "attic/old.py": "", "zoo.py": ""}).start().warmed()
+    agent.write("attic/old.py", "print(dodo)\n")
+    agent.write("zoo.py", "print(1)\n")
+    assert named(agent) == {"attic/old.py": "the checker's own configuration leaves it out"}
+    agent.append("attic/old.py", "print(moa)\n")
+    assert named(agent) == {}
+    assert agent.stop() is None
+    answer = agent.chat.tools.check(since="HEAD")
+    assert (answer.text.partition(":")[0], answer.status) == ("Incomplete", 0)
