@@ -1,31 +1,124 @@
 """Finds the workspace packages whose users read their build output, and so do not see an edit of their sources."""
 
+import os
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import filter as matching
+from functools import cache, cached_property
 from pathlib import Path
 
 from passive_lsp.catalog.markers import folders_above, read_marker
-from passive_lsp.catalog.node_packages import OPTIONAL, REQUIRED, declared_in
+from passive_lsp.catalog.node_packages import OPTIONAL, REQUIRED, declared_in, package_of, specifiers_in
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
 from passive_lsp.core.render import escaped
+from passive_lsp.files.content import MODIFIED, stamp_of, text_or_none
 
 _SOURCE = re.compile(r"\.([cm]?[jt]sx?|vue|svelte)$")
 _NOT_BUILT = re.compile(r"\.(test|spec|config|stories)\.|(^|/)(tests?|__tests__)/")
+_DEPENDENCIES = (*REQUIRED, *OPTIONAL)
 _CONDITIONS = ("types", "import", "require", "node", "default")
+# These are an undefined name, and an import of one of the project's files that is not there.
+_NEEDS_NO_BUILD = re.compile(r"(2304|2552): |2307: [^']*'\.")
 
 
-def rebuild_notes(workspace: Path, edited: Iterable[str], listed: Collection[str]) -> list[str]:
-    """One remark for each such package that has an *edited* source. *listed* are the files that are not ignored."""
-    packages = {_package_folder(path, listed) for path in edited if _SOURCE.search(path)}
-    notes = []
-    for prefix in sorted(filter(None, packages)):
-        name = read_marker(workspace / prefix, "package.json#name")
-        output = _build_output(workspace / prefix, prefix, listed)
-        if isinstance(name, str) and output and _is_used_as_built(workspace, prefix, name, listed):
-            remark = f"Note: other packages use {name} through {output}, so they are checked against its edits"
-            notes.append(escaped(f"{remark} only after it is rebuilt."))
-    return notes
+class BuiltPackages:
+    """One look at a workspace's packages, as the disk is now. *listed* are the files that are not ignored.
+
+    A package is named by its folder, relative to the workspace and with a slash.
+    """
+
+    def __init__(self, workspace: Path, listed: Collection[str]) -> None:
+        self._workspace, self._listed = workspace, listed
+        self._is_outdated = cache(self._compare_with_output)
+        self._outdated_for = cache(self._find_outdated)
+
+    def notes(self, edited: Iterable[str], diagnostics: Iterable[Diagnostic]) -> list[str]:
+        """One remark for each package that has an *edited* source, or whose rebuild may mend one of *diagnostics*."""
+        packages = {_package_folder(path, self._listed) for path in edited if _SOURCE.search(path)}
+        used = {prefix for prefix in packages if prefix and self._output(prefix) and self._is_used_as_built(prefix)}
+        used.update(*map(self.awaited_by, diagnostics))
+        return [
+            escaped(
+                f"Note: other packages use {self._name(prefix)} through {self._output(prefix)}, "
+                "so they are checked against its present sources only after it is rebuilt."
+            )
+            for prefix in sorted(used)
+        ]
+
+    def awaited_by(self, diagnostic: Diagnostic) -> frozenset[str]:
+        """The packages whose outdated output may be the cause. The project's own checks would build them first."""
+        is_type_error = diagnostic.kind is DiagnosticKind.PLAIN and diagnostic.code.isdigit()
+        if not (is_type_error and _SOURCE.search(diagnostic.path)):
+            return frozenset()
+        needs_no_build = _NEEDS_NO_BUILD.match(f"{diagnostic.code}: {diagnostic.message}")
+        return frozenset() if needs_no_build else self._outdated_for(diagnostic.path)
+
+    def _find_outdated(self, path: str) -> frozenset[str]:
+        file = self._workspace / path
+        names = set(map(package_of, specifiers_in(text_or_none(file) or "")))
+        if any(not self._installed(file.parent, name) for name in names if not name.startswith("node:")):
+            # One of the project's own files can pass on the types of any dependency.
+            names |= self._declared(file.parent)
+        pending = [(file.parent, name) for name in names]
+        reached, outdated = set(), set()
+        while pending:
+            user, name = pending.pop()
+            prefix = self._packages.get(self._installed(user, name))
+            if prefix is None or prefix in reached:
+                continue
+            reached.add(prefix)
+            package = self._workspace / prefix
+            if self._is_outdated(prefix) and not _reads_sources(user, name, self._workspace):
+                outdated.add(prefix)
+            pending += [(package, other) for other in declared_in(package, _DEPENDENCIES)]
+        return frozenset(outdated)
+
+    def _compare_with_output(self, prefix: str) -> bool:
+        if not (output := self._output(prefix)):
+            return False
+        place = self._workspace / output
+        built = [place, *(Path(folder, name) for folder, _, names in os.walk(place) for name in names)]
+        inside = (path for path in self._listed if path.startswith(prefix) and _SOURCE.search(path))
+        sources = (self._workspace / path for path in inside if _package_folder(path, self._listed) == prefix)
+        return _last_written(sources) > _last_written(built)
+
+    @cached_property
+    def _packages(self) -> dict[Path | None, str]:
+        manifests = (path for path in self._listed if path.endswith("/package.json"))
+        return {(self._workspace / path).parent: path.removesuffix("package.json") for path in manifests}
+
+    def _installed(self, user: Path, name: str) -> Path | None:
+        """The real folder of the package that *user* gets by this name."""
+        if not re.match(r"@?\w", name):
+            return None
+        links = (f"{folder}/node_modules/{name}" for folder in folders_above(user, self._workspace))
+        return next((Path(link).resolve() for link in filter(os.path.isdir, links)), None)
+
+    def _declared(self, user: Path) -> set[str]:
+        """The workspace's root may depend on the very package that *user* belongs to, which is left out."""
+        above = folders_above(user, self._workspace)
+        names = {name for folder in above for name in declared_in(folder, _DEPENDENCIES)}
+        return names - {self._name(self._packages[folder]) for folder in above if folder in self._packages}
+
+    def _name(self, prefix: str) -> str:
+        return str(read_marker(self._workspace / prefix, "package.json#name") or prefix)
+
+    def _output(self, prefix: str) -> str:
+        return _build_output(self._workspace / prefix, prefix, self._listed)
+
+    def _is_used_as_built(self, prefix: str) -> bool:
+        workspace, package, name = self._workspace, self._workspace / prefix, self._name(prefix)
+        others = [workspace / other for other in self._packages.values() if other != prefix]
+        users = [folder for folder in (workspace, *others) if name in declared_in(folder, _DEPENDENCIES)]
+        if not users and self._installed(workspace, name) == package:
+            # npm and Yarn link every workspace package, so that one can be imported without being declared.
+            users = others
+        return not all(_reads_sources(folder, name, workspace) for folder in users)
+
+
+def _last_written(files: Iterable[Path]) -> int:
+    return max((stamp[MODIFIED] for stamp in map(stamp_of, files) if stamp), default=0)
 
 
 def _package_folder(path: str, listed: Collection[str]) -> str:
@@ -60,16 +153,6 @@ def _entry_points(value: object) -> Iterator[str]:
         paths = [key for key in value if key.startswith(".")]
         for key in paths or [key for key in value if key in _CONDITIONS][:1]:
             yield from _entry_points(value[key])
-
-
-def _is_used_as_built(workspace: Path, prefix: str, name: str, listed: Collection[str]) -> bool:
-    package = workspace / prefix
-    others = [(workspace / path).parent for path in listed if path.endswith("package.json")]
-    users = [folder for folder in others if name in declared_in(folder, (*REQUIRED, *OPTIONAL))]
-    if not users and (workspace / "node_modules" / name).resolve() == package.resolve():
-        # npm and Yarn link every workspace package, so that one can be imported without being declared.
-        users = [folder for folder in others if folder not in (package, workspace)]
-    return not all(_reads_sources(folder, name, workspace) for folder in users)
 
 
 def _reads_sources(user: Path, name: str, workspace: Path) -> bool:

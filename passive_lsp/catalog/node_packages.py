@@ -84,7 +84,7 @@ class MissingPackages:
         return code in _LACKS_MEMBER | _MISMATCH and (self._lacks_globals or self._names_missing_package)
 
     def _would_resolve(self, specifier: str) -> bool:
-        package = _package_of(specifier)
+        package = package_of(specifier)
         if {package, _types_of(package)} & (self._required | self._optional):
             return True
         if not self._required:
@@ -106,7 +106,7 @@ class MissingPackages:
     @cached_property
     def _lacks_globals(self) -> bool:
         """Packages of types can also come with other packages, so with nothing installed they are taken as lacking."""
-        listed = (_package_of(name) for name in self._configured("compilerOptions.types"))
+        listed = (package_of(name) for _, name in self._configured("compilerOptions.types"))
         return (
             any(name.startswith("@types/") or name.endswith("types") for name in self._required)
             or not self._required.isdisjoint(listed)
@@ -116,23 +116,21 @@ class MissingPackages:
     @cached_property
     def _lacks_base_configuration(self) -> bool:
         """The compiler then runs with other options, and almost any error can follow."""
-        files = [file for folder in self._above for file in folder.glob("[jt]sconfig*.json")]
-        for file in files:
-            for base in _strings(read_marker(file.parent, f"{file.name}#extends")):
-                if not base.startswith("."):
-                    if _package_of(base) in self._required:
-                        return True
-                elif not any(os.path.lexists(file.parent / f"{base}{suffix}") for suffix in ("", ".json")):
-                    return True
-        return False
+        return any(
+            not (os.path.lexists(folder / base) or os.path.lexists(folder / f"{base}.json"))
+            if base.startswith(".")
+            else package_of(base) in self._required
+            for folder, base in self._configured("extends")
+        )
 
     @cached_property
     def _names_missing_package(self) -> bool:
-        specifiers = re.findall(r"""(?:from|import|require)\s*\(?\s*["']([^"']+)""", self._report.text or "")
-        return not self._required.isdisjoint(map(_package_of, specifiers))
+        return not self._required.isdisjoint(map(package_of, specifiers_in(self._report.text or "")))
 
-    def _configured(self, key: str) -> list[str]:
-        return [name for folder in self._above for name in _strings(read_marker(folder, f"tsconfig.json#{key}"))]
+    def _configured(self, key: str) -> list[tuple[Path, str]]:
+        """The values of a key in the compiler's configurations above the file, each with its folder."""
+        files = (file for folder in self._above for file in folder.glob("[jt]sconfig*.json"))
+        return [(f.parent, value) for f in files for value in _strings(read_marker(f.parent, f"{f.name}#{key}"))]
 
     def _declared(self, keys: tuple[str, ...]) -> set[str]:
         return {name for folder in self._above for name in declared_in(folder, keys)}
@@ -153,7 +151,11 @@ def declared_in(folder: Path, keys: tuple[str, ...]) -> set[str]:
     return {name for table in tables if isinstance(table, dict) for name in table}
 
 
-def _package_of(specifier: str) -> str:
+def specifiers_in(text: str) -> list[str]:
+    return re.findall(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)""", text)
+
+
+def package_of(specifier: str) -> str:
     return "/".join(specifier.split("/")[: 2 if specifier.startswith("@") else 1])
 
 

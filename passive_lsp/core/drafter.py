@@ -4,7 +4,7 @@ Invariant: a draft changes nothing until it is committed, so a failed hand-over 
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from attrs import define, evolve, field
 
@@ -112,10 +112,10 @@ class AttachmentDrafter:
             return None
         return self._finish(content, due, fixed)
 
-    def draft_stop(self) -> Draft | None:
-        """The problems that hold a stop. None if each of them has held one before."""
+    def draft_stop(self, is_excused: Callable[[Diagnostic], object] = lambda _: False) -> Draft | None:
+        """The problems that hold a stop, less the excused ones. None if each of them has held one before."""
         self.tracker.catch_up()
-        problems = [problem for problem in self.tracker.current() if self._holds_a_stop(problem)]
+        problems = [p for p in self.tracker.current() if self._holds_a_stop(p) and not is_excused(p.diagnostic)]
         _, blocked = self._behind_syntax_errors(problems)
         holding = [problem for problem in problems if problem not in blocked]
         if all(problem.held_a_stop for problem in holding):

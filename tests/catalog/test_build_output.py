@@ -1,8 +1,10 @@
 import json
+import os
 
 import pytest
 
-from passive_lsp.catalog.build_output import rebuild_notes
+from passive_lsp.catalog.build_output import BuiltPackages
+from passive_lsp.core.diagnostic import Diagnostic
 
 BUILT = {"main": "./dist/index.js"}
 
@@ -14,7 +16,7 @@ def notes(machine, manifest, edited="units/src/index.ts", **others):
         "app/package.json": '{"dependencies": {"@shop/units": "workspace:*"}}',
         **others.get("files", {}),
     }
-    return rebuild_notes(machine.write(files).root, [edited], files)
+    return BuiltPackages(machine.write(files).root, files).notes([edited], [])
 
 
 @pytest.mark.parametrize(
@@ -48,3 +50,34 @@ def test_no_note_without_a_user_of_the_build_output(machine, manifest, files):
 @pytest.mark.parametrize("edited", ["units/README.md", "units/src/index.test.ts", "app/main.ts"])
 def test_no_note_for_a_file_that_is_not_built_into_it(machine, edited):
     assert notes(machine, BUILT, edited) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "imported", "code", "is_awaited"),
+    [
+        ("app/main.ts", "units/sub", "2554", True),
+        ("app/main.ts", "./local", "2339", True),
+        ("app/main.ts", "@/local", "2339", True),
+        ("app/main.ts", "parts", "2339", True),
+        ("app/main.ts", "units", "2304", False),
+        ("app/main.ts", "units", "no-console", False),
+        ("app/main.ts", "node:fs", "2339", False),
+        ("other/main.ts", "./local", "2339", False),
+        ("units/src/index.ts", "./local", "2339", False),
+    ],
+)
+def test_which_errors_await_a_rebuild(machine, path, imported, code, is_awaited):
+    uses_units = '{"dependencies": {"units": "*"}}'
+    files = {"app/package.json": uses_units, "parts/package.json": uses_units, "other/package.json": "{}"}
+    files |= {
+        "units/package.json": json.dumps({"name": "units", **BUILT}),
+        "units/src/index.ts": "",
+        path: f'import "{imported}";',
+    }
+    root = machine.write({**files, "units/dist/index.js": "", "node_modules/.keep": ""}).root
+    for name in ("units", "parts"):
+        (root / "node_modules" / name).symlink_to(root / name)
+    error = Diagnostic(path=path, line=1, code=code, message="Wrong.")
+    assert not BuiltPackages(root, files).awaited_by(error)
+    os.utime(root / "units/dist/index.js", (1, 1))
+    assert BuiltPackages(root, files).awaited_by(error) == ({"units/"} if is_awaited else set())

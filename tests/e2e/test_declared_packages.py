@@ -123,3 +123,22 @@ def test_types_that_a_framework_has_yet_to_generate_hold_no_stop(node_project, f
     assert agent.stop() is None
     agent.write("main.tsx", f"nowhere;\n{route}")
     assert places(agent.stop()) == ["main.tsx:1"]
+
+
+def test_a_workspace_package_that_is_used_through_its_build_output(node_project):
+    manifest = '{"name": "units", "types": "dist/index.d.ts"}'
+    files = {".gitignore": "node_modules\ndist\n", "units/package.json": manifest, "units/src/index.ts": "export {};\n"}
+    agent = node_project(["units"], files)
+    agent.sh("mkdir node_modules && ln -s ../units node_modules/units")
+    agent.write("main.tsx", 'import { each } from "units";\n\neach((unit) => unit);\n')
+    told = agent.turn()
+    assert (places(told), told.text.count("use units through units/dist/")) == (["main.tsx:1", "main.tsx:3"], 1)
+    assert agent.stop() is None
+    agent.write("units/dist/index.d.ts", "export function each(then: (unit: string) => void): void;\n")
+    assert agent.turn().fixed == 2
+    agent.append("main.tsx", "each((unit) => unit, 2);\n")
+    assert agent.sees() == ["main.tsx:4"]
+    agent.append("units/src/index.ts", "export function each(then: (unit: string) => void, step = 1) {}\n")
+    assert (agent.turn(), agent.stop()) == (None, None)
+    agent.sh("touch units/dist/index.d.ts")
+    assert places(agent.stop()) == ["main.tsx:4"]

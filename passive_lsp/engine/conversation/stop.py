@@ -6,6 +6,8 @@ command can change what no scan sees, and a running server would go on with what
 
 import time
 
+from passive_lsp.catalog.build_output import BuiltPackages
+from passive_lsp.core.attachment import Draft
 from passive_lsp.core.diagnostic import DiagnosticKind
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.conversation.waiter import Waiter
@@ -47,6 +49,11 @@ class StopChecker:
         await self._waiter.scan_thoroughly()
         await self._check_widely(deadline)
 
+    def draft(self) -> Draft | None:
+        """What would hold the stop now. An error that the rebuild of a package may mend does not."""
+        scanner = self._engine.context.scanner
+        return self._state.drafter.draft_stop(BuiltPackages(scanner.root, scanner.paths).awaited_by)
+
     def unfinished_wide_checks(self) -> list[MissingResult]:
         """The edited files whose users the last stop could not check. Any later edit makes this moot."""
         missing: list[MissingResult] = []
@@ -78,7 +85,7 @@ class StopChecker:
         return bool(restarted)
 
     def _outdated_checkers(self) -> list[Checker]:
-        if not (self._waiter.is_open and self._engine.is_up_to_date and (draft := self._state.drafter.draft_stop())):
+        if not (self._waiter.is_open and self._engine.is_up_to_date and (draft := self.draft())):
             return []
         holding = {d for d in draft.attachment.diagnostics if d.kind not in _SELF_CONTAINED}
         servers = {problem.server for problem in self._state.tracker.current() if problem.diagnostic in holding}

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from passive_lsp.catalog.build_output import rebuild_notes
+from passive_lsp.catalog.build_output import BuiltPackages
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
@@ -73,7 +73,7 @@ class TurnRunner:
             await self._stop_checker.settle(began + wait)
             if self.is_open and self._engine.is_up_to_date:
                 record = self._recorder.begin(began, self.unchecked(), at_stop=True)
-                if draft := self._state.drafter.draft_stop():
+                if draft := self._stop_checker.draft():
                     return draft.then(record)
                 record(None)
         return None
@@ -90,7 +90,9 @@ class TurnRunner:
         untold: dict[Unchecked, MissingResult] = {item.as_unchecked(): item for item in state.untold(missing)}
         notes = [note for path in state.awaited for note in self._engine.context.router.route(path).notes]
         scanner = self._engine.context.scanner
-        notes += rebuild_notes(scanner.root, state.drafter.just_edited(), scanner.paths)
+        state.tracker.catch_up()
+        due = [problem.diagnostic for problem in state.tracker.current() if problem.due]
+        notes += BuiltPackages(scanner.root, scanner.paths).notes(state.drafter.just_edited(), due)
         record = self._recorder.begin(began, [item.as_unchecked() for item in missing], at_stop=False)
         draft = state.drafter.draft_turn(list(untold), [*state.notes, *notes], hints)
         if draft is None:
