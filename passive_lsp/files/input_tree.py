@@ -140,6 +140,13 @@ def entries_in(folder: str) -> dict[str, os.DirEntry[str]]:
         return {}
 
 
+def names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)  # noqa: PTH208 - called for every folder of the project
+    except OSError:
+        return []
+
+
 def change_time(path: str) -> int:
     """When a file or folder last changed, through any link. It is negative while a change could leave it as it is."""
     try:

@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -14,7 +15,7 @@ from attrs import evolve, frozen
 from passive_lsp.files.content import Stamp, is_racy, stamp_of
 from passive_lsp.files.input_packages import PackageInputs
 from passive_lsp.files.input_texts import InputTexts
-from passive_lsp.files.input_tree import NEVER_INPUT, Limits, Tree, TreeWalker, change_time, entries_in, has_changed
+from passive_lsp.files.input_tree import NEVER_INPUT, Limits, Tree, TreeWalker, change_time, has_changed, names_in
 from passive_lsp.files.input_watch import InputWatch
 from passive_lsp.files.listing import folders_of
 from passive_lsp.files.scan_result import FileEvent, ScanResult
@@ -110,7 +111,8 @@ class UnlistedInputs:
             if has_changed(prefix + folder, times[folder]):
                 times[folder] = change_time(prefix + folder)
                 start = f"{folder}/".lstrip("/")
-                entries += [start + name for name in entries_in(prefix + folder) if start + name not in self._trees]
+                unlisted = filterfalse(listed.has_file, map(start.__add__, names_in(prefix + folder)))
+                entries += filterfalse(self._trees.__contains__, unlisted)
         for path in entries:
             if path in self._trees:
                 yield path
