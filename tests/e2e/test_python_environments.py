@@ -1,0 +1,89 @@
+"""Each Python checker uses the environment that was found, and follows its editable installs."""
+
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+CHECKERS = ["ty", "pyright", "basedpyright", "pyrefly"]
+LIBRARY = "def weigh(crates: int) -> int:\n    return crates\n"
+USER = "from scales import weigh\n\nweigh(1)\nprint(old_mistake)\n"
+WIDEN = ("crates: int", "crates: int, tare: int")
+MONOREPO = {
+    "scales/pyproject.toml": "",
+    "scales/scales/__init__.py": LIBRARY,
+    "scales/tests/__init__.py": "",
+    "shop/pyproject.toml": "",
+    "shop/shop/__init__.py": USER,
+    "shop/tests/__init__.py": "",
+    "shop/tests/stock.py": "CRATES = 1\n",
+}
+
+
+def make_conda_prefix(prefix):
+    """Like conda's, it has its own interpreter and standard library, and no `pyvenv.cfg`."""
+    library = prefix / "lib/python{}.{}".format(*sys.version_info)
+    for folder in (prefix / "conda-meta", prefix / "bin", library / "site-packages"):
+        folder.mkdir(parents=True)
+    for entry in Path(sysconfig.get_path("stdlib")).iterdir():
+        if entry.name != "site-packages":
+            (library / entry.name).symlink_to(entry)
+    (prefix / "bin/python").write_text(
+        f'#!/bin/sh\nPYTHONHOME={prefix} PYTHONPATH={library}/site-packages exec {Path(sys.executable).resolve()} "$@"'
+    )
+    (prefix / "bin/python").chmod(0o755)
+    return library / "site-packages"
+
+
+@pytest.mark.parametrize("server", CHECKERS)
+def test_a_conda_environment_that_is_made_during_the_conversation(project, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("CONDA_ENVS_PATH", str(tmp_path / "envs"))
+    agent = project({"environment.yml": "name: test-shop\n", "main.py": ""}).use(server).warmed()
+    agent.write("main.py", "from scales import weigh\n\nweigh()\n")
+    assert "No Python environment" in agent.turn().text
+    (make_conda_prefix(tmp_path / "envs/test-shop") / "scales.py").write_text(LIBRARY)
+    assert agent.sees() == ["main.py:3"]
+
+
+@pytest.mark.parametrize("server", CHECKERS)
+def test_the_setting_wins_over_the_project_s_own_environment(project, server):
+    agent = project({"pyproject.toml": "", "main.py": ""})
+    agent.make_venv()
+    (agent.make_venv("../named") / "scales.py").write_text(LIBRARY)
+    agent.use(server, python="../named/.venv").warmed().write("main.py", "from scales import weigh\n\nweigh()\n")
+    assert agent.sees() == ["main.py:3"]
+
+
+def link(agent, packages, name, *, hooked):
+    if hooked:
+        mapping = {name: f"{agent.root}/{name}/{name}"}
+        (packages / f"__editable___{name}_0_finder.py").write_text(f"MAPPING: dict[str, str] = {mapping}\n")
+    else:
+        (packages / f"{name}.pth").write_text(f"{agent.root}/{name}\r\n")
+
+
+@pytest.mark.parametrize("environment", [".", "shop"])
+@pytest.mark.parametrize(
+    ("server", "hooked"), [("ty", False), ("ty", True), ("pyright", False), ("pyright", True), ("pyrefly", False)]
+)
+def test_a_change_is_told_in_the_package_that_links_to_it(project, server, environment, hooked):
+    agent = project(MONOREPO)
+    packages = agent.make_venv(environment)
+    for name in ("shop", "scales"):
+        link(agent, packages, name, hooked=hooked)
+    agent.use(server).warmed().replace("scales/scales/__init__.py", *WIDEN)
+    assert agent.sees() == ["shop/shop/__init__.py:3"]
+    agent.replace("scales/scales/__init__.py", *reversed(WIDEN))
+    assert agent.turn().fixed == 1
+
+
+def test_a_linked_package_keeps_its_own_configuration(project):
+    agent = project({**MONOREPO, "shop/pyproject.toml": 'tool.ty.rules.unresolved-reference = "ignore"'})
+    packages = agent.make_venv()
+    for name in ("shop", "scales"):
+        link(agent, packages, name, hooked=True)
+    agent.start().warmed().replace("scales/scales/__init__.py", *WIDEN)
+    assert agent.sees() == ["shop/shop/__init__.py:3"]
+    agent.write("shop/tests/test_stock.py", "from tests.stock import CRATES\n\nprint(CRATES, tolerated)\n")
+    assert agent.sees() == []
