@@ -8,7 +8,7 @@ from fnmatch import filter as matching
 from functools import cache, cached_property
 from pathlib import Path
 
-from passive_lsp.catalog.markers import folders_above, read_marker
+from passive_lsp.catalog.markers import folders_above, marked, read_marker
 from passive_lsp.catalog.node_packages import OPTIONAL, REQUIRED, declared_in, package_of, specifiers_in
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
 from passive_lsp.core.render import escaped
@@ -69,7 +69,7 @@ class BuiltPackages:
                 continue
             reached.add(prefix)
             package = self._workspace / prefix
-            if self._is_outdated(prefix) and not _reads_sources(user, name, self._workspace):
+            if self._is_outdated(prefix) and not _reads_sources(user, name, package, self._workspace):
                 outdated.add(prefix)
             pending += [(package, other) for other in declared_in(package, _DEPENDENCIES)]
         return frozenset(outdated)
@@ -114,7 +114,7 @@ class BuiltPackages:
         if not users and self._installed(workspace, name) == package:
             # npm and Yarn link every workspace package, so that one can be imported without being declared.
             users = others
-        return not all(_reads_sources(folder, name, workspace) for folder in users)
+        return not all(_reads_sources(folder, name, package, workspace) for folder in users)
 
 
 def _last_written(files: Iterable[Path]) -> int:
@@ -155,11 +155,22 @@ def _entry_points(value: object) -> Iterator[str]:
             yield from _entry_points(value[key])
 
 
-def _reads_sources(user: Path, name: str, workspace: Path) -> bool:
-    """`paths` and `customConditions` are the usual ways to lead the compiler past the build output."""
+def _reads_sources(user: Path, name: str, package: Path, workspace: Path) -> bool:
+    """`paths`, `customConditions` and `references` are the usual ways to lead a server past the build output."""
     for file in (file for folder in folders_above(user, workspace) for file in folder.glob("tsconfig*.json")):
         paths = read_marker(file.parent, f"{file.name}#compilerOptions.paths")
         is_mapped = isinstance(paths, dict) and any(matching([name], alias) for alias in paths if alias != "*")
         if is_mapped or read_marker(file.parent, f"{file.name}#compilerOptions.customConditions"):
             return True
-    return False
+    # References are not inherited, and those of the workspace's root only list what to build.
+    own = marked(folders_above(user, workspace), ["tsconfig.json"])[:1]
+    return any(package in _referenced(file) for folder in own for file in folder.glob("tsconfig*.json"))
+
+
+def _referenced(file: Path) -> Iterator[Path]:
+    """The folders of the projects that a configuration refers to."""
+    entries = read_marker(file.parent, f"{file.name}#references")
+    for entry in entries if isinstance(entries, list) else ():
+        if isinstance(entry, dict) and isinstance(path := entry.get("path"), str):
+            target = Path(os.path.normpath(file.parent / path))
+            yield target.parent if target.suffix == ".json" else target

@@ -9,7 +9,7 @@ from passive_lsp.catalog.generated_types import with_outdated_types_marked
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.node_packages import MissingPackages
 from passive_lsp.catalog.python_modules import PythonModules
-from passive_lsp.catalog.script_metadata import script_dependencies
+from passive_lsp.catalog.script_metadata import names_from, script_dependencies
 from passive_lsp.catalog.settings import Settings
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
 from passive_lsp.core.render import escaped
@@ -51,18 +51,22 @@ class DiagnosticClassifier:
         if text is None:
             text = text_or_none(workspace / path) or ""
         if self.resolved.server.toolchain == "python":
-            return tuple(self._in_script(found, declared)) if (declared := script_dependencies(text)) else found
+            declared = script_dependencies(text)
+            return tuple(self._in_script(found, declared, text)) if declared else found
         missing = MissingPackages(workspace, path, FileDiagnostics(found, text))
         may_follow = (DiagnosticKind.PLAIN, DiagnosticKind.DOUBTFUL)
         found = tuple(_replaced_by(missing.notice_for(d), d) if d.kind in may_follow else d for d in found)
         return with_outdated_types_marked(workspace, FileDiagnostics(found, text))
 
-    def _in_script(self, found: Iterable[Diagnostic], declared: set[str]) -> Iterator[Diagnostic]:
+    def _in_script(self, found: Iterable[Diagnostic], declared: set[str], text: str) -> Iterator[Diagnostic]:
         """A package's name does not tell all the modules that come with it, as `yaml` does with PyYAML."""
+        # The project's environment may hold another version of a dependency than the script would get.
+        unsure = set() if self.resolved.chosen else names_from(declared, text)
         for d in found:
             module = self._missing_module(f"{d.source}({d.code}): {d.message}")
             if module is None or not self.modules.is_third_party(module):
-                yield d
+                is_unsure = d.kind is DiagnosticKind.PLAIN and unsure.intersection(re.findall(r"`(\w+)", d.message))
+                yield evolve(d, kind=DiagnosticKind.DOUBTFUL) if is_unsure else d
             elif (top := module.partition(".")[0]).lower() not in declared:
                 unknown = f"{d.path} imports `{top}`, which none of its own dependencies is named after"
                 yield _replaced_by(f"{unknown}. They are not installed here, so that import is not checked.", d)

@@ -84,6 +84,8 @@ def _hatch(project: Path) -> Iterator[Candidate]:
     keys = {"hatch.toml": "envs.default.path", "pyproject.toml": "tool.hatch.envs.default.path"}
     if not (files := [project / name for name in keys if read_marker(project, name)]):
         return
+    if path := os.environ.get("HATCH_ENV_TYPE_VIRTUAL_PATH"):
+        yield Candidate(project / path, is_binding=True)
     for file in files:
         if path := _key(file, keys[file.name]):
             yield Candidate(project / path, file, is_binding=True)
@@ -95,7 +97,9 @@ def _hatch(project: Path) -> Iterator[Candidate]:
     if home == _expanded("~/.virtualenvs") or project in home.parents:
         yield Candidate(home / name, is_binding=True)
     else:  # The default environment bears the project's name. The others may hold only a linter.
-        yield from (Candidate(p, is_binding=p.name == name) for p in _inside(home / name / identity, first=name))
+        for place in _inside(home / name / identity, first=name):
+            if place.name == name or not place.name.endswith("-build"):  # Those hold only the build backend.
+                yield Candidate(place, is_binding=place.name == name)
 
 
 def _conda(project: Path) -> Iterator[Candidate]:

@@ -40,6 +40,7 @@ def test_a_package_that_is_used_through_ignored_files_gets_a_note(machine, manif
         ({"main": "src/index.js"}, {}),
         ({"exports": {"./*": {"types": "./src/*.ts", "default": "./dist/*.js"}}}, {}),
         (BUILT, {"app/package.json": "{}"}),
+        (BUILT, {"app/tsconfig.json": '{"references": [{"path": "../units/tsconfig.build.json"}]}'}),
         (BUILT, {"tsconfig.base.json": '{"compilerOptions": {"paths": {"@shop/*": ["./*/src"]}}}'}),
     ],
 )

@@ -58,6 +58,7 @@ def found(machine, path="a.py", **config):
         ({"Pipfile": ""}, "../home/.local/share/virtualenvs/project-{pipfile}", "../other"),
         ({"Pipfile": "", ".venv": "shop\n"}, "../home/.local/share/virtualenvs/shop", "../other"),
         (PYPROJECT, f"{HATCH}my-big-shop", f"{HATCH}lint"),
+        (PYPROJECT, f"{HATCH}test", f"{HATCH}hatch-build"),
         ({"hatch.toml": 'envs.default.path = "build/env"'}, "build/env", "../other"),
         ({}, ".pixi/envs/default", ".pixi/envs/build"),
         ({"environment.yml": "\ufeffname: 'shop' # ours\r\n"}, "../home/miniforge3/envs/shop", "../other"),

@@ -104,6 +104,14 @@ def test_a_python_script_s_own_dependencies_are_not_missing(project, server):
     assert agent.sees() == ["plain.py:1"]
 
 
+def test_another_version_of_a_script_s_dependency_holds_no_stop(project):
+    agent = project({"pyproject.toml": "", "main.py": ""})
+    (agent.make_venv() / "scales.py").write_text("def weigh(): ...\n")
+    header = '# /// script\n# dependencies = ["scales>=2"]\n# ///\n'
+    agent.start().warmed().write("audit.py", f"{header}from scales import tare, weigh\n\nweigh(tare)\nweigh(nowhere)\n")
+    assert [(d.line, d.code) for d in agent.stop().diagnostics] == [(7, "unresolved-reference")]
+
+
 @pytest.mark.parametrize(
     ("framework", "command", "route"),
     [
@@ -128,7 +136,7 @@ def test_types_that_a_framework_has_yet_to_generate_hold_no_stop(node_project, f
 def test_a_workspace_package_that_is_used_through_its_build_output(node_project):
     manifest = '{"name": "units", "types": "dist/index.d.ts"}'
     files = {".gitignore": "node_modules\ndist\n", "units/package.json": manifest, "units/src/index.ts": "export {};\n"}
-    agent = node_project(["units"], files)
+    agent = node_project(["units"], files | {"pnpm-workspace.yaml": "packages: [units]\n"})
     agent.sh("mkdir node_modules && ln -s ../units node_modules/units")
     agent.write("main.tsx", 'import { each } from "units";\n\neach((unit) => unit);\n')
     told = agent.turn()
@@ -142,3 +150,20 @@ def test_a_workspace_package_that_is_used_through_its_build_output(node_project)
     assert (agent.turn(), agent.stop()) == (None, None)
     agent.sh("touch units/dist/index.d.ts")
     assert places(agent.stop()) == ["main.tsx:4"]
+
+
+def test_a_referenced_package_needs_no_rebuild(node_project):
+    build = OPTIONS | {"composite": True, "rootDir": "src", "outDir": "dist"}
+    files = {
+        ".gitignore": "node_modules\ndist\n",
+        "units/package.json": '{"name": "units", "types": "dist/index.d.ts"}',
+        "units/tsconfig.json": json.dumps({"compilerOptions": build, "include": ["src"]}),
+        "units/src/index.ts": "export const kilo = 1000;\n",
+    }
+    agent = node_project(["units"], files, include=["main.tsx"], references=[{"path": "units"}])
+    agent.sh("mkdir node_modules && ln -s ../units node_modules/units && tsc -b units")
+    agent.turn()
+    agent.append("units/src/index.ts", "export const mega = 1e6;\n")
+    agent.write("main.tsx", 'export { mega } from "units";\nexport { giga } from "units";\n')
+    told = agent.turn()
+    assert (places(told), "rebuilt" in told.text, places(agent.stop())) == (["main.tsx:2"], False, ["main.tsx:2"])
