@@ -1,13 +1,113 @@
-"""Finds the `compile_commands.json` that gives a C or C++ project's flags."""
+"""Finds the file that gives a C or C++ project's flags. This runs before every turn, so it must be quick."""
 
+import os
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 
+from attrs import frozen
+
+from passive_lsp.catalog.cmake_presets import preset_build_folders
+from passive_lsp.catalog.compile_commands import read_commands
 from passive_lsp.catalog.markers import folders_above
+from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.files.content import MODIFIED, Stamp, stamp_of, text_or_none
 
-_PLACES = ("", "build")
+DATABASE = "compile_commands.json"
+FLAGS = "compile_flags.txt"
+_HOLDS_BUILDS = re.compile(r"build|^out$", re.IGNORECASE)
+_SETTING = re.compile(r"""^[^#\n]*\bCompilationDatabase["']?:\s*(?:"(.*?)"|'(.*?)'|([^#,}\r\n]*))""", re.MULTILINE)
+_ARGUMENT = re.compile(r"--?compile-commands-dir(?:=(.*))?")
 
 
-def find_compile_database(root: Path, workspace: Path) -> Path | None:
-    """Returns the folder that holds it. This runs before every turn, so it must be quick."""
-    folders = (folder / place for folder in folders_above(root, workspace) for place in _PLACES)
-    return next((folder for folder in folders if (folder / "compile_commands.json").is_file()), None)
+@frozen
+class CompileDatabase:
+    """A `compile_commands.json`, or a `compile_flags.txt`."""
+
+    file: Path
+    is_ours_to_name: bool = False
+    """The server would not find it unless told."""
+    stamp: Stamp | None = None
+    """Set for a file outside the root. No scan sees that change, so a new stamp is what restarts the server."""
+
+
+def find_compile_database(server: ServerConfig, root: Path, workspace: Path) -> CompileDatabase | None:
+    above = folders_above(root, workspace)
+    named = _named_in_command(server.command, root) or _named_in_options(server, root) or _named_in_settings(above)
+    file = _file_in(named) if named else next(filter(None, map(_of_project, above)), None)
+    if file is None:
+        return None
+    stamp = None if file.is_relative_to(root) else stamp_of(file, follow_links=True)
+    return CompileDatabase(file, not named and file.parent not in above, stamp)
+
+
+def _named_in_command(command: Sequence[str], root: Path) -> Path | None:
+    for word, following in zip(command, [*command[1:], ""], strict=True):
+        if argument := _ARGUMENT.fullmatch(word):
+            return Path(os.path.normpath(root / (argument[1] or following)))
+    return None
+
+
+def _named_in_options(server: ServerConfig, root: Path) -> Path | None:
+    named = server.initialization_options.get("compilationDatabasePath")
+    return root / named if isinstance(named, str) and named != "${compile_database}" else None
+
+
+def _named_in_settings(above: Sequence[Path]) -> Path | None:
+    """The user's own configuration wins over the project's, as it does in clangd."""
+    home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    for file in (home / "clangd/config.yaml", *(folder / ".clangd" for folder in above)):
+        for setting in _SETTING.finditer(text_or_none(file) or ""):
+            value = "".join(filter(None, setting.groups())).strip()
+            folder = Path(os.path.normpath(file.parent / value))
+            # The user's file serves all projects, so a database that it names may be another's.
+            if value != "Ancestors" and (file.name == ".clangd" or _is_of(above[-1], folder / DATABASE)):
+                return folder
+    return None
+
+
+def _file_in(folder: Path) -> Path | None:
+    return next((folder / name for name in (DATABASE, FLAGS) if stamp_of(folder / name, follow_links=True)), None)
+
+
+def _of_project(project: Path) -> Path | None:
+    """Of several builds, the one that was configured last knows the most of today's files."""
+    if own := _file_in(project):
+        return own
+    files = (f"{folder}/{DATABASE}" for folder in (*preset_build_folders(project), *_build_folders(str(project))))
+    found = sorted((stamp[MODIFIED], file) for file in files if (stamp := stamp_of(file, follow_links=True)))
+    newest = (Path(file) for _, file in reversed(found) if _is_of(project, Path(file)))
+    return next(newest, None) or _file_in(project / "build")
+
+
+def _build_folders(parent: str, depth: int = 3) -> Iterator[str]:
+    """Every folder in *parent*, and those inside the ones that are named for builds, as in `out/build/debug`."""
+    try:
+        with os.scandir(parent) as entries:
+            folders = [entry for entry in entries if entry.is_dir()]
+    except OSError:
+        return
+    for folder in folders:
+        yield folder.path
+        if depth > 1 and _HOLDS_BUILDS.search(folder.name):
+            yield from _build_folders(folder.path, depth - 1)
+
+
+def _is_of(project: Path, database: Path) -> bool:
+    return _compiles_files_of(project, database, stamp_of(database, follow_links=True))
+
+
+@lru_cache(maxsize=256)
+def _compiles_files_of(project: Path, database: Path, stamp: Stamp | None) -> bool:
+    """A dependency that is built inside the project has a database too, of files in the same top folder as that."""
+    inside = os.path.realpath(project) + os.sep
+    top = database.relative_to(project).parts[0] if database.is_relative_to(project) else None
+    files = (file.removeprefix(inside) for file in read_commands(database) if file.startswith(inside))
+    return any(file.partition(os.sep)[0] != top for file in files) or _is_configured_from(project, database.parent)
+
+
+def _is_configured_from(project: Path, build: Path) -> bool:
+    """A unity build compiles only files that it has made."""
+    home = re.search(r"^CMAKE_HOME_DIRECTORY:INTERNAL=([^\r\n]+)", text_or_none(build / "CMakeCache.txt") or "", re.M)
+    return home is not None and os.path.realpath(home[1]) == os.path.realpath(project)

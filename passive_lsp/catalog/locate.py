@@ -14,7 +14,7 @@ from typing import Any
 
 from attrs import evolve, field, frozen
 
-from passive_lsp.catalog.compile_database import find_compile_database
+from passive_lsp.catalog.compile_database import CompileDatabase, find_compile_database
 from passive_lsp.catalog.editable_installs import editable_installs
 from passive_lsp.catalog.markers import folders_above, read_marker
 from passive_lsp.catalog.path_filter import PathFilter
@@ -45,6 +45,7 @@ class ResolvedServer:
     """The workspace's folders from which that environment's editable installs are imported."""
     path_filter: PathFilter | None = None
     """The files that the checker's own configuration covers, if it says."""
+    compile_database: CompileDatabase | None = None
     key: str = field()
 
     @key.default
@@ -140,13 +141,12 @@ class Locator:
 
     def _with_compile_database(self, resolved: ResolvedServer) -> _WithVariables:
         server = resolved.server
-        is_named = "-compile-commands-dir" in " ".join(server.command)
-        if is_named or not (database := find_compile_database(self._root, self._workspace)):
+        if not (database := find_compile_database(server, self._root, self._workspace)):
             return resolved, {}
-        if database.is_relative_to(self._root):  # It is then scanned even if it is ignored.
-            marker = (database / "compile_commands.json").relative_to(self._root).as_posix()
-            server = evolve(server, config=(*server.config, marker))
-        return evolve(resolved, server=server, chosen=True), {"compile_database": str(database)}
+        if database.file.is_relative_to(self._root):  # It is then scanned even if it is ignored.
+            server = evolve(server, config=(*server.config, database.file.relative_to(self._root).as_posix()))
+        variables = {"compile_database": str(database.file.parent)} if database.is_ours_to_name else {}
+        return evolve(resolved, server=server, chosen=True, compile_database=database), variables
 
     def _programs(self, environment: PythonEnvironment | None) -> Iterator[Path]:
         name = os.path.expanduser(self._server.command[0])  # noqa: PTH111 - a Path would drop "./"

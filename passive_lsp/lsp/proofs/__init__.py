@@ -3,6 +3,7 @@
 from passive_lsp.catalog.server import ProofName
 from passive_lsp.lsp.proofs.base import Proof
 from passive_lsp.lsp.proofs.go import DiagnoseFiles
+from passive_lsp.lsp.proofs.includers import Includers
 from passive_lsp.lsp.proofs.project import Recheck
 from passive_lsp.lsp.proofs.publish import Auto, Changes, Publish
 from passive_lsp.lsp.proofs.pull import Pull
@@ -13,7 +14,7 @@ PROOFS: dict[ProofName, type[Proof]] = {
     "auto": Auto,
     "pull": Pull,
     "publish": Publish,
-    "includers": Publish,
+    "includers": Includers,
     "changes": Changes,
     "tsserver": Tsserver,
     "tsc": Tsc,

@@ -1,0 +1,219 @@
+"""Proof for C and C++: a header is judged as the files that include it see it.
+
+clangd compiles a header on its own, which no build does. For an includer, it gives only the first error of a header
+and skips the bodies of its functions. So it is shown a copy of the includer with the header's text in place.
+"""
+
+import asyncio
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from typing import Any
+from zlib import crc32
+
+from lsprotocol import types
+
+from passive_lsp.catalog.c_includes import NOT_REACHED, Expansion, IncludeGraph, Unit, defined_macros, tested_macros
+from passive_lsp.catalog.compile_commands import CompileCommand, read_commands
+from passive_lsp.catalog.compile_database import DATABASE
+from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.markers import marked
+from passive_lsp.files.content import text_or_none
+from passive_lsp.files.walker import Walker
+from passive_lsp.lsp.proofs.base import EmitItems, ask_each
+from passive_lsp.lsp.proofs.publish import Publish
+
+_MOST_SEARCHED = 200  # includers
+_MOST_TRIED = 4  # includers
+_BUILD_FILES = ("CMakeLists.txt", "meson.build")
+_NOT_FOUND = "pp_file_not_found"
+_OTHER_BUILD = re.compile(f"{_NOT_FOUND}|pp_hash_error")
+_LACKS_CONTEXT = re.compile(f"{_OTHER_BUILD.pattern}|undeclared|unknown_type|no_template|incomplete|implicit")
+_ONLY_IN_A_SOURCE_FILE = re.compile("-includes$|-outside-header$")
+
+
+class Includers(Publish):
+    """A result on guessed flags has no errors, so it holds no stop. Its file is marked as not covered."""
+
+    accepts_pushes = False  # A push about a header is about the header on its own.
+
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
+        resolved, documents = self.session.resolved, self.session.documents
+        build = _Build(resolved, {path: document.text for path, document in documents.open.items()})
+        unsettled: dict[str, list[Any]] = {}
+
+        def take(path: str, items: list[Any]) -> None:
+            self.mark(path, "")
+            has_findings = any(not self._is(resolved.server.unused, item) for item in items)
+            has_choices = _is_header(path) and tested_macros(documents.open[path].text)
+            if (has_findings or has_choices) and (_is_header(path) or build.real(path) not in build.commands):
+                unsettled[path] = items
+            else:
+                answer(path, items)
+
+        await super().prove(paths, take)
+        await ask_each(list(unsettled), lambda path: self._judge(path, unsettled[path], build), answer)
+
+    async def _judge(self, path: str, alone: list[Any], build: "_Build") -> list[Any]:
+        """*alone* is what the server found in the file on its own."""
+        if await asyncio.to_thread(build.lacks_database, alone):
+            return await self._on_its_own(path, alone, build)
+        judged: dict[frozenset[str], list[Any]] = {}
+        for unit, choice in await asyncio.to_thread(build.includers, path):
+            if choice not in judged and (items := await self._seen_from(unit, path, alone, build)) is not None:
+                judged[choice] = items
+        if not judged:
+            return await self._on_its_own(path, alone, build)
+        # Only on its own can the server tell which of a header's includes it needs, and only if it compiles.
+        unused = [] if any(map(_is_error, alone)) else [one for one in alone if _code(one) == "unused-includes"]
+        found = (item for items in (*judged.values(), unused) for item in items)
+        return list({(repr(item["range"]), _headline(item)): item for item in found}.values())
+
+    async def _seen_from(self, unit: Unit, path: str, alone: list[Any], build: "_Build") -> list[Any] | None:
+        """The header's diagnostics in this unit, or None if the unit cannot judge it."""
+        header = build.real(path)
+        expansion = await asyncio.to_thread(build.graph.expand, header, unit)
+        inside, outside = [], []
+        for item in await self._check_copy(unit, path, "\n".join(expansion.lines)):
+            if item["range"]["start"]["line"] not in expansion.header_lines:
+                outside.append(item)
+            elif not _ONLY_IN_A_SOURCE_FILE.search(_code(item)):
+                inside.append(_placed(item, expansion))
+        if any(NOT_REACHED in item["message"] or _code(item) == _NOT_FOUND for item in outside):
+            return None
+        if any("redefinition" in _code(item) and f"{header}:" in item["message"] for item in inside):
+            return None  # The unit also includes the header in a way that we cannot follow, as through a macro.
+        # A brace that the header leaves open is missed only at the end of the includer.
+        unclosed = {_headline(item) for item in outside if self._is(self.session.resolved.server.syntax, item)}
+        return inside + [item for item in alone if _headline(item) in unclosed - set(map(_headline, inside))]
+
+    async def _check_copy(self, unit: Unit, path: str, text: str) -> list[Any]:
+        """The copy is never on disk. It is named as a neighbour of the unit, so that `.clangd` applies alike."""
+        session, workspace, source = self.session, self.session.resolved.workspace, Path(unit.file)
+        folder = source.parent.relative_to(workspace) if source.is_relative_to(workspace) else Path(path).parent
+        copy = (folder / f"{source.stem}.{crc32(path.encode(errors='replace')):x}{source.suffix}").as_posix()
+        if unit.command:
+            arguments = unit.command.without_forced_includes()[0]
+            command = {"workingDirectory": unit.command.directory, "compilationCommand": arguments}
+            settings = {"compilationDatabaseChanges": {str(workspace / copy): command}}
+            params = types.DidChangeConfigurationParams(settings)
+            session.connection.notify(types.WORKSPACE_DID_CHANGE_CONFIGURATION, params)
+        session.documents.show(copy, text)
+        version, published = session.documents.open[copy].version, session.handlers.published
+        try:
+            await session.until(lambda: copy in published and published[copy].version == version)
+            return published[copy].items
+        finally:
+            session.forget_files([copy])
+            session.documents.close(copy)
+
+    async def _on_its_own(self, path: str, items: list[Any], build: "_Build") -> list[Any]:
+        errors = list(filter(_is_error, items))
+        signs = _LACKS_CONTEXT if _is_header(path) else _OTHER_BUILD
+        lacks_database = await asyncio.to_thread(build.lacks_database, errors)
+        if lacks_database:
+            cause = f"no {DATABASE} was found (configuring the build can write one)"
+        elif _is_header(path):
+            cause = "no file that compiles in this build includes it"
+        elif build.database:
+            cause = f"it is not in {build.database}"
+        else:
+            return items
+        if sign := next((item for item in errors if signs.search(_code(item))), None):
+            self.mark(path, f"{cause}, and on its own it gives: {_headline(sign)}")
+            return []
+        if not (build.database or lacks_database):
+            return items
+        if errors:
+            self.mark(path, f"{cause}, so its flags are guessed and its errors are given as warnings")
+        used = (item for item in items if not self._is(self.session.resolved.server.unused, item))
+        return [item | {"severity": types.DiagnosticSeverity.Warning} if _is_error(item) else item for item in used]
+
+    @staticmethod
+    def _is(pattern: str, item: Any) -> bool:
+        return bool(pattern and re.search(pattern, f"{item.get('source')}({_code(item)}): {item['message']}"))
+
+
+class _Build:
+    """What one check knows of the files that the project compiles. Its methods read files, and so may block."""
+
+    def __init__(self, resolved: ResolvedServer, shown: Mapping[str, str]) -> None:
+        self._resolved = resolved
+        self._file = resolved.compile_database.file if resolved.compile_database else None
+        is_list = self._file is not None and self._file.name == DATABASE
+        self.database = os.path.relpath(self._file, resolved.workspace) if self._file and is_list else ""
+        """The name of the list of commands, if the flags are not the same for all files."""
+        self.commands = read_commands(self._file) if self._file and is_list else {}
+        self.graph = IncludeGraph({self.real(path): text for path, text in shown.items()})
+
+    def real(self, path: str) -> str:
+        return os.path.realpath(self._resolved.workspace / path)
+
+    def includers(self, path: str) -> list[tuple[Unit, frozenset[str]]]:
+        """The units to try, each with those of the macros that the header tests which it defines."""
+        header = self.real(path)
+        tested = tested_macros(self.graph.text(header))
+        others = sorted((unit for unit in self._units() if unit.file != header), key=lambda u: _distance(u, header))
+        by_choice: dict[frozenset[str], list[Unit]] = {}
+        for unit in islice(self.graph.includers(header, others), _MOST_SEARCHED if tested else _MOST_TRIED):
+            by_choice.setdefault(frozenset(tested & defined_macros(self.graph.text(unit.file))), []).append(unit)
+        chosen = islice(by_choice.items(), _MOST_TRIED)
+        return [(unit, choice) for choice, units in chosen for unit in units[:_MOST_TRIED]]
+
+    def lacks_database(self, items: list[Any]) -> bool:
+        """Whether the project evidently has flags that we do not know. A plain folder of files needs none."""
+        if self._file:
+            return False
+        root = self._resolved.root
+        if marked([root], _BUILD_FILES) or "CompilationDatabase" in (text_or_none(root / ".clangd") or ""):
+            return True
+        missed = tuple(f"/{name}" for item in items for name in re.findall("'(.+)' file not found", _headline(item)))
+        return bool(missed) and any(file.endswith(missed) for file in self._listed)
+
+    def _units(self) -> Iterator[Unit]:
+        if self.database:
+            units = (Unit(file, command) for file, command in self.commands.items())
+        else:
+            flags = tuple(map(str.strip, (text_or_none(self._file) or "").splitlines())) if self._file else ()
+            shared = CompileCommand(str(self._file.parent), ("clang", *filter(None, flags))) if self._file else None
+            units = (Unit(file, shared) for file in self._listed)
+        server = self._resolved.server
+        return (unit for unit in units if server.language_by_name(unit.file) and not _is_header(unit.file))
+
+    @cached_property
+    def _listed(self) -> list[str]:
+        root = os.path.realpath(self._resolved.root)
+        return [f"{root}/{path}" for path in Walker(Path(root), lambda path: False).files()]
+
+
+def _distance(unit: Unit, header: str) -> tuple[bool, int, str]:
+    """The source file of the same name comes first, then the nearest."""
+    is_namesake = PurePosixPath(unit.file).stem == PurePosixPath(header).stem
+    return not is_namesake, -len(set(Path(unit.file).parents).intersection(Path(header).parents)), unit.file
+
+
+def _placed(item: Any, expansion: Expansion) -> dict[str, Any]:
+    start, end = item["range"]["start"], item["range"]["end"]
+    ends = start, end if end["line"] in expansion.header_lines else start
+    start, end = (one | {"line": expansion.header_lines[one["line"]]} for one in ends)
+    kept = {key: item[key] for key in ("severity", "source", "code", "message") if key in item}
+    return kept | {"range": {"start": start, "end": end}}
+
+
+def _is_header(path: str) -> bool:
+    return PurePosixPath(path).suffix.lower().startswith(".h")
+
+
+def _is_error(item: Any) -> bool:
+    return bool(item.get("severity") == types.DiagnosticSeverity.Error)
+
+
+def _code(item: Any) -> str:
+    return str(item.get("code", ""))
+
+
+def _headline(item: Any) -> str:
+    return re.sub(r" \(fix(es)? available\)", "", str(item["message"]).partition("\n")[0])
