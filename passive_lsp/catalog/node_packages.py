@@ -21,8 +21,13 @@ _JSX = {"2786", "2874", "2875", "7026"}
 # What an unresolved import gives has the type `any`, which spreads to other files.
 _UNTYPED = {"2347", "2571", "2578", "2698", "7005", "7006", "7019", "7031", "7034", "7053", "18046"}
 # A type lacks the members that it would inherit from a package, and a module those that it would export again.
-_LACKS_MEMBER = {"2305", "2339", "2353", "2551", "2559", "2561", "2607", "2724", "2741", "4112", "4113"}
-_MISMATCH = {"2322", "2345", "2554", "2739", "2740", "2769"}
+_LACKS_MEMBER = {"2339", "2353", "2551", "2559", "2561", "2607", "2741", "4112", "4113"}
+_LACKS_EXPORT = {"2305", "2459", "2460", "2614", "2694", "2724"}
+_MISMATCH = {"2322", "2344", "2345", "2352", "2554", "2739", "2740", "2769"}
+# Without a package's types, its assertions narrow nothing, and a call such as `process.exit()` seems to return.
+_NOT_NARROWED = {"2355", "2366", "2454", "2531", "2532", "2533", "2534", "2722", "7029", "7030"}
+_NOT_NARROWED |= {"18047", "18048", "18049"}
+_NEEDS_TYPES = _LACKS_MEMBER | _LACKS_EXPORT | _MISMATCH | _NOT_NARROWED
 _PRIMITIVE = "'(string|number|boolean|bigint)'"
 _NEEDS_NO_PACKAGE = re.compile(
     rf"(?i)type {_PRIMITIVE} is not assignable to (parameter of )?type {_PRIMITIVE}|on type {_PRIMITIVE}"
@@ -81,7 +86,7 @@ class MissingPackages:
             return False  # Only a callback gets its parameters' types from elsewhere.
         if self._lacks_base_configuration or code in _CONFIGURATION | _JSX | _UNTYPED:
             return True
-        return code in _LACKS_MEMBER | _MISMATCH and (self._lacks_globals or self._names_missing_package)
+        return code in _NEEDS_TYPES and (self._lacks_globals or self._names_missing_package)
 
     def _would_resolve(self, specifier: str) -> bool:
         package = package_of(specifier)
@@ -143,7 +148,7 @@ class MissingPackages:
 
 
 def may_follow_from_missing_types(diagnostic: Diagnostic) -> bool:
-    return diagnostic.code in _UNTYPED | _LACKS_MEMBER | _MISMATCH and not _NEEDS_NO_PACKAGE.search(diagnostic.message)
+    return diagnostic.code in _UNTYPED | _NEEDS_TYPES and not _NEEDS_NO_PACKAGE.search(diagnostic.message)
 
 
 def declared_in(folder: Path, keys: tuple[str, ...]) -> set[str]:

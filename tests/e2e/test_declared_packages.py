@@ -19,6 +19,14 @@ export class Shop extends Server {
 readFile(path.join(__dirname, process.argv[2]), (error, { length }) => console.log(error, length));
 describe("shop", () => expect(new Shop().listen(80)));
 export const banner = <b>open</b>;
+export function first(names: string[], last: string | null): string {
+  const name = names.at(0);
+  let size: number;
+  if (!name || !last) process.exit(1);
+  try { size = name.length + last.length; } catch { process.exit(1); }
+  if (size) return "some";
+  process.exit(0);
+}
 """
 MISTAKES = """\
 import "./look.css";
@@ -54,6 +62,8 @@ def install(agent, name, types):
 def test_a_fresh_worktree_gives_one_notice_and_only_real_errors(node_project, tsconfig):
     agent = node_project(["@shop/server", "@shop/config", "react", "@types/node", "@types/jest"], **tsconfig)
     agent.write("main.tsx", NEEDS_PACKAGES)
+    agent.write("all.ts", 'import { a } from "react";\nexport * from "react";\nexport default a;\n')
+    agent.write("user.ts", 'import * as all from "./all";\nexport { a, b } from "./all";\nexport type C = all.C;\n')
     told = agent.turn()
     assert (places(told), told.text.count("are not installed")) == ([], 1)
     agent.append("main.tsx", "export const again = process.pid;\n")
