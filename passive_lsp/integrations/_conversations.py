@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable
 from attrs import Factory, define
 
 from passive_lsp import Conversation, Workspace, blocking
-from passive_lsp.core.render import notice_for_person
+from passive_lsp.core.render import Unchecked, notice_for_person
 from passive_lsp.log import log
 
 Project = str | os.PathLike[str] | Workspace | Conversation | blocking.Workspace | blocking.Conversation
@@ -55,6 +55,8 @@ class _Record:
     chat: Conversation
     told: set[str] = Factory(set)
     last_stop_text: str | None = None
+    failures_named: set[Unchecked] = Factory(set)
+    """The failed checks that the person knows of."""
 
 
 class ConversationCache:
@@ -112,9 +114,12 @@ class ConversationCache:
         return attachment.text
 
     async def notice(self, key: Hashable) -> str:
-        """What the person should know at a stop, or an empty string."""
-        record = await self._record_for(key)
-        return notice_for_person(await asyncio.to_thread(record.chat.unchecked)) if record else ""
+        """What the person should know at a stop, or an empty string. A failure is named once while it lasts."""
+        if (record := await self._record_for(key)) is None:
+            return ""
+        unchecked = await asyncio.to_thread(record.chat.unchecked)
+        known, record.failures_named = record.failures_named, {item for item in unchecked if not item.pending}
+        return notice_for_person([item for item in unchecked if item not in known])
 
     async def forget(self, key: Hashable) -> None:
         if record := await self._record_for(key):

@@ -91,3 +91,13 @@ async def test_what_stands_is_told_again_after_a_compaction(zoo, adapt, model):
     assert "age: int" in model.requests[1]
     assert "age: int" not in model.requests[-1]
     assert mentions(model.requests) == [0, 1, 1, 1]
+
+
+async def test_the_person_hears_once_of_a_check_that_failed(project):
+    absent = {"command": ["no-such-server"], "languages": {".x": "x"}}
+    agent = project().start(servers={"absent": absent})
+    [[answer]] = (matcher.hooks for matcher in PassiveLsp(agent.chat).hooks()["Stop"])
+    agent.write("a.x", "new\n")
+    first, second = [await answer({"hook_event_name": "Stop", "session_id": "s"}, None, {}) for _ in range(2)]
+    assert first["systemMessage"].startswith("passive-lsp: Not checked: a.x (absent is not installed")
+    assert second == {}
