@@ -56,6 +56,10 @@ class Expansion:
     """For each line that came from the header, its number there. Both count from 0."""
 
 
+def is_header(path: str) -> bool:
+    return Path(path).suffix.lower().startswith(".h")
+
+
 def defined_macros(text: str) -> set[str]:
     return set(_DEFINED.findall(text))
 

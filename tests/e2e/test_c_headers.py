@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from passive_lsp.lsp.documents import Documents
 from tests.support.agent import places
 
 BASE = {"base.h": "typedef long grams;\n"}
@@ -102,3 +103,20 @@ def test_an_error_on_guessed_flags_is_told_and_holds_no_stop(project):
     assert [(d.path, d.line, d.severity) for d in told.diagnostics] == [("new.c", 2, "warning")]
     assert "flags are guessed" in told.text
     assert agent.stop() is None
+
+
+def test_only_the_files_that_include_an_edited_one_are_checked_with_it(project, monkeypatch):
+    files = {
+        "scale.h": "int level(void);\n",
+        "scale.c": '#include "scale.h"\nint level(void) { return 0; }\n',
+        "user.c": '#include "scale.h"\nint use(void) { return level(); }\n',
+        "inner.h": '#include "scale.c"\n',
+        "whole.c": '#include "inner.h"\nint spare;\n',
+    }
+    shown, show = set(), Documents.show
+    monkeypatch.setattr(Documents, "show", lambda self, path, text: shown.add(path) or show(self, path, text))
+    agent = project(files | {"compile_flags.txt": "-xc\n"}).use("clangd", warm=False)
+    agent.replace("scale.c", "return 0;", "return 1;")
+    assert agent.turn() is None
+    assert agent.stop() is None
+    assert shown & {"user.c", "whole.c"} == {"whole.c"}

@@ -1,12 +1,14 @@
 """Finds the files that a change may affect, by the words that they hold."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from passive_lsp.catalog.c_includes import is_header
 from passive_lsp.catalog.markers import NameMatcher
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.changed_symbols import (
+    WORD,
     changed_definitions,
     changed_names,
     definitions_built_on,
@@ -14,6 +16,7 @@ from passive_lsp.core.changed_symbols import (
     module_names,
 )
 from passive_lsp.core.edits import Change
+from passive_lsp.files.content import text_or_none
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.word_index import WordIndex
 
@@ -32,6 +35,7 @@ class Dependents:
 
     def __init__(self, server: ServerConfig, scanner: Scanner, files: Sequence[str], config_names: NameMatcher) -> None:
         self._server, self._is_input = server, scanner.is_input
+        self._root = scanner.root
         self.words = WordIndex(scanner.root, files)
         self._config_names = config_names
         self._config_words = WordIndex(scanner.root, filter(self._is_config, scanner.paths))
@@ -43,7 +47,29 @@ class Dependents:
         spreading = [change for change in changes if not self._is_leaf(change)]
         modules = set().union(*(module_names(change.path) for change in spreading))
         names = set().union(*map(self._names_changed_by, spreading))
-        return AffectedFiles(self.words.naming(names, modules), bool(spreading))
+        naming, changed = self.words.naming(names, modules), [change.path for change in spreading]
+        if self._server.toolchain == "c" and all(self._server.language_of(p) and not is_header(p) for p in changed):
+            # A source file is compiled apart from the others. Only a header can rely on what it defines.
+            includers = set(self.importers(changed))
+            naming = [path for path in naming if is_header(path) or path in includers]
+        return AffectedFiles(naming, bool(spreading))
+
+    def importers(self, paths: Collection[str]) -> list[str]:
+        """The files that may import *paths*, directly or not."""
+        if self._server.toolchain != "c":
+            return self.words.importers(paths)
+        found: dict[str, None] = {}
+        waiting = list(paths)
+        while waiting:  # An `#include` gives the whole name, which tells `hash.h` from `hash.c`.
+            name = waiting.pop().rpartition("/")[2]
+            named = re.compile(rf'["</\\]{re.escape(name)}[">]')
+            others = (
+                path for path in self.words.naming([max(WORD.findall(name), key=len, default="")]) if path not in found
+            )
+            includers = [path for path in others if named.search(text_or_none(self._root / path) or "")]
+            found |= dict.fromkeys(includers)
+            waiting += includers
+        return list(found)
 
     def _names_changed_by(self, change: Change) -> set[str]:
         """A stop finds the other users of a module by their imports. That fails for generated code and for globals."""

@@ -95,7 +95,7 @@ class JobRunner:
         self._queue.note_searched(len(changes), affected, lacks_sweep=self._publisher.lacks_sweep)
 
     async def find_importers(self) -> None:
-        importers = await asyncio.to_thread(self._scope.dependents.words.importers, self._queue.take_imported())
+        importers = await asyncio.to_thread(self._scope.dependents.importers, self._queue.take_imported())
         self._queue.add(Stage.BACKGROUND, importers)
 
     async def read_index(self) -> None:

@@ -16,7 +16,15 @@ from zlib import crc32
 
 from lsprotocol import types
 
-from passive_lsp.catalog.c_includes import NOT_REACHED, Expansion, IncludeGraph, Unit, defined_macros, tested_macros
+from passive_lsp.catalog.c_includes import (
+    NOT_REACHED,
+    Expansion,
+    IncludeGraph,
+    Unit,
+    defined_macros,
+    is_header,
+    tested_macros,
+)
 from passive_lsp.catalog.compile_commands import CompileCommand, read_commands
 from passive_lsp.catalog.compile_database import DATABASE
 from passive_lsp.catalog.locate import ResolvedServer
@@ -48,8 +56,8 @@ class Includers(Publish):
         def take(path: str, items: list[Any]) -> None:
             self.mark(path, "")
             has_findings = any(not self._is(resolved.server.unused, item) for item in items)
-            has_choices = _is_header(path) and tested_macros(documents.open[path].text)
-            if (has_findings or has_choices) and (_is_header(path) or build.real(path) not in build.commands):
+            has_choices = is_header(path) and tested_macros(documents.open[path].text)
+            if (has_findings or has_choices) and (is_header(path) or build.real(path) not in build.commands):
                 unsettled[path] = items
             else:
                 answer(path, items)
@@ -112,11 +120,11 @@ class Includers(Publish):
 
     async def _on_its_own(self, path: str, items: list[Any], build: "_Build") -> list[Any]:
         errors = list(filter(_is_error, items))
-        signs = _LACKS_CONTEXT if _is_header(path) else _OTHER_BUILD
+        signs = _LACKS_CONTEXT if is_header(path) else _OTHER_BUILD
         lacks_database = await asyncio.to_thread(build.lacks_database, errors)
         if lacks_database:
             cause = f"no {DATABASE} was found (configuring the build can write one)"
-        elif _is_header(path):
+        elif is_header(path):
             cause = "no file that compiles in this build includes it"
         elif build.database:
             cause = f"it is not in {build.database}"
@@ -181,7 +189,7 @@ class _Build:
             shared = CompileCommand(str(self._file.parent), ("clang", *filter(None, flags))) if self._file else None
             units = (Unit(file, shared) for file in self._listed)
         server = self._resolved.server
-        return (unit for unit in units if server.language_by_name(unit.file) and not _is_header(unit.file))
+        return (unit for unit in units if server.language_by_name(unit.file) and not is_header(unit.file))
 
     @cached_property
     def _listed(self) -> list[str]:
@@ -201,10 +209,6 @@ def _placed(item: Any, expansion: Expansion) -> dict[str, Any]:
     start, end = (one | {"line": expansion.header_lines[one["line"]]} for one in ends)
     kept = {key: item[key] for key in ("severity", "source", "code", "message") if key in item}
     return kept | {"range": {"start": start, "end": end}}
-
-
-def _is_header(path: str) -> bool:
-    return PurePosixPath(path).suffix.lower().startswith(".h")
 
 
 def _is_error(item: Any) -> bool:
