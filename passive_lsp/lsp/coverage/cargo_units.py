@@ -10,7 +10,7 @@ from attrs import frozen
 
 # A profile's folder lies deeper when cargo builds for a named target. The last two are of cargo's newer layout.
 _PROFILES = ("*", "*/debug", "*/*/debug")
-_DEP_INFO = ("deps/*.d", "build/*/*.d", "build/*/*/deps/*.d", "build/*/*/out/*.d")
+_DEP_INFO = ("deps/*.d", "examples/*.d", "build/*/*.d", "build/*/*/deps/*.d", "build/*/*/out/*.d")
 
 
 @frozen

@@ -38,9 +38,14 @@ def names_port(condition: str) -> bool:
 
 
 def is_passed_over(file: Path, root: Path) -> bool:
-    """Whether `./...` leaves the file out because of its name or that of a folder."""
-    parts = file.relative_to(root).parts if file.is_relative_to(root) else ()
-    return any(part == "testdata" or part.startswith(("_", ".")) for part in parts)
+    """Whether `./...` in the file's module leaves it out because of its name or that of a folder."""
+    for entry in (file, *file.parents) if file.is_relative_to(root) else ():
+        if entry == root:
+            break
+        if entry.name == "testdata" or entry.name.startswith(("_", ".")):
+            # `go.work` may list a module that lies below such a folder.
+            return not any((folder / "go.mod").is_file() for folder in folders_above(file.parent, entry))
+    return False
 
 
 def cgo_use(text: str) -> tuple[str, frozenset[str]] | None:

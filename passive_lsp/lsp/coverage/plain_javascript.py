@@ -17,7 +17,7 @@ _USUAL_GLOBALS = re.compile(
     "__dirname|__filename|global|process|require|module|exports|Buffer|Bun|Deno|console|fetch|performance|crypto|"
     "(set|clear)(Timeout|Interval|Immediate)|queueMicrotask|structuredClone|URL|URLSearchParams|Text(En|De)coder|"
     "Abort(Controller|Signal)|Request|Response|Headers|Blob|FormData|window|self|navigator|chrome|browser|"
-    "describe|it|test|expect|jest|vi|cy|Cypress|context|(before|after)(Each|All)?|React"
+    "[fx]?(describe|it)|x?test|expect|jest|vi|cy|Cypress|context|(before|after)(Each|All)?|React|arguments|define"
 )
 _DECLARING_COMMENT = re.compile(r"/\*\s*globals?\s(.*?)\*/", re.DOTALL)
 

@@ -16,12 +16,13 @@ _NOT_REACHED = "cargo check did not reach it: it stopped at errors elsewhere, or
 
 
 class RustCoverage:
-    """Owns the record of one target folder, and the committed texts of files with parts that are turned off."""
+    """Owns the record of one target folder, the files known to be outside the build, and some committed texts."""
 
     def __init__(self, resolved: ResolvedServer, target: Path) -> None:
         self._workspace = resolved.workspace
         self._units = CargoUnits(target, resolved.root, resolved.workspace)
         self._committed: dict[str, str] = {}
+        self._outside: set[str] = set()
 
     def causes(self, paths: Iterable[str], failing: Collection[str], began: int) -> dict[str, str]:
         """Say for each path why it was not covered, if so, by the check that *began* then and found *failing*."""
@@ -34,13 +35,21 @@ class RustCoverage:
         try:
             changed = Path(file).stat().st_mtime_ns
         except OSError:
+            self._outside.discard(path)
             return ""
         if changed > began:  # It was only touched, or is dated in the future, so its date says nothing.
             changed = 0
         # cargo runs rustc again for a changed file, so an older record is of a build that no longer takes place.
         if readers := [unit for unit in units if file in unit.files and unit.written >= changed]:
+            self._outside.discard(path)
             return self._part_left_out(path, readers)
-        return "" if path in failing else _NOT_REACHED if failing else _OUTSIDE
+        if path in failing:
+            self._outside.discard(path)
+            return ""
+        if not failing:
+            self._outside.add(path)
+        # A file keeps its cause while the build fails, or each passing error would name it again.
+        return _OUTSIDE if path in self._outside else _NOT_REACHED
 
     def _part_left_out(self, path: str, readers: list[Unit]) -> str:
         """Many files have such parts, so only one that differs from the last commit counts."""

@@ -35,6 +35,8 @@ class DiagnoseFiles(WholeProject):
 
         The build for this one does not fail on what it finds there, so that is a warning, in such files alone.
         """
+        if self._why_never_built(path):  # gopls checks such a file by itself, and at no fixed time.
+            return []
         kept = []
         for item in items:
             message = str(item.get("message")) if isinstance(item, dict) else ""
@@ -75,19 +77,22 @@ class DiagnoseFiles(WholeProject):
         return bool(moved) and await asyncio.to_thread(go_files.any_may_be_embedded, moved, resolved.root)
 
     async def _why_uncovered(self, path: str) -> str:
-        resolved = self.session.resolved
-        if go_files.is_passed_over(resolved.workspace / path, resolved.root):
-            return "the go command passes over testdata, and names that start with _ or ."
-        if not (condition := self._constraint(path)):
-            return ""
-        cause = f"the build leaves it out, since it needs `{condition}`"
-        if condition == "ignore":  # gopls gives such a file a package of its own, which it does not check.
+        if (cause := self._why_never_built(path)) or not (condition := self._constraint(path)):
             return cause
         try:
             await self._command("gopls.list_imports", {"URI": self.session.documents.uri(path)})
         except ResponseError:  # No package holds the file.
-            return cause
+            return f"the build leaves it out, since it needs `{condition}`"
         return ""
+
+    def _why_never_built(self, path: str) -> str:
+        resolved = self.session.resolved
+        if not path.endswith(".go"):
+            return ""
+        if go_files.is_passed_over(resolved.workspace / path, resolved.root):
+            return "the go command passes over testdata, and names that start with `_` or `.`"
+        is_ignored = self._constraint(path).partition(" && ")[0] == "ignore"
+        return "the build leaves it out, since it has the `ignore` tag" if is_ignored else ""
 
     def _constraint(self, path: str) -> str:
         return go_files.constraint(path, self._text(path))
