@@ -48,7 +48,10 @@ def test_a_configured_include_is_honoured(project, config):
     agent = project({"pyproject.toml": config, "src/app.py": "", "scripts/tool.py": ""}).start()
     agent.write("src/app.py", "print(nowhere)\n")
     agent.write("scripts/tool.py", "print(nowhere)\n")
-    assert places(agent.turn()) == ["src/app.py:1"]
+    attachment = agent.turn()
+    assert places(attachment) == ["src/app.py:1"]
+    assert [item.path for item in attachment.unchecked] == ["scripts/tool.py"]
+    assert agent.chat.tools.check(["scripts"]).text.startswith("Nothing was checked")
 
 
 @pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])

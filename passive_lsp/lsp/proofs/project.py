@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.session import Session
@@ -49,16 +48,13 @@ class WholeProject(Proof):
             await self.session.barrier(path)
 
 
-class Recheck(WholeProject):
+class Recheck(WholeProject, Pull):
     """A save starts a check of the project on disk. Open files are pulled, since they may differ from it."""
-
-    handshake = Handshake(advertises_pull=True)
-    accepts_pushes = False
 
     async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         asked = set(paths)
         await super().prove(paths, lambda path, items: None if path in asked else answer(path, items))
-        await Pull(self.session).prove(paths, answer)
+        await Pull.prove(self, paths, answer)
 
     async def finish(self, paths: Sequence[str]) -> None:
         await self.session.barrier(paths[0])

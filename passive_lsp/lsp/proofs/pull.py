@@ -1,10 +1,12 @@
 """Proof by asking: a reply is about the texts sent before the request."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from lsprotocol import types
 
+from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof, ask_each
@@ -13,7 +15,7 @@ from passive_lsp.lsp.session import Session
 
 
 class Pull(Proof):
-    """Sends `textDocument/diagnostic`. It owns the result ids of the last workspace sweep."""
+    """Sends `textDocument/diagnostic`. It owns the result ids of the last sweep, and which files were probed."""
 
     handshake = Handshake(advertises_pull=True)
     accepts_pushes = False
@@ -21,8 +23,15 @@ class Pull(Proof):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._swept: dict[str, tuple[str, list[Any]]] = {}
+        self._probed: set[str] = set()
+
+    def notice_files(self, events: Mapping[str, FileEvent]) -> None:
+        super().notice_files(events)
+        self._probed.difference_update(path for path, event in events.items() if event is FileEvent.DELETED)
 
     async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
+        if self.session.resolved.server.skips_excluded_files and self.session.resolved.chosen:
+            await self._probe(paths)
         await ask_each(paths, self._pull, answer)
 
     async def sweep(self, paths: Sequence[str], answer: EmitItems) -> None:
@@ -44,6 +53,24 @@ class Pull(Proof):
                 self._swept.pop(path, None)
         for path, (_, items) in self._swept.items():
             answer(path, items)
+
+    async def _probe(self, paths: Sequence[str]) -> None:
+        """A server that says nothing of a syntax error does not check the file. New settings start a new server."""
+        documents, name = self.session.documents, self.session.resolved.server.name
+        texts = {path: documents.open[path].text for path in (documents.open.keys() & paths) - self._probed}
+
+        def note(path: str, items: list[Any]) -> None:
+            self._probed.add(path)
+            self.mark(path, "" if items else f"the configuration of {name} leaves it out")
+
+        try:
+            for path, text in texts.items():
+                documents.change(path, f"{text}\n)\n")
+            with suppress(ResponseError):  # The file's own check reports that.
+                await ask_each(list(texts), self._pull, note)
+        finally:
+            for path, text in texts.items():
+                documents.change(path, text)
 
     async def _pull(self, path: str) -> list[Any]:
         offer = self.session.capabilities.get("diagnosticProvider")
