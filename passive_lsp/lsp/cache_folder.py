@@ -12,18 +12,11 @@ from platformdirs import user_cache_path
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.system.state_dir import make_private
 
-CACHE_VARIABLE = "PASSIVE_LSP_SERVER_CACHE"
-"""In a server's `env`, this names the folder to use instead. Whoever sets it must remove the folder.
-
-A copy of a project must not share the project's folder: cargo would take one's results for the other's.
-"""
 _OWNER = "workspace"
 
 
 def cache_folder(resolved: ResolvedServer) -> Path:
     """Return the folder of this server at this root, and start to remove those of workspaces that are gone."""
-    if given := resolved.server.env.get(CACHE_VARIABLE):
-        return Path(given)
     builds = user_cache_path("passive-lsp") / "builds"
     folder = builds / _digest(resolved.workspace)
     with suppress(OSError):  # The server says so itself if it cannot write there.
