@@ -1,11 +1,12 @@
 """An edited file that the project's checks leave out is named once, with the cause."""
 
+import json
 import os
-from pathlib import Path
+import subprocess
 
 import pytest
 
-from tests.support.agent import eventually, places
+from tests.support.agent import PATIENCE, eventually, places
 
 TYPESCRIPT = pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])
 MODULE = {"go.mod": "module zoo\n\ngo 1.22\n", "zoo.go": "package zoo\n\nfunc Feed() {}\n"}
@@ -24,14 +25,15 @@ def test_go_files_that_the_build_leaves_out(project):
     agent.write("night.go", "\ufeff//go:build night\r\n\r\npackage zoo\r\n\r\nvar _ = owl\r\n")
     agent.write("day.go", "//go:build !night\n\npackage zoo\n")
     agent.write("testdata/cage.go", "package cage\n\nvar _ = lion\n")
+    agent.write("gen.go", "//go:build ignore\n\npackage main\n\nfunc main() { helper() }\n")
     causes = named(agent)
-    assert causes.keys() == {"night.go", "testdata/cage.go"}
+    assert causes.keys() == {"night.go", "gen.go", "testdata/cage.go"}
     assert "`night`" in causes["night.go"]
     agent.append("night.go", "var _ = bat\r\n")
     assert named(agent) == {}
     agent.write("night.go", "package zoo\n\nvar _ = owl\n")
     assert agent.sees() == ["night.go:3"]
-    assert [item.path for item in agent.chat.unchecked()] == ["testdata/cage.go"]
+    assert [item.path for item in agent.chat.unchecked()] == ["gen.go", "testdata/cage.go"]
 
 
 def test_a_go_file_for_another_system_is_checked_but_holds_no_stop(project):
@@ -85,20 +87,55 @@ def test_rust_files_that_cargo_does_not_build(project, tmp_path, monkeypatch):
     features = '[features]\ndefault = ["day"]\nday = []\nnight = []\n'
     agent = project({"Cargo.toml": MANIFEST + features, **files}).use("rust-analyzer").warmed()
     agent.replace("src/lib.rs", "2", "3")
+    agent.write("examples/tour.rs", "fn main() {}\n")
     assert named(agent) == {}
     agent.write("src/moles.rs", "")
     for name in ("owls", "bats", "moles"):
         agent.append(f"src/{name}.rs", "pub const LEGS: u8 = many;\n")
     agent.replace("src/lib.rs", "1", "late")
     assert named(agent).keys() == {"src/owls.rs", "src/bats.rs", "src/moles.rs", "src/lib.rs"}
+    agent.append("src/lib.rs", "pub const KEEPERS: u8 = few;\n")
+    assert agent.sees() == ["src/lib.rs:8"]
     agent.write("src/moles.rs", "pub const LEGS: u8 = 4;\n")
     assert named(agent) == {}
     agent.write("src/lib.rs", library + "pub mod moles;\n")
     assert named(agent) == {}
     assert {item.path for item in agent.chat.unchecked()} == {"src/owls.rs", "src/bats.rs"}
-    assert not (agent.root / "target").exists()
-    assert list(Path(os.environ["XDG_CACHE_HOME"]).glob("passive-lsp/builds/*/*/target"))
     eventually(lambda: not abandoned.exists())
+
+
+def test_a_build_script_follows_its_input_and_blocks_no_other_cargo(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.delenv("CARGO_TARGET_DIR", raising=False)
+    gate, waiting = tmp_path / "gate", tmp_path / "waiting"
+    script = f"""use std::{{env, fs}};
+    fn main() {{
+        println!("cargo:rerun-if-changed=animal.txt");
+        while env::var("BY_AGENT").is_err() && fs::metadata({json.dumps(str(gate))}).is_ok() {{
+            fs::write({json.dumps(str(waiting))}, "").unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }}
+        let code = format!("pub struct {{}};", fs::read_to_string("animal.txt").unwrap());
+        fs::write(env::var("OUT_DIR").unwrap() + "/animal.rs", code).unwrap();
+    }}"""
+    library = 'include!(concat!(env!("OUT_DIR"), "/animal.rs"));\npub type Star = Lion;\n'
+    files = {"Cargo.toml": MANIFEST, "build.rs": script, "animal.txt": "Lion", "src/lib.rs": library}
+    agent = project(files).use("rust-analyzer").warmed()
+    gate.touch()
+    try:
+        agent.write("animal.txt", "Tiger")
+        agent.turn(wait=0)
+        eventually(waiting.exists, PATIENCE)
+        assert not (agent.root / "target").exists()
+        variables = os.environ | {"BY_AGENT": "1"}
+        command = ["cargo", "check", "--offline"]
+        own = subprocess.run(command, cwd=agent.root, env=variables, capture_output=True, timeout=60, check=False)
+    finally:
+        gate.unlink()
+    assert b"Lion" in own.stderr
+    assert agent.sees() == ["src/lib.rs:2"]
+    agent.write("animal.txt", "Lion")
+    assert agent.turn().fixed == 1
 
 
 @TYPESCRIPT
@@ -114,6 +151,21 @@ def test_a_file_outside_every_tsconfig(project, server):
     agent.write("src/zoo.ts", 'export { hay } from "../tools/feed";\n')
     agent.append("tools/feed.ts", "straw;\n")
     assert agent.sees() == ["tools/feed.ts:2"]
+
+
+@TYPESCRIPT
+def test_without_a_tsconfig_only_what_no_option_mends_holds_a_stop(project, server):
+    agent = project({"package.json": "{}", "zoo.ts": "export {};\n"}).use(server).warmed()
+    sound = (
+        'import fs from "node:fs";\nexport const feed = (hay) => [fs, hay, process.pid, __dirname];\nawait feed(1);\n'
+    )
+    agent.write("zoo.ts", sound)
+    assert named(agent) == {}
+    agent.append("zoo.ts", 'export const legs: number = "four";\n')
+    assert agent.sees() == ["zoo.ts:4"]
+    assert agent.stop() is None
+    agent.append("zoo.ts", 'export { lion } from "./lion";\nfeed(straw);\n')
+    assert places(agent.stop()) == ["zoo.ts:5", "zoo.ts:6"]
 
 
 @TYPESCRIPT

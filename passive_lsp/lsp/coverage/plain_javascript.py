@@ -12,8 +12,8 @@ from passive_lsp.lsp.convert import read_position
 
 SUFFIXES = (".js", ".mjs", ".cjs", ".jsx")
 # "Cannot find name" and its variants. The compiler has other codes for `process`, `describe`, `$` and the like.
-_UNDECLARED = {2304, 2552, 2662, 2663, 18004}
-_USUAL_GLOBALS = re.compile(
+UNDECLARED = {2304, 2552, 2662, 2663, 18004}
+USUAL_GLOBALS = re.compile(
     "__dirname|__filename|global|process|require|module|exports|Buffer|Bun|Deno|console|fetch|performance|crypto|"
     "(set|clear)(Timeout|Interval|Immediate)|queueMicrotask|structuredClone|URL|URLSearchParams|Text(En|De)coder|"
     "Abort(Controller|Signal)|Request|Response|Headers|Blob|FormData|window|self|navigator|chrome|browser|"
@@ -31,11 +31,11 @@ def with_checks_on(text: str) -> str:
 def undeclared_names(items: list[Any], text: str, encoding: str) -> set[str]:
     lines, names = split_lines(text), set()
     for item in items:
-        if isinstance(item, dict) and item.get("code") in _UNDECLARED and isinstance(item.get("range"), dict):
+        if isinstance(item, dict) and item.get("code") in UNDECLARED and isinstance(item.get("range"), dict):
             line, column = read_position(item["range"].get("start"), lines, encoding)
             before, name = lines[line - 1][: column - 1], re.match(r"[\w$]+", lines[line - 1][column - 1 :])
             is_in_comment = before.lstrip().startswith("*") or before.rfind("/**") > before.rfind("*/")
-            if name and not is_in_comment and not _USUAL_GLOBALS.fullmatch(name[0]):
+            if name and not is_in_comment and not USUAL_GLOBALS.fullmatch(name[0]):
                 names.add(name[0])
     return names.difference(re.findall(r"[\w$]+", " ".join(_DECLARING_COMMENT.findall(text))))
 

@@ -1,7 +1,7 @@
 """Proofs for the two TypeScript servers.
 
 Both check a file that `tsconfig.json` leaves out, under guessed options. The compiler would not, so we name the
-file as not covered instead.
+file as not covered instead. Where there is no `tsconfig.json`, only what no option could mend is an error.
 """
 
 import asyncio
@@ -13,9 +13,10 @@ from typing import Any
 from lsprotocol import types
 
 from passive_lsp.catalog.markers import folders_above, marked
+from passive_lsp.files.content import text_or_none
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.lsp.connection import ResponseError
-from passive_lsp.lsp.coverage import plain_javascript
+from passive_lsp.lsp.coverage import guessed_options, plain_javascript
 from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof, ask_each
 from passive_lsp.lsp.proofs.pull import Pull
@@ -74,6 +75,7 @@ class TypeScript(Proof):
         """Whether some configuration includes the file."""
 
     async def _check(self, path: str) -> list[Any]:
+        items: list[Any]
         # A sweep finds most files closed, clean and unchanged, and does not ask twice about those.
         if path in self.session.documents.open or path in self._changed or path in self.uncovered:
             items, has_project = await asyncio.gather(self._diagnose(path), self._has_project(path))
@@ -83,7 +85,17 @@ class TypeScript(Proof):
         self._changed.discard(path)
         is_left_out = not has_project and _is_configured(self.session, path)
         self.mark(path, _LEFT_OUT if is_left_out else "")
-        return [] if is_left_out else items
+        if has_project:
+            return items
+        return [] if is_left_out else guessed_options.sorted_out(items) if self._has_types_checked(path) else items
+
+    def _has_types_checked(self, path: str) -> bool:
+        if not path.endswith(plain_javascript.SUFFIXES):
+            return True
+        document = self.session.documents.open.get(path)
+        return "@ts-check" in (
+            document.text if document else text_or_none(self.session.resolved.workspace / path) or ""
+        )
 
     def _needs_search(self, path: str) -> bool:
         document = self.session.documents.open.get(path) if path.endswith(plain_javascript.SUFFIXES) else None
