@@ -88,6 +88,16 @@ def test_a_server_that_crashes_leaves_the_file_skipped_not_clean(project):
     assert "Skipped: a.x (scripted exited" in answer.text
 
 
+@pytest.mark.parametrize("since", [None, "HEAD"])
+def test_one_failed_checker_makes_the_answer_incomplete(project, since):
+    agent = project({"a.x": "", "a.py": ""}).script("pull", warm=False)
+    agent.write("a.x", "crash\n")
+    agent.write("a.py", "print(1)\n")
+    answer = agent.chat.tools.check(["a.py", "a.x"], since=since)
+    assert answer.text.startswith("Incomplete: 1 file could not be checked")
+    assert answer.data["checked"] == ["a.py"]
+
+
 def test_since_sees_a_file_that_has_just_come_into_the_folder(zoo):
     zoo.write("zoo/new.py", "x = nowhere\n")
     assert found(zoo.chat.tools.check("zoo", since="HEAD")) == ["zoo/new.py:1"]
