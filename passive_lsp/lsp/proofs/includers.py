@@ -28,7 +28,7 @@ from passive_lsp.catalog.c_includes import (
 from passive_lsp.catalog.compile_commands import CompileCommand, read_commands
 from passive_lsp.catalog.compile_database import DATABASE
 from passive_lsp.catalog.locate import ResolvedServer
-from passive_lsp.catalog.markers import marked
+from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.files.content import text_or_none
 from passive_lsp.files.walker import Walker
 from passive_lsp.lsp.proofs.base import EmitItems, ask_each
@@ -55,6 +55,8 @@ class Includers(Publish):
 
         def take(path: str, items: list[Any]) -> None:
             self.mark(path, "")
+            if "UnusedIncludes" not in build.settings:  # A later header may need it, and no compiler minds.
+                items = [item for item in items if _code(item) != "unused-includes"]
             has_findings = any(not self._is(resolved.server.unused, item) for item in items)
             has_choices = is_header(path) and tested_macros(documents.open[path].text)
             if (has_findings or has_choices) and (is_header(path) or build.real(path) not in build.commands):
@@ -155,6 +157,9 @@ class _Build:
         self.database = os.path.relpath(self._file, resolved.workspace) if self._file and is_list else ""
         """The name of the list of commands, if the flags are not the same for all files."""
         self.commands = read_commands(self._file) if self._file and is_list else {}
+        files = (folder / ".clangd" for folder in folders_above(resolved.root, resolved.workspace))
+        self.settings = "\n".join(filter(None, map(text_or_none, files)))
+        """The text of the project's `.clangd` files."""
         self.graph = IncludeGraph({self.real(path): text for path, text in shown.items()})
 
     def real(self, path: str) -> str:
@@ -175,8 +180,7 @@ class _Build:
         """Whether the project evidently has flags that we do not know. A plain folder of files needs none."""
         if self._file:
             return False
-        root = self._resolved.root
-        if marked([root], _BUILD_FILES) or "CompilationDatabase" in (text_or_none(root / ".clangd") or ""):
+        if marked([self._resolved.root], _BUILD_FILES) or "CompilationDatabase" in self.settings:
             return True
         missed = tuple(f"/{name}" for item in items for name in re.findall("'(.+)' file not found", _headline(item)))
         return bool(missed) and any(file.endswith(missed) for file in self._listed)
