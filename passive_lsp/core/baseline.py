@@ -3,16 +3,16 @@
 Invariant: it never shrinks as problems come and go, because a passing syntax error hides them for a while.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from itertools import takewhile
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from typing import Literal
 
-from attrs import define, evolve, field, frozen
+from attrs import Factory, define, evolve, field, frozen
 
 from passive_lsp.core.changed_symbols import WORD, mentions
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics, Severity
 from passive_lsp.core.edits import Edits
-from passive_lsp.core.matching import gist, pair
+from passive_lsp.core.matching import pair, pair_on_same_code
+from passive_lsp.core.moved_code import MovedCode
 from passive_lsp.core.registry import Registry, ResultKey
 
 
@@ -48,6 +48,9 @@ class Baseline:
     """The baseline was taken after the agent added these names. An old error about one may be missing from it."""
     renewals: int = 0
     """Counts the calls of `renew`. An answer that was asked for before the last one is about another past."""
+    _moved: MovedCode = field(
+        default=Factory(lambda self: MovedCode(self.edits), takes_self=True), init=False, eq=False, repr=False
+    )
 
     def copy_for(self, edits: Edits) -> "Baseline":
         sets = self.swept.copy(), self.unseen.copy(), self.asked.copy(), self.masked.copy()
@@ -107,7 +110,7 @@ class Baseline:
             is_plainly_new = support.rewind == "none" and all(map(self._is_error_in_new_line, report.diagnostics))
             return set() if is_plainly_new else {key.path}
         unexplained = self.unexplained(key, report)
-        donors = self._donors(key, {gist(report.line_of(d)) for d in unexplained})
+        donors = (ResultKey(key.server, path) for path in self._donors(key, report))
         if not self._is_unknowable(key.path) and (unknown := {one.path for one in donors if self.of(one) is None}):
             return unknown
         may_ask_again = support.rewind != "none" and key not in self.asked
@@ -121,9 +124,7 @@ class Baseline:
         """The problems in *report* that are not known to be old."""
         if self._is_unknowable(key.path):
             return [evolve(d, maybe_old=True) for d in report.diagnostics]
-        former = self.edits.renamed_from(key.path) if report.diagnostics else None
-        origins = pair(self.of(ResultKey(key.server, former) if former else key) or CLEAN, report)
-        origins |= self._moved_here(key, report, [d for d in report.diagnostics if d not in origins], registry)
+        origins = self._origins(key, report, registry) if report.diagnostics else {}
         return [
             evolve(d, maybe_old=True) if d in origins or self._may_have_been_hidden(key, d, report) else d
             for d in report.diagnostics
@@ -161,33 +162,78 @@ class Baseline:
     def _is_unknowable(self, path: str) -> bool:
         return (change := self.edits.get(path)) is not None and not change.known
 
-    def _donors(self, key: ResultKey, lines: set[str]) -> Iterator[ResultKey]:
-        """The other files that lost one of these lines, which may have been moved or renamed away."""
-        if lines and key.path in self.edits:
-            former = self.edits.renamed_from(key.path)
-            for path in dict.fromkeys([*self.edits.that_lost(lines), former]):
-                if path and path != key.path:
-                    yield ResultKey(key.server, path)
+    def _donors(self, key: ResultKey, report: FileDiagnostics) -> set[str]:
+        """The files in which the problems of *report* may have been, before code was moved or renamed."""
+        if key.path not in self.edits:
+            return set()
+        lines = map(self._moved.outline, map(report.line_of, self._off_old_code(key, report)))
+        return {self._former(key).path, *(path for line in lines for path in self._moved.that_lost(line))}
 
-    def _moved_here(
-        self, key: ResultKey, report: FileDiagnostics, unpaired: list[Diagnostic], registry: Registry
-    ) -> dict[Diagnostic, Diagnostic]:
+    def _former(self, key: ResultKey) -> ResultKey:
+        return ResultKey(key.server, self.edits.renamed_from(key.path) or key.path)
+
+    def _off_old_code(self, key: ResultKey, report: FileDiagnostics) -> list[Diagnostic]:
+        paired = pair_on_same_code(self.of(self._former(key)) or CLEAN, report)
+        return [d for d in report.diagnostics if d not in paired]
+
+    def _origins(self, key: ResultKey, report: FileDiagnostics, registry: Registry) -> dict[Diagnostic, Diagnostic]:
+        """Map problems to their old selves: first on the same line, then on a moved one, then by wording alone."""
+        old = self.of(self._former(key)) or CLEAN
+        origins = pair_on_same_code(old, report)
+        if len(origins) == len(report.diagnostics):
+            return origins
+        taken = set(origins.values())
+        if key.path in self.edits:
+            lines = {report.line_of(d) for d in report.diagnostics if d not in origins}
+            lines.update(old.line_of(d) for d in old.diagnostics if d not in taken)
+            for now, then, is_sure in self._moves(key, report, set(map(self._moved.outline, lines)), registry):
+                taken.add(then)
+                if now.path == key.path:
+                    origins[now] = then if is_sure else evolve(then, maybe_old=True)
+        return origins | pair(_without(old, taken), _without(report, origins))
+
+    def _moves(
+        self, key: ResultKey, report: FileDiagnostics, lines: set[str], registry: Registry
+    ) -> Iterator[tuple[Diagnostic, Diagnostic, bool]]:
+        """Pair the problems on these moved lines in every file, so that an old one explains only one of its copies.
+
+        Yields each problem, its old self, and whether the two also read alike.
+        """
+        moved = self._moved
+        lines = set(filter(moved.that_lost, lines))
+        donors = {path for line in lines for path in moved.that_lost(line)}
+        stayed: set[Diagnostic] = set()
+        arrived: list[tuple[Diagnostic, str]] = []
+        for path in sorted(donors.union(*map(moved.that_gained, lines)), key=self._moved.rank):
+            other = ResultKey(key.server, path)
+            now = report if other == key else registry.latest(other) or CLEAN
+            if self.edits.changes[path].after is not None:
+                paired = pair_on_same_code(self.of(self._former(other)) or CLEAN, now)
+                stayed.update(paired.values())
+                written = (d for d in now.diagnostics if d not in paired and self.edits.wrote(path, d.line))
+                arrived += [(d, moved.outline(now.line_of(d))) for d in written]
         spare: dict[tuple[object, str], list[Diagnostic]] = {}
-        for donor in self._donors(key, {gist(report.line_of(d)) for d in unpaired}):
-            old = self.of(donor) or CLEAN
-            is_this_file = donor.path == self.edits.renamed_from(key.path)
-            stayed = set(pair(old, report if is_this_file else registry.fresh(donor) or CLEAN).values())
-            for diagnostic in old.diagnostics:
-                line = gist(old.line_of(diagnostic))
-                if diagnostic not in stayed and line in self.edits.changes[donor.path].removed_code:
-                    spare.setdefault((diagnostic.finding, line), []).append(diagnostic)
+        for path in sorted(donors):
+            old = self.of(ResultKey(key.server, path)) or CLEAN
+            for d in old.diagnostics:
+                line = moved.outline(old.line_of(d))
+                if d not in stayed and line in lines and d.line not in self.edits.changes[path].lines_still_there:
+                    spare.setdefault((_rule(d), line), []).append(d)
+        for needs_same_file, needs_same_wording in ((True, True), (False, True), (False, False)):
+            for now_one, line in list(arrived):
+                home = self._former(ResultKey(key.server, now_one.path)).path
+                for then in (alike := spare.get((_rule(now_one), line), [])):
+                    reads_alike = moved.outline(then.message) == moved.outline(now_one.message)
+                    if (then.path == home or not needs_same_file) and (reads_alike or not needs_same_wording):
+                        alike.remove(then)
+                        arrived.remove((now_one, line))
+                        yield now_one, then, reads_alike
+                        break
 
-        def claim(diagnostics: list[Diagnostic], of: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:
-            return {d: alike.pop() for d in diagnostics if (alike := spare.get((d.finding, gist(of.line_of(d)))))}
 
-        # Code that went to several files is old in the first of them, and a copy in the rest.
-        for path in takewhile(key.path.__ne__, self.edits.changes if spare else ()):
-            earlier = registry.latest(ResultKey(key.server, path)) or CLEAN
-            if any((d.finding, gist(earlier.line_of(d))) in spare for d in earlier.diagnostics):
-                claim(self.unexplained(ResultKey(key.server, path), earlier), earlier)
-        return claim(unpaired, report)
+def _rule(diagnostic: Diagnostic) -> object:
+    return diagnostic.severity, diagnostic.source, diagnostic.code
+
+
+def _without(report: FileDiagnostics, left_out: Container[Diagnostic]) -> FileDiagnostics:
+    return FileDiagnostics(tuple(d for d in report.diagnostics if d not in left_out), report.text)

@@ -25,6 +25,7 @@ _DECLARATION = re.compile(rf"\b(?:(?:{'|'.join(_DECLARING.split())})[\s*]+)+(?:\
 # In C the word after `static` or `struct` is a type, and the name comes last: `const char *label(`.
 _NAME_AFTER_TYPE = re.compile(rf"(?:[\s*&]+({WORD.pattern}))+\s*[(=;\[]")
 _BEFORE_A_BODY = re.compile(rf"({WORD.pattern})[?!]?\s*(?:[(:=<\[{{;,]|$)")
+_TOP_LEVEL_ASSIGNMENT = re.compile(rf"^({WORD.pattern}) *(?:: *\w|=(?!=))", re.MULTILINE)
 _ATTRIBUTE_SET = re.compile(r"\b(?:self|this|cls)\.(\w+)\s*[:=]")
 _CALLABLE = re.compile(r"\b(?:def|function|func|fn)\b|\)[^()]*\{\s*$")
 _IMPORT = re.compile(r"\s*(?:import|from|(?:pub )?use|#\s*include|export\s*(?:type\s*)?[*{]|__all__)")
@@ -96,6 +97,11 @@ def introduced_names(change: Change) -> frozenset[str]:
     """Return the names that the file defines now and did not define before."""
     now, then = (changed_definitions(Change(change.path, None, text)) for text in (change.after, change.before))
     return frozenset(now - then - module_names(change.path))
+
+
+def declared_names(text: str) -> set[str]:
+    """Only the names that a keyword declares or a top-level line assigns. A call is never among them."""
+    return {*_DECLARATION.findall(text), *_TOP_LEVEL_ASSIGNMENT.findall(text)}
 
 
 def imported_words(text: str) -> set[str]:

@@ -37,25 +37,27 @@ class Change:
         return frozenset(self._moved.values())
 
     @cached_property
+    def lines_still_there(self) -> frozenset[int]:
+        """The same lines, by their numbers in the earlier text."""
+        return frozenset(self._moved)
+
+    @cached_property
     def removed_code(self) -> frozenset[str]:
         """The removed lines, each normalized by `gist`."""
         lines = enumerate(split_lines(self.before or ""), 1)
         return frozenset(gist(line) for number, line in lines if number not in self._moved) - {""}
 
 
-class _RemovedLines:
-    """An index from removed lines to their files, so that a lookup does not need a pass over all changes."""
+class _DeletedLines:
+    """An index from the lines of deleted files to those files, so that a lookup needs no pass over all changes."""
 
     def __init__(self, changes: Iterable[Change]) -> None:
+        self.by_file = {change.path: change.removed_code for change in changes if change.after is None}
+        self.rank = {path: rank for rank, path in enumerate(self.by_file)}
         self.by_line: defaultdict[str, list[str]] = defaultdict(list)
-        self.rank: dict[str, int] = {}
-        self.deleted: dict[str, frozenset[str]] = {}
-        for change in changes:
-            self.rank[change.path] = len(self.rank)
-            for line in change.removed_code:
-                self.by_line[line].append(change.path)
-            if change.after is None:
-                self.deleted[change.path] = change.removed_code
+        for path, lines in self.by_file.items():
+            for line in lines:
+                self.by_line[line].append(path)
 
 
 @define
@@ -67,7 +69,9 @@ class Edits:
     """Maps the fingerprint of each text that the conversation committed to the file's text without its edits."""
     renames: dict[str, str] = field(factory=dict)
 
-    _removed: "_RemovedLines | None" = field(default=None, init=False, eq=False, repr=False)
+    revision: int = field(default=0, init=False, eq=False, repr=False)
+    """Grows with every change, for those who keep an index of the changes."""
+    _deleted: _DeletedLines | None = field(default=None, init=False, eq=False, repr=False)
 
     def __iter__(self) -> Iterator[Change]:
         return iter(self.changes.values())
@@ -79,17 +83,27 @@ class Edits:
         return self.changes.get(path)
 
     def pop(self, path: str) -> Change | None:
-        self._removed = None
+        self._note_change()
         return self.changes.pop(path, None)
 
     def record(self, change: Change) -> None:
         earlier = self.changes.get(change.path)
         self._keep(evolve(earlier, after=change.after) if earlier else change)
 
-    def note_commit(self, commit: Change) -> None:
-        """Remember a committed text, so that it still counts as the conversation's edit if git later restores it."""
+    def note_commit(self, commit: Change, scanned: Change | None = None) -> None:
+        """Remember a committed text, so that it still counts as the conversation's edit if git later restores it.
+
+        *scanned* is the file's recorded change in the same scan. A switch after the commit may have undone the edit.
+        """
         if own := self.changes.get(commit.path):
             self.committed[_fingerprint(commit)] = own.before
+        elif scanned:
+            self.committed[_fingerprint(commit)] = scanned.after
+
+    def note_unseen_commit(self, commit: Change) -> None:
+        """Remember a text that was written, committed and left behind between two scans."""
+        parent = _fingerprint(evolve(commit, after=commit.before))
+        self.committed[_fingerprint(commit)] = self.committed.get(parent, commit.before)
 
     def adopt(self, foreign: Change, on_disk: str | None) -> None:
         """Attribute a recorded change to somebody else, by merging it into the file's `before` text."""
@@ -126,35 +140,29 @@ class Edits:
         created = self.changes.get(path)
         if created is None or created.before is not None:
             return None
-        deleted, by_line = self._removed_lines().deleted, self._removed_lines().by_line
-        if self.renames.get(path) in deleted:
+        self._deleted = deleted = self._deleted or _DeletedLines(self)
+        if self.renames.get(path) in deleted.by_file:
             return self.renames[path]
-        code = set(map(gist, split_lines(created.after or ""))) if deleted else set()
-        shared = Counter(other for line in code for other in by_line.get(line, ()) if other in deleted)
+        code = set(map(gist, split_lines(created.after or ""))) if deleted.by_file else set()
+        shared = Counter(other for line in code for other in deleted.by_line.get(line, ()))
         shares = {
-            other: shared[other] / len(deleted[other])
-            for other in sorted(shared, key=self._removed_lines().rank.__getitem__)
+            other: shared[other] / len(deleted.by_file[other]) for other in sorted(shared, key=deleted.rank.__getitem__)
         }
         if max(shares.values(), default=0) < _RENAME_SHARE:
             return None
         self.renames[path] = max(shares, key=shares.__getitem__)
         return self.renames[path]
 
-    def that_lost(self, lines: Iterable[str]) -> list[str]:
-        """Return the files that lost one of *lines* (normalized by `gist`), in the order of their first edit."""
-        removed = self._removed_lines()
-        return sorted({path for line in lines for path in removed.by_line.get(line, ())}, key=removed.rank.__getitem__)
-
     def wrote(self, path: str, line: int) -> bool:
         change = self.changes.get(path)
         return change is not None and line not in change.kept_lines
 
-    def _removed_lines(self) -> _RemovedLines:
-        self._removed = self._removed or _RemovedLines(self)
-        return self._removed
+    def _note_change(self) -> None:
+        self.revision += 1
+        self._deleted = None
 
     def _keep(self, change: Change) -> None:
-        self._removed = None
+        self._note_change()
         if change.known and change.before == change.after:
             self.changes.pop(change.path, None)
         else:

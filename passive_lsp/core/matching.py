@@ -40,11 +40,14 @@ def _key_ignoring_renames(d: Diagnostic, source_line: str) -> Hashable:
 
 # Match keys, from the strictest to the loosest. Each takes a problem, its line number in the new text and its source
 # line.
-_MATCH_KEYS: list[Callable[[Diagnostic, int, str], Hashable]] = [
+_MatchKey = Callable[[Diagnostic, int, str], Hashable]
+_ON_THE_SAME_CODE: list[_MatchKey] = [
     lambda d, line, source: (d.finding, line, _column_in_code(d, source)),
     lambda d, line, source: (d.finding, line),
     lambda d, line, source: (d.severity, d.source, d.code, line, _column_in_code(d, source)),
     lambda d, line, source: (d.finding, gist(source)),
+]
+_ANYWHERE: list[_MatchKey] = [
     lambda d, line, source: d.finding,
     lambda d, line, source: _key_ignoring_renames(d, source),
 ]
@@ -53,6 +56,15 @@ _NO_LINE = 0
 
 def pair(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:
     """Map each problem in *new* to the same problem in *old*, if there is one."""
+    return _pair_by(_ON_THE_SAME_CODE + _ANYWHERE, old, new)
+
+
+def pair_on_same_code(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:
+    """Like `pair`, but only for problems whose line is still in the file."""
+    return _pair_by(_ON_THE_SAME_CODE, old, new)
+
+
+def _pair_by(match_keys: list[_MatchKey], old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:
     if not old.diagnostics or not new.diagnostics:
         return {}
     if old == new:
@@ -63,7 +75,7 @@ def pair(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnos
         moved = surviving_lines(old.text, new.text)
         unpaired = {d: moved.get(d.line, _NO_LINE) for d in old.diagnostics}
     pairs: dict[Diagnostic, Diagnostic] = {}
-    for match_key in _MATCH_KEYS:
+    for match_key in match_keys:
         candidates: defaultdict[Hashable, deque[Diagnostic]] = defaultdict(deque)
         for diagnostic, line in unpaired.items():
             candidates[match_key(diagnostic, line, old.line_of(diagnostic))].append(diagnostic)

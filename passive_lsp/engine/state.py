@@ -87,8 +87,10 @@ class ConversationState:
             self.recent.record(scan.changes[path])
         brought = set()
         for head_change in scan.head_changes:
-            if head_change.is_commit:
-                self.edits.note_commit(head_change.change)
+            if head_change.is_unseen:
+                self.edits.note_unseen_commit(head_change.change)
+            elif head_change.is_commit:
+                self.edits.note_commit(head_change.change, scan.changes.get(head_change.change.path))
             else:
                 brought.add(path := head_change.change.path)
                 self.adopted[path] = scan.changes[path]

@@ -31,6 +31,8 @@ class HeadChange:
     is_commit: bool
     is_patch: bool = False
     """The two texts are another branch's, and git has applied their difference to this branch's file."""
+    is_unseen: bool = False
+    """The text was committed here, but no scan saw it, since git has taken the file back to its last scanned text."""
 
 
 @frozen
@@ -71,7 +73,12 @@ class HeadChangeFinder:
             if is_commit and not incoming and (applied := self._applied_by(entry)):
                 yield partial(self._patched, *applied)
             if entry.commit != at and (at or not is_commit):
-                yield partial(self._moved, at, entry.commit, is_commit)
+                is_left = is_commit and entry.commit != now.commit
+                yield (
+                    partial(self._left, at, entry.commit)
+                    if is_left
+                    else partial(self._moved, at, entry.commit, is_commit)
+                )
             at, incoming = entry.commit, None
         if incoming != now.incoming:
             if incoming:
@@ -91,6 +98,16 @@ class HeadChangeFinder:
             if (is_commit or path in self.changed) and self.wants_text(self.prefix + path)
         }
         return [HeadChange(change, is_commit) for change in self._changes(blobs, is_commit)]
+
+    def _left(self, old: str, new: str) -> list[HeadChange]:
+        """The changes of a commit from which HEAD has already moved on."""
+
+        def is_unseen(change: Change) -> bool:
+            return (
+                change.path not in self.changed and text_or_none(self.repository.folder / change.path) != change.after
+            )
+
+        return [evolve(one, is_unseen=is_unseen(one.change)) for one in self._moved(old, new, True)]
 
     def _patched(self, base: str, theirs: str) -> list[HeadChange]:
         return [evolve(one, is_patch=True) for one in self._moved(base, theirs, False)]

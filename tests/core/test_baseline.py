@@ -52,6 +52,31 @@ def test_code_moved_to_two_files_is_old_in_one_of_them(check):
     check({"a": "stay\nx  #E bad"}, {"a": "stay", "b": "x  #E bad", "c": "x  #E bad"}, new=["c.py:1"])
 
 
+def test_a_moved_problem_does_not_explain_a_new_one_in_the_file_that_it_left(check):
+    check({"a": "x  #E bad", "b": "top"}, {"a": "y  #E bad", "b": "top\nx  #E bad"}, new=["a.py:1"])
+
+
+def test_code_copied_from_a_renamed_file_is_new(check):
+    check({"a": "x  #E bad", "c": "top"}, {"c": "top\nx  #E bad", "a": None, "b": "x  #E bad"}, new=["c.py:2"])
+
+
+@pytest.mark.parametrize(("target", "new"), [("costs", []), ("other", ["till.py:1"])])
+def test_a_broken_import_stays_old_if_it_only_follows_a_moved_module(check, target, new):
+    old = {"fees": "one", "till": "from fees import x  #E fees has no x"}
+    check(old, {"fees": None, "costs": "one", "till": f"from {target} import x  #E {target} has no x"}, new=new)
+
+
+@pytest.mark.parametrize(("name", "new"), [("cost", []), ("other", ["till.py:1"])])
+def test_a_broken_use_stays_old_if_it_only_follows_a_renamed_definition(check, name, new):
+    old = {"fees": "def fee(): ...", "till": "fee()  #E fee is not imported"}
+    check(old, {"fees": "def cost(): ...", "till": f"{name}()  #E {name} is not imported"}, new=new)
+
+
+def test_a_moved_problem_that_reads_differently_is_in_doubt(start):
+    chat = start({"a": "stay\nx  #E bad", "b": "top"}).edit(a="stay", b="top\nx  #E worse")
+    chat.check_turn("1 new error in 1 file", "b.py:2:1 error: worse (may be older than these edits)")
+
+
 def test_an_old_problem_stays_old_through_a_passing_syntax_error(check):
     check({"a": "x  #E bad"}, {"a": "x\n(  #S open"}, {"a": "x  #E bad\n()"}, new=[])
 

@@ -138,6 +138,17 @@ def test_an_editable_package_outside_the_project(project, server, warm):
     assert agent.stop() is None
 
 
+@pytest.mark.parametrize("server", TYPESCRIPT_CHECKERS)
+def test_an_ignored_package_leads_to_the_earlier_text_of_a_deleted_file(project, server):
+    package = {"fees/package.json": '{"types": "dist/index.d.ts"}', "fees/.gitignore": "dist\n", "rates.d.ts": ONE_TS}
+    package["fees/dist/index.d.ts"] = 'export * from "../../rates.js";\n'
+    agent = project(typescript_user("fees") | package)
+    own_node_modules(agent, server)
+    agent.sh("ln -s ../fees node_modules/fees")
+    agent.start(use=[server], warm=False).sh("rm rates.d.ts")
+    assert places(agent.stop()) == ["till.ts:1"]
+
+
 def test_a_file_that_rust_includes(project):
     library = 'pub const LIMIT: u8 = include!("limit.txt");\npub const TWICE: u8 = LIMIT * 2;\n'
     files = {"Cargo.toml": samples.RUST.files["Cargo.toml"], "src/lib.rs": library, "src/limit.txt": "1"}

@@ -41,6 +41,17 @@ def test_a_commit_stays_the_agents_when_the_reflog_is_emptied(diverged):
     assert diverged.sees() == ["mine.py:7"]
 
 
+@pytest.mark.parametrize("is_seen", [True, False], ids=["after a turn", "within the turn"])
+def test_a_commit_that_is_left_at_once_is_the_agents_when_it_comes_back(diverged, is_seen):
+    diverged.append("mine.py", "own\n")
+    if is_seen:
+        assert diverged.sees() == ["mine.py:7"]
+    diverged.sh("git commit -qam own; git switch -q theirs")
+    assert standing(diverged) == []
+    diverged.sh("git switch -q main")
+    assert standing(diverged) == ["mine.py:7"]
+
+
 @pytest.mark.parametrize("command", ["merge", "rebase", "cherry-pick"])
 @pytest.mark.parametrize("ending", ["--continue", "--abort"])
 def test_a_stop_on_a_conflict(diverged, command, ending):

@@ -37,11 +37,15 @@ class Dependents:
         self._server, self._is_input = server, scanner.is_input
         self._root = scanner.root
         self.words = WordIndex(scanner.root, files)
+        self._input_words = WordIndex(scanner.root, filter(server.language_of, scanner.unlisted_inputs()))
         self._config_names = config_names
         self._config_words = WordIndex(scanner.root, filter(self._is_config, scanner.paths))
 
     def note_change(self, path: str) -> None:
-        (self._config_words if self._is_config(path) else self.words).note_change(path)
+        if self._is_input(path):
+            self._input_words.note_change(path)
+        else:
+            (self._config_words if self._is_config(path) else self.words).note_change(path)
 
     def of(self, changes: Sequence[Change]) -> AffectedFiles:
         spreading = [change for change in changes if not self._is_leaf(change)]
@@ -55,9 +59,16 @@ class Dependents:
         return AffectedFiles(naming, bool(spreading))
 
     def importers(self, paths: Collection[str]) -> list[str]:
-        """The files that may import *paths*, directly or not."""
-        if self._server.toolchain != "c":
-            return self.words.importers(paths)
+        """The files that may import *paths*, directly or not. Generated code can be a link in the chain."""
+        if self._server.toolchain == "c":
+            return self._includers(paths)
+        found, asked = self.words.importers(paths), set(paths)
+        while inputs := set(self._input_words.importers(asked.union(found))) - asked:
+            asked |= inputs
+            found = self.words.importers(asked)
+        return found
+
+    def _includers(self, paths: Collection[str]) -> list[str]:
         found: dict[str, None] = {}
         waiting = list(paths)
         while waiting:  # An `#include` gives the whole name, which tells `hash.h` from `hash.c`.

@@ -53,8 +53,10 @@ class JobRunner:
             return
         answered, began = set[str](), time.monotonic()
         emit = partial(self._publish, generation, answered)
+        # A server that is asked about a closed file which is gone answers with an error.
+        may_stay_closed = stage is not Stage.EDITED and all(map(self._scope.exists, batch))
         try:
-            has_swept = await source.check(batch, emit, may_stay_closed=stage is not Stage.EDITED)
+            has_swept = await source.check(batch, emit, may_stay_closed=may_stay_closed)
         except NoAnswer as error:
             # If nothing at all was answered, the rest of the stage would only wait out the same deadline.
             rest = () if answered else filter(self._needs_check, self._queue.files[stage])

@@ -105,7 +105,7 @@ class ServerScope:
 
     def note_change(self, path: str) -> None:
         self.modules.note_change(path)
-        if self._dependents and not self.is_input(path):
+        if self._dependents:
             self._dependents.note_change(path)
 
     def _use(self, resolved: ResolvedServer) -> None:

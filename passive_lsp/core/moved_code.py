@@ -1,0 +1,114 @@
+"""Follows lines that a conversation has moved to another place, or in which it has only renamed things."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from passive_lsp.core.changed_symbols import declared_names
+from passive_lsp.core.diagnostic import split_lines
+from passive_lsp.core.edits import Change, Edits
+
+_WORD = re.compile(r"\w+")
+_ANY_NAME = "?"
+
+
+class _Renames:
+    """The words that a rename may have changed in a line or in a message."""
+
+    def __init__(self, definitions: frozenset[str], path_words: frozenset[str]) -> None:
+        self.definitions, self.path_words = definitions, path_words
+
+    def outline(self, words: Iterable[str]) -> str:
+        """Path words are left out altogether, since a move also changes how many of them an import needs."""
+        return "".join(_ANY_NAME if w in self.definitions else w for w in words if w not in self.path_words)
+
+
+class _ChangedLines:
+    """The lines that one change removed and wrote. Their outlines are kept until a rename concerns them."""
+
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self._removed = _words_of_lines(change.before, but=change.lines_still_there)
+        self._written = _words_of_lines(change.after, but=change.kept_lines)
+        self._words = {word for line in (*self._removed, *self._written) for word in line}
+        self._outlined: tuple[object, set[str], set[str]] | None = None
+        self._renamed: tuple[str | None, set[str]] | None = None
+
+    def outlines(self, renames: _Renames) -> tuple[set[str], set[str]]:
+        """Those of the removed lines, and those of the written ones."""
+        relevant = self._words & renames.definitions, self._words & renames.path_words
+        if self._outlined is None or self._outlined[0] != relevant:
+            removed, written = (set(map(renames.outline, lines)) for lines in (self._removed, self._written))
+            self._outlined = relevant, removed, written
+        return self._outlined[1:]
+
+    def renamed_definitions(self, before: str | None) -> set[str]:
+        """The names that the file has lost and gained since the text *before*, if it has done both."""
+        if self._renamed is None or self._renamed[0] != before:
+            names: set[str] = set()
+            if before and (after := self.change.after):
+                then, now = declared_names(before), declared_names(after)
+                names = then ^ now if then - now and now - then else names
+            self._renamed = before, names
+        return self._renamed[1]
+
+
+class MovedCode:
+    """An index of the lines that left and entered each file. It follows *edits* by itself.
+
+    Lines are compared by their *outline*, which leaves out layout, punctuation and what the conversation has renamed.
+    """
+
+    def __init__(self, edits: Edits) -> None:
+        self._edits = edits
+        self._revision: int | None = None
+        self._lines: dict[str, _ChangedLines] = {}
+        self._ranks: dict[str, int] = {}
+        self._renames = _Renames(frozenset(), frozenset())
+        self._losers: defaultdict[str, list[str]] = defaultdict(list)
+        self._gainers: defaultdict[str, list[str]] = defaultdict(list)
+
+    def outline(self, text: str) -> str:
+        self._catch_up()
+        return self._renames.outline(_WORD.findall(text))
+
+    def that_lost(self, outline: str) -> list[str]:
+        """The files from which such a line was removed, in the order of their first edit."""
+        self._catch_up()
+        return self._losers.get(outline, [])
+
+    def that_gained(self, outline: str) -> list[str]:
+        self._catch_up()
+        return self._gainers.get(outline, [])
+
+    def rank(self, path: str) -> int:
+        """Files that were edited first rank first."""
+        self._catch_up()
+        return self._ranks[path]
+
+    def _catch_up(self) -> None:
+        edits, known = self._edits, self._lines
+        if self._revision == edits.revision:
+            return
+        self._revision = edits.revision
+        self._lines = {
+            c.path: known[c.path] if c.path in known and known[c.path].change is c else _ChangedLines(c) for c in edits
+        }
+        self._ranks = {path: rank for rank, path in enumerate(self._lines)}
+        definitions: set[str] = set()
+        for path, lines in self._lines.items():
+            definitions |= lines.renamed_definitions(edits.changes[edits.renamed_from(path) or path].before)
+        deleted, created = [c.path for c in edits if c.after is None], [c.path for c in edits if c.before is None]
+        moved = " ".join(deleted + created) if deleted and created else ""
+        self._renames = _Renames(frozenset(definitions), frozenset(_WORD.findall(moved)))
+        self._losers.clear()
+        self._gainers.clear()
+        for path, lines in self._lines.items():
+            for index, outlines in zip((self._losers, self._gainers), lines.outlines(self._renames), strict=True):
+                for outline in outlines:
+                    index[outline].append(path)
+
+
+def _words_of_lines(text: str | None, *, but: frozenset[int]) -> list[list[str]]:
+    lines = (line for number, line in enumerate(split_lines(text or ""), 1) if number not in but)
+    return list(filter(None, map(_WORD.findall, lines)))
