@@ -99,6 +99,8 @@ class Locator:
             for key in ("env", "settings", "initialization_options")
         }
         include, exclude = self._patterns(server.include), self._patterns(server.exclude)
+        if server.skips_hidden_files and self._above:
+            exclude += (f"{self._prefix(self._root)}**/.*",)
         path_filter = PathFilter(include, exclude) if include or exclude else None
         return evolve(resolved, server=evolve(resolved.server, **filled), path_filter=path_filter)
 
@@ -196,9 +198,11 @@ class Locator:
         for folder in self._above:
             for marker in markers:
                 if isinstance(listed := read_marker(folder, marker), list):
-                    base = "".join(f"{part}/" for part in folder.relative_to(self._workspace).parts)
-                    return tuple(base + entry for entry in listed if isinstance(entry, str))
+                    return tuple(self._prefix(folder) + entry for entry in listed if isinstance(entry, str))
         return ()
+
+    def _prefix(self, folder: Path) -> str:
+        return "".join(f"{part}/" for part in folder.relative_to(self._workspace).parts)
 
 
 def _own_script_folders() -> Iterator[str]:

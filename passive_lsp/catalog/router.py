@@ -165,7 +165,7 @@ class Router:
         self._python_projects = None
         everyone = [*catalog.servers(trusted=True), *catalog.servers(trusted=False)]
         markers = {file_of(m) for s in everyone for m in (*s.roots, *s.outer_roots, *s.chosen_by, *s.config)}
-        markers.update(CONDA_FILES)
+        markers.update(CONDA_FILES, (file_of(marker) for server in everyone for marker in server.root_encloses))
         endings = {key for server in everyone for key in (*server.languages, *server.reads)}
         self._kinds = {ending.lower() for ending in endings}
         self._endings = tuple(self._kinds)
@@ -230,6 +230,8 @@ class Router:
         above = list(folders_above(folder, self._workspace))
         if outer := marked(above, server.outer_roots):
             return outer[0]
+        if enclosed := marked(above, server.root_encloses):
+            above = above[above.index(enclosed[0]) :]
         if server.toolchain != "python":
             return [*marked(above, server.roots), self._workspace][0]
         # A conda file often sits in `docs`, so it marks a root only where nothing else does.

@@ -47,6 +47,8 @@ class ServerConfig:
     """Markers of a project's root. The nearest above a file wins."""
     outer_roots: tuple[str, ...] = ()
     """Markers of a root that spans several projects. These win over `roots`."""
+    root_encloses: tuple[str, ...] = ()
+    """Markers that the server looks for only inside its root. So the root is never below the nearest of them."""
     workspace_folder: str = ""
     """A fixed root, absolute or relative to the workspace. It wins over all markers."""
     role: str = ""
@@ -76,6 +78,8 @@ class ServerConfig:
 
     They are needed for servers that check any open file, whether or not the project lists it.
     """
+    skips_hidden_files: bool = False
+    """The checker's own command passes over files and folders whose names start with a dot."""
 
     # How to get a final answer from it.
     proof: ProofName = "auto"

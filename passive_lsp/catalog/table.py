@@ -18,7 +18,7 @@ from passive_lsp.system.state_dir import shipped
 # Programs that run another one, named among their arguments.
 _LAUNCHERS = re.compile(r"uvx?|pipx|poetry|pdm|pixi|python[\d.]*|npx|pnpm|pnpx|yarn|bunx?|node|mise|rustup|env")
 _PATTERNS = ("module", "syntax", "unused", "certain", "missing_module", "trim", "not_working")
-_MARKERS = ("roots", "outer_roots", "chosen_by", "config", "include", "exclude")
+_MARKERS = ("roots", "outer_roots", "root_encloses", "chosen_by", "config", "include", "exclude")
 _NO_MARKER = re.compile(r"^\.?(#|$)|^/|\*\*")
 _NO_FILE_NAME = re.compile(r"^$|[*/]")
 _NOT_INHERITED = {"name", "command", "languages", "role", "chosen_by", "fallback", "origin"}

@@ -192,3 +192,19 @@ def test_a_python_file_that_pyright_is_told_to_leave_out(project):
     assert agent.stop() is None
     answer = agent.chat.tools.check(since="HEAD")
     assert (answer.text.partition(":")[0], answer.status) == ("Incomplete", 0)
+
+
+@pytest.mark.parametrize("settings", [{"pyrightconfig.json": "{}"}, {"pyrefly.toml": ""}], ids=["pyright", "pyrefly"])
+def test_a_python_file_in_a_hidden_folder_that_the_checkers_command_passes_over(project, settings):
+    agent = project(settings | {"zoo.py": ""}).start().warmed()
+    agent.write(".github/tally.py", "print(dodo)\n")
+    assert named(agent).keys() == {".github/tally.py"}
+    assert agent.stop() is None
+
+
+@TYPESCRIPT
+def test_a_nested_package_is_checked_under_the_tsconfig_above_it(project, server):
+    files = {"package.json": "{}", "tsconfig.json": '{"compilerOptions": {"strict": true}}', "pond/package.json": "{}"}
+    agent = project(files | {"zoo.ts": "export {};\n"}).use(server).warmed()
+    agent.write("pond/duck.ts", "export const feed = (crumbs) => crumbs;\n")
+    assert agent.sees() == ["pond/duck.ts:1"]
