@@ -11,7 +11,7 @@ from attrs import Factory, define, evolve, field, frozen
 from passive_lsp.core.changed_symbols import WORD, mentions
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics, Severity
 from passive_lsp.core.edits import Edits
-from passive_lsp.core.matching import pair, pair_on_same_code
+from passive_lsp.core.matching import pair, pair_by_rule_and_line, pair_on_same_code
 from passive_lsp.core.moved_code import MovedCode
 from passive_lsp.core.registry import Registry, ResultKey
 
@@ -190,6 +190,9 @@ class Baseline:
                 taken.add(then)
                 if now.path == key.path:
                     origins[now] = then if is_sure else evolve(then, maybe_old=True)
+        for now, then in pair_by_rule_and_line(_without(old, taken), _without(report, origins)).items():
+            origins[now] = evolve(then, maybe_old=True)
+            taken.add(then)
         return origins | pair(_without(old, taken), _without(report, origins))
 
     def _moves(

@@ -64,6 +64,12 @@ def pair_on_same_code(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagno
     return _pair_by(_ON_THE_SAME_CODE, old, new)
 
 
+def pair_by_rule_and_line(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:
+    """Pair problems that break the same named rule on the same line. They may still be different ones."""
+    pairs = _pair_by([lambda d, line, source: (d.severity, d.source, d.code, line)], old, new)
+    return {now: then for now, then in pairs.items() if now.code}
+
+
 def _pair_by(match_keys: list[_MatchKey], old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:
     if not old.diagnostics or not new.diagnostics:
         return {}

@@ -15,13 +15,14 @@ def main():
     parser.add_argument("--turns", type=int, default=5000)
     parser.add_argument("--seed", type=int, default=0, help=f"the first; each plays {TURNS} turns")
     parser.add_argument("--replay", type=int, metavar="SEED", help="play one seed, and print every line that changes")
-    parser.add_argument("--no-generated", action="store_true", help="leave out the files that git ignores")
+    parser.add_argument("--no-copy", action="store_true", help="turn off the copy of the earlier project")
     options = parser.parse_args()
     is_replay, began = options.replay is not None, time.monotonic()
     seeds = [options.replay] if is_replay else range(options.seed, options.seed + -(-options.turns // TURNS))
     tally, missed = Counter(dict.fromkeys(FAULTS, 0)), []
     for seed in seeds:
-        outcome = play(seed, generated=not options.no_generated)
+        without_copy = {"servers": {server_of(seed): {"checks_copy": False}}}
+        outcome = play(seed, settings=without_copy if options.no_copy else {})
         tally.update(outcome.tally)
         tally[f"turns with {server_of(seed)}"] += outcome.tally["turns"]
         if outcome.faults or is_replay:

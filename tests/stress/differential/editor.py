@@ -31,12 +31,12 @@ class Editor:
         sources = (path for path in self._walk() if path.suffix in (".py", ".pyi", ".ts"))
         return {path.relative_to(self._root).as_posix(): path.read_text() for path in sources}
 
-    def build(self, *, generated):
+    def build(self):
         language, random = self._language, self._random
         self._root.mkdir()
         for path, text in {".gitignore": IGNORED, **language.settings}.items():
             (self._root / path).write_text(text)
-        for module in _GENERATED if generated else ():
+        for module in _GENERATED:
             self._fill(module + language.suffix)
         for rank in range(2, random.randint(7, 11)):
             path = f"{self._some_folder()}m{rank}"

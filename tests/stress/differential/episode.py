@@ -65,14 +65,14 @@ def server_of(seed):
     return "typescript-language-server" if seed % 125 == 24 else ("ty", "tsc")[seed % 25 % 2]
 
 
-def play(seed, *, turns=TURNS, generated=True):
+def play(seed, *, turns=TURNS, settings=()):
     errors = BufferingHandler(capacity=1000)
     errors.setLevel(logging.ERROR)
     logging.getLogger("passive_lsp").addHandler(errors)
     try:
         with temporary_home() as folder:
-            episode = _Episode(seed, folder / "work/project", generated)
-            episode.run(turns)
+            episode = _Episode(seed, folder / "work/project")
+            episode.run(turns, dict(settings))
     finally:
         logging.getLogger("passive_lsp").removeHandler(errors)
     faults = episode.judge.faults + [record.getMessage() for record in errors.buffer]
@@ -80,7 +80,7 @@ def play(seed, *, turns=TURNS, generated=True):
 
 
 class _Episode:
-    def __init__(self, seed, root, generated):
+    def __init__(self, seed, root):
         self._random, self._root, self._server = random.Random(seed), root, server_of(seed)
         self._editor = Editor(root, Python() if self._server == "ty" else TypeScript(), self._random)
         self.judge, self.story = Judge(), []
@@ -91,7 +91,7 @@ class _Episode:
         share = self._random.choice([0.1, 1, 1])
         self._steps = _EDITS | {step: weight * share for step, weight in _RESTRUCTURINGS.items()}
         root.parent.mkdir()
-        self._editor.build(generated=generated)
+        self._editor.build()
         if self._server in _NODE_MODULES:
             (root / "node_modules").symlink_to(SERVERS / _NODE_MODULES[self._server] / "node_modules")
         else:  # Without an environment, imports of unknown packages are by design not reported.
@@ -99,11 +99,10 @@ class _Episode:
         self._note(f"{self._server}, {self._start_mode}, git: {self._git_mode}")
         self._starts = self._make_history()
         self._visited = []
-        if generated:
-            self._steps[Editor.generate] = 3
+        self._steps[Editor.generate] = 3
 
-    def run(self, turns):
-        config = {"use": [self._server], "warm": self._start_mode != "cold", **_UNCAPPED}
+    def run(self, turns, settings):
+        config = {"use": [self._server], "warm": self._start_mode != "cold", **_UNCAPPED, **settings}
         with Workspace(self._root, config=config) as workspace:
             chat = workspace.conversation()
             if self._start_mode == "warm":
