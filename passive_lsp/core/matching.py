@@ -65,8 +65,13 @@ def pair_on_same_code(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagno
 
 
 def pair_by_rule_and_line(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:
-    """Pair problems that break the same named rule on the same line. They may still be different ones."""
-    pairs = _pair_by([lambda d, line, source: (d.severity, d.source, d.code, line)], old, new)
+    """Pair problems that break the same named rule on the same line. They may still be different ones.
+
+    A comma between the two places makes them different, as are errors in two arguments of a call.
+    """
+    pairs = _pair_by(
+        [lambda d, line, code: (d.severity, d.source, d.code, line, code[: d.column].count(","))], old, new
+    )
     return {now: then for now, then in pairs.items() if now.code}
 
 
