@@ -10,7 +10,7 @@ from attrs import Factory, define, evolve, field, frozen
 
 from passive_lsp.core.changed_symbols import WORD, mentions
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics, Severity
-from passive_lsp.core.edits import Edits
+from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.matching import pair, pair_by_rule_and_line, pair_on_same_code
 from passive_lsp.core.moved_code import MovedCode
 from passive_lsp.core.registry import Registry, ResultKey
@@ -79,6 +79,10 @@ class Baseline:
     def note_swept(self, server: str, *, unseen: Iterable[str] = ()) -> None:
         self.swept.add(server)
         self.unseen.update(ResultKey(server, path) for path in unseen)
+
+    def note_step(self, step: Change) -> None:
+        """Call this before a change is recorded in `edits`."""
+        self._moved.note_step(step)
 
     def note_masked(self, names: Iterable[str]) -> None:
         self.masked.update(names)

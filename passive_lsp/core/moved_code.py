@@ -1,7 +1,7 @@
 """Follows lines that a conversation has moved to another place, or in which it has only renamed things."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
 
 from passive_lsp.core.changed_symbols import declared_names
@@ -10,6 +10,7 @@ from passive_lsp.core.edits import Change, Edits
 
 _WORD = re.compile(r"\w+")
 _ANY_NAME = "?"
+_MOST_REMEMBERED = 100  # names
 
 
 class _Renames:
@@ -43,13 +44,9 @@ class _ChangedLines:
         return self._outlined[1:]
 
     def renamed_definitions(self, before: str | None) -> set[str]:
-        """The names that the file has lost and gained since the text *before*, if it has done both."""
+        """*before* is the file's earlier text, which may have had another path."""
         if self._renamed is None or self._renamed[0] != before:
-            names: set[str] = set()
-            if before and (after := self.change.after):
-                then, now = declared_names(before), declared_names(after)
-                names = then ^ now if then - now and now - then else names
-            self._renamed = before, names
+            self._renamed = before, _swapped_names(before, self.change.after)
         return self._renamed[1]
 
 
@@ -64,9 +61,15 @@ class MovedCode:
         self._revision: int | None = None
         self._lines: dict[str, _ChangedLines] = {}
         self._ranks: dict[str, int] = {}
+        self._renamed_lately: deque[str] = deque(maxlen=_MOST_REMEMBERED)
         self._renames = _Renames(frozenset(), frozenset())
         self._losers: defaultdict[str, list[str]] = defaultdict(list)
         self._gainers: defaultdict[str, list[str]] = defaultdict(list)
+
+    def note_step(self, step: Change) -> None:
+        """Call this before *step* is recorded. A net change hides the rename of what the conversation had added."""
+        if step.path in self._edits:
+            self._renamed_lately.extend(sorted(_swapped_names(step.before, step.after)))
 
     def outline(self, text: str) -> str:
         self._catch_up()
@@ -95,7 +98,7 @@ class MovedCode:
             c.path: known[c.path] if c.path in known and known[c.path].change is c else _ChangedLines(c) for c in edits
         }
         self._ranks = {path: rank for rank, path in enumerate(self._lines)}
-        definitions: set[str] = set()
+        definitions = set(self._renamed_lately)
         for path, lines in self._lines.items():
             definitions |= lines.renamed_definitions(edits.changes[edits.renamed_from(path) or path].before)
         deleted, created = [c.path for c in edits if c.after is None], [c.path for c in edits if c.before is None]
@@ -107,6 +110,14 @@ class MovedCode:
             for index, outlines in zip((self._losers, self._gainers), lines.outlines(self._renames), strict=True):
                 for outline in outlines:
                     index[outline].append(path)
+
+
+def _swapped_names(before: str | None, after: str | None) -> set[str]:
+    """The definitions that a file has lost and gained, if it has done both."""
+    if not (before and after):
+        return set()
+    then, now = declared_names(before), declared_names(after)
+    return then ^ now if then - now and now - then else set()
 
 
 def _words_of_lines(text: str | None, *, but: frozenset[int]) -> list[list[str]]:

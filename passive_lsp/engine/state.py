@@ -80,6 +80,8 @@ class ConversationState:
     def record(self, scan: ScanResult) -> None:
         """Count a scan's changes as this conversation's edits, except those that git brought."""
         for change in scan.changes.values():
+            if self.baseline:
+                self.baseline.note_step(change)
             self.edits.record(change)
         self.has_new_edit |= bool(scan.changes)
         # A rewind must undo a change to an input, but no result is awaited for the input itself.

@@ -8,7 +8,7 @@ from tests.stress.differential.episode import play
 from tests.stress.differential.judge import LOST, OLD_AS_NEW, STALE
 
 
-@pytest.mark.parametrize("seed", [9, 12, 97, 190])
+@pytest.mark.parametrize("seed", [9, 12, 97, 112, 190])
 def test_random_edits_are_judged_as_the_real_checker_judges_them(seed):
     outcome = play(seed)
     assert outcome.faults == [], "\n".join(outcome.story)
