@@ -120,6 +120,22 @@ class Edits:
                 self.committed[fingerprint] = before
         self._keep(Change(foreign.path, before, on_disk))
 
+    def settle_coinciding(self, brought: Change, *, is_own: bool) -> Change | None:
+        """Git has brought a commit with a text that this conversation committed too, so the file stayed as it was.
+
+        Returns how the file's earlier text has changed, if it has.
+        """
+        if (fingerprint := _fingerprint(brought)) not in self.committed:
+            return None
+        own = self.changes.get(brought.path) or Change(brought.path, brought.after, brought.after)
+        before = (
+            self.committed[fingerprint] if is_own else brought.after and _with_line_ends_of(own.after, brought.after)
+        )
+        if before == own.before or (is_own and own.before != brought.after):
+            return None
+        self._keep(evolve(own, before=before))
+        return Change(brought.path, own.before, before)
+
     def adopt_patch(self, patch: Change, on_disk: str | None) -> None:
         """Adopt another branch's change, which git has applied here, less what this conversation committed there."""
         own = self.changes.get(patch.path)

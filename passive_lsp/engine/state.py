@@ -91,6 +91,10 @@ class ConversationState:
         for head_change in scan.head_changes:
             if head_change.is_unseen:
                 self.edits.note_unseen_commit(head_change.change)
+            elif head_change.coincides_with:
+                is_own = head_change.coincides_with == "own"
+                if settled := self.edits.settle_coinciding(head_change.change, is_own=is_own):
+                    self.adopted[settled.path] = settled
             elif head_change.is_commit:
                 self.edits.note_commit(head_change.change, scan.changes.get(head_change.change.path))
             else:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from passive_lsp.files.git_command import GitError, run
 _ENTRY = re.compile(r"(\w+) [^{]*\{(\d+)\} (.*)", re.DOTALL)
 _OBJECT_ID = re.compile(r"[0-9a-f]{40,64}")
 _MOST_SEARCHED = 5000  # commits
+_MOST_LISTED = 200  # commits, each with its files
 
 
 class ReflogEntry(NamedTuple):
@@ -20,6 +22,16 @@ class ReflogEntry(NamedTuple):
     commit: str
     action: str
     time: int = 0
+
+
+class FileVersion(NamedTuple):
+    """What one commit made of one file."""
+
+    path: str
+    blobs: tuple[str, str]
+    """The object ids before and after."""
+    origin: str
+    """The commit's author, date and subject, which its copies keep."""
 
 
 class History:
@@ -66,6 +78,25 @@ class History:
         others = self._ask("log", "-z", f"-{_MOST_SEARCHED}", form, "--all", "--reflog", f"^{commit}", "--")
         alike = [other.partition(" ")[0] for other in others.split("\0") if other.partition(" ")[2] == identity]
         return (self._parent(alike[-1]), alike[-1]) if alike else None
+
+    def versions_between(self, old: str, new: str) -> list[FileVersion]:
+        """The changes of the commits that *new* has and *old* lacks, newest first."""
+        return self._versions(f"-{_MOST_LISTED}", "--topo-order", f"{old}..{new}")
+
+    def versions_in(self, commits: Sequence[str]) -> list[FileVersion]:
+        """The changes of these commits, in their order."""
+        return self._versions("--ignore-missing", "--no-walk=unsorted", *commits[:_MOST_LISTED]) if commits else []
+
+    def _versions(self, *commits: str) -> list[FileVersion]:
+        form = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-merges", "--relative", "--format=%at %ae %s")
+        fields, origin, versions = iter(self._ask("log", *form, *commits, "--").split("\0")), "", []
+        for field in fields:
+            if field.lstrip("\n").startswith(":"):
+                _, _, before, after, _ = field.split()
+                versions.append(FileVersion(next(fields, ""), (before, after), origin))
+            else:
+                origin = field.strip()
+        return versions
 
     def is_on_one_branch(self, commit: str) -> bool:
         return len(self._ask("for-each-ref", "--count=2", "--format=x", "--contains", commit).split()) == 1

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Literal
 
 from attrs import evolve, frozen
 
@@ -33,6 +34,11 @@ class HeadChange:
     """The two texts are another branch's, and git has applied their difference to this branch's file."""
     is_unseen: bool = False
     """The text was committed here, but no scan saw it, since git has taken the file back to its last scanned text."""
+    coincides_with: Literal["", "own", "other"] = ""
+    """The file stayed as it was, because a commit that git brought makes the same change as one that was made here.
+
+    This says whether the brought one is that very commit or a copy of it, or another.
+    """
 
 
 @frozen
@@ -42,6 +48,7 @@ class HeadChangeFinder:
     prefix: str
     repository: Repository
     history: History
+    reflog: Sequence[ReflogEntry]
     changed: Mapping[str, Change]
     """What the scan found, by the paths inside this repository."""
     wants_text: Callable[[str], bool]
@@ -79,6 +86,8 @@ class HeadChangeFinder:
                     if is_left
                     else partial(self._moved, at, entry.commit, is_commit)
                 )
+                if at and not is_commit:
+                    yield partial(self._coinciding, at, entry.commit)
             at, incoming = entry.commit, None
         if incoming != now.incoming:
             if incoming:
@@ -98,6 +107,19 @@ class HeadChangeFinder:
             if (is_commit or path in self.changed) and self.wants_text(self.prefix + path)
         }
         return [HeadChange(change, is_commit) for change in self._changes(blobs, is_commit)]
+
+    def _coinciding(self, old: str, new: str) -> list[HeadChange]:
+        brought = {one.path: one for one in reversed(self.history.versions_between(old, new))}
+        same = brought.keys() - self._difference(old, new).keys() if brought else ()
+        if not (wanted := [brought[path] for path in same if self.wants_text(self.prefix + path)]):
+            return []
+        made_here = self.history.versions_in([e.commit for e in reversed(self.reflog) if _COMMITS.match(e.action)])
+        latest = {(one.path, one.blobs[1]): one.origin for one in reversed(made_here)}
+        origins = {one.path: latest[key] for one in wanted if (key := (one.path, one.blobs[1])) in latest}
+        return [
+            HeadChange(c, False, coincides_with="own" if origins[c.path] == brought[c.path].origin else "other")
+            for c in self._changes({path: brought[path].blobs for path in origins}, False)
+        ]
 
     def _left(self, old: str, new: str) -> list[HeadChange]:
         """The changes of a commit from which HEAD has already moved on."""

@@ -88,7 +88,9 @@ class ReflogTracker:
             followed, mark = self._followed[prefix], earlier.marks.get(prefix)
             inside = {path.removeprefix(prefix): one for path, one in changed.items() if path.startswith(prefix)}
             own = {path: evolve(one, path=path) for path, one in inside.items()} if prefix else inside
-            finder = HeadChangeFinder(prefix, followed.repository, followed.history, own, self._wants_text)
+            finder = HeadChangeFinder(
+                prefix, followed.repository, followed.history, followed.reflog, own, self._wants_text
+            )
             found += finder.between(mark, followed.mark, mark.unseen(followed.reflog) if mark else ())
         if removed := tuple(earlier.marks.keys() - self._followed.keys()):
             found += [HeadChange(c, False) for c in changed.values() if c.after is None and c.path.startswith(removed)]

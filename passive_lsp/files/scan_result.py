@@ -40,7 +40,9 @@ class ScanResult:
     def without(self, paths: Container[str]) -> "ScanResult":
         """These files keep their events, but do not count as edited."""
         changes = {path: change for path, change in self.changes.items() if path not in paths}
-        head_changes = [one for one in self.head_changes if one.is_commit or one.change.path in changes]
+        head_changes = [
+            one for one in self.head_changes if one.is_commit or one.coincides_with or one.change.path in changes
+        ]
         return evolve(self, changes=changes, head_changes=head_changes)
 
     def without_events(self, paths: Container[str]) -> "ScanResult":

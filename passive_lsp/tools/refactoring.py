@@ -81,7 +81,7 @@ async def _apply_and_check(context: ToolContext, preview: Preview, plan: Plan, p
         new, unchecked = await new_problems()
     moved = {old: new for new, old in plan.origins.items()}
     after = await check_files(context, sorted({moved.get(key.path, key.path) for key in before.reports}))
-    broke, fixed = _without_reworded(by_severity(new), _fixed_problems(before, after, moved), proposal.renamed)
+    broke, fixed = _without_reworded(by_severity(new), _fixed_problems(before, after, moved), after, proposal.renamed)
     notes = proposal.notes
     shown = broke[:DEFAULT_LIMIT]
     files = plan.files
@@ -118,14 +118,15 @@ def _fixed_problems(before: CheckResults, after: CheckResults, moved: dict[str, 
 
 
 def _without_reworded(
-    broke: list[Diagnostic], fixed: list[Diagnostic], renamed: dict[str, str]
+    broke: list[Diagnostic], fixed: list[Diagnostic], after: CheckResults, renamed: dict[str, str]
 ) -> tuple[list[Diagnostic], list[Diagnostic]]:
     """Drop the problems whose message merely has the new name in place of the old. They are neither fixed nor new."""
 
     def identity(d: Diagnostic) -> tuple[object, ...]:
         return d.path, d.line, d.code, IDENTIFIER.sub(lambda word: renamed.get(word[0], word[0]), d.message)
 
-    same = set(map(identity, broke)) & set(map(identity, fixed))
+    standing = (d for report in after.reports.values() for d in report.diagnostics)
+    same = set(map(identity, (*broke, *standing))) & set(map(identity, fixed))
     return [d for d in broke if identity(d) not in same], [d for d in fixed if identity(d) not in same]
 
 

@@ -42,7 +42,8 @@ def test_an_old_error_whose_wording_changes(project, server, warm):
 def test_an_old_error_in_a_file_that_the_sweep_passes_over(project):
     agent = project({**PYTHON.files, "dist/tool.py": "a = lost\n"}).use("ty").warmed()
     agent.append("dist/tool.py", "b = 1\n")
-    assert agent.turn() is None
+    attachment = agent.turn()
+    assert (attachment.diagnostics, [item.path for item in attachment.unchecked]) == ((), ["dist/tool.py"])
 
 
 def test_the_baseline_can_be_turned_off(project):

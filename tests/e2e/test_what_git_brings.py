@@ -104,3 +104,13 @@ def test_a_submodule(project):
     assert agent.sees() == []
     agent.sh("cd part; echo own >> part.py; git commit -qam own")
     assert agent.sees() == ["part/part.py:2"]
+
+
+def test_a_deletion_that_another_branch_has_made_too_is_the_agents_only_on_its_own_branch(project):
+    agent = project({"ty.toml": "", "hay.py": "bales = 1\n", "barn.py": "from hay import bales\n"})
+    agent.sh("git switch -qc theirs; git rm -q hay.py; git commit -qm theirs; git switch -q main")
+    agent.use("ty").warmed().sh("git rm -q hay.py; git commit -qm own")
+    assert standing(agent) == ["barn.py:1"]
+    for command, expected in [("switch -q theirs", []), ("switch -q main", ["barn.py:1"]), ("merge -q theirs", [])]:
+        agent.sh(f"git {command}")
+        assert standing(agent) == expected

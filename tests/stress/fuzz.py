@@ -17,6 +17,7 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
 HANG_SECONDS = 25
 SPAN = {"start": {"line": 1, "character": 3}, "end": {"line": 2, "character": 1}}
@@ -187,7 +188,6 @@ def protocol(folder):
     from passive_lsp.lsp.session import Session
     from passive_lsp.source import ServerGone
 
-    connection.end_tree = lambda pid, is_alive: None  # there is no process to end
     server = ServerConfig(
         name="x", command=("x",), languages={".x": "x"}, settings={"a": {"b": 1}}, not_working="broken"
     )
@@ -209,7 +209,11 @@ def protocol(folder):
         with suppress(asyncio.CancelledError, ResponseError, ServerGone):
             await question
 
-    return lambda data: asyncio.run(hear(data))
+    def target(data):
+        with patch.object(connection, "end_tree"):  # There is no process to end.
+            asyncio.run(hear(data))
+
+    return target
 
 
 def diagnostics(folder):
