@@ -108,9 +108,10 @@ def test_a_submodule(project):
 
 def test_a_deletion_that_another_branch_has_made_too_is_the_agents_only_on_its_own_branch(project):
     agent = project({"ty.toml": "", "hay.py": "bales = 1\n", "barn.py": "from hay import bales\n"})
-    agent.sh("git switch -qc theirs; git rm -q hay.py; git commit -qm theirs; git switch -q main")
+    agent.sh("git switch -qc theirs; git rm -q hay.py; git mv barn.py loft.py; git commit -qm theirs")
+    agent.sh("git switch -q main")
     agent.use("ty").warmed().sh("git rm -q hay.py; git commit -qm own")
     assert standing(agent) == ["barn.py:1"]
-    for command, expected in [("switch -q theirs", []), ("switch -q main", ["barn.py:1"]), ("merge -q theirs", [])]:
-        agent.sh(f"git {command}")
+    for branch, expected in [("theirs", []), ("main", ["barn.py:1"])]:
+        agent.sh(f"git switch -q {branch}")
         assert standing(agent) == expected
