@@ -68,6 +68,8 @@ class Edits:
     committed: dict[str, str | None] = field(factory=dict)
     """Maps the fingerprint of each text that the conversation committed to the file's text without its edits."""
     renames: dict[str, str] = field(factory=dict)
+    origins: set[str] = field(factory=set)
+    """The author, date and subject of each of its commits."""
 
     revision: int = field(default=0, init=False, eq=False, repr=False)
     """Grows with every change, for those who keep an index of the changes."""
@@ -99,6 +101,9 @@ class Edits:
             self.committed[_fingerprint(commit)] = own.before
         elif scanned:
             self.committed[_fingerprint(commit)] = scanned.after
+
+    def note_origin(self, origin: str) -> None:
+        self.origins.add(origin)
 
     def note_unseen_commit(self, commit: Change) -> None:
         """Remember a text that was written, committed and left behind between two scans."""

@@ -89,10 +89,12 @@ class ConversationState:
             self.recent.record(scan.changes[path])
         brought = set()
         for head_change in scan.head_changes:
+            if head_change.is_commit:
+                self.edits.note_origin(head_change.origin)
             if head_change.is_unseen:
                 self.edits.note_unseen_commit(head_change.change)
             elif head_change.coincides_with:
-                is_own = head_change.coincides_with == "own"
+                is_own = head_change.coincides_with == "own" or head_change.origin in self.edits.origins
                 if settled := self.edits.settle_coinciding(head_change.change, is_own=is_own):
                     self.adopted[settled.path] = settled
             elif head_change.is_commit:

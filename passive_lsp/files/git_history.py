@@ -12,6 +12,7 @@ from passive_lsp.files.git_command import GitError, run
 
 _ENTRY = re.compile(r"(\w+) [^{]*\{(\d+)\} (.*)", re.DOTALL)
 _OBJECT_ID = re.compile(r"[0-9a-f]{40,64}")
+_ORIGIN = "--format=%at %ae %s"
 _MOST_SEARCHED = 5000  # commits
 _MOST_LISTED = 200  # commits, each with its files
 
@@ -79,6 +80,9 @@ class History:
         alike = [other.partition(" ")[0] for other in others.split("\0") if other.partition(" ")[2] == identity]
         return (self._parent(alike[-1]), alike[-1]) if alike else None
 
+    def origin_of(self, commit: str) -> str:
+        return self._ask("log", "-1", _ORIGIN, commit, "--").strip()
+
     def versions_between(self, old: str, new: str) -> list[FileVersion]:
         """The changes of the commits that *new* has and *old* lacks, newest first."""
         return self._versions(f"-{_MOST_LISTED}", "--topo-order", f"{old}..{new}")
@@ -88,7 +92,7 @@ class History:
         return self._versions("--ignore-missing", "--no-walk=unsorted", *commits[:_MOST_LISTED]) if commits else []
 
     def _versions(self, *commits: str) -> list[FileVersion]:
-        form = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-merges", "--relative", "--format=%at %ae %s")
+        form = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-merges", "--relative", _ORIGIN)
         fields, origin, versions = iter(self._ask("log", *form, *commits, "--").split("\0")), "", []
         for field in fields:
             if field.lstrip("\n").startswith(":"):

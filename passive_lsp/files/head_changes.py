@@ -34,6 +34,8 @@ class HeadChange:
     """The two texts are another branch's, and git has applied their difference to this branch's file."""
     is_unseen: bool = False
     """The text was committed here, but no scan saw it, since git has taken the file back to its last scanned text."""
+    origin: str = ""
+    """The commit's author, date and subject, if it was made here or coincides with one that was."""
     coincides_with: Literal["", "own", "other"] = ""
     """The file stayed as it was, because a commit that git brought makes the same change as one that was made here.
 
@@ -106,7 +108,8 @@ class HeadChangeFinder:
             for path, ids in self._difference(old, new).items()
             if (is_commit or path in self.changed) and self.wants_text(self.prefix + path)
         }
-        return [HeadChange(change, is_commit) for change in self._changes(blobs, is_commit)]
+        origin = self.history.origin_of(new) if is_commit and blobs else ""
+        return [HeadChange(change, is_commit, origin=origin) for change in self._changes(blobs, is_commit)]
 
     def _coinciding(self, old: str, new: str) -> list[HeadChange]:
         brought = {one.path: one for one in reversed(self.history.versions_between(old, new))}
@@ -116,10 +119,12 @@ class HeadChangeFinder:
         made_here = self.history.versions_in([e.commit for e in reversed(self.reflog) if _COMMITS.match(e.action)])
         latest = {(one.path, one.blobs[1]): one.origin for one in reversed(made_here)}
         origins = {one.path: latest[key] for one in wanted if (key := (one.path, one.blobs[1])) in latest}
-        return [
-            HeadChange(c, False, coincides_with="own" if origins[c.path] == brought[c.path].origin else "other")
-            for c in self._changes({path: brought[path].blobs for path in origins}, False)
-        ]
+        found = []
+        for change in self._changes({path: brought[path].blobs for path in origins}, False):
+            origin = brought[change.path].origin
+            is_same = origin == origins[change.path]
+            found.append(HeadChange(change, False, origin=origin, coincides_with="own" if is_same else "other"))
+        return found
 
     def _left(self, old: str, new: str) -> list[HeadChange]:
         """The changes of a commit from which HEAD has already moved on."""

@@ -115,3 +115,17 @@ def test_a_deletion_that_another_branch_has_made_too_is_the_agents_only_on_its_o
     for branch, expected in [("theirs", []), ("main", ["barn.py:1"])]:
         agent.sh(f"git switch -q {branch}")
         assert standing(agent) == expected
+
+
+def test_a_deletion_that_the_agent_makes_on_two_branches_is_its_own_on_both(project):
+    agent = project({"ty.toml": "", "hay.py": "bales = 1\n", "barn.py": "from hay import bales\n"})
+    agent.sh("git switch -qc side; git mv barn.py loft.py; git commit -qm side; git switch -q main")
+    agent.use("ty").warmed()
+    for command, expected in [
+        ("git rm -q hay.py; git commit -qm first", ["barn.py:1"]),
+        ("git switch -q side", []),
+        ("git rm -q hay.py; git commit -qm second", ["loft.py:1"]),
+        ("git switch -q main", ["barn.py:1"]),
+    ]:
+        agent.sh(command)
+        assert standing(agent) == expected

@@ -91,6 +91,7 @@ def encode(
         "recent": changes(state.recent),
         "committed": {digest: out.text(text) for digest, text in state.edits.committed.items()},
         "renames": state.edits.renames,
+        **({"commit_origins": sorted(state.edits.origins)} if state.edits.origins else {}),
         "baseline": baseline
         and {
             "reports": [[key.server, key.path, out.part(old, report)] for key, old in baseline.reports.items()],
@@ -131,7 +132,7 @@ def _to_state(record: Any, name: str, factory: StateFactory, source: Reader) -> 
         return {path: Change(path, text(old), text(new), known) for path, old, new, known in stored}
 
     committed = {digest: text(part) for digest, part in record["committed"].items()}
-    edits = Edits(changes(record["edits"]), committed, dict(record["renames"]))
+    edits = Edits(changes(record["edits"]), committed, dict(record["renames"]), set(record.get("commit_origins", ())))
     baseline = _to_baseline(record["baseline"], factory.baseline(edits), source) if factory.settings.baseline else None
     standing = {
         ResultKey(server, path): FileProblems(text(part), list(map(_to_problem, problems)))
