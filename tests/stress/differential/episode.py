@@ -39,6 +39,7 @@ _RESTRUCTURINGS = {
     Editor.change_settings: 0.3,
 }
 _COMMIT = "git add -A && git commit -qm work"
+_COLLEAGUES_COMMIT = "git add -A && git commit -qm theirs"
 _OWN_GIT = (_COMMIT, _COMMIT, "git stash -u", "git stash pop || git reset --hard", "git gc -q", "git checkout -- .")
 _MOVING_GIT = (
     "git switch theirs",
@@ -120,7 +121,7 @@ class _Episode:
     def _make_history(self):
         """Returns the checker's verdict on each commit that is not the agent's, or under None on the only start."""
         if self._git_mode != "none":
-            self._shell(f"git init -qb main && {_COMMIT}")
+            self._shell(f"git init -qb main && {_COLLEAGUES_COMMIT}")
         if self._git_mode == "dirty":
             for _ in range(3):
                 self._edit()
@@ -131,7 +132,7 @@ class _Episode:
         for _ in range(2):
             for _ in range(self._random.randint(1, 3)):
                 self._edit()
-            starts[self._shell(f"{_COMMIT} --allow-empty && git rev-parse HEAD")] = self._check()
+            starts[self._shell(f"{_COLLEAGUES_COMMIT} --allow-empty && git rev-parse HEAD")] = self._check()
         self._shell("git branch theirs && git switch main")
         self._note("the colleague has made two commits; back on main")
         return starts
