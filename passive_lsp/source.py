@@ -1,7 +1,7 @@
 """What the engine needs of anything that finds problems in files. The LSP client is one implementation."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Protocol
 
@@ -9,6 +9,7 @@ from attrs import field, frozen
 
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.core.diagnostic import FileDiagnostics
+from passive_lsp.files.content import Stamp
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.journal.journal import Journal
 from passive_lsp.queries import Queries
@@ -46,6 +47,10 @@ class SourceInputs:
     wake: asyncio.Event
     """The source sets this when it has something to report unasked, or has exited."""
     journal: Journal
+    stamps: Callable[[Sequence[str] | None], Mapping[str, Stamp]]
+    """Gives the last scan's stamps of these files, or with None of all the server's. Deleted files are left out."""
+    next_scan: Callable[[], Awaitable[None]]
+    """Waits for a new scan. What that finds goes to `files_changed`, and may cancel the call in progress."""
 
 
 @frozen(kw_only=True)
@@ -60,6 +65,8 @@ class SourceStatus:
     version: str = ""
     silent_since: float | None = None
     """When, by `time.monotonic`, it began to owe a message that has not come."""
+    read_disk_at: float = 0
+    """When, by `time.monotonic`, it last began to read the whole project afresh, as a new process would."""
     timeouts: int = 0
     """How many calls in a row have timed out."""
     needs_restart: bool = False

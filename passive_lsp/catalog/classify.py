@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from attrs import evolve, frozen
 
 from passive_lsp.catalog.generated_types import with_outdated_types_marked
+from passive_lsp.catalog.last_word import is_overruled, weighed_beneath
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.node_packages import MissingPackages
 from passive_lsp.catalog.python_modules import PythonModules
+from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.script_metadata import names_from, script_dependencies
 from passive_lsp.catalog.settings import Settings
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
@@ -24,11 +26,14 @@ class DiagnosticClassifier:
     resolved: ResolvedServer
     settings: Settings
     modules: PythonModules
+    router: Router
 
     def classify(self, report: FileDiagnostics) -> FileDiagnostics:
         kept = tuple(self._classified(d) for d in report.diagnostics if not self.why_muted(d))
         if kept and self.resolved.server.toolchain in ("node", "python"):
             kept = self._with_declared_packages(kept, report.text)
+        if kept:
+            kept = self._weighed(FileDiagnostics(kept, report.text))
         if dropped := len(report.diagnostics) - len(kept):
             path = report.diagnostics[0].path
             log().debug("diagnostics.dropped", server=self.resolved.key, path=path, count=dropped, reason="muted")
@@ -38,6 +43,17 @@ class DiagnosticClassifier:
         if not diagnostic.severity.at_least(self.resolved.server.severity or self.settings.severity):
             return "dropped, below the `severity` setting"
         return "dropped by an `ignore` rule" if any(rule.mutes(diagnostic) for rule in self.settings.ignore) else ""
+
+    def _weighed(self, report: FileDiagnostics) -> tuple[Diagnostic, ...]:
+        found, server = report.diagnostics, self.resolved.server
+        route = self.router.route(found[0].path)
+        if route.last_word and is_overruled(self.resolved, route):
+            text = text_or_none(self.resolved.workspace / found[0].path) if report.text is None else report.text
+            return tuple(weighed_beneath(route.last_word, self.resolved, route, FileDiagnostics(found, text)))
+        if server.follows_missing_module and any(d.kind is DiagnosticKind.NO_ENVIRONMENT for d in found):
+            follow = {d for d in found if _search(server.follows_missing_module, f"{d.source}({d.code}): {d.message}")}
+            return tuple(evolve(d, kind=DiagnosticKind.NO_ENVIRONMENT) if d in follow else d for d in found)
+        return found
 
     def _classified(self, diagnostic: Diagnostic) -> Diagnostic:
         server = self.resolved.server

@@ -18,6 +18,7 @@ from passive_lsp.catalog.compile_database import CompileDatabase, find_compile_d
 from passive_lsp.catalog.editable_installs import editable_installs
 from passive_lsp.catalog.markers import folders_above, read_marker
 from passive_lsp.catalog.path_filter import PathFilter
+from passive_lsp.catalog.project_code import project_code
 from passive_lsp.catalog.python_environment import ACTIVATED_BY, EnvironmentSearch, PythonEnvironment
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.trust import Trust, TrustRequest
@@ -46,6 +47,12 @@ class ResolvedServer:
     path_filter: PathFilter | None = None
     """The files that the checker's own configuration covers, if it says."""
     compile_database: CompileDatabase | None = None
+    project_code: TrustRequest | None = None
+    """The approved code of the project's that this command runs."""
+    copy_of: "ResolvedServer | None" = None
+    """If the workspace is a copy of the earlier project, this is the server on the real one."""
+    cache: Path | None = None
+    """The folder for its build output, if that is not the usual one."""
     key: str = field()
 
     @key.default
@@ -65,6 +72,8 @@ class Located:
     refused: tuple[TrustRequest, ...]
     """The programs that were skipped for lack of trust."""
     approved: tuple[TrustRequest, ...]
+    lacks_trust_for: TrustRequest | None = None
+    """The program was found, but would run this code of the project's."""
 
 
 class Locator:
@@ -80,9 +89,14 @@ class Locator:
         """*vouched* means that the user has approved the very command, or wrote it."""
         environment = self.python_environment()
         program = next((p for p in self._programs(environment) if vouched or self._is_allowed(p)), None)
-        resolved = self._resolve(program, environment, chosen) if program else None
+        code = project_code(self._server, self._root) if program else None
+        may_run = code is None or self._asks(code)
+        resolved = (
+            evolve(self._resolve(program, environment, chosen), project_code=code) if program and may_run else None
+        )
         refused = tuple(request for request, approved in self._requests.items() if not approved)
-        return Located(resolved, refused, tuple(request for request in self._requests if request not in refused))
+        approved = tuple(request for request in self._requests if request not in refused)
+        return Located(resolved, refused, approved, lacks_trust_for=None if may_run else code)
 
     def _resolve(self, program: Path, environment: PythonEnvironment | None, chosen: bool) -> ResolvedServer:
         server = evolve(self._server, command=(str(program), *self._server.command[1:]))

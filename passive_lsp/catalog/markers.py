@@ -1,5 +1,6 @@
-"""Reads markers. A marker is a file name, or `file#dotted.key` for one key of a TOML or JSON file."""
+"""Reads markers. A marker is a file name, or `file#dotted.key` for one key of a TOML, JSON or INI file."""
 
+import configparser
 import os
 import re
 import tomllib
@@ -63,15 +64,18 @@ def is_changed(marker: str, change: Change) -> bool:
 
 
 def _value(name: str, text: str | None, key: str) -> Any:
-    value = _parse(text, name.endswith(".toml")) if text else None
+    value = _parse(text, name.rpartition(".")[2]) if text else None
     for part in key.split("."):
         value = value.get(part) if isinstance(value, dict) else None
     return value
 
 
 @lru_cache(maxsize=64)
-def _parse(text: str, is_toml: bool) -> Any:
+def _parse(text: str, suffix: str) -> Any:
     try:
-        return tomllib.loads(text) if is_toml else pyjson5.decode(text)
-    except (ValueError, RecursionError, pyjson5.Json5Exception):
+        if suffix in ("ini", "cfg"):
+            (parser := configparser.RawConfigParser()).read_string(text)
+            return {section: dict(parser[section]) for section in parser.sections()}
+        return tomllib.loads(text) if suffix == "toml" else pyjson5.decode(text)
+    except (ValueError, RecursionError, pyjson5.Json5Exception, configparser.Error):
         return None

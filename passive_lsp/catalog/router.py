@@ -33,6 +33,8 @@ class Route:
     """Why a server that should check the file does not."""
     notes: list[str] = field(factory=list)
     """Why a server does not check the file, where another server does instead."""
+    last_word: ServerConfig | None = None
+    """The checker with the last word that the project asks for, whether or not it can run."""
 
 
 class Router:
@@ -60,7 +62,7 @@ class Router:
         route = self._route_by_type(path)
         if any(resolved.path_filter for resolved in route.resolved_servers):
             covering = [one for one in route.resolved_servers if not one.path_filter or one.path_filter.admits(path)]
-            return Route(covering, route.obstacles, route.notes)
+            return evolve(route, resolved_servers=covering)
         return route
 
     def linked_to(self, path: str, listed: Iterable[str]) -> list[ResolvedServer]:
@@ -176,8 +178,9 @@ class Router:
     def _choose(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
         route = Route()
         covering = [self._servers[n] for n in names if n in self._servers and self._servers[n].language_by_name(name)]
-        if custom := [server for server in covering if server.origin]:
-            covering = [server for server in covering if server in custom or self._is_named_in_use(server)]
+        # A command answers no questions, and is mostly a linter, so it runs beside the built-in servers.
+        if any(server.origin and not server.output for server in covering):
+            covering = [server for server in covering if server.origin or self._is_named_in_use(server)]
         roles: dict[str, list[ServerConfig]] = {}
         for server in covering:
             alone = server.origin or self._is_named_in_use(server) or not server.role
@@ -194,13 +197,16 @@ class Router:
     def _choose_among(self, rivals: list[ServerConfig], folder: Path, route: Route) -> None:
         rooted = [(server, self._root(server, folder)) for server in rivals]
         asked_for = [pair for pair in rooted if self._is_asked_for(*pair)]
+        route.last_word = next((server for server, _ in asked_for if server.last_word_on), route.last_word)
         remarks: list[str] = []
         for server, root in [*asked_for, *(p for p in rooted if p[0].fallback and p not in asked_for)]:
             if (server.name, root) not in self._located:
                 self._located[server.name, root] = server, self._search(server, root)
             found = self._located[server.name, root][1]
             remarks += [
-                f"{request.description} came with the repository, so it is not run. {_TRUST_ADVICE}"
+                f"{server.name} is not run, since it would run the project's own code. {_TRUST_ADVICE}"
+                if request == found.lacks_trust_for
+                else f"{request.description} came with the repository, so it is not run. {_TRUST_ADVICE}"
                 for request in found.refused
             ]
             if found.resolved:

@@ -10,13 +10,15 @@ from passive_lsp.core.diagnostic import Severity
 ProofName = Literal[
     "auto", "pull", "publish", "changes", "tsserver", "tsc", "diagnose-files", "recheck", "flycheck", "includers"
 ]
+FILES = "${files}"
+OUTPUT_FORMATS = ("sarif", "mypy")
 _NO_SETTING = {"setting": False}
 _NOT_NEGATIVE = {"least": 0}
 
 
 @frozen(kw_only=True)
 class ServerConfig:
-    """The immutable definition of one language server: how to run it, when to choose it, and its quirks.
+    """The immutable definition of one language server or command: how to run it, when to choose it, and its quirks.
 
     A *marker* is a file name, or `file#dotted.key` for a key in a TOML or JSON file.
     """
@@ -27,6 +29,10 @@ class ServerConfig:
     """Maps a suffix (`.py`, `.d.ts`) or a whole file name (`Dockerfile`) to its LSP language id."""
 
     # How it is run. Times are in seconds.
+    output: str = ""
+    """Marks the entry as a command, and says how to read it: a regular expression, or one of `OUTPUT_FORMATS`."""
+    runs_project_code: str = ""
+    """What a built-in command runs of the project's, as the user is asked to approve it."""
     install: str = ""
     env: dict[str, str] = field(factory=dict)
     initialization_options: dict[str, Any] = field(factory=dict)
@@ -53,6 +59,8 @@ class ServerConfig:
     """A fixed root, absolute or relative to the workspace. It wins over all markers."""
     role: str = ""
     """Built-in servers with the same role are alternatives: a file gets only one of them."""
+    last_word_on: str = ""
+    """A role. This checker runs beside that role's server, and overrules one that the project did not ask for."""
     chosen_by: tuple[str, ...] = ()
     """Markers by which a project asks for this server."""
     fallback: bool = True
@@ -118,6 +126,13 @@ class ServerConfig:
     unused: str = ""
     certain: str = ""
     """Matches diagnostics that are reliable even if the project did not choose this server. Empty matches all."""
+    provisional: str = ""
+    """Matches those that are told until the checker with the last word has answered."""
+    silenced_line: str = ""
+    silenced_file: str = ""
+    """For a checker with the last word: these match its comments that silence a source line, or a whole file."""
+    follows_missing_module: str = ""
+    """Matches those that an import which did not resolve can cause elsewhere in its file."""
     missing_module: str = ""
     """Matches an import that did not resolve. The first group is the module."""
     trim: str = ""
@@ -131,6 +146,11 @@ class ServerConfig:
     plugin_root: str = field(default="", metadata=_NO_SETTING)
     script_suffix: Callable[[str], str] | None = field(default=None, eq=False, repr=False, metadata=_NO_SETTING)
     """Gives the suffix that a script's `#!` line stands for. The `Router` fills it in."""
+
+    @property
+    def takes_files(self) -> bool:
+        """Whether it is a command that checks only the files that it is given."""
+        return FILES in self.command
 
     def language_of(self, path: str) -> str | None:
         """The file's language by its name or, without a suffix, by its `#!` line."""

@@ -11,13 +11,25 @@ from typing import Any
 import attrs
 
 from passive_lsp.catalog.schema import SettingsError, read_fields
-from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.catalog.server import FILES, OUTPUT_FORMATS, ServerConfig
 from passive_lsp.catalog.settings import Layer, read_toml
 from passive_lsp.system.state_dir import shipped
 
 # Programs that run another one, named among their arguments.
 _LAUNCHERS = re.compile(r"uvx?|pipx|poetry|pdm|pixi|python[\d.]*|npx|pnpm|pnpx|yarn|bunx?|node|mise|rustup|env")
-_PATTERNS = ("module", "syntax", "unused", "certain", "missing_module", "trim", "not_working")
+_PATTERNS = (
+    "module",
+    "syntax",
+    "unused",
+    "certain",
+    "missing_module",
+    "trim",
+    "not_working",
+    "provisional",
+    "silenced_line",
+    "silenced_file",
+    "follows_missing_module",
+)
 _MARKERS = ("roots", "outer_roots", "root_encloses", "chosen_by", "config", "include", "exclude")
 _NO_MARKER = re.compile(r"^\.?(#|$)|^/|\*\*")
 _NO_FILE_NAME = re.compile(r"^$|[*/]")
@@ -30,7 +42,7 @@ def built_in() -> dict[str, ServerConfig]:
     servers = {}
     for file in sorted(shipped("config/servers").glob("*.toml")):
         for name, data in read_toml(file)["servers"].items():
-            servers[name] = ServerConfig(name=name, **_fields(name, data, str(file)))
+            servers[name] = ServerConfig(name=name, **_with_defaults(_fields(name, data, str(file))))
     return servers
 
 
@@ -41,6 +53,9 @@ def assemble(plugins: Iterable[ServerConfig], layers: Iterable[Layer]) -> dict[s
     for layer in layers:
         for name, data in layer.values.get("servers", {}).items():
             fields = _fields(name, data, layer.origin)
+            if name in servers and _is_of_another_kind(fields, servers[name]):
+                earlier = servers.pop(name)
+                fields = {"command": earlier.command, "languages": earlier.languages} | fields
             if name in servers:
                 servers[name] = _amend(servers[name], fields)
             elif missing := [key for key in ("command", "languages") if key not in fields]:
@@ -50,7 +65,12 @@ def assemble(plugins: Iterable[ServerConfig], layers: Iterable[Layer]) -> dict[s
                     f"Known servers: {known}."
                 )
             else:
-                servers[name] = _amend(_inherit(ServerConfig(name=name, origin=layer.origin, **fields)), fields)
+                new = ServerConfig(name=name, origin=layer.origin, **_with_defaults(fields))
+                servers[name] = _amend(_inherit(new), fields)
+            if servers[name].output and servers[name].rewind != "none":
+                raise SettingsError(
+                    f'{layer.origin}: servers.{name}.rewind must be "none": a command reads only the disk'
+                )
     return servers
 
 
@@ -71,6 +91,8 @@ def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
             json.dumps(fields.get(key), allow_nan=False)
         except (TypeError, ValueError) as error:
             raise SettingsError(f"{entry}.{key} must hold only what JSON can: {error}") from None
+    if output := fields.get("output"):
+        _check_output(output, entry)
     for key in _PATTERNS:
         try:
             re.compile(fields.get(key, ""))
@@ -79,10 +101,42 @@ def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
     return fields
 
 
+def _is_of_another_kind(fields: Mapping[str, Any], server: ServerConfig) -> bool:
+    """A server's quirks mean nothing for a command that takes its name, and the same goes the other way."""
+    if server.output and server.origin:
+        return False
+    is_whole_entry = {"command", "languages"} <= fields.keys()
+    return bool(fields.get("output", "" if is_whole_entry else server.output) != server.output)
+
+
+def _check_output(output: str, entry: str) -> None:
+    if output in OUTPUT_FORMATS:
+        return
+    expected = f"{entry}.output must be one of {', '.join(OUTPUT_FORMATS)}, or a regular expression"
+    try:
+        groups = re.compile(output).groupindex
+    except re.error as error:
+        raise SettingsError(f"{expected}: {error}") from None
+    if lacking := [group for group in ("path", "line", "message") if group not in groups]:
+        raise SettingsError(f"{expected} with the groups path, line and message. It lacks (?P<{lacking[0]}>...)")
+
+
+def _with_defaults(fields: dict[str, Any]) -> dict[str, Any]:
+    """A command reads only the disk, and takes longer than a server."""
+    if not fields.get("output"):
+        return fields
+    return {"rewind": "none", "checks_copy": True, "request_timeout": 120} | _reach_of(fields["command"]) | fields
+
+
+def _reach_of(command: Sequence[str]) -> dict[str, Any]:
+    return {"reach": "file", "sweep": "none"} if FILES in command else {"reach": "project", "sweep": "pushed"}
+
+
 def _amend(server: ServerConfig, fields: Mapping[str, Any]) -> ServerConfig:
     tables = ("env", "settings", "initialization_options")
     merged = {key: _overlay(getattr(server, key), fields[key]) for key in tables if key in fields}
-    amended = attrs.evolve(server, **{**fields, **merged})
+    reach = _reach_of(fields["command"]) if server.output and "command" in fields else {}
+    amended = attrs.evolve(server, **{**reach, **fields, **merged})
     if amended.rewind == "project" and amended.rewind_needs not in ("", *amended.command):
         return attrs.evolve(amended, rewind="file")
     return amended
@@ -93,6 +147,7 @@ def _inherit(server: ServerConfig) -> ServerConfig:
     command = server.command
     starts = range(1, len(command)) if _LAUNCHERS.fullmatch(_program_name(command[0])) else [0]
     matches = [known for at in starts for known in built_in().values() if _runs(command[at:], known)]
+    matches = [known for known in matches if known.output == server.output]
     if not matches:
         return server
     known = next((known for known in matches if any(map(known.language_of, server.languages))), matches[0])

@@ -9,7 +9,7 @@ from typing import Literal
 from attrs import Factory, define, evolve, field, frozen
 
 from passive_lsp.core.changed_symbols import WORD, mentions
-from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics, Severity
+from passive_lsp.core.diagnostic import CLEAN, Diagnostic, DiagnosticKind, FileDiagnostics, Severity
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.matching import pair, pair_by_rule_and_line, pair_on_same_code
 from passive_lsp.core.moved_code import MovedCode
@@ -23,6 +23,7 @@ class RewindSupport:
     rewind: Literal["project", "file", "none"]
     open_only: Severity | None = None
     errors_hide_others: bool = False
+    has_quick_copy: bool = False
 
     def is_open_only(self, diagnostic: Diagnostic) -> bool:
         """Whether the server reports such a finding only while the file is open, and so not in a sweep."""
@@ -107,12 +108,12 @@ class Baseline:
     def lacking(self, key: ResultKey, report: FileDiagnostics) -> set[str]:
         """The files that the server must be asked about, as they were, before *report* can be judged."""
         support = self.servers.get(key.server)
-        if support is None or not report.diagnostics:
+        if support is None or not (report := report.without_overruled()).diagnostics:
             return set()
         if self.of(key) is None and not self._is_unknowable(key.path):
             # Without a rewind the past is costly to learn, and errors in lines that were just written need none.
-            is_plainly_new = support.rewind == "none" and all(map(self._is_error_in_new_line, report.diagnostics))
-            return set() if is_plainly_new else {key.path}
+            is_costly = support.rewind == "none" and not support.has_quick_copy
+            return set() if is_costly and all(map(self._is_error_in_new_line, report.diagnostics)) else {key.path}
         unexplained = self.unexplained(key, report)
         donors = (ResultKey(key.server, path) for path in self._donors(key, report))
         if not self._is_unknowable(key.path) and (unknown := {one.path for one in donors if self.of(one) is None}):
@@ -149,12 +150,13 @@ class Baseline:
         return diagnostic.severity is Severity.ERROR and self.edits.wrote(diagnostic.path, diagnostic.line)
 
     def _may_have_been_hidden(self, key: ResultKey, diagnostic: Diagnostic, report: FileDiagnostics) -> bool:
-        """A build that had errors at the start may have stopped before its lints, so their findings are unknown."""
+        """A build that had errors at the start may have stopped before its lints, or at a file's syntax."""
         support = self.servers.get(key.server)
-        is_lint = diagnostic.severity is not Severity.ERROR and not self.edits.wrote(diagnostic.path, diagnostic.line)
-        if is_lint and support and support.errors_hide_others:
-            own = (old for other, old in self.reports.items() if other.server == key.server)
-            if any(d.severity is Severity.ERROR for old in own for d in old.diagnostics):
+        if support and support.errors_hide_others and not self.edits.wrote(diagnostic.path, diagnostic.line):
+            if any(d.kind is DiagnosticKind.SYNTAX for d in (self.of(key) or CLEAN).diagnostics):
+                return True
+            own = (d for other, old in self.reports.items() if other.server == key.server for d in old.diagnostics)
+            if diagnostic.severity is not Severity.ERROR and any(d.severity is Severity.ERROR for d in own):
                 return True
         return self._may_have_been_masked(diagnostic, report)
 

@@ -55,6 +55,21 @@ class DiagnosticKind(Enum):
         return self in (DiagnosticKind.NO_ENVIRONMENT, DiagnosticKind.NOT_INSTALLED)
 
 
+class Weight(Enum):
+    """What a diagnostic means for the project's own checks."""
+
+    BY_SEVERITY = auto()
+    """It fails them if it is an error."""
+    FAILS = auto()
+    """It fails its tool's own command, whatever its severity."""
+    PASSES = auto()
+    """They pass with it, or may. It is told, but holds no stop."""
+    PROVISIONAL = auto()
+    """A quick checker found it. It holds no stop, and is told only until the project's own checker has answered."""
+    OVERRULED = auto()
+    """The project's own checker decides such matters, and may differ. It is never told."""
+
+
 @frozen(kw_only=True)
 class Diagnostic:
     """One problem at one place. Lines and columns count from 1, in characters."""
@@ -73,6 +88,7 @@ class Diagnostic:
     maybe_old: bool = field(default=False, eq=False)
     """It is unknown whether the problem existed before the conversation."""
     kind: DiagnosticKind = field(default=DiagnosticKind.PLAIN, repr=False)
+    weight: Weight = field(default=Weight.BY_SEVERITY, repr=False)
 
     @end_line.default
     def _same_line(self) -> int:
@@ -87,6 +103,10 @@ class Diagnostic:
         """The diagnostic without its location."""
         return self.severity, self.source, self.code, self.message
 
+    @property
+    def fails_checks(self) -> bool:
+        return self.weight is Weight.FAILS or (self.weight is Weight.BY_SEVERITY and self.severity is Severity.ERROR)
+
 
 @frozen
 class FileDiagnostics:
@@ -100,6 +120,10 @@ class FileDiagnostics:
     @cached_property
     def lines(self) -> list[str]:
         return split_lines(self.text) if self.text else []
+
+    def without_overruled(self) -> "FileDiagnostics":
+        kept = tuple(d for d in self.diagnostics if d.weight is not Weight.OVERRULED)
+        return self if len(kept) == len(self.diagnostics) else FileDiagnostics(kept, self.text, self.uncovered)
 
     def line_of(self, diagnostic: Diagnostic) -> str:
         return self.lines[diagnostic.line - 1] if 0 < diagnostic.line <= len(self.lines) else ""

@@ -10,10 +10,11 @@ from attrs import define, evolve, field
 
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.caps import Caps
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, Severity
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, Weight
 from passive_lsp.core.problems import Problem
 from passive_lsp.core.render import AttachmentContent, Unchecked
 from passive_lsp.core.repeat_limit import RepeatLimit
+from passive_lsp.core.rivals import Role, with_one_voice
 from passive_lsp.core.tracker import ProblemTracker
 
 SYNTAX_ERRORS_SHOWN = 3
@@ -28,6 +29,8 @@ class AttachmentDrafter:
     tracker: ProblemTracker
     caps: Caps
     max_tries: int
+    roles: Mapping[str, Role] = field(factory=dict)
+    """This is a read-only view of the engine's list."""
     turn: int = 0
     edited_in_turn: dict[str, int] = field(factory=dict)
     """The turn in which each file was last edited."""
@@ -49,7 +52,7 @@ class AttachmentDrafter:
     def standing(self) -> list[Diagnostic]:
         """The new problems that are still there, told or not. Drains nothing."""
         self.tracker.catch_up()
-        return list(self._by_diagnostic(p for p in self.tracker.current() if not _is_left_out(p)))
+        return list(self._by_diagnostic(self._heard(p for p in self.tracker.current() if not _is_left_out(p))))
 
     def dismiss(self, diagnostic: Diagnostic) -> None:
         """Say no more about this problem, wherever edits move it."""
@@ -79,7 +82,7 @@ class AttachmentDrafter:
         # An edited file that uses a missing package is checked only in part, even if its import is old.
         in_edited = (d for d in self.tracker.findings_in(self.just_edited()) if d.kind is DiagnosticKind.NOT_INSTALLED)
         notes = [*notes, *environment_notes([*(problem.diagnostic for problem in current), *in_edited])]
-        problems = [problem for problem in current if _counts_in_a_turn(problem)]
+        problems = self._heard(filter(_counts_in_a_turn, current))
         broken, blocked = self._behind_syntax_errors(problems)
         # If a syntax error suppresses this edit's new errors, it is repeated. Otherwise the model would get
         # nothing, and assume success.
@@ -99,8 +102,8 @@ class AttachmentDrafter:
         content = AttachmentContent(
             listed=list(due),
             behind_syntax_error=sum(problem.told is None for problem in blocked) if due else 0,
-            fixed=len({problem.diagnostic for problem in fixed}),
-            remaining=list({p.diagnostic for p in self.tracker.tracked if _counts_in_a_turn(p)}),
+            fixed=len({p.diagnostic for p in with_one_voice(fixed, self.roles, lambda _: ())}),
+            remaining=list({p.diagnostic for p in self._heard(filter(_counts_in_a_turn, self.tracker.tracked))}),
             older=self._older(due) if due or fixed else {},
             unchecked=unchecked,
             advice=advice or {},
@@ -115,7 +118,9 @@ class AttachmentDrafter:
     def draft_stop(self, is_excused: Callable[[Diagnostic], object] = lambda _: False) -> Draft | None:
         """The problems that hold a stop, less the excused ones. None if each of them has held one before."""
         self.tracker.catch_up()
-        problems = [p for p in self.tracker.current() if self._holds_a_stop(p) and not is_excused(p.diagnostic)]
+        problems = self._heard(
+            p for p in self.tracker.current() if self._holds_a_stop(p) and not is_excused(p.diagnostic)
+        )
         _, blocked = self._behind_syntax_errors(problems)
         holding = [problem for problem in problems if problem not in blocked]
         if all(problem.held_a_stop for problem in holding):
@@ -136,8 +141,11 @@ class AttachmentDrafter:
         """What became of each new problem in the turn that has just ended, for the journal."""
         problems = list(self.tracker.current())
         _, blocked = self._behind_syntax_errors([p for p in problems if _counts_in_a_turn(p)])
+        heard = set(self._heard(problems))
         fates = {d: "told again" if d.repeat else "told" for d in (told.diagnostics if told else ())}
         for problem in problems:
+            if problem not in heard:
+                fates.setdefault(problem.diagnostic, "dropped, since another checker speaks for its line")
             is_passed = at_stop and not self._holds_a_stop(problem)
             fates.setdefault(problem.diagnostic, _why_not_told(problem, problem in blocked, is_passed))
         return fates
@@ -168,6 +176,9 @@ class AttachmentDrafter:
             stuck=tuple(diagnostic for diagnostic in content.listed if diagnostic in content.stuck),
         )
         return Draft(attachment, commit)
+
+    def _heard(self, problems: Iterable[Problem]) -> list[Problem]:
+        return with_one_voice(list(problems), self.roles, self.tracker.checked_by)
 
     def _repeat_limit(self) -> RepeatLimit:
         return RepeatLimit(self.max_tries, {problem.diagnostic.path for problem in self.tracker.tracked.gone})
@@ -201,8 +212,9 @@ class AttachmentDrafter:
         d = problem.diagnostic
         if d.maybe_old or problem.is_given_up or _is_left_out(problem) or self._is_doubtful(d):
             return False
-        is_sure_error = d.severity is Severity.ERROR and d.kind is not DiagnosticKind.GENERATED
-        return is_sure_error or d.kind is DiagnosticKind.UNUSED
+        if d.kind is DiagnosticKind.UNUSED:
+            return d.weight in (Weight.BY_SEVERITY, Weight.FAILS)
+        return d.fails_checks and d.kind is not DiagnosticKind.GENERATED
 
     def _is_doubtful(self, diagnostic: Diagnostic) -> bool:
         """A finding on a line that the agent did not write is trusted, whichever checker made it."""

@@ -43,10 +43,13 @@ class Registry:
 
     def publish(self, server: str, path: str, diagnostics: Iterable[Diagnostic], text: str | None = None) -> None:
         """Replace what *server* said about *path*. Given the file's *text*, problems are followed through edits."""
-        previous, distinct = self._results[server].get(path), tuple(diagnostics)
+        self.publish_report(server, path, FileDiagnostics(tuple(diagnostics), text))
+
+    def publish_report(self, server: str, path: str, given: FileDiagnostics) -> None:
+        previous, distinct = self._results[server].get(path), given.diagnostics
         if previous is None or previous.report.diagnostics != distinct:
             distinct = tuple(sorted(dict.fromkeys(distinct), key=lambda d: (d.line, d.column, d.finding)))
-        report = FileDiagnostics(distinct, text if distinct else None)
+        report = FileDiagnostics(distinct, given.text if distinct else None, given.uncovered)
         self._results[server][path] = _Result(report, self._generations[server])
         if previous is None or previous.report.diagnostics != distinct:
             self._note_change(ResultKey(server, path))

@@ -47,7 +47,7 @@ class ProblemTracker:
             elif (report := self.registry.fresh(key)) is None or (self.baseline and self.baseline.lacking(key, report)):
                 continue
             else:
-                self._judge(key, report, announce=announce)
+                self._judge(key, report.without_overruled(), announce=announce)
             del self._unjudged[key]
         self.tracked.recognise_returns()
 
@@ -64,6 +64,12 @@ class ProblemTracker:
 
     def is_judged(self, key: ResultKey) -> bool:
         return key not in self._unjudged and self.registry.fresh(key) is not None
+
+    def checked_by(self, path: str) -> Iterator[str]:
+        """The servers whose result for the file is judged, and covers all of it."""
+        for key in filter(self.is_judged, self.registry.keys_of(path)):
+            if not (self.registry.fresh(key) or CLEAN).uncovered:
+                yield key.server
 
     def unjudged(self, server: str) -> set[ResultKey]:
         return {key for key in (*self._unjudged, *self.registry.changed_since(self._revision)) if key.server == server}
@@ -83,7 +89,7 @@ class ProblemTracker:
 
     def followed(self, server: str) -> set[str]:
         """The files in which *server* has found problems that are, or may be, new."""
-        waiting: Iterable[ResultKey] = (k for k in self._unjudged if (self.registry.latest(k) or CLEAN).diagnostics)
+        waiting = (k for k in self._unjudged if (self.registry.latest(k) or CLEAN).without_overruled().diagnostics)
         return {key.path for key in (*self.tracked.standing, *waiting) if key.server == server}
 
     def _judge(self, key: ResultKey, report: FileDiagnostics, *, announce: bool) -> None:

@@ -7,10 +7,12 @@ from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
 
+from passive_lsp.catalog.last_word import role_of
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.core.baseline import RewindSupport
 from passive_lsp.core.edits import Change
 from passive_lsp.core.registry import ResultKey
+from passive_lsp.core.rivals import Role
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.state import ConversationState
@@ -32,6 +34,8 @@ class Dispatcher:
         self._rewind_support: dict[str, RewindSupport] = {}
         self.rewind_support: Mapping[str, RewindSupport] = MappingProxyType(self._rewind_support)
         """What each checker can find out about the past. Baselines read it."""
+        self._roles: dict[str, Role] = {}
+        self.roles: Mapping[str, Role] = MappingProxyType(self._roles)
         self.config_paths: set[str] = set()
         """The checkers' configuration files, which are scanned even if they are ignored."""
 
@@ -207,11 +211,14 @@ class Dispatcher:
 
     def _register(self, checker: Checker) -> None:
         server = checker.resolved.server
-        self._rewind_support[checker.key] = RewindSupport(server.rewind, server.open_only, server.errors_hide_others)
+        self._rewind_support[checker.key] = RewindSupport(
+            server.rewind, server.open_only, server.errors_hide_others, has_quick_copy=bool(server.output)
+        )
+        self._roles[checker.key] = role_of(server)
         self.config_paths.update(checker.scope.config_paths())
 
     def _remove(self, key: str) -> None:
-        del self._rewind_support[key]
+        del self._rewind_support[key], self._roles[key]
         task = spawn(self._checkers.pop(key).close(), f"closing {key}")
         self._closing.add(task)
         task.add_done_callback(self._closing.discard)

@@ -13,6 +13,7 @@ from passive_lsp.core.drafter import AttachmentDrafter
 from passive_lsp.core.edits import Edits
 from passive_lsp.core.problems import TrackedProblems
 from passive_lsp.core.registry import Registry
+from passive_lsp.core.rivals import Role
 from passive_lsp.core.tracker import ProblemTracker
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.scan_result import ScanResult
@@ -25,6 +26,7 @@ class StateFactory:
     settings: Settings
     registry: Registry
     servers: Mapping[str, RewindSupport]
+    roles: Mapping[str, Role]
     keep: Callable[[Diagnostic], bool] | None = None
     max_bytes: int | None = None
 
@@ -44,7 +46,7 @@ class StateFactory:
             max_chars=settings.max_chars,
             max_bytes=self.max_bytes,
         )
-        return AttachmentDrafter(tracker, caps, settings.max_tries)
+        return AttachmentDrafter(tracker, caps, settings.max_tries, self.roles)
 
     def blank(self, name: str = "", parent: str | None = None, *, needs_baseline: bool = False) -> ConversationState:
         edits = Edits()

@@ -151,6 +151,9 @@ class Repository:
     def index_file(self) -> Path:
         return self._own_file("index")
 
+    def objects_folder(self) -> Path:
+        return self._own_file("objects")
+
     def _modified(self) -> set[str]:
         """List the modified files, which may include an unchanged file that has a filter.
 

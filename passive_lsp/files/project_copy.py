@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from passive_lsp.files.content import SIZE, stamp_of
+from passive_lsp.files.git import GitError, Repository
 from passive_lsp.system.paths import is_home_or_top
 from passive_lsp.system.state_dir import make_private, state_folder
 
@@ -56,7 +57,7 @@ class ProjectCopy:
         for path in copied:
             with suppress(FileNotFoundError):
                 if not (self._project / path).is_symlink():
-                    shutil.copyfile(self._project / path, self.root / path)
+                    shutil.copy(self._project / path, self.root / path)
         for path, text in earlier.items():
             if text is not None:
                 (self.root / path).write_bytes(text.encode())
@@ -65,6 +66,23 @@ class ProjectCopy:
             self._link_the_rest(folder, left_out)
         self._remove_new_folders(path for path, text in earlier.items() if text is None)
         self._link_neighbours()
+
+    def add_repository(self) -> None:
+        """Make the copy a git repository of its own, with the project's index and objects."""
+        repository, folder = Repository(self._project), self.root / ".git"
+        if not folder.is_dir():
+            return
+        with suppress(GitError, FileNotFoundError):
+            (folder / "refs").mkdir()
+            (folder / "objects/info").mkdir(parents=True)
+            (folder / "objects/info/alternates").write_bytes(os.fsencode(repository.objects_folder()))
+            (folder / "HEAD").write_text(f"{repository.commit_of('HEAD') or 'ref: refs/heads/main'}\n")
+            shutil.copyfile(repository.index_file(), folder / "index")
+
+    def as_in_copy(self, argument: str) -> str:
+        """Lead a whole path in a command into the copy. Installed programs stay where they are."""
+        place = self.counterpart(Path(argument))
+        return str(place) if place and place.resolve().is_relative_to(self.root) else argument
 
     def as_in_project(self, message: str) -> str:
         """Servers quote whole paths in some messages."""

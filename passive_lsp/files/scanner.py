@@ -110,6 +110,9 @@ class Scanner:
         """Whether the next scan will almost surely find nothing, and so take no time."""
         return self._stats.is_quiet and self._inputs.is_quiet
 
+    def stamp(self, path: str) -> Stamp | None:
+        return self._stamps.get(path)
+
     def is_input(self, path: str) -> bool:
         """Whether the file is, or lately was, followed only because checkers may read it."""
         is_followed = path in self._input_paths or path in self._gone_inputs or path.startswith("../")

@@ -8,10 +8,10 @@ from typing import Any
 from lsprotocol import types
 
 from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.process_environment import prepare
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import Connection, ResponseError
 from passive_lsp.lsp.documents import Documents
-from passive_lsp.lsp.environment import prepare
 from passive_lsp.lsp.handlers import Handlers
 from passive_lsp.lsp.handshake import Handshake, initialize_params
 from passive_lsp.source import ServerGone

@@ -1,16 +1,19 @@
 """Lists the problems in some files, or all that are new since a commit."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from attrs import define, field, frozen
 
+from passive_lsp.catalog.last_word import role_of
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
 from passive_lsp.core.drafter import environment_notes
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one_line, some, tally
+from passive_lsp.core.rivals import with_one_voice
 from passive_lsp.files.content import decode_or_none
 from passive_lsp.files.git import GitError, Repository
 from passive_lsp.tools.answer import Answer, ToolError, as_data, cut_note
@@ -55,7 +58,7 @@ async def check(context: ToolContext, paths: Sequence[StrPath], limit: int) -> A
         if report.uncovered:
             results.skip([key.path], report.uncovered)
     checked = sorted({key.path for key, report in results.reports.items() if not report.uncovered})
-    problems = [d for report in results.reports.values() for d in report.diagnostics]
+    problems = _with_one_voice(context.router, results.reports)
     if not (checked or results.skipped):
         message = "No file has been edited, so none was checked. Name files or folders to check them."
         return Answer(message, _answer([], [], results, limit).data, NOTHING_CHECKED)
@@ -114,6 +117,22 @@ async def _check_requested(context: ToolContext, paths: Sequence[StrPath]) -> Ch
     files = _expand(context, paths, invalid) if paths else await _edited_files(context)
     results = await check_files(context, files)
     return CheckResults(results.reports, invalid.skipped | results.skipped)
+
+
+class _Found(NamedTuple):
+    server: str
+    diagnostic: Diagnostic
+    told: bool = False
+
+
+def _with_one_voice(router: Router, reports: Mapping[ResultKey, FileDiagnostics]) -> list[Diagnostic]:
+    roles = {one.key: role_of(one.server) for key in reports for one in router.route(key.path).resolved_servers}
+    found = [_Found(key.server, d) for key, report in reports.items() for d in report.diagnostics]
+
+    def checked_by(path: str) -> list[str]:
+        return [server for server in roles if (report := reports.get(ResultKey(server, path))) and not report.uncovered]
+
+    return [one.diagnostic for one in with_one_voice(found, roles, checked_by)]
 
 
 def _expand(context: ToolContext, paths: Sequence[StrPath], results: CheckResults) -> list[str]:

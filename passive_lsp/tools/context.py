@@ -96,7 +96,9 @@ class ToolContext:
             cause = str(error)
         else:
             cause = "" if answers.keys() >= set(paths) else "gave no answer"
-        return {path: self._used[resolved.key].classify(report) for path, report in answers.items()}, cause
+        return {
+            path: self._used[resolved.key].classify(report).without_overruled() for path, report in answers.items()
+        }, cause
 
     async def files_containing(self, resolved: ResolvedServer, word: str) -> list[str]:
         return await asyncio.to_thread(self._checker(resolved).scope.dependents.words.naming, [word])

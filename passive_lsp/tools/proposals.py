@@ -63,7 +63,10 @@ async def rename_file(context: ToolContext, old: str, new: str) -> Proposal:
     Plan(context.root, "").move(old, new)  # This trial refuses an impossible move before any server is asked.
     files = [path for path in sorted(context.paths()) if path.startswith(f"{old}/")] or [old]
     resolved_servers = {
-        resolved.key: (resolved, path) for path in files for resolved in context.router.route(path).resolved_servers
+        resolved.key: (resolved, path)
+        for path in files
+        for resolved in context.router.route(path).resolved_servers
+        if not resolved.server.output
     }
     asked: set[str] = set()
     for resolved, path in resolved_servers.values():

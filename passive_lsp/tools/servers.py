@@ -17,10 +17,11 @@ class Unsupported(ToolError):
 
 
 def servers_for(context: ToolContext, path: str) -> list[ResolvedServer]:
-    """Return the file's servers. Those that know the whole project come before linters."""
+    """The file's servers, less any commands beside them. Those that know the whole project come before linters."""
     if not (resolved_servers := context.router.route(path).resolved_servers):
         raise BadPath(path, why_no_server(context.router, path))
-    return sorted(resolved_servers, key=lambda resolved: resolved.server.reach != "project")
+    servers = [resolved for resolved in resolved_servers if not resolved.server.output] or resolved_servers
+    return sorted(servers, key=lambda resolved: resolved.server.reach != "project")
 
 
 async def query_first_server(
@@ -45,6 +46,8 @@ async def query_server(
         await queries.open([path])
         return await job(queries)
 
+    if resolved.server.output:
+        raise Unsupported(unsupported_message([resolved], feature))
     try:
         return await context.query(resolved, run)
     except NoAnswer as error:

@@ -2,6 +2,7 @@ import pytest
 
 from passive_lsp.catalog.classify import DiagnosticClassifier
 from passive_lsp.catalog.python_modules import PythonModules
+from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
 from passive_lsp.files.scanner import Scanner
 
@@ -12,7 +13,7 @@ def read(machine, config, **fields):
     machine.write({"shop/__init__.py": ""})
     resolved, catalog = machine.resolved("a.py", **config), machine.catalog(**config)
     modules = PythonModules(resolved.server, Scanner(catalog.root, lambda path: False, watch=False))
-    classifier = DiagnosticClassifier(resolved, catalog.settings, modules)
+    classifier = DiagnosticClassifier(resolved, catalog.settings, modules, Router(catalog))
     return classifier.classify(FileDiagnostics((Diagnostic(path="a.py", line=1, source="ty", **fields),))).diagnostics
 
 

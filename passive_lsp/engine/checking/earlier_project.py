@@ -5,7 +5,7 @@ No overlay can undo a deletion, a shadowing file or a change of configuration, a
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from attrs import evolve
@@ -19,7 +19,7 @@ from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.work_queue import BATCH_FILES
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.tasks import spawn
-from passive_lsp.files.content import text_or_none
+from passive_lsp.files.content import Stamp, stamp_of, text_or_none
 from passive_lsp.files.project_copy import ProjectCopy, TooLargeToCopy
 from passive_lsp.log import log
 from passive_lsp.source import DiagnosticSource, NoAnswer, ServerGone, SourceInputs
@@ -76,7 +76,7 @@ class EarlierProject:
             copy = ProjectCopy(self._context.scanner.root)
             files = await self._fill(copy)
             resolved = _on_copy(self._scope.resolved, copy, self.collector.wanted())
-            source = self._make_source(resolved, copy.root)
+            source = self._make_source(resolved, sorted(filter(resolved.server.language_of, files)))
             await source.start()
             is_same_root = resolved.root == copy.counterpart(self._scope.resolved.root)
             await self._serve(source, copy, files, may_sweep=is_same_root and self._scope.server.sweep != "none")
@@ -98,7 +98,12 @@ class EarlierProject:
         for _ in range(_ATTEMPTS):
             listed, earlier = set(scanner.paths), self.collector.earlier_texts()
             sources = [path for path in (*listed, *scanner.unlisted_inputs()) if scope.server.depends_on(path)]
-            filling = asyncio.ensure_future(asyncio.to_thread(copy.fill, sources, earlier, written))
+            # A script finds the project by its own place, so it is copied too. Only its present text is approved.
+            scripts = {path for path in _files_in_command(scope.resolved) & listed if not scope.server.depends_on(path)}
+            texts = {path: text for path, text in earlier.items() if path not in scripts}
+            filling = asyncio.ensure_future(
+                asyncio.to_thread(self._copy_files, copy, [*sources, *scripts], texts, written)
+            )
             try:
                 await asyncio.shield(filling)
             finally:
@@ -111,9 +116,25 @@ class EarlierProject:
                 return {*filter(scope.reports_on, existed), *filter(scope.server.language_of, deleted)}
         raise NoAnswer("the files kept changing")
 
-    def _make_source(self, resolved: ResolvedServer, root: Path) -> DiagnosticSource:
-        inputs = SourceInputs(resolved, lambda path: text_or_none(root / path), asyncio.Event(), self._context.journal)
-        return self._context.make_source(inputs)
+    def _copy_files(
+        self, copy: ProjectCopy, sources: Sequence[str], earlier: Mapping[str, str | None], written: Sequence[str]
+    ) -> None:
+        copy.fill(sources, earlier, written)
+        if self._scope.server.output:  # Scripts often ask git which files there are.
+            copy.add_repository()
+
+    def _make_source(self, resolved: ResolvedServer, files: Sequence[str]) -> DiagnosticSource:
+        root, context = resolved.workspace, self._context
+
+        def stamps(paths: Sequence[str] | None) -> dict[str, Stamp]:
+            return {path: stamp for path in (files if paths is None else paths) if (stamp := stamp_of(root / path))}
+
+        def read(path: str) -> str | None:
+            return text_or_none(root / path)
+
+        return context.make_source(
+            SourceInputs(resolved, read, asyncio.Event(), context.journal, stamps, context.next_scan)
+        )
 
     async def _serve(self, source: DiagnosticSource, copy: ProjectCopy, files: set[str], *, may_sweep: bool) -> None:
         server, collector = self._scope.server, self.collector
@@ -152,12 +173,21 @@ def _on_copy(resolved: ResolvedServer, copy: ProjectCopy, wanted: Sequence[str])
     if root is None or not root.is_dir():  # The server's folder is new, or has been renamed.
         above = folders_above((copy.root / wanted[0]).parent, copy.root) if wanted else ()
         root = [*marked(above, server.outer_roots), *marked(above, server.roots), copy.root][0]
-    # In a shared build folder, cargo would take the project's results for those of the copy.
-    env = {name: value.replace("${cache}", str(copy.cache)) for name, value in server.env.items()}
+    env = dict(server.env)
     # The environment is shared, and its editable installs lead to the real project. These paths come before them.
     if editable := [str(place) for place in map(copy.counterpart, _editable_folders(resolved)) if place]:
         env["PYTHONPATH"] = os.pathsep.join(editable)
-    return evolve(resolved, server=evolve(server, env=env), workspace=copy.root, root=root)
+    command = tuple(map(copy.as_in_copy, server.command)) if server.output else server.command
+    # In a shared build folder, cargo would take the project's results for those of the copy.
+    server = evolve(server, env=env, command=command)
+    return evolve(resolved, server=server, workspace=copy.root, root=root, copy_of=resolved, cache=copy.cache)
+
+
+def _files_in_command(resolved: ResolvedServer) -> set[str]:
+    files = (Path(os.path.normpath(resolved.root / word)) for word in resolved.server.command if resolved.server.output)
+    return {
+        file.relative_to(resolved.workspace).as_posix() for file in files if file.is_relative_to(resolved.workspace)
+    }
 
 
 def _editable_folders(resolved: ResolvedServer) -> list[Path]:

@@ -47,7 +47,10 @@ class JobRunner:
         if not (batch := self._queue.next_batch(stage, size, self._needs_check)):
             return
         if (server := self._scope.server).sweep == "pushed":  # This check is a sweep too, but not of closed scripts.
-            batch = list(dict.fromkeys([*batch, *filter(server.is_script, self._scope.files())]))[: server.max_open]
+            failed = filter(self._needs_check, self._queue.failed) if server.output else ()
+            batch = list(dict.fromkeys([*batch, *failed, *filter(server.is_script, self._scope.files())]))[
+                : server.max_open
+            ]
         source = await self._supervisor.running_source()
         if not self._is_current(generation):
             return
@@ -81,7 +84,7 @@ class JobRunner:
             except NoAnswer as error:
                 if self._is_current(generation):
                     self._queue.drop_sweep()
-                self._give_up(generation, None, list(self._queue.unfinished), error)
+                self._give_up(generation, None, list(self._queue.unfinished - answered), error)
                 return
             except asyncio.CancelledError:
                 self.sweep_seconds = max(self.sweep_seconds, time.monotonic() - began)

@@ -54,7 +54,7 @@ class ResultPublisher:
             if report.uncovered:
                 self.uncovered[path] = report.uncovered
             report = self._classify_once(path, report)
-            self._registry.publish(self._key, path, report.diagnostics, report.text)
+            self._registry.publish_report(self._key, path, report)
             log().debug("diagnostics.published", server=self._key, path=path, count=len(report.diagnostics))
         return True
 
@@ -128,4 +128,6 @@ class ResultPublisher:
         return self._classified[path][1]
 
     def _classifier(self) -> DiagnosticClassifier:
-        return DiagnosticClassifier(self._scope.resolved, self._context.settings, self._scope.modules)
+        return DiagnosticClassifier(
+            self._scope.resolved, self._context.settings, self._scope.modules, self._context.router
+        )

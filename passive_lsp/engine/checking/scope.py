@@ -12,6 +12,7 @@ from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.edits import Change
 from passive_lsp.engine.checking.dependents import Dependents
+from passive_lsp.files.content import Stamp
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.scanner import Scanner
 
@@ -77,6 +78,12 @@ class ServerScope:
             added = filter(self.owns, (path for path in paths if path not in self._listed))
             self._listed, self._files = paths, sorted([*filter(paths.__contains__, self._files), *added])
         return self._files
+
+    def stamps(self, paths: Iterable[str] | None) -> dict[str, Stamp]:
+        """The last scan's stamps of these files, or with None of all the server's."""
+        return {
+            path: stamp for path in (self.files() if paths is None else paths) if (stamp := self._scanner.stamp(path))
+        }
 
     def some_files(self, most: int) -> list[str]:
         return sorted(islice(filter(self.owns, self._scanner.paths), most))

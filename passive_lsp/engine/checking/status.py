@@ -21,6 +21,11 @@ class ServerStatus:
     """When, by `time.monotonic`, its process was last started."""
 
     @property
+    def read_disk_at(self) -> float:
+        """All that it says now rests on what it has read since this moment."""
+        return max(self.started_at, self.source.read_disk_at if self.source else 0)
+
+    @property
     def activity(self) -> str:
         """The state, in the word that people are shown."""
         if self.state is ServerState.FAILED:

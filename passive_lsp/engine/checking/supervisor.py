@@ -118,7 +118,10 @@ class Supervisor:
         await self._context.limiter.acquire(self._slot)
         self._advance(ServerEvent.ADMITTED)
         self.started_at = time.monotonic()
-        inputs = SourceInputs(self._scope.resolved, self._context.scanner.text, self._wake, self._context.journal)
+        scope, context = self._scope, self._context
+        inputs = SourceInputs(
+            scope.resolved, context.scanner.text, self._wake, context.journal, scope.stamps, context.next_scan
+        )
         self.source = self._context.make_source(inputs)
         self._watchdog = spawn(self._watch(self.source), f"watching {inputs.resolved.key}")
         await self.source.start()

@@ -163,6 +163,7 @@ def _factory(
         settings=engine.context.settings,
         registry=engine.context.registry,
         servers=engine.dispatcher.rewind_support,
+        roles=engine.dispatcher.roles,
         keep=keep,
         max_bytes=max_bytes,
     )

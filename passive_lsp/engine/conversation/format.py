@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 from attrs import evolve, frozen
 
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity, Weight
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.problems import FileProblems, Problem
 from passive_lsp.core.registry import ResultKey
@@ -19,7 +19,7 @@ from passive_lsp.engine.state_factory import StateFactory
 from passive_lsp.files.git_position import GitPosition, Mark
 from passive_lsp.files.snapshot import Blob, Snapshot
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _T = TypeVar("_T")
 _KINDS = {
@@ -32,6 +32,14 @@ _KINDS = {
     "GENERATED": DiagnosticKind.GENERATED,
 }
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
+_WEIGHTS = {
+    "BY_SEVERITY": Weight.BY_SEVERITY,
+    "FAILS": Weight.FAILS,
+    "PASSES": Weight.PASSES,
+    "PROVISIONAL": Weight.PROVISIONAL,
+    "OVERRULED": Weight.OVERRULED,
+}
+_WEIGHT_NAMES = {weight: name for name, weight in _WEIGHTS.items()}
 
 
 class DamagedRecord(Exception):
@@ -117,8 +125,10 @@ def encode(
 
 def decode(record: Any, name: str, factory: StateFactory, source: Reader) -> StoredConversation:
     try:
-        if record["version"] != FORMAT_VERSION:
-            raise ValueError(f"its format is version {record['version']}, and this release reads {FORMAT_VERSION}")
+        if record["version"] not in (1, FORMAT_VERSION):
+            raise ValueError(
+                f"its format is version {record['version']}, and this release reads up to {FORMAT_VERSION}"
+            )
         state, snapshot = _to_state(record, name, factory, source), _to_snapshot(record["tree"], source)
         return StoredConversation(state, snapshot, dict(record["environments"]))
     except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
@@ -195,11 +205,14 @@ def _to_mark(values: list[Any]) -> Mark:
 
 def _diagnostic(d: Diagnostic) -> list[object]:
     place = [d.path, d.line, d.column, d.end_line, d.end_column]
-    return [*place, d.severity.value, d.source, d.code, d.message, d.maybe_old, _KIND_NAMES[d.kind]]
+    row: list[object] = [*place, d.severity.value, d.source, d.code, d.message, d.maybe_old, _KIND_NAMES[d.kind]]
+    rare = {} if d.weight is Weight.BY_SEVERITY else {"weight": _WEIGHT_NAMES[d.weight]}
+    return [*row, rare] if rare else row
 
 
 def _to_diagnostic(values: list[Any]) -> Diagnostic:
-    path, line, column, end_line, end_column, severity, source, code, message, maybe_old, kind = values
+    path, line, column, end_line, end_column, severity, source, code, message, maybe_old, kind, *more = values
+    rare = more[0] if more else {}  # Version 1 has none.
     return Diagnostic(
         path=path,
         line=line,
@@ -212,6 +225,7 @@ def _to_diagnostic(values: list[Any]) -> Diagnostic:
         message=message,
         maybe_old=maybe_old,
         kind=_KINDS[kind],
+        weight=_WEIGHTS[rare.get("weight", "BY_SEVERITY")],
     )
 
 

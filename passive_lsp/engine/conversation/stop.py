@@ -89,7 +89,7 @@ class StopChecker:
             return []
         holding = {d for d in draft.attachment.diagnostics if d.kind not in _SELF_CONTAINED}
         servers = {problem.server for problem in self._state.tracker.current() if problem.diagnostic in holding}
-        return [c for c in self._waiter.checkers() if c.key in servers and c.status().started_at < self._last_command]
+        return [c for c in self._waiter.checkers() if c.key in servers and c.status().read_disk_at < self._last_command]
 
     async def _check_widely(self, deadline: float) -> None:
         """Wait for the sweeps and the importers too. A change that comes meanwhile drops that work, so it restarts."""

@@ -17,6 +17,8 @@ _OWNER = "workspace"
 
 def cache_folder(resolved: ResolvedServer) -> Path:
     """Return the folder of this server at this root, and start to remove those of workspaces that are gone."""
+    if resolved.cache:
+        return resolved.cache
     builds = user_cache_path("passive-lsp") / "builds"
     folder = builds / _digest(resolved.workspace)
     with suppress(OSError):  # The server says so itself if it cannot write there.

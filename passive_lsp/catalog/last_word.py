@@ -1,0 +1,43 @@
+"""Weighs a default server's findings in a project whose own checker is another one."""
+
+import re
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.router import Route
+from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Weight
+from passive_lsp.core.rivals import Role
+
+
+def role_of(server: ServerConfig) -> Role:
+    return Role(server.last_word_on or server.role or server.name, has_last_word=bool(server.last_word_on))
+
+
+def is_overruled(resolved: ResolvedServer, route: Route) -> bool:
+    return not resolved.chosen and route.last_word is not None and route.last_word.last_word_on == resolved.server.role
+
+
+def weighed_beneath(
+    last_word: ServerConfig, resolved: ResolvedServer, route: Route, report: FileDiagnostics
+) -> Iterator[Diagnostic]:
+    """If the project's checker cannot run, what is nearly always real still counts. Its comments are obeyed."""
+    is_running = any(one.server.name == last_word.name for one in route.resolved_servers)
+    is_file_silenced = _matches(last_word.silenced_file, report.text or "")
+    for d in report.diagnostics:
+        lines = "\n".join(report.lines[d.line - 1 : d.end_line])
+        is_syntax = d.kind is DiagnosticKind.SYNTAX
+        if not is_syntax and (is_file_silenced or _matches(last_word.silenced_line, lines)):
+            weight = Weight.OVERRULED
+        elif is_running:
+            is_early = is_syntax or _matches(resolved.server.provisional, f"{d.source}({d.code}): {d.message}")
+            weight = Weight.PROVISIONAL if is_early else Weight.OVERRULED
+        else:
+            weight = Weight.OVERRULED if d.kind is DiagnosticKind.DOUBTFUL else d.weight
+        yield evolve(d, weight=weight)
+
+
+def _matches(pattern: str, text: str) -> bool:
+    return bool(pattern and re.search(pattern, text))

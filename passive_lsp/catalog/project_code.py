@@ -1,0 +1,13 @@
+"""Says what code of the project's a built-in command would run, so that it can wait for trust."""
+
+from pathlib import Path
+
+from passive_lsp.catalog.mypy_settings import MypySettings
+from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.catalog.trust import TrustRequest
+
+
+def project_code(server: ServerConfig, root: Path) -> TrustRequest | None:
+    if server.output == "mypy":
+        return MypySettings.read(root).project_code()
+    return TrustRequest.covering(server.runs_project_code, ()) if server.runs_project_code else None

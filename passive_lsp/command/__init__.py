@@ -1,0 +1,1 @@
+"""A command-line checker as a source of diagnostics."""

@@ -1,0 +1,165 @@
+"""Runs the project's mypy with the project's settings, and with all that it writes kept outside the project."""
+
+import asyncio
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from os import utime
+from pathlib import Path
+
+from attrs import evolve, frozen
+from filelock import AsyncFileLock
+
+from passive_lsp.catalog.cache_folder import cache_folder
+from passive_lsp.catalog.mypy_settings import MypySettings
+from passive_lsp.command.driver import Command, Outcome
+from passive_lsp.command.mypy_targets import Targets, configured_targets, guessed_targets
+from passive_lsp.command.plain import in_workspace, matching
+from passive_lsp.core.diagnostic import Diagnostic, Weight
+from passive_lsp.files.content import CHANGED, MODIFIED, Stamp
+from passive_lsp.source import NoAnswer
+
+TARGETS = "${targets}"
+# These override whatever the settings say of the output's form. Plain text is read, since JSON came only in 1.11.
+_FIXED_OPTIONS = (
+    "--no-pretty", "--no-color-output", "--no-error-summary", "--hide-error-context", "--show-column-numbers",
+    "--show-error-codes", "--soft-error-limit=-1", "--no-install-types", "--interactive",
+)  # fmt: skip
+_ERROR = re.compile(
+    r"^(?P<path>.+?)(?::(?P<line>-?\d+)(?::(?P<column>\d+)(?::\d+:\d+)?)?)?: error: "
+    r"(?P<message>.*?)(?:  \[(?P<code>[\w-]+)\])?$"
+)
+_STOPPED_EARLY = 2  # mypy's exit code after a syntax error or another that it cannot get past
+_MOST_DROPPED_ONE_BY_ONE = 2
+_MOST_SHADOWED = 50  # mypy compares each shadow file with every source.
+_SECOND, _CLOCK_TICK = 10**9, 5 * 10**7  # nanoseconds
+
+
+@frozen
+class _Blocker:
+    """An error outside the project's packages that keeps mypy from checking anything."""
+
+    findings: Sequence[Diagnostic]
+    stamp: Stamp
+    """That of its file, which is tried again once it changes."""
+
+
+class MypyDriver:
+    """Owns mypy's cache while it runs, and the list of files that would stop it."""
+
+    fills_a_cache = True
+
+    def __init__(self, command: Command) -> None:
+        self._command, self._resolved = command, command.resolved
+        self._folder = cache_folder(self._resolved)
+        self._blockers: dict[str, _Blocker] = {}
+        self._omits_all_others = False
+        self._last_began: int | None = None
+
+    async def check(self, files: Mapping[str, Stamp]) -> Outcome:
+        settings = MypySettings.read(self._resolved.root)
+        if settings.project_code() not in (None, self._resolved.project_code):
+            raise NoAnswer("was not run, since its plugins are not the approved ones")
+        self._folder.mkdir(parents=True, exist_ok=True)
+        await self._inherit_cache()
+        # An application and the daemon may both check this project.
+        async with AsyncFileLock(self._folder / "lock", run_in_executor=False):
+            options = [*self._options(settings), *await self._shadows(files)]
+            names = {self._name_of(path): path for path in files}
+            targets = await asyncio.to_thread(self._targets, settings, names)
+            uncovered = {names[name]: cause for name, cause in targets.left_out.items()}
+            if settings.names_targets or TARGETS not in self._resolved.server.command:
+                return evolve(await self._run(options, ()), uncovered=uncovered)
+            own, others = ([names[name] for name in part] for part in (targets.own, targets.others))
+            outcome = await self._run_past_blockers(options, own, others, files)
+        sure = set(own)
+        weighed = [d if d.path in sure else evolve(d, weight=Weight.PASSES) for d in outcome.findings]
+        return Outcome(weighed, {**uncovered, **outcome.uncovered}, outcome.stopped_early)
+
+    def _name_of(self, path: str) -> str:
+        return Path(self._command.argument_for(path)).as_posix()
+
+    def _targets(self, settings: MypySettings, names: Mapping[str, str]) -> Targets:
+        if TARGETS not in self._resolved.server.command:
+            return Targets()
+        if settings.names_targets:
+            return configured_targets(settings, names)
+        return guessed_targets(settings, names, self._resolved.packages)
+
+    async def _run_past_blockers(
+        self, options: list[str], own: list[str], others: list[str], files: Mapping[str, Stamp]
+    ) -> Outcome:
+        """A broken example or fixture must not keep the project's packages from being checked."""
+        if changed := [path for path, blocker in self._blockers.items() if files.get(path) != blocker.stamp]:
+            self._blockers = {path: blocker for path, blocker in self._blockers.items() if path not in changed}
+            self._omits_all_others = False
+        tries = 0
+        while True:
+            given = [] if self._omits_all_others else [path for path in others if path not in self._blockers]
+            outcome = await self._run(options, [*own, *given]) if own or given else Outcome()
+            blocking = {d.path for d in outcome.findings} if outcome.stopped_early else set()
+            if not (given and blocking and blocking.issubset(others)):
+                break
+            self._omits_all_others = tries >= _MOST_DROPPED_ONE_BY_ONE or blocking.issubset(self._blockers)
+            for path in blocking:
+                self._blockers[path] = _Blocker([d for d in outcome.findings if d.path == path], files[path])
+            tries += 1
+        cause = f"mypy cannot get past an error in {min(self._blockers, default='')}"
+        blocked = [d for blocker in self._blockers.values() for d in blocker.findings]
+        uncovered = dict.fromkeys(others if self._omits_all_others else (), cause)
+        return Outcome([*outcome.findings, *blocked], uncovered, outcome.stopped_early)
+
+    async def _run(self, options: list[str], paths: Sequence[str]) -> Outcome:
+        # A file of arguments has no limit on its length.
+        listing = self._folder / "arguments"
+        listing.write_text("".join(f"{word}\n" for word in (*options, *map(self._command.argument_for, paths))))
+        words = self._command.words(TARGETS)
+        output = await self._command.runner.run([*words, f"@{listing}"])
+        findings = await asyncio.to_thread(in_workspace, self._command, matching(_ERROR, output.lines))
+        has_crashed = "INTERNAL ERROR" in output.stderr or "Traceback (most recent call last)" in output.stderr
+        if has_crashed or (output.exit_code and not findings):
+            raise output.failure()
+        if output.exit_code != _STOPPED_EARLY:
+            return Outcome(findings)
+        first = findings[0]
+        return Outcome(findings, stopped_early=f"stopped at {first.path}:{first.line}: {first.message}")
+
+    def _options(self, settings: MypySettings) -> list[str]:
+        """An empty `--config-file` keeps mypy from looking above the root, where nothing has been approved."""
+        options = [*_FIXED_OPTIONS, f"--config-file={settings.file}", f"--cache-dir={self._folder / 'cache'}"]
+        if self._resolved.environment and "python_executable" not in settings.values:
+            options.append(f"--python-executable={self._resolved.environment.python}")
+        written = (key for key in settings.values if re.fullmatch(r"junit_xml|\w+_(report|stats)", key))
+        return options + [f"--{key.replace('_', '-')}={self._folder / key}" for key in written if key != "cache_stats"]
+
+    async def _shadows(self, files: Mapping[str, Stamp]) -> list[str]:
+        """mypy takes a file for unchanged if its size and its time, in whole seconds, are as they were.
+
+        So a file that has just changed is read from a copy with a random time, which makes mypy compare the text.
+        """
+        now = time.time_ns()
+        since = ((self._last_began or now) - _CLOCK_TICK) // _SECOND * _SECOND
+        self._last_began = now
+        recent = [path for path, stamp in files.items() if max(stamp[CHANGED], stamp[MODIFIED]) >= since]
+        if self._resolved.copy_of:  # Nobody edits a copy.
+            return []
+        if len(recent) > _MOST_SHADOWED:
+            await asyncio.sleep((_SECOND - now % _SECOND + _CLOCK_TICK) / _SECOND)
+            return []
+        options = []
+        for number, path in enumerate(recent):
+            shadow, moment = self._folder / f"shadow{number}", secrets.randbelow(_SECOND)
+            shutil.copyfile(self._resolved.workspace / path, shadow)
+            utime(shadow, (moment, moment))
+            options += ["--shadow-file", self._command.argument_for(path), str(shadow)]
+        return options
+
+    async def _inherit_cache(self) -> None:
+        """A copy of the project starts with the project's cache, and so needs no cold run."""
+        if self._resolved.copy_of and not (self._folder / "cache").exists():
+            original = cache_folder(self._resolved.copy_of)
+            if (original / "cache").is_dir():
+                async with AsyncFileLock(original / "lock", run_in_executor=False):
+                    await asyncio.to_thread(shutil.copytree, original / "cache", self._folder / "cache")

@@ -1,0 +1,86 @@
+"""Runs a command as it is written, and reads its findings by a regular expression or as SARIF."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+
+from attrs import evolve
+
+from passive_lsp.catalog.server import FILES
+from passive_lsp.command.driver import Command, Outcome
+from passive_lsp.command.process import Output
+from passive_lsp.command.sarif import read_sarif
+from passive_lsp.core.diagnostic import Diagnostic, Severity, Weight
+from passive_lsp.files.content import Stamp
+
+# Tools abbreviate these. Any other word, such as `fatal`, counts as an error.
+_SEVERITIES = {
+    Severity.WARNING: re.compile(r"w|warn\w*|c|convention|r|refactor|style|medium|minor|low", re.IGNORECASE),
+    Severity.INFORMATION: re.compile(r"i|info\w*|n|note|notice|remark", re.IGNORECASE),
+    Severity.HINT: re.compile(r"h|hint|help", re.IGNORECASE),
+}
+_NUMBER = re.compile(r"\d{1,9}")
+
+
+class PlainDriver:
+    """It has no state."""
+
+    fills_a_cache = False
+
+    def __init__(self, command: Command) -> None:
+        self._command = command
+
+    async def check(self, files: Mapping[str, Stamp]) -> Outcome:
+        command = self._command
+        names = list(map(command.argument_for, files)) if command.resolved.server.takes_files else ()
+        output = await command.runner.run(command.words(FILES, names))
+        return await asyncio.to_thread(self._read, output)
+
+    def _read(self, output: Output) -> Outcome:
+        form = self._command.resolved.server.output
+        printed = read_sarif(output) if form == "sarif" else matching(re.compile(form), output.lines)
+        findings = in_workspace(self._command, printed)
+        if output.exit_code and not findings:
+            raise output.failure()
+        return Outcome(weighed(findings, output.exit_code))
+
+
+def matching(pattern: re.Pattern[str], lines: Iterable[str]) -> Iterator[Diagnostic]:
+    """One finding for each line that matches, with its path as printed."""
+    for found in filter(None, map(pattern.search, lines)):
+        parts = found.groupdict("")
+        line, column = _number(parts.get("line"), 1), _number(parts.get("column"), 1)
+        end = _number(parts.get("end_line"), line), _number(parts.get("end_column"), column)
+        word = parts.get("severity", "").strip()
+        end_line, end_column = max(end, (line, column))
+        yield Diagnostic(
+            path=parts["path"],
+            line=line,
+            column=column,
+            end_line=end_line,
+            end_column=end_column,
+            severity=next((level for level, words in _SEVERITIES.items() if words.fullmatch(word)), Severity.ERROR),
+            code=parts.get("code", ""),
+            message=parts["message"].strip(),
+        )
+
+
+def in_workspace(command: Command, printed: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Drop the findings that name no file, since a pattern can match a line of chatter."""
+    path_of, source = cache(command.path_of), command.resolved.server.name
+    return [evolve(d, path=path, source=source) for d in printed if (path := path_of(d.path))]
+
+
+def weighed(findings: list[Diagnostic], exit_code: int) -> list[Diagnostic]:
+    """The exit code says whether the findings fail the command. If they do, the most severe surely do."""
+    if not exit_code:
+        return [evolve(d, weight=Weight.PASSES) for d in findings]
+    worst = min(d.severity.rank for d in findings)
+    is_cause = (d.severity.rank == worst and d.severity is not Severity.ERROR for d in findings)
+    return [evolve(d, weight=Weight.FAILS) if fails else d for d, fails in zip(findings, is_cause, strict=True)]
+
+
+def _number(text: str | None, default: int) -> int:
+    found = _NUMBER.search(text or "")
+    return max(int(found[0]), 1) if found else default

@@ -1,0 +1,54 @@
+"""Keeps the model from hearing one mistake twice, where the project's own checker runs beside another of its kind."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Protocol, TypeVar
+
+from attrs import frozen
+
+from passive_lsp.core.diagnostic import Diagnostic, Weight
+
+
+@frozen
+class Role:
+    """The job that a server shares with others, such as checking Python's types."""
+
+    name: str
+    has_last_word: bool
+
+
+class Finding(Protocol):
+    """One server's diagnostic, and whether the model has heard of it."""
+
+    @property
+    def server(self) -> str: ...
+    @property
+    def diagnostic(self) -> Diagnostic: ...
+    @property
+    def told(self) -> object: ...
+
+
+_F = TypeVar("_F", bound=Finding)
+
+
+def with_one_voice(
+    findings: Sequence[_F], roles: Mapping[str, Role], checked_by: Callable[[str], Iterable[str]]
+) -> list[_F]:
+    """On each line, keep the findings of one of the rivals: one that was told, or else the one with the last word.
+
+    Another mistake on that line then comes when the first is fixed. A provisional finding goes once the last word on
+    its file is in and lacks it. *checked_by* gives the servers that have a current result for all of a file.
+    """
+    if not any(role.has_last_word for role in roles.values()):
+        return list(findings)
+    lines: dict[tuple[str, str, int], list[_F]] = {}
+    for finding in findings:
+        if role := roles.get(finding.server):
+            lines.setdefault((role.name, finding.diagnostic.path, finding.diagnostic.line), []).append(finding)
+    silent: set[int] = set()
+    for (name, path, _), rivals in lines.items():
+        if any(roles[one.server].has_last_word for one in rivals):
+            first = min(rivals, key=lambda one: (not one.told, not roles[one.server].has_last_word, one.server))
+            silent.update(id(one) for one in rivals if one.server != first.server)
+        elif Role(name, has_last_word=True) in map(roles.get, checked_by(path)):
+            silent.update(id(one) for one in rivals if one.diagnostic.weight is Weight.PROVISIONAL)
+    return [finding for finding in findings if id(finding) not in silent]
