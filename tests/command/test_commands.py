@@ -1,0 +1,183 @@
+"""A command as a checker. The linter is a small script, so that it can fail in every way on demand."""
+
+import json
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from passive_lsp import SettingsError
+from tests.support.agent import eventually, is_gone, places
+
+FORMAT = r"^(?P<path>[^:]+):(?P<line>\d+): (?P<severity>\w+): (?P<message>.*)$"
+LINTER = """
+import pathlib, sys
+files = [pathlib.Path(name) for name in sys.argv[1:]] or sorted(pathlib.Path().rglob("*.x"))
+found = [f"{f}:{n}: {line}" for f in files for n, line in enumerate(f.read_text().splitlines(), 1) if ": " in line]
+print("Linting: 1: now", *found, sep="\\n")
+sys.exit(any("error" in line or "strict" in line for line in found))
+"""
+
+
+@pytest.fixture
+def linted(project, tmp_path):
+    def start(files, script=LINTER, *arguments, warm=False, **fields):
+        (tmp_path / "lint.py").write_text(textwrap.dedent(script))
+        command = [sys.executable, str(tmp_path / "lint.py"), *arguments]
+        entry = {"command": command, "languages": {".x": "x"}, "output": FORMAT} | fields
+        return project(files).start(servers={"lint": entry}, warm=warm).warmed()
+
+    return start
+
+
+def cause_of_silence(agent):
+    attachment = agent.turn()
+    assert not attachment.diagnostics
+    assert not attachment.fixed
+    assert agent.stop() is None
+    [item] = attachment.unchecked
+    assert not item.pending
+    return item.reason
+
+
+@pytest.mark.parametrize("warm", [True, False], ids=["warm", "cold"])
+@pytest.mark.parametrize("arguments", [(), ("${files}",)], ids=["project", "files"])
+def test_only_new_findings_are_told(linted, arguments, warm):
+    agent = linted({"a.x": "error: old\n", "-b c.x": "error: old too\n"}, LINTER, *arguments, warm=warm)
+    agent.write("a.x", "fine\nerror: old \nerror: new\n")
+    agent.sh("mv -- '-b c.x' -d.x")
+    assert agent.sees() == ["a.x:3"]
+    assert places(agent.stop()) == ["a.x:3"]
+    agent.write("a.x", "error: old\n")
+    assert agent.turn().fixed == 1
+
+
+def test_the_exit_code_decides_what_holds_a_stop(linted):
+    agent = linted({"a.x": ""})
+    agent.write("a.x", "warning: mild\nfatal: tolerated\n")
+    assert agent.sees() == ["a.x:1", "a.x:2"]
+    assert agent.stop() is None
+    agent.write("a.x", "warning: strict\n")
+    assert places(agent.stop()) == ["a.x:1"]
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("raise SystemExit('the licence has lapsed')", "lint exited with code 1: the licence has lapsed"),
+        ("print('gone.x:1: error: no such file'); raise SystemExit(3)", "lint exited with code 3: gone.x:1"),
+        ("import os; print('a.x:1: error: half', flush=True); os.kill(os.getpid(), 9)", "lint was ended by signal 9"),
+        ("while True: print('x' * 2**20)", "lint printed more than the limit of 64 MB"),
+        ("import os; os.utime('a.x')", "lint gave no result, since files changed while it ran"),
+    ],
+)
+def test_a_run_that_fails_is_never_clean(linted, tmp_path, script, cause):
+    agent = linted({"a.x": ""})
+    agent.write("a.x", "error: new\n")
+    assert agent.sees() == ["a.x:1"]
+    (tmp_path / "lint.py").write_text(script)
+    agent.write("a.x", "fine\n")
+    assert cause_of_silence(agent).startswith(cause)
+    (tmp_path / "lint.py").write_text(LINTER)
+    agent.write("b.x" if "utime" in script else "a.x", "fine again\n")
+    assert agent.turn().fixed == 1
+    assert agent.chat.unchecked() == []
+
+
+def test_a_run_that_hangs_is_ended_with_its_children(linted, tmp_path):
+    script = f"""
+        import pathlib, subprocess, sys
+        child = subprocess.Popen([sys.executable, "-c", "import signal; signal.pause()"], start_new_session=True)
+        pathlib.Path("{tmp_path}/pid").write_text(str(child.pid))
+        print("waiting for a lock", file=sys.stderr, flush=True)
+        child.wait()
+    """
+    agent = linted({"a.x": ""}, script, request_timeout=4)
+    agent.write("a.x", "error: unseen\n")
+    [item] = agent.turn().unchecked
+    assert item.reason == "lint did not finish within 4 s: waiting for a lock"
+    eventually(lambda: is_gone(int((tmp_path / "pid").read_text())))
+
+
+def test_a_text_that_came_and_went_during_a_run_leaves_no_finding(linted, tmp_path):
+    flicker = f"""
+        import pathlib
+        once, file = pathlib.Path("{tmp_path}/once"), pathlib.Path("a.x")
+        if not once.exists():
+            once.touch()
+            text = file.read_text()
+            file.write_text("error: passing")
+            file.write_text(text)
+            print("a.x:1: error: passing")
+    """
+    agent = linted({"a.x": ""}, flicker)
+    agent.write("a.x", "fine\n")
+    assert agent.turn() is None
+
+
+def test_a_script_of_the_project_needs_trust_and_checks_the_copy_that_it_is_in(project):
+    script = '#!/bin/sh\ncd "$(dirname "$(readlink -f "$0")")/.."\n! git ls-files "*.x" | xargs grep -Hn bad\n'
+    settings = """[servers.lint]
+        command = ["./scripts/lint"]
+        languages = { ".x" = "x" }
+        output = '^(?P<path>[^:]+):(?P<line>\\d+):(?P<message>.*)$'
+    """
+    agent = project({"passive-lsp.toml": settings, "scripts/lint": script, "a.x": "bad of old\n"})
+    agent.sh("chmod +x scripts/lint && git commit -qam executable")
+    agent.start(warm=False).write("a.x", "bad of old\nbad and new\n")
+    assert "not trusted" in cause_of_silence(agent)
+    subprocess.run([sys.executable, "-m", "passive_lsp", "trust"], cwd=agent.root, check=True, stdin=subprocess.DEVNULL)
+    assert agent.sees() == ["a.x:2"]
+
+
+def test_a_command_that_ignores_the_copy_calls_nothing_old(linted, tmp_path):
+    agent = linted({"a.x": "fine\n", "b.x": ""}, LINTER.replace("pathlib.Path()", f"pathlib.Path('{tmp_path}/project')"))
+    agent.write("a.x", "error: new\n")
+    assert places(agent.turn()) == ["a.x:1"]
+
+
+def test_ruff_as_a_command_that_prints_sarif_beside_the_type_checker(project):
+    command = ["ruff", "check", "--no-cache", "--select=B006", "--output-format=sarif", "${files}"]
+    entry = {"command": command, "languages": {".py": "python"}, "output": "sarif"}
+    agent = project({"the zoo.py": "def old(cages=[]): ...\n"}).start(servers={"bugs": entry})
+    agent.append("the zoo.py", "def new(cages={}): ...\nprint(nowhere)\n")
+    told = agent.turn().diagnostics
+    assert [(d.source, d.code, d.line, d.column) for d in told] == [
+        ("bugs", "B006", 2, 15),
+        ("ty", "unresolved-reference", 3, 7),
+    ]
+    assert "the zoo.py:1" in agent.chat.tools.symbols("the zoo.py").text
+
+
+def test_sarif_with_bases_rule_defaults_and_suppressions(linted):
+    def result(line, **more):
+        place = {"artifactLocation": {"uri": "a%20b.x", "uriBaseId": "SRC"}, "region": {"startLine": line}}
+        return {"ruleIndex": 0, "message": {"id": "m", "arguments": ["lion"]}, "locations": [{"physicalLocation": place}]} | more
+
+    rule = {"id": "R1", "defaultConfiguration": {"level": "error"}, "messageStrings": {"m": {"text": "Feed the {0}"}}}
+    results = [result(1), result(2, suppressions=[{"kind": "inSource"}]), result(3, kind="pass")]
+    run = {"tool": {"driver": {"rules": [rule]}}, "originalUriBaseIds": {"SRC": {"uri": "src/"}}, "results": results}
+    agent = linted({"a.x": ""}, f"print('> npm run lint'); print({json.dumps({'runs': [run]})!r})", output="sarif")
+    agent.write("src/a b.x", "one\ntwo\nthree\n")
+    assert "src/a b.x:1:1 error lint(R1): Feed the lion" in agent.turn().text
+    assert len(agent.chat.standing()) == 1
+
+
+def test_output_that_is_no_sarif_is_not_clean(linted):
+    agent = linted({"a.x": ""}, "print('usage: lint FILE')", output="sarif")
+    agent.write("a.x", "new\n")
+    assert cause_of_silence(agent).endswith("exited with code 0: usage: lint FILE")
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"output": "json"}, "must be one of sarif, .* It lacks"),
+        ({"output": "(?P<path>"}, "regular expression: missing"),
+        ({"output": "sarif", "rewind": "project"}, "reads only the disk"),
+    ],
+)
+def test_a_faulty_entry_is_refused(project, fields, message):
+    with pytest.raises(SettingsError, match=message):
+        project().start(servers={"lint": {"command": ["lint"], "languages": {".x": "x"}} | fields})
