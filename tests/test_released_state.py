@@ -162,6 +162,7 @@ def test_a_conversation_is_written_back_as_it_was_read(conversation, name, field
         assert tree["base"][path] == released_tree["base"][path]
     for record in (written, released):
         record["remembered"].sort()
+    assert (released.pop("version"), written.pop("version")) == (1, 2)
     assert written == released
 
 

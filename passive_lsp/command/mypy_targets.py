@@ -54,13 +54,12 @@ def guessed_targets(settings: MypySettings, files: Collection[str], packages: It
     # The folder of each given file joins the search path, where a module would hide another of the same name.
     taken = {*sys.stdlib_module_names, *(_top(places[path][1]) for path in own), *_installed(packages)}
     taken -= {"test", "tests"}
-    clashes = {
-        base: _top(module) for path, (base, module) in places.items() if path not in own and _top(module) in taken
-    }
+    searched = {"", *(places[path][0] for path in own)}
+    clashes = {base: _top(module) for base, module in places.values() if base not in searched and _top(module) in taken}
     first: dict[str, str] = {}
     for path in (*own, *(path for path in places if path not in own)):
         base, module = places[path]
-        if path not in own and base and base in clashes:
+        if base in clashes:
             left_out[path] = f"mypy cannot check its folder along with the packages, as `{clashes[base]}` is in both"
         elif (rival := first.setdefault(module.removesuffix("/__init__"), path)) != path:
             left_out[path] = f"mypy cannot check it along with {rival}, which has the same module name"

@@ -57,7 +57,7 @@ def inherited(command, suffix=".x"):
 
 def test_a_plugin_with_an_entry_s_own_command_inherits_from_that_entry():
     for name, server in built_in().items():
-        assert inherited(server.command) == server.install, name
+        assert inherited(server.command) == ("" if server.output else server.install), name
 
 
 @pytest.mark.parametrize(

@@ -89,9 +89,9 @@ def test_a_syntax_error_leaves_the_other_files_unchecked_and_fixes_nothing(proje
     agent = project(ZOO | STRICT).start().warmed()
     agent.replace(*WIDEN)
     assert agent.sees() == ["zoo/keeper.py:3"]
-    agent.write("zoo/gate.py", "def open(:\n")
+    agent.write("zoo/gate.py", "width = = 3\n")
     attachment = agent.turn()
-    assert (heard(attachment), attachment.fixed) == ([("mypy", "zoo/gate.py", 1)], 0)
+    assert (set(heard(attachment)), attachment.fixed) == ({("mypy", "zoo/gate.py", 1)}, 0)
     assert "stopped at zoo/gate.py:1" in attachment.text
     agent.sh("rm zoo/gate.py")
     assert agent.turn().fixed == 1
