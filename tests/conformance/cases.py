@@ -68,6 +68,7 @@ CASES = {
     "pyright": evolve(_PYTHON, package="pyright"),
     "basedpyright": evolve(_PYTHON, package="basedpyright"),
     "pyrefly": _PYTHON,
+    "mypy": _PYTHON,
     "zuban": evolve(_PYTHON, package="zuban"),
     "ruff": evolve(_PYTHON, caller=None),
     "pylsp": evolve(_PYTHON, caller=None),
