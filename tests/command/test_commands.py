@@ -132,7 +132,9 @@ def test_a_script_of_the_project_needs_trust_and_checks_the_copy_that_it_is_in(p
 
 
 def test_a_command_that_ignores_the_copy_calls_nothing_old(linted, tmp_path):
-    agent = linted({"a.x": "fine\n", "b.x": ""}, LINTER.replace("pathlib.Path()", f"pathlib.Path('{tmp_path}/project')"))
+    agent = linted(
+        {"a.x": "fine\n", "b.x": ""}, LINTER.replace("pathlib.Path()", f"pathlib.Path('{tmp_path}/project')")
+    )
     agent.write("a.x", "error: new\n")
     assert places(agent.turn()) == ["a.x:1"]
 
@@ -153,7 +155,11 @@ def test_ruff_as_a_command_that_prints_sarif_beside_the_type_checker(project):
 def test_sarif_with_bases_rule_defaults_and_suppressions(linted):
     def result(line, **more):
         place = {"artifactLocation": {"uri": "a%20b.x", "uriBaseId": "SRC"}, "region": {"startLine": line}}
-        return {"ruleIndex": 0, "message": {"id": "m", "arguments": ["lion"]}, "locations": [{"physicalLocation": place}]} | more
+        return {
+            "ruleIndex": 0,
+            "message": {"id": "m", "arguments": ["lion"]},
+            "locations": [{"physicalLocation": place}],
+        } | more
 
     rule = {"id": "R1", "defaultConfiguration": {"level": "error"}, "messageStrings": {"m": {"text": "Feed the {0}"}}}
     results = [result(1), result(2, suppressions=[{"kind": "inSource"}]), result(3, kind="pass")]

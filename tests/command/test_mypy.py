@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import sysconfig
+from pathlib import Path
 
 import pytest
 
@@ -32,7 +33,7 @@ def hidden_mypy(monkeypatch, tmp_path):
     scripts, folder = sysconfig.get_path("scripts"), tmp_path / "programs"
     folder.mkdir()
     (folder / "ty").symlink_to(f"{scripts}/ty")
-    others = [entry for entry in os.get_exec_path() if not os.path.exists(f"{entry}/mypy")]
+    others = [entry for entry in os.get_exec_path() if not Path(entry, "mypy").exists()]
     monkeypatch.setenv("PATH", os.pathsep.join([str(folder), *others]))
     monkeypatch.setattr(sysconfig, "get_path", lambda *_: str(folder))
     return folder / "mypy", f"{scripts}/mypy"
@@ -40,7 +41,9 @@ def hidden_mypy(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("warm", [True, False], ids=["warm", "cold"])
 def test_the_model_hears_what_mypy_says_and_nothing_else(project, warm):
-    settings = "[mypy]\nstrict = True\npretty = True\njunit_xml = out.xml\ncache_dir = cache\nlinecount_report = lines\n"
+    settings = (
+        "[mypy]\nstrict = True\npretty = True\njunit_xml = out.xml\ncache_dir = cache\nlinecount_report = lines\n"
+    )
     agent = project(ZOO | {"setup.cfg": settings if warm else "[mypy]\nstrict = True\n"}).start(warm=warm).warmed()
     agent.replace(*WIDEN)
     agent.append("zoo/old.py", "from zoo.feed import feed\nfeed()  # type: ignore[call-arg]\ndef wash(cage): ...\n")
@@ -61,7 +64,12 @@ def test_edits_that_keep_a_files_size_and_second_are_seen(project):
 
 
 def test_without_files_only_the_packages_hold_a_stop_and_nothing_beside_them_blocks_mypy(project):
-    beside = {"tests/test_feed.py": KEEPER, "tests/a/conftest.py": "", "tests/b/conftest.py": "", "docs/py2.py": "print 1"}
+    beside = {
+        "tests/test_feed.py": KEEPER,
+        "tests/a/conftest.py": "",
+        "tests/b/conftest.py": "",
+        "docs/py2.py": "print 1",
+    }
     agent = project(ZOO | STRICT | beside | {"examples/json.py": ""}).start().warmed()
     agent.replace(*WIDEN)
     assert agent.sees() == ["tests/test_feed.py:3", "zoo/keeper.py:3"]
