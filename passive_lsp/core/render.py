@@ -12,6 +12,7 @@ from passive_lsp.core.diagnostic import Diagnostic, Severity
 
 MESSAGE_LIMIT = 400
 _LABEL_LIMIT = 80
+_REMINDER_LIMIT = 40
 _PATHS_NAMED = 5
 _NOUNS = {Severity.INFORMATION: "note"}
 
@@ -51,12 +52,12 @@ def render(content: AttachmentContent) -> str:
     lines = [_headline(in_full, content), *findings(in_full, content.message_limit)] if in_full else []
     if repeats := [d for d in content.listed if d.repeat and not content.at_stop]:
         more = f" and {len(content.held_back)} more" if content.held_back and not in_full else ""
-        lines.append(f"Still there: {_lines_by_file(repeats)}{more}")
+        lines.append(f"Still there: {_reminders(repeats)}{more}")
         for repeat in repeats:
             lines += [f"  {_place(repeat)} {one_line(fact, MESSAGE_LIMIT)}" for fact in content.advice.get(repeat, ())]
         if stuck := [d for d in repeats if d in content.stuck]:
             edits = count(min(content.stuck[d] for d in stuck), "edit")
-            lines.append(f"Unfixed after {edits}, and not repeated from now on: {_lines_by_file(stuck)}")
+            lines.append(f"Unfixed after {edits}, and not repeated from now on: {_reminders(stuck)}")
     if content.behind_syntax_error:
         lines.append(f"Not listed while the syntax error stands: {content.behind_syntax_error} more.")
     if counts := " ".join(_counts(content)):
@@ -135,11 +136,19 @@ def _unchecked(unchecked: Iterable[Unchecked]) -> Iterator[str]:
         yield f"{lead}: {some(paths)} ({one_line(reason, MESSAGE_LIMIT)})."
 
 
+def _reminders(diagnostics: Iterable[Diagnostic]) -> str:
+    """The places of each kind of problem, with its code. Without a code, the start of the message stands in."""
+    kinds: dict[str, list[Diagnostic]] = {}
+    for d in diagnostics:
+        kinds.setdefault(one_line(d.code, _LABEL_LIMIT) or one_line(d.message, _REMINDER_LIMIT), []).append(d)
+    return "; ".join(f"{_lines_by_file(alike)} ({label})" for label, alike in kinds.items())
+
+
 def _lines_by_file(diagnostics: Iterable[Diagnostic]) -> str:
     lines: dict[str, set[int]] = {}
     for diagnostic in diagnostics:
         lines.setdefault(diagnostic.path, set()).add(diagnostic.line)
-    return "; ".join(f"{escaped(path)}:{','.join(map(str, sorted(found)))}" for path, found in lines.items())
+    return ", ".join(f"{escaped(path)}:{','.join(map(str, sorted(found)))}" for path, found in lines.items())
 
 
 def some(items: Sequence[str]) -> str:

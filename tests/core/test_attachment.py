@@ -9,7 +9,7 @@ def test_an_error_is_told_once_repeated_after_an_edit_and_confirmed_as_fixed(sta
     chat = start()
     chat.edit(a="x  #E bad").check_turn(ONE, "a.py:1:1 error: bad")
     chat.check_turn()
-    (again,) = chat.edit(a="above\nx  #E bad").check_turn("Still there: a.py:2").diagnostics
+    (again,) = chat.edit(a="above\nx  #E bad").check_turn("Still there: a.py:2 (bad)").diagnostics
     assert again.repeat
     assert chat.edit(a="above\ny").check_turn("Fixed 1; none remain.").fixed == 1
     chat.check_turn()
@@ -36,7 +36,7 @@ def test_errors_come_first_then_the_edited_file_and_repeats_last(start):
         "z.py:3:1 error: near",
         "a.py:1:1 error: far",
         "z.py:2:1 warning: mild",
-        "Still there: z.py:1",
+        "Still there: z.py:1 (told)",
     )
 
 
@@ -85,7 +85,7 @@ def test_a_withdrawn_file_is_not_fixed(start):
 def test_a_told_problem_that_moves_to_another_file_is_neither_fixed_nor_new(start):
     chat = start().edit(a="x  #E bad")
     chat.drain()
-    chat.edit(a=None, b="x  #E bad").check_turn("Still there: b.py:1")
+    chat.edit(a=None, b="x  #E bad").check_turn("Still there: b.py:1 (bad)")
 
 
 def test_an_unchecked_file_is_worth_an_attachment(start):
@@ -126,7 +126,7 @@ class TestHeldBack:
         chat = start().edit(a="x  #E bad")
         chat.drain()
         chat.edit(a="x\n(  #S open").check_turn(ONE, "a.py:2:1 error: open")
-        chat.edit(a="x  #E bad").check_turn("Still there: a.py:1", "Fixed 1; 1 remains in 1 file.")
+        chat.edit(a="x  #E bad").check_turn("Still there: a.py:1 (bad)", "Fixed 1; 1 remains in 1 file.")
 
     def test_an_unused_name_waits_for_the_stop(self, start):
         chat = start().edit(a="import os  #U unused")
@@ -176,7 +176,7 @@ class TestPlainMethods:
     def test_a_dismissal_follows_its_line_and_spares_the_twin(self, start):
         chat = start().edit(a="x  #E bad\ny  #E bad")
         chat.drafter.dismiss(chat.drain().diagnostics[1])
-        chat.edit(a="above\nx  #E bad\ny  #E bad").check_turn("Still there: a.py:2")
+        chat.edit(a="above\nx  #E bad\ny  #E bad").check_turn("Still there: a.py:2 (bad)")
         chat.drafter.forget()
         chat.check_stop("1 error still standing in 1 file", "a.py:2:1 error: bad")
         chat.edit(a="fine").check_turn("Fixed 1; none remain.")

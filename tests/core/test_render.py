@@ -21,12 +21,18 @@ def test_every_part_of_an_attachment():
         "cart.py:12:5 error ty(invalid-argument-type): Expected `int`",
         "shop.py:3:1 error ty: No argument for `tax`",
         "  also at api.py:3:1, cli.py:3:1",
-        "Still there: cart.py:30,31",
+        "Still there: cart.py:30,31 (bad)",
         "Fixed 1; 6 remain in 4 files. Older, not listed: 4 in cart.py.",
         "Still checking: lib.rs (loading).",
         "Not checked: big.py (too large).",
         "Hm.",
     ]
+
+
+def test_a_repeat_has_its_code_or_else_the_start_of_its_message():
+    coded = [at(path, line, code="B006", repeat=True) for path, line in [("a.py", 4), ("b.py", 1), ("a.py", 2)]]
+    text = render(AttachmentContent(listed=[*coded, at("a.py", 3, "long\n" * 50, repeat=True)]))
+    assert text == f"Diagnostics: Still there: a.py:2,4, b.py:1 (B006); a.py:3 ({'long ' * 7}long…)"
 
 
 def test_nothing_from_outside_starts_a_line_or_reaches_the_terminal():

@@ -15,7 +15,7 @@ def test_news_comes_in_full_and_repeats_as_one_line(project):
         "Diagnostics: 2 new errors in 1 file",
         "app.py:1:7 error ty(unresolved-reference): Name `three` used when not defined",
         "  also at app.py:4:7",
-        "Still there: app.py:2,3",
+        "Still there: app.py:2,3 (unresolved-reference)",
     ]
 
 

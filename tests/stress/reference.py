@@ -53,7 +53,7 @@ class Heard:
                 like = self.listed[-1]
                 self.listed += [like._replace(path=path, line=int(at)) for path, at in re.findall(_PLACE, line)]
             elif line.startswith("Still there: "):
-                for path, numbers in re.findall(r"(\w+\.x):([\d,]+)", line):
+                for path, numbers in re.findall(r"(\w+\.x):(\d+(?:,\d+)*)", line):
                     self.listed += [Listed(path, int(number), None) for number in numbers.split(",")]
             elif found := re.match(r"(Still checking|Not checked): (.*?) \(", line):
                 (self.failed if found[1] == "Not checked" else self.pending).update(found[2].split(", "))

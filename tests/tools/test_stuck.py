@@ -19,7 +19,7 @@ def test_after_two_edits_the_signature_and_its_place_come_once(project, server):
     first, second, third = (futile_edit(agent, sample.caller.partition(":")[0], sample.comment) for _ in range(3))
     assert f"defined at {sample.library}:" in second.text
     assert "age" in second.text
-    assert first.text == third.text == f"Diagnostics: Still there: {sample.caller}"
+    assert first.text == third.text == f"Diagnostics: Still there: {sample.caller} ({first.diagnostics[0].code})"
 
 
 def test_quick_fixes_are_named_but_not_those_that_silence(zoo):
