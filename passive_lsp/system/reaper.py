@@ -55,6 +55,8 @@ else:
         signal.setitimer(signal.ITIMER_REAL, _LOOK_EVERY, _LOOK_EVERY)
         while (ended := os.wait())[0] != server:
             pass
+        # Python drops its handlers as it exits, and an alarm would then replace the exit code.
+        signal.setitimer(signal.ITIMER_REAL, 0)
         _end_children()
         look_for_owner()
         code = os.waitstatus_to_exitcode(ended[1])
