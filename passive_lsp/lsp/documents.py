@@ -2,9 +2,10 @@
 
 import itertools
 import os
+import re
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.lsp.connection import Connection
 
 _MOST_DELETED = 256  # files
+_DISPUTED_LINE_END = re.compile(r"\r(?!\n)|[\v\f\x1c-\x1e\x85\u2028\u2029]")
+_START = types.Position(0, 0)
 
 
 @define
@@ -30,9 +33,12 @@ class Document:
 class Documents:
     """Owns the set of open documents and their versions, and sends every change to them."""
 
-    def __init__(self, resolved: ResolvedServer, connection: Connection) -> None:
+    def __init__(self, resolved: ResolvedServer, connection: Connection, offers_pull: Callable[[], bool]) -> None:
         self._resolved = resolved
         self._connection = connection
+        self._offers_pull = offers_pull
+        self.takes_ranges = False
+        """Whether the server declared incremental sync. Some that do reject a change without a range."""
         self._versions = itertools.count(1)
         self.open: dict[str, Document] = {}  # The least recently shown comes first.
         self.were_closed: set[str] = set()
@@ -71,9 +77,19 @@ class Documents:
             self.close(path)
             self._open(path, text)
             return
+        end = _end_of(self.open[path].text) if self.takes_ranges else None
+        if self.takes_ranges and end is None and self._offers_pull():
+            # An empty text has one end only. A server that pushes is spared this, as it would push a clean result.
+            self.close(path)
+            self._open(path, "")
+            end = _START
         params = types.DidChangeTextDocumentParams(
             types.VersionedTextDocumentIdentifier(self._next_version(path, text), self.uri(path)),
-            [types.TextDocumentContentChangeWholeDocument(text)],
+            [
+                types.TextDocumentContentChangePartial(types.Range(_START, end), text)
+                if end
+                else types.TextDocumentContentChangeWholeDocument(text)
+            ],
         )
         self._connection.notify(types.TEXT_DOCUMENT_DID_CHANGE, params)
 
@@ -101,6 +117,14 @@ class Documents:
     def _next_version(self, path: str, text: str) -> int:
         self.open[path] = Document(text, next(self._versions), time.monotonic())
         return self.open[path].version
+
+
+def _end_of(text: str) -> types.Position | None:
+    """None if servers differ on where the text ends, since they count lines or columns in their own ways."""
+    last_line = text[text.rfind("\n") + 1 :]
+    if not last_line.isascii() or _DISPUTED_LINE_END.search(text):
+        return None
+    return types.Position(text.count("\n"), len(last_line))
 
 
 @lru_cache(maxsize=4096)

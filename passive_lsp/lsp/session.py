@@ -31,7 +31,7 @@ class Session:
         self.resolved = resolved
         self.handlers = Handlers(resolved, wake)
         self.connection = Connection(resolved.key, self.handlers, trace)
-        self.documents = Documents(resolved, self.connection)
+        self.documents = Documents(resolved, self.connection, lambda: self.offers_pull)
         self.handlers.shown = self.documents.open
         self.capabilities: dict[str, Any] = {}
         self.version = ""
@@ -55,6 +55,9 @@ class Session:
             raise ServerGone(f"failed to initialize: {error}") from error
         if isinstance(about := reply.get("serverInfo"), dict):
             self.version = str(about.get("version", ""))
+        sync = self.capabilities.get("textDocumentSync")
+        kind = sync.get("change") if isinstance(sync, dict) else sync
+        self.documents.takes_ranges = kind == types.TextDocumentSyncKind.Incremental
         self.connection.notify(types.INITIALIZED, types.InitializedParams())
         if server.settings and handshake.sends_settings:
             params = types.DidChangeConfigurationParams(server.settings)

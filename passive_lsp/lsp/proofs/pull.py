@@ -13,6 +13,8 @@ from passive_lsp.lsp.proofs.base import EmitItems, Proof, ask_each
 from passive_lsp.lsp.serialization import relative_path
 from passive_lsp.lsp.session import Session
 
+_MOST_TRIES = 3  # A server may show progress for the pull itself, and so for every try.
+
 
 class Pull(Proof):
     """Sends `textDocument/diagnostic`. It owns the result ids of the last sweep, and which files were probed."""
@@ -24,6 +26,7 @@ class Pull(Proof):
         super().__init__(session)
         self._swept: dict[str, tuple[str, list[Any]]] = {}
         self._probed: set[str] = set()
+        self._has_loaded = False
 
     def notice_files(self, events: Mapping[str, FileEvent]) -> None:
         super().notice_files(events)
@@ -73,6 +76,20 @@ class Pull(Proof):
                 documents.change(path, text)
 
     async def _pull(self, path: str) -> list[Any]:
+        """A server that is still loading the project may call every file clean, so its progress must end first."""
+        if self._has_loaded:
+            return await self._request(path)
+        handlers = self.session.handlers
+        for _ in range(_MOST_TRIES):
+            await self.session.until(lambda: not handlers.in_progress)
+            begun = handlers.begun
+            items = await self._request(path)
+            if handlers.begun == begun:
+                break
+        self._has_loaded = True
+        return items
+
+    async def _request(self, path: str) -> list[Any]:
         offer = self.session.capabilities.get("diagnosticProvider")
         name = offer.get("identifier") if isinstance(offer, dict) else None
         params = types.DocumentDiagnosticParams(self.session.documents.identifier(path), identifier=name)
