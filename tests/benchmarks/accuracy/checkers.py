@@ -2,8 +2,11 @@
 
 import inspect
 import json
+import os
+import random
 import re
 import sys
+import tomllib
 from pathlib import Path
 
 from attrs import asdict, frozen
@@ -63,6 +66,21 @@ def pyrefly(root):
     return [
         Finding(e["path"], e["line"], e["column"], severities[e["severity"]], e["name"], e["description"])
         for e in json.loads(output)["errors"]
+    ], []
+
+
+def mypy(root):
+    """A fresh cache is slow, so the files' times are made unlike any earlier ones instead."""
+    for file in root.glob("[!.]*/**/*.py"):
+        os.utime(file, (moment := random.randrange(10**9), moment))
+    names_files = "files" in tomllib.loads((root / "pyproject.toml").read_text())["tool"]["mypy"]
+    options = ("--output=json", f"--cache-dir={root.parent / 'mypy-cache'}", *([] if names_files else ["src"]))
+    output = run(root / ".venv/bin/mypy", *options, cwd=root, statuses=(0, 1, 2)).stdout
+    items = (json.loads(line) for line in output.splitlines() if line.startswith("{"))
+    return [
+        Finding(e["file"], e["line"], max(e["column"], 0) + 1, "error", e["code"] or "", e["message"])
+        for e in items
+        if e["severity"] == "error"
     ], []
 
 
@@ -141,6 +159,7 @@ _CHECKERS = {
     "pyright": (pyright, lambda: ["pyright", "--version"]),
     "basedpyright": (basedpyright, lambda: ["basedpyright", "--version"]),
     "pyrefly": (pyrefly, lambda: ["pyrefly", "--version"]),
+    "mypy": (mypy, lambda: [".venv/bin/mypy", "--version"]),
     "tsc": (tsc, lambda: ["node_modules/.bin/tsc", "--version"]),
     "typescript-language-server": (tsc, lambda: ["node_modules/.bin/tsc", "--version"]),
     "gopls": (go, lambda: ["go", "version"]),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-WHOLE_PROJECT_SERVERS = {"ty", "tsc", "gopls", "rust-analyzer"}
+WHOLE_PROJECT_SERVERS = {"ty", "mypy", "tsc", "gopls", "rust-analyzer"}
 
 _HEADLINE = {
     "Turns": lambda c: c["turns"],

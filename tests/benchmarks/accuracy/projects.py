@@ -51,6 +51,18 @@ def python(name, old, new, *, servers, requirements):
     )
 
 
+def under_mypy(name, old, new, *sources, requirements=""):
+    """The source release, with its own settings."""
+    return Project(
+        name=name,
+        servers=("mypy",),
+        download=downloads.sdist,
+        releases=(f"{name}=={old}", f"{name}=={new}"),
+        sources=("pyproject.toml", "src/**/*.py", "src/**/py.typed", *sources),
+        requirements=("mypy==2.5.0", *requirements.split()),
+    )
+
+
 def typescript(name, package, old, new, **options):
     options |= {"target": "esnext", "module": "esnext", "moduleResolution": "bundler", "types": []}
     options |= {"strict": True, "noEmit": True, "skipLibCheck": True}
@@ -87,6 +99,8 @@ PROJECTS = [
         servers=("ty", "pyrefly"),
         requirements="pygments==2.18.0 commonmark==0.9.1 markdown-it-py==3.0.0 typing-extensions==4.12.2 attrs==24.2.0",
     ),
+    under_mypy("click", "8.1.8", "8.3.0", "tests/typing/*.py", requirements="typing-extensions==4.15.0"),
+    under_mypy("packaging", "23.0", "25.0"),
     typescript("mobx", "mobx", "6.10.0", "6.13.7", noImplicitAny=False, noImplicitThis=False),
     typescript("query-core", "@tanstack/query-core", "5.40.0", "5.62.0", noUnusedLocals=True),
     Project(

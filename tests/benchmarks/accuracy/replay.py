@@ -7,12 +7,14 @@ from tests.benchmarks.accuracy.score import Score
 
 NO_CAPS = {"max_per_file": 100_000, "max_total": 100_000, "max_chars": 100_000_000}
 WARM_UP_SECONDS = 120
+# mypy is left to be chosen, so that ty runs beside it as it does for users.
+_CHOICES = {"mypy": {"servers": {name: {"diagnostics": False} for name in ("pyright", "ruff")}}}
 
 
 def replay(tree, verdicts, *, warm, wait):
     tree.reset()
     score = Score(verdicts, tree.edits)
-    config = {**NO_CAPS, "use": [tree.server], "warm": warm, "wait": wait}
+    config = {**NO_CAPS, **_CHOICES.get(tree.server, {"use": [tree.server]}), "warm": warm, "wait": wait}
     with Workspace(tree.root, config=config) as workspace:
         chat = workspace.conversation()
         if warm:
