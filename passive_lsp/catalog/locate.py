@@ -15,6 +15,14 @@ from typing import Any
 from attrs import evolve, field, frozen
 
 from passive_lsp.catalog.compile_database import CompileDatabase, find_compile_database
+from passive_lsp.catalog.components import (
+    PLUGINS,
+    Plugin,
+    installed_plugins,
+    leaves_types_to_plugin,
+    takes_plugins,
+    with_plugins,
+)
 from passive_lsp.catalog.editable_installs import editable_installs
 from passive_lsp.catalog.markers import folders_above, read_marker
 from passive_lsp.catalog.path_filter import PathFilter
@@ -153,7 +161,20 @@ class Locator:
                 variables["tsdk"] = str(tsserver.parent)
         elif not all(self._requests.values()) and "${tsserver}" in repr(self._server):
             variables["tsserver"] = os.devnull
-        return evolve(resolved, packages=tuple(packages)), variables
+        server = resolved.server
+        if tsserver and takes_plugins(server) and (plugins := self._plugins()):
+            server = with_plugins(server, plugins)
+        elif leaves_types_to_plugin(program):
+            compiler = [f"--tsdk={variables['tsdk']}"] if "tsdk" in variables else []
+            server = evolve(server, command=(*server.command, *compiler), reach="file", reads=())
+        return evolve(resolved, server=server, packages=tuple(packages)), variables
+
+    def _plugins(self) -> list[Plugin]:
+        """tsserver looks for each plugin wherever any of them is, so every copy must be allowed."""
+        copies = installed_plugins(self._server, self._root, self._workspace)
+        refused = {one.framework for one in copies if not self._is_allowed(*one.files)}
+        best = {one.framework: one for one in reversed(copies) if one.framework not in refused}
+        return [one for one in copies if best.get(one.framework) is one]
 
     def _with_compile_database(self, resolved: ResolvedServer) -> _WithVariables:
         server = resolved.server
@@ -196,10 +217,11 @@ class Locator:
         request = TrustRequest.covering(escaped(choice), [environment.python])
         return self._asks(request) if self._server.toolchain == "python" else self._trust.approves(request)
 
-    def _is_allowed(self, file: Path) -> bool:
-        if not _is_tracked(self._workspace, file, stamp_of(file, follow_links=True)):
+    def _is_allowed(self, *files: Path) -> bool:
+        """Several files are one program, which is named by the last."""
+        if not any(_is_tracked(self._workspace, file, stamp_of(file, follow_links=True)) for file in files):
             return True
-        return self._asks(TrustRequest.covering(escaped(self._shown(file)), [file]))
+        return self._asks(TrustRequest.covering(escaped(self._shown(files[-1])), files))
 
     def _asks(self, request: TrustRequest) -> bool:
         return self._requests.setdefault(request, self._trust.approves(request))
@@ -229,7 +251,7 @@ def _is_tracked(workspace: Path, file: Path, stamp: Stamp | None) -> bool:
     return came_with_repository(workspace, file)
 
 
-_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}", "${tsdk}", "${compile_database}"}
+_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}", "${tsdk}", "${compile_database}", PLUGINS}
 
 
 def _fill(table: dict[str, Any], variables: dict[str, str]) -> dict[str, Any]:

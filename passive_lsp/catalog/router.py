@@ -7,6 +7,7 @@ from pathlib import Path
 from attrs import define, evolve, field
 
 from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.components import COMPONENTS, SCRIPTS, Framework, framework_of, may_import, takes_plugins
 from passive_lsp.catalog.editable_installs import editable_installs
 from passive_lsp.catalog.locate import Located, Locator, ResolvedServer
 from passive_lsp.catalog.markers import NameMatcher, file_of, folders_above, is_changed, marked
@@ -22,6 +23,10 @@ from passive_lsp.files.walker import entries_of
 
 _PYTHON_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "pixi.toml", "requirements.txt")
 _TRUST_ADVICE = "A person can review and allow that with `passive-lsp trust`"
+_NEEDS_TSSERVER = (
+    "that takes typescript-language-server, which `use` must allow, and a TypeScript up to 6 for it. "
+    "`npm install -g typescript-language-server typescript@6` installs both, and leaves the project's own as it is"
+)
 
 
 @define
@@ -44,10 +49,11 @@ class Router:
         self._catalog = catalog
         self._workspace = catalog.root
         self._trusted = catalog.is_trusted() if trusted is None else trusted
-        self._routes: dict[tuple[str, tuple[str, ...]], Route] = {}
+        self._routes: dict[tuple[str, tuple[str, ...], Framework | None], Route] = {}
         self._located: dict[tuple[str, Path], tuple[ServerConfig, Located]] = {}
         self._by_kind: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._python_projects: list[str] | None = None
+        self._web_servers: list[ResolvedServer] | None = None
         self._scripts = Scripts(catalog.root)
         self._environments = EnvironmentSearch(catalog.root, catalog.python)
         self._take_servers()
@@ -65,8 +71,14 @@ class Router:
             return evolve(route, resolved_servers=covering)
         return route
 
-    def linked_to(self, path: str, listed: Iterable[str]) -> list[ResolvedServer]:
-        """The servers that import this file through an editable install. *listed* are the workspace's files."""
+    def linked_to(self, path: str, listed: Collection[str]) -> list[ResolvedServer]:
+        """The servers that import this file through an editable install, or between scripts and components.
+
+        *listed* are the workspace's files.
+        """
+        if path.endswith((*SCRIPTS, *COMPONENTS)):
+            readers = (one for one in self._servers_beside_components(listed) if one.server.depends_on(path))
+            return [one for one in readers if may_import(one.root, self._workspace, path)]
         if not path.endswith((".py", ".pyi")):
             return []
         if self._python_projects is None:
@@ -75,6 +87,14 @@ class Router:
         routes = (self._route_by_type(f"{folder}__init__.py") for folder in self._python_projects)
         above = set((self._workspace / path).parents)
         return [one for route in routes for one in route.resolved_servers if not above.isdisjoint(one.editable)]
+
+    def _servers_beside_components(self, listed: Collection[str]) -> list[ResolvedServer]:
+        if self._web_servers is None:
+            has_components = any(path.endswith(COMPONENTS) for path in listed)
+            files = [path for path in listed if path.endswith((*SCRIPTS, *COMPONENTS))] if has_components else []
+            servers = {one.key: one for path in files for one in self._route_by_type(path).resolved_servers}
+            self._web_servers = [one for one in servers.values() if one.server.reach == "project"]
+        return self._web_servers
 
     def is_out_of_scope(self, path: str) -> bool:
         """Whether the configuration of one of the file's checkers leaves it out."""
@@ -86,9 +106,12 @@ class Router:
         if (names := self._by_kind.get(kind)) is None:
             covering = [*self._servers.values(), *self._untrusted]
             names = self._by_kind[kind] = tuple(dict.fromkeys(s.name for s in covering if s.language_by_name(name)))
-        folder = self._nearest_marked(folder) if names else ""
-        if (route := self._routes.get((folder, names))) is None:
-            route = self._routes[folder, names] = self._choose(self._workspace / folder, name, names)
+        framework = framework_of(name)
+        folder = self._nearest_marked(folder) if names or framework else ""
+        if (route := self._routes.get((folder, names, framework))) is None:
+            route = self._routes[folder, names, framework] = self._choose(self._workspace / folder, name, names)
+            if framework and framework.plugin_checks_from:
+                self._add_type_checker(route, self._workspace / folder, framework)
         return route
 
     def _script_suffix(self, path: str) -> str:
@@ -164,11 +187,12 @@ class Router:
         self._routes.clear()
         self._located.clear()
         self._by_kind.clear()
-        self._python_projects = None
+        self._python_projects = self._web_servers = None
         everyone = [*catalog.servers(trusted=True), *catalog.servers(trusted=False)]
         markers = {file_of(m) for s in everyone for m in (*s.roots, *s.outer_roots, *s.chosen_by, *s.config)}
         markers.update(CONDA_FILES, (file_of(marker) for server in everyone for marker in server.root_encloses))
         endings = {key for server in everyone for key in (*server.languages, *server.reads)}
+        endings.update(COMPONENTS if any(map(takes_plugins, everyone)) else ())
         self._kinds = {ending.lower() for ending in endings}
         self._endings = tuple(self._kinds)
         self._marker_heads = NameMatcher(marker.partition("/")[0] for marker in markers)
@@ -200,9 +224,7 @@ class Router:
         route.last_word = next((server for server, _ in asked_for if server.last_word_on), route.last_word)
         remarks: list[str] = []
         for server, root in [*asked_for, *(p for p in rooted if p[0].fallback and p not in asked_for)]:
-            if (server.name, root) not in self._located:
-                self._located[server.name, root] = server, self._search(server, root)
-            found = self._located[server.name, root][1]
+            found = self._find(server, root)
             remarks += [
                 f"{server.name} is not run, since it would run the project's own code. {_TRUST_ADVICE}"
                 if request == found.lacks_trust_for
@@ -220,6 +242,30 @@ class Router:
                 advice = f"Install it with `{server.install}`" if server.install else "Install it, or mend its command"
                 remarks.append(f"{server.name} is not installed: {server.command[0]} was not found. {advice}")
         route.obstacles += remarks[:1]
+
+    def _add_type_checker(self, route: Route, folder: Path, framework: Framework) -> None:
+        """A component gets the TypeScript server too, if that has a plugin which checks it."""
+        if any(one.server.reach == "project" and not one.server.output for one in route.resolved_servers):
+            return
+        refused: list[TrustRequest] = []
+        for server in sorted(filter(takes_plugins, self.servers()), key=lambda server: not server.origin):
+            found = self._find(server, self._root(server, folder))
+            if found.resolved and framework.suffix in found.resolved.server.languages:
+                route.resolved_servers.insert(0, found.resolved)
+                route.notes += [f"Note: {obstacle}." for obstacle in route.obstacles]
+                route.obstacles.clear()
+                return
+            refused += found.refused
+        if any(framework.program in Path(one.server.command[0]).name for one in route.resolved_servers):
+            cause = _NEEDS_TSSERVER
+            if refused:
+                cause = f"{refused[0].description} came with the repository, so it is not run. {_TRUST_ADVICE}"
+            route.obstacles.append(f"its types are not checked: {cause}")
+
+    def _find(self, server: ServerConfig, root: Path) -> Located:
+        if (server.name, root) not in self._located:
+            self._located[server.name, root] = server, self._search(server, root)
+        return self._located[server.name, root][1]
 
     def _search(self, server: ServerConfig, root: Path) -> Located:
         program = Path(server.command[0])

@@ -7,7 +7,7 @@ import asyncio
 import os
 import re
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Any
 
 from attrs import frozen
@@ -61,6 +61,8 @@ class Handlers:
         self.status: dict[str, Any] = {}
         self.health_error = ""
         """The message in which the server said that it cannot do its job."""
+        self.extensions: dict[str, Callable[[Any], None]] = {}
+        """The proof's own handlers, for notifications that are not in the protocol."""
         self.activity = asyncio.Event()
         """Set by every message, and when the connection ends."""
 
@@ -89,6 +91,8 @@ class Handlers:
                 self.status = dict(params)
                 self.health_error = str(params.get("message")) if params.get("health") == "error" else ""
                 self._look_for_health_error(str(params.get("message")))
+            case _ if method in self.extensions:
+                self.extensions[method](params)
         self.activity.set()
 
     def on_request(self, method: str, params: Any) -> object:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from passive_lsp.catalog.c_includes import is_header
+from passive_lsp.catalog.components import COMPONENTS, SCRIPTS
 from passive_lsp.catalog.markers import NameMatcher
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.changed_symbols import (
@@ -37,7 +38,11 @@ class Dependents:
         self._server, self._is_input = server, scanner.is_input
         self._root = scanner.root
         self.words = WordIndex(scanner.root, files)
-        self._input_words = WordIndex(scanner.root, filter(server.language_of, scanner.unlisted_inputs()))
+        links = [*filter(server.language_of, scanner.unlisted_inputs())]
+        if not {*server.languages, *server.reads}.isdisjoint(COMPONENTS):
+            others = set(scanner.paths).difference(files)
+            links += [path for path in others if path.endswith((*SCRIPTS, *COMPONENTS)) and server.depends_on(path)]
+        self._input_words = WordIndex(scanner.root, links)
         self._config_names = config_names
         self._config_words = WordIndex(scanner.root, filter(self._is_config, scanner.paths))
 
@@ -59,7 +64,7 @@ class Dependents:
         return AffectedFiles(naming, bool(spreading))
 
     def importers(self, paths: Collection[str]) -> list[str]:
-        """The files that may import *paths*, directly or not. Generated code can be a link in the chain."""
+        """The files that may import *paths*, directly or not. The chain may pass through files of others."""
         if self._server.toolchain == "c":
             return self._includers(paths)
         found, asked = self.words.importers(paths), set(paths)

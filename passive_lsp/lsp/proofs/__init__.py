@@ -9,6 +9,7 @@ from passive_lsp.lsp.proofs.publish import Auto, Changes, Publish
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.proofs.rust import Flycheck
 from passive_lsp.lsp.proofs.typescript import Tsc, Tsserver
+from passive_lsp.lsp.proofs.vue import Vue
 
 PROOFS: dict[ProofName, type[Proof]] = {
     "auto": Auto,
@@ -18,6 +19,7 @@ PROOFS: dict[ProofName, type[Proof]] = {
     "changes": Changes,
     "tsserver": Tsserver,
     "tsc": Tsc,
+    "vue": Vue,
     "diagnose-files": DiagnoseFiles,
     "recheck": Recheck,
     "flycheck": Flycheck,
