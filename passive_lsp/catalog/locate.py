@@ -142,7 +142,8 @@ class Locator:
             return resolved, variables
         installs = [one for one in editable_installs(packages) if one.folder.is_relative_to(self._workspace)]
         server, editable = resolved.server, tuple(one.folder for one in installs)
-        if hooked := [one.folder for one in installs if one.is_hooked and one.folder != self._root]:
+        hooked = [one.folder for one in installs if one.is_hooked and one.folder != self._root]
+        if hooked and not server.output:  # A command must find just what it finds when the project runs it.
             # The root comes first, so that another package's `tests` does not shadow its own.
             search_path = [self._root, *hooked, *filter(None, [os.environ.get("PYTHONPATH")])]
             server = evolve(server, env={"PYTHONPATH": os.pathsep.join(map(str, search_path))} | server.env)

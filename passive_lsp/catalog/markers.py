@@ -1,6 +1,7 @@
 """Reads markers. A marker is a file name, or `file#dotted.key` for one key of a TOML, JSON or INI file."""
 
 import configparser
+import io
 import os
 import re
 import tomllib
@@ -33,6 +34,12 @@ def read_marker(folder: Path, marker: str) -> Any:
         return any(folder.glob(name)) or None
     except OSError:
         return None
+
+
+def read_document(file: Path) -> Any:
+    """The whole of a TOML, JSON or INI file, or None if it is missing or malformed."""
+    text = text_or_none(file)
+    return None if text is None else _parse(text, file.name.rpartition(".")[2])
 
 
 def marked(folders: Iterable[Path], markers: Iterable[str]) -> list[Path]:
@@ -74,7 +81,7 @@ def _value(name: str, text: str | None, key: str) -> Any:
 def _parse(text: str, suffix: str) -> Any:
     try:
         if suffix in ("ini", "cfg"):
-            (parser := configparser.RawConfigParser()).read_string(text)
+            (parser := configparser.RawConfigParser()).read_file(io.StringIO(text, newline=None))
             return {section: dict(parser[section]) for section in parser.sections()}
         return tomllib.loads(text) if suffix == "toml" else pyjson5.decode(text)
     except (ValueError, RecursionError, pyjson5.Json5Exception, configparser.Error):

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import frozen
 
-from passive_lsp.catalog.markers import read_marker
+from passive_lsp.catalog.markers import read_document, read_marker
 from passive_lsp.catalog.trust import TrustRequest
 from passive_lsp.core.render import escaped
 
@@ -27,7 +27,8 @@ class MypySettings:
         for name, section in _PLACES.items():
             if isinstance(values := read_marker(root, f"{name}#{section}"), dict):
                 return cls(root, name, values)
-            if name.endswith("mypy.ini") and (root / name).is_file():
+            # mypy is never given a file that we could not read, since that might name plugins.
+            if name.endswith("mypy.ini") and read_document(root / name) is not None:
                 return cls(root, name, {})
         return cls(root, "", {})
 

@@ -196,3 +196,12 @@ def test_which_files_the_settings_leave_out(tmp_path):
     (tmp_path / ".mypy.ini").write_bytes(b"[mypy]\r\nfiles = zoo/,\r\n  bin/*.py\r\nexclude = /old/$\r\n")
     checked, left = {"zoo/a.py", "zoo/b.pyi", "bin/c.py"}, {"zoo/b.py", "zoo/old/d.py", "zoo/.e/f.py", "g.py"}
     assert configured_targets(MypySettings.read(tmp_path), checked | left).left_out.keys() == left
+
+
+@pytest.mark.parametrize(
+    "saved", [b"\xef\xbb\xbf[mypy]\r\nPLUGINS: hook\r\n", b"[mypy]\rplugins = hook\r", b"[mypy]\n#\0\nplugins = hook\n"]
+)
+def test_no_way_of_saving_the_settings_hides_their_plugins(tmp_path, saved):
+    (tmp_path / "mypy.ini").write_bytes(saved)
+    settings = MypySettings.read(tmp_path)
+    assert settings.project_code() if b"\0" not in saved else settings.file == ""
