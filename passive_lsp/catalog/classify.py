@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from attrs import evolve, frozen
 
+from passive_lsp.catalog.failing import with_failures_marked
 from passive_lsp.catalog.generated_types import with_outdated_types_marked
 from passive_lsp.catalog.last_word import is_overruled, weighed_beneath
 from passive_lsp.catalog.locate import ResolvedServer
@@ -33,7 +34,7 @@ class DiagnosticClassifier:
         if kept and self.resolved.server.toolchain in ("node", "python"):
             kept = self._with_declared_packages(kept, report.text)
         if kept:
-            kept = self._weighed(FileDiagnostics(kept, report.text))
+            kept = self._weighed(FileDiagnostics(with_failures_marked(self.resolved, kept), report.text))
         if dropped := len(report.diagnostics) - len(kept):
             path = report.diagnostics[0].path
             log().debug("diagnostics.dropped", server=self.resolved.key, path=path, count=dropped, reason="muted")

@@ -24,6 +24,7 @@ _DESCRIPTIONS: dict[object, str] = {
     Severity: "one of " + ", ".join(Severity),
     tuple[str, ...]: "a list of strings",
     dict[str, str]: "a table of strings",
+    dict[str, Severity]: "a table of severities",
 }
 
 

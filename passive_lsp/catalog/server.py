@@ -121,6 +121,15 @@ class ServerConfig:
     reopens: bool = False
     """Close and reopen a document instead of changing it, so that the server cannot report from stale state."""
 
+    # What fails the tool's own command, and so holds a stop where the project chose the tool.
+    fails_on: Severity = Severity.ERROR
+    """The mildest severity that does."""
+    fails_on_if: dict[str, Severity] = field(factory=dict)
+    """Conditions under which it is another. The first that holds in the nearest folder wins.
+
+    A condition is a marker, or `marker=pattern` with a regular expression to search for in the marker's value.
+    """
+
     # How to classify its diagnostics. These are regular expressions, searched in `source(code): message`.
     syntax: str = ""
     unused: str = ""

@@ -93,9 +93,13 @@ def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
             raise SettingsError(f"{entry}.{key} must hold only what JSON can: {error}") from None
     if output := fields.get("output"):
         _check_output(output, entry)
-    for key in _PATTERNS:
+    conditions = [condition.partition("=") for condition in fields.get("fails_on_if", ())]
+    if odd := [marker for marker, _, _ in conditions if _NO_MARKER.search(marker)]:
+        raise SettingsError(f"{entry}.fails_on_if takes keys such as 'lint.toml#strict=true', not {odd[0]!r}")
+    patterns = [(key, fields.get(key, "")) for key in _PATTERNS]
+    for key, pattern in [*patterns, *(("fails_on_if", pattern) for _, _, pattern in conditions)]:
         try:
-            re.compile(fields.get(key, ""))
+            re.compile(pattern)
         except re.error as error:
             raise SettingsError(f"{entry}.{key} must be a regular expression: {error}") from None
     return fields
