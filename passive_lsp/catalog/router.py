@@ -54,6 +54,9 @@ class Router:
         self._by_kind: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._python_projects: list[str] | None = None
         self._web_servers: list[ResolvedServer] | None = None
+        self._passed_over: dict[str, str] = {}
+        """For each server that has never answered, by its key: how it failed."""
+        self._has_passed_over = False
         self._scripts = Scripts(catalog.root)
         self._environments = EnvironmentSearch(catalog.root, catalog.python)
         self._take_servers()
@@ -100,19 +103,33 @@ class Router:
         """Whether the configuration of one of the file's checkers leaves it out."""
         return len(self.route(path).resolved_servers) < len(self._route_by_type(path).resolved_servers)
 
+    def has_stand_in(self, resolved: ResolvedServer, path: str) -> bool:
+        """Whether another server would check the file if this one were not there."""
+        folder, name, names = self._kind_of(path)
+        return self._route_without(resolved, self.route(path), self._workspace / folder, name, names) is not None
+
+    def pass_over(self, resolved: ResolvedServer, cause: str) -> None:
+        """From the next `refresh`, its files go to its stand-in, until a marker, a program or the trust changes."""
+        self._passed_over[resolved.key], self._has_passed_over = cause, True
+
     def _route_by_type(self, path: str) -> Route:
+        folder, name, names = self._kind_of(path)
+        framework = framework_of(name)
+        if (route := self._routes.get((folder, names, framework))) is None:
+            route = self._choose_answering(self._workspace / folder, name, names)
+            self._routes[folder, names, framework] = route
+            if framework and framework.plugin_checks_from:
+                self._add_type_checker(route, self._workspace / folder, framework)
+        return route
+
+    def _kind_of(self, path: str) -> tuple[str, str, tuple[str, ...]]:
+        """The folder that decides the file's route, the file's name, and the servers that take such a name."""
         folder, _, name = (path + self._script_suffix(path)).rpartition("/")
         kind = tuple(filter(self._kinds.__contains__, endings_of(name.lower())))
         if (names := self._by_kind.get(kind)) is None:
             covering = [*self._servers.values(), *self._untrusted]
             names = self._by_kind[kind] = tuple(dict.fromkeys(s.name for s in covering if s.language_by_name(name)))
-        framework = framework_of(name)
-        folder = self._nearest_marked(folder) if names or framework else ""
-        if (route := self._routes.get((folder, names, framework))) is None:
-            route = self._routes[folder, names, framework] = self._choose(self._workspace / folder, name, names)
-            if framework and framework.plugin_checks_from:
-                self._add_type_checker(route, self._workspace / folder, framework)
-        return route
+        return self._nearest_marked(folder) if names or framework_of(name) else "", name, names
 
     def _script_suffix(self, path: str) -> str:
         suffix = self._scripts.suffix_of(path)
@@ -144,6 +161,9 @@ class Router:
             or any(map(self._scripts.take_change, changed))
             or any(self._search(server, root) != found for (_, root), (server, found) in located)
         )
+        if outdated:
+            self._passed_over.clear()
+        outdated, self._has_passed_over = outdated or self._has_passed_over, False
         if outdated:
             self._trusted = trusted
             self._take_servers()
@@ -198,6 +218,23 @@ class Router:
         self._marker_heads = NameMatcher(marker.partition("/")[0] for marker in markers)
         self._marker_tails = NameMatcher(marker.rpartition("/")[2] for marker in markers)
         self._marked_folders = {"": ""}
+
+    def _choose_answering(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
+        route = self._choose(folder, name, names)
+        for resolved in route.resolved_servers:
+            cause = self._passed_over.get(resolved.key)
+            if cause and (other := self._route_without(resolved, route, folder, name, names)):
+                stand_in = next(one.server.name for one in other.resolved_servers if one not in route.resolved_servers)
+                other.notes.append(f"Note: {stand_in} checks in place of {resolved.server.name}, which {cause}.")
+                return other
+        return route
+
+    def _route_without(
+        self, resolved: ResolvedServer, route: Route, folder: Path, name: str, names: tuple[str, ...]
+    ) -> Route | None:
+        """None unless another server then joins *route*."""
+        other = self._choose_answering(folder, name, tuple(n for n in names if n != resolved.server.name))
+        return other if any(one not in route.resolved_servers for one in other.resolved_servers) else None
 
     def _choose(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
         route = Route()

@@ -8,7 +8,18 @@ from attrs import field, frozen
 from passive_lsp.core.diagnostic import Severity
 
 ProofName = Literal[
-    "auto", "pull", "publish", "changes", "tsserver", "tsc", "diagnose-files", "recheck", "flycheck", "includers", "vue"
+    "auto",
+    "pull",
+    "pull-or-publish",
+    "publish",
+    "changes",
+    "tsserver",
+    "tsc",
+    "diagnose-files",
+    "recheck",
+    "flycheck",
+    "includers",
+    "vue",
 ]
 FILES = "${files}"
 OUTPUT_FORMATS = ("sarif", "mypy")

@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from passive_lsp.catalog import unanswered
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.schema import SettingsError
@@ -56,6 +57,7 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
         unserved = router.servers() if not route.resolved_servers and router.wants_text(path) else ()
         if language := next(filter(None, (server.language_of(path) for server in unserved)), None):
             files[language, ""] += 1
+    problems |= dict.fromkeys(filter(None, map(unanswered.recorded, resolved_servers.values())))
     languages = []
     for (language, key), number in files.most_common():
         entry = {"language": language, "files": number, "server": None, "why": _why_none(router, language)}

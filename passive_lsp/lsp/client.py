@@ -23,6 +23,13 @@ from passive_lsp.lsp.session import Session
 from passive_lsp.source import NO_OVERLAY, Emit, NoAnswer, Overlay, ServerTimeout, ServerUnhealthy, SourceInputs
 
 _PATIENCE = 20  # A server gets this many times its usual deadline while it shows progress, or sweeps.
+_SEARCH_PATIENCE = 4
+_SEARCHES = (
+    types.TEXT_DOCUMENT_REFERENCES,
+    types.TEXT_DOCUMENT_RENAME,
+    types.WORKSPACE_SYMBOL,
+    types.WORKSPACE_WILL_RENAME_FILES,
+)
 _MOST_TIMEOUTS = 2
 
 
@@ -59,7 +66,7 @@ class LspClient:
             emit(path, FileDiagnostics())
         if asked := paths if closed else present:
             with self._unusable_after(BaseException):
-                await self._prove(self.proof.prove, asked, emit, patient=False)
+                await self._prove(self.proof.prove, asked, emit, patience=1)
 
     async def sweep(self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY) -> None:
         """Check the project, which consists of *paths*. A file that is not emitted is clean."""
@@ -70,13 +77,14 @@ class LspClient:
             await self.check(list(self.session.documents.open)[-1:] or paths[:1], emit, overlay=overlay)
         else:
             with self._unusable_after(BaseException):
-                await self._prove(self.proof.sweep, paths, emit, patient=self._server.sweep == "workspace")
+                patience = _PATIENCE if self._server.sweep == "workspace" else 1
+                await self._prove(self.proof.sweep, paths, emit, patience=patience)
         # A server's own list of files lacks those without a suffix.
         for start in range(0, len(scripts), self._server.max_open):
             await self.check(scripts[start : start + self._server.max_open], emit, overlay=overlay)
 
     async def ask(self, method: str, params: object) -> Any:
-        """Send any request about the texts last shown. A search of the whole project may take as long as a sweep."""
+        """Send any request about the texts last shown. A search of the whole project gets a longer deadline."""
         replies, handlers = [], self.session.handlers
 
         async def request(*_: object) -> None:
@@ -88,7 +96,8 @@ class LspClient:
                 replies.append(await self.session.ask(method, params))
 
         with self._unusable_after(ServerTimeout):
-            await self._prove(request, (), lambda path, report: None, patient=True)
+            patience = _SEARCH_PATIENCE if method in _SEARCHES else 1
+            await self._prove(request, (), lambda path, report: None, patience=patience)
         return replies[-1]
 
     def items_of(self, path: str) -> list[Any]:
@@ -180,7 +189,7 @@ class LspClient:
         paths: Sequence[str],
         emit: Emit,
         *,
-        patient: bool,
+        patience: int,
     ) -> None:
         connection, handlers, loop = self.session.connection, self.session.handlers, asyncio.get_running_loop()
         limit = self._server.request_timeout
@@ -196,7 +205,7 @@ class LspClient:
         def look_at_clock() -> None:
             nonlocal timer
             silence = loop.time() - last_answer
-            if silence >= (limit * _PATIENCE if patient or handlers.in_progress else limit):
+            if silence >= limit * (_PATIENCE if handlers.in_progress else patience):
                 deadline.reschedule(0)
             else:
                 timer = loop.call_later(limit - silence if silence < limit else limit, look_at_clock)
@@ -209,7 +218,8 @@ class LspClient:
         except TimeoutError:
             self.timeouts += 1
             cause = connection.take_refusal()
-            raise ServerTimeout(f"gave no answer within {limit:g} s" + (cause and f": {cause}")) from None
+            waited = limit * (_PATIENCE if handlers.in_progress else patience)
+            raise ServerTimeout(f"gave no answer within {waited:g} s" + (cause and f": {cause}")) from None
         except ResponseError as error:
             raise NoAnswer(f"answered with an error: {error}") from error
         finally:

@@ -165,10 +165,21 @@ class Handlers:
 
 
 def _look_up(settings: object, section: str) -> object:
-    """Sections come dotted, and settings may be written nested or with dotted keys."""
-    if not isinstance(settings, dict):
-        return None
-    if section in settings:
-        return settings[section]
-    head, dot, rest = section.partition(".")
-    return _look_up(settings.get(head), rest) if dot else None
+    """Sections come dotted, and settings may be written nested, with dotted keys, or as a mixture of the two."""
+    found = None
+    for key, value in settings.items() if isinstance(settings, dict) else ():
+        if key == section:
+            found = _merged(found, value)
+        elif section.startswith(f"{key}."):
+            found = _merged(found, _look_up(value, section.removeprefix(f"{key}.")))
+        elif key.startswith(f"{section}."):
+            for part in reversed(key.removeprefix(f"{section}.").split(".")):
+                value = {part: value}
+            found = _merged(found, value)
+    return found
+
+
+def _merged(under: object, over: object) -> object:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merged(under.get(key), value) for key, value in over.items()}
+    return under if over is None else over

@@ -16,7 +16,7 @@ class Handshake:
     """Most servers stop pushing when they see this."""
     advertises_push: bool = True
     sends_settings: bool = False
-    """The settings are sent after `initialized`, for servers that never ask for them."""
+    """The settings are sent after `initialized`, for servers that never ask for them, or wait for them."""
 
 
 def initialize_params(resolved: ResolvedServer, handshake: Handshake) -> types.InitializeParams:

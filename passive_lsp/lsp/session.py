@@ -59,7 +59,7 @@ class Session:
         kind = sync.get("change") if isinstance(sync, dict) else sync
         self.documents.takes_ranges = kind == types.TextDocumentSyncKind.Incremental
         self.connection.notify(types.INITIALIZED, types.InitializedParams())
-        if server.settings and handshake.sends_settings:
+        if handshake.sends_settings:  # Even empty ones, since some servers answer nothing until then.
             params = types.DidChangeConfigurationParams(server.settings)
             self.connection.notify(types.WORKSPACE_DID_CHANGE_CONFIGURATION, params)
         self.is_ready = True

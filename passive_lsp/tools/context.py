@@ -19,6 +19,7 @@ T = TypeVar("T")
 NewProblems = tuple[list[Diagnostic], list[Unchecked]]
 
 _ATTEMPTS = 3
+_QUERY_TIMEOUTS = 8
 _WIDE_CHECK_SECONDS = 300
 
 
@@ -80,7 +81,13 @@ class ToolContext:
                 raise NoAnswer("only checks files, and answers no other questions")
             return await job(queries)
 
-        return await self._checker(resolved).request(run)
+        # Each request has its own deadline. This one also covers the wait for a server that is busy or cannot start.
+        seconds = resolved.server.startup_timeout + _QUERY_TIMEOUTS * resolved.server.request_timeout
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._checker(resolved).request(run)
+        except TimeoutError:
+            raise NoAnswer(f"gave no answer within {seconds:g} s") from None
 
     async def check(self, resolved: ResolvedServer, paths: Sequence[str]) -> tuple[dict[str, FileDiagnostics], str]:
         """Check the files. Return the classified answers that came, and the cause if some did not."""

@@ -67,6 +67,7 @@ FIELDS = {
     "startupTimeout": ("startup_timeout", MILLISECONDS),
     "shutdownTimeout": ("shutdown_timeout", MILLISECONDS),
     "requestTimeoutMs": ("request_timeout", MILLISECONDS),
+    "requestTimeout": ("request_timeout", MILLISECONDS),
     "restartOnCrash": ("restart_on_crash", FLAG),
     "maxRestarts": ("max_restarts", COUNT),
     "diagnostics": ("diagnostics", FLAG),

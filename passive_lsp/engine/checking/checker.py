@@ -263,6 +263,7 @@ class Checker:
                 await self._recover_from_bug(error)
 
     async def _take_one_job(self) -> None:
+        await self._jobs.give_way()
         self._wake.clear()
         self._supervisor.raise_if_gone()
         if self._supervisor.state is ServerState.FAILED:

@@ -9,6 +9,7 @@ from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.requests import RequestQueue
 from passive_lsp.engine.checking.scope import ServerScope
+from passive_lsp.engine.checking.server_state import ServerState
 from passive_lsp.engine.checking.supervisor import Supervisor
 from passive_lsp.engine.checking.work_queue import BATCH_FILES, Stage, WorkQueue
 from passive_lsp.engine.context import EngineContext
@@ -123,6 +124,16 @@ class JobRunner:
         if has_timed_out:
             self._queue.retry_failed(self._scope)
 
+    async def give_way(self) -> None:
+        """A server that has never answered gets a second try at once. Then its stand-in, if any, takes its files."""
+        misses, router, resolved = self._supervisor.misses, self._context.router, self._scope.resolved
+        if misses and any(router.has_stand_in(resolved, path) for path in self._scope.some_files(1)):
+            if len(misses) == 1 and self._supervisor.state is not ServerState.FAILED:
+                self._queue.retry_failed(self._scope)
+            else:
+                router.pass_over(resolved, misses[-1])
+                await self._context.next_scan()
+
     def take_pushes(self) -> bool:
         """Publish what the server has sent unasked. Returns whether there was anything."""
         answered = set[str]()
@@ -137,6 +148,8 @@ class JobRunner:
         return generation == self._publisher.generation
 
     def _publish(self, generation: int, answered: set[str], path: str, report: FileDiagnostics) -> None:
+        if self._scope.exists(path):
+            self._supervisor.note_answer()
         if self._publisher.publish(generation, path, report):
             answered.add(path)
             self._queue.note_answer(path)
@@ -154,6 +167,8 @@ class JobRunner:
     def _give_up(self, generation: int, stage: Stage | None, paths: Sequence[str], error: NoAnswer) -> None:
         log().warning("check.failed", server=self._key, files=len(paths), cause=str(error))
         self._context.journal.note_event(self._key, str(error), paths)
+        if not isinstance(error, ServerUnhealthy):
+            self._supervisor.note_miss(str(error))
         if not self._is_current(generation):
             return
         if stage:

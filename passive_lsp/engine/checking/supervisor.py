@@ -7,6 +7,7 @@ import asyncio
 import time
 from collections.abc import Collection
 
+from passive_lsp.catalog import unanswered
 from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.server_state import ServerEvent, ServerState, advance
 from passive_lsp.engine.checking.watchdog import Verdict, watch
@@ -32,6 +33,9 @@ class Supervisor:
         self.crash_cause = ""
         """How the server last crashed, as a phrase that can follow its name."""
         self.started_at = 0.0
+        self.misses: list[str] = []
+        """Its last two failures, if it has never answered a check. Each is a phrase that can follow its name."""
+        self._has_answered = False
         self._crashes = 0
         self._crashed_at = 0.0
         self._failed_batch: Collection[str] = ()
@@ -59,7 +63,7 @@ class Supervisor:
 
     def restart(self) -> None:
         """The next job goes to a new process, with a clean record."""
-        self._crashes = 0
+        self._crashes, self.misses = 0, []
         self._advance(ServerEvent.RECONFIGURED)
 
     def allow_one_try(self) -> None:
@@ -87,6 +91,17 @@ class Supervisor:
 
     def note_success(self) -> None:
         self._crashes = 0
+        self.note_answer()
+
+    def note_answer(self) -> None:
+        if not self._has_answered:
+            self._has_answered, self.misses = True, []
+            unanswered.clear(self._scope.resolved)
+
+    def note_miss(self, cause: str) -> None:
+        if not self._has_answered:
+            self.misses = [*self.misses[-1:], f"has never answered: it {cause}"]
+            unanswered.record(self._scope.resolved, f"{self._scope.server.name} {self.misses[-1]}")
 
     async def note_crash(self, cause: str, batch: Collection[str]) -> None:
         """*batch* are the files that it was to check. Returns when it may start again, or has been given up."""
@@ -96,6 +111,7 @@ class Supervisor:
         self._crashed_at, self.crash_cause, self._failed_batch = time.monotonic(), cause, batch
         log().warning("server.crashed", server=key, cause=cause, crashes=self._crashes)
         self._context.journal.note_event(key, cause)
+        self.note_miss(cause)
         await self.stop()
         if not server.restart_on_crash or self._crashes > server.max_restarts:
             self._advance(ServerEvent.GAVE_UP)

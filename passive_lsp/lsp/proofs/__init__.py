@@ -2,6 +2,7 @@
 
 from passive_lsp.catalog.server import ProofName
 from passive_lsp.lsp.proofs.base import Proof
+from passive_lsp.lsp.proofs.either import PullOrPublish
 from passive_lsp.lsp.proofs.go import DiagnoseFiles
 from passive_lsp.lsp.proofs.includers import Includers
 from passive_lsp.lsp.proofs.project import Recheck
@@ -14,6 +15,7 @@ from passive_lsp.lsp.proofs.vue import Vue
 PROOFS: dict[ProofName, type[Proof]] = {
     "auto": Auto,
     "pull": Pull,
+    "pull-or-publish": PullOrPublish,
     "publish": Publish,
     "includers": Includers,
     "changes": Changes,
