@@ -1,7 +1,7 @@
 """Applies the settings and the table to what a server found: what is muted, and what kind each finding is."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from attrs import evolve, frozen
 
@@ -14,6 +14,7 @@ from passive_lsp.catalog.python_modules import PythonModules
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.script_metadata import names_from, script_dependencies
 from passive_lsp.catalog.settings import Settings
+from passive_lsp.catalog.unseen_components import with_unseen_components_marked
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import text_or_none
@@ -28,6 +29,8 @@ class DiagnosticClassifier:
     settings: Settings
     modules: PythonModules
     router: Router
+    listed: Collection[str] = ()
+    """The workspace's files."""
 
     def classify(self, report: FileDiagnostics) -> FileDiagnostics:
         kept = tuple(self._classified(d) for d in report.diagnostics if not self.why_muted(d))
@@ -73,6 +76,7 @@ class DiagnosticClassifier:
         missing = MissingPackages(workspace, path, FileDiagnostics(found, text))
         may_follow = (DiagnosticKind.PLAIN, DiagnosticKind.DOUBTFUL)
         found = tuple(_replaced_by(missing.notice_for(d), d) if d.kind in may_follow else d for d in found)
+        found = with_unseen_components_marked(self.resolved, self.listed, FileDiagnostics(found, text))
         return with_outdated_types_marked(workspace, FileDiagnostics(found, text))
 
     def _in_script(self, found: Iterable[Diagnostic], declared: set[str], text: str) -> Iterator[Diagnostic]:

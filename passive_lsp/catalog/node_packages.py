@@ -151,6 +151,14 @@ def may_follow_from_missing_types(diagnostic: Diagnostic) -> bool:
     return diagnostic.code in _UNTYPED | _NEEDS_TYPES and not _NEEDS_NO_PACKAGE.search(diagnostic.message)
 
 
+def is_about_import(diagnostic: Diagnostic) -> bool:
+    return diagnostic.code in _UNRESOLVED | _LACKS_EXPORT
+
+
+def is_untyped(diagnostic: Diagnostic) -> bool:
+    return diagnostic.code in _UNTYPED
+
+
 def declared_in(folder: Path, keys: tuple[str, ...]) -> set[str]:
     tables = (read_marker(folder, f"package.json#{key}") for key in keys)
     return {name for table in tables if isinstance(table, dict) for name in table}

@@ -16,6 +16,7 @@ from passive_lsp.tools.servers import (
     query_first_server,
     query_server,
     servers_for,
+    unsearched_components,
     unsupported_message,
 )
 
@@ -41,7 +42,9 @@ async def rename(context: ToolContext, position: Position, name: str) -> Proposa
             raise ToolError(f"{queries.resolved.server.name} finds nothing to rename at {position}.")
         uses = await queries.references(position) if queries.supports(Feature.REFERENCES) else []
         left = [use.where for use in uses if _keeps_name(plan, use, position.name)]
-        return Proposal([plan], [f"Left with the old name: {some(left)}."] if left else [], {position.name: name})
+        notes = [f"Left with the old name: {some(left)}."] if left else []
+        notes += await unsearched_components(context, queries.resolved, position.name)
+        return Proposal([plan], notes, {position.name: name})
 
     if not name.isprintable() or name.split() != [name] or name[0].isdigit():
         raise ToolError(f"{name!r} is no name. Give one word that does not begin with a digit.")

@@ -1,10 +1,14 @@
 """Chooses which of a file's servers gets a query, and turns a server's failure into a `ToolError`."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
+from passive_lsp.catalog.components import COMPONENTS, FRAMEWORKS
 from passive_lsp.catalog.locate import ResolvedServer
-from passive_lsp.core.render import MESSAGE_LIMIT, escaped, one_line
+from passive_lsp.catalog.unseen_components import why_unseen
+from passive_lsp.core.render import MESSAGE_LIMIT, escaped, one_line, some
+from passive_lsp.files.word_index import WordIndex
 from passive_lsp.queries import Feature, Position, Queries
 from passive_lsp.source import NoAnswer
 from passive_lsp.tools.answer import ToolError
@@ -70,6 +74,19 @@ async def open_files_with_name(context: ToolContext, queries: Queries, position:
         f"{server.name} knows only open files, and {len(paths)} hold this name. "
         f"Raise servers.{server.name}.max_open from {server.max_open} to cover them."
     )
+
+
+async def unsearched_components(context: ToolContext, resolved: ResolvedServer, name: str) -> list[str]:
+    """Notes on the components that hold *name*, but that the server cannot read."""
+    if resolved.server.toolchain != "node" or not name:
+        return []
+    unseen = [path for path in context.paths() if path.endswith(COMPONENTS) and not resolved.server.depends_on(path)]
+    holders = await asyncio.to_thread(WordIndex(context.root, unseen).naming, [name])
+    return [
+        f"Not searched, but holding this name: {some(paths)}. {why_unseen(resolved, framework)}"
+        for framework in FRAMEWORKS
+        if (paths := sorted(escaped(path) for path in holders if path.endswith(framework.suffix)))
+    ]
 
 
 def unsupported_message(resolved_servers: Iterable[ResolvedServer], feature: Feature) -> str:

@@ -128,6 +128,7 @@ class ResultPublisher:
         return self._classified[path][1]
 
     def _classifier(self) -> DiagnosticClassifier:
+        scope, context = self._scope, self._context
         return DiagnosticClassifier(
-            self._scope.resolved, self._context.settings, self._scope.modules, self._context.router
+            scope.resolved, context.settings, scope.modules, context.router, context.scanner.paths
         )
