@@ -10,11 +10,11 @@ from enum import Enum
 from pathlib import Path
 from typing import Literal, Protocol
 
-from attrs import frozen
+from attrs import field, frozen
 
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.core.diagnostic import Diagnostic
-from passive_lsp.core.render import escaped, one_line
+from passive_lsp.core.render import file_or_cell, one_line
 
 IDENTIFIER = re.compile(r"[\w$]+")
 LABEL_LIMIT = 160
@@ -45,6 +45,13 @@ class Position:
     """The full text of the line."""
     is_whole_line: bool = False
     """Whether the question covers the rest of the line too. Only code actions make use of this."""
+    cell: int | None = None
+    cell_offset: int = 0
+    """`cell` and `cell_offset` mean what they do in a `Diagnostic`."""
+
+    @property
+    def text_line(self) -> int:
+        return self.cell_offset + self.line
 
     @property
     def name(self) -> str:
@@ -53,7 +60,7 @@ class Position:
         return next((word[0] for word in words if word.start() < self.column <= word.end() + 1), "")
 
     def __str__(self) -> str:
-        return f"{escaped(self.path)}:{self.line}:{self.column}"
+        return f"{file_or_cell(self.path, self.cell)}:{self.line}:{self.column}"
 
 
 @frozen(order=True)
@@ -62,6 +69,7 @@ class Place:
 
     path: str
     """The path is absolute if the file lies outside the root."""
+    cell: int | None = field(default=None, kw_only=True)
     line: int
     column: int
     code: str
@@ -71,7 +79,7 @@ class Place:
 
     @property
     def where(self) -> str:
-        return f"{escaped(self.path)}:{self.line}:{self.column}"
+        return f"{file_or_cell(self.path, self.cell)}:{self.line}:{self.column}"
 
     def __str__(self) -> str:
         label = f"{self.kind} {one_line(self.name, LABEL_LIMIT)}: " if self.name else ""

@@ -3,7 +3,7 @@
 import json
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +77,8 @@ class Catalog:
             for file in {self.root / word, self.root / server.workspace_folder / word}
             if file.is_relative_to(self.root)
         ]
-        shown = TrustRequest.covering("\n".join(map(_describe, self.requested)), sorted(files))
+        described = (_describe(server, self._own_fields(server)) for server in self.requested)
+        shown = TrustRequest.covering("\n".join(described), sorted(files))
         # The digest also covers the fields that are not shown, so a change to any field voids the approval.
         hidden = json.dumps([self._own_fields(server) for server in self.requested], sort_keys=True, default=str)
         return evolve(shown, digest=TrustRequest.covering(shown.digest + hidden, ()).digest)
@@ -135,8 +136,10 @@ def _starts_nothing(key: str, value: object) -> bool:
     return key == "severity" or (key == "diagnostics" and not value)
 
 
-def _describe(server: ServerConfig) -> str:
-    lines = [f"{server.name}: {shlex.join(server.command)}", f"  for {', '.join(server.languages)}"]
+def _describe(server: ServerConfig, own_fields: Container[str]) -> str:
+    # Approvals are digests of this text, and those given before the built-in entries took notebooks must still hold.
+    kinds = [kind for kind in server.languages if kind != ".ipynb" or "languages" in own_fields]
+    lines = [f"{server.name}: {shlex.join(server.command)}", f"  for {', '.join(kinds)}"]
     lines += [
         f"  {key} = {json.dumps(value, default=str)}" for key in _SHOWN_FOR_TRUST if (value := getattr(server, key))
     ]

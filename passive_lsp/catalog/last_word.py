@@ -27,7 +27,7 @@ def weighed_beneath(
     is_running = any(one.server.name == last_word.name for one in route.resolved_servers)
     is_file_silenced = _matches(last_word.silenced_file, report.text or "")
     for d in report.diagnostics:
-        lines = "\n".join(report.lines[d.line - 1 : d.end_line])
+        lines = "\n".join(report.lines[d.text_line - 1 : d.cell_offset + d.end_line])
         is_syntax = d.kind is DiagnosticKind.SYNTAX
         if not is_syntax and (is_file_silenced or _matches(last_word.silenced_line, lines)):
             weight = Weight.OVERRULED

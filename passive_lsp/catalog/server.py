@@ -6,6 +6,7 @@ from typing import Any, Literal
 from attrs import field, frozen
 
 from passive_lsp.core.diagnostic import Severity
+from passive_lsp.core.notebook import is_notebook
 
 ProofName = Literal[
     "auto",
@@ -131,6 +132,8 @@ class ServerConfig:
     """
     reopens: bool = False
     """Close and reopen a document instead of changing it, so that the server cannot report from stale state."""
+    notebooks: Literal["script", "cells"] = "script"
+    """How it is shown a notebook: as one Python file, or cell by cell through LSP's notebook messages."""
 
     # What fails the tool's own command, and so holds a stop where the project chose the tool.
     fails_on: Severity = Severity.ERROR
@@ -155,6 +158,10 @@ class ServerConfig:
     """Matches those that an import which did not resolve can cause elsewhere in its file."""
     missing_module: str = ""
     """Matches an import that did not resolve. The first group is the module."""
+    undefined_name: str = ""
+    """Matches a name that is not defined. In a notebook, IPython or a magic may define it."""
+    not_in_notebooks: str = ""
+    """Matches those that are true of a Python file, but not of a notebook that was shown as one."""
     trim: str = ""
     """Matches a part of a message that is removed, because it tells the model nothing."""
     not_working: str = ""
@@ -190,6 +197,10 @@ class ServerConfig:
     def is_script(self, path: str) -> bool:
         """Whether only its `#!` line makes this a file of the server's. A server knows of it only while it is open."""
         return self.script_suffix is not None and self.script_suffix(path) in self.languages
+
+    def must_be_open(self, path: str) -> bool:
+        """Whether the server's own list of the project's files lacks this one."""
+        return self.is_script(path) or (is_notebook(path) and not self.output)
 
     def depends_on(self, path: str) -> bool:
         return self.language_of(path) is not None or path.lower().endswith(self.reads)

@@ -23,6 +23,8 @@ _PATTERNS = (
     "unused",
     "certain",
     "missing_module",
+    "undefined_name",
+    "not_in_notebooks",
     "trim",
     "not_working",
     "provisional",

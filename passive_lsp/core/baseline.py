@@ -144,15 +144,15 @@ class Baseline:
         if support.is_open_only(diagnostic):
             return True
         # After a partial rewind, an error that another file's edit caused here would be taken for old.
-        return support.rewind == "project" and change is not None and diagnostic.line in change.kept_lines
+        return support.rewind == "project" and change is not None and diagnostic.text_line in change.kept_lines
 
     def _is_error_in_new_line(self, diagnostic: Diagnostic) -> bool:
-        return diagnostic.severity is Severity.ERROR and self.edits.wrote(diagnostic.path, diagnostic.line)
+        return diagnostic.severity is Severity.ERROR and self.edits.wrote(diagnostic.path, diagnostic.text_line)
 
     def _may_have_been_hidden(self, key: ResultKey, diagnostic: Diagnostic, report: FileDiagnostics) -> bool:
         """A build that had errors at the start may have stopped before its lints, or at a file's syntax."""
         support = self.servers.get(key.server)
-        if support and support.errors_hide_others and not self.edits.wrote(diagnostic.path, diagnostic.line):
+        if support and support.errors_hide_others and not self.edits.wrote(diagnostic.path, diagnostic.text_line):
             if any(d.kind is DiagnosticKind.SYNTAX for d in (self.of(key) or CLEAN).diagnostics):
                 return True
             own = (d for other, old in self.reports.items() if other.server == key.server for d in old.diagnostics)
@@ -161,7 +161,7 @@ class Baseline:
         return self._may_have_been_masked(diagnostic, report)
 
     def _may_have_been_masked(self, diagnostic: Diagnostic, report: FileDiagnostics) -> bool:
-        if not self.masked or self.edits.wrote(diagnostic.path, diagnostic.line):
+        if not self.masked or self.edits.wrote(diagnostic.path, diagnostic.text_line):
             return False
         return mentions(report.line_of(diagnostic), self.masked.intersection(WORD.findall(diagnostic.message)))
 
@@ -219,14 +219,14 @@ class Baseline:
             if self.edits.changes[path].after is not None:
                 paired = pair_on_same_code(self.of(self._former(other)) or CLEAN, now)
                 stayed.update(paired.values())
-                written = (d for d in now.diagnostics if d not in paired and self.edits.wrote(path, d.line))
+                written = (d for d in now.diagnostics if d not in paired and self.edits.wrote(path, d.text_line))
                 arrived += [(d, moved.outline(now.line_of(d))) for d in written]
         spare: dict[tuple[object, str], list[Diagnostic]] = {}
         for path in sorted(donors):
             old = self.of(ResultKey(key.server, path)) or CLEAN
             for d in old.diagnostics:
                 line = moved.outline(old.line_of(d))
-                if d not in stayed and line in lines and d.line not in self.edits.changes[path].lines_still_there:
+                if d not in stayed and line in lines and d.text_line not in self.edits.changes[path].lines_still_there:
                     spare.setdefault((_rule(d), line), []).append(d)
         for needs_same_file, needs_same_wording in ((True, True), (False, True), (False, False)):
             for now_one, line in list(arrived):

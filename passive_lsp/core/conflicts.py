@@ -5,6 +5,7 @@ import re
 from attrs import evolve
 
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, split_lines
+from passive_lsp.core.notebook import locate
 
 _MARKER = re.compile(r"(<{7,}|>{7,})(?: |$)|(={7,})$")
 _MESSAGE = "Unresolved merge conflict: git left conflict markers in this file."
@@ -19,10 +20,13 @@ def with_conflict_named(report: FileDiagnostics, text: str | None) -> FileDiagno
     first = next((number for number, sign in markers.items() if sign == "<"), None)
     if first is None or not re.search("<.*=.*>", "".join(markers.values())):
         return report
-    if not any(d.line in markers or d.kind is DiagnosticKind.SYNTAX for d in report.diagnostics):
+    if not any(d.text_line in markers or d.kind is DiagnosticKind.SYNTAX for d in report.diagnostics):
         return report
     path = report.diagnostics[0].path
     conflict = Diagnostic(
         path=path, line=first, end_column=8, source="git", code="conflict", message=_MESSAGE, kind=DiagnosticKind.SYNTAX
     )
+    if report.diagnostics[0].cell:
+        cell, line = locate(text, first)
+        conflict = evolve(conflict, cell=cell.number, cell_offset=cell.offset, line=line, end_line=line)
     return evolve(report, diagnostics=(conflict,))

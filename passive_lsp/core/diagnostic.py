@@ -75,6 +75,8 @@ class Diagnostic:
     """One problem at one place. Lines and columns count from 1, in characters."""
 
     path: str
+    cell: int | None = None
+    """In a notebook, the cell, counted from 1 over all cells. Lines then count within it."""
     line: int
     column: int = 1
     end_line: int = field()
@@ -89,6 +91,8 @@ class Diagnostic:
     """It is unknown whether the problem existed before the conversation."""
     kind: DiagnosticKind = field(default=DiagnosticKind.PLAIN, repr=False)
     weight: Weight = field(default=Weight.BY_SEVERITY, repr=False)
+    cell_offset: int = field(default=0, repr=False)
+    """How many lines of a notebook's joined text come before the cell."""
 
     @end_line.default
     def _same_line(self) -> int:
@@ -97,6 +101,11 @@ class Diagnostic:
     @end_column.default
     def _same_column(self) -> int:
         return self.column
+
+    @property
+    def text_line(self) -> int:
+        """The line in the text that was checked. Use this, not `line`, to look at a text or to compare places."""
+        return self.cell_offset + self.line
 
     @property
     def finding(self) -> tuple[Severity, str, str, str]:
@@ -126,7 +135,7 @@ class FileDiagnostics:
         return self if len(kept) == len(self.diagnostics) else FileDiagnostics(kept, self.text, self.uncovered)
 
     def line_of(self, diagnostic: Diagnostic) -> str:
-        return self.lines[diagnostic.line - 1] if 0 < diagnostic.line <= len(self.lines) else ""
+        return self.lines[diagnostic.text_line - 1] if 0 < diagnostic.text_line <= len(self.lines) else ""
 
 
 CLEAN = FileDiagnostics()

@@ -193,7 +193,7 @@ class AttachmentDrafter:
     def _urgency(self, problem: Problem) -> tuple[bool, int, bool, int, str, int, int]:
         d = problem.diagnostic
         last_edit = self.edited_in_turn.get(d.path, -1)
-        return problem.is_repeat, d.severity.rank, d.maybe_old, -last_edit, d.path, d.line, d.column
+        return problem.is_repeat, d.severity.rank, d.maybe_old, -last_edit, d.path, d.text_line, d.column
 
     def _behind_syntax_errors(self, problems: Sequence[Problem]) -> tuple[set[str], set[Problem]]:
         """The servers that see a new syntax error in an edited file, and what probably follows from it."""
@@ -219,7 +219,7 @@ class AttachmentDrafter:
     def _is_doubtful(self, diagnostic: Diagnostic) -> bool:
         """A finding on a line that the agent did not write is trusted, whichever checker made it."""
         baseline = self.tracker.baseline
-        is_own_line = baseline is None or baseline.edits.wrote(diagnostic.path, diagnostic.line)
+        is_own_line = baseline is None or baseline.edits.wrote(diagnostic.path, diagnostic.text_line)
         return diagnostic.kind is DiagnosticKind.DOUBTFUL and is_own_line
 
     def _older(self, listed: Iterable[Diagnostic]) -> dict[str, int]:

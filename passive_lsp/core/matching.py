@@ -81,10 +81,10 @@ def _pair_by(match_keys: list[_MatchKey], old: FileDiagnostics, new: FileDiagnos
     if old == new:
         return dict(zip(new.diagnostics, old.diagnostics, strict=True))
     if old.text is None or new.text is None or old.text == new.text:
-        unpaired = {d: d.line for d in old.diagnostics}
+        unpaired = {d: d.text_line for d in old.diagnostics}
     else:
         moved = surviving_lines(old.text, new.text)
-        unpaired = {d: moved.get(d.line, _NO_LINE) for d in old.diagnostics}
+        unpaired = {d: moved.get(d.text_line, _NO_LINE) for d in old.diagnostics}
     pairs: dict[Diagnostic, Diagnostic] = {}
     for match_key in match_keys:
         candidates: defaultdict[Hashable, deque[Diagnostic]] = defaultdict(deque)
@@ -92,7 +92,7 @@ def _pair_by(match_keys: list[_MatchKey], old: FileDiagnostics, new: FileDiagnos
             candidates[match_key(diagnostic, line, old.line_of(diagnostic))].append(diagnostic)
         for diagnostic in new.diagnostics:
             if diagnostic not in pairs and (
-                alike := candidates.get(match_key(diagnostic, diagnostic.line, new.line_of(diagnostic)))
+                alike := candidates.get(match_key(diagnostic, diagnostic.text_line, new.line_of(diagnostic)))
             ):
                 pairs[diagnostic] = alike.popleft()
                 del unpaired[pairs[diagnostic]]

@@ -57,7 +57,7 @@ class PartialBaseline:
         in_reach = shows_anywhere or bool(own_change) or self._changed_elsewhere(survivors.text or "", path)
 
         def is_new(diagnostic: Diagnostic) -> bool:
-            if own_change and diagnostic.line not in own_change.kept_lines:
+            if own_change and diagnostic.text_line not in own_change.kept_lines:
                 return True
             return mentions(survivors.line_of(diagnostic), self.deleted_modules)
 

@@ -156,7 +156,7 @@ class TrackedProblems:
 
 
 def _distance(one: Diagnostic, other: Diagnostic) -> tuple[int, int]:
-    return abs(one.line - other.line), abs(one.column - other.column)
+    return abs(one.text_line - other.text_line), abs(one.column - other.column)
 
 
 def _identity(problem: Problem) -> tuple[object, str]:

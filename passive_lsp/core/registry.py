@@ -48,7 +48,7 @@ class Registry:
     def publish_report(self, server: str, path: str, given: FileDiagnostics) -> None:
         previous, distinct = self._results[server].get(path), given.diagnostics
         if previous is None or previous.report.diagnostics != distinct:
-            distinct = tuple(sorted(dict.fromkeys(distinct), key=lambda d: (d.line, d.column, d.finding)))
+            distinct = tuple(sorted(dict.fromkeys(distinct), key=lambda d: (d.text_line, d.column, d.finding)))
         report = FileDiagnostics(distinct, given.text if distinct else None, given.uncovered)
         self._results[server][path] = _Result(report, self._generations[server])
         if previous is None or previous.report.diagnostics != distinct:

@@ -147,8 +147,8 @@ def _reminders(diagnostics: Iterable[Diagnostic]) -> str:
 def _lines_by_file(diagnostics: Iterable[Diagnostic]) -> str:
     lines: dict[str, set[int]] = {}
     for diagnostic in diagnostics:
-        lines.setdefault(diagnostic.path, set()).add(diagnostic.line)
-    return ", ".join(f"{escaped(path)}:{','.join(map(str, sorted(found)))}" for path, found in lines.items())
+        lines.setdefault(file_or_cell(diagnostic.path, diagnostic.cell), set()).add(diagnostic.line)
+    return ", ".join(f"{where}:{','.join(map(str, sorted(found)))}" for where, found in lines.items())
 
 
 def some(items: Sequence[str]) -> str:
@@ -161,7 +161,12 @@ def _files(diagnostics: Iterable[Diagnostic]) -> str:
 
 
 def _place(diagnostic: Diagnostic) -> str:
-    return f"{escaped(diagnostic.path)}:{diagnostic.line}:{diagnostic.column}"
+    return f"{file_or_cell(diagnostic.path, diagnostic.cell)}:{diagnostic.line}:{diagnostic.column}"
+
+
+def file_or_cell(path: str, cell: int | None) -> str:
+    """What the line number of a place counts in."""
+    return f"{escaped(path)} cell {cell}" if cell else escaped(path)
 
 
 def escaped(text: str) -> str:

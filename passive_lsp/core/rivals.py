@@ -43,7 +43,7 @@ def with_one_voice(
     lines: dict[tuple[str, str, int], list[_F]] = {}
     for finding in findings:
         if role := roles.get(finding.server):
-            lines.setdefault((role.name, finding.diagnostic.path, finding.diagnostic.line), []).append(finding)
+            lines.setdefault((role.name, finding.diagnostic.path, finding.diagnostic.text_line), []).append(finding)
     silent: set[int] = set()
     for (name, path, _), rivals in lines.items():
         if any(roles[one.server].has_last_word for one in rivals):

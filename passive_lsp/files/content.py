@@ -4,7 +4,12 @@ import os
 import stat
 from pathlib import Path
 
+from passive_lsp.core.notebook import is_notebook
+from passive_lsp.files.notebook_file import BadNotebook, joined_text
+
 MAX_SOURCE_BYTES = 4 * 1024 * 1024
+MAX_NOTEBOOK_BYTES = 100 * 1024 * 1024
+"""This includes the outputs. A notebook's code has the limit of any other source."""
 _SECOND = 10**9
 COARSEST_TICK = 2 * _SECOND
 
@@ -36,17 +41,33 @@ def is_racy(stamp: Stamp, scanned: int) -> bool:
     return max(stamp[CHANGED], stamp[MODIFIED]) > scanned - tick
 
 
-def decode(data: bytes) -> str:
-    if len(data) > MAX_SOURCE_BYTES:
-        raise Unreadable(f"larger than the limit of {MAX_SOURCE_BYTES // 2**20} MB")
+def size_limit(path: str | Path) -> int:
+    return MAX_NOTEBOOK_BYTES if is_notebook(str(path)) else MAX_SOURCE_BYTES
+
+
+def decode(data: bytes, path: str | Path) -> str:
+    """The text that is checked and compared. For a notebook, that is its code and not what the file holds."""
+    if len(data) > size_limit(path):
+        raise Unreadable(f"larger than the limit of {size_limit(path) >> 20} MB")
     if b"\0" in data:
         raise Unreadable("binary, or saved as UTF-16 rather than UTF-8")
-    return data.decode("utf-8-sig", errors="replace")
+    text = data.decode("utf-8-sig", errors="replace")
+    return _code_of_notebook(text) if is_notebook(str(path)) else text
 
 
-def decode_or_none(data: bytes | None) -> str | None:
+def _code_of_notebook(document: str) -> str:
     try:
-        return None if data is None else decode(data)
+        text = joined_text(document)
+    except BadNotebook as error:
+        raise Unreadable(str(error)) from None
+    if len(text.encode()) > MAX_SOURCE_BYTES:
+        raise Unreadable(f"its code is larger than the limit of {MAX_SOURCE_BYTES >> 20} MB")
+    return text
+
+
+def decode_or_none(data: bytes | None, path: str) -> str | None:
+    try:
+        return None if data is None else decode(data, path)
     except Unreadable:
         return None
 
@@ -57,7 +78,7 @@ def read_source(path: str | Path) -> str | None:
         return None
     try:
         with open(path, "rb") as file:  # noqa: PTH123 - a Path for each of many files is slow
-            return decode(file.read(MAX_SOURCE_BYTES + 1))
+            return decode(file.read(size_limit(path) + 1), path)
     except FileNotFoundError:
         return None
     except OSError as error:

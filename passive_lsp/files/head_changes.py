@@ -169,7 +169,8 @@ class HeadChangeFinder:
 
     def _changes(self, blobs: dict[str, tuple[str, str]], is_commit: bool) -> list[Change]:
         converted = {path: blobs.pop(path)[1] for path in self.repository.converted(blobs)}
-        texts = map(decode_or_none, self.repository.read([blob for ids in blobs.values() for blob in ids]))
+        contents = self.repository.read([blob for ids in blobs.values() for blob in ids])
+        texts = map(decode_or_none, contents, (path for path, ids in blobs.items() for _ in ids))
         return self._from_disk(converted, is_commit) + [Change(path, next(texts), next(texts)) for path in blobs]
 
     def _from_disk(self, blobs: Mapping[str, str], is_commit: bool) -> list[Change]:

@@ -11,8 +11,10 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import SIZE, stamp_of
 from passive_lsp.files.git import GitError, Repository
+from passive_lsp.files.notebook_file import document_for
 from passive_lsp.system.paths import is_home_or_top
 from passive_lsp.system.state_dir import make_private, state_folder
 
@@ -60,7 +62,7 @@ class ProjectCopy:
                     shutil.copy(self._project / path, self.root / path)
         for path, text in earlier.items():
             if text is not None:
-                (self.root / path).write_bytes(text.encode())
+                (self.root / path).write_bytes((document_for(text) if is_notebook(path) else text).encode())
         left_out = {*earlier, *written}
         for folder in folders:
             self._link_the_rest(folder, left_out)

@@ -7,6 +7,7 @@ from pathlib import Path
 from attrs import field, frozen
 
 from passive_lsp.core.edits import Change
+from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import decode_or_none, text_or_none
 from passive_lsp.files.git import GitError, Repository
 from passive_lsp.files.reflog import NO_POSITION, GitPosition
@@ -25,6 +26,8 @@ class Snapshot:
     since: Mapping[str, str | None] = field(factory=dict)
     """The files that have changed since `base` was made. None means deleted."""
     git_position: GitPosition = NO_POSITION
+    has_notebooks: bool = True
+    """A release that did not follow notebooks left them out, which does not make them new."""
 
     def get(self, path: str) -> str | Blob | None:
         return self.since[path] if path in self.since else self.base.get(path)
@@ -48,14 +51,14 @@ def read_texts(root: Path, held: Mapping[str, str | Blob | None]) -> dict[str, s
         with suppress(GitError):
             contents = Repository(root / prefix).read([name for _, name, _ in own])
             for (path, _, size), content in zip(own, contents, strict=True):
-                if content is not None and (text := _as_checked_out(content, size)) is not None:
+                if content is not None and (text := _as_checked_out(path, content, size)) is not None:
                     texts[path] = text
     return texts
 
 
 def changes_between(root: Path, earlier: Snapshot, later: Snapshot) -> dict[str, Change]:
     then, now = earlier.contents(), later.contents()
-    paths = sorted({path for path, _ in then.items() ^ now.items()})
+    paths = sorted({path for path, _ in then.items() ^ now.items() if earlier.has_notebooks or not is_notebook(path)})
     before, after = (read_texts(root, {path: held.get(path) for path in paths}) for held in (then, now))
     changes = {}
     for path in paths:
@@ -66,8 +69,8 @@ def changes_between(root: Path, earlier: Snapshot, later: Snapshot) -> dict[str,
     return changes
 
 
-def _as_checked_out(content: bytes, size: int) -> str | None:
+def _as_checked_out(path: str, content: bytes, size: int) -> str | None:
     """Git may have changed the line ends at checkout. If the size still differs, the text is unknown."""
     if len(content) != size:
         content = content.replace(b"\n", b"\r\n")
-    return decode_or_none(content) if len(content) == size else None
+    return decode_or_none(content, path) if len(content) == size else None

@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 
 from passive_lsp.files.content import text_or_none
 
-NEVER_SOURCE = (".git", ".hg", ".jj", ".svn", "node_modules", "__pycache__")
+NEVER_SOURCE = (".git", ".hg", ".jj", ".svn", "node_modules", "__pycache__", ".ipynb_checkpoints")
 # A folder that holds one of these is an environment or a build cache, whatever it is called.
 NOT_SOURCE_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
 

@@ -109,6 +109,7 @@ class Journal:
             "events": [{"server": note.server, **note.content} for note in since(self._events)],
             "problems": [
                 {"path": d.path, "line": d.line, "text": describe(d), "fate": fate}
+                | ({"cell": d.cell} if d.cell else {})
                 for d, fate in problems[:_MOST_ITEMS]
             ],
             "unchecked": [

@@ -14,9 +14,11 @@ from attrs import evolve
 from lsprotocol import types
 
 from passive_lsp.core.diagnostic import FileDiagnostics
+from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.scan_result import FileEvent, merge_events
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.convert import to_report
+from passive_lsp.lsp.notebook_report import in_cells
 from passive_lsp.lsp.proofs import PROOFS
 from passive_lsp.lsp.proofs.base import EmitItems
 from passive_lsp.lsp.session import Session
@@ -61,7 +63,7 @@ class LspClient:
         self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY, closed: bool = False
     ) -> None:
         """Check *paths*, as if the files in *overlay* had those texts. With *closed*, without opening them."""
-        present = self.synchronise(list(filter(self._server.is_script, paths)) if closed else paths, overlay)
+        present = self.synchronise(list(filter(self._server.must_be_open, paths)) if closed else paths, overlay)
         for path in () if closed else set(paths).difference(present):
             emit(path, FileDiagnostics())
         if asked := paths if closed else present:
@@ -71,7 +73,7 @@ class LspClient:
     async def sweep(self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY) -> None:
         """Check the project, which consists of *paths*. A file that is not emitted is clean."""
         self.synchronise([], overlay)
-        scripts = list(filter(self._server.is_script, paths))
+        scripts = list(filter(self._server.must_be_open, paths))
         paths = [path for path in paths if path not in scripts] if scripts else paths
         if self._server.sweep == "pushed":
             await self.check(list(self.session.documents.open)[-1:] or paths[:1], emit, overlay=overlay)
@@ -79,7 +81,7 @@ class LspClient:
             with self._unusable_after(BaseException):
                 patience = _PATIENCE if self._server.sweep == "workspace" else 1
                 await self._prove(self.proof.sweep, paths, emit, patience=patience)
-        # A server's own list of files lacks those without a suffix.
+        # A server's own list of files lacks notebooks, and files without a suffix.
         for start in range(0, len(scripts), self._server.max_open):
             await self.check(scripts[start : start + self._server.max_open], emit, overlay=overlay)
 
@@ -244,4 +246,5 @@ class LspClient:
         text = document.text if document else self._read(path)
         if text is None:  # A server may hold on to the problems of a deleted file.
             return FileDiagnostics()
-        return to_report(self.proof.sift(path, items), path, text, self.session.encoding, self._server.name)
+        report = to_report(self.proof.sift(path, items), path, text, self.session.encoding, self._server.name)
+        return in_cells(report, self._server) if is_notebook(path) else report

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, Severity, split_lines
+from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
 from passive_lsp.lsp.serialization import path_of, to_json
@@ -47,7 +48,7 @@ def from_lsp(
     for file, top in ((spelt, Path(root).absolute()), (spelt and Path(os.path.realpath(spelt)), Path(root).resolve())):
         if file and file.is_relative_to(top):
             path = file.relative_to(top).as_posix()
-            text = text_or_none(file) if text is None else text
+            text = text_or_none(file) if text is None and not is_notebook(path) else text
             items = [to_json(item) for item in listed]
             return Published(path, text, to_report(items, path, text, encoding).diagnostics)
     return Published(data["uri"], None, ())

@@ -13,7 +13,9 @@ from attrs import define
 from lsprotocol import types
 
 from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.core.notebook import is_notebook
 from passive_lsp.lsp.connection import Connection
+from passive_lsp.lsp.notebooks import Notebooks
 
 _MOST_DELETED = 256  # files
 _DISPUTED_LINE_END = re.compile(r"\r(?!\n)|[\v\f\x1c-\x1e\x85\u2028\u2029]")
@@ -39,6 +41,7 @@ class Documents:
         self._offers_pull = offers_pull
         self.takes_ranges = False
         """Whether the server declared incremental sync. Some that do reject a change without a range."""
+        self.notebooks = Notebooks(resolved.server, connection)
         self._versions = itertools.count(1)
         self.open: dict[str, Document] = {}  # The least recently shown comes first.
         self.were_closed: set[str] = set()
@@ -73,7 +76,7 @@ class Documents:
         return True
 
     def change(self, path: str, text: str) -> None:
-        if self._resolved.server.reopens:
+        if self._resolved.server.reopens or is_notebook(path):
             self.close(path)
             self._open(path, text)
             return
@@ -98,8 +101,12 @@ class Documents:
         self._connection.notify(types.TEXT_DOCUMENT_DID_SAVE, params)
 
     def close(self, path: str) -> None:
-        if self.open.pop(path, None):
-            self.were_closed.add(path)
+        if not self.open.pop(path, None):
+            return
+        self.were_closed.add(path)
+        if is_notebook(path):
+            self.notebooks.close(self.uri(path))
+        else:
             params = types.DidCloseTextDocumentParams(self.identifier(path))
             self._connection.notify(types.TEXT_DOCUMENT_DID_CLOSE, params)
 
@@ -111,6 +118,9 @@ class Documents:
 
     def _open(self, path: str, text: str) -> None:
         language = self._resolved.server.language_of(path) or ""
+        if is_notebook(path):
+            self.notebooks.open(self.uri(path), text, language, self._next_version(path, text))
+            return
         item = types.TextDocumentItem(self.uri(path), language, self._next_version(path, text), text)
         self._connection.notify(types.TEXT_DOCUMENT_DID_OPEN, types.DidOpenTextDocumentParams(item))
 

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterator
 
+from attrs import evolve
+
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import one_line
 from passive_lsp.queries import IDENTIFIER, Feature, Position, Queries
@@ -21,16 +23,17 @@ async def collect_hints(queries: Queries, diagnostic: Diagnostic, lines_of: Call
     if not (has_hover or has_definitions or has_actions):
         return []
     await queries.open([diagnostic.path])
-    code = lines_of(diagnostic.path)[diagnostic.line - 1]
+    code = lines_of(diagnostic.path)[diagnostic.text_line - 1]
+    start = Position(diagnostic.path, diagnostic.line, diagnostic.column, code, cell_offset=diagnostic.cell_offset)
     for column in dict.fromkeys(_names_involved(code, diagnostic.column)):
-        position = Position(diagnostic.path, diagnostic.line, column, code)
+        position = evolve(start, column=column)
         places = await queries.definitions(position) if has_definitions else []
         if places or not has_definitions:
             signature = _signature(await queries.hover(position), position.name) if has_hover else ""
             facts = [signature or (places[0].code if places else ""), f"defined at {places[0].where}" if places else ""]
             hints += [f"{position.name}: {', '.join(filter(None, facts))}"] if any(facts) else []
     if has_actions:
-        actions = await queries.code_actions(Position(diagnostic.path, diagnostic.line, diagnostic.column, code))
+        actions = await queries.code_actions(start)
         titles = [action.label for action in actions if action.is_quick_fix and not _SILENCING.search(action.title)]
         hints += [f"quick fixes: {'; '.join(titles[:_MOST_FIXES])}"] if titles else []
     return hints

@@ -18,6 +18,7 @@ from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.file_watchers import Watcher, read_watchers
+from passive_lsp.lsp.notebooks import notebook_behind
 from passive_lsp.lsp.serialization import relative_path
 
 _ACKNOWLEDGED = {
@@ -133,6 +134,8 @@ class Handlers:
             reason = "not a list" if path else "outside the workspace"
             log().debug("diagnostics.dropped", server=self._resolved.key, uri=params["uri"], reason=reason)
             return
+        if (notebook := notebook_behind(path)) and notebook in self.shown:
+            path = notebook
         if not (path in self.published or path in self.shown or os.path.exists(self._resolved.workspace / path)):  # noqa: PTH110 - Path's can raise
             return
         version = version if isinstance(version, int) else None

@@ -72,6 +72,9 @@ def initialize_params(resolved: ResolvedServer, handshake: Handshake) -> types.I
                 code_action=actions,
                 rename=types.RenameClientCapabilities(),
             ),
+            notebook_document=types.NotebookDocumentClientCapabilities(types.NotebookDocumentSyncClientCapabilities())
+            if resolved.server.notebooks == "cells"
+            else None,
             experimental={"serverStatusNotification": True},
         ),
     )

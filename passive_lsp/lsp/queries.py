@@ -8,6 +8,7 @@ from typing import Any
 from lsprotocol import types
 
 from passive_lsp.core.diagnostic import Diagnostic, split_lines
+from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import stamp_of, text_or_none
 from passive_lsp.lsp.client import LspClient
 from passive_lsp.lsp.convert import to_offset
@@ -96,7 +97,7 @@ class ServerQueries:
     async def code_actions(self, position: Position) -> list[CodeAction]:
         end = self._lsp_position(position, len(position.code) + 1 if position.is_whole_line else None)
         # The diagnostics go back exactly as the server sent them, because servers keep their fixes in them.
-        on_line = [item for item in self._client.items_of(position.path) if _covers(item, position.line - 1)]
+        on_line = [item for item in self._client.items_of(position.path) if _covers(item, position.text_line - 1)]
         params = {
             "textDocument": to_json(self._document(position.path)),
             "range": to_json(types.Range(self._lsp_position(position), end)),
@@ -132,8 +133,9 @@ class ServerQueries:
         reply = await self._client.ask(method, params)
         # Servers differ in whether a byte-order mark counts as a column in a file that they read from disk.
         # If the reply names such files, they are opened without the mark and the request is repeated.
-        if with_bom := [path for path in self._closed_files_in(reply) if self._has_bom(path)]:
-            await self.open([*self._kept_open, *with_bom][: self.resolved.server.max_open])
+        # The same goes for a notebook, whose lines a server counts in its own way until we have opened it.
+        if unsure := [path for path in self._closed_files_in(reply) if is_notebook(path) or self._has_bom(path)]:
+            await self.open([*self._kept_open, *unsure][: self.resolved.server.max_open])
             return await self._client.ask(method, params)
         return reply
 
@@ -148,7 +150,7 @@ class ServerQueries:
 
     def _lsp_position(self, position: Position, column: int | None = None) -> types.Position:
         offset = to_offset(position.code, column or position.column, self._session.encoding)
-        return types.Position(position.line - 1, offset)
+        return types.Position(position.text_line - 1, offset)
 
     def _place_reader(self) -> PlaceReader:
         return PlaceReader(self.resolved.workspace, self._session.encoding, self._lines_of)

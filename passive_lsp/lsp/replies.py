@@ -11,6 +11,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from passive_lsp.core.notebook import is_notebook, locate
 from passive_lsp.core.render import cut, one_line
 from passive_lsp.lsp.convert import read_position
 from passive_lsp.lsp.serialization import path_of, relative_path
@@ -56,7 +57,11 @@ class PlaceReader:
         # Some servers point at the start of the declaration, but a follow-up question needs the column of the name.
         if name and not code.startswith(last := name.rpartition(".")[2], column - 1) and last in code:
             column = code.index(last) + 1
-        return Place(path, line, column, one_line(code, LABEL_LIMIT), kind, name)
+        number = None
+        if is_notebook(path):
+            cell, line = locate("\n".join(lines), line)
+            number = cell.number
+        return Place(path, line, column, one_line(code, LABEL_LIMIT), kind, name, cell=number)
 
 
 def read_hover(reply: Any) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from lsprotocol import types
@@ -101,6 +102,9 @@ class Session:
 
     async def ask(self, method: str, params: object) -> Any:
         """Send a request, and repeat it for as long as the server asks for that. The caller sets the deadline."""
+        return await self.documents.notebooks.ask(partial(self._ask_until_answered, method), params)
+
+    async def _ask_until_answered(self, method: str, params: object) -> Any:
         pause = 0.0
         while True:
             try:

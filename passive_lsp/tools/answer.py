@@ -37,4 +37,11 @@ def cut_note(shown: Sequence[object], total: int) -> str:
 
 def as_data(diagnostics: Iterable[Diagnostic]) -> list[dict[str, Any]]:
     names = ("path", "line", "column", "end_line", "end_column", "source", "code", "message", "maybe_old")
-    return [{name: getattr(d, name) for name in names} | {"severity": d.severity.value} for d in diagnostics]
+    return [
+        {name: getattr(d, name) for name in names} | {"severity": d.severity.value} | cell_data(d.cell)
+        for d in diagnostics
+    ]
+
+
+def cell_data(cell: int | None) -> dict[str, int]:
+    return {"cell": cell} if cell else {}

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import split_lines
-from passive_lsp.core.render import escaped, one_line
+from passive_lsp.core.notebook import Cell, cells_of, is_notebook
+from passive_lsp.core.render import escaped, file_or_cell, one_line, some
 from passive_lsp.files.content import Unreadable, read_source
 from passive_lsp.queries import IDENTIFIER, Position
 from passive_lsp.tools.answer import ToolError
@@ -14,7 +15,10 @@ from passive_lsp.tools.answer import ToolError
 StrPath = str | os.PathLike[str]
 
 OUTSIDE = "outside the root"
-POSITION = re.compile(r"(?P<path>.+?):(?P<line>\d{1,9})(?::(?P<column_or_name>.+))?", re.DOTALL)
+POSITION = re.compile(
+    r"(?P<path>.+?)(?:(?<=(?i:\.ipynb)) cell (?P<cell>\d{1,9}))?:(?P<line>\d{1,9})(?::(?P<column_or_name>.+))?",
+    re.DOTALL,
+)
 
 
 class BadPath(ToolError):
@@ -73,16 +77,31 @@ def parse_position(root: Path, text: str, *, allow_whole_line: bool = False) -> 
     if not parts or not (parts["column_or_name"] or allow_whole_line):
         raise ToolError(f"{text!r} is no position. Give path:line:column or path:line:name, as in app.py:3:total.")
     path, line, column_or_name = path_in_root(root, parts["path"]), int(parts["line"]), parts["column_or_name"]
-    lines = split_lines(require_text(root, path))
+    source, number, offset = require_text(root, path), None, 0
+    if is_notebook(path):
+        number, offset, source = _cell(path, source, parts["cell"])
+    lines, where = split_lines(source), file_or_cell(path, number)
     if not 1 <= line <= len(lines):
-        raise ToolError(f"{escaped(path)} has no line {line}. Its lines go from 1 to {len(lines) - (not lines[-1])}.")
+        raise ToolError(f"{where} has no line {line}. Its lines go from 1 to {len(lines) - (not lines[-1])}.")
     code = lines[line - 1]
     if not column_or_name:
-        return Position(path, line, len(code) - len(code.lstrip()) + 1, code, is_whole_line=True)
+        return Position(
+            path, line, len(code) - len(code.lstrip()) + 1, code, is_whole_line=True, cell=number, cell_offset=offset
+        )
     if (column := _column(code, column_or_name)) is None:
         missing = f"column {column_or_name}" if column_or_name.isdecimal() else repr(column_or_name)
-        raise ToolError(f"{escaped(path)}:{line} has no {missing}. It reads: {one_line(code, 200)}")
-    return Position(path, line, column, code)
+        raise ToolError(f"{where}:{line} has no {missing}. It reads: {one_line(code, 200)}")
+    return Position(path, line, column, code, cell=number, cell_offset=offset)
+
+
+def _cell(path: str, text: str, number: str | None) -> Cell:
+    cells = {cell.number: cell for cell in cells_of(text) if text}
+    if number is None:
+        raise ToolError(f"A position in a notebook names its cell, as in {escaped(path)} cell 2:1:total.")
+    if int(number) not in cells:
+        others = some(list(map(str, cells))) or "none"
+        raise ToolError(f"{escaped(path)} has no Python code in cell {number}. Its Python cells are: {others}.")
+    return cells[int(number)]
 
 
 def _column(code: str, column_or_name: str) -> int | None:

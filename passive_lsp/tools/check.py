@@ -197,11 +197,11 @@ def _texts_at(context: ToolContext, ref: str) -> tuple[dict[str, str | None], li
         contents = dict(zip(old, repository.read([blobs[path] for path in old]), strict=True))
     except GitError as error:
         raise ToolError(f"git could not read {ref!r}: {error}") from None
-    return {path: decode_or_none(contents.get(path)) for path in paths if path not in unknown}, sorted(unknown)
+    return {path: decode_or_none(contents.get(path), path) for path in paths if path not in unknown}, sorted(unknown)
 
 
 def by_severity(problems: Iterable[Diagnostic]) -> list[Diagnostic]:
-    return sorted(set(problems), key=lambda d: (d.severity.rank, d.path, d.line, d.column, d.finding))
+    return sorted(set(problems), key=lambda d: (d.severity.rank, d.path, d.text_line, d.column, d.finding))
 
 
 def skipped_lines(skipped: Iterable[SkippedFile]) -> list[str]:

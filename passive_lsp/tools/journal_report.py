@@ -27,12 +27,13 @@ def read_journal(root: Path, about: str, last: int, *, export: bool) -> Answer:
     validate_limit(last)
     parts = POSITION.fullmatch(about)
     path, line = (path_in_root(root, parts["path"]), int(parts["line"])) if parts else (path_in_root(root, about), 0)
+    cell = int(parts["cell"] or 0) if parts else 0
     all_turns, unreadable = JournalFile(root).read()
     turns = [turn for turn in all_turns if _concerns(turn, path)][-last:]
     if export:
         pack = _evidence_pack(root, turns)
         return Answer(json.dumps(pack, indent=1), pack)
-    lines = [entry for turn in turns for entry in _explain_turn(turn, path, line)]
+    lines = [entry for turn in turns for entry in _explain_turn(turn, path, cell, line)]
     if not all_turns:
         lines = ["The journal is empty: no turn has been taken here, or the `journal` setting is off."]
     elif not turns:
@@ -53,7 +54,7 @@ def _concerns(turn: TurnRecord, path: str) -> bool:
     return any(_is_within(name, path) for name in named) or (path == "." and bool(turn["text"]))
 
 
-def _explain_turn(turn: TurnRecord, path: str, line: int) -> Iterator[str]:
+def _explain_turn(turn: TurnRecord, path: str, cell: int, line: int) -> Iterator[str]:
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(turn["time"]))
     counts = turn["counts"]
     yield (
@@ -72,7 +73,7 @@ def _explain_turn(turn: TurnRecord, path: str, line: int) -> Iterator[str]:
             yield f"  {one_line(entry, MESSAGE_LIMIT)}"
     by_outcome = defaultdict(list)
     for problem in turn["problems"]:
-        if _is_within(problem["path"], path) and line in (0, problem["line"]):
+        if _is_within(problem["path"], path) and line in (0, problem["line"]) and cell in (0, problem.get("cell")):
             by_outcome[problem["fate"]].append(problem["text"])
     for outcome, texts in by_outcome.items():
         limit = _MAX_PROBLEMS_PER_OUTCOME if path == "." else len(texts)

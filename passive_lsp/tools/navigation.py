@@ -7,7 +7,7 @@ from attrs import asdict
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.core.render import count, escaped
 from passive_lsp.queries import Feature, Place, Position, Queries
-from passive_lsp.tools.answer import Answer, ToolError, cut_note
+from passive_lsp.tools.answer import Answer, ToolError, cell_data, cut_note
 from passive_lsp.tools.arguments import require_text
 from passive_lsp.tools.context import ToolContext
 from passive_lsp.tools.servers import open_files_with_name, query_first_server, query_server, unsearched_components
@@ -34,7 +34,8 @@ async def hover(context: ToolContext, position: Position) -> Answer:
     text = await query_first_server(context, position.path, Feature.HOVER, lambda queries: queries.hover(position))
     indented = "".join(f"\n  {line}".rstrip(" ") for line in text.splitlines())
     shown = f"{position} {position.name}".rstrip() + indented if text else f"Nothing is known of {_subject(position)}."
-    return Answer(shown, {"path": position.path, "line": position.line, "column": position.column, "hover": text})
+    data = {"path": position.path, "line": position.line, "column": position.column, "hover": text}
+    return Answer(shown, data | cell_data(position.cell))
 
 
 async def file_symbols(context: ToolContext, path: str, query: str, limit: int) -> Answer:

@@ -8,8 +8,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from passive_lsp.core.notebook import is_notebook
 from passive_lsp.core.render import escaped
-from passive_lsp.files.content import MAX_SOURCE_BYTES
+from passive_lsp.files.content import size_limit
 from passive_lsp.queries import (
     BadEdit,
     CreateFile,
@@ -22,7 +23,7 @@ from passive_lsp.queries import (
     Target,
 )
 from passive_lsp.tools.arguments import OUTSIDE, BadPath, path_in_root
-from passive_lsp.tools.text_edits import apply_edits, lines_with_ends
+from passive_lsp.tools.text_edits import apply_edits, apply_notebook_edits, lines_with_ends
 
 MAX_FILES = 5000
 _VERSION_CONTROL = {".git", ".hg", ".jj", ".svn"}
@@ -44,8 +45,8 @@ def read_file(file: Path) -> File | None:
         return None
     if not stat.S_ISREG(status.st_mode):
         raise BadPath(file, "not a regular file")
-    if status.st_size > MAX_SOURCE_BYTES:
-        raise BadPath(file, f"larger than the limit of {MAX_SOURCE_BYTES >> 20} MB")
+    if status.st_size > size_limit(file):
+        raise BadPath(file, f"larger than the limit of {size_limit(file) >> 20} MB")
     return File(file.read_bytes(), stat.S_IMODE(status.st_mode))
 
 
@@ -119,7 +120,8 @@ class Plan:
         if (file := self._current(path)) is None:
             raise BadPath(path, "the server would edit it, but there is no such file")
         try:
-            self.after[path] = file._replace(content=apply_edits(file.content, edits_for))
+            apply = apply_notebook_edits if is_notebook(path) else apply_edits
+            self.after[path] = file._replace(content=apply(file.content, edits_for))
         except BadEdit as error:
             raise BadPath(path, str(error)) from None
 

@@ -123,7 +123,7 @@ def _without_reworded(
     """Drop the problems whose message merely has the new name in place of the old. They are neither fixed nor new."""
 
     def identity(d: Diagnostic) -> tuple[object, ...]:
-        return d.path, d.line, d.code, IDENTIFIER.sub(lambda word: renamed.get(word[0], word[0]), d.message)
+        return d.path, d.cell, d.line, d.code, IDENTIFIER.sub(lambda word: renamed.get(word[0], word[0]), d.message)
 
     standing = (d for report in after.reports.values() for d in report.diagnostics)
     same = set(map(identity, (*broke, *standing))) & set(map(identity, fixed))

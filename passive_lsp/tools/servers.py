@@ -7,6 +7,7 @@ from contextlib import suppress
 from passive_lsp.catalog.components import COMPONENTS, FRAMEWORKS
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.unseen_components import why_unseen
+from passive_lsp.core.notebook import is_notebook
 from passive_lsp.core.render import MESSAGE_LIMIT, escaped, one_line, some
 from passive_lsp.files.word_index import WordIndex
 from passive_lsp.queries import Feature, Position, Queries
@@ -59,14 +60,16 @@ async def query_server(
 
 
 async def open_files_with_name(context: ToolContext, queries: Queries, position: Position) -> str:
-    """Open every file that contains the name at *position*, if the server searches only open files.
+    """Open every file that contains the name at *position*, and that the server searches only if it is open.
 
     The result is a warning if there are more such files than the server may have open, and is empty otherwise.
     """
     server = queries.resolved.server
-    if not (server.knows_only_open_files and position.name):
+    wanted = (lambda _: True) if server.knows_only_open_files else is_notebook
+    if not (position.name and any(map(wanted, context.paths()))):
         return ""
-    paths = list(dict.fromkeys([position.path, *await context.files_containing(queries.resolved, position.name)]))
+    naming = filter(wanted, await context.files_containing(queries.resolved, position.name))
+    paths = list(dict.fromkeys([position.path, *naming]))
     await queries.open(paths[: server.max_open])
     if len(paths) <= server.max_open:
         return ""

@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.diff import hunks
+from passive_lsp.files.notebook_file import BadNotebook, joined_text, with_text
 from passive_lsp.queries import BadEdit, EditsForLines
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -37,6 +38,19 @@ def apply_edits(content: bytes, edits_for: EditsForLines) -> bytes:
         done, last = end, span
     edited = "".join([*pieces, text[done:]]).removeprefix("\ufeff" if bom else "")
     return bom + _restore_line_ends(lines_with_ends(text), lines_with_ends(edited)).encode(errors="surrogateescape")
+
+
+def apply_notebook_edits(content: bytes, edits_for: EditsForLines) -> bytes:
+    """The edits refer to the notebook's joined text. All but the sources of the changed cells keeps every byte."""
+    bom = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
+    try:
+        document = content[len(bom) :].decode()
+        edited = apply_edits(joined_text(document).encode(), edits_for).decode()
+        return bom + with_text(document, edited).encode()
+    except UnicodeError:
+        raise BadEdit("it is not UTF-8. Save it as UTF-8") from None
+    except BadNotebook as error:
+        raise BadEdit(str(error)) from None
 
 
 def lines_with_ends(text: str) -> list[str]:

@@ -203,8 +203,8 @@ class BaselineCollector:
         if not (standing and standing.text and report.text):
             return report
         moved = surviving_lines(report.text, standing.text)
-        told = {(p.diagnostic.line, p.told) for p in standing.problems if not p.diagnostic.maybe_old}
-        untold = (d for d in report.diagnostics if (moved.get(d.line), d.finding) not in told)
+        told = {(p.diagnostic.text_line, p.told) for p in standing.problems if not p.diagnostic.maybe_old}
+        untold = (d for d in report.diagnostics if (moved.get(d.text_line), d.finding) not in told)
         return FileDiagnostics(tuple(untold), report.text)
 
     def _present(self) -> dict[ResultKey, FileDiagnostics]:

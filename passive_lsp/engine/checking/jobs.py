@@ -49,7 +49,7 @@ class JobRunner:
             return
         if (server := self._scope.server).sweep == "pushed":  # This check is a sweep too, but not of closed scripts.
             failed = filter(self._needs_check, self._queue.failed) if server.output else ()
-            batch = list(dict.fromkeys([*batch, *failed, *filter(server.is_script, self._scope.files())]))[
+            batch = list(dict.fromkeys([*batch, *failed, *filter(server.must_be_open, self._scope.files())]))[
                 : server.max_open
             ]
         source = await self._supervisor.running_source()

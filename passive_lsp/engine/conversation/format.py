@@ -130,6 +130,7 @@ def decode(record: Any, name: str, factory: StateFactory, source: Reader) -> Sto
                 f"its format is version {record['version']}, and this release reads up to {FORMAT_VERSION}"
             )
         state, snapshot = _to_state(record, name, factory, source), _to_snapshot(record["tree"], source)
+        snapshot = evolve(snapshot, has_notebooks=record["version"] > 1)
         return StoredConversation(state, snapshot, dict(record["environments"]))
     except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise DamagedRecord(str(error)) from error
@@ -206,7 +207,9 @@ def _to_mark(values: list[Any]) -> Mark:
 def _diagnostic(d: Diagnostic) -> list[object]:
     place = [d.path, d.line, d.column, d.end_line, d.end_column]
     row: list[object] = [*place, d.severity.value, d.source, d.code, d.message, d.maybe_old, _KIND_NAMES[d.kind]]
-    rare = {} if d.weight is Weight.BY_SEVERITY else {"weight": _WEIGHT_NAMES[d.weight]}
+    rare: dict[str, object] = {} if d.weight is Weight.BY_SEVERITY else {"weight": _WEIGHT_NAMES[d.weight]}
+    if d.cell:
+        rare |= {"cell": d.cell, "cell_offset": d.cell_offset}
     return [*row, rare] if rare else row
 
 
@@ -226,6 +229,8 @@ def _to_diagnostic(values: list[Any]) -> Diagnostic:
         maybe_old=maybe_old,
         kind=_KINDS[kind],
         weight=_WEIGHTS[rare.get("weight", "BY_SEVERITY")],
+        cell=rare.get("cell"),
+        cell_offset=rare.get("cell_offset", 0),
     )
 
 

@@ -19,7 +19,7 @@ MOMENTS = {
 }
 # The decision that makes each host continue instead of stopping. The other hosts accept added context at a stop.
 _STOP_DECISIONS = {"codex": "block", "gemini": "deny"}
-_EDIT_TOOLS = {"Edit", "MultiEdit", "Write", "replace", "write_file", "edit", "write"}
+_EDIT_TOOLS = {"Edit", "MultiEdit", "NotebookEdit", "Write", "replace", "write_file", "edit", "write"}
 _READ_TOOLS = {"Read", "Glob", "Grep", "read_file", "read_many_files", "list_directory", "glob", "grep", "read"}
 _FILE_TOOLS = {*_EDIT_TOOLS, *_READ_TOOLS, "apply_patch"}
 # These hosts run a hook after every tool, even one that fails, so no command can come unannounced before a stop.
@@ -88,6 +88,6 @@ def _edited_paths(payload: "dict[str, Any]") -> "Iterator[str]":
             lines = str(arguments.get("command") or arguments.get("patchText")).splitlines()
             yield from (line.partition(": ")[2] for line in lines if line.startswith(_PATCH_HEADERS))
         elif str(call.get("tool_name")) in _EDIT_TOOLS:
-            path = arguments.get("file_path") or arguments.get("filePath")
+            path = arguments.get("file_path") or arguments.get("filePath") or arguments.get("notebook_path")
             if isinstance(path, str):
                 yield path

@@ -72,5 +72,5 @@ class RustCoverage:
                 commit = repository.commit_of("HEAD") if repository else None
                 if repository and commit and (blob := repository.blobs_of(commit).get(path)):
                     [content] = repository.read([blob])
-                    self._committed[path] = decode_or_none(content) or ""
+                    self._committed[path] = decode_or_none(content, path) or ""
         return self._committed[path]
