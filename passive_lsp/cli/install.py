@@ -1,10 +1,13 @@
-"""`passive-lsp install`: adds our hooks to agent hosts' settings."""
+"""`passive-lsp install`: adds our hooks to agent hosts' settings, and offers to trust the project."""
 
 import argparse
 import sys
 
+from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.cli.parser import USAGE_ERROR
+from passive_lsp.cli.trust import offer
 from passive_lsp.integrations.install import HOSTS, Refused, advice, detected, plan_install, settings_file
+from passive_lsp.system.paths import is_home_or_top
 
 
 def run(options: argparse.Namespace) -> int:
@@ -19,6 +22,11 @@ def run(options: argparse.Namespace) -> int:
         except Refused as refusal:
             print(f"{host}: {refusal}", file=sys.stderr)
             status = 1
+    if status == 0 and not options.dry_run and not is_home_or_top(options.root):
+        try:
+            offer(options.root)
+        except SettingsError as error:  # The hooks are in place, and `install` has not failed.
+            print(f"passive-lsp: {error}", file=sys.stderr)
     return status
 
 

@@ -10,6 +10,8 @@ from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.trust import Trust, TrustRequest
 from passive_lsp.files.listing import Listing
 
+_APPROVED = "Approved, until any of it changes."
+
 
 def run(options: argparse.Namespace) -> int:
     trust = Trust(options.root)
@@ -21,9 +23,7 @@ def run(options: argparse.Namespace) -> int:
     if not requests:
         print(f"{options.root} asks to run nothing of its own, so it needs no trust.")
         return 0
-    print(f"{options.root} asks to run, with your rights:")
-    for request in requests:
-        print(textwrap.indent(request.description, "  "))
+    _show(options.root, requests)
     if all(map(trust.approves, requests)):
         print("You have approved this already.")
         return 0
@@ -32,8 +32,21 @@ def run(options: argparse.Namespace) -> int:
         print("Not approved.")
         return 1
     trust.approve_only(requests)
-    print("Approved, until any of it changes.")
+    print(_APPROVED)
     return 0
+
+
+def offer(root: Path) -> None:
+    """Ask for the approvals that the project lacks. With nobody to ask, only say that it lacks them."""
+    trust, requests = Trust(root), requests_of(root)
+    if all(map(trust.approves, requests)):
+        return
+    _show(root, requests)
+    if all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)) and _is_confirmed():
+        trust.approve_only(requests)
+        print(_APPROVED)
+    else:
+        print("Not approved, so none of this runs. A person can allow it with `passive-lsp trust`.")
 
 
 def requests_of(root: Path) -> list[TrustRequest]:
@@ -42,6 +55,12 @@ def requests_of(root: Path) -> list[TrustRequest]:
     for path in Listing(root, catalog.settings.exclude).files():
         router.route(path)
     return [*filter(None, [catalog.request()]), *router.requests()]
+
+
+def _show(root: Path, requests: list[TrustRequest]) -> None:
+    print(f"{root} asks to run, with your rights:")
+    for request in requests:
+        print(textwrap.indent(request.description, "  "))
 
 
 def _is_confirmed() -> bool:

@@ -1,0 +1,65 @@
+"""`install` approves only what a person at a terminal has said yes to."""
+
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+from passive_lsp.catalog.trust import Trust
+from passive_lsp.cli.trust import requests_of
+
+FILES = {"mypy.ini": "[mypy]\nplugins = own.py\n", "own.py": "", "a.py": ""}
+QUESTION = "Allow this?"
+
+
+def install(root, *flags, typed="y\n", terminal=("stdin", "stdout")):
+    """Returns what it printed. The streams that are not on the terminal are pipes."""
+    ours, theirs = pty.openpty()
+    streams = {name: theirs if name in terminal else subprocess.PIPE for name in ("stdin", "stdout")}
+    command = [sys.executable, "-m", "passive_lsp", "install", "claude", *flags]
+    os.write(ours, typed.encode())
+    piped = None if "stdin" in terminal else typed.encode()
+    done = subprocess.run(
+        command,
+        cwd=root,
+        check=True,
+        stderr=theirs,
+        stdout=streams["stdout"],
+        **({"input": piped} if piped else {"stdin": theirs}),
+    )
+    os.write(theirs, b"\0")
+    printed = b""
+    while not printed.endswith(b"\0"):
+        printed += os.read(ours, 2**16)
+    os.close(ours)
+    os.close(theirs)
+    return (done.stdout or printed).decode()
+
+
+def is_approved(root):
+    [request] = requests_of(root)
+    return Trust(root).approves(request)
+
+
+def test_a_person_is_asked_until_the_answer_is_yes(project):
+    root = project(FILES).root
+    printed = install(root, typed="\n")
+    assert "mypy with own.py" in printed
+    assert QUESTION in printed
+    assert not is_approved(root)
+    assert QUESTION in install(root)
+    assert is_approved(root)
+    assert "asks to run" not in install(root)
+
+
+@pytest.mark.parametrize(
+    ("flags", "terminal"), [([], ["stdout"]), ([], ["stdin"]), (["--dry-run"], ["stdin", "stdout"])]
+)
+def test_nothing_is_approved_unasked(project, flags, terminal):
+    root = project(FILES).root
+    printed = install(root, *flags, terminal=terminal)
+    assert QUESTION not in printed
+    assert ("passive-lsp trust" in printed) == (not flags)
+    assert not is_approved(root)
