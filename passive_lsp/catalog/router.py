@@ -6,6 +6,7 @@ from pathlib import Path
 
 from attrs import define, evolve, field
 
+from passive_lsp.catalog.advice import install_advice
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.components import COMPONENTS, SCRIPTS, Framework, framework_of, may_import, takes_plugins
 from passive_lsp.catalog.editable_installs import editable_installs
@@ -272,11 +273,13 @@ class Router:
                 route.resolved_servers.append(found.resolved)
                 # Only a server that was asked for is worth a word when another one does the job.
                 route.notes += remarks if asked_for or found.refused else []
+                if (needed := server.syntax_only_without) and not marked([root], needed):
+                    route.notes.append(f"{server.name} checks only syntax without {' or '.join(needed)}")
                 if server.toolchain == "python" and (setting := self._catalog.python) and not setting.environment():
                     route.notes.append(escaped(setting.complaint))
                 return
             if not remarks and self.is_rooted(server, root):
-                advice = f"Install it with `{server.install}`" if server.install else "Install it, or mend its command"
+                advice = install_advice(server)
                 remarks.append(f"{server.name} is not installed: {server.command[0]} was not found. {advice}")
         route.obstacles += remarks[:1]
 

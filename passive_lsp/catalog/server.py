@@ -14,6 +14,7 @@ ProofName = Literal[
     "pull-or-publish",
     "publish",
     "changes",
+    "build",
     "tsserver",
     "tsc",
     "diagnose-files",
@@ -67,6 +68,8 @@ class ServerConfig:
     """Markers of a root that spans several projects. These win over `roots`."""
     root_encloses: tuple[str, ...] = ()
     """Markers that the server looks for only inside its root. So the root is never below the nearest of them."""
+    syntax_only_without: tuple[str, ...] = ()
+    """Markers of a build, from among `roots`. If the root has none, the model is told that only syntax is checked."""
     workspace_folder: str = ""
     """A fixed root, absolute or relative to the workspace. It wins over all markers."""
     role: str = ""
@@ -164,6 +167,9 @@ class ServerConfig:
     """Matches those that are true of a Python file, but not of a notebook that was shown as one."""
     trim: str = ""
     """Matches a part of a message that is removed, because it tells the model nothing."""
+    build_starts: str = ""
+    build_ends: str = ""
+    """These match the log messages around a build that shows no progress. The time between them counts as progress."""
     not_working: str = ""
     """Matches a log or status message which shows that the server runs, but would report every file as clean."""
 

@@ -27,12 +27,14 @@ _PATTERNS = (
     "not_in_notebooks",
     "trim",
     "not_working",
+    "build_starts",
+    "build_ends",
     "provisional",
     "silenced_line",
     "silenced_file",
     "follows_missing_module",
 )
-_MARKERS = ("roots", "outer_roots", "root_encloses", "chosen_by", "config", "include", "exclude")
+_MARKERS = ("roots", "outer_roots", "root_encloses", "syntax_only_without", "chosen_by", "config", "include", "exclude")
 _NO_MARKER = re.compile(r"^\.?(#|$)|^/|\*\*")
 _NO_FILE_NAME = re.compile(r"^$|[*/]")
 _NOT_INHERITED = {"name", "command", "languages", "role", "chosen_by", "fallback", "origin"}

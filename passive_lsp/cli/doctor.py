@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from passive_lsp.catalog import unanswered
+from passive_lsp.catalog.advice import install_hint, was_never_run
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.schema import SettingsError
@@ -65,6 +66,8 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
             resolved = resolved_servers[key]
             entry |= {"server": resolved.server.name, "why": router.why(resolved), "root": str(resolved.root)}
             entry["command"] = resolved.server.command
+            if was_never_run(resolved.server):
+                entry["why"] = f"{entry['why']}; untested: this entry was never run against the real program"
             if environment := resolved.environment:
                 entry["environment"] = {"path": str(environment.prefix), "found_by": environment.found_by}
             elif resolved.server.toolchain == "python":
@@ -77,7 +80,7 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
 
 def _why_none(router: Router, language: str) -> str:
     servers = [server for server in router.servers() if language in server.languages.values()]
-    advice = next((f": {server.install}" for server in servers if server.fallback and server.install), "")
+    advice = next((f": {install_hint(server)}" for server in servers if server.fallback and server.install), "")
     return f"no server is installed, or none covers these files{advice}"
 
 

@@ -4,6 +4,7 @@ import argparse
 import json
 from typing import Any
 
+from passive_lsp.catalog.advice import install_hint
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.locate import Locator
 from passive_lsp.catalog.python_environment import EnvironmentSearch
@@ -39,7 +40,7 @@ def _entry(server: ServerConfig, catalog: Catalog, *, is_allowed: bool) -> dict[
         "found": resolved is not None,
         "program": resolved.server.command[0] if resolved else None,
         "needs_trust": bool(located.refused) or not is_allowed,
-        "install": server.install,
+        "install": install_hint(server),
     }
 
 

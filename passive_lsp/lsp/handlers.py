@@ -88,6 +88,7 @@ class Handlers:
                 self._take_progress(str(params["token"]), params["value"].get("kind"))
             case types.WINDOW_LOG_MESSAGE | types.WINDOW_SHOW_MESSAGE:
                 self._look_for_health_error(str(params["message"]))
+                self._look_for_build(str(params["message"]))
             case "experimental/serverStatus":
                 self.status = dict(params)
                 self.health_error = str(params.get("message")) if params.get("health") == "error" else ""
@@ -153,6 +154,12 @@ class Handlers:
             self.in_progress.add(token)
         elif kind == "end":
             self.in_progress.discard(token)
+
+    def _look_for_build(self, message: str) -> None:
+        server = self._resolved.server
+        for kind, pattern in ("begin", server.build_starts), ("end", server.build_ends):
+            if pattern and re.search(pattern, message):
+                self._take_progress("logged build", kind)
 
     def _look_for_health_error(self, message: str) -> None:
         if self._resolved.server.not_working and re.search(self._resolved.server.not_working, message):

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from passive_lsp.catalog.advice import install_advice
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.notebook import Cell, cells_of, is_notebook
@@ -67,7 +68,7 @@ def why_no_server(router: Router, path: str) -> str:
     if router.is_out_of_scope(path):
         return "the checker's own configuration leaves it out"
     if server := next((server for server in servers if server.fallback), None):
-        return f"{server.name} is not installed" + (server.install and f". Install it with `{server.install}`")
+        return f"{server.name} is not installed" + (server.install and f". {install_advice(server)}")
     return f"no server is chosen for it. `use` can name {servers[0].name}"
 
 

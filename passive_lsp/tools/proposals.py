@@ -9,6 +9,7 @@ from passive_lsp.queries import IDENTIFIER, Feature, Place, Position, Queries
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.arguments import BadPath, path_in_root
 from passive_lsp.tools.context import ToolContext
+from passive_lsp.tools.placement import renaming_only, with_certain_lines
 from passive_lsp.tools.plan import Plan
 from passive_lsp.tools.servers import (
     Unsupported,
@@ -37,7 +38,8 @@ async def rename(context: ToolContext, position: Position, name: str) -> Proposa
     async def job(queries: Queries) -> Proposal:
         if warning := await open_files_with_name(context, queries, position):
             raise ToolError(warning)
-        plan = Plan(context.root, f"Rename {position.name} to {name}").add(await queries.rename(position, name))
+        operations = renaming_only(position.name, name, await queries.rename(position, name))
+        plan = Plan(context.root, f"Rename {position.name} to {name}").add(operations)
         if not plan.changed:
             raise ToolError(f"{queries.resolved.server.name} finds nothing to rename at {position}.")
         uses = await queries.references(position) if queries.supports(Feature.REFERENCES) else []
@@ -83,7 +85,7 @@ async def rename_file(context: ToolContext, old: str, new: str) -> Proposal:
                 notes.append(f"Imports are not updated: {unsupported_message([resolved], Feature.FILE_MOVE)}.")
             else:
                 asked.add(path)
-                plan.add(operations)
+                plan.add(with_certain_lines(operations))
     if not resolved_servers:
         notes.append("Imports are not updated: no server covers it.")
     plan.move(old, new)
@@ -116,7 +118,7 @@ async def _plan_actions(position: Position, queries: Queries) -> Proposal:
             break
         operations = await queries.operations_of(action)
         try:
-            plan = Plan(queries.resolved.workspace, action.label).add(operations or ())
+            plan = Plan(queries.resolved.workspace, action.label).add(with_certain_lines(operations or ()))
         except BadPath as error:
             proposal.notes.append(f"Refused: {action.label}. {error}")
         else:

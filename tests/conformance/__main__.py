@@ -15,6 +15,7 @@ from tests.conformance.versions import installed_version
 from tests.support.agent import SERVERS
 
 _RESULTS = Path(__file__).with_name("results.json")
+_TESTED = Path(__file__).parents[2] / "config/tested.txt"
 _PAGE = Path(__file__).parents[2] / "docs/conformance.md"
 
 
@@ -62,6 +63,7 @@ def _record(name, result):
     earlier = results.pop(name, {})
     results |= {name: result} if result else {}
     _RESULTS.write_text(json.dumps(dict(sorted(results.items())), indent=2) + "\n")
+    _TESTED.write_text("".join(f"{name}\n" for name in sorted(results.keys() & built_in())))
     _PAGE.write_text(page(results))
     return earlier.get("checks", {})
 

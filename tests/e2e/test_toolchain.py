@@ -111,7 +111,7 @@ def test_a_missing_server_is_named_once_and_picked_up_when_installed(project, tm
     agent = project({"app.py": ""}).use("pylsp")
     agent.write("app.py", "print(nowhere)\n")
     [unchecked] = agent.turn().unchecked
-    assert "uv tool install 'python-lsp-server[pyflakes]'" in unchecked.reason and not unchecked.pending
+    assert " install 'python-lsp-server[pyflakes]'" in unchecked.reason and not unchecked.pending
     agent.write("other.py", "a = 1\n")
     assert agent.turn() is None
     (tmp_path / "bin/pylsp").symlink_to(SERVERS / "bin/pylsp")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from passive_lsp.catalog.table import built_in
 from passive_lsp.lsp.proofs.publish import QUIET
 
 
@@ -27,3 +28,14 @@ def test_a_server_that_pushes_only_changes_keeps_its_last_result(project):
     assert agent.turn().fixed == 1
     agent.append("a.x", "fine\n")
     assert agent.turn() is None
+
+
+def test_what_comes_before_the_end_of_a_build_is_no_answer(project):
+    elixir = built_in()["elixir-ls"]
+    quirks = {field: getattr(elixir, field) for field in ("proof", "build_starts", "build_ends", "rewind")}
+    agent = project({}).script("builds", server=quirks)
+    agent.server.hold()
+    agent.write("a.x", "error: from the build\n")
+    assert [(item.path, item.pending) for item in agent.turn(4).unchecked] == [("a.x", True)]
+    agent.server.release()
+    assert agent.sees() == ["a.x:1"]

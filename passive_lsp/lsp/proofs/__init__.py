@@ -2,6 +2,7 @@
 
 from passive_lsp.catalog.server import ProofName
 from passive_lsp.lsp.proofs.base import Proof
+from passive_lsp.lsp.proofs.build import Build
 from passive_lsp.lsp.proofs.either import PullOrPublish
 from passive_lsp.lsp.proofs.go import DiagnoseFiles
 from passive_lsp.lsp.proofs.includers import Includers
@@ -19,6 +20,7 @@ PROOFS: dict[ProofName, type[Proof]] = {
     "publish": Publish,
     "includers": Includers,
     "changes": Changes,
+    "build": Build,
     "tsserver": Tsserver,
     "tsc": Tsc,
     "vue": Vue,

@@ -24,6 +24,10 @@ def server(load, entry):
     return server
 
 
+def test_the_request_timeout_has_a_second_spelling(server):
+    assert server(requestTimeout=90_000).request_timeout == 90
+
+
 def test_every_field_takes_effect_and_nothing_is_written(server, tmp_path, project):
     found = server(
         args=["--stdio"],
