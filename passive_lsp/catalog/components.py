@@ -22,10 +22,9 @@ class Framework:
 
     name: str
     program: str
-    """Its own language server."""
+    """Its own language server, which is also the name of that one's entry in the table."""
     plugin: str
     """The package that lets tsserver read components."""
-    install: str
     plugin_checks_from: int | None = None
     """From this major version on, the plugin checks the types in components, and the framework's server does not."""
 
@@ -39,20 +38,17 @@ FRAMEWORKS = (
         name="vue",
         program="vue-language-server",
         plugin="@vue/typescript-plugin",
-        install="npm install -D @vue/language-server",
         plugin_checks_from=3,
     ),
     Framework(
         name="svelte",
         program="svelteserver",
         plugin="typescript-svelte-plugin",
-        install="npm install -D svelte-language-server typescript-svelte-plugin",
     ),
     Framework(
         name="astro",
         program="astro-ls",
         plugin="@astrojs/ts-plugin",
-        install="npm install -D @astrojs/language-server @astrojs/ts-plugin",
     ),
 )
 COMPONENTS = tuple(framework.suffix for framework in FRAMEWORKS)
@@ -131,13 +127,6 @@ def leaves_types_to_plugin(program: Path) -> bool:
     own = [framework for framework in FRAMEWORKS if framework.program == program.stem]
     homes = [*homes_of(program), *_dependency_homes(program.parent.parent)] if own else []
     return next((one.checks_components for one in _plugins_in(homes) if one.framework in own), False)
-
-
-def may_import(root: Path, workspace: Path, path: str) -> bool:
-    """Whether the file is under *root*, or in a package that the project there depends on."""
-    above = folders_above((workspace / path).parent, workspace)
-    names = {str(read_marker(folder, "package.json#name")) for folder in above}
-    return root in above or not names.isdisjoint(declared_in(root, REQUIRED))
 
 
 def _plugins_in(homes: Iterable[Path]) -> list[Plugin]:

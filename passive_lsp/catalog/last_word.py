@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from attrs import evolve
 
 from passive_lsp.catalog.locate import ResolvedServer
-from passive_lsp.catalog.router import Route
+from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Weight
 from passive_lsp.core.rivals import Role

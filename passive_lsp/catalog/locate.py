@@ -167,7 +167,7 @@ class Locator:
             server = with_plugins(server, plugins)
         elif leaves_types_to_plugin(program):
             compiler = [f"--tsdk={variables['tsdk']}"] if "tsdk" in variables else []
-            server = evolve(server, command=(*server.command, *compiler), reach="file", reads=())
+            server = evolve(server, command=(*server.command, *compiler), reach="file", reads=(), warm_files=0)
         return evolve(resolved, server=server, packages=tuple(packages)), variables
 
     def _plugins(self) -> list[Plugin]:

@@ -4,16 +4,18 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from attrs import define, evolve, field
+from attrs import evolve
 
 from passive_lsp.catalog.advice import install_advice
 from passive_lsp.catalog.catalog import Catalog
-from passive_lsp.catalog.components import COMPONENTS, SCRIPTS, Framework, framework_of, may_import, takes_plugins
+from passive_lsp.catalog.component_links import ComponentLinks
+from passive_lsp.catalog.components import COMPONENTS, SCRIPTS, Framework, framework_of, takes_plugins
 from passive_lsp.catalog.editable_installs import editable_installs
 from passive_lsp.catalog.locate import Located, Locator, ResolvedServer
 from passive_lsp.catalog.markers import NameMatcher, file_of, folders_above, is_changed, marked
 from passive_lsp.catalog.python_environment import EnvironmentSearch
 from passive_lsp.catalog.python_tools import CONDA_FILES
+from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
 from passive_lsp.catalog.table import built_in
@@ -30,19 +32,6 @@ _NEEDS_TSSERVER = (
 )
 
 
-@define
-class Route:
-    """The servers that check one file, and what stands in the way of others."""
-
-    resolved_servers: list[ResolvedServer] = field(factory=list)
-    obstacles: list[str] = field(factory=list)
-    """Why a server that should check the file does not."""
-    notes: list[str] = field(factory=list)
-    """Why a server does not check the file, where another server does instead."""
-    last_word: ServerConfig | None = None
-    """The checker with the last word that the project asks for, whether or not it can run."""
-
-
 class Router:
     """Owns the cache of routes and located programs, and knows when the project has outdated it."""
 
@@ -54,7 +43,7 @@ class Router:
         self._located: dict[tuple[str, Path], tuple[ServerConfig, Located]] = {}
         self._by_kind: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._python_projects: list[str] | None = None
-        self._web_servers: list[ResolvedServer] | None = None
+        self._component_links: ComponentLinks | None = None
         self._passed_over: dict[str, str] = {}
         """For each server that has never answered, by its key: how it failed."""
         self._has_passed_over = False
@@ -81,8 +70,7 @@ class Router:
         *listed* are the workspace's files.
         """
         if path.endswith((*SCRIPTS, *COMPONENTS)):
-            readers = (one for one in self._servers_beside_components(listed) if one.server.depends_on(path))
-            return [one for one in readers if may_import(one.root, self._workspace, path)]
+            return self._links(listed).readers_of(path)
         if not path.endswith((".py", ".pyi")):
             return []
         if self._python_projects is None:
@@ -92,13 +80,16 @@ class Router:
         above = set((self._workspace / path).parents)
         return [one for route in routes for one in route.resolved_servers if not above.isdisjoint(one.editable)]
 
-    def _servers_beside_components(self, listed: Collection[str]) -> list[ResolvedServer]:
-        if self._web_servers is None:
-            has_components = any(path.endswith(COMPONENTS) for path in listed)
-            files = [path for path in listed if path.endswith((*SCRIPTS, *COMPONENTS))] if has_components else []
-            servers = {one.key: one for path in files for one in self._route_by_type(path).resolved_servers}
-            self._web_servers = [one for one in servers.values() if one.server.reach == "project"]
-        return self._web_servers
+    def notes_on(self, edited: Collection[str], listed: Collection[str]) -> list[str]:
+        """What the model should know of how these files, and those that use them, are checked."""
+        notes = [note for path in edited for note in self.route(path).notes]
+        web_files = [path for path in edited if path.endswith((*SCRIPTS, *COMPONENTS))]
+        return list(dict.fromkeys([*notes, *(self._links(listed).notes(web_files) if web_files else ())]))
+
+    def _links(self, listed: Collection[str]) -> ComponentLinks:
+        if self._component_links is None:
+            self._component_links = ComponentLinks(self._workspace, listed, self._route_by_type)
+        return self._component_links
 
     def is_out_of_scope(self, path: str) -> bool:
         """Whether the configuration of one of the file's checkers leaves it out."""
@@ -208,7 +199,7 @@ class Router:
         self._routes.clear()
         self._located.clear()
         self._by_kind.clear()
-        self._python_projects = self._web_servers = None
+        self._python_projects = self._component_links = None
         everyone = [*catalog.servers(trusted=True), *catalog.servers(trusted=False)]
         markers = {file_of(m) for s in everyone for m in (*s.roots, *s.outer_roots, *s.chosen_by, *s.config)}
         markers.update(CONDA_FILES, (file_of(marker) for server in everyone for marker in server.root_encloses))
@@ -300,7 +291,7 @@ class Router:
             cause = _NEEDS_TSSERVER
             if refused:
                 cause = f"{refused[0].description} came with the repository, so it is not run. {_TRUST_ADVICE}"
-            route.obstacles.append(f"its types are not checked: {cause}")
+            route.obstacles.append(f"the types in components are not checked: {cause}")
 
     def _find(self, server: ServerConfig, root: Path) -> Located:
         if (server.name, root) not in self._located:

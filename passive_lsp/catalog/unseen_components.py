@@ -58,7 +58,7 @@ def why_unseen(resolved: ResolvedServer, framework: Framework) -> str:
     """A sentence on why the server does not see these components, and what would help."""
     gap = f"{resolved.server.name} cannot read {framework.suffix} files"
     if takes_plugins(built_in().get(resolved.server.name, resolved.server)):
-        return f"{gap} without {framework.plugin}, which `{framework.install}` installs."
+        return f"{gap} without {framework.plugin}, which `{built_in()[framework.program].install}` installs."
     return f"{gap}."
 
 

@@ -54,6 +54,16 @@ def ts7(folder):
     run(npm_install(folder, "typescript@7.1.2") / "tsc", "--version")
 
 
+def components(folder):
+    programs = npm_install(
+        folder,
+        *("typescript@6.0.3", "typescript-language-server@5.3.0"),
+        *("vue@3.5.48", "@vue/language-server@3.3.14"),
+        *("svelte@5.63.0", "svelte-language-server@0.18.4", "typescript-svelte-plugin@0.3.53"),
+    )
+    run(programs / "vue-language-server", "--version")
+
+
 def go(folder):
     if shutil.which("micromamba"):
         programs = conda_install(folder, "go-nocgo=1.26.3", "gopls=0.20.0")
@@ -144,7 +154,7 @@ def opencode(folder):
     npm_install(folder, "opencode-ai@1.19.5")
 
 
-PARTS = [python, pyright, ts5, ts7, go, clangd, rust, rustup, bash, claude, codex, gemini, opencode]
+PARTS = [python, pyright, ts5, ts7, components, go, clangd, rust, rustup, bash, claude, codex, gemini, opencode]
 
 
 def npm_install(folder, *packages):

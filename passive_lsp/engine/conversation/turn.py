@@ -88,7 +88,7 @@ class TurnRunner:
         failed = (path for checker in self._waiter.checkers() for path in (*checker.failed, *checker.uncovered))
         state.finish_waiting(still_failing={*state.unreadable, *failed, *(item.path for item in missing)})
         untold: dict[Unchecked, MissingResult] = {item.as_unchecked(): item for item in state.untold(missing)}
-        notes = [note for path in state.awaited for note in self._engine.context.router.route(path).notes]
+        notes = self._engine.context.router.notes_on(state.awaited, self._engine.context.scanner.paths)
         scanner = self._engine.context.scanner
         state.tracker.catch_up()
         due = [problem.diagnostic for problem in state.tracker.current() if problem.due]

@@ -1,0 +1,56 @@
+"""Finds the servers that an edit concerns on the other side of an import between a script and a component."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from pathlib import Path
+
+from passive_lsp.catalog.components import COMPONENTS, SCRIPTS, Framework, framework_of
+from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.markers import folders_above, marked, read_marker
+from passive_lsp.catalog.node_packages import REQUIRED, declared_in
+from passive_lsp.catalog.route import Route
+from passive_lsp.catalog.unseen_components import why_unseen
+from passive_lsp.files.content import text_or_none
+
+
+class ComponentLinks:
+    """What the routes of a workspace's scripts and components say. It is made anew when the routes change."""
+
+    def __init__(self, workspace: Path, listed: Collection[str], route_of: Callable[[str], Route]) -> None:
+        self._workspace = workspace
+        components = [path for path in listed if path.endswith(COMPONENTS)]
+        scripts = [path for path in listed if path.endswith(SCRIPTS)] if components else []
+        servers = {one.key: one for path in (*components, *scripts) for one in route_of(path).resolved_servers}
+        self._servers = [one for one in servers.values() if one.server.reach == "project"]
+        self._obstacles: dict[tuple[Path, Framework], str] = {}
+        for path in components:
+            if (obstacles := route_of(path).obstacles) and (framework := framework_of(path)):
+                packages = marked(folders_above((workspace / path).parent, workspace), ["package.json"])
+                self._obstacles[[*packages, workspace][0], framework] = obstacles[0]
+
+    def readers_of(self, path: str) -> list[ResolvedServer]:
+        return [one for one in self._servers if one.server.depends_on(path) and self._may_import(one.root, path)]
+
+    def notes(self, edited: Iterable[str]) -> Iterator[str]:
+        """Say which files may use the edited ones, but are not checked against them."""
+        for path in edited:
+            if framework := framework_of(path):
+                yield from self._on_scripts(path, framework)
+                continue
+            for (root, framework), obstacle in self._obstacles.items():
+                if path.endswith(SCRIPTS) and self._may_import(root, path):
+                    yield f"Note: {framework.suffix} files may use what changed, but {obstacle}."
+
+    def _on_scripts(self, component: str, framework: Framework) -> Iterator[str]:
+        for one in self._servers:
+            is_blind = one.server.language_by_name("a.ts") and not one.server.depends_on(component)
+            if is_blind and self._may_import(one.root, component) and self._has_exports(component):
+                yield f"Note: {why_unseen(one, framework)} Scripts are not checked against them."
+
+    def _has_exports(self, component: str) -> bool:
+        return "export " in (text_or_none(self._workspace / component) or "")
+
+    def _may_import(self, root: Path, path: str) -> bool:
+        """Whether the file is under *root*, or in a package that the project there depends on."""
+        above = folders_above((self._workspace / path).parent, self._workspace)
+        names = (str(read_marker(folder, "package.json#name")) for folder in above)
+        return root in above or not declared_in(root, REQUIRED).isdisjoint(names)

@@ -1,0 +1,75 @@
+"""Components and TypeScript files that import each other."""
+
+import json
+
+import pytest
+
+from tests.support.agent import SERVERS, places
+
+OPTIONS = {"strict": True, "noEmit": True, "skipLibCheck": True, "types": [], "paths": {"@/*": ["./src/*"]}}
+OPTIONS |= {"module": "esnext", "target": "esnext", "moduleResolution": "bundler"}
+BODY = 'import { total } from "./totals";\nconst due: number = total(1);\n</script>\n'
+WIDTH = "export const width = (size: number) => size;\n</script>\n"
+CARDS = {
+    "vue": f'<script lang="ts">\n{WIDTH}<script setup lang="ts">\n{BODY}<template><p>{{{{ due }}}}</p></template>\n',
+    "svelte": f'<script module lang="ts">\n{WIDTH}<script lang="ts">\n{BODY}<p>{{due}}</p>\n',
+}
+
+
+def shop(project, framework, packages):
+    agent = project(
+        {
+            "package.json": '{"type": "module"}',
+            "tsconfig.json": json.dumps({"compilerOptions": OPTIONS, "include": ["src/**/*"]}),
+            "src/prices.ts": "export const price = (net: number) => net;\n",
+            "src/totals.ts": 'import { price } from "./prices";\nexport const total = (net: number) => price(net);\n',
+            f"src/Card.{framework}": CARDS[framework],
+            "src/main.ts": "export {};\n",
+        }
+    )
+    (agent.root / "node_modules").symlink_to(SERVERS / packages / "node_modules")
+    return agent
+
+
+def importing(framework):
+    return f'import Card, {{ width }} from "./Card.{framework}";\nexport const parts = [Card, width(1)];\n'
+
+
+@pytest.mark.parametrize("framework", CARDS)
+def test_components_and_scripts_see_each_other(project, framework):
+    agent, card = shop(project, framework, "components").start(warm=False), f"src/Card.{framework}"
+    # No server runs yet, and the component reaches this module only through another.
+    agent.replace("src/prices.ts", "=> net", "=> String(net)")
+    agent.turn()
+    assert places(agent.stop()) == [f"{card}:6"]
+    agent.replace("src/prices.ts", "String(net)", "net")
+    agent.write("src/main.ts", importing(framework))
+    assert agent.sees() == []
+
+    tools = agent.chat.tools
+    assert f"{card}:6:21" in tools.references("src/totals.ts:2:total").text
+    assert "src/main.ts:2:29" in tools.references(f"{card}:2:width").text
+    assert tools.rename("src/totals.ts:2:total", "sum").data["changes"][0]["files"] == [card, "src/totals.ts"]
+    assert tools.rename(f"{card}:2:width", "span").data["changes"][0]["files"] == [card, "src/main.ts"]
+
+    agent.replace(card, "size: number", "size: number, gap: number")
+    assert agent.sees() == ["src/main.ts:2"]
+    agent.append(card, "<style>\n")
+    assert any(place.startswith(card) for place in agent.sees())
+
+
+@pytest.mark.parametrize("packages", ["ts5", "ts7"])
+def test_without_the_component_s_server_there_is_a_notice_and_no_false_error(project, packages):
+    agent = shop(project, "vue", packages).start().warmed()
+    agent.write("src/main.ts", importing("vue") + 'export { default } from "@/Card.vue";\n')
+    attachment = agent.turn()
+    assert "cannot read .vue files" in attachment.text
+    assert "vue-language-server is not installed" in attachment.text
+    assert not attachment.diagnostics and agent.stop() is None
+    assert (
+        "Not searched, but holding this name: src/Card.vue" in agent.chat.tools.references("src/totals.ts:2:total").text
+    )
+
+    agent.append("src/main.ts", 'import A from "./Gone.vue";\nimport B from "@/Gone.vue";\nconst size: number = "";\n')
+    agent.turn()
+    assert places(agent.stop()) == ["src/main.ts:4", "src/main.ts:5", "src/main.ts:6"]
