@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from passive_lsp.catalog.msbuild import build_steps
 from passive_lsp.catalog.mypy_settings import MypySettings
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.trust import TrustRequest
@@ -10,4 +11,6 @@ from passive_lsp.catalog.trust import TrustRequest
 def project_code(server: ServerConfig, root: Path) -> TrustRequest | None:
     if server.output == "mypy":
         return MypySettings.read(root).project_code()
+    if server.output == "msbuild":
+        return build_steps(root, server.runs_project_code or "`dotnet build`")
     return TrustRequest.covering(server.runs_project_code, ()) if server.runs_project_code else None

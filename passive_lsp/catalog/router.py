@@ -254,6 +254,8 @@ class Router:
         remarks: list[str] = []
         for server, root in [*asked_for, *(p for p in rooted if p[0].fallback and p not in asked_for)]:
             found = self._find(server, root)
+            if found.lacks_trust_for and not asked_for:  # This one is installed, so trust is the shorter way.
+                remarks.clear()
             remarks += [
                 f"{server.name} is not run, since it would run the project's own code. {_TRUST_ADVICE}"
                 if request == found.lacks_trust_for

@@ -24,7 +24,7 @@ ProofName = Literal[
     "vue",
 ]
 FILES = "${files}"
-OUTPUT_FORMATS = ("sarif", "mypy")
+OUTPUT_FORMATS = ("sarif", "mypy", "msbuild")
 _NO_SETTING = {"setting": False}
 _NOT_NEGATIVE = {"least": 0}
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from attrs import frozen
 
 from passive_lsp.catalog.process_environment import prepare
+from passive_lsp.command.dotnet import DotnetDriver
 from passive_lsp.command.driver import Command, Driver, Outcome
 from passive_lsp.command.mypy import MypyDriver
 from passive_lsp.command.plain import PlainDriver
@@ -19,7 +20,7 @@ from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.source import NO_OVERLAY, Emit, NoAnswer, Overlay, SourceInputs, SourceStatus
 
-_DRIVERS: dict[str, Callable[[Command], Driver]] = {"mypy": MypyDriver}
+_DRIVERS: dict[str, Callable[[Command], Driver]] = {"mypy": MypyDriver, "msbuild": DotnetDriver}
 _ATTEMPTS = 3
 _FAILURE_STANDS = 5.0  # For this many seconds, so that the jobs of one edit do not each wait out the same hang.
 
@@ -66,7 +67,9 @@ class CommandSource:
         self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY, may_stay_closed: bool = False
     ) -> bool:
         outcome = await (self._run(paths) if self._server.takes_files else self._run_on_whole_project())
-        found: dict[str, list[Diagnostic]] = {} if outcome.stopped_early else {path: [] for path in paths}
+        found: dict[str, list[Diagnostic]] = {
+            path: [] for path in (outcome.checked if outcome.stopped_early else paths)
+        }
         for finding in outcome.findings:
             found.setdefault(finding.path, []).append(finding)
         for path, findings in found.items():
