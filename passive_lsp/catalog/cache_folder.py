@@ -1,4 +1,4 @@
-"""The folder that `${cache}` stands for in a server's `env`: a place for build output, outside the project."""
+"""The folder that `${cache}` stands for in a server's entry: a place for build output, outside the project."""
 
 import os
 import shutil
@@ -6,7 +6,9 @@ import threading
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import psutil
 from platformdirs import user_cache_path
 
 from passive_lsp.catalog.locate import ResolvedServer
@@ -26,6 +28,15 @@ def cache_folder(resolved: ResolvedServer) -> Path:
         (folder / _OWNER).write_bytes(os.fsencode(resolved.workspace))
     threading.Thread(target=_remove_abandoned, args=[builds], name="passive-lsp-cache", daemon=True).start()
     return folder / _digest(resolved.key)
+
+
+def scratch_folder(cache: Path) -> TemporaryDirectory[str]:
+    """Make an empty folder for one run of a server, and remove those that a killed process of ours has left."""
+    make_private(cache)
+    for folder in cache.glob("run-*-*"):
+        if (owner := folder.name.split("-")[1]).isdecimal() and not psutil.pid_exists(int(owner)):
+            shutil.rmtree(folder, ignore_errors=True)
+    return TemporaryDirectory(prefix=f"run-{os.getpid()}-", dir=cache, ignore_cleanup_errors=True)
 
 
 def _remove_abandoned(builds: Path) -> None:

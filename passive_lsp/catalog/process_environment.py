@@ -1,14 +1,26 @@
-"""The environment in which a server process starts."""
+"""The command and the environment with which a server process starts."""
 
 import os
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from passive_lsp.catalog.cache_folder import cache_folder
+from passive_lsp.catalog.cache_folder import cache_folder, scratch_folder
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
 from passive_lsp.system.state_dir import state_folder, write_private
+
+
+def command_line(resolved: ResolvedServer, run: ExitStack) -> tuple[str, ...]:
+    """Return the command with its folders filled in, and create them. `${scratch}` lasts until *run* is closed."""
+    command, files = resolved.server.command, resolved.server.cache_files
+    if not (files or any("${cache}" in word or "${scratch}" in word for word in command)):
+        return command
+    cache = cache_folder(resolved)
+    scratch = run.enter_context(scratch_folder(cache))
+    for name, text in files.items():
+        write_private(cache / name, text.encode())
+    return tuple(word.replace("${cache}", str(cache)).replace("${scratch}", scratch) for word in command)
 
 
 def prepare(resolved: ResolvedServer) -> dict[str, str]:

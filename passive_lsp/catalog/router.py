@@ -13,6 +13,7 @@ from passive_lsp.catalog.components import COMPONENTS, SCRIPTS, Framework, frame
 from passive_lsp.catalog.editable_installs import editable_installs
 from passive_lsp.catalog.locate import Located, Locator, ResolvedServer
 from passive_lsp.catalog.markers import NameMatcher, file_of, folders_above, is_changed, marked
+from passive_lsp.catalog.maven_modules import top_of_build
 from passive_lsp.catalog.python_environment import EnvironmentSearch
 from passive_lsp.catalog.python_tools import CONDA_FILES
 from passive_lsp.catalog.route import Route
@@ -317,6 +318,8 @@ class Router:
             return outer[0]
         if enclosed := marked(above, server.root_encloses):
             above = above[above.index(enclosed[0]) :]
+        if server.toolchain == "jvm" and (modules := marked(above, server.roots)):
+            return top_of_build(modules[0], above[above.index(modules[0]) :])
         if server.toolchain != "python":
             return [*marked(above, server.roots), self._workspace][0]
         # A conda file often sits in `docs`, so it marks a root only where nothing else does.

@@ -22,6 +22,8 @@ ProofName = Literal[
     "flycheck",
     "includers",
     "vue",
+    "recompile",
+    "reconcile",
 ]
 FILES = "${files}"
 OUTPUT_FORMATS = ("sarif", "mypy", "msbuild")
@@ -52,7 +54,9 @@ class ServerConfig:
     settings: dict[str, Any] = field(factory=dict)
     user_config: dict[str, str] = field(factory=dict)
     """Text to append to files under `XDG_CONFIG_HOME`. The server is given a private copy of them."""
-    toolchain: Literal["", "python", "node", "c"] = ""
+    cache_files: dict[str, str] = field(factory=dict)
+    """Texts to write to files under `${cache}`, before each start."""
+    toolchain: Literal["", "python", "node", "c", "jvm"] = ""
     startup_timeout: float = field(default=30, metadata=_NOT_NEGATIVE)
     request_timeout: float = field(default=15, metadata=_NOT_NEGATIVE)
     shutdown_timeout: float = field(default=2, metadata=_NOT_NEGATIVE)

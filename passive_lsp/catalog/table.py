@@ -85,8 +85,9 @@ def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
         raise SettingsError(f'{entry}.command must name a program, as in ["ty", "server"]')
     if odd := list(filter(_NO_FILE_NAME.search, fields.get("languages", ()))):
         raise SettingsError(f"{entry}.languages takes suffixes such as '.py' or whole file names, not {odd[0]!r}")
-    if odd := [file for file in fields.get("user_config", ()) if PurePath(file).anchor or ".." in file]:
-        raise SettingsError(f"{entry}.user_config takes paths inside the configuration folder, not {odd[0]!r}")
+    for key, folder in (("user_config", "configuration"), ("cache_files", "cache")):
+        if odd := [file for file in fields.get(key, ()) if PurePath(file).anchor or ".." in file]:
+            raise SettingsError(f"{entry}.{key} takes paths inside the {folder} folder, not {odd[0]!r}")
     for key in _MARKERS:
         if odd := list(filter(_NO_MARKER.search, fields.get(key, ()))):
             raise SettingsError(f"{entry}.{key} takes file names such as 'go.mod' or '*.cabal', not {odd[0]!r}")

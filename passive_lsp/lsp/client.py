@@ -5,6 +5,7 @@ was cancelled, no late answer to it is handed back.
 """
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -206,7 +207,7 @@ class LspClient:
 
         def look_at_clock() -> None:
             nonlocal timer
-            silence = loop.time() - last_answer
+            silence = min(loop.time() - last_answer, time.monotonic() - self.proof.advanced_at)
             if silence >= limit * (_PATIENCE if handlers.in_progress else patience):
                 deadline.reschedule(0)
             else:

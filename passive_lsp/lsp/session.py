@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Any
 
 from lsprotocol import types
 
 from passive_lsp.catalog.locate import ResolvedServer
-from passive_lsp.catalog.process_environment import prepare
+from passive_lsp.catalog.process_environment import command_line, prepare
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import Connection, ResponseError
 from passive_lsp.lsp.documents import Documents
@@ -39,12 +39,17 @@ class Session:
         self.variables: dict[str, str] = {}
         """The environment that the process was started in."""
         self.is_ready = False
+        self._folders = ExitStack()
 
     async def start(self, handshake: Handshake) -> None:
         server = self.resolved.server
         log().info("server.starting", server=self.resolved.key, command=server.command)
         self.variables = prepare(self.resolved)
-        await self.connection.start(server.command, self.resolved.root, self.variables)
+        try:
+            command = command_line(self.resolved, self._folders)
+        except OSError as error:
+            raise ServerGone(f"cannot be given a folder for its data: {error}") from error
+        await self.connection.start(command, self.resolved.root, self.variables)
         try:
             async with asyncio.timeout(server.startup_timeout):
                 # Read as plain data: lsprotocol rejects the legal replies of most real servers.
@@ -78,6 +83,7 @@ class Session:
         finally:
             self.connection.kill()
         await self.connection.closed()
+        self._folders.close()
         log().info("server.stopped", server=self.resolved.key)
 
     def forget_files(self, deleted: Sequence[str]) -> None:

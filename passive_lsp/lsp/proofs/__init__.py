@@ -6,8 +6,9 @@ from passive_lsp.lsp.proofs.build import Build
 from passive_lsp.lsp.proofs.either import PullOrPublish
 from passive_lsp.lsp.proofs.go import DiagnoseFiles
 from passive_lsp.lsp.proofs.includers import Includers
+from passive_lsp.lsp.proofs.java import Reconcile
 from passive_lsp.lsp.proofs.project import Recheck
-from passive_lsp.lsp.proofs.publish import Auto, Changes, Publish
+from passive_lsp.lsp.proofs.publish import Auto, Changes, Publish, Recompile
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.proofs.rust import Flycheck
 from passive_lsp.lsp.proofs.typescript import Tsc, Tsserver
@@ -19,6 +20,8 @@ PROOFS: dict[ProofName, type[Proof]] = {
     "pull-or-publish": PullOrPublish,
     "publish": Publish,
     "includers": Includers,
+    "recompile": Recompile,
+    "reconcile": Reconcile,
     "changes": Changes,
     "build": Build,
     "tsserver": Tsserver,

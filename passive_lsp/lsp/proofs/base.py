@@ -37,6 +37,8 @@ class Proof(ABC):
         self.session = session
         self.uncovered: dict[str, str] = {}
         """The files that the project's checks leave out, each with the cause. Every result for one carries it."""
+        self.advanced_at = 0.0
+        """When the server last finished a step that gave no result yet. That extends the deadline as a result does."""
 
     @property
     def can_be_interrupted(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from lsprotocol import types
 
@@ -26,6 +26,7 @@ class Publish(Proof):
         super().__init__(session)
         self._slowest = 0.0
         self._calm_since = 0.0
+        self._proved_at = 0.0
 
     @property
     def can_be_interrupted(self) -> bool:
@@ -37,6 +38,33 @@ class Publish(Proof):
         return True
 
     async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
+        if unread := self._unread_beside(paths):
+            early: dict[str, list[Any]] = {}
+
+            def take(path: str, items: list[Any]) -> None:
+                self.advanced_at = time.monotonic()
+                early[path] = items
+                if self.can_be_interrupted and path in paths:  # Only now has the server shown that it sends versions.
+                    answer(path, items)
+
+            await self._await_publishes(unread, take)
+            paths = [path for path in paths if not (self.can_be_interrupted and path in early)]
+        await self._await_publishes(paths, answer)
+        self._proved_at = time.monotonic()
+
+    def _unread_beside(self, paths: Sequence[str]) -> list[str]:
+        """The texts that the server must have answered for, before its word on *paths* counts.
+
+        Of texts that are sent together, it may check one before it has read the change to another.
+        """
+        documents = self.session.documents
+        is_changed = documents.dependency_changed_at > self._proved_at
+        if self.can_be_interrupted or self.session.resolved.server.reach == "file" or not is_changed:
+            return []
+        unread = [path for path, document in documents.open.items() if not document.answered]
+        return unread if len({*unread, *paths}) > 1 else []
+
+    async def _await_publishes(self, paths: Sequence[str], answer: EmitItems) -> None:
         documents, published = self.session.documents, self.session.handlers.published
         unchanged = {path for path in paths if documents.open[path].answered and path in published}
         overtaken = set(filter(self._is_overtaken, paths))
@@ -84,6 +112,25 @@ class Publish(Proof):
 
     def _has_better_proof(self) -> bool:
         return False
+
+
+class Recompile(Publish):
+    """For a server that repeats its last result for a text that it has compiled, whatever else has changed since.
+
+    Each file is first shown with a line added, so that its real text is a new one.
+    """
+
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
+        documents = self.session.documents
+        # It drops a check that a later text interrupts, so every file without an answer is sent again.
+        texts = {path: one.text for path, one in documents.open.items() if path in paths or not one.answered}
+        for ending, take in (("\n", self._note_advance), ("", answer)):
+            for path, text in texts.items():
+                documents.change(path, text + ending)
+            await self._await_publishes(paths, take)
+
+    def _note_advance(self, path: str, items: list[Any]) -> None:
+        self.advanced_at = time.monotonic()
 
 
 class Changes(Proof):
