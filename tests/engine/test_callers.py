@@ -1,0 +1,63 @@
+"""Callers on servers that send no versions. The scripted server has the habits of those for PHP, Kotlin and Java."""
+
+from pathlib import Path
+
+import pytest
+
+from passive_lsp.catalog.table import built_in
+from tests.support.agent import Scripted, places
+
+HABITS = {"intelephense": "reads-late", "kotlin-language-server": "caches", "jdtls": "on-command"}
+SHOP = {"prices.x": "has total\n", "cart.x": "needs total\nerror: old\n"}
+
+
+def start_like(name, agent, **fields):
+    entry = built_in()[name]
+    fields |= {"proof": entry.proof, "rewind": entry.rewind}
+    return agent.script("no-version", "reads-shown", HABITS[name], server=fields)
+
+
+@pytest.mark.parametrize("name", HABITS)
+def test_a_broken_caller_is_new_and_one_that_is_changed_with_its_library_is_not_broken(project, name):
+    agent = start_like(name, project(SHOP))
+    agent.write("prices.x", "has sum\n")
+    assert agent.sees() == ["cart.x:1"]
+    agent.write("cart.x", "needs total\nerror: old\n\n")
+    agent.write("prices.x", "has total\n")
+    assert agent.sees() == []
+    assert not agent.chat.standing()
+
+
+@pytest.mark.parametrize(
+    ("files", "path", "text", "cause"),
+    [
+        ({}, "outside.x", "fine\n", "in no build"),
+        ({}, "a.x", "error: 16 non-project file\nerror: 2 unknown\n", "in no build"),
+        ({"pom.cfg": "error: 0 Missing artifact a:b\n"}, "a.x", "error: 268435846 import\n", "Missing artifact a:b"),
+        ({"pom.cfg": "lombok\n"}, "a.x", "error: 67108964 no getter\n", "Lombok"),
+    ],
+)
+def test_java_without_its_whole_build_is_named_as_unchecked_and_holds_no_stop(project, files, path, text, cause):
+    agent = start_like("jdtls", project(files), roots=["pom.cfg"])
+    agent.write(path, text)
+    attachment = agent.turn()
+    assert places(attachment) == []
+    assert [item.path for item in attachment.unchecked] == [path]
+    assert cause in attachment.text
+    assert agent.stop() is None
+
+
+def test_a_java_caller_holds_the_stop_on_a_server_with_fresh_data(project, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    agent = project(SHOP)
+    agent.server = server = Scripted(tmp_path / "server", "no-version", "reads-shown", "on-command")
+    record = 'ls -A "$0" >> ../seen; touch "$0/state"; echo "$0" >> ../folders; cat "$1" >> ../seen; shift; exec "$@"'
+    command = ["sh", "-c", record, "${scratch}", "${cache}/list/versions", *server.entry["command"]]
+    fields = {"command": command, "proof": "reconcile", "rewind": "project", "cache_files": {"list/versions": "[]"}}
+    agent.start(servers={"scripted": server.entry | fields})
+    agent.write("prices.x", "has sum\n")
+    assert agent.sees() == ["cart.x:1"]
+    assert places(agent.stop()) == ["cart.x:1"]
+    assert (agent.root.parent / "seen").read_text() == "[][]"
+    first, second = map(Path, (agent.root.parent / "folders").read_text().splitlines())
+    assert (first.exists(), second.exists()) == (False, True)
