@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from passive_lsp.catalog.table import built_in
-from tests.conformance.cases import CASES
+from tests.conformance.cases import CASES, entry_of
 from tests.conformance.checks import PASSED, play
 from tests.conformance.page import page
 from tests.conformance.versions import installed_version
@@ -26,9 +26,11 @@ def main(names):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         folder = Path(temporary).resolve()
         _isolate(folder)
+        path = os.environ["PATH"]
         for name in names or CASES:
             case = CASES[name]
-            if (version := installed_version(built_in()[name], case)) is None:
+            os.environ["PATH"] = f"{SERVERS / case.programs}{os.pathsep}{path}" if case.programs else path
+            if (version := installed_version(built_in()[entry_of(name)], case)) is None:
                 print(f"{name}: NOT INSTALLED", flush=True)
                 missing.append(name)
                 _record(name, None)

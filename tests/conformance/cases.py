@@ -2,7 +2,7 @@
 
 from attrs import evolve, field, frozen
 
-from tests.support import samples
+from tests.conformance import projects
 
 
 @frozen(kw_only=True)
@@ -22,6 +22,8 @@ class Case:
     """The pinned package that tells the version, where `--version` does not."""
     node_modules: str = ""
     """The installed part whose packages the project has."""
+    programs: str = ""
+    """An installed part whose programs come first on PATH."""
 
 
 def _from_sample(language, sample, **fields):
@@ -43,8 +45,8 @@ def _case(language, path, clean, mistake, harmless="\n", **fields):
 
 _WEB = "conformance/web_project"
 _EXTRACTED = "vscode-langservers-extracted"
-_PYTHON = _from_sample("Python", samples.PYTHON)
-_TYPESCRIPT = _from_sample("TypeScript", samples.TYPESCRIPT)
+_PYTHON = _from_sample("Python", projects.PYTHON)
+_TYPESCRIPT = _from_sample("TypeScript", projects.TYPESCRIPT)
 _TOML = _case("TOML", "zoo.toml", 'name = "zoo"\n', "size = = 1\n", "# top\n")
 _COMPONENTS = {
     "package.json": '{"name": "zoo", "type": "module"}\n',
@@ -74,17 +76,10 @@ CASES = {
     "pylsp": evolve(_PYTHON, caller=None),
     "tsc": evolve(_TYPESCRIPT, node_modules="ts7"),
     "typescript-language-server": evolve(_TYPESCRIPT, node_modules="ts5"),
-    "deno": evolve(
-        _TYPESCRIPT,
-        files={
-            "deno.json": "{}\n",
-            "zoo/feed.ts": samples.TYPESCRIPT.files["zoo/feed.ts"],
-            "keeper.ts": 'import { ration } from "./zoo/feed.ts";\n\nexport const lunch = ration(80);\n',
-        },
-    ),
-    "gopls": _from_sample("Go", samples.GO, package="gopls"),
-    "rust-analyzer": _from_sample("Rust", samples.RUST),
-    "clangd": _from_sample("C", samples.C),
+    "deno": evolve(_TYPESCRIPT, files=projects.DENO),
+    "gopls": _from_sample("Go", projects.GO, package="gopls"),
+    "rust-analyzer": _from_sample("Rust", projects.RUST),
+    "clangd": _from_sample("C++", projects.CPP),
     "vscode-json-language-server": _case("JSON", "zoo.json", '{"size": 1}\n', "]\n", package=_EXTRACTED),
     "vscode-css-language-server": _case("CSS", "zoo.css", "a { color: red; }\n", "b { color }\n", package=_EXTRACTED),
     "vscode-html-language-server": _case(
@@ -97,7 +92,13 @@ CASES = {
         "Markdown", "zoo.md", "# Zoo\n", "\n### Deep\n", "<!-- top -->\n\n", files={".rumdl.toml": "[global]\n"}
     ),
     "marksman": _case(
-        "Markdown", "zoo.md", "# Zoo\n", "\n[[nowhere]]\n", files={".marksman.toml": ""}, package="marksman"
+        "Markdown",
+        "zoo.md",
+        "# Zoo\n",
+        "\n[[nowhere]]\n",
+        files={".marksman.toml": "", "feed.md": "# Feed\n\n## Ration\n", "keeper.md": "# Keeper\n\n[[feed#ration]]\n"},
+        caller=("feed.md", "Ration", "Portion", "keeper.md"),
+        package="marksman",
     ),
     "docker-langserver": _case(
         "Dockerfile", "Dockerfile", "FROM scratch\n", "FORM x\n", package="dockerfile-language-server-nodejs"
@@ -133,7 +134,23 @@ CASES = {
     ),
     "astro-ls": _component("Astro", "Zoo.astro", "<p>Zoo</p>\n", "<p>{nowhere}</p>\n", "@astrojs/language-server"),
     "lua-language-server": _case(
-        "Lua", "zoo.lua", "print(1)\n", "print(nowhere)\n", files={".luarc.json": "{}\n"}, package="lua-language-server"
+        "Lua",
+        "zoo.lua",
+        "print(1)\n",
+        "print(nowhere)\n",
+        files={
+            ".luarc.json": "{}\n",
+            "zoo/feed.lua": "---@class Feeder\nlocal Feeder = {}\n\n---@param weight number\n"
+            "function Feeder:ration(weight)\n  return weight / 10\nend\n\nreturn Feeder\n",
+            "staff/keeper.lua": 'local feeder = require("zoo.feed")\n\nreturn feeder:ration(80)\n',
+        },
+        caller=(
+            "zoo/feed.lua",
+            "function Feeder:ration(weight)",
+            "---@param age number\nfunction Feeder:ration(weight, age)",
+            "staff/keeper.lua",
+        ),
+        package="lua-language-server",
     ),
     "intelephense": _case(
         "PHP",
@@ -156,7 +173,12 @@ CASES = {
         "src/zoo.gleam",
         "pub fn size() {\n  1\n}\n",
         "pub fn broken() {\n  nowhere\n}\n",
-        files={"gleam.toml": 'name = "zoo"\nversion = "1.0.0"\ntarget = "javascript"\n'},
+        files={
+            "gleam.toml": 'name = "zoo"\nversion = "1.0.0"\ntarget = "javascript"\n',
+            "src/zoo/feed.gleam": "pub fn ration(weight: Int) {\n  weight / 10\n}\n",
+            "src/staff/keeper.gleam": "import zoo/feed\n\npub fn lunch() {\n  feed.ration(80)\n}\n",
+        },
+        caller=("src/zoo/feed.gleam", "weight: Int", "weight: Int, _age: Int", "src/staff/keeper.gleam"),
     ),
     "jdtls": _case("Java", "src/Zoo.java", "class Zoo {}\n", "class Pen { int size = ; }\n", package="jdtls"),
     "dart": _case(
@@ -166,8 +188,8 @@ CASES = {
         "int broken() => nowhere;\n",
         files={
             "pubspec.yaml": "name: zoo\nenvironment:\n  sdk: ^3.0.0\n",
-            "lib/feed.dart": "int ration(int weight) => weight;\n",
-            "lib/keeper.dart": "import 'feed.dart';\n\nfinal lunch = ration(80);\n",
+            "lib/feed.dart": "class Feeder {\n  int ration(int weight) => weight;\n}\n",
+            "lib/keeper.dart": "import 'feed.dart';\n\nclass Keeper {\n  int lunch(Feeder it) => it.ration(80);\n}\n",
         },
         caller=("lib/feed.dart", "int weight) =>", "int weight, int age) => age +", "lib/keeper.dart"),
     ),
@@ -180,7 +202,13 @@ CASES = {
         'syntax = "proto3";\n\npackage zoo.v1;\n',
         "message Pen {\n  Nowhere size = 1;\n}\n",
         "// top\n",
-        files={"buf.yaml": "version: v2\n"},
+        files={
+            "buf.yaml": "version: v2\n",
+            "feed/v1/feed.proto": 'syntax = "proto3";\n\npackage feed.v1;\n\nmessage Ration {}\n',
+            "staff/v1/keeper.proto": 'syntax = "proto3";\n\npackage staff.v1;\n\nimport "feed/v1/feed.proto";\n\n'
+            "message Keeper {\n  feed.v1.Ration lunch = 1;\n}\n",
+        },
+        caller=("feed/v1/feed.proto", "Ration", "Portion", "staff/v1/keeper.proto"),
     ),
     "graphql-lsp": _case(
         "GraphQL",
@@ -202,3 +230,16 @@ CASES = {
         files={".sqruff": "[sqruff]\ndialect = ansi\n"},
     ),
 }
+
+# Projects lock their tools, so releases about one and two years old are run too. Such a case is named `entry@age`.
+for _age, _part in {"1y": "conformance/one_year_old", "2y": "conformance/two_years_old"}.items():
+    CASES |= {
+        f"pyright@{_age}": evolve(CASES["pyright"], programs=f"{_part}/node_modules/.bin"),
+        f"ruff@{_age}": evolve(CASES["ruff"], programs=f"{_part}/bin"),
+        f"typescript-language-server@{_age}": evolve(CASES["typescript-language-server"], node_modules=_part),
+    }
+
+
+def entry_of(name):
+    """The entry of the server table that a case runs."""
+    return name.partition("@")[0]

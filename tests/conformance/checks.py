@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+from tests.conformance.cases import entry_of
 from tests.support.agent import SERVERS, Agent
 
 CHECKS = ("break", "fix", "clean edit", "old error", "broken caller", "cold start")
@@ -44,7 +45,7 @@ def _project(name, case, root, text):
     if case.node_modules:
         (root / "node_modules").symlink_to(SERVERS / case.node_modules / "node_modules")
     try:
-        yield agent.start(use=[name])
+        yield agent.start(use=[entry_of(name)])
     finally:
         agent.close()
 

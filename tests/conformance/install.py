@@ -75,7 +75,35 @@ def sqruff(folder):
     link(folder / "bin/sqruff")
 
 
+def _older(folder, *, pyright, ruff, typescript, server):
+    """These stay out of `bin`. A case puts the folder's programs first on PATH."""
+    npm_install(folder, pyright, typescript, server)
+    run(sys.executable, "-m", "pip", "install", "--disable-pip-version-check", "--target", folder, ruff)
+
+
+def one_year_old(folder):
+    _older(
+        folder,
+        pyright="pyright@1.1.407",
+        ruff="ruff==0.14.10",
+        typescript="typescript@5.9.2",
+        server="typescript-language-server@5.1.3",
+    )
+
+
+def two_years_old(folder):
+    _older(
+        folder,
+        pyright="pyright@1.1.391",
+        ruff="ruff==0.8.4",
+        typescript="typescript@5.7.2",
+        server="typescript-language-server@4.3.3",
+    )
+
+
 if __name__ == "__main__":
     install_servers.BIN.mkdir(parents=True, exist_ok=True)
     for part in (npm_servers, web_project, pypi_servers, conda_servers, dart, r, schema_servers, sqruff):
+        install_servers.install(part)
+    for part in (one_year_old, two_years_old):
         install_servers.install(part)

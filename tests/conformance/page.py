@@ -1,14 +1,14 @@
 """Makes docs/conformance.md from the results."""
 
 from passive_lsp.catalog.table import built_in
-from tests.conformance.cases import CASES
+from tests.conformance.cases import CASES, entry_of
 from tests.conformance.checks import CHECKS, PASSED
 
 _INTRODUCTION = """\
 # Conformance
 
 `make conformance` installs the servers, plays these edits to each through the public interface, and writes this page.
-`make conformance ONLY="deno tombi"` runs some, and keeps the others' results. The projects have one to five files and
+`make conformance ONLY="deno tombi"` runs some, and keeps the others' results. The projects have one to seven files and
 ran on Linux x86-64, so a pass says that an entry works, not how it does on a large project.
 
 | Check | Passes when |
@@ -17,10 +17,11 @@ ran on Linux x86-64, so a pass says that an entry works, not how it does on a la
 | fix | taking it out is counted as a fix, and nothing stands |
 | clean edit | a harmless edit gives no attachment |
 | old error | a mistake from before the conversation is not listed when its line moves |
-| broken caller | a new parameter is reported in a file that nobody opened; a dash means not tried |
+| broken caller | a new parameter or name is reported in another module that nobody opened; a dash means not tried |
 | cold start | a mistake made before the server is up is in the first turn, as new or possibly old |
 
-A turn that leaves a file unchecked fails its check.
+A turn that leaves a file unchecked fails its check. A name that ends in `@1y` or `@2y` is a release about that many
+years old, as a project may have locked.
 """
 
 
@@ -29,6 +30,7 @@ def page(results):
     tested = {name: results[name] for name in sorted(table) if name in results}
     passing = [result for result in tested.values() if set(result["checks"].values()) == {PASSED}]
     languages = {result["language"] for result in passing}
+    releases = {name: results[name] for name in sorted(results) if entry_of(name) in table}
     lines = [
         _INTRODUCTION,
         "## Results\n",
@@ -37,7 +39,7 @@ def page(results):
         *_heading("Server", "Language", "Version", *CHECKS),
     ]
     failures = []
-    for name, result in tested.items():
+    for name, result in releases.items():
         checks = result["checks"]
         marks = [{PASSED: PASSED, None: "-"}.get(checks.get(check), "**FAIL**") for check in CHECKS]
         lines.append(_row(name, result["language"], result["version"], *marks))
