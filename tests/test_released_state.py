@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.agent import PATIENCE, SCRIPTED_SERVER
+from tests.support.notebooks import notebook
 
 RELEASED = Path(__file__).parents[1] / "fixtures/state/v1"
 SETTINGS_FILES = {
@@ -110,6 +111,7 @@ def shape(value):
 
 
 def test_a_conversation_goes_on_where_it_was(conversation):
+    conversation.agent.write("unseen.ipynb", notebook("print(never_defined)"))  # The release recorded no notebooks.
     told = conversation.hook()
     assert "1 new error in 1 file\nchild.py:1:7" in told
     assert told.splitlines()[2:] == ["Not listed while the syntax error stands: 1 more."], "nothing is repeated"

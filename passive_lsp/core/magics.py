@@ -32,7 +32,7 @@ _DEFINING = re.compile(
     r"|%aimport\s+([\w, ]+)"
 )
 _DEFINING_ANY = re.compile(r"\s*%(?:run|pylab|load|loadpy|store\s+-r\s*$)(?!\w)")
-IPYTHON_NAMES = frozenset({"display", "get_ipython", "In", "Out", "_", "__", "___", "_ih", "_oh", "_dh", "__IPYTHON__"})
+IPYTHON_NAME = re.compile(r"display|get_ipython|In|Out|__IPYTHON__|_{1,3}|_i{1,3}|_i?\d+|_[iod]h")
 
 
 class Magic(NamedTuple):

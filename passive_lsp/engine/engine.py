@@ -13,6 +13,7 @@ from typing import Any
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.edits import Edits
+from passive_lsp.core.notebook import is_notebook
 from passive_lsp.engine.checking.status import ServerStatus
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.dispatcher import Dispatcher
@@ -98,6 +99,9 @@ class Engine:
             missed = self.dispatcher.without_server_output(missed)
             self._conversations.append(state)
             state.record(missed)
+            if state.baseline and not seen.has_notebooks:  # Its sweeps left them out too.
+                for server in list(state.baseline.swept):
+                    state.baseline.note_swept(server, unseen=filter(is_notebook, self.context.scanner.paths))
             # The other edits are changes to inputs, which no snapshot holds.
             self.context.scanner.pin(p for p in state.edits.changes if p in missed.changes or seen.get(p) is not None)
             self.dispatcher.resume_conversation(state, missed, environments)

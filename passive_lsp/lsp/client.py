@@ -248,4 +248,4 @@ class LspClient:
         if text is None:  # A server may hold on to the problems of a deleted file.
             return FileDiagnostics()
         report = to_report(self.proof.sift(path, items), path, text, self.session.encoding, self._server.name)
-        return in_cells(report, self._server) if is_notebook(path) else report
+        return in_cells(report, self.session.resolved) if is_notebook(path) else report

@@ -1,19 +1,22 @@
 """Gives a notebook's diagnostics their cells, and drops those that IPython makes untrue."""
 
+import os
 import re
+from pathlib import Path
 
 from attrs import evolve
 
-from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
-from passive_lsp.core.magics import IPYTHON_NAMES, magics_in
+from passive_lsp.core.magics import IPYTHON_NAME, magics_in
 from passive_lsp.core.notebook import cells_of, locate
 
 
-def in_cells(report: FileDiagnostics, server: ServerConfig) -> FileDiagnostics:
+def in_cells(report: FileDiagnostics, resolved: ResolvedServer) -> FileDiagnostics:
     """*report* has the lines of the joined text."""
     if not (text := report.text):
         return report
+    server = resolved.server
     magics = [(cell.offset + 1, magic) for cell in cells_of(text) for magic in magics_in(cell.source)]
     stand_ins = {
         first + line: magic.hides_code and server.reach == "project"
@@ -27,10 +30,12 @@ def in_cells(report: FileDiagnostics, server: ServerConfig) -> FileDiagnostics:
         # The code that `%time` runs can break like any other. A linter's own command never reads it.
         if not stand_ins.get(d.line, True) or _matches(server.not_in_notebooks, finding):
             return False
+        if not resolved.chosen and (missing := _matches(server.missing_module, finding)):
+            return not _lies_beside(resolved.workspace / d.path, missing[missing.lastindex or 0])
         if not _matches(server.undefined_name, finding):
             return True
         name = report.line_of(d)[d.column - 1 : d.end_column - 1]
-        return name not in IPYTHON_NAMES and not any(
+        return not IPYTHON_NAME.fullmatch(name) and not any(
             name in magic.defined_names or (magic.may_define_any_name and first + magic.line < d.line)
             for first, magic in magics
         )
@@ -49,5 +54,11 @@ def _in_cell(d: Diagnostic, text: str) -> Diagnostic:
     return evolve(place, cell=cell.number, cell_offset=cell.offset)
 
 
-def _matches(pattern: str, finding: str) -> bool:
-    return bool(pattern and re.search(pattern, finding))
+def _matches(pattern: str, finding: str) -> re.Match[str] | None:
+    return re.search(pattern, finding) if pattern else None
+
+
+def _lies_beside(notebook: Path, module: str) -> bool:
+    """Jupyter runs a notebook in its own folder, where ty does not look for modules."""
+    place = f"{notebook.parent}/{module.replace('.', '/')}"
+    return not module.startswith(".") and (os.path.isdir(place) or os.path.isfile(f"{place}.py"))  # noqa: PTH112, PTH113 - Path's can raise

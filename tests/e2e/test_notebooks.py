@@ -101,6 +101,12 @@ def test_old_errors_stay_out_where_a_copy_of_the_earlier_project_is_checked(proj
     assert [(d.cell, d.line, d.maybe_old) for d in told.diagnostics] == [(3, 1, False)]
 
 
+def test_a_module_beside_a_notebook_can_be_imported(project):
+    agent = project({"lab/helper.py": "", "other/far.py": "", "lab/n.ipynb": notebook()}).start().warmed()
+    agent.write("lab/n.ipynb", notebook("import helper\nimport far\nprint(helper, far, _3)"))
+    assert places(agent.turn()) == [(2, 2, 8)]
+
+
 def test_a_notebook_that_cannot_be_checked_is_named(project):
     agent = started(project, "ty")
     agent.write("my stock.ipynb", notebook(*START)[:-9])
