@@ -15,6 +15,8 @@ class Handshake:
     advertises_pull: bool = False
     """Most servers stop pushing when they see this."""
     advertises_push: bool = True
+    sends_ranges: bool = True
+    """A change has a range if the server declares incremental sync. That needs its text to be the one that we sent."""
     sends_settings: bool = False
     """The settings are sent after `initialized`, for servers that never ask for them, or wait for them."""
 

@@ -63,7 +63,7 @@ class Session:
             self.version = str(about.get("version", ""))
         sync = self.capabilities.get("textDocumentSync")
         kind = sync.get("change") if isinstance(sync, dict) else sync
-        self.documents.takes_ranges = kind == types.TextDocumentSyncKind.Incremental
+        self.documents.takes_ranges = handshake.sends_ranges and kind == types.TextDocumentSyncKind.Incremental
         self.connection.notify(types.INITIALIZED, types.InitializedParams())
         if handshake.sends_settings:  # Even empty ones, since some servers answer nothing until then.
             params = types.DidChangeConfigurationParams(server.settings)

@@ -61,3 +61,12 @@ def test_a_java_caller_holds_the_stop_on_a_server_with_fresh_data(project, monke
     assert (agent.root.parent / "seen").read_text() == "[][]"
     first, second = map(Path, (agent.root.parent / "folders").read_text().splitlines())
     assert (first.exists(), second.exists()) == (False, True)
+
+
+def test_jdtls_gets_whole_texts_though_it_declares_incremental_sync(project):
+    agent = project({}).script("no-version", "on-command", "ranges", server={"proof": built_in()["jdtls"].proof})
+    for text in ("fine\n", "fine\nlonger\n"):
+        agent.write("a.x", text)
+        agent.turn()
+    sent = agent.server.received("textDocument/didChange")
+    assert [message["params"]["contentChanges"] for message in sent] == [[{"text": "fine\nlonger\n"}]]

@@ -28,7 +28,8 @@ _NOT_FETCHED = re.compile(r"Missing artifact \S+|Unresolved dependency: \S+|Non-
 class Reconcile(Proof):
     """The command publishes a file's problems before it replies."""
 
-    handshake = Handshake(sends_settings=True)
+    # It may read an open file again from the disk, and a range would then leave the end of that text in place.
+    handshake = Handshake(sends_settings=True, sends_ranges=False)
     accepts_pushes = False
 
     def __init__(self, session: Session) -> None:
