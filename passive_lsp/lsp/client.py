@@ -20,7 +20,7 @@ from passive_lsp.files.scan_result import FileEvent, merge_events
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.convert import to_report
 from passive_lsp.lsp.notebook_report import in_cells
-from passive_lsp.lsp.proofs import PROOFS
+from passive_lsp.lsp.proofs import make_proof
 from passive_lsp.lsp.proofs.base import EmitItems
 from passive_lsp.lsp.session import Session
 from passive_lsp.source import NO_OVERLAY, Emit, NoAnswer, Overlay, ServerTimeout, ServerUnhealthy, SourceInputs
@@ -44,7 +44,7 @@ class LspClient:
         self._server = resolved.server
         self._read = inputs.read
         self.session = Session(resolved, inputs.wake, partial(inputs.journal.note_message, resolved.key))
-        self.proof = PROOFS[resolved.server.proof](self.session)
+        self.proof = make_proof(self.session)
         self.timeouts = 0
         self._may_answer_late = False
         self._events: dict[str, FileEvent] = {}

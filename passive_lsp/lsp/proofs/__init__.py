@@ -7,12 +7,14 @@ from passive_lsp.lsp.proofs.either import PullOrPublish
 from passive_lsp.lsp.proofs.go import DiagnoseFiles
 from passive_lsp.lsp.proofs.includers import Includers
 from passive_lsp.lsp.proofs.java import Reconcile
+from passive_lsp.lsp.proofs.old_tsserver import OldTsserver, is_old_release
 from passive_lsp.lsp.proofs.project import Recheck
 from passive_lsp.lsp.proofs.publish import Auto, Changes, Publish, Recompile
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.proofs.rust import Flycheck
 from passive_lsp.lsp.proofs.typescript import Tsc, Tsserver
 from passive_lsp.lsp.proofs.vue import Vue
+from passive_lsp.lsp.session import Session
 
 PROOFS: dict[ProofName, type[Proof]] = {
     "auto": Auto,
@@ -31,3 +33,8 @@ PROOFS: dict[ProofName, type[Proof]] = {
     "recheck": Recheck,
     "flycheck": Flycheck,
 }
+
+
+def make_proof(session: Session) -> Proof:
+    proof = PROOFS[session.resolved.server.proof]
+    return OldTsserver(session) if proof is Tsserver and is_old_release(session) else proof(session)
