@@ -3,7 +3,7 @@
 import json
 import os
 import shlex
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,12 @@ from passive_lsp.catalog.python_environment import PythonSetting
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import PROJECT_FILE, Layer, combine, read_layers, user_file
-from passive_lsp.catalog.table import assemble
+from passive_lsp.catalog.table import assemble, built_in, table_for_approvals
 from passive_lsp.catalog.trust import Trust, TrustRequest
 from passive_lsp.core.render import escaped
 from passive_lsp.system.paths import is_home_or_top
 
+_Table = Mapping[str, ServerConfig]
 _SHOWN_FOR_TRUST = ("env", "settings", "initialization_options", "workspace_folder")
 
 
@@ -46,10 +47,10 @@ class Catalog:
         self.python = PythonSetting.read(layers, root)
         self.skipped: list[str] = []
         """Plugin entries that could not be loaded, each with its file and reason."""
-        self._with_project = self._load(layers)
-        self._without_project = self._load([self._restricted(layer) for layer in layers], untrusted=True)
-        self.requested = [s for name, s in self._with_project.items() if s != self._without_project.get(name)]
+        self._with_project, self._without_project = self._load_both(layers, built_in())
+        self.requested = _differing(self._with_project, self._without_project)
         """The servers that the project's own settings add or change."""
+        self._for_approval = self._load_both(layers, table_for_approvals()) if self.requested else ({}, {})
         for name in self.settings.use or ():
             if name not in self._with_project:
                 origin = next(layer.origin for layer in reversed(layers) if "use" in layer.values)
@@ -70,18 +71,20 @@ class Catalog:
         """What `passive-lsp trust` must approve before the project's own servers run."""
         if not self.requested:
             return None
+        with_project, without_project = self._for_approval
+        requested = _differing(with_project, without_project)
         files = [
             file
-            for server in self.requested
+            for server in requested
             for word in server.command
             for file in {self.root / word, self.root / server.workspace_folder / word}
             if file.is_relative_to(self.root)
         ]
-        described = (_describe(server, self._own_fields(server)) for server in self.requested)
-        shown = TrustRequest.covering("\n".join(described), sorted(files))
+        programs = TrustRequest.covering("\n".join(map(_describe, requested)), sorted(files))
         # The digest also covers the fields that are not shown, so a change to any field voids the approval.
-        hidden = json.dumps([self._own_fields(server) for server in self.requested], sort_keys=True, default=str)
-        return evolve(shown, digest=TrustRequest.covering(shown.digest + hidden, ()).digest)
+        own_fields = [_own_fields(server, without_project.get(server.name)) for server in requested]
+        digest = TrustRequest.covering(programs.digest + json.dumps(own_fields, sort_keys=True, default=str), ()).digest
+        return TrustRequest("\n".join(map(_describe, self.requested)), digest)
 
     def is_trusted(self) -> bool:
         request = self.request()
@@ -94,11 +97,11 @@ class Catalog:
     def is_used(self, server: ServerConfig) -> bool:
         return server.diagnostics and (self.settings.use is None or server.name in self.settings.use)
 
-    def _own_fields(self, server: ServerConfig) -> dict[str, Any]:
-        plain = self._without_project.get(server.name) or ServerConfig(name="", command=(), languages={})
-        return {key: value for key, value in asdict(server).items() if value != asdict(plain)[key]}
+    def _load_both(self, layers: list[Layer], table: _Table) -> tuple[_Table, _Table]:
+        """The servers with the project's own settings, and without them."""
+        return self._load(layers, table), self._load(list(map(self._restricted, layers)), table, untrusted=True)
 
-    def _load(self, layers: list[Layer], *, untrusted: bool = False) -> dict[str, ServerConfig]:
+    def _load(self, layers: list[Layer], table: _Table, *, untrusted: bool = False) -> _Table:
         folders = [
             layer.folder / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
             for layer in layers
@@ -110,8 +113,8 @@ class Catalog:
         plugins = merge(*sources)
         if not untrusted:
             self.skipped = list(map(str, plugins.skipped))
-            return assemble(plugins.servers, layers)
-        known = set(assemble(plugins.servers, []))
+            return assemble(plugins.servers, layers, table)
+        known = set(assemble(plugins.servers, [], table))
         for number, layer in enumerate(layers):
             # Drop an entry that only amends a server defined by the project, since that server is absent here.
             entries = {
@@ -121,7 +124,7 @@ class Catalog:
             }
             known |= entries.keys()
             layers[number] = evolve(layer, values={"servers": entries})
-        return assemble(plugins.servers, layers)
+        return assemble(plugins.servers, layers, table)
 
     @staticmethod
     def _restricted(layer: Layer) -> Layer:
@@ -136,10 +139,17 @@ def _starts_nothing(key: str, value: object) -> bool:
     return key == "severity" or (key == "diagnostics" and not value)
 
 
-def _describe(server: ServerConfig, own_fields: Container[str]) -> str:
-    # Approvals are digests of this text, and those given before the built-in entries took notebooks must still hold.
-    kinds = [kind for kind in server.languages if kind != ".ipynb" or "languages" in own_fields]
-    lines = [f"{server.name}: {shlex.join(server.command)}", f"  for {', '.join(kinds)}"]
+def _differing(with_project: _Table, without_project: _Table) -> list[ServerConfig]:
+    return [server for name, server in with_project.items() if server != without_project.get(name)]
+
+
+def _own_fields(server: ServerConfig, plain: ServerConfig | None) -> dict[str, Any]:
+    usual = asdict(plain or ServerConfig(name="", command=(), languages={}))
+    return {key: value for key, value in asdict(server).items() if value != usual[key]}
+
+
+def _describe(server: ServerConfig) -> str:
+    lines = [f"{server.name}: {shlex.join(server.command)}", f"  for {', '.join(server.languages)}"]
     lines += [
         f"  {key} = {json.dumps(value, default=str)}" for key in _SHOWN_FOR_TRUST if (value := getattr(server, key))
     ]

@@ -50,10 +50,22 @@ def built_in() -> dict[str, ServerConfig]:
     return servers
 
 
-def assemble(plugins: Iterable[ServerConfig], layers: Iterable[Layer]) -> dict[str, ServerConfig]:
-    servers = dict(built_in())
+@cache
+def table_for_approvals() -> dict[str, ServerConfig]:
+    """The table with each entry as it was first released. Approvals are digests of it, so that upgrades keep them."""
+    file = shipped("config/table-for-approvals.json")
+    entries = json.loads(file.read_bytes()).items()
+    first = {name: ServerConfig(name=name, **_fields(name, data, str(file))) for name, data in entries}
+    return first | {name: server for name, server in built_in().items() if name not in first}
+
+
+def assemble(
+    plugins: Iterable[ServerConfig], layers: Iterable[Layer], table: Mapping[str, ServerConfig] | None = None
+) -> dict[str, ServerConfig]:
+    table = table or built_in()
+    servers = dict(table)
     for server in plugins:
-        servers[server.name] = _inherit(server)
+        servers[server.name] = _inherit(server, table)
     for layer in layers:
         for name, data in layer.values.get("servers", {}).items():
             fields = _fields(name, data, layer.origin)
@@ -70,7 +82,7 @@ def assemble(plugins: Iterable[ServerConfig], layers: Iterable[Layer]) -> dict[s
                 )
             else:
                 new = ServerConfig(name=name, origin=layer.origin, **_with_defaults(fields))
-                servers[name] = _amend(_inherit(new), fields)
+                servers[name] = _amend(_inherit(new, table), fields)
             if servers[name].output and servers[name].rewind != "none":
                 raise SettingsError(
                     f'{layer.origin}: servers.{name}.rewind must be "none": a command reads only the disk'
@@ -151,11 +163,11 @@ def _amend(server: ServerConfig, fields: Mapping[str, Any]) -> ServerConfig:
     return amended
 
 
-def _inherit(server: ServerConfig) -> ServerConfig:
+def _inherit(server: ServerConfig, table: Mapping[str, ServerConfig]) -> ServerConfig:
     """If the command runs a built-in server, inherit that one's proof and quirks. Fields set on *server* win."""
     command = server.command
     starts = range(1, len(command)) if _LAUNCHERS.fullmatch(_program_name(command[0])) else [0]
-    matches = [known for at in starts for known in built_in().values() if _runs(command[at:], known)]
+    matches = [known for at in starts for known in table.values() if _runs(command[at:], known)]
     matches = [known for known in matches if known.output == server.output]
     if not matches:
         return server

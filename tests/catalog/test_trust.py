@@ -113,3 +113,14 @@ def test_what_is_shown_for_approval_holds_no_control_codes(machine):
     router.route("a\x1b/a.py")
     assert "\\x1b[2K" in catalog.request().description
     assert [request.description for request in router.requests()] == ["a\\x1b/.venv/bin/ty"]
+
+
+@pytest.mark.parametrize(
+    ("name", "released"),
+    [
+        ("rust-analyzer", "78e0aa5903e3f37d0fbea7c37e6de89d50eab15db010212acb673b8c2e6658d7"),
+        ("typescript-language-server", "cc82af0624592740cb2a368c560d1ab96da1c65cddb0e43e7fc66756e9aca544"),
+    ],
+)
+def test_an_approval_outlasts_changes_to_the_built_in_entry(machine, name, released):
+    assert machine.write({FILE: f'[servers.{name}]\nenv = {{ A = "1" }}\n'}).catalog().request().digest == released
