@@ -18,7 +18,7 @@ from passive_lsp.command.driver import Command, Outcome
 from passive_lsp.command.mypy_targets import Targets, configured_targets, guessed_targets
 from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.core.diagnostic import Diagnostic, Weight
-from passive_lsp.files.content import CHANGED, MODIFIED, Stamp
+from passive_lsp.files.content import CHANGED, MODIFIED, Stamp, stamp_of
 from passive_lsp.source import NoAnswer
 
 TARGETS = "${targets}"
@@ -142,7 +142,13 @@ class MypyDriver:
         now = time.time_ns()
         since = ((self._last_began or now) - _CLOCK_TICK) // _SECOND * _SECOND
         self._last_began = now
-        recent = [path for path, stamp in files.items() if max(stamp[CHANGED], stamp[MODIFIED]) >= since]
+        others = {
+            p: stamp_of(self._resolved.workspace / p, follow_links=True)
+            for p in self._command.changed
+            if p not in files
+        }
+        stamps = {**files, **others}.items()
+        recent = [path for path, stamp in stamps if stamp and max(stamp[CHANGED], stamp[MODIFIED]) >= since]
         if self._resolved.copy_of:  # Nobody edits a copy.
             return []
         if len(recent) > _MOST_SHADOWED:

@@ -46,7 +46,9 @@ class CommandSource:
     def __init__(self, inputs: SourceInputs) -> None:
         self._inputs, self._resolved, self._server = inputs, inputs.resolved, inputs.resolved.server
         self._runner = CommandRunner(self._resolved.root, prepare(self._resolved))
-        self._driver = _DRIVERS.get(self._server.output, PlainDriver)(Command(self._resolved, self._runner))
+        self._ever_changed: set[str] = set()
+        command = Command(self._resolved, self._runner, self._ever_changed)
+        self._driver = _DRIVERS.get(self._server.output, PlainDriver)(command)
         self._has_run = False
         self._last: _WholeRun | None = None
         self._read_disk_at = 0.0
@@ -62,6 +64,7 @@ class CommandSource:
 
     def files_changed(self, events: Mapping[str, FileEvent]) -> None:
         self._changed.update(events)
+        self._ever_changed.update(filter(self._server.depends_on, events))
 
     async def check(
         self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY, may_stay_closed: bool = False

@@ -55,11 +55,13 @@ def test_the_model_hears_what_mypy_says_and_nothing_else(project, warm):
     assert status == " M zoo/feed.py\n M zoo/old.py\n"
 
 
-def test_edits_that_keep_a_files_size_and_second_are_seen(project):
-    agent = project(ZOO | STRICT).start().warmed()
-    for value, expected in [("''", ["zoo/keeper.py:3"]), ("80", []), ("[]", ["zoo/keeper.py:3"])]:
-        agent.write("zoo/keeper.py", KEEPER.replace("80", value))
-        os.utime(agent.root / "zoo/keeper.py", (10**9, 10**9))
+@pytest.mark.parametrize("module", ["hay", "ignored_hay"])
+def test_edits_that_keep_a_files_size_and_second_are_seen(project, module):
+    files = {f"zoo/{module}.py": "bales = 1\n", "zoo/keeper.py": f"from zoo.{module} import bales\n\nbales + 1\n"}
+    agent = project(ZOO | STRICT | files).start().warmed()
+    for value, expected in [("''", ["zoo/keeper.py:3"]), ("80", []), ("{}", ["zoo/keeper.py:3"])]:
+        agent.write(f"zoo/{module}.py", f"bales = {value}  # type: ignore[var-annotated, unused-ignore]\n")
+        os.utime(agent.root / f"zoo/{module}.py", (10**9, 10**9))
         assert agent.sees() == expected
 
 
