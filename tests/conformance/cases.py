@@ -221,6 +221,19 @@ CASES = {
         },
         package="graphql-language-service-cli",
     ),
+    "dotnet": _case(
+        "C#",
+        "Zoo.cs",
+        "class Zoo { int Size() => 1; }\n",
+        "class Pen { int Size() => nowhere; }\n",
+        files={
+            "Zoo.csproj": '<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup>'
+            "<TargetFramework>net10.0</TargetFramework></PropertyGroup></Project>\n",
+            "Feed.cs": "class Feed { public static int Ration(int weight) => weight; }\n",
+            "Keeper.cs": "class Keeper { int Lunch() => Feed.Ration(80); }\n",
+        },
+        caller=("Feed.cs", "int weight", "int weight, int age", "Keeper.cs"),
+    ),
     "sqruff": _case(
         "SQL",
         "zoo.sql",

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -43,6 +45,22 @@ def trusted(project, monkeypatch, tmp_path):
         return agent
 
     return trusted
+
+
+@pytest.fixture
+def feed():
+    """The address of a package feed on loopback, and the requests that it has had."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}/index.json", requests
+        server.shutdown()
 
 
 def changed(agent):
@@ -87,10 +105,13 @@ def test_an_edit_before_the_first_run_beside_the_agents_own_build(trusted):
     assert touched == [agent.root / "Lib/Prices.cs"]
 
 
-def test_a_project_whose_package_is_missing_is_not_checked_but_the_others_are(trusted):
+def test_a_project_whose_package_is_missing_is_not_checked_but_the_others_are(trusted, feed):
+    address, requests = feed
     needs = '<PackageReference Include="Shop.Missing" Version="1.0.0" />'
-    feed = "<RestoreAdditionalProjectSources>/no/such/feed</RestoreAdditionalProjectSources>"
-    agent = trusted(SHOP | {"App/App.csproj": project_file(needs, properties=feed)}).start()
+    more = f"<RestoreAdditionalProjectSources>{address}</RestoreAdditionalProjectSources>"
+    source = f'<clear /><add key="own" value="{address}" allowInsecureConnections="true" />'
+    settings = f"<configuration><packageSources>{source}</packageSources></configuration>"
+    agent = trusted(SHOP | {"App/App.csproj": project_file(needs, properties=more), "nuget.config": settings}).start()
     agent.turn()
     agent.replace("Lib/Prices.cs", "return net", "return nowhere")
     agent.append("App/Cart.cs", "// More.\n")
@@ -98,6 +119,32 @@ def test_a_project_whose_package_is_missing_is_not_checked_but_the_others_are(tr
     assert places(told) == ["Lib/Prices.cs:2"], told.text
     assert [item.path for item in told.unchecked] == ["App/Cart.cs"]
     assert "Run `dotnet restore`" in told.text
+    assert not requests
+
+
+def test_an_old_error_in_a_project_that_was_skipped_at_the_start_holds_no_stop(trusted):
+    agent = trusted(
+        SHOP | {"Lib/Bad.cs": "class Bad { int A() => no; }\n", "App/Old.cs": "class Old { int A() => no; }\n"}
+    )
+    agent.start().turn()
+    agent.replace("Lib/Bad.cs", "no", "1")
+    agent.turn()
+    assert not places(agent.stop())
+
+
+def test_a_web_project_with_shared_settings_and_an_odd_cache_folder(trusted, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "my cache, 1"))
+    shared = "<UseArtifactsOutput>true</UseArtifactsOutput><TreatWarningsAsErrors>true</TreatWarningsAsErrors>"
+    shared += "<ImplicitUsings>enable</ImplicitUsings>"
+    files = {
+        "Directory.Build.props": f"<Project><PropertyGroup>{shared}</PropertyGroup></Project>",
+        "My Web/Web.csproj": project_file().replace("NET.Sdk", "NET.Sdk.Web").replace("Framework>", "Frameworks>"),
+        "My Web/Program.cs": "\ufeffvar app = WebApplication.Create();\r\napp.Run();\r\n",
+    }
+    agent = trusted(files).start().warmed()
+    agent.append("My Web/Program.cs", "if (false) app.Run();\r\n")
+    assert agent.sees() == ["My Web/Program.cs:3"]
+    assert changed(agent) == ' M "My Web/Program.cs"\n'
 
 
 def test_f_sharp(trusted):

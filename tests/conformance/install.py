@@ -101,9 +101,13 @@ def two_years_old(folder):
     )
 
 
+def dotnet(folder):
+    link(conda_install(folder, "dotnet-sdk=10.0.401").parent / "lib/dotnet/dotnet")
+
+
 if __name__ == "__main__":
     install_servers.BIN.mkdir(parents=True, exist_ok=True)
-    for part in (npm_servers, web_project, pypi_servers, conda_servers, dart, r, schema_servers, sqruff):
+    for part in (npm_servers, web_project, pypi_servers, conda_servers, dart, r, schema_servers, sqruff, dotnet):
         install_servers.install(part)
     for part in (one_year_old, two_years_old):
         install_servers.install(part)
