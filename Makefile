@@ -45,6 +45,7 @@ conformance: $(VENV)/dev.stamp servers
 	@PASSIVE_LSP_TEST_CACHE="$$($(BIN)/python -c 'from tests.support.agent import SERVERS; print(SERVERS)')/conformance" \
 		$(BIN)/python -m tests.conformance.install
 	$(BIN)/python -m tests.conformance $(ONLY)
+	$(if $(ONLY),,$(BIN)/python -m pytest tests/conformance/dotnet_builds.py)
 
 # The script keeps its own stamps, beside the servers.
 servers:

@@ -1,4 +1,4 @@
-"""`dotnet build` with the real SDK, on what the common checks do not reach. Run it with pytest, by its path."""
+"""`dotnet build` with the real SDK, on what the common checks do not reach. `make conformance` runs it."""
 
 import os
 import subprocess
