@@ -24,6 +24,8 @@ _KEYWORDS = frozenset(
 _DECLARATION = re.compile(rf"\b(?:(?:{'|'.join(_DECLARING.split())})[\s*]+)+(?:\([^)]*\)\s*)?({WORD.pattern})")
 # In C the word after `static` or `struct` is a type, and the name comes last: `const char *label(`.
 _NAME_AFTER_TYPE = re.compile(rf"(?:[\s*&]+({WORD.pattern}))+\s*[(=;\[]")
+# In Lua and Ruby a method's owner comes first: `function Cart:add(`, `def self.total(`.
+_NAME_AFTER_OWNER = re.compile(rf"(?:[.:]({WORD.pattern}))+\s*(?:\(|$)")
 _BEFORE_A_BODY = re.compile(rf"({WORD.pattern})[?!]?\s*(?:[(:=<\[{{;,]|$)")
 _TOP_LEVEL_ASSIGNMENT = re.compile(rf"^({WORD.pattern}) *(?:: *\w|=(?!=))", re.MULTILINE)
 _ATTRIBUTE_SET = re.compile(r"\b(?:self|this|cls)\.(\w+)\s*[:=]")
@@ -121,7 +123,7 @@ def _defined_around(line: str, enclosing: list[str]) -> set[str]:
     names = set(_ATTRIBUTE_SET.findall(line))
     for header in [*enclosing, line]:
         if declared := _DECLARATION.search(header):
-            typed = _NAME_AFTER_TYPE.match(header, declared.end())
+            typed = _NAME_AFTER_TYPE.match(header, declared.end()) or _NAME_AFTER_OWNER.match(header, declared.end())
             names.update([declared[1], *(typed.groups() if typed else ())])
         # In C the word after `static`, `const` or `struct` is a type, and the name comes later.
         names.update([n for n in _BEFORE_A_BODY.findall(header) if n not in _KEYWORDS][:1])

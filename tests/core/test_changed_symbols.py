@@ -21,6 +21,8 @@ from passive_lsp.core.edits import Change
         ("export interface User {\n  name?: §;\n}", "User name"),
         ("func (c *Cart) Add(n §) {\n}", "Add"),
         ("impl Cart {\n    pub fn add(&self, n: §) {}\n}", "Cart add"),
+        ("function Cart:add(§)\nend", "Cart add"),
+        ("def self.total(§)\nend", "total"),
         ("int total(§ net)\n{\n}", "total"),
         ("static int total(§ net);", "total"),
         ("const char *label(§ net);", "label"),
