@@ -1,6 +1,7 @@
 """Proof for jdtls. Its own pushes carry no version and may be about earlier texts, so it is ordered to check a file."""
 
 import re
+import time
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
@@ -36,6 +37,7 @@ class Reconcile(Proof):
         super().__init__(session)
         self._has_unread_events = False
         self._is_loaded = False
+        self._proved_at = 0.0
 
     def notice_disk(self, *, files_came_or_went: bool) -> None:
         self._has_unread_events |= files_came_or_went
@@ -43,6 +45,7 @@ class Reconcile(Proof):
     async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         if self._has_unread_events:
             await self._await_events()
+        await self._take_in_changes(paths)
         for path in paths:
             items = await self._problems_of(path)
             if not self._is_loaded and _has_code(items, _UNKNOWN_NAME | _OUTSIDE_THE_BUILD):
@@ -53,15 +56,26 @@ class Reconcile(Proof):
                 items = await self._problems_of(path)
             self.mark(path, cause := self._why_only_syntax(path, items))
             answer(path, list(filter(_is_syntax_error, items)) if cause else items)
+        self._proved_at = time.monotonic()
+
+    async def _take_in_changes(self, paths: Sequence[str]) -> None:
+        """A change that closely follows another can make the server forget the first, until that file is checked."""
+        documents = self.session.documents
+        if documents.dependency_changed_at > self._proved_at:
+            unread = [path for path, document in documents.open.items() if not document.answered]
+            for path in unread if len({*unread, *paths}) > 1 else ():
+                await self._problems_of(path)
+                self.advanced_at = time.monotonic()
 
     async def _problems_of(self, path: str) -> list[Any]:
         session = self.session
-        # A file outside the build gets only a syntax check, and the server first takes in every change that it has.
+        # The flags keep a file outside the build to a syntax check, and make the server finish its own work first.
         arguments = [session.documents.uri(path), "thisFile", True, True]
         command = types.ExecuteCommandParams("java.project.refreshDiagnostics", arguments)
         for _ in range(_MOST_ASKED):
             earlier = session.handlers.published.get(path)
             await session.ask(types.WORKSPACE_EXECUTE_COMMAND, command)
+            session.documents.open[path].answered = True
             if (latest := session.handlers.published.get(path)) and latest is not earlier:
                 return latest.items
         # It says nothing at all about a file in a module that has no Java, such as the top of a build.
