@@ -19,9 +19,10 @@ class RepeatLimit:
     """The files in which the edit fixed something else. That is progress, and no failed try."""
 
     def tries(self, problem: Problem) -> int:
-        if not problem.is_repeat or problem.diagnostic.severity is not Severity.ERROR:
+        d = problem.diagnostic
+        if not problem.is_repeat or not (d.severity is Severity.ERROR or d.fails_checks):
             return 0
-        return problem.tries + (problem.was_edited and problem.diagnostic.path not in self.improved)
+        return problem.tries + (problem.was_edited and d.path not in self.improved)
 
     def needs_hints(self, problem: Problem) -> bool:
         return self.tries(problem) >= TRIES_BEFORE_HINTS and not (problem.was_explained or problem.tripped)

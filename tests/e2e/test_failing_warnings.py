@@ -32,6 +32,15 @@ def test_the_stop_agrees_with_the_command(project, command, file, settings, fail
     assert places(agent.stop()) == ["a.py:1"] * fails
 
 
+def test_a_failing_warning_that_edits_do_not_mend_is_given_up_like_an_error(project):
+    agent = project({"ty.toml": TY, "a.py": ""}).start(max_tries=1).warmed()
+    agent.write("a.py", "print(nowhere)\n")
+    agent.turn()
+    agent.append("a.py", "# No fix.\n")
+    assert len(agent.turn().stuck) == 1
+    assert agent.stop() is None
+
+
 def test_a_warning_of_a_server_that_nobody_chose_holds_no_stop(project):
     agent = project({"a.py": ""}).start().warmed()
     agent.write("a.py", "reveal_type(1)\n")
