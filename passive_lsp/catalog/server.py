@@ -13,6 +13,7 @@ ProofName = Literal[
     "pull",
     "pull-or-publish",
     "publish",
+    "after-scan",
     "changes",
     "build",
     "tsserver",

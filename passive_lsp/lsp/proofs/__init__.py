@@ -12,6 +12,7 @@ from passive_lsp.lsp.proofs.project import Recheck
 from passive_lsp.lsp.proofs.publish import Auto, Changes, Publish, Recompile
 from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.proofs.rust import Flycheck
+from passive_lsp.lsp.proofs.scan import AfterScan
 from passive_lsp.lsp.proofs.typescript import Tsc, Tsserver
 from passive_lsp.lsp.proofs.vue import Vue
 from passive_lsp.lsp.session import Session
@@ -21,6 +22,7 @@ PROOFS: dict[ProofName, type[Proof]] = {
     "pull": Pull,
     "pull-or-publish": PullOrPublish,
     "publish": Publish,
+    "after-scan": AfterScan,
     "includers": Includers,
     "recompile": Recompile,
     "reconcile": Reconcile,
