@@ -4,6 +4,7 @@ import pytest
 
 from passive_lsp.catalog.table import built_in
 from passive_lsp.lsp.proofs.publish import QUIET
+from tests.support.agent import eventually
 
 
 @pytest.mark.parametrize("proof", ["auto", "changes"])
@@ -38,4 +39,14 @@ def test_what_comes_before_the_end_of_a_build_is_no_answer(project):
     agent.write("a.x", "error: from the build\n")
     assert [(item.path, item.pending) for item in agent.turn(4).unchecked] == [("a.x", True)]
     agent.server.release()
+    assert agent.sees() == ["a.x:1"]
+
+
+def test_a_push_during_the_first_scan_is_no_answer(project):
+    agent = project({}).script("scans", server={"proof": built_in()["biome"].proof})
+    agent.write("a.x", "error: hidden\n")
+    eventually(lambda: agent.turn(0.1) and agent.server.received("textDocument/didOpen"))
+    agent.turn(0.3)
+    assert [(item.path, item.pending) for item in agent.chat.unchecked()] == [("a.x", True)]
+    (agent.server.folder / "loaded").touch()
     assert agent.sees() == ["a.x:1"]
