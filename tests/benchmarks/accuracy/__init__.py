@@ -4,7 +4,7 @@ import argparse
 import os
 from collections import Counter, defaultdict
 
-from tests.benchmarks.accuracy import figures
+from tests.benchmarks.accuracy import downloads, figures
 from tests.benchmarks.accuracy.checkers import verdicts
 from tests.benchmarks.accuracy.projects import PROJECTS
 from tests.benchmarks.accuracy.replay import replay
@@ -25,6 +25,8 @@ def main():
     if not runs:
         return f"No run matches {' and '.join(options.only)}."
     use_test_servers()
+    if any(server == "jdtls" for _, server, _ in runs):
+        use_java()
     by_server, edits = defaultdict(Counter), {}
     details = HOME / f"{'-'.join(['details', *options.only])}.txt"
     with details.open("w") as file:
@@ -56,3 +58,8 @@ def use_test_servers():
     HOME.mkdir(parents=True, exist_ok=True)
     os.environ["PATH"] = os.pathsep.join([str(BIN), os.environ["PATH"], str(CACHE / "ts5/node_modules/.bin")])
     os.environ["XDG_CONFIG_HOME"] = str(HOME / "no-settings")
+
+
+def use_java():
+    os.environ["PATH"] = os.pathsep.join([str(downloads.jdtls() / "libexec/jdtls/bin"), os.environ["PATH"]])
+    os.environ["JAVA_HOME"] = str(downloads.jdtls() / "lib/jvm")

@@ -9,7 +9,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-from attrs import asdict, frozen
+from attrs import asdict, evolve, frozen
 
 from tests.benchmarks.accuracy import downloads, edits
 from tests.benchmarks.accuracy.shell import HOME, digest, run
@@ -134,6 +134,26 @@ def clang(root):
     return findings, []
 
 
+def javac(root):
+    """By default it would stop at the first phase that fails, and only sum up its warnings about generics."""
+    options = ("-XDshould-stop.ifError=FLOW", "-Xlint:rawtypes,unchecked", "-Xmaxerrs", "9999", "-Xmaxwarns", "9999")
+    options += ("-J-XX:TieredStopAtLevel=1", "-XDrawDiagnostics", "--release", "17", "-d", root.parent / "classes")
+    files = {file.name: file for file in sorted(root.rglob("*.java"))}  # The raw form gives columns, but no folders.
+    output = run(_javac_program(), *options, *files.values(), cwd=root, statuses=(0, 1)).stderr
+    findings = []
+    for found in _parse(r"(\S+):(\d+):(\d+): compiler\.(err|warn)\.()(.*)", output):
+        file, severity = files[found.path], {"err": "error", "warn": "warning"}[found.severity]
+        # javac blames a wrong `@Override` on the annotation, and Eclipse's compiler on the method below it.
+        is_above = file.read_text().split("\n")[found.line - 1].strip() == "@Override"
+        path = file.relative_to(root).as_posix()
+        findings.append(evolve(found, path=path, line=found.line + is_above, severity=severity))
+    return findings, []
+
+
+def _javac_program():
+    return downloads.jdtls() / "lib/jvm/bin/javac"
+
+
 def _clang_command():
     """The compiler of clangd's own release, on the libraries and headers that came with clangd."""
     home = CACHE / "clangd"
@@ -164,6 +184,7 @@ _CHECKERS = {
     "typescript-language-server": (tsc, lambda: ["node_modules/.bin/tsc", "--version"]),
     "gopls": (go, lambda: ["go", "version"]),
     "rust-analyzer": (cargo, lambda: ["cargo", "--version"]),
+    "jdtls": (javac, lambda: [_javac_program(), "--version"]),
     "clangd": (clang, lambda: [*_clang_command(), "--version"]),
 }
 

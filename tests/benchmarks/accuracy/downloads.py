@@ -5,7 +5,7 @@ import shutil
 import sys
 
 from tests.benchmarks.accuracy.shell import made_once, run
-from tests.support.install_servers import apt_options
+from tests.support.install_servers import apt_options, conda_install
 
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")
 
@@ -40,6 +40,11 @@ def debian(package):
         run("dpkg-deb", "--extract", next(folder.glob("*.deb")), folder / "files")
 
     return _download("debian", package, fetch)
+
+
+def jdtls():
+    """Returns the conda environment that holds the server and its JDK."""
+    return made_once("downloads/conda-jdtls-1.57.0", lambda folder: conda_install(folder, "jdtls=1.57.0")) / "env"
 
 
 def _download(kind, release, fetch):

@@ -28,11 +28,12 @@ _FUNCTION = {
     ".go": r"^func (?:\([^)]*\) )?(?!Test|Example|Benchmark|init)(\w+)\(",
     ".rs": r"^ *(?:pub\S* )?(?:const |unsafe )*fn (\w+)\((?!&|self|mut self)",
     ".ts": r"^export function (\w+)(?:<[^(]*>)?\(",
+    ".java": r"^ *(?:public |protected )(?:static |final )*[\w<>\[\]]+ (\w+)\((?!\))",
     ".c": _C_FUNCTION,
     ".h": _C_FUNCTION,
 }
 _PARAMETER = {".go": "extra int, ", ".rs": "extra: u8, ", ".ts": "extra: symbol, ", ".c": "int extra, "}
-_PARAMETER[".h"] = _PARAMETER[".c"]
+_PARAMETER[".h"] = _PARAMETER[".java"] = _PARAMETER[".c"]
 
 # Each kind of break: what to look for in a file with this suffix, and what to put there.
 _BREAKS = {

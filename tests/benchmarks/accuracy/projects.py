@@ -129,6 +129,22 @@ PROJECTS = [
         },
     ),
     Project(
+        name="jpype",
+        servers=("jdtls",),
+        download=downloads.sdist,
+        releases=("jpype1==1.4.1", "jpype1==1.5.0"),
+        base="native",
+        sources=("java/**/*.java",),
+        scripted_edits=20,
+        old_error=("java/org/jpype/JPypeSignal.java", '\nclass OldError {\n  int size = "text";\n}\n'),
+        config={
+            "pom.xml": "<project><modelVersion>4.0.0</modelVersion>"
+            "<groupId>org.jpype</groupId><artifactId>jpype</artifactId><version>1</version><properties>"
+            "<maven.compiler.source>17</maven.compiler.source><maven.compiler.target>17</maven.compiler.target>"
+            "</properties><build><sourceDirectory>java</sourceDirectory></build></project>\n"
+        },
+    ),
+    Project(
         name="hiredis",
         servers=("clangd",),
         download=downloads.sdist,

@@ -82,7 +82,8 @@ class Score:
         for report in reports:
             self.counts.update(reports=1, maybe_old=report.maybe_old)
             if report not in meant:
-                fault = "unjudged" if report.path in turn.verdict.skipped else "absent"
+                is_beyond_javac = report.path.endswith(".java") and _UNUSED.search(report.message)
+                fault = "unjudged" if report.path in turn.verdict.skipped or is_beyond_javac else "absent"
             elif meant[report] in turn.old:
                 fault = "old_said_maybe" if report.maybe_old else "old"
             else:
