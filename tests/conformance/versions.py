@@ -9,7 +9,8 @@ from pathlib import Path
 
 from tests.support.agent import SERVERS
 
-_INSTALLERS = (Path(__file__).with_name("install.py"), Path(__file__).parents[1] / "support/install_servers.py")
+# The first pin found counts, and the second file also pins the older releases.
+_INSTALLERS = (Path(__file__).parents[1] / "support/install_servers.py", Path(__file__).with_name("install.py"))
 
 
 def installed_version(server, case):
