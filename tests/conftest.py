@@ -3,9 +3,14 @@ import traceback
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from passive_lsp import log
 from tests.support.agent import SERVERS, Agent
+
+# A busy machine is no failure. Speed belongs in the benchmarks.
+settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("untimed")
 
 
 @pytest.fixture(autouse=True)
