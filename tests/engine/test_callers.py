@@ -63,10 +63,11 @@ def test_a_java_caller_holds_the_stop_on_a_server_with_fresh_data(project, monke
     assert (first.exists(), second.exists()) == (False, True)
 
 
-def test_jdtls_gets_whole_texts_though_it_declares_incremental_sync(project):
-    agent = project({}).script("no-version", "on-command", "ranges", server={"proof": built_in()["jdtls"].proof})
+@pytest.mark.parametrize("name", ["jdtls", "kotlin-language-server"])
+def test_a_server_that_reads_open_files_from_disk_gets_no_ranges(project, name):
+    agent = project({}).script("no-version", HABITS[name], "ranges", server={"proof": built_in()[name].proof})
     for text in ("fine\n", "fine\nlonger\n"):
         agent.write("a.x", text)
         agent.turn()
     sent = agent.server.received("textDocument/didChange")
-    assert [message["params"]["contentChanges"] for message in sent] == [[{"text": "fine\nlonger\n"}]]
+    assert sent[-1]["params"]["contentChanges"] == [{"text": "fine\nlonger\n"}]

@@ -120,6 +120,9 @@ class Recompile(Publish):
     Each file is first shown with a line added, so that its real text is a new one.
     """
 
+    # It reads an open file again on a file event, and a range would then leave the end of that text in place.
+    handshake = Handshake(sends_settings=True, sends_ranges=False)
+
     async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         documents = self.session.documents
         # It drops a check that a later text interrupts, so every file without an answer is sent again.
