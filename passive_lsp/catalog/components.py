@@ -88,6 +88,13 @@ def homes_of(program: Path) -> list[Path]:
     return [folder if folder.name == "node_modules" else folder / "node_modules" for folder in inside]
 
 
+def spare_compiler_homes() -> list[Path]:
+    """Where a global typescript-language-server has its compiler. A project on TypeScript 7 has none to lend."""
+    folders = search_folders(os.environ.get("PATH", os.defpath))
+    program = next(programs_at(f"{folder}/typescript-language-server" for folder in folders), None)
+    return homes_of(program) if program else []
+
+
 def installed_plugins(server: ServerConfig, root: Path, workspace: Path) -> list[Plugin]:
     """Every copy that tsserver could load of the plugins that the project needs, the best first."""
     folders = [*folders_above(root, workspace), *(_members(root) if marked([root], server.outer_roots) else ())]

@@ -20,6 +20,7 @@ from passive_lsp.catalog.components import (
     Plugin,
     installed_plugins,
     leaves_types_to_plugin,
+    spare_compiler_homes,
     takes_plugins,
     with_plugins,
 )
@@ -154,6 +155,8 @@ class Locator:
     def _with_node(self, resolved: ResolvedServer, program: Path) -> _WithVariables:
         packages, variables = [folder / "node_modules" for folder in self._above], {}
         homes = [*packages, *(folder for folder in program.resolve().parents if folder.name == "node_modules")]
+        if "${tsdk}" in repr(self._server):
+            homes += spare_compiler_homes()
         compilers = (home / "typescript/lib/tsserver.js" for home in homes)
         if tsserver := next((file for file in compilers if file.is_file() and self._is_allowed(file)), None):
             variables["tsserver"] = str(tsserver)

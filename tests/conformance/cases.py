@@ -24,6 +24,8 @@ class Case:
     """The installed part whose packages the project has."""
     programs: str = ""
     """An installed part whose programs come first on PATH."""
+    beside: tuple[str, ...] = ()
+    """Other servers that do part of its work."""
 
 
 def _from_sample(language, sample, **fields):
@@ -62,7 +64,22 @@ def _linter(files, **fields):
 
 
 def _component(language, path, clean, mistake, package):
-    return _case(language, path, clean, mistake, files=_COMPONENTS, node_modules=_WEB, package=package)
+    """A second component, which nobody opens, calls a method in a TypeScript file."""
+    keeper = path.replace("Zoo", "Keeper")
+    files = _COMPONENTS | {"feed.ts": _FEEDER, keeper: clean}
+    caller = ("feed.ts", "kilos: number", "kilos: number, days: number", keeper)
+    return _case(language, path, clean, mistake, files=files, caller=caller, node_modules=_WEB, package=package)
+
+
+_FEEDER = "export class Feeder {\n  ration(kilos: number) {\n    return kilos / 10;\n  }\n}\n"
+_CALL = 'import { Feeder } from "./feed";\nconst lunch = new Feeder().ration(80);\n'
+_VUE = _component(
+    "Vue",
+    "Zoo.vue",
+    f'<script setup lang="ts">\n{_CALL}</script>\n',
+    "<template>{{ nowhere }}</template>\n",
+    "@vue/language-server",
+)
 
 
 CASES = {
@@ -118,21 +135,20 @@ CASES = {
     ),
     "biome": _linter({"biome.json": "{}\n"}),
     "oxlint": _linter({".oxlintrc.json": "{}\n"}),
-    "vue-language-server": _component(
-        "Vue",
-        "Zoo.vue",
-        '<script setup lang="ts">\ndefineProps<{ size: number }>();\n</script>\n',
-        "<template>{{ nowhere }}</template>\n",
-        "@vue/language-server",
+    "vue-language-server": evolve(
+        _VUE, node_modules="components", programs="components/node_modules/.bin", beside=("typescript-language-server",)
     ),
+    "vue-language-server@2y": evolve(_VUE, programs=f"{_WEB}/node_modules/.bin"),
     "svelteserver": _component(
         "Svelte",
         "Zoo.svelte",
-        '<script lang="ts">\nconst size = 1;\n</script>\n<p>{size}</p>\n',
+        f'<script lang="ts">\n{_CALL}</script>\n<p>{{lunch}}</p>\n',
         "<p>{nowhere}</p>\n",
         "svelte-language-server",
     ),
-    "astro-ls": _component("Astro", "Zoo.astro", "<p>Zoo</p>\n", "<p>{nowhere}</p>\n", "@astrojs/language-server"),
+    "astro-ls": _component(
+        "Astro", "Zoo.astro", f"---\n{_CALL}---\n<p>{{lunch}}</p>\n", "<p>{nowhere}</p>\n", "@astrojs/language-server"
+    ),
     "lua-language-server": _case(
         "Lua",
         "zoo.lua",

@@ -49,7 +49,7 @@ def _project(name, case, root, text):
     if built_in()[entry_of(name)].runs_project_code:
         agent.sh(f"{sys.executable} -m passive_lsp trust --yes >/dev/null")
     try:
-        yield agent.start(use=[entry_of(name)])
+        yield agent.start(use=[entry_of(name), *case.beside])
     finally:
         agent.close()
 

@@ -89,6 +89,11 @@ def tsc(root):
     return _parse(r"(\S+)\((\d+),(\d+)\): (error) TS(\d+): (.*)", output), []
 
 
+def vue_tsc(root):
+    output = run(root / "node_modules/.bin/vue-tsc", "--pretty", "false", cwd=root, statuses=(0, 1, 2)).stdout
+    return _parse(r"(\S+)\((\d+),(\d+)\): (error) TS(\d+): (.*)", output), []
+
+
 def go(root):
     """`go vet` stops at a package's first type error, so the compiler is asked for all of them."""
     listing = ("go", "list", "-e", "-export", "-test", "-gcflags=-e", "-json=Dir,GoFiles,Error,DepsErrors", "./...")
@@ -182,6 +187,7 @@ _CHECKERS = {
     "mypy": (mypy, lambda: [".venv/bin/mypy", "--version"]),
     "tsc": (tsc, lambda: ["node_modules/.bin/tsc", "--version"]),
     "typescript-language-server": (tsc, lambda: ["node_modules/.bin/tsc", "--version"]),
+    "vue-language-server": (vue_tsc, lambda: ["node_modules/.bin/vue-tsc", "--version"]),
     "gopls": (go, lambda: ["go", "version"]),
     "rust-analyzer": (cargo, lambda: ["cargo", "--version"]),
     "jdtls": (javac, lambda: [_javac_program(), "--version"]),

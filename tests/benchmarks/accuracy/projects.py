@@ -7,6 +7,9 @@ from attrs import field, frozen
 
 from tests.benchmarks.accuracy import downloads
 
+_STRICT = {"target": "esnext", "module": "esnext", "moduleResolution": "bundler", "types": []}
+_STRICT |= {"strict": True, "noEmit": True, "skipLibCheck": True}
+
 
 @frozen(kw_only=True)
 class Project:
@@ -20,6 +23,7 @@ class Project:
     leave_out: tuple[str, ...] = ()
     config: dict[str, str] = field(factory=dict)
     requirements: tuple[str, ...] = ()
+    node_packages: tuple[str, ...] = ()
     scripted_edits: int = 0
     """How many follow the difference between the releases."""
     old_error: tuple[str, str] | None = None
@@ -64,8 +68,7 @@ def under_mypy(name, old, new, *sources, requirements=""):
 
 
 def typescript(name, package, old, new, **options):
-    options |= {"target": "esnext", "module": "esnext", "moduleResolution": "bundler", "types": []}
-    options |= {"strict": True, "noEmit": True, "skipLibCheck": True}
+    options |= _STRICT
     return Project(
         name=name,
         servers=("tsc", "typescript-language-server"),
@@ -103,6 +106,22 @@ PROJECTS = [
     under_mypy("packaging", "23.0", "25.0"),
     typescript("mobx", "mobx", "6.10.0", "6.13.7", noImplicitAny=False, noImplicitThis=False),
     typescript("query-core", "@tanstack/query-core", "5.40.0", "5.62.0", noUnusedLocals=True),
+    Project(
+        name="vue-theme",
+        servers=("vue-language-server",),
+        download=downloads.npm,
+        releases=("@vue/theme@2.2.5", "@vue/theme@2.3.0"),
+        sources=("src/**/*.ts", "src/**/*.vue"),
+        node_packages=(
+            *("typescript@6.0.3", "vue-tsc@3.4.4", "@vue/language-server@3.3.14", "vue@3.5.48", "vitepress@1.6.4"),
+            *("@vueuse/core@10.11.1", "tiny-decode@0.1.3", "@types/body-scroll-lock@3.1.2"),
+        ),
+        scripted_edits=12,
+        config={
+            "package.json": '{"name": "vue-theme", "private": true, "type": "module"}',
+            "tsconfig.json": json.dumps({"compilerOptions": _STRICT | {"types": ["vite/client"]}, "include": ["src"]}),
+        },
+    ),
     Project(
         name="go-cmp",
         servers=("gopls",),

@@ -9,6 +9,7 @@ NO_CAPS = {"max_per_file": 100_000, "max_total": 100_000, "max_chars": 100_000_0
 WARM_UP_SECONDS = 120
 # mypy is left to be chosen, so that ty runs beside it as it does for users.
 _CHOICES = {"mypy": {"servers": {name: {"diagnostics": False} for name in ("pyright", "ruff")}}}
+_CHOICES["vue-language-server"] = {"use": ["vue-language-server", "typescript-language-server"]}
 
 
 def replay(tree, verdicts, *, warm, wait):

@@ -19,7 +19,9 @@ class Worktree:
         self.edits = edits.difference(self.start, last)
         if project.scripted_edits:
             self.edits += edits.scripted(last, project.scripted_edits, seed=project.name)
-        self._home = made_once(f"work/{project.name}-{digest(project.requirements, sys.version)}", self._install)
+        self._home = made_once(
+            f"work/{project.name}-{digest(project.requirements + project.node_packages, sys.version)}", self._install
+        )
         self.root = self._home / "project"
 
     def __enter__(self):
@@ -40,6 +42,8 @@ class Worktree:
             self.apply(edits.Edit("start", path, text))
         if self.server in _NODE_MODULES:
             (self.root / "node_modules").symlink_to(_NODE_MODULES[self.server])
+        elif self.project.node_packages:
+            (self.root / "node_modules").symlink_to(self._home / "node_modules")
         git = ("git", "-c", "user.name=Replay", "-c", "user.email=replay@example.invalid", "-c", "commit.gpgsign=false")
         for arguments in (["init"], ["add", "."], ["commit", "--no-verify", "--message=Start"]):
             run(*git, *arguments, cwd=self.root)
@@ -53,10 +57,13 @@ class Worktree:
             file.write_text(edit.text)
 
     def installed(self):
-        return sorted(folder.name for folder in self.root.glob(".venv/lib/*/site-packages/*.dist-info"))
+        python = sorted(folder.name for folder in self.root.glob(".venv/lib/*/site-packages/*.dist-info"))
+        return [*python, *self.project.node_packages]
 
     def _install(self, home):
         (home / "project").mkdir()
+        if self.project.node_packages:
+            run("npm", "install", "--prefix", home, "--no-audit", "--ignore-scripts", *self.project.node_packages)
         if self.project.requirements:
             environment = home / "project/.venv"
             run(sys.executable, "-m", "venv", "--without-pip", environment)
