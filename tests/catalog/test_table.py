@@ -12,7 +12,7 @@ from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import read_toml
 from passive_lsp.catalog.table import assemble, built_in
-from tests.conformance.cases import CASES
+from tests.conformance.cases import CASES, entry_of
 from tests.conformance.page import page
 
 REPOSITORY = Path(__file__).parents[2]
@@ -94,7 +94,7 @@ def test_entries_that_share_a_program_are_told_apart(monkeypatch):
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_conformance_case_edits_a_file_of_its_server(name):
-    assert built_in()[name].language_of(CASES[name].path)
+    assert built_in()[entry_of(name)].language_of(CASES[name].path)
 
 
 def test_the_conformance_page_covers_the_table():
