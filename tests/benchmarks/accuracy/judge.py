@@ -3,6 +3,9 @@
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+# TypeScript adds a spelling suggestion, under another code, only to the first ten unknown names that it meets.
+_SAME_CODE = {"2552": "2304"}
+
 
 def survivors(earlier, later):
     """Map each finding of the *later* verdict to the one of the *earlier* that it continues."""
@@ -37,7 +40,7 @@ def meant(reports, verdict):
         # Some put the end of a file on its last line, and some on the line after.
         last_line = len(verdict.files.get(item.path, "").removesuffix("\n").split("\n"))
         line = last_line if item.line == last_line + 1 else item.line
-        place = item.path, line, item.code if has_codes else ""
+        place = item.path, line, _SAME_CODE.get(item.code, item.code) if has_codes else ""
         return [(*place, item.column, item.message.split()[:12]), (*place, item.column), place]
 
     return _pair({r: likenesses(r) for r in reports}, {f: likenesses(f) for f in verdict.findings})
