@@ -127,6 +127,8 @@ class Recompile(Publish):
         documents = self.session.documents
         # It drops a check that a later text interrupts, so every file without an answer is sent again.
         texts = {path: one.text for path, one in documents.open.items() if path in paths or not one.answered}
+        # A change that comes just as the check of a newly opened file begins would never be checked.
+        await self.session.barrier(paths[0])
         for ending, take in (("\n", self._note_advance), ("", answer)):
             for path, text in texts.items():
                 documents.change(path, text + ending)
