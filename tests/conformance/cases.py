@@ -173,12 +173,8 @@ CASES = {
         "zoo.php",
         "<?php\necho 1;\n",
         "nowhere();\n",
-        files={
-            "composer.json": "{}\n",
-            "feed.php": "<?php\nfunction ration(int $weight) { return $weight; }\n",
-            "keeper.php": "<?php\necho ration(80);\n",
-        },
-        caller=("feed.php", "int $weight) { return", "int $weight, int $age) { return $age +", "keeper.php"),
+        files=projects.PHP,
+        caller=("src/Feed/Feeder.php", "): int { return", ", int $age): int { return $age +", "src/Staff/Keeper.php"),
         package="intelephense",
     ),
     "fortls": _case(
@@ -196,7 +192,27 @@ CASES = {
         },
         caller=("src/zoo/feed.gleam", "weight: Int", "weight: Int, _age: Int", "src/staff/keeper.gleam"),
     ),
-    "jdtls": _case("Java", "src/Zoo.java", "class Zoo {}\n", "class Pen { int size = ; }\n", package="jdtls"),
+    "jdtls": _case(
+        "Java",
+        "staff/src/main/java/staff/Zoo.java",
+        "package staff;\n\nclass Zoo { feed.Feeder feeder; }\n",
+        'class Pen { int size = "wide"; }\n',
+        files=projects.JAVA,
+        caller=(
+            *("feed/src/main/java/feed/Feeder.java", "int weight", "int weight, int age"),
+            "staff/src/main/java/staff/Keeper.java",
+        ),
+        package="jdtls",
+    ),
+    "kotlin-language-server": _case(
+        "Kotlin",
+        "Zoo.kt",
+        "class Zoo(val feeder: feed.Feeder)\n",
+        'val size: Int = "wide"\n',
+        files=projects.KOTLIN,
+        caller=("feed/Feeder.kt", "Int): Int =", "Int, age: Int): Int = age +", "staff/Keeper.kt"),
+        package="kotlin-language-server",
+    ),
     "dart": _case(
         "Dart",
         "lib/zoo.dart",

@@ -9,7 +9,7 @@ from tests.support.agent import SERVERS, Agent
 
 CHECKS = ("break", "fix", "clean edit", "old error", "broken caller", "cold start")
 PASSED = "pass"
-_WAIT = 40
+_WAIT = 120  # A server on the JVM can take a minute to start.
 
 
 def play(name, case, folder):

@@ -52,6 +52,11 @@ def conda_servers(folder):
     wrap(programs / "jdtls", PATH=programs, CONDA_PREFIX=programs.parent, JAVA_HOME=programs.parent / "lib/jvm")
 
 
+def kotlin(folder):
+    programs = conda_install(folder, "kotlin-language-server=1.3.13", "openjdk=21")  # It dies on Java 17 and 25.
+    wrap(programs / "kotlin-language-server", CONDA_PREFIX=programs.parent, JAVA_HOME=programs.parent / "lib/jvm")
+
+
 def dart(folder):
     programs = conda_install(folder, "dart-sdk=3.12.1")
     (programs.parent / "version").write_text("3.12.1\n")  # the package leaves it out, and the analyzer needs it
@@ -109,5 +114,5 @@ if __name__ == "__main__":
     install_servers.BIN.mkdir(parents=True, exist_ok=True)
     for part in (npm_servers, web_project, pypi_servers, conda_servers, dart, r, schema_servers, sqruff, dotnet):
         install_servers.install(part)
-    for part in (one_year_old, two_years_old):
+    for part in (kotlin, one_year_old, two_years_old):
         install_servers.install(part)

@@ -77,3 +77,32 @@ CPP = evolve(
     caller="staff/keeper.cc:4",
     legacy="attic.cc",
 )
+PHP = {
+    "composer.json": '{"autoload": {"psr-4": {"Zoo\\\\": "src/"}}}\n',
+    "src/Feed/Feeder.php": "<?php\nnamespace Zoo\\Feed;\n\nclass Feeder {\n"
+    "  public static function ration(int $weight): int { return $weight; }\n}\n",
+    "src/Staff/Keeper.php": "<?php\nnamespace Zoo\\Staff;\n\nuse Zoo\\Feed\\Feeder;\n\nclass Keeper {\n"
+    "  public function lunch(): int { return Feeder::ration(80); }\n}\n",
+}
+_POM = '<project xmlns="http://maven.apache.org/POM/4.0.0"><modelVersion>4.0.0</modelVersion>{}</project>\n'.format
+_ARTIFACT = "<groupId>zoo</groupId><artifactId>{}</artifactId><version>1</version>".format
+JAVA = {
+    "pom.xml": _POM(
+        f"{_ARTIFACT('zoo')}<packaging>pom</packaging><modules><module>feed</module><module>staff</module></modules>"
+    ),
+    "feed/pom.xml": _POM(f"<parent>{_ARTIFACT('zoo')}</parent><artifactId>feed</artifactId>"),
+    "staff/pom.xml": _POM(
+        f"<parent>{_ARTIFACT('zoo')}</parent><artifactId>staff</artifactId>"
+        f"<dependencies><dependency>{_ARTIFACT('feed')}</dependency></dependencies>"
+    ),
+    "feed/src/main/java/feed/Feeder.java": "package feed;\n\npublic class Feeder {\n"
+    "  public int ration(int weight) { return weight / 10; }\n}\n",
+    "staff/src/main/java/staff/Keeper.java": "package staff;\n\nimport feed.Feeder;\n\npublic class Keeper {\n"
+    "  public int lunch(Feeder feeder) { return feeder.ration(80); }\n}\n",
+}
+# With a build file, the server would run the build and download what it needs.
+KOTLIN = {
+    "feed/Feeder.kt": "package feed\n\nclass Feeder {\n    fun ration(weight: Int): Int = weight / 10\n}\n",
+    "staff/Keeper.kt": "package staff\n\nimport feed.Feeder\n\nclass Keeper {\n"
+    "    fun lunch(feeder: Feeder): Int = feeder.ration(80)\n}\n",
+}
