@@ -93,7 +93,7 @@ def test_old_conversations_expire_with_their_texts(host):
     host.after_tool()
     host.run("stop")
     [record] = host.state.glob("conversations/*.json")
-    assert json.loads(record.read_text())["version"] == 1
+    assert json.loads(record.read_text())["version"] == 2
     assert any("hush" in part.read_text() for part in host.state.glob("parts/*"))
     long_ago = record.stat().st_mtime - (KEPT_DAYS + 1) * 86400
     os.utime(record, (long_ago, long_ago))

@@ -1,6 +1,8 @@
 """A warning holds the stop exactly if the tool's own command fails on it."""
 
+import os
 import subprocess
+import sysconfig
 
 import pytest
 
@@ -27,7 +29,8 @@ BASED = "[tool.basedpyright]\nreportUndefinedVariable = 'warning'\n"
 def test_the_stop_agrees_with_the_command(project, command, file, settings, fails):
     agent = project({file: settings, "a.py": ""}).use(tool := command.split()[0]).warmed()
     agent.write("a.py", "__all__ = ['nowhere']\n" if tool == "ruff" else "if nowhere:\n    pass\n")
-    assert subprocess.run(command.split(), cwd=agent.root, check=False).returncode == fails
+    with_ty = os.environ | {"PATH": os.pathsep.join([os.environ["PATH"], sysconfig.get_path("scripts")])}
+    assert subprocess.run(command.split(), cwd=agent.root, env=with_ty, check=False).returncode == fails
     assert {d.severity for d in agent.turn().diagnostics} == {"warning"}
     assert places(agent.stop()) == ["a.py:1"] * fails
 
