@@ -15,8 +15,11 @@ class Handshake:
     advertises_pull: bool = False
     """Most servers stop pushing when they see this."""
     advertises_push: bool = True
-    sends_ranges: bool = True
-    """A change has a range if the server declares incremental sync. That needs its text to be the one that we sent."""
+    sends_ranges: bool = False
+    """A change has a range if the server declares incremental sync, as some servers that answer pulls demand.
+
+    The others get whole texts: a range would corrupt the text of a server that reads an open file again from disk.
+    """
     sends_settings: bool = False
     """The settings are sent after `initialized`, for servers that never ask for them, or wait for them."""
 

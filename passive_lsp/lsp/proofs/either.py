@@ -12,7 +12,7 @@ from passive_lsp.lsp.session import Session
 class PullOrPublish(Pull):
     """Waits for publishes until the server offers pull, which it may do only some time after its start."""
 
-    handshake = Handshake(advertises_pull=True, sends_settings=True)
+    handshake = Handshake(advertises_pull=True, sends_settings=True, sends_ranges=True)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)

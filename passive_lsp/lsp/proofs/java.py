@@ -30,7 +30,7 @@ class Reconcile(Proof):
     """The command publishes a file's problems before it replies."""
 
     # It may read an open file again from the disk, and a range would then leave the end of that text in place.
-    handshake = Handshake(sends_settings=True, sends_ranges=False)
+    handshake = Handshake(sends_settings=True)
     accepts_pushes = False
 
     def __init__(self, session: Session) -> None:

@@ -121,7 +121,7 @@ class Recompile(Publish):
     """
 
     # It reads an open file again on a file event, and a range would then leave the end of that text in place.
-    handshake = Handshake(sends_settings=True, sends_ranges=False)
+    handshake = Handshake(sends_settings=True)
 
     async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
         documents = self.session.documents
@@ -176,7 +176,7 @@ class Changes(Proof):
 class Auto(Publish):
     """For a server that the table does not know. It may register for pull at any moment, and then stop pushing."""
 
-    handshake = Handshake(advertises_pull=True, sends_settings=True)
+    handshake = Handshake(advertises_pull=True, sends_settings=True, sends_ranges=True)
     always_publishes = False
     wants_own_events = False
     saves_every_change = True

@@ -19,7 +19,7 @@ _MOST_TRIES = 3  # A server may show progress for the pull itself, and so for ev
 class Pull(Proof):
     """Sends `textDocument/diagnostic`. It owns the result ids of the last sweep, and which files were probed."""
 
-    handshake = Handshake(advertises_pull=True)
+    handshake = Handshake(advertises_pull=True, sends_ranges=True)
     accepts_pushes = False
 
     def __init__(self, session: Session) -> None:
