@@ -14,6 +14,7 @@ from attrs import asdict
 
 from passive_lsp.daemon import hooks, logs
 from passive_lsp.daemon.address import MAX_REQUEST_BYTES, socket_path
+from passive_lsp.daemon.moments import Hook
 from passive_lsp.daemon.reloader import EngineReloader
 from passive_lsp.daemon.status import status
 from passive_lsp.engine import Engine
@@ -144,7 +145,7 @@ class _Server:
                     peer.reply(status(conversations))
                     return
                 case "hook":
-                    hook = cattrs.structure(request["hook"], hooks.Hook)
+                    hook = cattrs.structure(request["hook"], Hook)
                     await hooks.answer(hook, conversations, peer.seconds_left, peer.hand_over, lambda: peer.reply({}))
                     logs.note(self._root, f"hook-{hook.host}", moment=hook.moment)
                 case "greet":
