@@ -37,7 +37,8 @@ def examine(root: Path) -> dict[str, Any]:
     except SettingsError as error:
         report["problems"].append(str(error))
     try:
-        report["problems"] += [server["failure"] for server in status_of(root)["servers"] if server["failure"]]
+        status = status_of(root)
+        report["problems"] += [part["failure"] for part in (status, *status["servers"]) if part.get("failure")]
     except OSError as error:
         report["problems"].append(str(error))
     hooks = [_hooks(host, root) for host in install.HOSTS]

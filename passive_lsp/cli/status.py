@@ -7,7 +7,7 @@ from typing import Any
 
 from passive_lsp.cli.terminal import ago, print_section, progress
 from passive_lsp.core.render import count
-from passive_lsp.daemon.client import DaemonClient, NotRunning
+from passive_lsp.daemon.client import DaemonClient, Frozen, NotRunning
 
 _SECONDS = 20
 
@@ -17,11 +17,15 @@ def run(options: argparse.Namespace) -> int:
         status = status_of(options.root)
     if options.json:
         print(json.dumps(status, indent=2))
+    elif status.get("frozen"):
+        print(status["failure"])
     elif not status["running"]:
         print(f"No daemon is running for {options.root}. The next hook starts one.")
     else:
         way = "inotify" if status.get("inotify") else "scanning"
         print(f"Daemon for {status['root']}: pid {status['pid']}, {status['memory_mb']} MB, finds changes by {way}")
+        if "version" in status:
+            print(f"Version {status['version']}, from {status['install']}")
         print_section("Servers", map(_server, status["servers"]))
         print_section(
             f"Conversations ({status['stored_conversations']} stored)", map(_conversation, status["conversations"])
@@ -30,11 +34,14 @@ def run(options: argparse.Namespace) -> int:
 
 
 def status_of(root: Path) -> dict[str, Any]:
+    unknown = {"root": str(root), "servers": [], "conversations": []}
     try:
         with DaemonClient(str(root), _SECONDS) as client:
             return client.ask({"op": "status"}, start=False)
     except NotRunning:
-        return {"running": False, "root": str(root), "servers": [], "conversations": []}
+        return {"running": False, **unknown}
+    except Frozen as error:
+        return {"running": True, "frozen": True, "pid": error.pid, "failure": str(error), **unknown}
 
 
 def _server(server: dict[str, Any]) -> list[object]:

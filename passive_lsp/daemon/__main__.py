@@ -3,57 +3,51 @@
 The parent process exits as soon as the socket listens, before the slow imports, so a client can connect at once.
 """
 
-import fcntl
-import os
+import json
 import socket
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
-from passive_lsp.daemon.address import build, lock_path, socket_path
+from passive_lsp.daemon import frozen
+from passive_lsp.daemon.protocol import build
+from passive_lsp.system.transport import Transport
 
 _PREDECESSOR_SECONDS = 20
 
 
 def main(root: str) -> None:
-    own_build = build()
-    lock = _lock_unless_served(root)
-    if lock is None:
+    own_build, transport = build(), Transport(root)
+    if (listener := _listen_unless_served(transport)) is None:
         return
-    Path(socket_path(root)).unlink(missing_ok=True)
-    listener = socket.socket(socket.AF_UNIX)
-    listener.bind(socket_path(root))
-    listener.listen(128)
-    if os.fork():  # Detach from the hook, because some hosts kill a hook together with all its descendants.
-        os._exit(0)
-    with suppress(OSError):  # The disk may be full.
-        os.ftruncate(lock, 0)
-        os.pwrite(lock, str(os.getpid()).encode(), 0)
-
-    from passive_lsp.daemon.server import serve
-
-    serve(Path(root), listener, own_build)
+    try:
+        from passive_lsp.daemon.server import serve
+    except Exception as error:
+        _refuse_clients(listener, f"The daemon cannot start: {error!r}. Install passive-lsp again.")
+    else:
+        serve(transport, listener, own_build)
 
 
-def _lock_unless_served(root: str) -> int | None:
-    """Take the daemon's lock. Return None if another daemon accepts connections, or if the wait times out.
-
-    It retries because the holder may be a daemon that is about to listen, or one that is about to exit.
-    """
-    lock = os.open(lock_path(root), os.O_RDWR | os.O_CREAT, 0o600)
+def _listen_unless_served(transport: Transport) -> socket.socket | None:
+    """It retries because the lock's holder may be about to listen or to exit, or may have frozen while it exited."""
     deadline = time.monotonic() + _PREDECESSOR_SECONDS
-    while time.monotonic() < deadline:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            with socket.socket(socket.AF_UNIX) as probe:
-                if probe.connect_ex(socket_path(root)) == 0:
-                    break
-            time.sleep(0.02)
-        else:
-            return lock
-    return None
+    while (listener := transport.become_daemon()) is None and not transport.is_listening():
+        if time.monotonic() > deadline:
+            sys.exit(f"Another process holds {transport.lock_path}. Try `passive-lsp stop`.")
+        if predecessor := frozen.frozen_daemon(transport, deadline):
+            frozen.kill(predecessor, transport.root)
+    return listener
+
+
+def _refuse_clients(listener: socket.socket, cause: str) -> None:
+    """Give the cause to the clients that are waiting. A broken install may be unable to log it."""
+    listener.settimeout(0.2)
+    with suppress(OSError):
+        while True:
+            with listener.accept()[0] as client:
+                client.settimeout(1)
+                client.makefile("rb").readline()
+                client.sendall(json.dumps({"error": cause}).encode() + b"\n")
 
 
 if __name__ == "__main__":

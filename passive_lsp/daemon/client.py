@@ -1,21 +1,21 @@
 """The daemon's client, which speaks JSON lines. Every hook loads this module, so it keeps its imports to a minimum."""
 
-import sys
 import time
 
+from passive_lsp import __version__
 from passive_lsp.daemon import lean_json
-from passive_lsp.daemon.address import build, socket_path
-
-try:  # The public `socket` module would spend a third of a hook's time on building enums.
-    from _socket import AF_UNIX, socket
-except ImportError:
-    from socket import AF_UNIX, socket  # type: ignore[assignment]
+from passive_lsp.daemon.protocol import build
+from passive_lsp.system.transport import Connection, Transport
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
 
 _ATTEMPTS = 3
+_QUIET_SECONDS = 1.0  # After each such time without a reply, we look whether the daemon is frozen.
 
 
 class DaemonError(OSError):
@@ -26,29 +26,43 @@ class NotRunning(DaemonError):
     """No daemon answered, and the caller did not allow one to be started."""
 
 
+class Frozen(DaemonError):
+    """The daemon is frozen, and the request was one that replaces no daemon."""
+
+    def __init__(self, pid: int) -> None:
+        super().__init__(f"The daemon (pid {pid}) is frozen. The next hook replaces it, or `passive-lsp stop` ends it.")
+        self.pid = pid
+
+
 class DaemonClient:
     """A short-lived connection to a workspace's daemon. It owns the socket, and one deadline for all its requests."""
 
     def __init__(self, root: str, timeout: float) -> None:
         self._root = root
+        self._transport = Transport(root)
         self._deadline = time.monotonic() + timeout
-        self._socket: socket | None = None
+        self._connection: Connection | None = None
+        self._only_observes = False
 
     def __enter__(self) -> "DaemonClient":
         return self
 
     def __exit__(self, *exc_info: object) -> None:
-        if self._socket:
-            self._socket.close()
+        if self._connection:
+            self._connection.close()
+            self._connection = None
 
     def ask(self, request: "dict[str, Any]", *, start: bool = True) -> "dict[str, Any]":
-        """Return the reply. With *start*, start a new daemon if it is missing, dies or is of another build."""
+        """Return the reply. With *start*, start a new daemon if it is missing, dies, is outdated or is frozen."""
+        self._only_observes = request["op"] == "status"
         for attempt in range(_ATTEMPTS):
+            if attempt and (cause := self._transport.start_daemon(self._seconds_left())):
+                raise DaemonError(f"The daemon did not start: {cause}")
             try:
-                if attempt:
-                    self._start()
-                self._connect()
-                self._send({**request, "root": self._root, "build": build(), "seconds": self._seconds_left()})
+                self.__exit__()
+                self._connection = self._patiently(self._transport.connect)
+                sender = {"root": self._root, "version": __version__, "build": build(), "seconds": self._seconds_left()}
+                self._send(request | sender)
                 reply = self._receive()
             except (FileNotFoundError, ConnectionError):
                 if not start:
@@ -57,43 +71,45 @@ class DaemonClient:
             if "error" in reply:
                 raise DaemonError(reply["error"])
             return reply
-        raise DaemonError("The daemon did not start. `passive-lsp doctor` names its log.")
+        raise DaemonError("The daemon ended each time that it was started. `passive-lsp doctor` names its log.")
 
     def confirm(self) -> None:
         """Tell the daemon that the reply was delivered, and wait until it has stored that."""
         self._send({"delivered": True})
         self._receive()
 
-    def _connect(self) -> None:
-        self.__exit__()
-        self._socket = socket(AF_UNIX)
-        self._socket.settimeout(self._seconds_left())
-        self._socket.connect(socket_path(self._root))
-
-    def _start(self) -> None:
-        import subprocess
-
-        # The daemon must inherit no stream, because a host waits until every holder of a hook's pipes closes them.
-        null = subprocess.DEVNULL
-        command = [sys.executable, "-P", "-m", "passive_lsp.daemon", self._root]
-        subprocess.run(
-            command, stdin=null, stdout=null, stderr=null, cwd="/", start_new_session=True, timeout=self._seconds_left()
-        )
-
     def _send(self, message: object) -> None:
-        assert self._socket
-        self._socket.sendall(lean_json.dumps(message) + b"\n")
+        assert self._connection
+        unsent = lean_json.dumps(message) + b"\n"
+        while unsent:
+            unsent = unsent[self._patiently(self._connection.send, unsent) :]
 
     def _receive(self) -> "dict[str, Any]":
-        assert self._socket
+        assert self._connection
         line = bytearray()
         while not line.endswith(b"\n"):
-            self._socket.settimeout(self._seconds_left())
-            if not (data := self._socket.recv(65536)):
-                raise ConnectionResetError
+            if not (data := self._patiently(self._connection.recv, 65536)):
+                raise ConnectionResetError("The daemon ended before it replied.")
             line += data
         reply: dict[str, Any] = lean_json.loads(line)
         return reply
+
+    def _patiently(self, call: "Callable[..., T]", *arguments: object) -> "T":
+        """Repeat a call on the socket until it succeeds. Killing a frozen daemon makes it fail with ConnectionError."""
+        while True:
+            seconds = min(self._seconds_left(), _QUIET_SECONDS)
+            if self._connection:
+                self._connection.settimeout(seconds)
+            try:
+                return call(*arguments)
+            except (TimeoutError, BlockingIOError):
+                pass
+            from passive_lsp.daemon import frozen
+
+            if daemon := frozen.frozen_daemon(self._transport, self._deadline):
+                if self._only_observes:
+                    raise Frozen(daemon.pid)
+                frozen.kill(daemon, self._root)
 
     def _seconds_left(self) -> float:
         if (left := self._deadline - time.monotonic()) <= 0:

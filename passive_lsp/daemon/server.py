@@ -1,8 +1,8 @@
 """Serves one workspace on its Unix socket until it is idle, stopped or outdated."""
 
 import asyncio
+import inspect
 import json
-import signal
 import socket
 import time
 from contextlib import suppress
@@ -12,23 +12,28 @@ from typing import Any
 import cattrs
 from attrs import asdict
 
-from passive_lsp.daemon import hooks, logs
-from passive_lsp.daemon.address import MAX_REQUEST_BYTES, socket_path
+from passive_lsp import __version__
+from passive_lsp.daemon import hooks, installs, logs
 from passive_lsp.daemon.moments import Hook
+from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES
 from passive_lsp.daemon.reloader import EngineReloader
 from passive_lsp.daemon.status import status
 from passive_lsp.engine import Engine
 from passive_lsp.log import log, log_internal_error
+from passive_lsp.system.transport import Transport, die_after_cpu, on_termination
 
 _HOUSEKEEPING_PAUSE = 1.0  # seconds
 _REQUEST_SECONDS = 10
 _UNCONFIGURED_IDLE_SECONDS = 10
+_HEARTBEAT_PAUSE = 0.5
+_SPIN_SECONDS = 60  # This much processor time without one turn of the loop is taken for an endless loop.
 
 
-def serve(root: Path, listener: socket.socket, build: str) -> None:
+def serve(transport: Transport, listener: socket.socket, build: str) -> None:
+    root = Path(transport.root)
     logs.log_to_file(root)
     try:
-        asyncio.run(_Server(root, build).run(listener))
+        asyncio.run(_Server(transport, build).run(listener))
     except Exception as error:
         log_internal_error("serving", error)
         logs.note(root, "failure", cause=f"The daemon crashed: {error!r}")
@@ -73,20 +78,20 @@ class _Peer:
 class _Server:
     """Owns the listening socket and the requests in progress."""
 
-    def __init__(self, root: Path, build: str) -> None:
-        self._root, self._build = root, build
-        self._socket = Path(socket_path(str(root)))
-        self._reloader = EngineReloader(root)
+    def __init__(self, transport: Transport, build: str) -> None:
+        self._transport, self._build = transport, build
+        self._root = Path(transport.root)
+        self._reloader = EngineReloader(self._root)
         self._requests: set[asyncio.Task[Any]] = set()
         self._last_use = time.monotonic()
         self._must_end = asyncio.Event()
         self._server: asyncio.Server | None = None
 
     async def run(self, listener: socket.socket) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            asyncio.get_running_loop().add_signal_handler(number, self._end, "signal")
+        on_termination(lambda: self._end("signal"))
+        _heartbeat()
         self._server = await asyncio.start_unix_server(self._serve_client, sock=listener, limit=MAX_REQUEST_BYTES)
-        log().info("daemon.started", root=str(self._root), build=self._build)
+        log().info("daemon.started", root=str(self._root), version=__version__, build=self._build)
         try:
             while not self._must_end.is_set():
                 with suppress(TimeoutError):
@@ -104,7 +109,7 @@ class _Server:
         idle_limit = conversations.engine.catalog.settings.idle_timeout if conversations else _UNCONFIGURED_IDLE_SECONDS
         if not self._requests and time.monotonic() - self._last_use > idle_limit:
             self._end("idle")
-        elif not (self._socket.exists() and self._root.is_dir()):
+        elif not (self._transport.has_socket() and self._root.is_dir()):
             self._end("its socket or its project is gone")
         elif conversations:
             await conversations.unload()
@@ -112,7 +117,7 @@ class _Server:
     def _end(self, cause: str) -> None:
         if not self._must_end.is_set() and self._server:
             log().info("daemon.ending", cause=cause)
-            self._socket.unlink(missing_ok=True)
+            self._transport.stop_listening()
             self._server.close()
             self._must_end.set()
 
@@ -136,34 +141,43 @@ class _Server:
             writer.close()
 
     async def _answer(self, request: dict[str, Any], peer: _Peer) -> None:
-        if request["op"] != "status" and request["build"] != self._build:
-            self._end("upgraded")
+        if request["op"] != "status" and (cause := installs.why_outdated(self._build, request)):
+            self._end(cause)
             return
         async with self._reloader.use() as conversations:
             match request["op"]:
                 case "status":
-                    peer.reply(status(conversations))
+                    peer.reply(status(conversations, installs.location(self._build)))
                     return
                 case "hook":
-                    hook = cattrs.structure(request["hook"], Hook)
+                    hook = cattrs.structure(installs.hook_fields(request), Hook)
                     await hooks.answer(hook, conversations, peer.seconds_left, peer.hand_over, lambda: peer.reply({}))
                     logs.note(self._root, f"hook-{hook.host}", moment=hook.moment)
                 case "greet":
                     peer.reply({})
                 case "tool":
-                    peer.reply(await _use_tool(conversations.engine, request["operation"], request["arguments"]))
+                    peer.reply(await self._use_tool(conversations.engine, request["operation"], request["arguments"]))
                 case unknown:
-                    raise ValueError(f"There is no operation {unknown!r}.")
+                    raise ValueError(installs.unsupported(f"operation {unknown!r}", self._build))
             self._last_use = time.monotonic()
 
+    async def _use_tool(self, engine: Engine, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        from passive_lsp.tools.answer import ToolError
+        from passive_lsp.tools.toolbox import OPERATIONS, Tools
 
-async def _use_tool(engine: Engine, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    from passive_lsp.tools.answer import ToolError
-    from passive_lsp.tools.toolbox import OPERATIONS, Tools
+        if operation not in OPERATIONS:
+            raise ValueError(installs.unsupported(f"tool {operation!r}", self._build))
+        tool = getattr(Tools(engine), operation)
+        # An unknown argument is refused, since ignoring it could change what the tool does.
+        if unknown := sorted(arguments.keys() - inspect.signature(tool).parameters.keys()):
+            raise ValueError(installs.unsupported(f"argument {unknown[0]!r} for {operation!r}", self._build))
+        try:
+            return asdict(await tool(**arguments), recurse=False)
+        except ToolError as error:
+            return {"error": str(error)}
 
-    if operation not in OPERATIONS:
-        raise ValueError(f"There is no tool {operation!r}.")
-    try:
-        return asdict(await getattr(Tools(engine), operation)(**arguments), recurse=False)
-    except ToolError as error:
-        return {"error": str(error)}
+
+def _heartbeat() -> None:
+    """Keeps the process from being killed as spinning, or taken for frozen, for as long as the loop turns."""
+    die_after_cpu(_SPIN_SECONDS)
+    asyncio.get_running_loop().call_later(_HEARTBEAT_PAUSE, _heartbeat)

@@ -5,16 +5,19 @@ from typing import Any
 
 import psutil
 
+from passive_lsp import __version__
 from passive_lsp.daemon.conversations import Conversations
 from passive_lsp.engine import ServerStatus
 from passive_lsp.system.processes import server_pid, usage
 
 
-def status(conversations: Conversations) -> dict[str, Any]:
+def status(conversations: Conversations, install: str) -> dict[str, Any]:
     engine = conversations.engine
     return {
         "running": True,
         "root": str(engine.catalog.root),
+        "version": __version__,
+        "install": install,
         "pid": os.getpid(),
         "memory_mb": round(psutil.Process().memory_info().rss / 2**20),
         "inotify": engine.is_watching,

@@ -1,42 +1,41 @@
-"""Ends a daemon from outside, whatever its build and even if it hangs."""
+"""Ends a daemon from outside, whatever its version and even if it hangs."""
 
-import fcntl
-import os
-import signal
 import time
-from contextlib import suppress
 from pathlib import Path
-from typing import IO
 
-from passive_lsp.daemon.address import lock_path
+from passive_lsp.daemon.client import DaemonError
+from passive_lsp.daemon.frozen import frozen_daemon
+from passive_lsp.system.daemon_process import DaemonProcess
+from passive_lsp.system.transport import Transport
 
 _GRACE_SECONDS = 15
+_STARTING_SECONDS = 5
+_PAUSE = 0.01
 
 
 def stop(root: Path) -> bool:
     """Stop the daemon, and return once it and its servers are gone. Return False if none was running."""
-    with Path(lock_path(str(root))).open("a+") as lock:
-        if _is_free(lock):
-            return False
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            signalled = ""
-            deadline = time.monotonic() + _GRACE_SECONDS
-            while time.monotonic() < deadline:
-                if _is_free(lock):
-                    return True
-                # Only the lock's holder writes this file, so the pid is not stale. A daemon that is still starting
-                # writes it soon.
-                if (pid := Path(lock.name).read_text()) not in ("", signalled):
-                    with suppress(ProcessLookupError):
-                        os.kill(int(pid), number)
-                    signalled = pid
-                time.sleep(0.01)
-    return True
-
-
-def _is_free(lock: IO[str]) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    transport = Transport(str(root))
+    if (daemon := _lock_holder(transport)) is None:
         return False
+    daemon.terminate()
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while daemon.is_alive() and time.monotonic() < deadline and not frozen_daemon(transport, deadline):
+        time.sleep(_PAUSE)
+    daemon.kill()
     return True
+
+
+def _lock_holder(transport: Transport) -> DaemonProcess | None:
+    """It retries because a daemon that is starting has the lock a moment before it writes its pid."""
+    deadline = time.monotonic() + _STARTING_SECONDS
+    while transport.is_locked():
+        if daemon := DaemonProcess.find(transport):
+            return daemon
+        if time.monotonic() > deadline:
+            raise DaemonError(
+                f"Nothing was stopped: a process holds {transport.lock_path}, but that file names no daemon of ours. "
+                "If the daemon runs in a container or a sandbox, stop it there."
+            )
+        time.sleep(_PAUSE)
+    return None

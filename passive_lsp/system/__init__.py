@@ -1,1 +1,1 @@
-"""All that differs between Linux, macOS and Windows, apart from the daemon, which needs Unix."""
+"""All that differs between Linux, macOS and Windows. The daemon's transport exists only for Unix."""

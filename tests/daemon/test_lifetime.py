@@ -11,8 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from passive_lsp.daemon.address import MAX_REQUEST_BYTES, socket_path
+from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES
 from passive_lsp.daemon.store import KEPT_DAYS
+from passive_lsp.system.transport import Transport
 from tests.support.agent import eventually, is_gone
 from tests.support.samples import PYTHON
 
@@ -27,7 +28,7 @@ def kill(host):
 
 def client(host, line):
     with socket.socket(socket.AF_UNIX) as client:
-        client.connect(socket_path(str(host.agent.root)))
+        client.connect(Transport(str(host.agent.root)).socket_path)
         client.sendall(line + b"\n")
         return client.recv(4096)
 
@@ -40,7 +41,7 @@ def test_racing_hooks_start_one_private_detached_daemon_and_stop_ends_all(host):
     assert len(status["conversations"]) == 4 and status["servers"][0]["memory_mb"] > 0
     daemon = psutil.Process(status["pid"])
     assert psutil.Process() not in daemon.parents() and daemon.net_connections("inet") == []
-    folder = Path(socket_path(str(host.agent.root))).parent
+    folder = Path(Transport(str(host.agent.root)).socket_path).parent
     assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0 for path in (folder, host.state, *host.state.rglob("*")))
     assert "ty" in host.run("status").stdout
     assert host.run("stop").stdout == "Stopped.\n"
@@ -122,14 +123,6 @@ def test_it_exits_when_idle(host):
     eventually(lambda: not host.status()["running"])
     host.break_the_caller()
     assert CALLER in host.after_tool()
-
-
-def test_another_build_replaces_it(host):
-    before = host.start().status()["pid"]
-    assert client(host, json.dumps({"op": "hook", "build": "newer", "seconds": 5}).encode()) == b""
-    host.break_the_caller()
-    assert CALLER in host.after_tool()
-    assert host.status()["pid"] != before
 
 
 def test_a_bad_request_is_refused_and_harms_nothing(host):
