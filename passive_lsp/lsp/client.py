@@ -28,6 +28,8 @@ from passive_lsp.source import NO_OVERLAY, Emit, NoAnswer, Overlay, ServerTimeou
 _PATIENCE = 20  # A server gets this many times its usual deadline while it shows progress, or sweeps.
 _SEARCH_PATIENCE = 4
 _SEARCHES = (
+    types.TEXT_DOCUMENT_CODE_ACTION,  # A fix that adds an import looks through every installed package.
+    types.CODE_ACTION_RESOLVE,
     types.TEXT_DOCUMENT_REFERENCES,
     types.TEXT_DOCUMENT_RENAME,
     types.WORKSPACE_SYMBOL,
