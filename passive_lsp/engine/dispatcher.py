@@ -111,8 +111,10 @@ class Dispatcher:
         # Without a checker it cannot be told whether the packages are the same, so that baseline is renewed too.
         now = self.environments()
         state.renew_baseline([key for key, fingerprint in environments.items() if now.get(key) != fingerprint])
+        # A revert leaves no edit behind, but its effect is awaited like that of any other change.
+        changes = [c for c in {**missed.changes, **state.edits.changes}.values() if c.path not in state.unreadable]
         for checker in self.checkers:
-            checker.recheck(list(state.edits))
+            checker.recheck(changes, awaited=state.awaited)
         if state.awaited or tracked.standing:
             state.expect_results()
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -155,9 +155,10 @@ class Checker:
         self._enqueue([change for path, change in scan.changes.items() if path not in scan.unreadable])
         return bool(inputs or unplaced or (is_configured and scan.unlisted))
 
-    def recheck(self, changes: list[Change]) -> None:
+    def recheck(self, changes: list[Change], *, awaited: Collection[str] = ()) -> None:
         """Check changes that were made before this checker existed, or while their conversation was stored."""
         self._enqueue_followed()
+        self._queue.await_affected(filter(self.scope.is_source, awaited))
         self._enqueue(changes)
 
     def publish_deleted(self, path: str) -> None:

@@ -84,6 +84,11 @@ class WorkQueue:
         self.add(Stage.EDITED, islice(filter(scope.owns, edited), MAX_CHANGED_FILES))
         self.unfinished.update(self.files[Stage.EDITED], self.files[Stage.AFFECTED])
 
+    def await_affected(self, edited: Iterable[str]) -> None:
+        """Turns wait for the affected files, although no change in the queue leads to them from the *edited* ones."""
+        if self.files[Stage.AFFECTED]:
+            self.unfinished.update(edited, self.files[Stage.AFFECTED])
+
     def add_after_inputs(
         self, inputs: list[str], unplaced: list[str], edited: Iterable[str], scope: ServerScope
     ) -> None:

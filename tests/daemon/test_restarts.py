@@ -1,0 +1,48 @@
+"""Whatever is undone or done again while no daemon runs is checked like any other change."""
+
+import pytest
+
+from passive_lsp.daemon.stop import stop
+from tests.support.samples import PYTHON
+
+BREAKAGES = {
+    "an edit": "sed -i 's/weight: int/weight: int, age: int/' zoo/feed.py",
+    "a deletion": "rm zoo/__init__.py",
+}
+
+
+def restart(host):
+    stop(host.agent.root)
+
+
+@pytest.mark.parametrize("breakage", BREAKAGES)
+def test_a_revert_is_a_fix_and_the_same_breakage_is_then_told_again(host, breakage):
+    host.start().agent.sh(BREAKAGES[breakage])
+    assert "keeper.py:" in host.after_tool()
+    restart(host)
+    host.agent.sh("git checkout -q zoo")
+    assert "Fixed 1" in host.after_tool()
+    restart(host)
+    host.agent.sh(BREAKAGES[breakage])
+    told = host.after_tool()
+    assert "keeper.py:" in told
+    assert "attic.py:" not in told
+
+
+def test_a_revert_that_was_seen_but_not_checked_is_awaited_after_the_restart(host):
+    host.start().break_the_caller()
+    assert PYTHON.caller in host.after_tool()
+    restart(host)
+    host.agent.replace(PYTHON.library, *reversed(PYTHON.widen))
+    host.hook("SessionStart", source="resume")
+    restart(host)
+    assert "Fixed 1" in host.after_tool()
+
+
+def test_reverted_settings_fix_what_they_broke(host):
+    host.agent.write("ty.toml", lenient := '[rules]\nunresolved-reference = "ignore"\n')
+    host.start().agent.write("ty.toml", "")
+    assert "attic.py:2" in host.after_tool()
+    restart(host)
+    host.agent.write("ty.toml", lenient)
+    assert "Fixed 1" in host.after_tool()
