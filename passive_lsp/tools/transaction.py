@@ -1,27 +1,34 @@
 """Writes either all the files of a plan or none of them.
 
 Invariant: from before the first write until after the last, a record in the state folder says how to undo the plan.
-If a process finds such a record when it opens the workspace, it undoes the plan.
+If a process finds such a record when it opens the workspace, it undoes the plan. Neither writing nor undoing
+overwrites an edit that someone makes meanwhile.
 """
 
 import json
-import os
 from base64 import b64decode, b64encode
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
-from passive_lsp.core.render import escaped
+from passive_lsp.core.render import escaped, some
 from passive_lsp.log import log
 from passive_lsp.system.state_dir import make_private, undo_record, write_private
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.arguments import BadPath, path_in_root
+from passive_lsp.tools.file_swap import FileSwap
 from passive_lsp.tools.plan import File, Plan, digest, read_file
 
 FORMAT_VERSION = 1
+
+
+class _Remains(NamedTuple):
+    """What an undo left, because others had written to the files."""
+
+    edited: list[str]
+    conflict_copies: list[str]
 
 
 def apply(plan: Plan) -> None:
@@ -31,11 +38,14 @@ def apply(plan: Plan) -> None:
             _undo(root)
             _refuse_if_changed(plan)
             write_private(record, json.dumps(_undo_data(plan)).encode(), durable=True)
+            written: list[str] = []
             try:
-                _write(plan)
+                contested = _write(plan, written)
             except BaseException:
                 _undo(root)
                 raise
+            if contested:
+                raise BadPath(contested, _refusal(_undo(root), written))
             record.unlink()
     except OSError as error:
         state = "It is undone when the workspace is next opened." if record.exists() else "Nothing was changed."
@@ -74,25 +84,41 @@ def _undo_data(plan: Plan) -> dict[str, Any]:
     return {"version": FORMAT_VERSION, "files": files, "new_folders": sorted(folders, reverse=True)}
 
 
-def _write(plan: Plan) -> None:
-    """Write every new text to a temporary file first, so that a full disk fails before any file is replaced."""
-    written = {path: file for path in plan.changed if (file := plan.after[path])}
-    for path, file in written.items():
-        _stage(plan.root / path, file, owner_from=plan.root / plan.origins.get(path, path))
+def _write(plan: Plan, written: list[str]) -> str | None:
+    """Stop at the first file that someone else has changed, and return its path. *written* gets those that were done.
+
+    Every new text is staged first, so that a full disk fails before any file is replaced.
+    """
+    swaps = {path: FileSwap(plan.root / path, plan.before[path], digest(plan.after[path])) for path in plan.changed}
+    for path, swap in swaps.items():
+        if text := plan.after[path]:
+            swap.stage(text, owner_from=plan.root / plan.origins.get(path, path))
     _refuse_if_changed(plan)
-    for path in written:
-        _staged(plan.root / path).replace(plan.root / path)
-    for path in plan.changed:
-        if path not in written:
-            (plan.root / path).unlink()
+    for path in sorted(swaps, key=lambda path: plan.after[path] is None):
+        if not swaps[path].apply():
+            return path
+        written.append(path)
+    return next((path for path, swap in swaps.items() if not swap.finish()), None)
 
 
-def _undo(root: Path) -> None:
+def _refusal(remains: _Remains, written: list[str]) -> str:
+    reason = "it changed while the change was being written. "
+    if edited := [path for path in remains.edited if path in written]:
+        reason += f"The change was undone, except in files that were edited after it: {escaped(some(edited))}"
+    else:
+        reason += "Nothing was applied"
+    if remains.conflict_copies:
+        reason += f". Where two edits met, the other one is in {escaped(some(remains.conflict_copies))}"
+    return reason
+
+
+def _undo(root: Path) -> _Remains:
+    remains = _Remains([], [])
     record = undo_record(root)
     try:
         undo = json.loads(record.read_bytes())
     except FileNotFoundError:
-        return
+        return remains
     except ValueError:
         undo = None
     if not isinstance(undo, dict) or undo.get("version") != FORMAT_VERSION:
@@ -102,41 +128,17 @@ def _undo(root: Path) -> None:
     for path, sides in undo["files"].items():
         with suppress(BadPath, NotADirectoryError):
             if path_in_root(root, path) == path:
-                _restore(root / path, sides["old"] and File(b64decode(sides["old"][0]), sides["old"][1]), sides["new"])
+                old = sides["old"] and File(b64decode(sides["old"][0]), sides["old"][1])
+                swap = FileSwap(root / path, old, sides["new"])
+                if not swap.undo():
+                    remains.edited.append(path)
+                if copy := swap.clean_up():
+                    remains.conflict_copies.append(copy.relative_to(root).as_posix())
     for folder in undo["new_folders"]:
         _remove_empty([root / folder])
     record.unlink()
-    log().warning("apply.undone", files=len(undo["files"]))
-
-
-def _restore(file: Path, old: File | None, written: str | None) -> None:
-    _staged(file).unlink(missing_ok=True)
-    if digest(read_file(file)) != written:  # The plan never wrote this file, or someone has edited it since.
-        return
-    if old:
-        _stage(file, old, owner_from=file)
-        _staged(file).replace(file)
-    else:
-        file.unlink()
-
-
-def _stage(target: Path, file: File, owner_from: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    staged = _staged(target)
-    staged.unlink(missing_ok=True)
-    with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if file.mode else 0o666)) as stream:
-        stream.write(file.content)
-        stream.flush()
-        os.fsync(stream.fileno())
-    if file.mode is not None:
-        # Only root may change a file's owner, and Windows has no `os.chown`.
-        with suppress(OSError, AttributeError):
-            os.chown(staged, owner_from.stat().st_uid, owner_from.stat().st_gid)
-        staged.chmod(file.mode)
-
-
-def _staged(target: Path) -> Path:
-    return target.with_name(f".{sha256(os.fsencode(target.name)).hexdigest()[:16]}.passive-lsp")
+    log().warning("apply.undone", files=len(undo["files"]), conflict_copies=remains.conflict_copies)
+    return remains
 
 
 def _remove_empty(folders: list[Path]) -> None:
