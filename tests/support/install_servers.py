@@ -154,7 +154,31 @@ def opencode(folder):
     npm_install(folder, "opencode-ai@1.19.5")
 
 
-PARTS = [python, pyright, ts5, ts7, components, go, clangd, rust, rustup, bash, claude, codex, gemini, opencode]
+def node22(folder):
+    # Only the hosts that need it get it, so the servers are still tested on the machine's own Node.js.
+    if shutil.which("micromamba"):
+        program = conda_install(folder, "nodejs=22") / "node"
+    else:
+        program = require("node", fix="Install micromamba, or Node.js 22.19 or newer")
+    if tuple(map(int, output(program, "--print", "process.versions.node").split("."))) < (22, 19):
+        raise InstallError("Install micromamba, or Node.js 22.19 or newer, then run `make servers` again.")
+    (folder / "node").symlink_to(program)
+
+
+def copilot(folder):
+    npm_install(folder, "@github/copilot@1.0.102")
+
+
+def qwen(folder):
+    npm_install(folder, "@qwen-code/qwen-code@0.24.4")
+
+
+def pi(folder):
+    npm_install(folder, "@earendil-works/pi-coding-agent@1.10.0")
+
+
+PARTS = [python, pyright, ts5, ts7, components, go, clangd, rust, rustup, bash]
+PARTS += [claude, codex, gemini, opencode, node22, copilot, qwen, pi]
 
 
 def npm_install(folder, *packages):

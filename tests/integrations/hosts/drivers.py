@@ -19,6 +19,7 @@ CLI = Path(sys.executable).with_name("passive-lsp")
 class Driver:
     name: str
     arguments: tuple[str, ...]
+    node = "node"
 
     def __init__(self, root, folder, model):
         self.root, self.model = root, model
@@ -27,7 +28,7 @@ class Driver:
         self.program = SERVERS / self.name / "node_modules/.bin" / self.name
         assert self.program.exists(), f"{self.name} is not installed. Run `make servers`."
         # Not our virtual environment: the hook must do without.
-        search = [str(Path(shutil.which(program)).parent) for program in ("node", "git")] + ["/usr/bin", "/bin"]
+        search = [str(Path(shutil.which(program)).parent) for program in (self.node, "git")] + ["/usr/bin", "/bin"]
         self.environment = {"HOME": str(self.home), "TMPDIR": str(folder / "tmp"), "PATH": os.pathsep.join(search)}
         for name in ("home", "tmp"):
             (folder / name).mkdir()
@@ -199,3 +200,78 @@ class OpencodeServer(Opencode):
             with self.running("run", "--attach", url, "go") as client:
                 assert client.wait(2 * PATIENCE) == 0, self.log.read_text()
             eventually(lambda: not self.model.script, PATIENCE)
+
+
+class Copilot(Driver):
+    name = "copilot"
+    arguments = ("-p", "go", "--allow-all-tools", "--allow-all-paths")
+    node = SERVERS / "node22/node"
+
+    def configure(self):
+        return {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "mock",
+            "COPILOT_ALLOW_ALL": "true",  # This stands in for the user's trust in the folder.
+        }
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "Run it"})
+
+    def read(self, path):
+        return Call("view", {"path": str(self.root / path)})
+
+    def edit(self, path, old_line, new_line):
+        return Call("edit", {"path": str(self.root / path), "old_str": old_line, "new_str": new_line})
+
+
+class Qwen(Driver):
+    name = "qwen"
+    arguments = ("--yolo", "-p", "go")
+    node = SERVERS / "node22/node"
+
+    def configure(self):
+        settings = {
+            "security": {"auth": {"selectedType": "openai"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "general": {"enableAutoUpdate": False},
+            # These would send the model requests of their own.
+            "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
+        }
+        self.write_setting(".qwen/settings.json", json.dumps(settings))
+        return {"OPENAI_BASE_URL": f"{self.model.url}/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "mock"}
+
+    def shell(self, command):
+        # Qwen Code treats a bare `sed -i` as an edit, which it refuses for a file that was not read.
+        return Call("run_shell_command", {"command": f"true && {command}", "is_background": False})
+
+    def read(self, path):
+        return Call("read_file", {"file_path": str(self.root / path)})
+
+    def edit(self, path, old_line, new_line):
+        return Call("edit", {"file_path": str(self.root / path), "old_string": old_line, "new_string": new_line})
+
+
+class Pi(Driver):
+    name = "pi"
+    arguments = ("--approve", "--provider", "mock", "--model", "mock", "-p", "go")
+    node = SERVERS / "node22/node"
+    context_tokens = 100_000
+
+    def configure(self):
+        models = [{"id": "mock", "contextWindow": self.context_tokens}]
+        provider = {"baseUrl": f"{self.model.url}/v1", "api": "openai-completions", "apiKey": "dummy", "models": models}
+        self.write_setting(".pi/agent/models.json", json.dumps({"providers": {"mock": provider}}))
+        return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+
+    def shell(self, command):
+        return Call("bash", {"command": command})
+
+    def read(self, path):
+        return Call("read", {"path": path})
+
+    def edit(self, path, old_line, new_line):
+        return Call("edit", {"path": path, "edits": [{"oldText": old_line, "newText": new_line}]})

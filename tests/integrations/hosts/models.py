@@ -1,4 +1,4 @@
-"""A scripted model on loopback, in the three wire formats that the hosts speak."""
+"""A scripted model on loopback, in the four wire formats that the hosts speak."""
 
 import json
 from collections import deque
@@ -59,7 +59,27 @@ def google(reply, number):
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 
-FORMATS = {"/v1/messages": anthropic, "/v1/responses": openai, ":streamGenerateContent": google}
+def chat_completions(reply, number):
+    if isinstance(reply, Call):
+        function = {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
+        delta = {"tool_calls": [{"index": 0, "id": f"call_{number}", "type": "function", "function": function}]}
+        reason, tokens = "tool_calls", reply.tokens
+    else:
+        delta, reason, tokens = {"content": reply}, "stop", 10
+    chunk = {"id": f"chat_{number}", "object": "chat.completion.chunk", "created": 0, "model": "mock"}
+    usage = {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": None}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage},
+    ]
+
+
+FORMATS = {
+    "/v1/messages": anthropic,
+    "/v1/responses": openai,
+    "/v1/chat/completions": chat_completions,
+    ":streamGenerateContent": google,
+}
 
 
 class Model(ThreadingMixIn, HTTPServer):
