@@ -17,7 +17,7 @@ settings.load_profile("untimed")
 def isolated(tmp_path_factory, monkeypatch):
     """Keeps the user's own settings and environments out, and puts the real servers on PATH."""
     home = tmp_path_factory.mktemp("home")
-    hosts = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")
+    hosts = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR")
     for name in ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", *hosts):
         monkeypatch.setenv(name, str(home / name.lower()))
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):

@@ -8,6 +8,8 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
+from passive_lsp.integrations.hosts.traits import TRAITS
+
 USAGE_ERROR = 2
 _INTERRUPTED = 130
 
@@ -26,7 +28,7 @@ def build() -> argparse.ArgumentParser:
     command("demo", "play a scripted agent on a sample project, and show what its model is told", in_project=False)
     command("watch", "print what a model would be told while you edit")
     hook = commands.add_parser("hook", help="answer an agent host's hook (`install` sets this up)")
-    hook.add_argument("host", choices=["claude", "codex", "gemini", "opencode"])
+    hook.add_argument("host", choices=list(TRAITS))
     for name, summary in (
         ("status", "show the running servers and the conversations"),
         ("servers", "list the known servers, whether each is installed, and how to install it"),
@@ -43,7 +45,7 @@ def build() -> argparse.ArgumentParser:
         ("uninstall", "take the hooks out of an agent host's settings", "all"),
     ):
         setup = command(name, summary)
-        hosts_help = f"claude, codex, gemini or opencode (default: {default})"
+        hosts_help = f"{', '.join(TRAITS)} (default: {default})"
         setup.add_argument("hosts", nargs="*", type=_host, metavar="HOST", help=hosts_help)
         setup.add_argument("--user", action="store_true", help="in your own settings, for every project")
         setup.add_argument("--dry-run", action="store_true", help="show the change, and write nothing")

@@ -18,14 +18,21 @@ PROJECT_FILES = {
     "codex": ".codex/hooks.json",
     "gemini": ".gemini/settings.json",
     "opencode": ".opencode/plugins/passive-lsp.js",
+    "copilot": ".github/hooks/passive-lsp.json",
+    "qwen": ".qwen/settings.json",
+    "pi": ".pi/extensions/passive-lsp.js",
 }
 USER_FILES = {
     "claude": ".claude/settings.json",
     "codex": ".codex/hooks.json",
     "gemini": ".gemini/settings.json",
     "opencode": ".config/opencode/plugins/passive-lsp.js",
+    "copilot": ".copilot/hooks/passive-lsp.json",
+    "qwen": ".qwen/settings.json",
+    "pi": ".pi/agent/extensions/passive-lsp.js",
 }
 HOME_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME")
+HOME_VARIABLES += ("COPILOT_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR")
 THEIRS = {"hooks": [{"type": "command", "command": "say 'done"}]}
 every_host = pytest.mark.parametrize("host", HOSTS)
 

@@ -7,8 +7,6 @@ turn or replaces its tool's result.
 import os
 import sys
 
-_SECONDS = 25  # `install` sets the hosts' own timeouts five seconds higher than these.
-_STOP_SECONDS = 55
 _MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 
 
@@ -17,15 +15,15 @@ def run(arguments: list[str]) -> int:
     try:
         from passive_lsp.daemon import lean_json
         from passive_lsp.files.root import project_root
-        from passive_lsp.integrations.hosts.payloads import MOMENTS, translate
+        from passive_lsp.integrations.hosts.payloads import MOMENTS, identify, translate
 
         if len(arguments) != 1 or arguments[0] not in MOMENTS:
             raise ValueError(f"`hook` takes one of {', '.join(MOMENTS)}, not {' '.join(arguments)!r}")
-        payload = lean_json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES))
+        host, payload = identify(arguments[0], lean_json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES)))
         payload["cwd"] = payload.get("cwd") or os.getcwd()
         # The payload's `cwd` follows the agent's `cd`, so this variable is the fallback. Gemini CLI sets it too.
         root = project_root(payload["cwd"], os.environ.get("CLAUDE_PROJECT_DIR"))
-        if hook := translate(arguments[0], payload):
+        if hook := translate(host, payload):
             _ask_daemon(root, hook, payload["hook_event_name"])
     except BaseException as error:
         _log_failure(root, arguments, error)
@@ -33,16 +31,15 @@ def run(arguments: list[str]) -> int:
 
 
 def _ask_daemon(root: str, hook: dict[str, object], event: str) -> None:
-    from passive_lsp.daemon import lean_json
     from passive_lsp.daemon.client import DaemonClient
-    from passive_lsp.integrations.hosts.payloads import reply
+    from passive_lsp.integrations.hosts.payloads import encode_reply, seconds_to_answer
 
-    with DaemonClient(root, _STOP_SECONDS if hook["moment"] == "stop" else _SECONDS) as client:
+    host = str(hook["host"])
+    with DaemonClient(root, seconds_to_answer(host, event)) as client:
         if answer := client.ask({"op": "hook", "hook": hook}):
-            message = reply(str(hook["host"]), event, answer["text"], answer["notice"])
             # Flush before confirming, since the text counts as delivered only once it is in the host's pipe.
             with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-                output.write(lean_json.dumps(message) + b"\n")
+                output.write(encode_reply(host, event, answer["text"], answer["notice"]))
             client.confirm()
 
 

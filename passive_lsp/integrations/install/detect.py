@@ -35,6 +35,12 @@ def advice(host: str, root: Path) -> list[str]:
         lines += entry.project_steps
     if entry.own_diagnostics and (warning := entry.own_diagnostics(root, entry.user_path().parent)):
         lines.append(warning)
+    other = entry.also_run_by
+    if other and root / entry.project_file in files and find_program(other) and not hook_files(other, root):
+        lines.append(
+            f"{other} runs these hooks too, but only at prompts and stops. "
+            f"Run `passive-lsp install {other}` to tell its model after each tool."
+        )
     return lines
 
 

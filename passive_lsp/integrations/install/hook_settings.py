@@ -1,4 +1,4 @@
-"""The `hooks` object that Claude Code, Codex and Gemini CLI share: events hold groups, and groups hold handlers."""
+"""The `hooks` object that most hosts share: events hold groups, and groups hold handlers."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""opencode has no hook settings, so it gets a plugin file, all of which we generate."""
+"""A host that has no hook settings gets a plugin file, all of which we generate."""
 
 import json
 import re
@@ -14,8 +14,10 @@ _PROGRAM = re.compile(r'^const COMMAND = \[\s*("(?:[^"\\]|\\.)*")', re.MULTILINE
 
 @frozen
 class PluginFile:
-    """The `Form` for opencode's JavaScript plugin. A signature on the first line marks the file as ours."""
+    """The `Form` for a JavaScript plugin. A signature on the first line marks the file as ours."""
 
+    script: str
+    """The file in this package that adapts the host's plugin interface to `runHook`."""
     timeouts: dict[str, int]
     """The timeout for each event that we hook, in milliseconds."""
 
@@ -26,7 +28,7 @@ class PluginFile:
             f"{_SIGNATURE}, which replaces any changes.\n"
             f"const COMMAND = {json.dumps(command)}\n"
             f"const TIMEOUTS = {json.dumps(self.timeouts)}\n\n"
-        ) + files(__package__).joinpath("opencode.js").read_text(encoding="utf-8")
+        ) + "\n".join(files(__package__).joinpath(name).read_text("utf-8") for name in ("run_hook.js", self.script))
 
     def remove(self, text: str, blanks: Blanks) -> str:
         return "" if text.startswith(_SIGNATURE) else text

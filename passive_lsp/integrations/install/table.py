@@ -6,14 +6,17 @@ from pathlib import Path
 
 from attrs import frozen
 
+from passive_lsp.integrations.hosts import copilot
 from passive_lsp.integrations.install import duplicate_check
 from passive_lsp.integrations.install.formats import Form
 from passive_lsp.integrations.install.hook_settings import HookSettings
+from passive_lsp.integrations.install.hooks_file import HooksFile
 from passive_lsp.integrations.install.plugin_file import PluginFile
 
 # The hook times out five seconds before these, so the host never kills it after it has consumed diagnostics.
 _TURN_SECONDS = 30
 _STOP_SECONDS = 60
+_STARTS = ("SessionStart", "UserPromptSubmit")
 
 
 @frozen(kw_only=True)
@@ -30,6 +33,8 @@ class Host:
     project_steps: tuple[str, ...] = ()
     own_diagnostics: Callable[[Path, Path], str | None] | None = None
     """Given the project and the user's settings folder, warns if the host reports diagnostics itself."""
+    also_run_by: str | None = None
+    """Another host that runs the hooks in *project_file*, except those after tools."""
 
     def user_path(self) -> Path:
         home = os.environ.get(self.home_variable) or self.home_default
@@ -42,15 +47,16 @@ def _timeouts(*events: str, stop: str, per_second: int = 1) -> dict[str, int]:
 
 TABLE = {
     "claude": Host(
-        form=HookSettings(_timeouts("SessionStart", "UserPromptSubmit", "PostToolBatch", "SubagentStart", stop="Stop")),
+        form=HookSettings(_timeouts(*_STARTS, "PostToolBatch", "SubagentStart", stop="Stop")),
         project_file=".claude/settings.local.json",
         home_variable="CLAUDE_CONFIG_DIR",
         home_default="~/.claude",
         user_file="settings.json",
         own_diagnostics=duplicate_check.claude_plugins,
+        also_run_by="copilot",
     ),
     "codex": Host(
-        form=HookSettings(_timeouts("SessionStart", "UserPromptSubmit", "PostToolUse", "SubagentStart", stop="Stop")),
+        form=HookSettings(_timeouts(*_STARTS, "PostToolUse", "SubagentStart", stop="Stop")),
         project_file=".codex/hooks.json",
         home_variable="CODEX_HOME",
         home_default="~/.codex",
@@ -67,12 +73,38 @@ TABLE = {
         project_steps=("Gemini CLI runs a project's hooks only if you trust the folder, and not with --skip-trust.",),
     ),
     "opencode": Host(
-        form=PluginFile(_timeouts("SessionStart", "UserPromptSubmit", "PostToolUse", stop="Stop", per_second=1000)),
+        form=PluginFile("opencode.js", _timeouts(*_STARTS, "PostToolUse", stop="Stop", per_second=1000)),
         project_file=".opencode/plugins/passive-lsp.js",
         home_variable="XDG_CONFIG_HOME",
         home_default="~/.config",
         user_file="opencode/plugins/passive-lsp.js",
         own_diagnostics=duplicate_check.opencode_servers,
+    ),
+    "copilot": Host(
+        form=HooksFile(
+            _timeouts(*_STARTS, "PostToolUse", "PostToolUseFailure", "SubagentStart", "PreCompact", stop="Stop")
+        ),
+        project_file=copilot.PROJECT_FILE,
+        home_variable=copilot.HOME_VARIABLE,
+        home_default=copilot.HOME_DEFAULT,
+        user_file=copilot.USER_FILE,
+        project_steps=("Copilot CLI runs a project's hooks only if you trust the folder.",),
+    ),
+    "qwen": Host(
+        form=HookSettings(_timeouts(*_STARTS, "PostToolBatch", "SubagentStart", stop="Stop")),
+        project_file=".qwen/settings.json",
+        home_variable="QWEN_HOME",
+        home_default="~/.qwen",
+        user_file="settings.json",
+        project_steps=("If folder trust is turned on, Qwen Code runs a project's hooks only in a trusted folder.",),
+    ),
+    "pi": Host(
+        form=PluginFile("pi.js", _timeouts(*_STARTS, "PostToolBatch", stop="Stop", per_second=1000)),
+        project_file=".pi/extensions/passive-lsp.js",
+        home_variable="PI_CODING_AGENT_DIR",
+        home_default="~/.pi/agent",
+        user_file="extensions/passive-lsp.js",
+        project_steps=("pi loads a project's extensions only if you trust the project, or pass --approve.",),
     ),
 }
 HOSTS = tuple(TABLE)

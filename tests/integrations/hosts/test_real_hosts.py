@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 from attrs import evolve
 
-from tests.integrations.hosts.drivers import CLI, Claude, Codex, Gemini, Opencode, OpencodeServer
+from tests.integrations.hosts.drivers import CLI, Claude, Codex, Copilot, Gemini, Opencode, OpencodeServer, Pi, Qwen
 from tests.integrations.hosts.models import Call, Model
 from tests.support.samples import PYTHON
 
@@ -44,7 +44,7 @@ def told(place, before, after):
     return after.count(place) == before.count(place) + 1
 
 
-@pytest.mark.parametrize("driver", [Claude, Codex, Gemini, OpencodeServer])
+@pytest.mark.parametrize("driver", [Claude, Codex, Gemini, OpencodeServer, Copilot, Qwen, Pi])
 def test_the_next_request_holds_what_each_edit_broke(start, driver):
     host = start(driver)
     daemons = []
@@ -79,7 +79,7 @@ def test_the_next_request_holds_what_each_edit_broke(start, driver):
     assert f"{PYTHON.legacy}:" not in after_stop
 
 
-@pytest.mark.parametrize("driver", [Claude, Codex, Gemini])
+@pytest.mark.parametrize("driver", [Claude, Codex, Gemini, Copilot, Qwen, Pi])
 def test_user_wide_hooks_work_and_a_clean_stop_is_not_held(start, driver):
     host = start(driver, "--user")
 

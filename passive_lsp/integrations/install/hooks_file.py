@@ -1,0 +1,60 @@
+"""Copilot CLI reads every file in a folder of hooks, so ours get a file to themselves."""
+
+import json
+from typing import Any
+
+from attrs import frozen
+
+from passive_lsp.integrations.install import json_text
+from passive_lsp.integrations.install.command import program_of, shell_line
+from passive_lsp.integrations.install.formats import Blanks, Unusable
+
+
+@frozen
+class HooksFile:
+    """The `Form` for a JSON file that we replace and remove as a whole, unless it holds anything but our hooks."""
+
+    timeouts: dict[str, int]
+    """The timeout for each event that we hook, in seconds."""
+
+    def add(self, text: str, command: list[str]) -> str:
+        _refuse_if_shared(text)
+        hooks = {
+            event: [{"type": "command", "bash": shell_line(command), "timeoutSec": timeout}]
+            for event, timeout in self.timeouts.items()
+        }
+        return json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
+
+    def remove(self, text: str, blanks: Blanks) -> str:
+        if not self.programs(text):
+            return text
+        _refuse_if_shared(text)
+        return ""
+
+    def blanks(self, text: str) -> Blanks:
+        return {}
+
+    def programs(self, text: str) -> list[str]:
+        return list(filter(None, map(_program, _handlers(_settings(text)))))
+
+
+def _refuse_if_shared(text: str) -> None:
+    settings = _settings(text)
+    if settings.keys() - {"version", "hooks"} or not all(map(_program, _handlers(settings))):
+        raise Unusable("it holds something that passive-lsp did not write. Move that to another file, and try again.")
+
+
+def _settings(text: str) -> dict[str, Any]:
+    settings = json_text.parse(text) if text.strip() else {}
+    if not (isinstance(settings, dict) and isinstance(settings.get("hooks", {}), dict)):
+        raise Unusable("it is not a file of hooks. Move it away, and try again.")
+    return settings
+
+
+def _handlers(settings: dict[str, Any]) -> list[Any]:
+    events = settings.get("hooks", {}).values()
+    return [handler for listed in events for handler in (listed if isinstance(listed, list) else [listed])]
+
+
+def _program(handler: Any) -> str | None:
+    return program_of(str(handler.get("bash"))) if isinstance(handler, dict) else None
