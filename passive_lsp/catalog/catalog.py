@@ -3,7 +3,7 @@
 import json
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,7 @@ class Catalog:
         self.requested = _differing(self._with_project, self._without_project)
         """The servers that the project's own settings add or change."""
         self._for_approval = self._load_both(layers, table_for_approvals()) if self.requested else ({}, {})
+        self._users_use = _overridden_use(layers)
         for name in self.settings.use or ():
             if name not in self._with_project:
                 origin = next(layer.origin for layer in reversed(layers) if "use" in layer.values)
@@ -64,8 +65,12 @@ class Catalog:
         return [user_file(), self.root / PROJECT_FILE, self.root / "pyproject.toml", *plugins, *claude]
 
     def is_like(self, other: "Catalog") -> bool:
-        mine, theirs = ((one.settings, one._with_project, one._without_project) for one in (self, other))
+        mine, theirs = ((c.settings, c._users_use, c._with_project, c._without_project) for c in (self, other))
         return mine == theirs
+
+    def requests(self) -> list[TrustRequest]:
+        """All that the project's own settings ask the user to approve."""
+        return list(filter(None, [self.request(), self._use_request()]))
 
     def request(self) -> TrustRequest | None:
         """What `passive-lsp trust` must approve before the project's own servers run."""
@@ -90,12 +95,44 @@ class Catalog:
         request = self.request()
         return request is None or self.trust.approves(request)
 
-    def servers(self, *, trusted: bool) -> list[ServerConfig]:
-        servers = self._with_project if trusted else self._without_project
-        return [server for server in servers.values() if self.is_used(server)]
+    def withheld(self) -> tuple[str, ...]:
+        """The servers that the project's `use` turns on against the user's own, while that is not approved."""
+        request = self._use_request()
+        return self._turned_on() if request and not self.trust.approves(request) else ()
 
-    def is_used(self, server: ServerConfig) -> bool:
-        return server.diagnostics and (self.settings.use is None or server.name in self.settings.use)
+    def use(self, withheld: Collection[str]) -> tuple[str, ...] | None:
+        """The `use` in force. The user's own choice for a role takes the place of a server that is withheld."""
+        if not (withheld and self.settings.use):
+            return self.settings.use
+        table, kept = self._with_project, [name for name in self.settings.use if name not in withheld]
+        vacant = {table[name].role for name in withheld} - {table[name].role for name in kept} - {""}
+        return (*kept, *(name for name in self._users_use or () if name in table and table[name].role in vacant))
+
+    def servers(self, *, trusted: bool, withheld: Collection[str] = ()) -> list[ServerConfig]:
+        return _used((self._with_project if trusted else self._without_project).values(), self.use(withheld))
+
+    def untrusted(self, *, trusted: bool, withheld: Collection[str]) -> list[tuple[ServerConfig, str]]:
+        """The servers that do not run as the project asks, each with the cause."""
+        changed = [] if trusted else _used(self.requested, self.use(withheld))
+        return [
+            *((server, f"the project's own settings for {server.name} are not trusted") for server in changed),
+            *(
+                (self._with_project[name], f"{name} is not run, since the user's own `use` leaves it out")
+                for name in withheld
+            ),
+        ]
+
+    def _turned_on(self) -> tuple[str, ...]:
+        if self._users_use is None:
+            return ()
+        used = _used(self._with_project.values(), self.settings.use)
+        return tuple(sorted(server.name for server in used if server.name not in self._users_use))
+
+    def _use_request(self) -> TrustRequest | None:
+        """It is apart from `request`, so that an approval of the project's servers does not lapse because of it."""
+        if not (names := self._turned_on()):
+            return None
+        return TrustRequest.covering(escaped(f"{', '.join(names)}, which your own `use` leaves out"), ())
 
     def _load_both(self, layers: list[Layer], table: _Table) -> tuple[_Table, _Table]:
         """The servers with the project's own settings, and without them."""
@@ -133,6 +170,16 @@ class Catalog:
         entries = layer.values.get("servers", {})
         harmless = {name: {k: v for k, v in entry.items() if _starts_nothing(k, v)} for name, entry in entries.items()}
         return evolve(layer, values={"servers": harmless})
+
+
+def _overridden_use(layers: list[Layer]) -> tuple[str, ...] | None:
+    """The user's own `use`, if it is the project's that takes its place."""
+    setting = [layer for layer in layers if "use" in layer.values]
+    return tuple(setting[-2].values["use"]) if len(setting) > 1 and setting[-1].from_project else None
+
+
+def _used(servers: Iterable[ServerConfig], use: Collection[str] | None) -> list[ServerConfig]:
+    return [server for server in servers if server.diagnostics and (use is None or server.name in use)]
 
 
 def _starts_nothing(key: str, value: object) -> bool:

@@ -10,23 +10,22 @@ from passive_lsp.catalog.advice import install_advice
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.component_links import ComponentLinks
 from passive_lsp.catalog.components import COMPONENTS, SCRIPTS, Framework, framework_of, takes_plugins
-from passive_lsp.catalog.editable_installs import editable_installs
 from passive_lsp.catalog.locate import Located, Locator, ResolvedServer
 from passive_lsp.catalog.markers import NameMatcher, file_of, folders_above, is_changed, marked
-from passive_lsp.catalog.maven_modules import top_of_build
 from passive_lsp.catalog.python_environment import EnvironmentSearch
 from passive_lsp.catalog.python_tools import CONDA_FILES
 from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
+from passive_lsp.catalog.server_root import server_root
 from passive_lsp.catalog.table import built_in
 from passive_lsp.catalog.trust import TrustRequest
 from passive_lsp.core.edits import Change
-from passive_lsp.core.render import escaped
+from passive_lsp.core.render import AWAITS_TRUST, TRUST_COMMAND, escaped
 from passive_lsp.files.walker import entries_of
+from passive_lsp.log import log
 
 _PYTHON_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "pixi.toml", "requirements.txt")
-_TRUST_ADVICE = "A person can review and allow that with `passive-lsp trust`"
 _NEEDS_TSSERVER = (
     "that takes typescript-language-server, which `use` must allow, and a TypeScript up to 6 for it. "
     "`npm install -g typescript-language-server typescript@6` installs both, and leaves the project's own as it is"
@@ -40,6 +39,8 @@ class Router:
         self._catalog = catalog
         self._workspace = catalog.root
         self._trusted = catalog.is_trusted() if trusted is None else trusted
+        self._withheld = () if trusted else catalog.withheld()
+        self._logged: set[str] = set()
         self._routes: dict[tuple[str, tuple[str, ...], Framework | None], Route] = {}
         self._located: dict[tuple[str, Path], tuple[ServerConfig, Located]] = {}
         self._by_kind: dict[tuple[str, ...], tuple[str, ...]] = {}
@@ -87,6 +88,12 @@ class Router:
         web_files = [path for path in edited if path.endswith((*SCRIPTS, *COMPONENTS))]
         return list(dict.fromkeys([*notes, *(self._links(listed).notes(web_files) if web_files else ())]))
 
+    def awaiting_trust(self, edited: Iterable[str]) -> list[str]:
+        """What is not run for these files until the user approves it."""
+        remarks = (remark for route in map(self.route, edited) for remark in (*route.obstacles, *route.notes))
+        bare = (remark.removeprefix("Note: ").removesuffix(".") for remark in remarks)
+        return list(dict.fromkeys(remark for remark in bare if remark.endswith(AWAITS_TRUST)))
+
     def _links(self, listed: Collection[str]) -> ComponentLinks:
         if self._component_links is None:
             self._component_links = ComponentLinks(self._workspace, listed, self._route_by_type)
@@ -120,7 +127,7 @@ class Router:
         folder, _, name = (path + self._script_suffix(path)).rpartition("/")
         kind = tuple(filter(self._kinds.__contains__, endings_of(name.lower())))
         if (names := self._by_kind.get(kind)) is None:
-            covering = [*self._servers.values(), *self._untrusted]
+            covering = [*self._servers.values(), *(server for server, _ in self._untrusted)]
             names = self._by_kind[kind] = tuple(dict.fromkeys(s.name for s in covering if s.language_by_name(name)))
         return self._nearest_marked(folder) if names or framework_of(name) else "", name, names
 
@@ -147,9 +154,9 @@ class Router:
         """Look again at markers, trust and, if asked, programs. Returns whether routes may differ from now on."""
         located = self._located.items() if programs else ()
         self._environments = EnvironmentSearch(self._workspace, self._catalog.python)
-        trusted = self._catalog.is_trusted()
+        trusted, withheld = self._catalog.is_trusted(), self._catalog.withheld()
         outdated = (
-            trusted != self._trusted
+            (trusted, withheld) != (self._trusted, self._withheld)
             or any(map(self._is_marker, changed))
             or any(map(self._scripts.take_change, changed))
             or any(self._search(server, root) != found for (_, root), (server, found) in located)
@@ -158,7 +165,7 @@ class Router:
             self._passed_over.clear()
         outdated, self._has_passed_over = outdated or self._has_passed_over, False
         if outdated:
-            self._trusted = trusted
+            self._trusted, self._withheld = trusted, withheld
             self._take_servers()
         return outdated
 
@@ -194,14 +201,15 @@ class Router:
 
     def _take_servers(self) -> None:
         catalog = self._catalog
-        servers = catalog.servers(trusted=self._trusted)
+        servers = catalog.servers(trusted=self._trusted, withheld=self._withheld)
         self._servers = {server.name: evolve(server, script_suffix=self._script_suffix) for server in servers}
-        self._untrusted = [] if self._trusted else list(filter(catalog.is_used, catalog.requested))
+        self._untrusted = catalog.untrusted(trusted=self._trusted, withheld=self._withheld)
+        self._use = catalog.use(self._withheld) or ()
         self._routes.clear()
         self._located.clear()
         self._by_kind.clear()
         self._python_projects = self._component_links = None
-        everyone = [*catalog.servers(trusted=True), *catalog.servers(trusted=False)]
+        everyone = [*catalog.servers(trusted=True), *catalog.servers(trusted=False), *servers]
         markers = {file_of(m) for s in everyone for m in (*s.roots, *s.outer_roots, *s.chosen_by, *s.config)}
         markers.update(CONDA_FILES, (file_of(marker) for server in everyone for marker in server.root_encloses))
         endings = {key for server in everyone for key in (*server.languages, *server.reads)}
@@ -241,10 +249,9 @@ class Router:
             roles.setdefault(f"only {server.name}" if alone else server.role, []).append(server)
         for rivals in roles.values():
             self._choose_among(rivals, folder, route)
-        for server in self._untrusted:
+        for server, cause in self._untrusted:
             if server.name in names:
-                remark = f"the project's own settings for {server.name} are not trusted. {_TRUST_ADVICE}"
-                (route.notes if route.resolved_servers else route.obstacles).append(remark)
+                (route.notes if route.resolved_servers else route.obstacles).append(self._held_for_trust(cause))
         route.notes = [f"Note: {note}." for note in route.notes]
         return route
 
@@ -258,9 +265,11 @@ class Router:
             if found.lacks_trust_for and not asked_for:  # This one is installed, so trust is the shorter way.
                 remarks.clear()
             remarks += [
-                f"{server.name} is not run, since it would run the project's own code. {_TRUST_ADVICE}"
-                if request == found.lacks_trust_for
-                else f"{request.description} came with the repository, so it is not run. {_TRUST_ADVICE}"
+                self._held_for_trust(
+                    f"{server.name} is not run, since it would run the project's own code"
+                    if request == found.lacks_trust_for
+                    else request.refusal
+                )
                 for request in found.refused
             ]
             if found.resolved:
@@ -291,10 +300,15 @@ class Router:
                 return
             refused += found.refused
         if any(framework.program in Path(one.server.command[0]).name for one in route.resolved_servers):
-            cause = _NEEDS_TSSERVER
-            if refused:
-                cause = f"{refused[0].description} came with the repository, so it is not run. {_TRUST_ADVICE}"
+            cause = self._held_for_trust(refused[0].refusal) if refused else _NEEDS_TSSERVER
             route.obstacles.append(f"the types in components are not checked: {cause}")
+
+    def _held_for_trust(self, cause: str) -> str:
+        """The remark for the model. Only the log gets the command that approves."""
+        if cause not in self._logged:
+            self._logged.add(cause)
+            log().info("trust.awaited", cause=cause, approve_with=TRUST_COMMAND)
+        return f"{cause}. {AWAITS_TRUST}"
 
     def _find(self, server: ServerConfig, root: Path) -> Located:
         if (server.name, root) not in self._located:
@@ -311,31 +325,7 @@ class Router:
         return locator.locate(chosen=self._is_asked_for(server, root), vouched=vouched)
 
     def _root(self, server: ServerConfig, folder: Path) -> Path:
-        if server.workspace_folder:
-            return Path(os.path.normpath(self._workspace / server.workspace_folder))
-        above = list(folders_above(folder, self._workspace))
-        if outer := marked(above, server.outer_roots):
-            return outer[0]
-        if enclosed := marked(above, server.root_encloses):
-            above = above[above.index(enclosed[0]) :]
-        if server.toolchain == "jvm" and (modules := marked(above, server.roots)):
-            return top_of_build(modules[0], above[above.index(modules[0]) :])
-        if server.toolchain != "python":
-            return [*marked(above, server.roots), self._workspace][0]
-        # A conda file often sits in `docs`, so it marks a root only where nothing else does.
-        root = [*(marked(above, server.roots) or marked(above, CONDA_FILES)), self._workspace][0]
-        return self._shared_root(server, root) or root
-
-    def _shared_root(self, server: ServerConfig, root: Path) -> Path | None:
-        """Editable packages that share an environment share a server too, unless they configure a checker."""
-        environment = Locator(server, root, self._catalog.trust, self._environments).python_environment()
-        if environment is None or (top := environment.project or self._workspace) == root:
-            return None
-        folders = [one.folder for one in editable_installs(environment.packages()) if one.folder.is_relative_to(top)]
-        if {folder.is_relative_to(root) for folder in folders} != {True, False}:
-            return None
-        choices = [marker for rival in self.servers() if rival.toolchain == "python" for marker in rival.chosen_by]
-        return None if marked(folders_above(root, top)[:-1], choices) else top
+        return server_root(server, folder, self.servers(), self._catalog.trust, self._environments)
 
     def _is_asked_for(self, server: ServerConfig, root: Path) -> bool:
         if server.origin or self._is_named_in_use(server) or server.command != built_in()[server.name].command:
@@ -343,4 +333,4 @@ class Router:
         return bool(marked(folders_above(root, self._workspace), server.chosen_by))
 
     def _is_named_in_use(self, server: ServerConfig) -> bool:
-        return server.name in (self._catalog.settings.use or ())
+        return server.name in self._use

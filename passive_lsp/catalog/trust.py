@@ -6,7 +6,7 @@ from functools import lru_cache
 from hashlib import file_digest, sha256
 from pathlib import Path
 
-from attrs import frozen
+from attrs import field, frozen
 
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.system.state_dir import state_folder, write_private
@@ -20,6 +20,11 @@ class TrustRequest:
 
     description: str
     digest: str
+    came_with: str = field(default="the repository", eq=False)
+
+    @property
+    def refusal(self) -> str:
+        return f"{self.description} came with {self.came_with}, so it is not run"
 
     @classmethod
     def covering(cls, description: str, files: Iterable[Path]) -> "TrustRequest":

@@ -74,7 +74,7 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
             elif resolved.server.toolchain == "python":
                 entry["why"] = f"{entry['why']}; no environment found, so third-party imports are not judged"
         languages.append(entry)
-    requests = [*filter(None, [catalog.request()]), *router.requests()]
+    requests = [*catalog.requests(), *router.requests()]
     needs_trust = [request.description for request in requests if not catalog.trust.approves(request)]
     return {"languages": languages, "needs_trust": needs_trust, "problems": list(problems)}
 

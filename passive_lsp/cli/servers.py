@@ -16,7 +16,8 @@ _LANGUAGES_SHOWN = 2
 
 def run(options: argparse.Namespace) -> int:
     catalog = Catalog(options.root)
-    allowed = {server.name: server for server in catalog.servers(trusted=catalog.is_trusted())}
+    running = catalog.servers(trusted=catalog.is_trusted(), withheld=catalog.withheld())
+    allowed = {server.name: server for server in running}
     servers = {server.name: server for server in catalog.servers(trusted=True)} | allowed
     entries = [_entry(servers[name], catalog, is_allowed=name in allowed) for name in sorted(servers)]
     if options.json:
@@ -45,7 +46,7 @@ def _entry(server: ServerConfig, catalog: Catalog, *, is_allowed: bool) -> dict[
 
 
 def _advice(entry: dict[str, Any]) -> str:
-    return "came with the repository: see `passive-lsp trust`" if entry["needs_trust"] else str(entry["install"])
+    return "waits for your approval: see `passive-lsp trust`" if entry["needs_trust"] else str(entry["install"])
 
 
 def _row(entry: dict[str, Any], remark: str) -> list[str]:

@@ -54,7 +54,7 @@ def requests_of(root: Path) -> list[TrustRequest]:
     router = Router(catalog, trusted=True)
     for path in Listing(root, catalog.settings.exclude).files():
         router.route(path)
-    return [*filter(None, [catalog.request()]), *router.requests()]
+    return [*catalog.requests(), *router.requests()]
 
 
 def _show(root: Path, requests: list[TrustRequest]) -> None:

@@ -11,6 +11,10 @@ from attrs import field, frozen
 from passive_lsp.core.diagnostic import Diagnostic, Severity
 
 MESSAGE_LIMIT = 400
+AWAITS_TRUST = "The project's settings wait for the user's trust"
+"""This ends each remark on what is not run for lack of approval."""
+TRUST_COMMAND = "passive-lsp trust"
+"""It is for the person alone. A model that was handed it would approve the project's programs itself."""
 _LABEL_LIMIT = 80
 _REMINDER_LIMIT = 40
 _PATHS_NAMED = 5
@@ -67,9 +71,14 @@ def render(content: AttachmentContent) -> str:
     return "Diagnostics: " + "\n".join(lines)
 
 
-def notice_for_person(unchecked: Sequence[Unchecked]) -> str:
-    """What a host shows its user when the agent stops. Empty if every edited file has a result."""
-    return "\n".join(f"passive-lsp: {line}" for line in _unchecked(unchecked))
+def notice_for_person(unchecked: Sequence[Unchecked], awaiting_trust: Sequence[str] = ()) -> str:
+    """What a host shows its user when the agent stops. Empty if every edited file has a result and nothing waits."""
+    reasons = [item.reason for item in unchecked]
+    lines = list(_unchecked(unchecked))
+    lines += [f"{one_line(remark, MESSAGE_LIMIT)}." for remark in awaiting_trust if remark not in reasons]
+    if awaiting_trust or any(reason.endswith(AWAITS_TRUST) for reason in reasons):
+        lines.append(f"To review and allow what the project asks to run, use `{TRUST_COMMAND}` in its folder.")
+    return "\n".join(f"passive-lsp: {line}" for line in lines)
 
 
 def one_line(text: str, limit: int) -> str:

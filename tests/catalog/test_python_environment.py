@@ -131,7 +131,7 @@ def test_an_environment_that_the_project_names_may_be_made_later(machine):
 def test_a_repository_cannot_name_programs_outside_it(machine, files):
     outside = make(machine.write({**files, "a.py": ""}).track().install("ty", folder="../outside/bin"), "../outside")
     assert str(outside) not in repr(machine.resolved("a.py"))
-    assert "passive-lsp trust" in machine.route("a.py").notes[0]
+    assert "wait for the user's trust" in machine.route("a.py").notes[0]
     assert found(machine.approve()) == outside
 
 

@@ -19,7 +19,7 @@ def asking(machine):
 def test_a_project_s_server_waits_for_approval_and_then_runs_without_a_restart(asking):
     router = Router(asking.catalog())
     assert router.route("a.x").resolved_servers == []
-    assert "passive-lsp trust" in router.route("a.x").obstacles[0]
+    assert "wait for the user's trust" in router.route("a.x").obstacles[0]
     asking.approve()
     assert router.refresh([])
     assert [resolved.key for resolved in router.route("a.x").resolved_servers] == ["own"]
@@ -124,3 +124,44 @@ def test_what_is_shown_for_approval_holds_no_control_codes(machine):
 )
 def test_an_approval_outlasts_changes_to_the_built_in_entry(machine, name, released):
     assert machine.write({FILE: f'[servers.{name}]\nenv = {{ A = "1" }}\n'}).catalog().request().digest == released
+
+
+class TestUse:
+    @pytest.fixture
+    def machine(self, machine):
+        machine.install("pyright-langserver", "ruff", "gopls").configure_user('use = ["ty", "ruff"]')
+        return machine.write({"a.py": "", "a.go": ""})
+
+    def test_a_project_may_narrow_the_user_s_list(self, machine):
+        machine.write({FILE: 'use = ["ruff"]'}).check_servers("a.py", "ruff")
+        assert machine.catalog().requests() == []
+
+    def test_what_the_user_left_out_waits_and_then_runs_without_a_restart(self, machine):
+        router = Router(machine.write({"pyproject.toml": '[tool.passive-lsp]\nuse = ["ty", "gopls"]'}).catalog())
+        assert router.route("a.go").resolved_servers == []
+        assert "gopls is not run, since the user's own `use` leaves it out" in router.route("a.go").obstacles[0]
+        assert router.route("a.py").notes == []
+        machine.approve()
+        assert router.refresh([])
+        assert [resolved.key for resolved in router.route("a.go").resolved_servers] == ["gopls"]
+
+    def test_the_user_s_choice_for_the_role_checks_meanwhile(self, machine):
+        route = machine.write({FILE: 'use = ["pyright"]'}).check_servers("a.py", "ty")
+        assert "pyright is not run" in route.notes[0]
+        machine.approve().check_servers("a.py", "pyright")
+
+    def test_approval_lapses_when_the_project_adds_a_server(self, machine):
+        machine.write({FILE: 'use = ["pyright"]'}).approve().write({FILE: 'use = ["pyright", "gopls"]'})
+        machine.check_servers("a.go")
+
+    def test_an_empty_list_leaves_everything_out(self, machine):
+        machine.configure_user("use = []").write({FILE: 'use = ["ty"]'}).check_servers("a.py")
+
+    def test_the_argument_and_a_user_without_a_list_need_no_approval(self, machine):
+        machine.write({FILE: 'use = ["gopls"]'}).check_servers("a.go", "gopls", use=["gopls"])
+        machine.configure_user("").check_servers("a.go", "gopls")
+
+    def test_an_approval_of_the_project_s_servers_outlasts_the_wait(self, machine):
+        machine.install("other").write({FILE: 'servers.ty.command = ["other"]'}).approve()
+        machine.write({FILE: 'use = ["ty", "gopls"]\nservers.ty.command = ["other"]'}).check_servers("a.go")
+        machine.check_program("a.py", "../path/other")

@@ -50,7 +50,7 @@ def test_it_waits_for_trust_and_gives_way_to_a_server(project, install):
         return [one.key for one in Router(Catalog(root)).route(path).resolved_servers]
 
     [obstacle] = Router(Catalog(root)).route("App/Cart.cs").obstacles
-    assert "passive-lsp trust" in obstacle
+    assert "wait for the user's trust" in obstacle
     assert chosen("App/Cart.cs") == []
     approve(root)
     assert chosen("App/Cart.cs") == chosen("Lib/Prices.fs") == ["dotnet"]

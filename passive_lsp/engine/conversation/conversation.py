@@ -110,7 +110,8 @@ class EngineConversation:
 
     def draft_notice(self) -> Notice:
         """What a person should hear at a stop: the files without a result, less those that the last stop named."""
-        return self._notices.draft(self._turns.without_result())
+        awaiting_trust = self._engine.context.router.awaiting_trust(self.edited_paths)
+        return self._notices.draft(self._turns.without_result(), awaiting_trust)
 
     def note_command(self) -> None:
         """Say that more than edit tools may have run. A stop is then held only on the word of a new server process."""

@@ -20,8 +20,11 @@ class Notices:
     def __init__(self) -> None:
         self._known: set[tuple[str, str]] = set()
 
-    def draft(self, missing: Sequence[MissingResult]) -> Notice:
+    def draft(self, missing: Sequence[MissingResult], awaiting_trust: Sequence[str] = ()) -> Notice:
+        """*awaiting_trust* also says what was passed over for files that another program did check."""
         failures = {item.identity for item in missing if item.cause is not Cause.PENDING}
+        failures.update(("", remark) for remark in awaiting_trust)
         self._known &= failures  # A failure that has passed is news if it comes again.
-        text = notice_for_person([item.as_unchecked() for item in missing if item.identity not in self._known])
+        unchecked = [item.as_unchecked() for item in missing if item.identity not in self._known]
+        text = notice_for_person(unchecked, [remark for remark in awaiting_trust if ("", remark) not in self._known])
         return Notice(text, lambda: self._known.update(failures))
