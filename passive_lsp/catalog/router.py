@@ -57,7 +57,7 @@ class Router:
         """Whether any server may check this file or depend on it. The scanning thread may call this."""
         lower = path.lower()
         is_known_type = lower[lower.rfind(".") :] in self._kinds or lower.endswith(self._endings)
-        return is_known_type or self._is_marker(path) or self._scripts.follows(path)
+        return is_known_type or self.is_marker(path) or self._scripts.follows(path)
 
     def route(self, path: str) -> Route:
         route = self._route_by_type(path)
@@ -147,7 +147,7 @@ class Router:
         self._marked_folders |= dict.fromkeys(passed, self._marked_folders[folder])
         return self._marked_folders[folder]
 
-    def _is_marker(self, path: str) -> bool:
+    def is_marker(self, path: str) -> bool:
         return path.rpartition("/")[2] in self._marker_tails
 
     def refresh(self, changed: Collection[str], *, programs: bool = True) -> bool:
@@ -157,7 +157,7 @@ class Router:
         trusted, withheld = self._catalog.is_trusted(), self._catalog.withheld()
         outdated = (
             (trusted, withheld) != (self._trusted, self._withheld)
-            or any(map(self._is_marker, changed))
+            or any(map(self.is_marker, changed))
             or any(map(self._scripts.take_change, changed))
             or any(self._search(server, root) != found for (_, root), (server, found) in located)
         )
@@ -171,7 +171,7 @@ class Router:
 
     def configured_by(self, change: Change) -> set[str]:
         """The names of the servers whose configuration this changes."""
-        servers = self.servers() if self._is_marker(change.path) else ()
+        servers = self.servers() if self.is_marker(change.path) else ()
         return {server.name for server in servers if any(is_changed(marker, change) for marker in server.config)}
 
     def requests(self) -> list[TrustRequest]:

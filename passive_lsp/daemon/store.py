@@ -18,6 +18,7 @@ from passive_lsp.system.state_dir import state_folder, write_private
 KEPT_DAYS = 30
 KEPT_CONVERSATIONS = 500
 _PARTS_BETWEEN_CLEANUPS = 500
+_USUAL_PART_BYTES = 64 * 2**10  # A larger part counts as several.
 _PART_NAME = re.compile(r"[0-9a-f]{32}\.(?:txt|json)")
 
 _T = TypeVar("_T")
@@ -61,7 +62,7 @@ class ConversationStore:
         for part, data in writer.new.items():
             if not (self._parts / part).exists():
                 write_private(self._parts / part, data)
-                self._written += 1
+                self._written += 1 + len(data) // _USUAL_PART_BYTES
         writer.new.clear()
         write_private(self._file(name), record)
         if self._written > _PARTS_BETWEEN_CLEANUPS:

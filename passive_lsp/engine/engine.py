@@ -22,6 +22,7 @@ from passive_lsp.engine.limiter import ServerLimiter
 from passive_lsp.engine.sources import make_source
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.tasks import spawn
+from passive_lsp.engine.text_readers import RoutedReaders
 from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.snapshot import Snapshot
@@ -65,7 +66,14 @@ class Engine:
         for skipped in catalog.skipped:
             log().warning("plugin.skipped", reason=skipped)
         router, settings = Router(catalog), catalog.settings
-        read_project = partial(Scanner, catalog.root, router.wants_text, settings.exclude, watch=settings.inotify)
+        read_project = partial(
+            Scanner,
+            catalog.root,
+            router.wants_text,
+            settings.exclude,
+            watch=settings.inotify,
+            readers=RoutedReaders(catalog, router),
+        )
         return cls(catalog, router, await asyncio.to_thread(read_project), sources)
 
     @property

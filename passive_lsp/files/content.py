@@ -1,6 +1,7 @@
 """Reads one source file, within limits."""
 
 import os
+import re
 import stat
 from pathlib import Path
 
@@ -12,6 +13,8 @@ MAX_NOTEBOOK_BYTES = 100 * 1024 * 1024
 """This includes the outputs. A notebook's code has the limit of any other source."""
 _SECOND = 10**9
 COARSEST_TICK = 2 * _SECOND
+MISNAMED = "its path is not valid UTF-8, so no checker can be given it; rename it"
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 
 class Unreadable(Exception):
@@ -39,6 +42,11 @@ def is_racy(stamp: Stamp, scanned: int) -> bool:
     """A second write within one tick of the file system's clock can leave the stamp as it was."""
     tick = COARSEST_TICK if stamp[MODIFIED] % _SECOND == 0 else _SECOND // 50
     return max(stamp[CHANGED], stamp[MODIFIED]) > scanned - tick
+
+
+def is_misnamed(path: str) -> bool:
+    """Whether the path is not valid UTF-8. LSP has no way to name such a file, and some servers crash on one."""
+    return not path.isascii() and _UNDECODED_BYTE.search(path) is not None
 
 
 def size_limit(path: str | Path) -> int:

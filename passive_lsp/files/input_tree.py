@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from attrs import define, field, frozen
 
-from passive_lsp.files.content import Stamp, is_racy, stamp_of
+from passive_lsp.files.content import Stamp, is_misnamed, is_racy, stamp_of
 from passive_lsp.files.walker import BOUNDARIES, NEVER_SOURCE
 
 NEVER_INPUT = frozenset({
@@ -76,7 +76,7 @@ class TreeWalker:
     is_excluded: Callable[[str], bool]
 
     def may_be_input(self, path: str) -> bool:
-        return not (f"/{path}".endswith(_NOISE) or self.is_excluded(path))
+        return not (f"/{path}".endswith(_NOISE) or self.is_excluded(path) or is_misnamed(path))
 
     def is_bulk(self, path: str) -> bool:
         """Bundlers and test runners write such files by the thousand, and checkers read few of them."""

@@ -1,39 +1,79 @@
 """The text that each file had at the last scan: from git where git holds it, else from a copy."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from passive_lsp.files.content import text_or_none
-from passive_lsp.files.reflog import GitPosition
-from passive_lsp.files.snapshot import Blob, Snapshot
-
-MAX_COPIED_CHARACTERS = 256 * 1024 * 1024
+from passive_lsp.core.notebook import is_notebook
+from passive_lsp.files.content import Stamp, stamp_of
+from passive_lsp.files.reflog import GitPosition, ReflogTracker
+from passive_lsp.files.scan_result import ScanResult
+from passive_lsp.files.snapshot import Blob, Snapshot, read_texts, signature_of
+from passive_lsp.files.text_budget import TextBudget, TextReaders
+from passive_lsp.files.text_changes import TextComparison
 
 
 class PreviousTexts:
-    """Owns the snapshot of the last scan. Files in *to_copy* are read now, until the limit is reached."""
+    """Owns the snapshot of the last scan, and the budget for its copies."""
 
-    def __init__(
-        self, root: Path, blobs: Mapping[str, Blob], to_copy: Iterable[str], git_position: GitPosition
-    ) -> None:
-        held: dict[str, str | Blob] = dict(blobs)
-        room = MAX_COPIED_CHARACTERS
-        for path in to_copy:
-            if room > 0 and (text := text_or_none(root / path)) is not None:
-                room -= len(text)
-                held[path] = text
-        self.snapshot = Snapshot(held, git_position=git_position)
+    def __init__(self, root: Path, readers: TextReaders | None) -> None:
+        self._root = root
+        self.budget = TextBudget(root, readers)
+        self.snapshot = Snapshot({})
         # These files entered or left the scan without changing. In a snapshot they would look created or deleted.
         self._relisted: dict[str, str | None] = {}
+
+    def begin(
+        self, blobs: Mapping[str, Blob], others: Mapping[str, Stamp], listed: Collection[str], position: GitPosition
+    ) -> None:
+        """The *others* are not in git, and are copied now as far as the budget goes."""
+        copies = self.budget.read(others, listed).texts
+        self.budget.note_kept(copies)
+        unkept = {path: signature_of(stamp) for path, stamp in others.items() if path not in copies}
+        self.snapshot = Snapshot({**blobs, **copies}, git_position=position, unkept=unkept)
 
     def get(self, path: str) -> str | Blob | None:
         return self._relisted[path] if path in self._relisted else self.snapshot.get(path)
 
     def record(
-        self, changed: Mapping[str, str | None], relisted: Mapping[str, str | None], git_position: GitPosition
+        self,
+        changed: Mapping[str, str | None],
+        unkept: Mapping[str, Stamp | None],
+        relisted: Mapping[str, str | None],
+        git_position: GitPosition,
     ) -> None:
+        changed = {**changed, **dict.fromkeys(unkept)}
+        self.budget.note_kept({**relisted, **changed})
         self._relisted |= relisted
         for path in self._relisted.keys() & changed.keys():
             del self._relisted[path]
         if changed or git_position != self.snapshot.git_position:
-            self.snapshot = self.snapshot.with_texts(changed, git_position)
+            existing = {path: stamp for path, stamp in unkept.items() if stamp}
+            self.snapshot = self.snapshot.with_texts(changed, git_position, existing)
+
+    def since(self, earlier: Snapshot, listed: Collection[str], reflog: ReflogTracker | None) -> ScanResult:
+        """All that happened between *earlier* and the last scan."""
+        root, later = self._root, self.snapshot
+        then, now = earlier.contents(), later.contents()
+        differing = (*(then.items() ^ now.items()), *(earlier.unkept.items() ^ later.unkept.items()))
+        paths = {path for path, _ in differing if earlier.has_notebooks or not is_notebook(path)}
+        # An ignored file is in no new snapshot, so the disk is asked.
+        stamps = {path: stamp for path in paths if (stamp := stamp_of(f"{root}/{path}"))}
+        paths -= {path for path, stamp in stamps.items() if earlier.unkept.get(path) == signature_of(stamp)}
+        before, after = (read_texts(root, {path: held.get(path) for path in paths}) for held in (then, now))
+        unread = paths - after.keys()
+        reading = self.budget.read_edits(unread, {path: stamps[path] for path in unread & stamps.keys()}, listed)
+        reading.texts |= after
+        comparison = TextComparison(
+            root=root,
+            earlier=before,
+            existed=then.keys() | earlier.unkept.keys(),
+            reading=reading,
+            is_git_at_work=earlier.git_position != later.git_position,
+        )
+        changes = comparison.changes(paths)
+        head_changes = reflog.since(earlier.git_position, changes) if reflog else []
+        return ScanResult(
+            changes=comparison.within_budget(changes, head_changes),
+            unreadable={path: cause for path, cause in reading.unreadable.items() if path in changes},
+            head_changes=head_changes,
+        )

@@ -51,6 +51,11 @@ class ReflogTracker:
         self.position = NO_POSITION
         self._catch_up()
 
+    @property
+    def is_stale(self) -> bool:
+        """Whether git has been at work since the last scan."""
+        return any(followed.is_stale for followed in self._followed.values())
+
     def since_last_scan(self, changed: Mapping[str, Change]) -> list[HeadChange]:
         if not changed and not self._followed[""].is_stale:
             return []

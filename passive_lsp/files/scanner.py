@@ -5,8 +5,8 @@ Invariant: a stamp only says which files to read; a file has changed when its te
 
 import os
 import time
-from collections import Counter
-from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
+from collections import ChainMap, Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -21,9 +21,8 @@ from passive_lsp.files.content import (
     MODIFIED,
     SIZE,
     Stamp,
-    Unreadable,
+    is_misnamed,
     is_racy,
-    read_source,
     stamp_of,
     text_or_none,
 )
@@ -35,8 +34,10 @@ from passive_lsp.files.pins import Pins
 from passive_lsp.files.previous_text import PreviousTexts
 from passive_lsp.files.reflog import NO_POSITION, GitPosition, ReflogTracker
 from passive_lsp.files.scan_result import FileEvent, ScanResult
-from passive_lsp.files.snapshot import Blob, Snapshot, changes_between, read_texts
+from passive_lsp.files.snapshot import Blob, Snapshot, read_texts
 from passive_lsp.files.stat_tracker import StatTracker
+from passive_lsp.files.text_budget import TextReaders
+from passive_lsp.files.text_changes import TextComparison
 
 _MOST_GONE = 10_000  # files
 
@@ -50,6 +51,8 @@ class PendingScan:
     relisted: Mapping[str, str | None]
     """The texts of files that entered or left the scan without changing."""
     read_ahead: Collection[str]
+    unkept: Mapping[str, Stamp | None]
+    """The changed files whose text is not kept, with None for those that are gone."""
 
 
 class Scanner:
@@ -60,7 +63,13 @@ class Scanner:
     """
 
     def __init__(
-        self, root: Path, wants_text: Callable[[str], bool], exclude: Sequence[str] = (), *, watch: bool = True
+        self,
+        root: Path,
+        wants_text: Callable[[str], bool],
+        exclude: Sequence[str] = (),
+        *,
+        watch: bool = True,
+        readers: TextReaders | None = None,
     ) -> None:
         self.root = root
         self._wants_text = wants_text
@@ -76,7 +85,8 @@ class Scanner:
             blob_ids = meanwhile.submit(self._clean_blobs)
             # No file was known before, so no stamp is None and the cast is safe.
             self._stamps = cast("dict[str, Stamp]", self._stats.take({}).stamps)
-        self._texts = self._first_texts(blob_ids.result())
+        self._texts = PreviousTexts(root, readers)
+        self._take_first_texts(blob_ids.result())
         # These files were written so lately that another write could leave their stamps as they are.
         self._racy = self._first_racy(started)
         walker = TreeWalker(f"{root}/", wants_text, self._listing.is_excluded)
@@ -185,14 +195,12 @@ class Scanner:
         changed = {
             path: change.after for path, change in scan.result.changes.items() if path not in scan.result.unlisted
         }
-        self._texts.record(changed, scan.relisted, self._git_position())
+        self._texts.record(changed, scan.unkept, scan.relisted, self._git_position())
         return scan.result
 
     def changes_since(self, earlier: Snapshot) -> ScanResult:
         """All that happened between an earlier snapshot and the last scan. This blocks, and must not overlap a scan."""
-        changes = changes_between(self.root, earlier, self.snapshot)
-        head_changes = self._reflog.since(earlier.git_position, changes) if self._reflog else []
-        return ScanResult(changes=changes, head_changes=head_changes)
+        return self._texts.since(earlier, self._stamps, self._reflog)
 
     def close(self) -> None:
         self._stats.close()
@@ -239,40 +247,37 @@ class Scanner:
         # These ignored files may have been there all along, so their earlier text is not known.
         revealed = {path for path in newly_pinned if stamps.get(path) and path not in before and path not in listed}
         # These files are covered, or no longer covered, although nobody has changed them.
-        relisted = {
-            path: text_or_none(self.root / path) if stamps[path] and self._wants_text(path) else None
-            for path in revealed.difference(edited) | self._only_ignored_differently(stamps)
-        }
+        unchanged = revealed.difference(edited) | self._only_ignored_differently(stamps)
+        joined = {path: stamp for path in unchanged if (stamp := stamps[path]) and self._wants_text(path)}
+        relisted = dict.fromkeys(unchanged) | self._texts.budget.read(joined, before).texts
         restamped = stamps.keys() - relisted.keys()
         to_read = (set(filter(self._wants_text, restamped)) | self._racy | read_ahead) - relisted.keys()
         existing = {path: stamp for path in restamped | to_read if (stamp := stamps.get(path, before.get(path)))}
-        changes, unreadable = self._read_changes(to_read, existing, revealed, read_ahead)
+        comparison = self._comparison(to_read, existing, revealed)
+        changes, unreadable = comparison.changes(to_read, in_any_case=read_ahead), comparison.reading.unreadable
         events = {
             path: FileEvent.between(path in before, path in existing)
             for path in (*(restamped - to_read), *changes, *unreadable)
         }
         head_changes = self._reflog.since_last_scan(changes) if self._reflog else []
-        self._racy = {p for p in to_read - unreadable.keys() if p in existing and is_racy(existing[p], started)}
+        kept = comparison.reading.texts
+        unkept = {path: existing.get(path) for path in (*changes, *unreadable) if path not in kept}
+        changes = comparison.within_budget(changes, head_changes)
+        self._racy = {path for path in kept if is_racy(existing[path], started)}
         self._pins.add(path for path, change in changes.items() if change.after is not None)
         self._pins.note_absent(p for p in (*newly_pinned, *stamps) if not stamps.get(p, before.get(p)))
         result = ScanResult(events, self._folder_events(stamps), changes, unreadable, head_changes)
-        return PendingScan(result, stamps, relisted, read_ahead), touched
+        return PendingScan(result, stamps, relisted, read_ahead, unkept), touched
 
-    def _read_changes(
-        self, paths: set[str], existing: Container[str], revealed: Container[str], read_ahead: Container[str]
-    ) -> tuple[dict[str, Change], dict[str, str]]:
-        """Compare the texts of *paths* with those of the last scan. Also returns why some could not be read."""
-        earlier = read_texts(self.root, {path: self._texts.get(path) for path in paths})
-        changes, unreadable = {}, {}
-        for path in sorted(paths):
-            known = path in earlier or (path not in self._stamps and path not in revealed)
-            try:
-                text = read_source(self.root / path) if path in existing else None
-            except Unreadable as error:
-                unreadable[path], text = str(error), None
-            if text != earlier.get(path) or not known or path in read_ahead:
-                changes[path] = Change(path, earlier.get(path) if known else "", text, known)
-        return changes, unreadable
+    def _comparison(self, paths: set[str], existing: Mapping[str, Stamp], revealed: set[str]) -> TextComparison:
+        present = {path: existing[path] for path in paths if path in existing}
+        return TextComparison(
+            root=self.root,
+            earlier=read_texts(self.root, {path: self._texts.get(path) for path in paths}),
+            existed=revealed.union(filter(self._stamps.__contains__, paths)),
+            reading=self._texts.budget.read_edits(paths, present, ChainMap(present, self._stamps)),
+            is_git_at_work=bool(paths and self._reflog and self._reflog.is_stale),
+        )
 
     def _folder_events(self, differing: Mapping[str, Stamp | None]) -> dict[str, FileEvent]:
         came_or_went = [path for path, stamp in differing.items() if (stamp is None) == (path in self._stamps)]
@@ -310,16 +315,16 @@ class Scanner:
         except GitError:
             return {}
 
-    def _first_texts(self, blob_ids: Mapping[str, Mapping[str, str]]) -> PreviousTexts:
+    def _take_first_texts(self, blob_ids: Mapping[str, Mapping[str, str]]) -> None:
         stamps, wants_text = self._stamps, self._wants_text
         blobs: dict[str, Blob] = {
             path: (prefix, blob, stamp[SIZE])
             for prefix, ids in blob_ids.items()
             for name, blob in ids.items()
-            if (stamp := stamps.get(path := prefix + name)) and wants_text(path)
+            if (stamp := stamps.get(path := prefix + name)) and wants_text(path) and not is_misnamed(path)
         }
-        to_copy = (path for path in stamps if path not in blobs and wants_text(path))
-        return PreviousTexts(self.root, blobs, to_copy, self._git_position())
+        others = {path: stamp for path, stamp in stamps.items() if path not in blobs and wants_text(path)}
+        self._texts.begin(blobs, others, stamps, self._git_position())
 
     def _first_racy(self, started: int) -> set[str]:
         lately = started - COARSEST_TICK

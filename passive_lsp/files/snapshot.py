@@ -6,14 +6,14 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from passive_lsp.core.edits import Change
-from passive_lsp.core.notebook import is_notebook
-from passive_lsp.files.content import decode_or_none, text_or_none
+from passive_lsp.files.content import CHANGED, MODIFIED, SIZE, Stamp, decode_or_none
 from passive_lsp.files.git import GitError, Repository
 from passive_lsp.files.reflog import NO_POSITION, GitPosition
 
 Blob = tuple[str, str, int]
 """Content that git holds: the repository's prefix, the object's id, and the size that the file had on disk."""
+Signature = tuple[int, int, int]
+"""The parts of a stamp that outlast a reboot: the file's size and its two times."""
 
 _MOST_SINCE = 500  # files
 
@@ -28,6 +28,8 @@ class Snapshot:
     git_position: GitPosition = NO_POSITION
     has_notebooks: bool = True
     """A release that did not follow notebooks left them out, which does not make them new."""
+    unkept: Mapping[str, Signature] = field(factory=dict)
+    """The files that were there, but whose text is not held."""
 
     def get(self, path: str) -> str | Blob | None:
         return self.since[path] if path in self.since else self.base.get(path)
@@ -35,11 +37,24 @@ class Snapshot:
     def contents(self) -> dict[str, str | Blob]:
         return {path: held for path, held in {**self.base, **self.since}.items() if held is not None}
 
-    def with_texts(self, texts: Mapping[str, str | None], git_position: GitPosition) -> "Snapshot":
-        """`since` is written with every stored record, so it is merged into a new base when it grows long."""
+    def with_texts(
+        self, texts: Mapping[str, str | None], git_position: GitPosition, unkept: Mapping[str, Stamp] | None = None
+    ) -> "Snapshot":
+        """`since` is written with every stored record, so it is merged into a new base when it grows long.
+
+        *unkept* are those of the files without a text that exist all the same.
+        """
         since = {path: text for path, text in {**self.since, **texts}.items() if text is not None or path in self.base}
-        later = Snapshot(self.base, since, git_position)
-        return later if len(since) <= _MOST_SINCE else Snapshot(later.contents(), {}, git_position)
+        signatures = self.unkept  # It is stored again only if it is a new object.
+        if unkept or any(path in signatures for path in texts):
+            signatures = {path: signature for path, signature in signatures.items() if path not in texts}
+            signatures |= {path: signature_of(stamp) for path, stamp in (unkept or {}).items()}
+        later = Snapshot(self.base, since, git_position, unkept=signatures)
+        return later if len(since) <= _MOST_SINCE else Snapshot(later.contents(), {}, git_position, unkept=signatures)
+
+
+def signature_of(stamp: Stamp) -> Signature:
+    return stamp[SIZE], stamp[MODIFIED], stamp[CHANGED]
 
 
 def read_texts(root: Path, held: Mapping[str, str | Blob | None]) -> dict[str, str]:
@@ -54,19 +69,6 @@ def read_texts(root: Path, held: Mapping[str, str | Blob | None]) -> dict[str, s
                 if content is not None and (text := _as_checked_out(path, content, size)) is not None:
                     texts[path] = text
     return texts
-
-
-def changes_between(root: Path, earlier: Snapshot, later: Snapshot) -> dict[str, Change]:
-    then, now = earlier.contents(), later.contents()
-    paths = sorted({path for path, _ in then.items() ^ now.items() if earlier.has_notebooks or not is_notebook(path)})
-    before, after = (read_texts(root, {path: held.get(path) for path in paths}) for held in (then, now))
-    changes = {}
-    for path in paths:
-        text = after[path] if path in after else text_or_none(root / path)  # An ignored file is in no snapshot.
-        known = path in before or path not in then
-        if text != before.get(path) or not known:
-            changes[path] = Change(path, before.get(path) if known else "", text, known)
-    return changes
 
 
 def _as_checked_out(path: str, content: bytes, size: int) -> str | None:

@@ -16,6 +16,7 @@ from lsprotocol import types
 
 from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.core.notebook import is_notebook
+from passive_lsp.files.content import is_misnamed
 from passive_lsp.files.scan_result import FileEvent, merge_events
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.convert import to_report
@@ -60,7 +61,7 @@ class LspClient:
 
     def note_events(self, events: Mapping[str, FileEvent]) -> None:
         """The server is told with the next request, or by `synchronise`."""
-        self._events = merge_events(self._events, events)
+        self._events = merge_events(self._events, {p: event for p, event in events.items() if not is_misnamed(p)})
 
     async def check(
         self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY, closed: bool = False
@@ -129,6 +130,8 @@ class LspClient:
 
     def synchronise(self, paths: Sequence[str] = (), overlay: Overlay = NO_OVERLAY) -> list[str]:
         """Send what has changed, and open *paths*. Returns those of them that exist."""
+        if any(map(is_misnamed, (*paths, *overlay))):
+            raise NoAnswer("cannot be given a file whose path is not valid UTF-8")
         documents = self.session.documents
         events, self._events = self._events, {}
         outdated = {*events, *self._overlay, *overlay}

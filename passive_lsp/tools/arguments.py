@@ -9,7 +9,7 @@ from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.notebook import Cell, cells_of, is_notebook
 from passive_lsp.core.render import escaped, file_or_cell, one_line, some
-from passive_lsp.files.content import Unreadable, read_source
+from passive_lsp.files.content import MISNAMED, Unreadable, is_misnamed, read_source
 from passive_lsp.queries import IDENTIFIER, Position
 from passive_lsp.tools.answer import ToolError
 
@@ -43,6 +43,8 @@ def path_in_root(root: Path, path: StrPath) -> str:
 
 def require_text(root: Path, path: str) -> str:
     """Return the text of a source file, or raise `BadPath` with the reason why it cannot be read."""
+    if is_misnamed(path):
+        raise BadPath(path, MISNAMED)
     try:
         text = read_source(root / path)
     except Unreadable as error:

@@ -1,5 +1,7 @@
 """Whatever is undone or done again while no daemon runs is checked like any other change."""
 
+import os
+
 import pytest
 
 from passive_lsp.daemon.stop import stop
@@ -46,3 +48,32 @@ def test_reverted_settings_fix_what_they_broke(host):
     restart(host)
     host.agent.write("ty.toml", lenient)
     assert "Fixed 1" in host.after_tool()
+
+
+def test_a_path_that_is_not_utf8_passes_through_the_hook_the_store_and_the_journal(host):
+    host.start().agent.write(path := os.fsdecode(b"caf\xe9.py"), "print(gone)\n")
+    assert r"Not checked: caf\udce9.py (its path is not valid UTF-8" in host.after_tool()
+    restart(host)
+    host.break_the_caller()
+    assert PYTHON.caller in host.after_tool()
+    assert r"caf\udce9.py" in host.hook("Stop")["systemMessage"]
+    assert r"caf\udce9.py" in host.run("log").stdout
+    restart(host)
+    host.agent.write(f"more{path}", "print(gone)\n")
+    assert r"Not checked: morecaf\udce9.py" in host.after_tool()
+
+
+def test_data_that_no_checker_uses_is_not_stored_and_is_no_edit_after_a_restart(host):
+    host.agent.append("passive-lsp.toml", 'use = ["ty"]\n')
+    for number in range(300):
+        host.agent.write(f"old/{number}.json", f'[{number}, "{"x" * 5000}"]')
+    host.start().agent.sh("cp -r old seen")
+    assert host.after_tool() == ""
+    restart(host)
+    host.agent.sh("cp -r old missed && rm -r seen")
+    host.break_the_caller()
+    assert PYTHON.caller in host.after_tool()
+    restart(host)
+    stored = b"".join(file.read_bytes() for file in (host.state / "parts").iterdir())
+    assert b"x" * 5000 not in stored
+    assert not any(b"0.json" in file.read_bytes() for file in (host.state / "conversations").iterdir())

@@ -38,9 +38,16 @@ def test_an_edit_that_keeps_size_and_time_is_found(project):
         folder.check_scan({"a.py": (str(number), str(number + 1))})
 
 
-@pytest.mark.parametrize("name", ["with space.py", "é\n.py", "-dash.py", os.fsdecode(b"\xff.py")])
+@pytest.mark.parametrize("name", ["with space.py", "é\n.py", "-dash.py"])
 def test_odd_file_names(project, name):
     project({name: "old"}).write({name: "new"}).check_scan({name: ("old", "new")})
+
+
+def test_a_file_whose_name_is_not_utf8_is_unreadable(project):
+    name = os.fsdecode(b"\xff.py")
+    scan = project({name: "old"}).write({name: "new"}).scan()
+    assert "not valid UTF-8" in scan.unreadable[name]
+    assert not scan.changes[name].known
 
 
 @pytest.mark.parametrize(

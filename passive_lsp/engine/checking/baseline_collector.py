@@ -122,8 +122,10 @@ class BaselineCollector:
         """*past* is about a copy of the earlier project."""
         if self.is_outdated:
             return
-        remaining = (c for c in self.edits if not _is_undone_in_copy(c) and self._scope.is_source(c.path))
-        partial = PartialBaseline.despite(remaining, config_changed=False)
+        remaining = [c for c in self.edits if not _is_undone_in_copy(c) and self._scope.is_source(c.path)]
+        partial = PartialBaseline.despite(
+            remaining, config_changed=False, shadowing=self._scope.imports_unread(remaining)
+        )
         for path in dict.fromkeys([*asked, *past]):
             key, report = ResultKey(self._key, path), past.get(path, CLEAN)
             if not partial.is_exact:
@@ -174,11 +176,12 @@ class BaselineCollector:
         shown = (c for c in edits if is_whole and c.path in query.old_texts)
         undone = {c.path for c in shown if c.after is not None and c.path not in shadowing}
         in_reach = edits if scope.server.reach == "project" else filter(None, map(edits.get, query.paths))
+        remaining = [change for change in in_reach if change.path not in undone and scope.is_source(change.path)]
         return PartialBaseline.despite(
-            (change for change in in_reach if change.path not in undone and scope.is_source(change.path)),
+            remaining,
             config_changed=any(map(scope.changes_config, edits)),
             spreading=scope.server.reach == "project",
-            shadowing=bool(shadowing),
+            shadowing=bool(shadowing) or scope.imports_unread(remaining),
         )
 
     def _beside_warm_up(self, path: str, report: FileDiagnostics, partial: PartialBaseline) -> FileDiagnostics:

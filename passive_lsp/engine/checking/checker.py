@@ -148,7 +148,7 @@ class Checker:
         if inputs or unplaced:
             self._queue.add_after_inputs(inputs, unplaced, self._context.edited_paths(), self.scope)
         for path in sources:
-            self.scope.note_change(path)
+            self.scope.note_change(scan.changes[path])
         self._queue.note_edits(sources)
         self._publisher.withdraw(filter(scan.unreadable.__contains__, sources))
         self._publisher.discard_later(path for path in sources if scan.changes[path].after is None)

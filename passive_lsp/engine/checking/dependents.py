@@ -19,6 +19,7 @@ from passive_lsp.core.changed_symbols import (
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import text_or_none
 from passive_lsp.files.scanner import Scanner
+from passive_lsp.files.text_changes import has_no_texts
 from passive_lsp.files.word_index import WordIndex
 
 
@@ -89,6 +90,8 @@ class Dependents:
 
     def _names_changed_by(self, change: Change) -> set[str]:
         """A stop finds the other users of a module by their imports. That fails for generated code and for globals."""
+        if has_no_texts(change):
+            return module_names(change.path)
         if not (self._is_input(change.path) or self._declares_globals(change)):
             return changed_names(change)
         return changed_names(change) | definitions_built_on(change.after or "", changed_definitions(change))

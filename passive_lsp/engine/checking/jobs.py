@@ -14,6 +14,7 @@ from passive_lsp.engine.checking.supervisor import Supervisor
 from passive_lsp.engine.checking.work_queue import BATCH_FILES, Stage, WorkQueue
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.missing_result import Cause
+from passive_lsp.files.content import MISNAMED, is_misnamed
 from passive_lsp.log import log
 from passive_lsp.source import NoAnswer, ServerUnhealthy
 
@@ -98,10 +99,12 @@ class JobRunner:
         changes, dependents = list(self._queue.unsearched), self._scope.dependents
         is_quick = len(changes) == 1 and dependents.words.is_read  # Waking a thread would take longer.
         affected = dependents.of(changes) if is_quick else await asyncio.to_thread(dependents.of, changes)
+        self._name_misnamed(affected.paths)
         self._queue.note_searched(len(changes), affected, lacks_sweep=self._publisher.lacks_sweep)
 
     async def find_importers(self) -> None:
         importers = await asyncio.to_thread(self._scope.dependents.importers, self._queue.take_imported())
+        self._name_misnamed(importers)
         self._queue.add(Stage.BACKGROUND, importers)
 
     async def read_index(self) -> None:
@@ -140,6 +143,9 @@ class JobRunner:
         if source := self._supervisor.ready_source:
             source.flush(partial(self._publish, self._publisher.generation, answered))
         return bool(answered)
+
+    def _name_misnamed(self, affected: Sequence[str]) -> None:
+        self._queue.fail(filter(is_misnamed, affected), Cause.FILE_FAILED, MISNAMED)
 
     def _needs_check(self, path: str) -> bool:
         return self._publisher.fresh(path) is None and self._scope.owns(path)

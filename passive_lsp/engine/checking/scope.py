@@ -10,11 +10,13 @@ from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
 from passive_lsp.catalog.python_modules import PythonModules
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.core.changed_symbols import module_names
 from passive_lsp.core.edits import Change
 from passive_lsp.engine.checking.dependents import Dependents
-from passive_lsp.files.content import Stamp
+from passive_lsp.files.content import Stamp, is_misnamed
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.scanner import Scanner
+from passive_lsp.files.text_changes import has_no_texts
 
 
 class ServerScope:
@@ -34,7 +36,10 @@ class ServerScope:
 
     @property
     def dependents(self) -> Dependents:
-        self._dependents = self._dependents or Dependents(self.server, self._scanner, self.files(), self._config_names)
+        if self._dependents is None:
+            # A change may break a file that cannot be checked, which must then be named.
+            misnamed = filter(self._is_routed_here, filter(is_misnamed, self._scanner.paths))
+            self._dependents = Dependents(self.server, self._scanner, [*self.files(), *misnamed], self._config_names)
         return self._dependents
 
     def reroute(self, resolved: ResolvedServer) -> None:
@@ -48,8 +53,9 @@ class ServerScope:
 
     def owns(self, path: str) -> bool:
         """Whether the router gives this file to the server. A mere input is no server's."""
-        if self.is_input(path):
-            return False
+        return not (self.is_input(path) or is_misnamed(path)) and self._is_routed_here(path)
+
+    def _is_routed_here(self, path: str) -> bool:
         return any(resolved.key == self.resolved.key for resolved in self._router.route(path).resolved_servers)
 
     def is_input(self, path: str) -> bool:
@@ -71,7 +77,7 @@ class ServerScope:
 
     def reports_on(self, path: str) -> bool:
         """Whether its results for this file count. A sweep also finds things in other roots and in ignored files."""
-        return self.exists(path) and (self.owns(path) or self._is_config_file(path))
+        return self.exists(path) and (self.owns(path) or (self._is_config_file(path) and not is_misnamed(path)))
 
     def files(self) -> list[str]:
         if self._listed is not (paths := self._scanner.paths):
@@ -110,10 +116,16 @@ class ServerScope:
     def is_changed_by(self, changes: Iterable[Change]) -> bool:
         return any(self.is_source(change.path) or self.changes_config(change) for change in changes)
 
-    def note_change(self, path: str) -> None:
-        self.modules.note_change(path)
-        if self._dependents:
-            self._dependents.note_change(path)
+    def note_change(self, change: Change) -> None:
+        """Data that was too much to keep is not indexed either."""
+        self.modules.note_change(change.path)
+        if self._dependents and not (has_no_texts(change) and self.server.language_of(change.path) is None):
+            self._dependents.note_change(change.path)
+
+    def imports_unread(self, changes: Iterable[Change]) -> bool:
+        """Whether its files may import one whose change is not known, and so could show anywhere."""
+        names = set().union(*(module_names(change.path) for change in changes if has_no_texts(change)))
+        return bool(names) and self.server.reach == "project" and bool(self.dependents.words.naming(names, names))
 
     def _use(self, resolved: ResolvedServer) -> None:
         self.resolved = resolved

@@ -91,6 +91,7 @@ def encode(
         "tree": {
             "base": out.part(snapshot.base, contents),
             "since": {path: out.text(text) for path, text in snapshot.since.items()},
+            **({"unkept": out.part(snapshot.unkept, dict)} if snapshot.unkept else {}),
             "git_steps": snapshot.git_position.steps,
             "git_marks": {prefix: _mark(mark) for prefix, mark in snapshot.git_position.marks.items()},
         },
@@ -192,7 +193,9 @@ def _to_snapshot(stored: Any, source: Reader) -> Snapshot:
     base = {path: tuple(held) if isinstance(held, list) else source.text(held) or "" for path, held in parts}
     since = {path: source.text(part) for path, part in stored["since"].items()}
     marks = {prefix: _to_mark(mark) for prefix, mark in stored.get("git_marks", {}).items()}
-    return Snapshot(base, since, GitPosition(int(stored["git_steps"]), marks))
+    signatures = source.part(stored["unkept"]) if "unkept" in stored else {}
+    unkept = {path: (size, modified, changed) for path, (size, modified, changed) in signatures.items()}
+    return Snapshot(base, since, GitPosition(int(stored["git_steps"]), marks), unkept=unkept)
 
 
 def _mark(mark: Mark) -> list[object]:
