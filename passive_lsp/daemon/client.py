@@ -26,6 +26,10 @@ class NotRunning(DaemonError):
     """No daemon answered, and the caller did not allow one to be started."""
 
 
+class NotConfirmed(DaemonError):
+    """The host has the text, but the daemon may not have stored that."""
+
+
 class Frozen(DaemonError):
     """The daemon is frozen, and the request was one that replaces no daemon."""
 
@@ -75,8 +79,11 @@ class DaemonClient:
 
     def confirm(self) -> None:
         """Tell the daemon that the reply was delivered, and wait until it has stored that."""
-        self._send({"delivered": True})
-        self._receive()
+        try:
+            self._send({"delivered": True})
+            self._receive()
+        except OSError as error:
+            raise NotConfirmed(f"A text was delivered, and may be repeated: {error}") from error
 
     def _send(self, message: object) -> None:
         assert self._connection

@@ -16,8 +16,12 @@ def shipped(name: str) -> Path:
     return installed if installed.exists() else _PACKAGE.parent / name
 
 
+def user_state_folder() -> Path:
+    return user_state_path("passive-lsp")
+
+
 def state_folder(root: Path) -> Path:
-    return user_state_path("passive-lsp") / sha256(os.fsencode(root)).hexdigest()[:16]
+    return user_state_folder() / sha256(os.fsencode(root)).hexdigest()[:16]
 
 
 def undo_record(root: Path) -> Path:

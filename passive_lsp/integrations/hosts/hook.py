@@ -11,7 +11,7 @@ _MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 
 
 def run(arguments: list[str]) -> int:
-    root = None
+    root = host = payload = None
     try:
         from passive_lsp.daemon import lean_json
         from passive_lsp.files.root import project_root
@@ -26,6 +26,13 @@ def run(arguments: list[str]) -> int:
         if hook := translate(host, payload):
             _ask_daemon(root, hook, payload["hook_event_name"])
     except BaseException as error:
+        try:
+            from passive_lsp.integrations.hosts.failure_notice import tell_person
+
+            if host and payload and isinstance(error, Exception):
+                tell_person(host, payload, root, error)
+        except BaseException:  # The payload or the install is too broken even for that.
+            pass
         _log_failure(root, arguments, error)
     return 0
 
