@@ -337,3 +337,25 @@ def test_opencodes_own_servers_get_a_warning(root, home):
     assert str(users) in advice("opencode", root)[0]
     write(root / "opencode.json", '{"lsp": false}')
     assert advice("opencode", root) == []
+
+
+@pytest.mark.parametrize("addition", [{"disableAllHooks": True}, {"hooks": {"Other": [{"bash": "say done"}]}}])
+def test_what_was_added_to_copilots_file_is_never_lost(addition, root, capsys):
+    main(["install", "copilot"])
+    file = root / PROJECT_FILES["copilot"]
+    ours = json.loads(file.read_text())
+    changed = json.dumps(ours | addition | {"hooks": ours["hooks"] | addition.get("hooks", {})})
+    file.write_text(changed)
+    assert (main(["install", "copilot"]), main(["uninstall", "copilot"])) == (1, 1)
+    assert file.read_text() == changed
+    assert "Move that to another file" in capsys.readouterr().err
+
+
+def test_copilot_on_path_is_offered_its_own_hooks_beside_claude_codes(root, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    main(["install", "claude"])
+    assert advice("claude", root) == []
+    write(tmp_path / "bin/copilot", "").chmod(0o755)
+    assert "passive-lsp install copilot" in advice("claude", root)[0]
+    main(["install", "copilot"])
+    assert advice("claude", root) == []

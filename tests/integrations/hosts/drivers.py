@@ -220,6 +220,12 @@ class Copilot(Driver):
     def shell(self, command):
         return Call("bash", {"command": command, "description": "Run it"})
 
+    def background(self, command):
+        return Call("bash", {"command": command, "description": "Run it", "mode": "async", "detach": True})
+
+    def delegate(self, task):
+        return Call("task", {"prompt": task, "description": "Do it", "name": "helper", "agent_type": "general-purpose"})
+
     def read(self, path):
         return Call("view", {"path": str(self.root / path)})
 
@@ -230,6 +236,7 @@ class Copilot(Driver):
 class Qwen(Driver):
     name = "qwen"
     arguments = ("--yolo", "-p", "go")
+    full_context = 170_000
     node = SERVERS / "node22/node"
 
     def configure(self):
@@ -248,6 +255,13 @@ class Qwen(Driver):
         # Qwen Code treats a bare `sed -i` as an edit, which it refuses for a file that was not read.
         return Call("run_shell_command", {"command": f"true && {command}", "is_background": False})
 
+    def background(self, command):
+        return Call("run_shell_command", {"command": command, "is_background": True})
+
+    def delegate(self, task):
+        options = {"subagent_type": "general-purpose", "run_in_background": False}
+        return Call("agent", {"prompt": task, "description": "Do it", **options})
+
     def read(self, path):
         return Call("read_file", {"file_path": str(self.root / path)})
 
@@ -259,10 +273,11 @@ class Pi(Driver):
     name = "pi"
     arguments = ("--approve", "--provider", "mock", "--model", "mock", "-p", "go")
     node = SERVERS / "node22/node"
-    context_tokens = 100_000
+    full_context = 100_000
 
     def configure(self):
-        models = [{"id": "mock", "contextWindow": self.context_tokens}]
+        self.write_setting(".pi/agent/settings.json", json.dumps({"compaction": {"keepRecentTokens": 500}}))
+        models = [{"id": "mock", "contextWindow": self.full_context}]
         provider = {"baseUrl": f"{self.model.url}/v1", "api": "openai-completions", "apiKey": "dummy", "models": models}
         self.write_setting(".pi/agent/models.json", json.dumps({"providers": {"mock": provider}}))
         return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}

@@ -102,6 +102,8 @@ class Model(ThreadingMixIn, HTTPServer):
         self.server_close()
 
     def reply(self, request):
+        if "<state_snapshot>" in json.dumps(request.get("messages", [])[-1:]):  # Qwen Code wants a summary
+            return "<state_snapshot>Zoo work</state_snapshot>"
         if not request.get("tools"):  # the host wants a title or a summary
             return "Zoo work"
         self.requests.append(json.dumps(request))

@@ -3,45 +3,15 @@
 import json
 import os
 import signal
-from contextlib import ExitStack
 
 import pytest
 from attrs import evolve
 
 from tests.integrations.hosts.drivers import CLI, Claude, Codex, Copilot, Gemini, Opencode, OpencodeServer, Pi, Qwen
-from tests.integrations.hosts.models import Call, Model
+from tests.integrations.hosts.models import Call
+from tests.integrations.hosts.zoo import MEND_CALLER, told, widen
+from tests.support.agent import eventually
 from tests.support.samples import PYTHON
-
-FILES = PYTHON.files | {
-    "passive-lsp.toml": "wait = 20\n",
-    "zoo/water.py": "def litres(days: int) -> int:\n    return days * 3\n",
-    "plumber.py": "from zoo.water import litres\n\nTANK = litres(7)\n",
-    "zoo/straw.py": "def bales(pens: int) -> int:\n    return pens\n",
-    "farmer.py": "from zoo.straw import bales\n\nORDER = bales(2)\n",
-}
-MEND_CALLER = "sed -i.bak s/80/80,2/ keeper.py"
-
-
-def widen(path, parameter):
-    return f"sed -i.bak 's/{parameter}: int/&, extra: int/' {path}"
-
-
-@pytest.fixture
-def start(project, tmp_path):
-    with ExitStack() as stack:
-
-        def start(driver, *install_options):
-            host = driver(project(FILES).root, tmp_path, stack.enter_context(Model()))
-            stack.callback(host.cli, "stop")
-            host.cli("install", host.name, *install_options)
-            return host
-
-        yield start
-
-
-def told(place, before, after):
-    """Whether the request *after* names *place* once more than the one before it."""
-    return after.count(place) == before.count(place) + 1
 
 
 @pytest.mark.parametrize("driver", [Claude, Codex, Gemini, OpencodeServer, Copilot, Qwen, Pi])
@@ -87,6 +57,84 @@ def test_user_wide_hooks_work_and_a_clean_stop_is_not_held(start, driver):
 
     assert PYTHON.caller in broken
     assert "Fixed 1" in fixed
+
+
+@pytest.mark.parametrize("driver", [Copilot, Qwen, Pi])
+def test_a_failed_command_is_checked_and_the_person_hears_what_was_not(start, driver):
+    host = start(driver)
+    write_utf16 = r"printf '\377\376x\000' > wide.py"
+
+    first, failed, _, last = host.play(
+        host.shell(f"{widen(PYTHON.library, 'weight')}; exit 3"),
+        host.shell(MEND_CALLER),
+        host.shell(write_utf16),
+        "Done.",
+    )
+
+    assert told(PYTHON.caller, first, failed)
+    assert host.log.read_text().count("passive-lsp: Not checked: wide.py") == 1
+    assert "passive-lsp: Not checked" not in last
+
+
+@pytest.mark.parametrize("driver", [Copilot, Qwen])
+def test_a_failed_edit_brings_what_a_background_command_broke(start, driver):
+    host = start(driver)
+
+    def fail_an_edit_once_the_command_has_ended():
+        (host.home / "go").touch()
+        eventually((host.home / "done").exists)
+        return host.edit("zoo/water.py", "not in the file", "anything")
+
+    _, started, failed, _ = host.play(
+        host.background(f"until [ -e ~/go ]; do sleep 0.05; done; {widen(PYTHON.library, 'weight')}; touch ~/done"),
+        fail_an_edit_once_the_command_has_ended,
+        host.shell(MEND_CALLER),
+        "Done.",
+    )
+
+    assert told(PYTHON.caller, started, failed)
+
+
+@pytest.mark.parametrize("driver", [Copilot, Qwen])
+def test_a_subagent_and_then_its_parent_hear_what_it_broke(start, driver):
+    host = start(driver)
+
+    _, task, subagent, parent, _ = host.play(
+        host.delegate("Widen the ration."),
+        host.shell(widen(PYTHON.library, "weight")),
+        "Widened.",
+        host.shell(MEND_CALLER),
+        "Done.",
+    )
+
+    assert [request.count(PYTHON.caller) for request in (task, subagent, parent)] == [0, 1, 1]
+
+
+@pytest.mark.parametrize("driver", [Qwen, Pi])
+def test_what_still_stands_is_told_again_after_a_compaction(start, driver):
+    host = start(driver)
+
+    _, before, _, compacted, after, _ = host.play(
+        host.shell(widen(PYTHON.library, "weight")),
+        host.shell("seq 1500"),
+        evolve(host.shell("seq 1500"), tokens=host.full_context),
+        host.shell("ls"),
+        host.shell(MEND_CALLER),
+        "Done.",
+    )
+
+    assert "Zoo work" in compacted
+    assert PYTHON.caller in before and PYTHON.caller not in compacted
+    assert told(PYTHON.caller, compacted, after)
+
+
+def test_pi_holds_a_stop_once_with_both_the_projects_and_the_users_extension(start):
+    host = start(Pi)
+    host.cli("install", "pi", "--user")
+
+    requests = host.play(host.shell(widen(PYTHON.library, "weight")), "Done.", "Done, and I leave it broken.")
+
+    assert [request.count(PYTHON.caller) for request in requests] == [0, 1, 2]
 
 
 def test_a_user_wide_opencode_plugin_tells_again_after_a_compaction(start):

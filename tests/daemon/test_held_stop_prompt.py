@@ -1,0 +1,20 @@
+"""Some hosts hand the text that held a stop to the prompt hook, as if a person had typed it."""
+
+import json
+
+import pytest
+
+from passive_lsp.integrations.hosts.payloads import translate
+
+
+@pytest.mark.parametrize(
+    ("name", "stop", "prompt"),
+    [("copilot", "Stop", "UserPromptSubmit"), ("qwen", "Stop", "UserPromptSubmit"), ("gemini", "AfterAgent", "BeforeAgent")],
+)
+def test_our_own_text_is_no_prompt_but_one_that_quotes_it_is(host, name, stop, prompt):
+    host.start(name).break_the_caller()
+    host.hook({"copilot": "PostToolUse", "qwen": "PostToolBatch", "gemini": "AfterTool"}[name])
+    reason = host.hook(stop)["reason"]
+
+    assert translate(name, json.loads(host.payload(prompt, prompt=reason))) is None
+    assert translate(name, json.loads(host.payload(prompt, prompt=f"Mend this:\n{reason}")))["moment"] == "prompt"
