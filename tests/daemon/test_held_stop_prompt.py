@@ -6,14 +6,18 @@ import pytest
 
 from passive_lsp.integrations.hosts.payloads import translate
 
+EVENTS = {
+    "copilot": ("PostToolUse", "Stop", "UserPromptSubmit"),
+    "gemini": ("AfterTool", "AfterAgent", "BeforeAgent"),
+    "qwen": ("PostToolBatch", "Stop", "UserPromptSubmit"),
+}
 
-@pytest.mark.parametrize(
-    ("name", "stop", "prompt"),
-    [("copilot", "Stop", "UserPromptSubmit"), ("qwen", "Stop", "UserPromptSubmit"), ("gemini", "AfterAgent", "BeforeAgent")],
-)
-def test_our_own_text_is_no_prompt_but_one_that_quotes_it_is(host, name, stop, prompt):
+
+@pytest.mark.parametrize("name", EVENTS)
+def test_our_own_text_is_no_prompt_but_one_that_quotes_it_is(host, name):
+    after_tool, stop, prompt = EVENTS[name]
     host.start(name).break_the_caller()
-    host.hook({"copilot": "PostToolUse", "qwen": "PostToolBatch", "gemini": "AfterTool"}[name])
+    host.hook(after_tool)
     reason = host.hook(stop)["reason"]
 
     assert translate(name, json.loads(host.payload(prompt, prompt=reason))) is None

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from passive_lsp.daemon.client import NotConfirmed
-from passive_lsp.integrations.hosts.payloads import MOMENTS, encode_reply
+from passive_lsp.integrations.hosts.payloads import encode_reply, shows_notice
 from passive_lsp.system.transport import runtime_folder
 
 _MAX_CAUSE_CHARS = 500
@@ -25,7 +25,7 @@ _VARYING = re.compile(r"\d+|/\.\w+")  # Pids and the names of temporary files di
 def tell_person(host: str, payload: dict[str, Any], root: str | None, error: Exception) -> None:
     event = payload["hook_event_name"]
     # A host takes one reply, and it has had that if only the confirmation failed. A subagent's may not be shown.
-    if isinstance(error, NotConfirmed) or event not in MOMENTS[host] or payload.get("agent_id"):
+    if isinstance(error, NotConfirmed) or not shows_notice(host, event) or payload.get("agent_id"):
         return
     cause = _one_line(error)
     identity = [host, payload.get("session_id"), root, os.environ.get("XDG_STATE_HOME"), _VARYING.sub("", cause)]

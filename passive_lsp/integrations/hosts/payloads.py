@@ -60,6 +60,13 @@ def seconds_to_answer(host: str, event: str) -> float:
     return traits.seconds.get(event, _STOP_SECONDS if traits.moments[event] == "stop" else _SECONDS)
 
 
+def shows_notice(host: str, event: str) -> bool:
+    """Whether the person would see a notice in the reply to this event."""
+    traits = TRAITS[host]
+    moment = traits.moments.get(event)
+    return moment == "stop" if traits.shows_notices_only_at_stop else moment is not None
+
+
 def reply(host: str, event: str, text: str, notice: str = "") -> "dict[str, Any]":
     """*text* is for the model, and *notice* for the person. Either may be empty."""
     traits = TRAITS[host]

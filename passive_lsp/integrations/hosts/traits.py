@@ -20,6 +20,7 @@ class Traits:
         drops_text_at_compaction: bool = False,
         takes_bare_context: bool = False,
         shows_progress_lines: bool = False,
+        shows_notices_only_at_stop: bool = False,
         drops_text_of_failed_tools: bool = False,
         subagents_are_sessions: bool = False,
         unnamed_subagent_tools: tuple[str, ...] = (),
@@ -41,6 +42,7 @@ class Traits:
         """`additionalContext` stands at the top of the reply, and `hookSpecificOutput` is ignored."""
         self.shows_progress_lines = shows_progress_lines
         """The person sees a progress line that precedes the reply, and no `systemMessage`."""
+        self.shows_notices_only_at_stop = shows_notices_only_at_stop
         self.drops_text_of_failed_tools = drops_text_of_failed_tools
         self.subagents_are_sessions = subagents_are_sessions
         """A subagent's events have a session id of its own, and name the parent."""
@@ -83,5 +85,6 @@ TRAITS = {
         seconds={"PostToolBatch": 12},  # Qwen Code goes on after 15 seconds.
         prompts_itself=True,
         drops_text_at_compaction=True,  # It would come a request late, and stay in the system prompt.
+        shows_notices_only_at_stop=True,
     ),
 }

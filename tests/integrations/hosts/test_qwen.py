@@ -38,6 +38,7 @@ def test_a_wait_longer_than_its_cut_off_loses_nothing(start):
 
 def test_angle_brackets_are_escaped_once_after_a_tool_and_not_at_a_stop(start):
     host = start(Qwen)
+    (host.root / "ty.toml").touch()  # This error holds a stop only in a project that is set up for ty.
 
     _, after_tool, after_stop = host.play(host.shell("echo 'PAIL: int = litres' >> plumber.py"), "Done.", "Done.")
 

@@ -76,6 +76,18 @@ def test_a_failed_command_is_checked_and_the_person_hears_what_was_not(start, dr
     assert "passive-lsp: Not checked" not in last
 
 
+@pytest.mark.parametrize("driver", [Copilot, Qwen, Pi])
+def test_the_person_hears_once_that_the_hooks_cannot_work(start, driver):
+    host = start(driver)
+    settings = host.root / "passive-lsp.toml"
+    settings.write_text("wait = [")
+
+    *_, last = host.play(host.shell("true"), "Done.")
+
+    assert host.log.read_text().count("passive-lsp: Edits are not being checked") == 1
+    assert "not being checked" not in last
+
+
 @pytest.mark.parametrize("driver", [Copilot, Qwen])
 def test_a_failed_edit_brings_what_a_background_command_broke(start, driver):
     host = start(driver)

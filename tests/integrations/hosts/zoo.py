@@ -19,5 +19,3 @@ def widen(path, parameter):
 def told(place, before, after):
     """Whether the request *after* names *place* once more than the one before it."""
     return after.count(place) == before.count(place) + 1
-
-
