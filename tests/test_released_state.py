@@ -158,7 +158,7 @@ def test_a_conversation_is_written_back_as_it_was_read(conversation, name, field
     written = with_parts(read_json(file), conversation.state)
     # A new daemon takes its own snapshot, which divides the same files differently between `base` and `since`.
     tree, released_tree = written.pop("tree"), released.pop("tree")
-    assert tree.pop("git_marks").keys() == {""}, "the one key that the release did not write"
+    assert tree.pop("git_marks").keys() == {""}, "a key that the release did not write"
     assert tree.keys() - {"unkept"} == released_tree.keys() and tree["git_steps"] == released_tree["git_steps"]
     for path in ("legacy.py", "untracked.py"):
         assert tree["base"][path] == released_tree["base"][path]

@@ -37,7 +37,7 @@ def with_outdated_types_marked(workspace: Path, report: FileDiagnostics) -> tupl
     """Mark one file's errors that a generator may mend, and those that may follow from them."""
     found = report.diagnostics
     for generator in _GENERATORS:
-        causes = {d for d in found if re.search(generator.symptom, f"{d.code}: {d.message}\n{report.line_of(d)}")}
+        causes = {d for d in found if re.search(generator.symptom, f"{d.code}: {d.message}\n{report.code_near(d)}")}
         above = folders_above((workspace / found[0].path).parent, workspace) if causes else ()
         if any(generator.package in declared_in(folder, REQUIRED) for folder in above):
             advice = f" (These types are generated, and `{generator.command}` renews them.)"

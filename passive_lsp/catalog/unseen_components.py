@@ -45,7 +45,7 @@ def with_unseen_components_marked(
         named = [framework for specifier, framework in unseen.items() if re.search(_quoted(specifier), d.message)]
         # Under a catch-all declaration, the compiler names the pattern instead.
         named += [framework for framework in unseen.values() if f'"*{framework.suffix}"' in d.message]
-        uses_component = not names.isdisjoint(re.findall(r"[\w$]+", report.line_of(d)))
+        uses_component = not names.isdisjoint(re.findall(r"[\w$]+", report.code_near(d)))
         if (named and is_about_import(d)) or (uses_component and may_follow_from_missing_types(d)):
             cause = why_unseen(resolved, [*named, *unseen.values()][0])
             return evolve(d, kind=DiagnosticKind.NOT_INSTALLED, message=f"{cause} Imports from them are not checked.")

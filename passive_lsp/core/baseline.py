@@ -3,7 +3,8 @@
 Invariant: it never shrinks as problems come and go, because a passing syntax error hides them for a while.
 """
 
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
+from functools import cache
 from typing import Literal
 
 from attrs import Factory, define, evolve, field, frozen
@@ -130,8 +131,9 @@ class Baseline:
         if self._is_unknowable(key.path):
             return [evolve(d, maybe_old=True) for d in report.diagnostics]
         origins = self._origins(key, report, registry) if report.diagnostics else {}
+        may_have_been_hidden = self._hiding_test(key, report)
         return [
-            evolve(d, maybe_old=True) if d in origins or self._may_have_been_hidden(key, d, report) else d
+            evolve(d, maybe_old=True) if d in origins or may_have_been_hidden(d) else d
             for d in report.diagnostics
             if d not in origins or origins[d].maybe_old
         ]
@@ -149,21 +151,29 @@ class Baseline:
     def _is_error_in_new_line(self, diagnostic: Diagnostic) -> bool:
         return diagnostic.severity is Severity.ERROR and self.edits.wrote(diagnostic.path, diagnostic.text_line)
 
-    def _may_have_been_hidden(self, key: ResultKey, diagnostic: Diagnostic, report: FileDiagnostics) -> bool:
+    def _hiding_test(self, key: ResultKey, report: FileDiagnostics) -> Callable[[Diagnostic], bool]:
         """A build that had errors at the start may have stopped before its lints, or at a file's syntax."""
         support = self.servers.get(key.server)
-        if support and support.errors_hide_others and not self.edits.wrote(diagnostic.path, diagnostic.text_line):
+
+        @cache
+        def was_stopped(*, is_error: bool) -> bool:
             if any(d.kind is DiagnosticKind.SYNTAX for d in (self.of(key) or CLEAN).diagnostics):
                 return True
             own = (d for other, old in self.reports.items() if other.server == key.server for d in old.diagnostics)
-            if diagnostic.severity is not Severity.ERROR and any(d.severity is Severity.ERROR for d in own):
+            return not is_error and any(d.severity is Severity.ERROR for d in own)
+
+        def may_have_been_hidden(d: Diagnostic) -> bool:
+            is_exposed = support and support.errors_hide_others and not self.edits.wrote(d.path, d.text_line)
+            if is_exposed and was_stopped(is_error=d.severity is Severity.ERROR):
                 return True
-        return self._may_have_been_masked(diagnostic, report)
+            return self._may_have_been_masked(d, report)
+
+        return may_have_been_hidden
 
     def _may_have_been_masked(self, diagnostic: Diagnostic, report: FileDiagnostics) -> bool:
         if not self.masked or self.edits.wrote(diagnostic.path, diagnostic.text_line):
             return False
-        return mentions(report.line_of(diagnostic), self.masked.intersection(WORD.findall(diagnostic.message)))
+        return mentions(report.code_near(diagnostic), self.masked.intersection(WORD.findall(diagnostic.message)))
 
     def _is_unknowable(self, path: str) -> bool:
         return (change := self.edits.get(path)) is not None and not change.known
@@ -172,7 +182,7 @@ class Baseline:
         """The files in which the problems of *report* may have been, before code was moved or renamed."""
         if key.path not in self.edits:
             return set()
-        lines = map(self._moved.outline, map(report.line_of, self._off_old_code(key, report)))
+        lines = set(self._moved.outlines(report, self._off_old_code(key, report)).values())
         return {self._former(key).path, *(path for line in lines for path in self._moved.that_lost(line))}
 
     def _former(self, key: ResultKey) -> ResultKey:
@@ -190,9 +200,11 @@ class Baseline:
             return origins
         taken = set(origins.values())
         if key.path in self.edits:
-            lines = {report.line_of(d) for d in report.diagnostics if d not in origins}
-            lines.update(old.line_of(d) for d in old.diagnostics if d not in taken)
-            for now, then, is_sure in self._moves(key, report, set(map(self._moved.outline, lines)), registry):
+            lines = {
+                *self._moved.outlines(report, (d for d in report.diagnostics if d not in origins)).values(),
+                *self._moved.outlines(old, (d for d in old.diagnostics if d not in taken)).values(),
+            }
+            for now, then, is_sure in self._moves(key, report, lines, registry):
                 taken.add(then)
                 if now.path == key.path:
                     origins[now] = then if is_sure else evolve(then, maybe_old=True)
@@ -212,7 +224,7 @@ class Baseline:
         lines = set(filter(moved.that_lost, lines))
         donors = {path for line in lines for path in moved.that_lost(line)}
         stayed: set[Diagnostic] = set()
-        arrived: list[tuple[Diagnostic, str]] = []
+        arrived: dict[Diagnostic, str] = {}
         for path in sorted(donors.union(*map(moved.that_gained, lines)), key=self._moved.rank):
             other = ResultKey(key.server, path)
             now = report if other == key else registry.latest(other) or CLEAN
@@ -220,28 +232,14 @@ class Baseline:
                 paired = pair_on_same_code(self.of(self._former(other)) or CLEAN, now)
                 stayed.update(paired.values())
                 written = (d for d in now.diagnostics if d not in paired and self.edits.wrote(path, d.text_line))
-                arrived += [(d, moved.outline(now.line_of(d))) for d in written]
-        spare: dict[tuple[object, str], list[Diagnostic]] = {}
+                arrived |= moved.outlines(now, written)
+        spare: dict[Diagnostic, str] = {}
         for path in sorted(donors):
-            old = self.of(ResultKey(key.server, path)) or CLEAN
-            for d in old.diagnostics:
-                line = moved.outline(old.line_of(d))
-                if d not in stayed and line in lines and d.text_line not in self.edits.changes[path].lines_still_there:
-                    spare.setdefault((_rule(d), line), []).append(d)
-        for needs_same_file, needs_same_wording in ((True, True), (False, True), (False, False)):
-            for now_one, line in list(arrived):
-                home = self._former(ResultKey(key.server, now_one.path)).path
-                for then in (alike := spare.get((_rule(now_one), line), [])):
-                    reads_alike = moved.outline(then.message) == moved.outline(now_one.message)
-                    if (then.path == home or not needs_same_file) and (reads_alike or not needs_same_wording):
-                        alike.remove(then)
-                        arrived.remove((now_one, line))
-                        yield now_one, then, reads_alike
-                        break
-
-
-def _rule(diagnostic: Diagnostic) -> object:
-    return diagnostic.severity, diagnostic.source, diagnostic.code
+            old, kept = self.of(ResultKey(key.server, path)) or CLEAN, self.edits.changes[path].lines_still_there
+            left = (d for d in old.diagnostics if d not in stayed and d.text_line not in kept)
+            spare |= {d: line for d, line in moved.outlines(old, left).items() if line in lines}
+        homes = {path: self._former(ResultKey(key.server, path)).path for path in {d.path for d in arrived}}
+        return moved.pair(spare, arrived, homes)
 
 
 def _without(report: FileDiagnostics, left_out: Container[Diagnostic]) -> FileDiagnostics:

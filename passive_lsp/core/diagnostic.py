@@ -6,6 +6,8 @@ from functools import cached_property
 
 from attrs import field, frozen
 
+LONG_LINE = 1000  # characters
+_NEARBY = 100  # characters
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
@@ -136,6 +138,11 @@ class FileDiagnostics:
 
     def line_of(self, diagnostic: Diagnostic) -> str:
         return self.lines[diagnostic.text_line - 1] if 0 < diagnostic.text_line <= len(self.lines) else ""
+
+    def code_near(self, diagnostic: Diagnostic) -> str:
+        """The line, or of a long one the part around the problem, since minified code has thousands on one line."""
+        line, column = self.line_of(diagnostic), diagnostic.column
+        return line if len(line) <= LONG_LINE else line[max(column - _NEARBY, 0) : column + _NEARBY]
 
 
 CLEAN = FileDiagnostics()

@@ -4,10 +4,11 @@ Invariant: matches are one to one, so a second copy of a known problem stays unm
 """
 
 import re
+from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 
-from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
+from passive_lsp.core.diagnostic import LONG_LINE, Diagnostic, FileDiagnostics
 from passive_lsp.core.diff import surviving_lines
 
 _PUNCTUATION = re.compile(r"\W+")
@@ -20,36 +21,39 @@ def gist(source_line: str) -> str:
     return _PUNCTUATION.sub("", source_line)
 
 
-def _column_in_code(diagnostic: Diagnostic, source_line: str) -> int:
-    return diagnostic.column - (len(source_line) - len(source_line.lstrip()))
+def _column_in_code(d: Diagnostic, report: FileDiagnostics) -> int:
+    start = report.line_of(d)[:LONG_LINE]
+    return d.column - (len(start) - len(start.lstrip()))
 
 
-def _key_ignoring_renames(d: Diagnostic, source_line: str) -> Hashable:
+def _key_ignoring_renames(d: Diagnostic, report: FileDiagnostics) -> Hashable:
     """Return a match key that survives a rename.
 
     The key holds the problem and its source line, without names that the message quotes but the range does not cover,
-    such as the name of the called function.
+    such as the name of the called function. A long line is left out.
     """
-    pointed_at = source_line[d.column - 1 : d.end_column - 1] if d.end_line == d.line else ""
+    line, near = report.line_of(d), report.code_near(d)
+    pointed_at = line[d.column - 1 : min(d.end_column - 1, d.column + LONG_LINE)] if d.end_line == d.line else ""
     if not _WORD.search(pointed_at):
         return d.finding
-    names = set(_QUOTED_NAME.findall(d.message)) & set(_WORD.findall(source_line)) - set(_WORD.findall(pointed_at))
-    message, code = (_WORD.sub(lambda m: "" if m[0] in names else m[0], text) for text in (d.message, source_line))
+    names = set(_QUOTED_NAME.findall(d.message)) & set(_WORD.findall(near)) - set(_WORD.findall(pointed_at))
+    texts = d.message, line if len(line) <= LONG_LINE else ""
+    message, code = (_WORD.sub(lambda m: "" if m[0] in names else m[0], text) for text in texts)
     return d.severity, d.source, d.code, pointed_at, message, gist(code)
 
 
-# Match keys, from the strictest to the loosest. Each takes a problem, its line number in the new text and its source
-# line.
-_MatchKey = Callable[[Diagnostic, int, str], Hashable]
+# Match keys, from the strictest to the loosest. Each takes a problem, its line number in the new text and its report.
+# None may cost more on a longer line.
+_MatchKey = Callable[[Diagnostic, int, FileDiagnostics], Hashable]
 _ON_THE_SAME_CODE: list[_MatchKey] = [
-    lambda d, line, source: (d.finding, line, _column_in_code(d, source)),
-    lambda d, line, source: (d.finding, line),
-    lambda d, line, source: (d.severity, d.source, d.code, line, _column_in_code(d, source)),
-    lambda d, line, source: (d.finding, gist(source)),
+    lambda d, line, report: (d.finding, line, _column_in_code(d, report)),
+    lambda d, line, report: (d.finding, line),
+    lambda d, line, report: (d.severity, d.source, d.code, line, _column_in_code(d, report)),
+    lambda d, line, report: (d.finding, gist(report.code_near(d))),
 ]
 _ANYWHERE: list[_MatchKey] = [
-    lambda d, line, source: d.finding,
-    lambda d, line, source: _key_ignoring_renames(d, source),
+    lambda d, line, report: d.finding,
+    lambda d, line, report: _key_ignoring_renames(d, report),
 ]
 _NO_LINE = 0
 
@@ -69,9 +73,14 @@ def pair_by_rule_and_line(old: FileDiagnostics, new: FileDiagnostics) -> dict[Di
 
     A comma between the two places makes them different, as are errors in two arguments of a call.
     """
-    pairs = _pair_by(
-        [lambda d, line, code: (d.severity, d.source, d.code, line, code[: d.column].count(","))], old, new
-    )
+    commas: dict[tuple[bool, int], list[int]] = {}
+
+    def key(d: Diagnostic, line: int, report: FileDiagnostics) -> Hashable:
+        if (place := (report is old, d.text_line)) not in commas:
+            commas[place] = [comma.start() for comma in re.finditer(",", report.line_of(d))]
+        return d.severity, d.source, d.code, line, bisect_left(commas[place], d.column)
+
+    pairs = _pair_by([key], old, new)
     return {now: then for now, then in pairs.items() if now.code}
 
 
@@ -86,14 +95,16 @@ def _pair_by(match_keys: list[_MatchKey], old: FileDiagnostics, new: FileDiagnos
         moved = surviving_lines(old.text, new.text)
         unpaired = {d: moved.get(d.text_line, _NO_LINE) for d in old.diagnostics}
     pairs: dict[Diagnostic, Diagnostic] = {}
+    waiting: Sequence[Diagnostic] = new.diagnostics
     for match_key in match_keys:
+        if not (waiting and unpaired):
+            break
         candidates: defaultdict[Hashable, deque[Diagnostic]] = defaultdict(deque)
         for diagnostic, line in unpaired.items():
-            candidates[match_key(diagnostic, line, old.line_of(diagnostic))].append(diagnostic)
-        for diagnostic in new.diagnostics:
-            if diagnostic not in pairs and (
-                alike := candidates.get(match_key(diagnostic, diagnostic.text_line, new.line_of(diagnostic)))
-            ):
+            candidates[match_key(diagnostic, line, old)].append(diagnostic)
+        for diagnostic in waiting:
+            if diagnostic not in pairs and (alike := candidates.get(match_key(diagnostic, diagnostic.text_line, new))):
                 pairs[diagnostic] = alike.popleft()
                 del unpaired[pairs[diagnostic]]
+        waiting = [diagnostic for diagnostic in waiting if diagnostic not in pairs]
     return pairs

@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from hashlib import sha256
 
 from passive_lsp.core.changed_symbols import declared_names
-from passive_lsp.core.diagnostic import split_lines
+from passive_lsp.core.diagnostic import LONG_LINE, Diagnostic, FileDiagnostics, split_lines
 from passive_lsp.core.edits import Change, Edits
 
 _WORD = re.compile(r"\w+")
@@ -21,7 +23,9 @@ class _Renames:
 
     def outline(self, words: Iterable[str]) -> str:
         """Path words are left out altogether, since a move also changes how many of them an import needs."""
-        return "".join(_ANY_NAME if w in self.definitions else w for w in words if w not in self.path_words)
+        outline = "".join(_ANY_NAME if w in self.definitions else w for w in words if w not in self.path_words)
+        # It is compared once for each problem on the line, so a long one is replaced by its hash.
+        return outline if len(outline) <= LONG_LINE else sha256(ascii(outline).encode()).hexdigest()
 
 
 class _ChangedLines:
@@ -74,6 +78,33 @@ class MovedCode:
     def outline(self, text: str) -> str:
         self._catch_up()
         return self._renames.outline(_WORD.findall(text))
+
+    def outlines(self, report: FileDiagnostics, diagnostics: Iterable[Diagnostic]) -> dict[Diagnostic, str]:
+        """The outline of each problem's line."""
+        outline = cache(self.outline)
+        return {d: outline(report.line_of(d)) for d in diagnostics}
+
+    def pair(
+        self, left: Mapping[Diagnostic, str], arrived: Mapping[Diagnostic, str], homes: Mapping[str, str]
+    ) -> Iterator[tuple[Diagnostic, Diagnostic, bool]]:
+        """Pair problems that break one rule on lines with one outline. *homes* gives each file's earlier path.
+
+        Yields each problem that has arrived, its old self, and whether the two also read alike.
+        """
+        left, arrived, wording = dict(left), dict(arrived), cache(self.outline)
+
+        def key(d: Diagnostic, line: str, home: str) -> tuple[object, ...]:
+            return d.severity, d.source, d.code, line, wording(d.message), home
+
+        for length in (6, 5, 4):  # First within one file, then in the same words, and then in any.
+            spare: defaultdict[object, deque[Diagnostic]] = defaultdict(deque)
+            for then, line in left.items():
+                spare[key(then, line, then.path)[:length]].append(then)
+            for now, line in list(arrived.items()) if spare else ():
+                if alike := spare.get(key(now, line, homes[now.path])[:length]):
+                    then = alike.popleft()
+                    del left[then], arrived[now]
+                    yield now, then, wording(then.message) == wording(now.message)
 
     def that_lost(self, outline: str) -> list[str]:
         """The files from which such a line was removed, in the order of their first edit."""

@@ -59,7 +59,7 @@ class PartialBaseline:
         def is_new(diagnostic: Diagnostic) -> bool:
             if own_change and diagnostic.text_line not in own_change.kept_lines:
                 return True
-            return mentions(survivors.line_of(diagnostic), self.deleted_modules)
+            return mentions(survivors.code_near(diagnostic), self.deleted_modules)
 
         old = (
             evolve(d, maybe_old=in_reach or self._changed_elsewhere(d.message, path))

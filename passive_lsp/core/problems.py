@@ -93,7 +93,7 @@ class TrackedProblems:
             if diagnostic in twins and (problem is None or problem.diagnostic != diagnostic):
                 problem = evolve(twins[diagnostic], server=key.server)
             problem = problem or Problem(key.server, diagnostic, "")
-            problem.diagnostic, problem.code_line = diagnostic, gist(report.line_of(diagnostic))
+            problem.diagnostic, problem.code_line = diagnostic, gist(report.code_near(diagnostic))
             problem.due |= announce and hash(diagnostic) not in hashes
             problems.append(problem)
         if problems:

@@ -1,6 +1,7 @@
 """Follows the registry for one conversation, and judges which of its problems are new."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics
@@ -26,6 +27,9 @@ class ProblemTracker:
         # These results have expired or lack a baseline. The value says whether told problems may be repeated.
         self._unjudged: dict[ResultKey, bool] = {}
         self._revision = 0
+        self._limits: list[Callable[[], bool]] = []
+        self.postponed: set[ResultKey] = set()
+        """The fresh results that the last `catch_up` had no time for. A later one judges them."""
 
     def note_edit(self, path: str) -> None:
         keys = self.registry.keys_of(path)
@@ -40,11 +44,17 @@ class ProblemTracker:
         """Judge every waiting result that is fresh and whose baseline is known."""
         self._unjudged |= dict.fromkeys(self.registry.changed_since(self._revision), True)
         self._revision = self.registry.revision
+        self.postponed = set()
         for key, announce in list(self._unjudged.items()):
             if self.registry.latest(key) is None:
                 self.tracked.drop(key)
                 self._old_counts.pop(key, None)
-            elif (report := self.registry.fresh(key)) is None or (self.baseline and self.baseline.lacking(key, report)):
+            elif (report := self.registry.fresh(key)) is None:
+                continue
+            elif report.diagnostics and self._limits and not self._limits[-1]():
+                self.postponed.add(key)
+                continue
+            elif self.baseline and self.baseline.lacking(key, report):
                 continue
             else:
                 self._judge(key, report.without_overruled(), announce=announce)
@@ -61,6 +71,15 @@ class ProblemTracker:
         """All that is proved to be in these files now, old or new."""
         for key in (key for path in paths for key in self.registry.keys_of(path)):
             yield from filter(self.wanted, (self.registry.fresh(key) or CLEAN).diagnostics)
+
+    @contextmanager
+    def judging_while(self, has_time: Callable[[], bool]) -> Iterator[None]:
+        """Within the block, results with findings are postponed once *has_time* says no."""
+        self._limits.append(has_time)
+        try:
+            yield
+        finally:
+            self._limits.remove(has_time)
 
     def is_judged(self, key: ResultKey) -> bool:
         return key not in self._unjudged and self.registry.fresh(key) is not None

@@ -6,7 +6,11 @@ is read directly, because lsprotocol rejects a whole list for one bad item and t
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from array import array
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -59,24 +63,25 @@ def to_report(items: object, path: str, text: str | None, encoding: str, source:
     if not isinstance(items, list | tuple) or not items:
         return FileDiagnostics()
     lines = None if text is None else split_lines(text)
+    position = partial(_position, lines=lines, encoding=encoding, ends=cache(_character_ends))
     found = []
     for item in items:
         message = item.get("message") if isinstance(item, Mapping) else None
         if isinstance(message, Mapping):
             message = message.get("value")
         if isinstance(message, str):
-            found.append(_read(item, path, message, lines, encoding, source))
+            found.append(_read(item, path, message, position, source))
         else:
             log().warning("diagnostics.dropped", server=source, path=path, count=1, reason="no message")
     return FileDiagnostics(tuple(dict.fromkeys(found)), text)
 
 
 def _read(
-    item: Mapping[str, Any], path: str, message: str, lines: Sequence[str] | None, encoding: str, source: str
+    item: Mapping[str, Any], path: str, message: str, position: Callable[[object], tuple[int, int]], source: str
 ) -> Diagnostic:
     span, severity, code = item.get("range"), item.get("severity"), item.get("code")
-    start = read_position(_part(span, "start"), lines, encoding)
-    end = max(start, read_position(_part(span, "end"), lines, encoding))
+    start = position(_part(span, "start"))
+    end = max(start, position(_part(span, "end")))
     return Diagnostic(
         path=path,
         line=start[0],
@@ -92,6 +97,12 @@ def _read(
 
 def read_position(position: object, lines: Sequence[str] | None, encoding: str) -> tuple[int, int]:
     """Convert an LSP position to a line and a column that count from 1, in characters."""
+    return _position(position, lines, encoding, _character_ends)
+
+
+def _position(
+    position: object, lines: Sequence[str] | None, encoding: str, ends: Callable[[str, str], Sequence[int]]
+) -> tuple[int, int]:
     line, offset = _whole(_part(position, "line")), _whole(_part(position, "character"))
     if lines is None:
         return line + 1, offset + 1
@@ -99,9 +110,14 @@ def read_position(position: object, lines: Sequence[str] | None, encoding: str) 
         return len(lines), len(lines[-1]) + 1
     if lines[line].isascii():
         return line + 1, min(offset, len(lines[line])) + 1
+    return line + 1, bisect_right(ends(lines[line], encoding), offset) + 1
+
+
+def _character_ends(line: str, encoding: str) -> Sequence[int]:
+    """The offset at which each character ends. One table serves all the problems on a line."""
     codec, width = _CODE_UNITS[encoding]
-    before = lines[line][:offset].encode(codec, errors="replace")[: offset * width]
-    return line + 1, len(before.decode(codec, errors="ignore")) + 1
+    units = {character: len(character.encode(codec, errors="replace")) // width for character in set(line)}
+    return array("L", accumulate(map(units.__getitem__, line)))
 
 
 def to_offset(line: str, column: int, encoding: str) -> int:

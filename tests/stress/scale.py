@@ -49,6 +49,22 @@ def old_problems_in_a_file(start, size):
     assert agent.sees() == ["a.x:1"]
 
 
+def old_problems_on_one_line(start, size):
+    line = ", ".join(f"bad_{number}" for number in range(size))
+    agent = start({"a.x": f"é, {line}\n"})
+    agent.write("a.x", f"é, bad_new, {line}\n")
+    yield
+    assert agent.sees() == ["a.x:1"]
+
+
+def old_problems_that_move(start, size):
+    agent = start({"a.x": lines("stays", size * 2) + "error: old\n" * size, "b.x": "fine\n"})
+    agent.write("a.x", lines("stays", size * 2))
+    agent.write("b.x", "fine\nerror: new\n" + "error: old\n" * size)
+    yield
+    assert agent.sees() == ["b.x:2"]
+
+
 def identical_new_problems(start, size):
     agent = start({"a.x": "error: same\n" * size})
     agent.write("a.x", "error: same\nfine\n" * size * 2)
@@ -109,6 +125,16 @@ def ten_thousand_changed_files(start, _):
     assert "limit of 5,000 files" in agent.turn(wait=0).text
 
 
+def more_findings_than_a_turn_can_judge(start, _):
+    agent = start({f"{number}.x": lines("error: old", 500) for number in range(100)})
+    other = agent.workspace.conversation()
+    for number in range(100):
+        agent.write(f"{number}.x", "error: new\n" + lines("error: old", 500))
+    other.before_turn(wait=TIME_CAP)
+    yield
+    assert "Still checking" in agent.turn(wait=0).text
+
+
 def the_top_folder(start, _):
     yield
     try:
@@ -122,6 +148,8 @@ USUAL = {
     files_in_the_tree: 2000,
     files_changed_at_once: 400,
     old_problems_in_a_file: 1000,
+    old_problems_on_one_line: 1000,
+    old_problems_that_move: 1000,
     identical_new_problems: 500,
     lines_all_rewritten: 10_000,
     characters_in_a_message: 200_000,
@@ -132,6 +160,7 @@ PAST_A_LIMIT = [
     a_message_of_1_tb,
     a_message_nested_100_000_deep,
     ten_thousand_changed_files,
+    more_findings_than_a_turn_can_judge,
     the_top_folder,
 ]
 

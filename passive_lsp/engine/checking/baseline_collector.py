@@ -187,7 +187,7 @@ class BaselineCollector:
     def _beside_warm_up(self, path: str, report: FileDiagnostics, partial: PartialBaseline) -> FileDiagnostics:
         """Prefer the warm-up's baseline to uncertain results. Those are kept only if the warm-up could not see them."""
         kept = (
-            evolve(d, maybe_old=d.maybe_old and partial.is_named_in(report.line_of(d), but=path))
+            evolve(d, maybe_old=d.maybe_old and partial.is_named_in(report.code_near(d), but=path))
             for d in report.diagnostics
             if not d.maybe_old or self._is_open_only(d)
         )

@@ -9,6 +9,7 @@ from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.conversation.fix_hints import fix_hints
+from passive_lsp.engine.conversation.judging_time import JudgingTime
 from passive_lsp.engine.conversation.recorder import TurnRecorder
 from passive_lsp.engine.conversation.stop import StopChecker
 from passive_lsp.engine.conversation.unchecked import missing_results, without_result
@@ -51,7 +52,7 @@ class TurnRunner:
         if wait is None:
             wait = min(self._settings.wait, at_most or self._settings.wait)
             is_done = partial(self._is_edit_checked, began + wait)
-        with logging_internal_errors("a turn"):
+        with logging_internal_errors("a turn"), self._state.tracker.judging_while(JudgingTime(began + wait).is_left):
             await self._waiter.wait(began + wait, is_done)
             hints = {}
             if self.is_open and (stuck := self._state.drafter.needing_hints()):

@@ -7,12 +7,17 @@ from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
 
+_NOT_JUDGED = "the findings are still being compared with the old ones"
+
 
 def missing_results(engine: Engine, state: ConversationState) -> list[MissingResult]:
     """For a turn, which speaks only of the files that it is still waiting for."""
     state.tracker.catch_up()
     edited = [item for path in sorted(state.awaited) for item in _of_edited_file(engine, state, path)]
     others = [item for checker in engine.dispatcher.checkers for item in _of_other_files(checker, state)]
+    named = {item.path for item in (*edited, *others) if item.cause is Cause.PENDING}
+    postponed = sorted({key.path for key in state.tracker.postponed} - named)
+    others += [MissingResult(path, Cause.PENDING, _NOT_JUDGED) for path in postponed]
     return list(dict.fromkeys([*edited, *others]))
 
 
