@@ -18,6 +18,7 @@ from passive_lsp.core.render import count
 from passive_lsp.daemon import logs
 from passive_lsp.files.listing import Listing
 from passive_lsp.integrations import install
+from passive_lsp.system.state_dir import storage_fault
 
 
 def run(options: argparse.Namespace) -> int:
@@ -41,6 +42,7 @@ def examine(root: Path) -> dict[str, Any]:
         report["problems"] += [part["failure"] for part in (status, *status["servers"]) if part.get("failure")]
     except OSError as error:
         report["problems"].append(str(error))
+    report["problems"] += filter(None, [storage_fault()])
     hooks = [_hooks(host, root) for host in install.HOSTS]
     return report | {"hooks": hooks, "last_failure": logs.last(root, "failure"), "log": str(logs.log_file(root))}
 

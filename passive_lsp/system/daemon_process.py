@@ -10,7 +10,6 @@ from contextlib import suppress
 
 import psutil
 
-from passive_lsp.system.processes import is_reaper
 from passive_lsp.system.transport import DAEMON_MODULE, Transport
 
 _DYING_SECONDS = 5
@@ -40,16 +39,17 @@ class DaemonProcess:
     def activity(self) -> Hashable:
         """Return a value that differs from the last one if the daemon has done any work since, or is trying to.
 
-        The git commands that it waits for count, and its servers do not.
+        The git commands that it waits for count, and its servers do not. In every version, each server has a process
+        group of its own.
         """
         try:
             workers = [self._process]
             for child in self._process.children():
-                if _is_alive(child) and not is_reaper(child):
+                if _is_alive(child) and os.getpgid(child.pid) == os.getpgid(self.pid):
                     workers += [child, *child.children(recursive=True)]
             if not any(worker.status() in _AT_WORK for worker in workers):
                 return tuple((worker.pid, worker.cpu_times(), worker.num_ctx_switches()) for worker in workers)
-        except psutil.Error:  # A process has just ended.
+        except (psutil.Error, ProcessLookupError):  # A process has just ended.
             pass
         return object()
 

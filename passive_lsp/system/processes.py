@@ -13,8 +13,6 @@ import psutil
 
 from passive_lsp.system.paths import check_arguments
 
-_REAPER = Path(__file__).with_name("reaper.py")
-
 SPAWN_OPTIONS: dict[str, Any]
 if sys.platform == "win32":
     SPAWN_OPTIONS = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
@@ -31,12 +29,7 @@ class Usage(NamedTuple):
 
 def guarded(command: Sequence[str]) -> list[str]:
     check_arguments(command)
-    return [sys.executable, "-I", "-S", str(_REAPER), str(os.getpid()), *command]
-
-
-def is_reaper(process: psutil.Process) -> bool:
-    """It goes by the file's name, since the process may come from another install."""
-    return any(Path(argument).name == _REAPER.name for argument in process.cmdline()[:4])
+    return [sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")), str(os.getpid()), *command]
 
 
 def server_pid(reaper: int) -> int | None:

@@ -24,6 +24,19 @@ def state_folder(root: Path) -> Path:
     return user_state_folder() / sha256(os.fsencode(root)).hexdigest()[:16]
 
 
+def storage_fault() -> str | None:
+    """Say why the state folder takes no files, and what follows, if it does not."""
+    try:
+        make_private(user_state_folder())
+        tempfile.TemporaryFile(dir=user_state_folder()).close()
+    except OSError as error:
+        return (
+            f"Nothing can be stored in {user_state_folder()} ({error.strerror}), so conversations are forgotten when "
+            "the daemon ends. Make it a folder that you can write to, or set XDG_STATE_HOME."
+        )
+    return None
+
+
 def undo_record(root: Path) -> Path:
     """Return the path of the undo record, which exists only while a change to several files is being written."""
     return state_folder(root) / "undo.json"

@@ -54,6 +54,16 @@ def test_a_daemon_that_cannot_start_gives_its_cause(host, monkeypatch, tmp_path,
     assert host.hook("PostToolBatch") == {}
 
 
+def test_an_unwritable_state_folder_is_told_once_and_edits_are_still_checked(host, monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "file" / "state"))
+    assert "Nothing can be stored" in host.hook("SessionStart")["systemMessage"]
+    assert host.hook("SessionStart", source="resume") == {}
+    host.break_the_caller()
+    assert PYTHON.caller in host.after_tool()
+    assert "Nothing can be stored" in host.run("doctor").stdout
+
+
 def test_a_notice_that_the_host_did_not_read_is_told_again(host):
     host.agent.append("passive-lsp.toml", "wiat = 3\n")
     reader, writer = os.pipe()

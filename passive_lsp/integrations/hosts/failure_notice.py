@@ -1,6 +1,6 @@
 """Tells the person that a hook cannot work, once in a session for each cause.
 
-It is loaded only after a failure, which may be a missing dependency, so it needs only the standard library.
+The failure may be a missing dependency, so this module loads with the standard library alone.
 """
 
 import os
@@ -17,25 +17,37 @@ from passive_lsp.daemon.client import NotConfirmed
 from passive_lsp.integrations.hosts.payloads import encode_reply, shows_notice
 from passive_lsp.system.transport import runtime_folder
 
-_MAX_CAUSE_CHARS = 500
+_MAX_CHARS = 600
 _KEPT_SECONDS = 7 * 86400
 _VARYING = re.compile(r"\d+|/\.\w+")  # Pids and the names of temporary files differ each time that one fault shows.
 
 
 def tell_person(host: str, payload: dict[str, Any], root: str | None, error: Exception) -> None:
+    # A host takes one reply, and it has had that if only the confirmation failed.
+    if not isinstance(error, NotConfirmed):
+        _tell_once(host, payload, root, f"Edits are not being checked. {_cause(error)}")
+
+
+def tell_if_nothing_is_stored(host: str, payload: dict[str, Any], root: str) -> None:
+    """The daemon then works from memory, so no request fails."""
+    from passive_lsp.system.state_dir import storage_fault
+
+    if fault := storage_fault():
+        _tell_once(host, payload, root, fault)
+
+
+def _tell_once(host: str, payload: dict[str, Any], root: str | None, text: str) -> None:
     event = payload["hook_event_name"]
-    # A host takes one reply, and it has had that if only the confirmation failed. A subagent's may not be shown.
-    if isinstance(error, NotConfirmed) or not shows_notice(host, event) or payload.get("agent_id"):
+    if not shows_notice(host, event) or payload.get("agent_id"):  # A subagent's reply may not be shown.
         return
-    cause = _one_line(error)
-    identity = [host, payload.get("session_id"), root, os.environ.get("XDG_STATE_HOME"), _VARYING.sub("", cause)]
+    identity = [host, payload.get("session_id"), root, os.environ.get("XDG_STATE_HOME"), _VARYING.sub("", text)]
     try:
         marker = _claim(sha256(ascii(identity).encode()).hexdigest()[:24])
     except FileExistsError:
         return
     if marker is None and event != "SessionStart":  # Nothing can be remembered, so only this event keeps it to once.
         return
-    notice = f"passive-lsp: Edits are not being checked. {cause}"
+    notice = "passive-lsp: " + "".join(character if character.isprintable() else " " for character in text[:_MAX_CHARS])
     try:
         with open(sys.stdout.fileno(), "wb", closefd=False) as output:
             output.write(encode_reply(host, event, "", notice))
@@ -44,9 +56,8 @@ def tell_person(host: str, payload: dict[str, Any], root: str | None, error: Exc
             marker.unlink()
 
 
-def _one_line(error: Exception) -> str:
-    cause = str(error) if isinstance(error, OSError) and str(error) else f"The hook failed with {error!r}."
-    return "".join(character if character.isprintable() else " " for character in cause[:_MAX_CAUSE_CHARS])
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, OSError) and str(error) else f"The hook failed with {error!r}."
 
 
 def _claim(name: str) -> Path | None:

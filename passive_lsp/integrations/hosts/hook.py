@@ -25,6 +25,10 @@ def run(arguments: list[str]) -> int:
         root = project_root(payload["cwd"], os.environ.get("CLAUDE_PROJECT_DIR"))
         if hook := translate(host, payload):
             _ask_daemon(root, hook, payload["hook_event_name"])
+            if hook["moment"] == "open" and root:  # This moment has no other reply, and comes once in a session.
+                from passive_lsp.integrations.hosts.failure_notice import tell_if_nothing_is_stored
+
+                tell_if_nothing_is_stored(host, payload, root)
     except BaseException as error:
         try:
             from passive_lsp.integrations.hosts.failure_notice import tell_person
