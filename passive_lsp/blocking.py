@@ -55,11 +55,15 @@ class Conversation:
     def tools(self) -> Tools:
         return Tools(self._inner.tools, self._thread)
 
-    def before_turn(self, *, wait: float | None = None) -> Attachment | None:
-        return self._thread.block_on(self._inner.before_turn(wait=wait))
+    def before_turn(
+        self, *, wait: float | None = None, changes_by: conversation.ChangesBy | None = None
+    ) -> Attachment | None:
+        return self._thread.block_on(self._inner.before_turn(wait=wait, changes_by=changes_by))
 
-    def before_stop(self, *, wait: float | None = None) -> Attachment | None:
-        return self._thread.block_on(self._inner.before_stop(wait=wait))
+    def before_stop(
+        self, *, wait: float | None = None, changes_by: conversation.ChangesBy | None = None
+    ) -> Attachment | None:
+        return self._thread.block_on(self._inner.before_stop(wait=wait, changes_by=changes_by))
 
 
 class Workspace(BaseWorkspace):
@@ -78,9 +82,12 @@ class Workspace(BaseWorkspace):
         self._end()
 
     def conversation(
-        self, *, read_only: bool = False, keep: Callable[[Diagnostic], bool] | None = None
+        self,
+        *,
+        read_only: bool = False,
+        keep: Callable[[Diagnostic], bool] | None = None,
+        parent: Conversation | None = None,
     ) -> Conversation:
         running = self._started("with")
-        return Conversation(
-            running.thread.block_on(running.conversation(read_only=read_only, keep=keep)), running.thread
-        )
+        beginning = running.conversation(read_only=read_only, keep=keep, parent=parent._inner if parent else None)
+        return Conversation(running.thread.block_on(beginning), running.thread)

@@ -5,16 +5,26 @@ import threading
 import weakref
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from passive_lsp.api.loop_thread import LoopThread
+from passive_lsp.core.activity import Statement
 from passive_lsp.core.attachment import Attachment, Draft
+from passive_lsp.core.change_log import Claim
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine import Engine, EngineConversation, log_delivery
 
 if TYPE_CHECKING:
     from passive_lsp.tools.toolbox import Tools
+
+ChangesBy = Literal["agent", "others", "unknown"]
+_STATEMENTS = {
+    None: Statement(Claim.ASSUMED, Claim.ASSUMED),
+    "agent": Statement(Claim.COMMAND, Claim.BACKGROUND),
+    "others": Statement(Claim.DENIED, Claim.DENIED),
+    "unknown": Statement(Claim.UNSURE, Claim.UNSURE),
+}
 
 
 class Conversation:
@@ -39,17 +49,18 @@ class Conversation:
         # The lambda keeps this conversation alive for as long as its tools are in use.
         return Tools(self._engine, own, read_only=self._read_only, run=lambda work: self._thread.run(work))
 
-    async def before_turn(self, *, wait: float | None = None) -> Attachment | None:
+    async def before_turn(self, *, wait: float | None = None, changes_by: ChangesBy | None = None) -> Attachment | None:
         """What the edits since the last turn broke or fixed. None means that there is nothing to say.
 
         By default it waits at most the `wait` setting, and only if there is a new edit. An explicit *wait*
-        covers all unfinished work.
+        covers all unfinished work. *changes_by* says who made the changes since the last turn that `edited` has not
+        named.
         """
-        return await self._deliver(partial(self._inner.draft_turn, wait))
+        return await self._deliver(partial(self._inner.draft_turn, wait), changes_by)
 
-    async def before_stop(self, *, wait: float | None = None) -> Attachment | None:
+    async def before_stop(self, *, wait: float | None = None, changes_by: ChangesBy | None = None) -> Attachment | None:
         """Finish the wider check, within *wait* or the `stop_wait` setting. Returns the errors that stand, once."""
-        return await self._deliver(partial(self._inner.draft_stop, wait))
+        return await self._deliver(partial(self._inner.draft_stop, wait), changes_by)
 
     def edited(self, path: str | os.PathLike[str]) -> None:
         """An optional hint: starts the check at once, covers an ignored file, and keeps the edit from others."""
@@ -82,12 +93,19 @@ class Conversation:
         """Its turns are None from now on. The servers stay for the other conversations."""
         self._thread.call(self._inner.close)
 
-    async def _deliver(self, make_draft: Callable[[], Awaitable[Draft | None]]) -> Attachment | None:
+    async def _deliver(
+        self, make_draft: Callable[[], Awaitable[Draft | None]], changes_by: ChangesBy | None
+    ) -> Attachment | None:
         """A draft is committed only once it has reached the caller's side, so a cancelled turn loses nothing."""
 
+        if changes_by not in _STATEMENTS:
+            raise ValueError(f'changes_by must be "agent", "others", "unknown" or None, not {changes_by!r}.')
+
         async def numbered() -> tuple[Draft | None, int]:
-            self._inner.note_command()  # The library cannot know which tools have run.
-            return await make_draft(), self._committed
+            if changes_by != "others":
+                self._inner.note_command()
+            with self._inner.stating(_STATEMENTS[changes_by]):
+                return await make_draft(), self._committed
 
         while True:
             draft, committed = await self._thread.run(numbered())

@@ -23,9 +23,14 @@ class EngineThread:
     async def engine(self) -> Engine:
         return await asyncio.shield(self._opening)
 
-    async def conversation(self, *, read_only: bool, keep: Callable[[Diagnostic], bool] | None) -> Conversation:
+    async def conversation(
+        self, *, read_only: bool, keep: Callable[[Diagnostic], bool] | None, parent: Conversation | None
+    ) -> Conversation:
         engine = await self.engine()
-        inner = await EngineConversation.begin(engine, keep=keep and _never_raising(keep), read_only=read_only)
+        lineage = parent._inner.lineage if parent else ()
+        inner = await EngineConversation.begin(
+            engine, parent=lineage, keep=keep and _never_raising(keep), read_only=read_only
+        )
         return Conversation(engine, inner, self.thread, read_only=read_only)
 
     def close(self) -> None:

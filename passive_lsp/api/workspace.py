@@ -64,11 +64,16 @@ class Workspace(BaseWorkspace):
         await asyncio.shield(asyncio.to_thread(self._end))
 
     async def conversation(
-        self, *, read_only: bool = False, keep: Callable[[Diagnostic], bool] | None = None
+        self,
+        *,
+        read_only: bool = False,
+        keep: Callable[[Diagnostic], bool] | None = None,
+        parent: Conversation | None = None,
     ) -> Conversation:
         """Begin one model history. Whatever is wrong at this moment is old to it.
 
-        A *read_only* conversation cannot edit, so it is told nothing. *keep* filters the diagnostics.
+        A *read_only* conversation cannot edit, so it is told nothing. *keep* filters the diagnostics. For a subagent,
+        *parent* is the conversation that delegates to it, which then hears what it breaks.
         """
         running = self._started()
-        return await running.thread.run(running.conversation(read_only=read_only, keep=keep))
+        return await running.thread.run(running.conversation(read_only=read_only, keep=keep, parent=parent))

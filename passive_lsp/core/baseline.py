@@ -66,6 +66,10 @@ class Baseline:
             return CLEAN
         return CLEAN if key.server in self.swept and key not in self.unseen else None
 
+    def is_exact(self, server: str) -> bool:
+        """Whether the server can check the whole project as it would be without the conversation."""
+        return server in self.servers and self.servers[server].rewind == "project"
+
     def learn(self, key: ResultKey, report: FileDiagnostics) -> None:
         if known := self.reports.get(key):
             if not report.diagnostics or known.text not in (None, report.text):

@@ -72,6 +72,14 @@ class Weight(Enum):
     """The project's own checker decides such matters, and may differ. It is never told."""
 
 
+class Author(StrEnum):
+    """Who made a change, as one conversation sees it."""
+
+    OWN = "own"
+    OTHER = "other"
+    UNKNOWN = "unknown"
+
+
 @frozen(kw_only=True)
 class Diagnostic:
     """One problem at one place. Lines and columns count from 1, in characters."""
@@ -91,6 +99,8 @@ class Diagnostic:
     """The model has been told of it before."""
     maybe_old: bool = field(default=False, eq=False)
     """It is unknown whether the problem existed before the conversation."""
+    cause: Author = field(default=Author.OWN, eq=False, repr=False, converter=Author)
+    """Whose change it came from. Only the conversation's own holds a stop."""
     kind: DiagnosticKind = field(default=DiagnosticKind.PLAIN, repr=False)
     weight: Weight = field(default=Weight.BY_SEVERITY, repr=False)
     cell_offset: int = field(default=0, repr=False)

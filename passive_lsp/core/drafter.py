@@ -10,7 +10,7 @@ from attrs import define, evolve, field
 
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.caps import Caps
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, Weight
+from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, Weight
 from passive_lsp.core.problems import Problem
 from passive_lsp.core.render import AttachmentContent, Unchecked
 from passive_lsp.core.repeat_limit import RepeatLimit
@@ -48,6 +48,10 @@ class AttachmentDrafter:
     def forget_edits(self, *, keep: Collection[str]) -> None:
         """Drop the files of earlier turns, except those in *keep*."""
         self.edited_in_turn = {p: turn for p, turn in self.edited_in_turn.items() if p in keep or turn == self.turn}
+
+    def forget_edits_of(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self.edited_in_turn.pop(path, None)
 
     def standing(self) -> list[Diagnostic]:
         """The new problems that are still there, told or not. Drains nothing."""
@@ -187,7 +191,9 @@ class AttachmentDrafter:
         """Group the problems in the order of delivery. What two servers say alike is listed once."""
         found: dict[Diagnostic, list[Problem]] = {}
         for problem in sorted(problems, key=self._urgency):
-            found.setdefault(evolve(problem.diagnostic, repeat=problem.is_repeat), []).append(problem)
+            found.setdefault(evolve(problem.diagnostic, repeat=problem.is_repeat, cause=problem.cause), []).append(
+                problem
+            )
         return found
 
     def _urgency(self, problem: Problem) -> tuple[bool, int, bool, int, str, int, int]:
@@ -210,6 +216,8 @@ class AttachmentDrafter:
 
     def _holds_a_stop(self, problem: Problem) -> bool:
         d = problem.diagnostic
+        if problem.cause is not Author.OWN:
+            return False
         if d.maybe_old or problem.is_given_up or _is_left_out(problem) or self._is_doubtful(d):
             return False
         if d.kind is DiagnosticKind.UNUSED:
@@ -242,7 +250,7 @@ def _why_not_told(problem: Problem, is_blocked: bool, holds_no_stop: bool) -> st
         "dropped, since there is no Python environment": problem.diagnostic.kind is DiagnosticKind.NO_ENVIRONMENT,
         "dropped, since a declared package is not installed": problem.diagnostic.kind is DiagnosticKind.NOT_INSTALLED,
         "dropped, since it survived `max_tries` edits": problem.is_given_up,
-        "holds no stop, being a warning, doubtful or possibly old": holds_no_stop,
+        "holds no stop, being a warning, doubtful, possibly old or from another's change": holds_no_stop,
         "held back for the stop, being an unused name": not _counts_in_a_turn(problem),
         "held back behind a syntax error": is_blocked,
         "held back by the caps": problem.due,
@@ -251,7 +259,7 @@ def _why_not_told(problem: Problem, is_blocked: bool, holds_no_stop: bool) -> st
 
 
 def _is_left_out(problem: Problem) -> bool:
-    return problem.dismissed or problem.diagnostic.kind.is_left_out
+    return problem.is_ignored or problem.diagnostic.kind.is_left_out
 
 
 def _counts_in_a_turn(problem: Problem) -> bool:

@@ -92,6 +92,9 @@ class Edits:
         earlier = self.changes.get(change.path)
         self._keep(evolve(earlier, after=change.after) if earlier else change)
 
+    def replace(self, change: Change) -> None:
+        self._keep(change)
+
     def note_commit(self, commit: Change, scanned: Change | None = None) -> None:
         """Remember a committed text, so that it still counts as the conversation's edit if git later restores it.
 
@@ -188,6 +191,16 @@ class Edits:
             self.changes.pop(change.path, None)
         else:
             self.changes[change.path] = change
+
+
+def merged_into(text: str | None, change: Change) -> str | None:
+    """Apply a change to another version of its file. In a conflict, the change wins."""
+    if change.before == change.after:
+        return text
+    if text is None or change.before is None or change.after is None or not change.known:
+        # A change to a file that only the conversation has created leaves it the conversation's.
+        return None if text is None and change.before is not None and change.known else change.after
+    return merge(change.before, text, change.after)
 
 
 def _with_line_ends_of(checked_out: str | None, text: str) -> str:

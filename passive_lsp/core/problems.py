@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from attrs import define, evolve, field
 from cachetools import LRUCache
 
-from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
+from passive_lsp.core.diagnostic import Author, Diagnostic, FileDiagnostics
 from passive_lsp.core.matching import gist, pair
 from passive_lsp.core.registry import ResultKey
 
@@ -35,6 +35,15 @@ class Problem:
     was_explained: bool = False
     tripped: bool = False
     """Whether it has reached `max_tries`."""
+    span: tuple[int, int] | None = None
+    """It appeared after the step with the first number, and by the step with the second."""
+    cause: Author = Author.OWN
+    is_muted: bool = False
+    """It is somebody else's matter."""
+
+    @property
+    def is_ignored(self) -> bool:
+        return self.dismissed or self.is_muted
 
     @property
     def is_repeat(self) -> bool:
@@ -44,6 +53,13 @@ class Problem:
     def is_given_up(self) -> bool:
         """If its wording changes, it counts as new again."""
         return self.tripped and self.is_repeat
+
+    def note_cause(self, span: tuple[int, int], cause: Author, *, is_muted: bool) -> None:
+        self.span, self.cause, self.is_muted = span, cause, is_muted
+
+    def reopen(self) -> None:
+        """It was told on a wrong belief about its cause. If it proves to be new even so, it is told again."""
+        self.told, self.due = None, True
 
     def note_try(self, tries: int, *, trips: bool, explained: bool) -> None:
         self.tries, self.was_edited = tries, False
@@ -139,6 +155,8 @@ class TrackedProblems:
                 problem.told, problem.dismissed = former.told, former.dismissed
                 problem.held_a_stop, problem.tries, problem.tripped = former.held_a_stop, former.tries, former.tripped
                 problem.was_explained = former.was_explained
+                if former.span and former.cause is Author.OWN:
+                    problem.note_cause(former.span, Author.OWN, is_muted=False)
         self.gone = [problem for alike in away.values() for problem in alike]
 
     def record(self, problem: Problem, as_told: Diagnostic) -> None:

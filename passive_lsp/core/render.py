@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from attrs import field, frozen
 
-from passive_lsp.core.diagnostic import Diagnostic, Severity
+from passive_lsp.core.diagnostic import Author, Diagnostic, Severity
 
 MESSAGE_LIMIT = 400
 AWAITS_TRUST = "The project's settings wait for the user's trust"
@@ -18,6 +18,11 @@ TRUST_COMMAND = "passive-lsp trust"
 _LABEL_LIMIT = 80
 _REMINDER_LIMIT = 40
 _PATHS_NAMED = 5
+_CAUSES = {
+    Author.OWN: "",
+    Author.OTHER: " (the cause lies elsewhere, in somebody else's change)",
+    Author.UNKNOWN: " (from a change of unknown author)",
+}
 _NOUNS = {Severity.INFORMATION: "note"}
 
 
@@ -95,7 +100,7 @@ def describe(diagnostic: Diagnostic, limit: int = MESSAGE_LIMIT) -> str:
     code = f"({one_line(diagnostic.code, _LABEL_LIMIT)})" if diagnostic.code else ""
     label = f"{diagnostic.severity} {one_line(diagnostic.source, _LABEL_LIMIT)}{code}".rstrip()
     doubt = " (may be older than these edits)" if diagnostic.maybe_old else ""
-    return f"{_place(diagnostic)} {label}: {one_line(diagnostic.message, limit)}{doubt}"
+    return f"{_place(diagnostic)} {label}: {one_line(diagnostic.message, limit)}{doubt}{_CAUSES[diagnostic.cause]}"
 
 
 def count(number: int, noun: str) -> str:
@@ -120,7 +125,7 @@ def _headline(in_full: Sequence[Diagnostic], content: AttachmentContent) -> str:
 def findings(diagnostics: Iterable[Diagnostic], limit: int = MESSAGE_LIMIT) -> Iterator[str]:
     groups: dict[object, list[Diagnostic]] = {}
     for diagnostic in diagnostics:
-        groups.setdefault((diagnostic.finding, diagnostic.maybe_old), []).append(diagnostic)
+        groups.setdefault((diagnostic.finding, diagnostic.maybe_old, diagnostic.cause), []).append(diagnostic)
     for first, *others in groups.values():
         yield describe(first, limit)
         if others:

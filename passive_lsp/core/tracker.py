@@ -1,10 +1,12 @@
 """Follows the registry for one conversation, and judges which of its problems are new."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 
+from passive_lsp.core.attribution import Attribution
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics
+from passive_lsp.core.blame import Blame, blame
+from passive_lsp.core.diagnostic import CLEAN, Author, Diagnostic, FileDiagnostics
 from passive_lsp.core.problems import Problem, TrackedProblems
 from passive_lsp.core.registry import Registry, ResultKey
 
@@ -12,7 +14,8 @@ from passive_lsp.core.registry import Registry, ResultKey
 class ProblemTracker:
     """Owns one conversation's position in the registry: which results it has judged, and which still wait.
 
-    Without a *baseline*, every problem is new. *wanted* is the application's filter.
+    Without a *baseline*, every problem is new, and without an *attribution* it is the conversation's own.
+    *wanted* is the application's filter.
     """
 
     def __init__(
@@ -21,7 +24,9 @@ class ProblemTracker:
         tracked: TrackedProblems,
         wanted: Callable[[Diagnostic], bool],
         baseline: Baseline | None = None,
+        attribution: Attribution | None = None,
     ) -> None:
+        self._attribution = attribution
         self.registry, self.tracked, self.wanted, self.baseline = registry, tracked, wanted, baseline
         self._old_counts: dict[ResultKey, int] = {}
         # These results have expired or lack a baseline. The value says whether told problems may be repeated.
@@ -39,6 +44,28 @@ class ProblemTracker:
     def note_baseline_change(self) -> None:
         """What was taken for new must be judged again."""
         self._unjudged = dict.fromkeys(filter(self.registry.latest, self.tracked.standing), False) | self._unjudged
+
+    def doubt_old_problems(self) -> None:
+        """What was taken for old must be judged again."""
+        self._unjudged = dict.fromkeys(filter(self.registry.latest, self._old_counts), True) | self._unjudged
+
+    def note_author_change(self, numbers: Collection[int], *, disowned: Collection[int]) -> bool:
+        """These steps have another author now. Returns whether a problem was told that proves to be another's."""
+        was_told_wrongly = False
+        for standing in self.tracked.standing.values():
+            report = standing.report
+            for problem in standing.problems:
+                if (span := problem.span) and min(numbers) <= span[1]:
+                    self._find_cause(problem, report, span)
+                    if problem.told and any(span[0] < number <= span[1] for number in disowned):
+                        # The baseline has not taken the step in yet, so it must not count as exact.
+                        was_told_wrongly |= self._blame(problem, report, span, is_exact=False).author is Author.OTHER
+                        problem.reopen()
+        return was_told_wrongly
+
+    @property
+    def has_unjudged_findings(self) -> bool:
+        return any((self.registry.latest(key) or CLEAN).diagnostics for key in self._unjudged)
 
     def catch_up(self) -> None:
         """Judge every waiting result that is fresh and whose baseline is known."""
@@ -65,7 +92,7 @@ class ProblemTracker:
         """The new problems that are proved to be there now."""
         for key, standing in self.tracked.standing.items():
             if self.is_judged(key):
-                yield from (problem for problem in standing.problems if not problem.dismissed)
+                yield from (problem for problem in standing.problems if not problem.is_ignored)
 
     def findings_in(self, paths: Iterable[str]) -> Iterator[Diagnostic]:
         """All that is proved to be in these files now, old or new."""
@@ -103,7 +130,7 @@ class ProblemTracker:
             key.path
             for key, standing in self.tracked.standing.items()
             if key.server == server and not self.is_judged(key)
-            if any(problem.told is None and not problem.dismissed for problem in standing.problems)
+            if any(problem.told is None and not problem.is_ignored for problem in standing.problems)
         }
 
     def followed(self, server: str) -> set[str]:
@@ -118,6 +145,20 @@ class ProblemTracker:
             self._old_counts[key] = old_count
         wanted = FileDiagnostics(tuple(filter(self.wanted, new)), report.text)
         self.tracked.update(key, wanted, self.registry.keys_of(key.path), announce=announce)
+        if self._attribution and key in self.tracked.standing:
+            for problem in self.tracked.standing[key].problems:
+                if problem.span is None:
+                    self._find_cause(problem, wanted, (self._attribution.checked, self._attribution.seen))
+
+    def _find_cause(self, problem: Problem, report: FileDiagnostics, span: tuple[int, int]) -> None:
+        is_exact = self.baseline is not None and self.baseline.is_exact(problem.server)
+        found = self._blame(problem, report, span, is_exact=is_exact and not problem.diagnostic.maybe_old)
+        problem.note_cause(span, found.author, is_muted=found.is_muted)
+
+    def _blame(self, problem: Problem, report: FileDiagnostics, span: tuple[int, int], *, is_exact: bool) -> Blame:
+        assert self._attribution
+        d = problem.diagnostic
+        return blame(self._attribution, d, report.line_of(d), span, is_baseline_exact=is_exact)
 
 
 def _listable(diagnostics: Iterable[Diagnostic]) -> int:

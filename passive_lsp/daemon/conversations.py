@@ -10,6 +10,7 @@ from attrs import define, field
 
 from passive_lsp.daemon import logs
 from passive_lsp.daemon.store import BlobWriter, ConversationStore
+from passive_lsp.daemon.stored_log import StoredChangeLog
 from passive_lsp.engine import DamagedRecord, Engine, EngineConversation
 from passive_lsp.log import log
 
@@ -30,6 +31,12 @@ class LoadedConversation:
     last_used: float = field(factory=time.time)
     last_writer: BlobWriter | None = None
     last_record: bytes = b""
+    last_settled: int | None = None
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether the record says whose each change was."""
+        return self.last_settled == self.conversation.settled
 
 
 class Conversations:
@@ -39,6 +46,7 @@ class Conversations:
         self.engine = engine
         self.store = ConversationStore(engine.catalog.root)
         self.loaded: dict[str, LoadedConversation] = {}
+        self._change_log = StoredChangeLog(engine, self.store)
         self._store_lock = asyncio.Lock()
 
     @asynccontextmanager
@@ -47,6 +55,7 @@ class Conversations:
     ) -> AsyncIterator[LoadedConversation]:
         """Users take turns, so overlapping hooks deliver once. With *anew*, whatever is wrong now is old."""
         async with self._store_lock:
+            await self._change_log.load()
             if anew and name in self.loaded:
                 self.loaded.pop(name).conversation.close()
             loaded = await self._load(name, parent, anew=anew)
@@ -94,6 +103,7 @@ class Conversations:
         aside = await asyncio.to_thread(self.store.set_aside, name)
         for loaded in self.loaded.values():
             loaded.last_writer = None  # Damaged parts were removed, and another record may need them written again.
+        self._change_log.forget_parts()
         log().warning("conversation.damaged", conversation=name, cause=repr(error.__cause__), moved_to=str(aside))
         logs.note(self.engine.catalog.root, "failure", cause=f"A stored conversation was set aside as {aside}: {error}")
 
@@ -101,8 +111,9 @@ class Conversations:
         conversation, writer = loaded.conversation, BlobWriter(loaded.last_writer)
         if not conversation.is_open:
             return True
-        record = json.dumps(conversation.dump(writer)).encode()
+        record, settled = json.dumps(conversation.dump(writer)).encode(), conversation.settled
         try:
+            await self._change_log.save()
             if record != loaded.last_record or writer.new:
                 await asyncio.to_thread(self.store.save, conversation.name, record, writer)
         except OSError as error:
@@ -110,5 +121,5 @@ class Conversations:
             logs.note(self.engine.catalog.root, "failure", cause=f"A conversation could not be stored: {error}")
             loaded.last_writer = None
             return False
-        loaded.last_writer, loaded.last_record = writer, record
+        loaded.last_writer, loaded.last_record, loaded.last_settled = writer, record, settled
         return True

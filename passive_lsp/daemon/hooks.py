@@ -28,8 +28,9 @@ async def answer(
                 log_delivery(draft.deliver())
             if notice:
                 notice.commit()
-        # After a silent turn the hook need not wait for the record: a new daemon would find the same changes again.
-        must_be_stored = draft is not None or hook.moment != "tools" or not loaded.last_record or hook.forget
+        # After a silent turn with no change, the hook need not wait for the record: a new daemon would lose nothing.
+        is_uneventful = draft is None and hook.moment == "tools" and not (hook.forget or hook.background_started)
+        must_be_stored = not (is_uneventful and loaded.is_stored)
         if not must_be_stored:
             release()
         await conversations.save(loaded)

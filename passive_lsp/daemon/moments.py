@@ -4,6 +4,7 @@ from typing import Literal
 
 from attrs import frozen
 
+from passive_lsp.core.activity import AgentActivity, Statement
 from passive_lsp.core.attachment import Draft
 from passive_lsp.engine import EngineConversation
 
@@ -21,34 +22,49 @@ class Hook:
     forget: bool = False
     ran_commands: bool = True
     """False only if the host says that nothing but file tools has run since the last hook."""
+    has_tool_calls: bool = True
+    """False at a compaction. The defaults here suit the hooks of the first release, which say less."""
     commands: str = ""
     """The text of the shell commands that have run."""
-    may_overlap: bool = False
+    may_overlap: bool = True
     """The hook is about one tool call, and others of the same turn may be running."""
     ends_turn: bool = False
     background_started: tuple[str, ...] = ()
     background_ended: tuple[str, ...] = ()
     """These two hold the ids of tool calls. An id is empty if the host gave none."""
+    is_background_over: bool = False
+    """The host says that none of the background commands that it knows still runs."""
     is_background_report: bool = False
     """The prompt only reports the agent's own background work."""
 
 
 async def draft_for(hook: Hook, conversation: EngineConversation, seconds: float) -> Draft | None:
+    if hook.moment in ("begin", "open"):
+        conversation.activity.note_new_process()
+        return None
     for path in hook.edited:
         conversation.claim(path)
-    # A start or a prompt before the first edit does not count, or every stop would need a restart.
-    if hook.ran_commands and (hook.moment in ("tools", "scan_only", "stop") or conversation.edited_paths):
+    # A prompt before the first edit does not count, or every stop would need a restart.
+    if hook.ran_commands and (hook.moment != "prompt" or conversation.edited_paths):
         conversation.note_command()
     if hook.forget:
         conversation.forget()
-    match hook.moment:
-        case "tools":
-            return await conversation.draft_turn(at_most=seconds)
-        case "prompt":
-            await conversation.end_interval(by_user=True)  # The agent was not running, so a person made the changes.
-            return await conversation.draft_turn(at_most=seconds)
-        case "stop":
-            return await conversation.draft_stop(at_most=seconds)
-        case "scan_only":
-            await conversation.end_interval(by_user=False)
-    return None
+    with conversation.stating(_statement(hook, conversation.activity)):
+        if hook.moment == "scan_only":
+            await conversation.scan()
+            return None
+        draft = conversation.draft_stop if hook.moment == "stop" else conversation.draft_turn
+        return await draft(at_most=seconds)
+
+
+def _statement(hook: Hook, activity: AgentActivity) -> Statement:
+    activity.note_background_started(hook.background_started)
+    if hook.moment == "prompt":
+        statement = activity.at_prompt(is_background_report=hook.is_background_report)
+    elif (ends_turn := hook.ends_turn or hook.moment == "stop") or not hook.has_tool_calls:
+        statement = activity.without_tools(may_have_run=hook.ran_commands, ends_turn=ends_turn)
+    else:
+        statement = activity.after_tools(hook.commands, ran_commands=hook.ran_commands, may_overlap=hook.may_overlap)
+    # A command that has ended may have written before it did, so its end counts only from the next hook on.
+    activity.note_background_ended(hook.background_ended, all_ended=hook.is_background_over)
+    return statement

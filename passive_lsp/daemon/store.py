@@ -15,6 +15,8 @@ from typing import Any, TypeVar
 from passive_lsp.engine import DamagedRecord
 from passive_lsp.system.state_dir import state_folder, write_private
 
+CHANGE_LOG = "change log"
+"""The name of the one record that is no conversation's. Theirs begin with a host and a colon."""
 KEPT_DAYS = 30
 KEPT_CONVERSATIONS = 500
 _PARTS_BETWEEN_CLEANUPS = 500
@@ -93,7 +95,7 @@ class ConversationStore:
         return aside
 
     def count(self) -> int:
-        return len(list(self._records.glob("*.json")))
+        return len(set(self._records.glob("*.json")) - {self._file(CHANGE_LOG)})
 
     def tidy(self) -> None:
         """Remove expired conversations, and then the parts that no record names."""

@@ -6,8 +6,17 @@ Invariant: neither a server's fault nor a bug of ours raises out of a turn.
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.checking.status import ServerStatus
 from passive_lsp.engine.conversation.conversation import EngineConversation
-from passive_lsp.engine.conversation.format import DamagedRecord
+from passive_lsp.engine.conversation.format import DamagedRecord, decode_change_log, encode_change_log
 from passive_lsp.engine.conversation.recorder import log_delivery
 from passive_lsp.engine.engine import Engine
 
-__all__ = ["Checker", "DamagedRecord", "Engine", "EngineConversation", "ServerStatus", "log_delivery"]
+__all__ = [
+    "Checker",
+    "DamagedRecord",
+    "Engine",
+    "EngineConversation",
+    "ServerStatus",
+    "decode_change_log",
+    "encode_change_log",
+    "log_delivery",
+]

@@ -5,6 +5,7 @@ until that succeeds `is_up_to_date` is false.
 """
 
 import asyncio
+import time
 from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -14,6 +15,7 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.edits import Edits
 from passive_lsp.core.notebook import is_notebook
+from passive_lsp.engine.authors import Authors
 from passive_lsp.engine.checking.status import ServerStatus
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.dispatcher import Dispatcher
@@ -47,6 +49,7 @@ class Engine:
             conversations=self._conversations,
         )
         self.dispatcher = Dispatcher(self.context)
+        self.authors = Authors(scanner.root, self._conversations)
         self.is_closed = False
         self.is_up_to_date = True
         """False after a scan that failed. No result can be trusted until one succeeds."""
@@ -94,6 +97,7 @@ class Engine:
         """Open a conversation. Call this straight after a scan, so that its baseline is the disk as it is now."""
         if not self.is_closed:
             self._conversations.append(state)
+            state.attribution.begin_after(self.authors.log.latest)
             self.dispatcher.begin_conversation(state)
             if self.context.scanner.lacks_packages(self.dispatcher.package_folders()):
                 self.scan_soon()  # Editable packages must be seen before the agent changes them.
@@ -106,7 +110,7 @@ class Engine:
             missed = await asyncio.to_thread(self.context.scanner.changes_since, seen)
             missed = self.dispatcher.without_server_output(missed)
             self._conversations.append(state)
-            state.record(missed)
+            self._catch_up(state, missed)
             if state.baseline and not seen.has_notebooks:  # Its sweeps left them out too.
                 for server in list(state.baseline.swept):
                     state.baseline.note_swept(server, unseen=filter(is_notebook, self.context.scanner.paths))
@@ -152,12 +156,13 @@ class Engine:
             if self.is_closed:
                 return
             waiting, is_complete = list(self._awaiting_scan), False
-            with logging_internal_errors("a scan"):
-                claims = {path: state for state in self._conversations for path in state.claims}
+            with logging_internal_errors("a scan"), self.authors.taking_reports() as reports:
+                claims = {path for report in reports.values() for path in report.edits_per_file}
                 scan = self.dispatcher.without_server_output(await self._read_disk(claims, thorough=thorough))
                 scan = self._echoes.filter(scan, self.dispatcher.checkers)
                 self._undispatched = self._undispatched.then(scan)
-                self._record(scan, claims)
+                self._record(scan)
+                self.authors.settle(reports, has_news=bool(scan.events))
                 self.dispatcher.dispatch(self._undispatched, programs=programs)
                 self._undispatched, is_complete = ScanResult(), True
             self.is_up_to_date = is_complete
@@ -178,26 +183,32 @@ class Engine:
             self.scan_seconds = loop.time() - began
         return scanner.accept(pending)
 
-    def _record(self, scan: ScanResult, claims: Mapping[str, ConversationState]) -> None:
+    def _record(self, scan: ScanResult) -> None:
         for change in (change for path, change in scan.changes.items() if path not in scan.unlisted):
             (self.changed_paths.discard if change.after is None else self.changed_paths.add)(change.path)
             for recording in self._recordings:
                 recording.record(change)
+        steps = self.authors.log.add(scan.changes.values(), time.time_ns(), scan.unlisted)
+        is_checked = not any(checker.has_unfinished_changes for checker in self.dispatcher.checkers)
         for state in self._conversations:
-            if scan.events and self.is_up_to_date:
+            attribution = state.attribution
+            if self.is_up_to_date and (scan.events or (is_checked and attribution.checked != attribution.seen)):
                 with logging_internal_errors("judging results"):
                     state.tracker.catch_up()  # This is the last moment at which the results are fresh.
-            state.note_claims_scanned(claims)
+                    if is_checked and not state.tracker.has_unjudged_findings:
+                        attribution.note_checked()
             try:
-                state.record(scan)
+                state.record(scan, steps)
             except Exception as error:
                 log_internal_error("recording a scan", error)
                 state.record_as_unknown(scan)
-        for path, owner in claims.items():
-            if path in owner.recent:
-                for other in self._conversations:
-                    if other is not owner and other.name != owner.parent:
-                        other.disown([path])
+
+    def _catch_up(self, state: ConversationState, missed: ScanResult) -> None:
+        """Other conversations may have claimed some of the changes while this one was stored."""
+        change_log, attribution = self.authors.log, state.attribution
+        attribution.link_to(change_log)
+        state.record(missed, change_log.split(missed.changes.values(), attribution.seen, time.time_ns()))
+        state.review(list(attribution.views))
 
     async def _serve_scan_requests(self) -> None:
         requests = self.context.scan_requests

@@ -4,8 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from attrs import define, field
 
+from passive_lsp.core.activity import AgentActivity
+from passive_lsp.core.attribution import Attribution
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.diagnostic import Severity
+from passive_lsp.core.change_log import Step
+from passive_lsp.core.diagnostic import Author, Severity
 from passive_lsp.core.drafter import AttachmentDrafter
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.tracker import ProblemTracker
@@ -21,12 +24,8 @@ class ConversationState:
     """Owns what one conversation has edited, and which results it is waiting for. Only its methods write it."""
 
     drafter: AttachmentDrafter
-    edits: Edits
-    name: str = ""
-    parent: str | None = None
-    """The name of the conversation that delegated to this one, and is responsible for its edits."""
-    recent: Edits = field(factory=Edits)
-    """The changes since its last turn, which may yet prove to be somebody else's."""
+    attribution: Attribution
+    activity: AgentActivity = field(factory=AgentActivity)
     awaited: set[str] = field(factory=set)
     """The edited files whose check has not been seen to end."""
     unreadable: dict[str, str] = field(factory=dict)
@@ -40,7 +39,16 @@ class ConversationState:
     _notes: list[str] = field(factory=list, init=False)
     _brought: set[str] = field(factory=set, init=False)
     """The files that git brought in the last scan that found a change."""
-    _claims: set[str] = field(factory=set, init=False)
+    _has_reassigned: bool = field(default=False, init=False)
+    """Whether a step among the `adopted` changes has changed sides."""
+
+    @property
+    def name(self) -> str:
+        return self.attribution.lineage[0]
+
+    @property
+    def edits(self) -> Edits:
+        return self.attribution.edits
 
     @property
     def tracker(self) -> ProblemTracker:
@@ -64,29 +72,17 @@ class ConversationState:
         return [*self._notes, f"{cause} The new errors in {_some(broken)} may come from those."]
 
     def add_note(self, note: str) -> None:
-        self._notes.append(note)
+        if note not in self._notes:
+            self._notes.append(note)
 
-    def claim(self, path: str) -> None:
-        """The conversation says that it has just edited this file. The next scan takes the claim."""
-        self._claims.add(path)
-
-    @property
-    def claims(self) -> frozenset[str]:
-        return frozenset(self._claims)
-
-    def note_claims_scanned(self, paths: Iterable[str]) -> None:
-        self._claims.difference_update(paths)
-
-    def record(self, scan: ScanResult) -> None:
-        """Count a scan's changes as this conversation's edits, except those that git brought."""
+    def record(self, scan: ScanResult, steps: Sequence[Step]) -> None:
+        """Count a scan's changes as this conversation's edits, except those that git brought. `review` may undo it."""
+        self.attribution.take(steps)
         for change in scan.changes.values():
             if self.baseline:
                 self.baseline.note_step(change)
             self.edits.record(change)
         self.has_new_edit |= bool(scan.changes)
-        # A rewind must undo a change to an input, but no result is awaited for the input itself.
-        for path in scan.unlisted.intersection(scan.changes):
-            self.recent.record(scan.changes[path])
         brought = set()
         for head_change in scan.head_changes:
             if head_change.is_commit:
@@ -106,16 +102,16 @@ class ConversationState:
                 adopt(head_change.change, scan.changes[path].after)
         if scan.changes:
             self._brought = brought
+        only_brought = brought - self.edits.changes.keys()
+        self.attribution.note_brought(step for step in steps if step.change.path in brought)
+        # A rewind must undo a change to an input, but no result is awaited for the input itself.
         for path in (scan.changes.keys() | scan.unreadable.keys()) - scan.unlisted:
             self.unreadable.pop(path, None)
-            if is_own := path not in brought or path in self.edits:
+            if path not in only_brought:
                 self.drafter.note_edit(path)
                 self.awaited.add(path)
-            if path in scan.changes:
-                change = scan.changes[path]
-                if is_own or path in self.recent:
-                    self.recent.record(change)
-                if self.baseline and is_own and change.after is None and path not in self.edits:
+                is_deleted = path in scan.changes and scan.changes[path].after is None
+                if self.baseline and is_deleted and path not in self.edits:
                     self.baseline.forget_file(path)
         self.unreadable |= scan.unreadable
 
@@ -126,17 +122,34 @@ class ConversationState:
             self.edits.record(Change(change.path, "", change.after, known=False))
         self.expect_results(scan.changes.keys() - scan.unlisted)
 
-    def disown(self, paths: Iterable[str]) -> None:
-        """Count the recent changes to these files as somebody else's."""
-        for change in filter(None, map(self.recent.pop, list(paths))):
-            self.adopted[change.path] = change
-            self.edits.adopt(change, change.after)
-            if change.path not in self.edits:
-                self.awaited.discard(change.path)
+    def review(self, steps: Iterable[Step]) -> None:
+        """Follow the claims on these steps: another's change joins the baseline, and one's own leaves it."""
+        changed = self.attribution.review(steps)
+        if not changed:
+            return
+        views = self.attribution.views
+        disowned = [step for step in changed if views[step].author is Author.OTHER]
+        reclaimed = [step for step, former in changed.items() if former is Author.OTHER]
+        for step in (*disowned, *reclaimed):
+            self.adopted[step.change.path] = step.change
+            self._has_reassigned = self.has_new_edit = True
+        if reclaimed:
+            self.tracker.doubt_old_problems()
+        for step in reclaimed:
+            if not step.is_input:
+                self.drafter.note_edit(step.change.path)
+                self.awaited.add(step.change.path)
+        if others := {step.change.path for step in disowned} - self.attribution.own_paths():
+            self.awaited -= others - self.edits.changes.keys()
+            self.drafter.forget_edits_of(others - self.edits.changes.keys())
+        numbers = {step.number for step in changed}
+        if self.tracker.note_author_change(numbers, disowned={step.number for step in disowned}):
+            paths = _some({step.change.path for step in disowned})
+            self.add_note(f"The change to {paths} was somebody else's, and so are the errors that came from it.")
 
-    def end_interval(self) -> None:
-        """The recent changes are now the conversation's own for good."""
-        self.recent = Edits()
+    def disown_unreadable(self, *, keep: Collection[str]) -> None:
+        """A file that is no text makes no step. These were not written by the conversation."""
+        self.awaited -= self.unreadable.keys() - self.edits.changes.keys() - set(keep)
 
     def renew_baseline(self, servers: Collection[str]) -> None:
         """Learn these servers' baselines again, except for the files that only this conversation has changed."""
@@ -146,8 +159,11 @@ class ConversationState:
 
     def finish_adopting(self, servers: Collection[str]) -> None:
         """*servers* are those whose results the adopted changes can affect."""
+        if self.baseline and self._has_reassigned:
+            # Another's change can break old lines of the edited files too, so an exact baseline is renewed whole.
+            self.baseline.renew(list(filter(self.baseline.is_exact, servers)), keep=())
         self.renew_baseline(servers)
-        self.adopted = {}
+        self.adopted, self._has_reassigned = {}, False
 
     def expect_results(self, paths: Iterable[str] = ()) -> None:
         """A check has begun that no edit started, so the next turn should wait all the same."""

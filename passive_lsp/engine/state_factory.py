@@ -6,8 +6,10 @@ from attrs import frozen
 from cachetools import LRUCache
 
 from passive_lsp.catalog.settings import Settings
+from passive_lsp.core.attribution import Attribution
 from passive_lsp.core.baseline import Baseline, RewindSupport
 from passive_lsp.core.caps import Caps
+from passive_lsp.core.change_log import Lineage
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.drafter import AttachmentDrafter
 from passive_lsp.core.edits import Edits
@@ -36,10 +38,14 @@ class StateFactory:
     def tracked(self) -> TrackedProblems:
         return TrackedProblems(LRUCache(self.settings.remember_files))
 
-    def drafter(self, baseline: Baseline | None, tracked: TrackedProblems | None = None) -> AttachmentDrafter:
+    def drafter(
+        self, baseline: Baseline | None, attribution: Attribution, tracked: TrackedProblems | None = None
+    ) -> AttachmentDrafter:
         settings = self.settings
         # Each server's own severity threshold is applied before the registry, so only `keep` is left to apply.
-        tracker = ProblemTracker(self.registry, tracked or self.tracked(), self.keep or (lambda _: True), baseline)
+        tracker = ProblemTracker(
+            self.registry, tracked or self.tracked(), self.keep or (lambda _: True), baseline, attribution
+        )
         caps = Caps(
             max_per_file=settings.max_per_file,
             max_total=settings.max_total,
@@ -48,16 +54,15 @@ class StateFactory:
         )
         return AttachmentDrafter(tracker, caps, settings.max_tries, self.roles)
 
-    def blank(self, name: str = "", parent: str | None = None, *, needs_baseline: bool = False) -> ConversationState:
-        edits = Edits()
-        baseline = self.baseline(edits) if self.settings.baseline or needs_baseline else None
-        return ConversationState(self.drafter(baseline), edits, name, parent)
+    def blank(self, lineage: Lineage, *, needs_baseline: bool = False) -> ConversationState:
+        attribution = Attribution(Edits(), lineage)
+        baseline = self.baseline(attribution.edits) if self.settings.baseline or needs_baseline else None
+        return ConversationState(self.drafter(baseline, attribution), attribution)
 
     def child_of(self, parent: ConversationState, name: str) -> ConversationState:
         """A conversation that has the parent's edits and baseline, but has been told nothing."""
-        edits = Edits()
-        baseline = parent.baseline and parent.baseline.copy_for(edits)
-        child = ConversationState(self.drafter(baseline), edits, name, parent.name)
-        child.record(ScanResult(changes=parent.edits.changes))
-        child.end_interval()
+        attribution = parent.attribution.for_child(name)
+        baseline = parent.baseline and parent.baseline.copy_for(attribution.edits)
+        child = ConversationState(self.drafter(baseline, attribution), attribution)
+        child.record(ScanResult(changes=parent.edits.changes), ())
         return child

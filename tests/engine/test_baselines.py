@@ -1,5 +1,7 @@
 """When a source is asked about the past, and what is made of its answers. No process is started."""
 
+from passive_lsp.core.activity import Statement
+from passive_lsp.core.change_log import Claim
 from passive_lsp.engine import EngineConversation
 from passive_lsp.source import ServerTimeout
 from tests.support.agent import PATIENCE, places
@@ -76,6 +78,7 @@ async def test_a_rewind_that_was_asked_before_the_edit_proved_to_be_a_persons_is
     fake.agent.append("a.x", "error: the person's\n")
     await fake.engine.scan()
     await fake.server.was_rewound.wait()
-    await fake.conversation.end_interval(by_user=True)
+    with fake.conversation.stating(Statement(Claim.DENIED, Claim.DENIED)):
+        await fake.conversation.scan()
     fake.server.may_rewind.set()
     assert await fake.turn() is None

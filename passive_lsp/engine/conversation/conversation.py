@@ -3,10 +3,13 @@
 import asyncio
 import os
 from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+from passive_lsp.core.activity import AgentActivity, Statement
 from passive_lsp.core.attachment import Draft
+from passive_lsp.core.change_log import Lineage
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.conversation.format import Reader, Writer, decode, encode
@@ -31,7 +34,7 @@ class EngineConversation:
         cls,
         engine: Engine,
         name: str = "",
-        parent: str | None = None,
+        parent: str | Lineage | None = None,
         *,
         keep: Callable[[Diagnostic], bool] | None = None,
         max_bytes: int | None = None,
@@ -40,7 +43,7 @@ class EngineConversation:
         """Whatever is wrong now is old to it. A *read_only* conversation is never open, so it is told nothing."""
         await engine.scan()
         factory = _factory(engine, keep, max_bytes)
-        state = factory.blank(name, parent)
+        state = factory.blank(_lineage(name, parent))
         conversation = cls(engine, factory, state)
         if not read_only:
             engine.join(state)
@@ -51,7 +54,7 @@ class EngineConversation:
         """Begin as if at the time when these files had these texts. It has a baseline whatever the settings say."""
         await engine.scan()
         factory, now = _factory(engine), engine.context.scanner.snapshot
-        state = factory.blank(needs_baseline=True)
+        state = factory.blank(_lineage(), needs_baseline=True)
         conversation = cls(engine, factory, state)
         if texts:
             await engine.rejoin(state, now.with_texts(texts, now.git_position), {})
@@ -82,6 +85,19 @@ class EngineConversation:
     @property
     def name(self) -> str:
         return self._state.name
+
+    @property
+    def lineage(self) -> Lineage:
+        return self._state.attribution.lineage
+
+    @property
+    def activity(self) -> AgentActivity:
+        return self._state.activity
+
+    @property
+    def settled(self) -> int:
+        """Grows whenever it has said whose a change was."""
+        return self._state.attribution.settled
 
     @property
     def is_open(self) -> bool:
@@ -126,15 +142,14 @@ class EngineConversation:
             log().warning("edit_hint.ignored", path=os.fspath(path), cause=str(error))
             return
         if file.is_relative_to(root):
-            self._state.claim(file.relative_to(root).as_posix())
+            self._engine.authors.claim(self._state, file.relative_to(root).as_posix())
 
-    async def end_interval(self, *, by_user: bool) -> None:
-        """Settle who made the changes since the last turn: this conversation, or with *by_user* a person."""
+    def stating(self, statement: Statement) -> AbstractContextManager[None]:
+        """Say who made the changes that `claim` has not named. Take a turn, or `scan`, inside the block."""
+        return self._engine.authors.stating(self._state, statement)
+
+    async def scan(self) -> None:
         await self._engine.scan()
-        if by_user:
-            self._state.disown(self._state.recent.changes)
-            self._engine.dispatcher.renew_baseline(self._state)
-        self._state.end_interval()
 
     def add_note(self, note: str) -> None:
         """The model is told this once, in the next turn."""
@@ -155,6 +170,10 @@ class EngineConversation:
 
     def close(self) -> None:
         self._engine.leave(self._state)
+
+
+def _lineage(name: str = "", parent: str | Lineage | None = None) -> Lineage:
+    return name or os.urandom(4).hex(), *((parent,) if isinstance(parent, str) else parent or ())
 
 
 def _factory(

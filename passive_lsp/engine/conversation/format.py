@@ -4,16 +4,20 @@ Invariant: a record is complete in itself. It holds the conversation's state, an
 Every stored name is written out here, so that renaming an attribute or an enum member cannot change a record.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar
 
 from attrs import evolve, frozen
 
+from passive_lsp.core.activity import AgentActivity
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity, Weight
-from passive_lsp.core.edits import Change, Edits
+from passive_lsp.core.change_log import ChangeLog, Step
+from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, FileDiagnostics, Severity, Weight
+from passive_lsp.core.edits import Edits
 from passive_lsp.core.problems import FileProblems, Problem
 from passive_lsp.core.registry import ResultKey
+from passive_lsp.engine.conversation import step_format
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.state_factory import StateFactory
 from passive_lsp.files.git_position import GitPosition, Mark
@@ -75,9 +79,6 @@ def encode(
 ) -> dict[str, Any]:
     drafter, tracked, baseline = state.drafter, state.tracker.tracked, state.baseline
 
-    def changes(edits: Edits) -> list[object]:
-        return [[c.path, out.text(c.before), out.text(c.after), c.known] for c in edits]
-
     def report(report: FileDiagnostics) -> object:
         return {"text": out.text(report.text), "diagnostics": list(map(_diagnostic, report.diagnostics))}
 
@@ -87,7 +88,7 @@ def encode(
     return {
         "version": FORMAT_VERSION,
         "name": state.name,
-        "parent": state.parent,
+        "parent": next(iter(state.attribution.lineage[1:]), None),
         "tree": {
             "base": out.part(snapshot.base, contents),
             "since": {path: out.text(text) for path, text in snapshot.since.items()},
@@ -96,8 +97,9 @@ def encode(
             "git_marks": {prefix: _mark(mark) for prefix, mark in snapshot.git_position.marks.items()},
         },
         "environments": environments,
-        "edits": changes(state.edits),
-        "recent": changes(state.recent),
+        "edits": [step_format.change_row(change, out.text) for change in state.edits],
+        "attribution": step_format.encode_attribution(state.attribution, out.text),
+        "activity": [state.activity.is_working, state.activity.background],
         "committed": {digest: out.text(text) for digest, text in state.edits.committed.items()},
         "renames": state.edits.renames,
         **({"commit_origins": sorted(state.edits.origins)} if state.edits.origins else {}),
@@ -125,7 +127,7 @@ def encode(
 
 
 def decode(record: Any, name: str, factory: StateFactory, source: Reader) -> StoredConversation:
-    try:
+    with _as_damage():
         if record["version"] not in (1, FORMAT_VERSION):
             raise ValueError(
                 f"its format is version {record['version']}, and this release reads up to {FORMAT_VERSION}"
@@ -133,18 +135,32 @@ def decode(record: Any, name: str, factory: StateFactory, source: Reader) -> Sto
         state, snapshot = _to_state(record, name, factory, source), _to_snapshot(record["tree"], source)
         snapshot = evolve(snapshot, has_notebooks=record["version"] > 1)
         return StoredConversation(state, snapshot, dict(record["environments"]))
+
+
+def encode_change_log(log: ChangeLog, out: Writer) -> dict[str, Any]:
+    return step_format.encode_log(log, out.text)
+
+
+def decode_change_log(record: Any, source: Reader) -> list[Step]:
+    with _as_damage():
+        return step_format.decode_log(record, source.text)
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    try:
+        yield
     except (OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise DamagedRecord(str(error)) from error
 
 
 def _to_state(record: Any, name: str, factory: StateFactory, source: Reader) -> ConversationState:
     text = source.text
-
-    def changes(stored: Any) -> dict[str, Change]:
-        return {path: Change(path, text(old), text(new), known) for path, old, new, known in stored}
-
+    changes = {row[0]: step_format.to_change(row, text) for row in record["edits"]}
     committed = {digest: text(part) for digest, part in record["committed"].items()}
-    edits = Edits(changes(record["edits"]), committed, dict(record["renames"]), set(record.get("commit_origins", ())))
+    edits = Edits(changes, committed, dict(record["renames"]), set(record.get("commit_origins", ())))
+    lineage = (name, record["parent"]) if record["parent"] else (name,)
+    attribution = step_format.decode_attribution(record, edits, lineage, text)
     baseline = _to_baseline(record["baseline"], factory.baseline(edits), source) if factory.settings.baseline else None
     standing = {
         ResultKey(server, path): FileProblems(text(part), list(map(_to_problem, problems)))
@@ -155,17 +171,15 @@ def _to_state(record: Any, name: str, factory: StateFactory, source: Reader) -> 
         if not problem.due and problem.diagnostic.path in record["remembered"]:
             tracked.record(problem, problem.diagnostic)
     drafter = evolve(
-        factory.drafter(baseline, tracked),
+        factory.drafter(baseline, attribution, tracked),
         turn=int(record["turn"]),
         edited_in_turn=dict(record["edited_in_turn"]),
         said=set(record["said"]),
     )
     return ConversationState(
         drafter,
-        edits,
-        name,
-        record["parent"],
-        recent=Edits(changes(record["recent"])),
+        attribution,
+        AgentActivity(*record.get("activity", ())),
         awaited=set(record["awaited"]),
         unreadable=dict(record["unreadable"]),
         failures_told={(path, reason) for path, reason in record["failures_told"]},
@@ -250,10 +264,12 @@ def _problem(problem: Problem) -> dict[str, object]:
         "was_edited": problem.was_edited,
         "was_explained": problem.was_explained,
         "tripped": problem.tripped,
+        "blame": problem.span and [*problem.span, problem.cause.value, problem.is_muted],
     }
 
 
 def _to_problem(stored: dict[str, Any]) -> Problem:
+    after, by, cause, is_muted = stored.get("blame") or (0, 0, "own", False)
     return Problem(
         server=stored["server"],
         diagnostic=_to_diagnostic(stored["diagnostic"]),
@@ -266,4 +282,7 @@ def _to_problem(stored: dict[str, Any]) -> Problem:
         was_edited=stored["was_edited"],
         was_explained=stored["was_explained"],
         tripped=stored["tripped"],
+        span=(after, by),
+        cause=Author(cause),
+        is_muted=is_muted,
     )

@@ -1,6 +1,5 @@
 """Gathers the facts of one conversation's turns for the journal and the log."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
 
@@ -20,7 +19,6 @@ class TurnRecorder:
     def __init__(self, engine: Engine, state: ConversationState) -> None:
         self._engine, self._context, self._state = engine, engine.context, state
         self._bookmark = engine.context.journal.bookmark()
-        self._name = state.name or os.urandom(4).hex()
 
     def begin(
         self, began: float, unchecked: Sequence[Unchecked], *, at_stop: bool
@@ -35,7 +33,7 @@ class TurnRecorder:
             is_eventful = bool(paths or told or at_stop)
             fates = drafter.fates(told, at_stop=at_stop) if is_eventful else {}
             facts = TurnFacts(
-                conversation=self._name,
+                conversation=self._state.name,
                 at_stop=at_stop,
                 seconds=time.monotonic() - began,
                 servers=list(map(_server_facts, self._engine.server_statuses())) if is_eventful else [],

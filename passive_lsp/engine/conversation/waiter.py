@@ -42,4 +42,3 @@ class Waiter:
             if is_done() or seconds <= 0 or not self._engine.is_up_to_date:
                 break
             await self._engine.until(is_done, asyncio.get_running_loop().time() + seconds)
-        self._state.end_interval()

@@ -41,13 +41,14 @@ def translate(host: str, payload: "dict[str, Any]") -> "dict[str, Any] | None":
         hook["moment"] = "begin"
     elif event == "PreCompact" or (moment == "open" and payload.get("source") == "compact"):
         after = "scan_only" if traits.drops_text_at_compaction else "tools"
-        hook |= {"moment": after, "forget": True, "ran_commands": may_have_run_tools}
+        hook |= {"moment": after, "forget": True, "has_tool_calls": False, "ran_commands": may_have_run_tools}
     elif moment == "prompt":
         hook |= prompt_activity(payload)
     elif moment == "tools":
         hook |= activity(payload) | {"may_overlap": event != "PostToolBatch"} | _after_tool(traits, payload)
     elif moment == "stop":
         hook |= {"ends_turn": True, "ran_commands": may_have_run_tools}
+        hook["is_background_over"] = traits.lists_background_at_stop and payload.get("background_tasks") == []
         # A subagent's stop is not held. Its parent is told what it broke.
         if payload.get("stop_hook_active") or "parent" in hook:
             hook["moment"] = "scan_only"

@@ -42,7 +42,12 @@ def activity(payload: "dict[str, Any]") -> "dict[str, Any]":
             elif any(map(arguments.get, _BACKGROUND_ARGUMENTS)) or _went_to_background(call):
                 background.append(str(call.get("tool_use_id") or ""))
     text = "\n".join(commands)[:_MAX_COMMAND_LENGTH]
-    return {"edited": edited, "ran_commands": ran_commands, "commands": text, "background_started": background}
+    return {
+        "edited": edited,
+        "ran_commands": ran_commands,
+        "commands": text,
+        "background_started": background,
+    }
 
 
 def prompt_activity(payload: "dict[str, Any]") -> "dict[str, Any]":

@@ -14,6 +14,7 @@ class Traits:
         moments: dict[str, str],
         *,
         reports_every_tool: bool = False,
+        lists_background_at_stop: bool = False,
         stop_decision: str = "",
         seconds: dict[str, float] | None = None,
         prompts_itself: bool = False,
@@ -30,6 +31,8 @@ class Traits:
         """The daemon's moment for each event that we handle."""
         self.reports_every_tool = reports_every_tool
         """A hook runs after every tool, even one that fails, so no command can come unannounced before a stop."""
+        self.lists_background_at_stop = lists_background_at_stop
+        """A stop's `background_tasks` names every command that still runs."""
         self.stop_decision = stop_decision
         """The decision that makes the host continue instead of stopping. Without one, added context does that."""
         self.seconds = seconds or {}
@@ -56,6 +59,7 @@ TRAITS = {
     "claude": Traits(
         _SHARED | dict.fromkeys(("PostToolBatch", "PostToolUse", "PostToolUseFailure"), "tools"),
         reports_every_tool=True,
+        lists_background_at_stop=True,
     ),
     "codex": Traits(_SHARED | {"PostToolUse": "tools"}, stop_decision="block"),
     "copilot": Traits(

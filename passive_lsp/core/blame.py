@@ -1,0 +1,60 @@
+"""Judges whose change has caused a new problem, where several authors' changes were checked together.
+
+The baseline already takes out what other people's changes do to the lines that were there before. It cannot speak for
+the lines that the conversation wrote, nor tell its own changes from those of unknown author.
+"""
+
+import re
+from typing import NamedTuple
+
+from passive_lsp.core.attribution import Attribution
+from passive_lsp.core.change_log import Step
+from passive_lsp.core.changed_symbols import WORD
+from passive_lsp.core.diagnostic import Author, Diagnostic
+
+_QUOTED = re.compile(r"[`'\"\u2018]([\w.:]+)")
+
+
+class Blame(NamedTuple):
+    """Who caused a problem, and whether it is so plainly another's matter that the model need not hear of it."""
+
+    author: Author
+    is_muted: bool = False
+
+
+def blame(
+    attribution: Attribution, diagnostic: Diagnostic, line: str, span: tuple[int, int], *, is_baseline_exact: bool
+) -> Blame:
+    """The problem appeared after step `span[0]`, and by step `span[1]`. *line* is its source line."""
+    if attribution.is_all_own:
+        return Blame(Author.OWN)
+    earlier = {step: view.author for step, view in attribution.views.items() if step.number <= span[1]}
+    suspects = {step: author for step, author in earlier.items() if step.number > span[0]}
+    is_own_line = attribution.edits.wrote(diagnostic.path, diagnostic.text_line)
+    if not is_own_line and all(author is Author.OTHER for author in suspects.values()):
+        suspects = earlier  # A file that nobody edited may be checked long after the step that broke it.
+    authors = set(suspects.values())
+    if authors <= {Author.OWN}:
+        return Blame(Author.OWN)
+    is_subtracted = is_baseline_exact and not is_own_line
+    words = {*WORD.findall(line), *WORD.findall(" ".join(_QUOTED.findall(diagnostic.message)))}
+
+    def wrote(step: Step) -> bool:
+        return step.change.path == diagnostic.path and line.strip() in step.written_lines
+
+    def touches(step: Step) -> bool:
+        may_cause = not (is_subtracted and suspects[step] is Author.OTHER)
+        return wrote(step) or (may_cause and not words.isdisjoint(step.changed_names))
+
+    # Within one scan the order is unknown, so whoever wrote the line answers for it.
+    cause = max(filter(touches, suspects), key=lambda step: (step.number, wrote(step)), default=None)
+    if cause is None and not is_subtracted:
+        cause = next((step for step in reversed(suspects) if step.change.path == diagnostic.path), None)
+    if cause is not None:
+        author = suspects[cause]
+        return Blame(author, author is Author.OTHER and not is_own_line and not is_baseline_exact)
+    if Author.UNKNOWN in authors:
+        return Blame(Author.UNKNOWN)
+    if Author.OWN in authors or is_subtracted:
+        return Blame(Author.OWN)
+    return Blame(Author.OTHER, is_muted=not attribution.edits.changes)

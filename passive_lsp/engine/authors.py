@@ -1,0 +1,94 @@
+"""Settles whose each change is, from what the conversations say that they did.
+
+Invariant: what a conversation says takes effect with the first scan that starts afterwards, so it covers all that its
+tools have written.
+"""
+
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from attrs import define, evolve, field
+
+from passive_lsp.core.activity import Statement
+from passive_lsp.core.change_log import ChangeLog, Claim, Step
+from passive_lsp.engine.state import ConversationState
+
+_FRESH = 2 * 10**9  # A tool that runs beside another has written at most this many nanoseconds before that one's hook.
+
+
+@define
+class Report:
+    """What one conversation has said since the last scan began."""
+
+    edits_per_file: Counter[str] = field(factory=Counter)
+    statement: Statement | None = None
+
+
+class Authors:
+    """Owns the `ChangeLog`, and the conversations' reports until a scan has applied them."""
+
+    def __init__(self, root: Path, conversations: Sequence[ConversationState]) -> None:
+        self.log = ChangeLog()
+        self._root, self._conversations = root, conversations
+        self._reports: WeakKeyDictionary[ConversationState, Report] = WeakKeyDictionary()
+        self._in_turn: list[tuple[ConversationState, Statement]] = []
+
+    def claim(self, state: ConversationState, path: str) -> None:
+        self._reports.setdefault(state, Report()).edits_per_file[path] += 1
+
+    @contextmanager
+    def stating(self, state: ConversationState, statement: Statement) -> Iterator[None]:
+        """The block is the conversation's turn, and must scan."""
+        self._add(state, Report(statement=statement))
+        self._in_turn.append(entry := (state, statement))
+        try:
+            yield
+        finally:
+            self._in_turn.remove(entry)
+
+    @contextmanager
+    def taking_reports(self) -> Iterator[dict[ConversationState, Report]]:
+        """The block is a scan. If it fails, the reports stay for the next."""
+        reports, self._reports = dict(self._reports), WeakKeyDictionary()
+        try:
+            yield reports
+        except BaseException:
+            for state, report in reports.items():
+                self._add(state, report)
+            raise
+
+    def settle(self, reports: dict[ConversationState, Report], *, has_news: bool) -> None:
+        """Call this once the conversations have recorded the scan."""
+        touched: list[Step] = []
+        now, in_turn = time.time_ns(), dict(self._in_turn)
+        for state in self._conversations:
+            report, attribution = reports.get(state, Report()), state.attribution
+            touched += attribution.claim_files(report.edits_per_file, self.log)
+            statement = report.statement
+            is_waiting = state in in_turn and self._reports.get(state, Report()).statement is None
+            if statement is None and is_waiting and has_news:
+                statement = evolve(in_turn[state], claim=in_turn[state].meanwhile, commands="")
+            if statement:
+                pending = {step.change.path for step in attribution.pending()} if statement.may_overlap else ()
+                fresh = {path for path in pending if self._is_fresh(path, now)}
+                touched += attribution.settle(statement, self.log, now, fresh)
+                if statement.claim is Claim.DENIED:
+                    state.disown_unreadable(keep=report.edits_per_file)
+        for state in self._conversations if touched else ():
+            state.review(touched)
+
+    def _add(self, state: ConversationState, more: Report) -> None:
+        report = self._reports.setdefault(state, Report())
+        report.edits_per_file.update(more.edits_per_file)
+        stated = filter(None, (more.statement, report.statement))
+        report.statement = max(stated, key=lambda statement: statement.claim, default=None)
+
+    def _is_fresh(self, path: str, now: int) -> bool:
+        try:
+            return now - (self._root / path).stat().st_mtime_ns < _FRESH
+        except OSError:
+            return True  # The time of a deletion is not known.

@@ -1,0 +1,74 @@
+"""The stored form of the change log, and of what one conversation makes of its steps. `docs/daemon.md` describes it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from passive_lsp.core.attribution import Attribution, StepView
+from passive_lsp.core.change_log import ChangeLog, Claim, Lineage, Step
+from passive_lsp.core.diagnostic import Author
+from passive_lsp.core.edits import Change, Edits
+
+LOG_VERSION = 1
+
+_Text = Callable[[str | None], str | None]
+_CLAIMS = {
+    "unsure": Claim.UNSURE,
+    "assumed": Claim.ASSUMED,
+    "background": Claim.BACKGROUND,
+    "command": Claim.COMMAND,
+    "mentioned": Claim.MENTIONED,
+    "named": Claim.NAMED,
+}
+_CLAIM_NAMES = {claim: name for name, claim in _CLAIMS.items()}
+
+
+def change_row(change: Change, text: _Text) -> list[object]:
+    return [change.path, text(change.before), text(change.after), change.known]
+
+
+def to_change(row: Any, text: _Text) -> Change:
+    path, before, after, known = row
+    return Change(path, text(before), text(after), known)
+
+
+def encode_log(log: ChangeLog, text: _Text) -> dict[str, Any]:
+    def claims(step: Step) -> list[object]:
+        return [[lineage, _CLAIM_NAMES[claim]] for lineage, claim in step.claims.items()]
+
+    rows = [[step.number, change_row(step.change, text), step.is_input, claims(step)] for step in log.steps]
+    return {"version": LOG_VERSION, "steps": rows}
+
+
+def decode_log(record: Any, text: _Text) -> list[Step]:
+    if record["version"] != LOG_VERSION:
+        raise ValueError(f"its format is version {record['version']}, and this release reads {LOG_VERSION}")
+    return [
+        Step(int(number), to_change(change, text), is_input, {tuple(who): _CLAIMS[claim] for who, claim in claims})
+        for number, change, is_input, claims in record["steps"]
+    ]
+
+
+def encode_attribution(attribution: Attribution, text: _Text) -> dict[str, Any]:
+    """A settled step is only named, since it is of no use once the log has dropped it."""
+    rows = [
+        [
+            *(step.number, step.change.path, text(view.earlier), view.author.value, view.is_brought, view.denied_at),
+            change_row(step.change, text) if view.is_pending else None,
+        ]
+        for step, view in attribution.views.items()
+    ]
+    return {"steps": rows, "seen": attribution.seen, "checked": attribution.checked}
+
+
+def decode_attribution(record: Any, edits: Edits, lineage: Lineage, text: _Text) -> Attribution:
+    if (stored := record.get("attribution")) is None:  # Version 1 has only the changes since the last turn.
+        recent = (to_change(row, text) for row in record["recent"])
+        views = {Step(0, change): StepView((edits.get(change.path) or change).before) for change in recent}
+        return Attribution(edits, lineage, views)
+    views = {
+        Step(int(number), to_change(pending, text) if pending else Change(path, None, None)): StepView(
+            text(earlier), Author(author), bool(pending), is_brought, denied_at
+        )
+        for number, path, earlier, author, is_brought, denied_at, pending in stored["steps"]
+    }
+    return Attribution(edits, lineage, views, int(stored["seen"]), int(stored["checked"]))

@@ -1,0 +1,223 @@
+"""Whose edit it was, by what the hooks say."""
+
+import pytest
+
+from passive_lsp.daemon.stop import stop
+
+SHOP = {
+    "prices.py": "def net(cents: int) -> int:\n    return cents\n",
+    "till.py": "from prices import net\n\ntotal = net(1)\n",
+    "labels.py": "def label(name: str) -> str:\n    return name\n",
+    "shelf.py": "from labels import label\n\nsign = label('a')\n",
+}
+WIDEN_NET = "prices.py", "cents: int)", "cents: int, rate: int)"
+WIDEN_LABEL = "labels.py", "name: str)", "name: str, size: int)"
+ELSEWHERE, UNKNOWN = "the cause lies elsewhere", "unknown author"
+
+
+class Session:
+    """One conversation under Claude Code, or under a host that has a hook for each tool call."""
+
+    def __init__(self, host, name, **identity):
+        self._host, self._identity = host, {"session_id": name, **identity}
+        self._fire("SubagentStart" if identity else "SessionStart", source="startup")
+        if not identity:
+            self.prompt()
+
+    def _fire(self, event, **fields):
+        reply = self._host.hook(event, **self._identity, **fields)
+        return reply.get("reason") or reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    def prompt(self, text="Please go on."):
+        return self._fire("UserPromptSubmit", prompt=text)
+
+    def tool(self, name, response="", **arguments):
+        call = {"tool_name": name, "tool_input": arguments, "tool_response": response, "tool_use_id": "call"}
+        return (
+            self._fire("PostToolBatch", tool_calls=[call])
+            if self._host.name == "claude"
+            else self._fire("PostToolUse", **call)
+        )
+
+    def read(self):
+        return self.tool("Read", file_path="till.py")
+
+    def shell(self, command="make", **more):
+        return self.tool("Bash", command=command, **more)
+
+    def name(self, path, response=""):
+        return self.tool("Edit", response, file_path=path)
+
+    def edit(self, path, old, new):
+        self._host.agent.replace(path, old, new)
+        return self.name(path)
+
+    def stop(self, **fields):
+        return self._fire("Stop", **fields)
+
+
+@pytest.fixture
+def shop(host):
+    for path, text in SHOP.items():
+        host.agent.write(path, text)
+    return host
+
+
+@pytest.fixture(params=["running", "restarted"])
+def pause(request, shop):
+    """Ends the daemon in one of the two runs, so that only what was stored is left."""
+    return lambda: request.param == "restarted" and stop(shop.agent.root)
+
+
+def test_what_changes_beside_an_edit_tool_is_not_its_edit(shop, pause):
+    session = Session(shop, "one")
+    shop.agent.replace(*WIDEN_LABEL)
+    pause()
+    told = session.edit(*WIDEN_NET)
+    assert "till.py:3" in told
+    assert "shelf.py" not in told + session.shell()
+    held = session.stop()
+    assert ("till.py:3" in held, "shelf.py" in held) == (True, False)
+
+
+def test_a_persons_half_typed_line_is_not_told_even_in_a_file_that_the_agent_edited(shop):
+    session = Session(shop, "one")
+    assert session.edit("till.py", "net(1)", "net(2)") == ""
+    shop.agent.replace("till.py", "net(2)\n", "net(2)\nwrong: str = 1\n")
+    assert session.read() + session.shell() + session.stop() == ""
+
+
+def test_anothers_change_that_breaks_an_old_line_of_an_edited_file_joins_the_baseline(shop):
+    session = Session(shop, "one")
+    assert session.edit("till.py", "net(1)\n", "net(1)\ncount = 2\n") == ""
+    shop.agent.replace(*WIDEN_NET)
+    assert session.read() + session.stop() == ""
+
+
+def test_anothers_change_that_breaks_a_written_line_is_told_as_such(shop, pause):
+    session = Session(shop, "one")
+    assert session.edit("till.py", "net(1)\n", "net(1)\nmore = net(2)\n") == ""
+    pause()
+    shop.agent.replace(*WIDEN_NET)
+    told = session.edit(*WIDEN_LABEL).splitlines()
+    assert [(line.split(":")[:2], ELSEWHERE in line) for line in sorted(told[1:]) if " error " in line] == [
+        (["shelf.py", "3"], False),
+        (["till.py", "4"], True),
+    ]
+    pause()
+    held = session.stop()
+    assert ("shelf.py:3" in held, "till.py" in held) == (True, False)
+
+
+def test_a_late_claim_takes_back_what_was_told(shop, pause):
+    editor, runner = Session(shop, "editor"), Session(shop, "runner")
+    shop.agent.replace(*WIDEN_NET)
+    assert "till.py:3" in runner.shell()
+    pause()
+    assert "till.py:3" in editor.name("prices.py")
+    pause()
+    assert (
+        runner.read()
+        == "Diagnostics: The change to prices.py was somebody else's, and so are the errors that came from it."
+    )
+    assert runner.stop() == ""
+    assert "till.py:3" in editor.stop()
+
+
+def test_two_conversations_in_one_file_each_answer_for_their_own_lines(shop, pause):
+    one, other = Session(shop, "one"), Session(shop, "other")
+    assert "till.py:3" in one.edit("till.py", "net(1)", "net()")
+    pause()
+    told = other.edit("till.py", "import net\n", "import net, absent\n")
+    assert ("till.py:1" in told, "till.py:3" in told) == (True, False)
+    pause()
+    held = one.stop()
+    assert ("till.py:1" in held, "till.py:3" in held) == (False, True)
+
+
+def test_a_refused_edit_claims_nothing(shop):
+    runner, editor = Session(shop, "runner"), Session(shop, "editor")
+    shop.agent.replace(*WIDEN_NET)
+    assert editor.name("prices.py", "<tool_use_error>File has been modified since read.</tool_use_error>") == ""
+    assert "till.py:3" in runner.shell()
+
+
+def test_of_two_shells_the_one_that_names_the_file_has_made_the_change(shop):
+    one, other = Session(shop, "one"), Session(shop, "other")
+    shop.agent.replace(*WIDEN_NET)
+    other.shell("cat prices.py 2>&1")
+    assert "till.py:3" in one.shell("sed -i 's/int)/int, rate: int)/' ./prices.py")
+    assert (other.stop(), "till.py:3" in one.stop()) == ("", True)
+
+
+def test_of_two_shells_that_name_nothing_only_the_first_is_held(shop):
+    one, other = Session(shop, "one"), Session(shop, "other")
+    shop.agent.replace(*WIDEN_NET)
+    assert UNKNOWN not in one.shell()
+    assert UNKNOWN in other.shell()
+    assert (other.stop(), "till.py:3" in one.stop()) == ("", True)
+
+
+def test_after_an_interruption_the_author_is_unknown(shop, pause):
+    session = Session(shop, "one")
+    assert "shelf.py:3" in session.edit(*WIDEN_LABEL)
+    pause()
+    shop.agent.replace(*WIDEN_NET)
+    assert [line[:9] for line in session.prompt().splitlines() if UNKNOWN in line] == ["till.py:3"]
+    held = session.stop()
+    assert ("shelf.py:3" in held, "till.py" in held) == (True, False)
+
+
+def test_changes_are_its_own_while_its_background_command_may_run(shop, pause):
+    session = Session(shop, "one")
+    session.shell("./watch", run_in_background=True)
+    pause()
+    shop.agent.replace(*WIDEN_NET)
+    assert "till.py:3" in session.read()
+    session.prompt("<task-notification><tool-use-id>call</tool-use-id><status>completed</status></task-notification>")
+    shop.agent.replace(*WIDEN_LABEL)
+    assert "shelf.py" not in session.read() + session.stop()
+
+
+def test_a_stop_that_lists_no_background_command_ends_them(shop):
+    session = Session(shop, "one")
+    session.shell("./watch", run_in_background=True)
+    session.stop(background_tasks=[])
+    session.prompt()
+    shop.agent.replace(*WIDEN_NET)
+    assert session.read() == ""
+
+
+def test_a_parent_that_only_reads_hears_what_its_subagent_broke(shop, pause):
+    parent = Session(shop, "one")
+    child, sibling = Session(shop, "one", agent_id="a"), Session(shop, "one", agent_id="b")
+    shop.agent.replace(*WIDEN_NET)
+    assert parent.read() == ""
+    pause()
+    assert "till.py:3" in child.name("prices.py")
+    pause()
+    assert sibling.shell() == ""
+    assert "till.py:3" in parent.read()
+    assert "till.py:3" in parent.stop()
+
+
+@pytest.mark.parametrize("is_edit_tool", [True, False])
+def test_a_tool_that_ran_beside_another_is_reported_after_it(shop, is_edit_tool):
+    shop.name = "codex"
+    session = Session(shop, "one")
+    shop.agent.replace(*WIDEN_NET)
+    # The time of the write decides, and a slow machine must not make it look old.
+    shop.agent.sh("touch -d tomorrow prices.py")
+    assert session.read() == ""
+    told = session.name("prices.py") if is_edit_tool else session.shell()
+    assert ("till.py:3" in told, UNKNOWN in told) == (True, not is_edit_tool)
+    assert ("till.py:3" in session.stop()) == is_edit_tool
+
+
+def test_a_damaged_change_log_loses_no_error(shop):
+    session = Session(shop, "one")
+    session.edit(*WIDEN_NET)
+    stop(shop.agent.root)
+    (log,) = (file for file in (shop.state / "conversations").iterdir() if '"tree"' not in file.read_text())
+    log.write_text("{")
+    assert "till.py:3" in session.stop()
