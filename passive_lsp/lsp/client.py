@@ -61,7 +61,7 @@ class LspClient:
 
     def note_events(self, events: Mapping[str, FileEvent]) -> None:
         """The server is told with the next request, or by `synchronise`."""
-        self._events = merge_events(self._events, {p: event for p, event in events.items() if not is_misnamed(p)})
+        self._events = merge_events(self._events, events)
 
     async def check(
         self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY, closed: bool = False

@@ -25,6 +25,15 @@ def test_a_new_one_is_named_and_the_rest_is_checked(project, server):
     assert agent.turn().fixed == 1
 
 
+def test_a_command_goes_on_too(project):
+    agent = project(PYTHON.files | {"mypy.ini": "[mypy]\n"}).use("mypy").warmed()
+    agent.write(f"{CAFE}.py", PYTHON.syntax_error)
+    agent.replace(PYTHON.library, *PYTHON.widen)
+    told = agent.turn()
+    assert places(told) == [PYTHON.caller]
+    assert [item.path for item in told.unchecked] == [f"{CAFE}.py"]
+
+
 def test_an_old_one_is_named_only_when_an_edit_may_have_broken_it(project):
     files = {f"{CAFE}.py": PYTHON.files["keeper.py"], f"{FOLDER}/apart.py": "print(1)\n"}
     agent = project(PYTHON.files | files).use("ty").warmed()

@@ -5,7 +5,7 @@ import pytest
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.conversation.conversation import EngineConversation
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.files import scanner
+from passive_lsp.files import text_budget
 from passive_lsp.journal.journal import Journal
 from tests.support.agent import eventually, places
 
@@ -22,7 +22,7 @@ def take(internal_errors):
     return during
 
 
-@pytest.mark.parametrize("place", [(Checker, "note_scan"), (scanner, "read_source")])
+@pytest.mark.parametrize("place", [(Checker, "note_scan"), (text_budget, "read_source")])
 async def test_a_scan_that_fails_is_not_lost(faked, monkeypatch, internal_errors, place):
     fake = await faked({})
     fake.agent.write("a.x", "error: mended soon\n")
@@ -73,7 +73,7 @@ async def test_a_claim_outlives_a_scan_that_fails(faked, monkeypatch, internal_e
     fake.agent.write("ignored.x", "error: claimed\n")
     fake.conversation.claim("ignored.x")
     with monkeypatch.context() as broken:
-        broken.setattr(scanner, "read_source", bug)
+        broken.setattr(text_budget, "read_source", bug)
         await fake.turn()
     assert take(internal_errors) == {"during a scan"}
     assert places(await fake.turn()) == ["ignored.x:1"]

@@ -8,7 +8,7 @@ import pytest
 
 from passive_lsp import SettingsError, Workspace
 from passive_lsp.engine.checking import work_queue
-from passive_lsp.files import content, scanner
+from passive_lsp.files import content, text_budget
 from passive_lsp.lsp import connection
 from tests.support.agent import eventually, is_gone, places
 
@@ -86,7 +86,7 @@ def test_folders_deeper_than_pythons_stack_are_scanned(project):
 
 def test_files_that_vanish_or_cannot_be_read_during_a_scan_cost_only_themselves(project, monkeypatch):
     agent = project({}).script()
-    read_source, open_file = scanner.read_source, open
+    read_source, open_file = text_budget.read_source, open
 
     def vanish_first(file):
         if file.name == "gone.x":
@@ -98,7 +98,7 @@ def test_files_that_vanish_or_cannot_be_read_during_a_scan_cost_only_themselves(
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
         return open_file(file, mode, *rest, **options)
 
-    monkeypatch.setattr(scanner, "read_source", vanish_first)
+    monkeypatch.setattr(text_budget, "read_source", vanish_first)
     monkeypatch.setattr(content, "open", refuse, raising=False)
     for name in ("gone.x", "locked.x", "sound.x"):
         agent.write(name, "error: found\n")

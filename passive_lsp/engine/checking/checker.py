@@ -23,6 +23,7 @@ from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.tasks import spawn
+from passive_lsp.files.content import is_misnamed
 from passive_lsp.files.scan_result import FileEvent, ScanResult
 from passive_lsp.log import log_internal_error
 from passive_lsp.source import DiagnosticSource, ServerGone
@@ -129,7 +130,8 @@ class Checker:
         Returns whether the cause is, in part, a file for which no conversation awaits a result.
         """
         if self._supervisor.source:
-            self._supervisor.source.files_changed({**scan.folders, **scan.events})
+            events = {**scan.folders, **scan.events}
+            self._supervisor.source.files_changed({p: event for p, event in events.items() if not is_misnamed(p)})
         if set(scan.events.values()) - {FileEvent.CHANGED}:  # An import may now name a module of the project's.
             self._publisher.forget_classifications()
         sources = list(filter(self.scope.is_source, scan.changes))
