@@ -86,7 +86,7 @@ class TextBudget:
                 reading.past_budget.add(path)
                 continue
             try:
-                if (text := read_source(f"{self._root}/{path}")) is not None:
+                if (text := read_source(self._root / path)) is not None:
                     reading.texts[path] = text
                     taken += len(text)
             except Unreadable as error:
