@@ -38,6 +38,9 @@ class Driver:
         (self.home / path).parent.mkdir(parents=True, exist_ok=True)
         (self.home / path).write_text(text)
 
+    def distrust_the_project(self):
+        """Only some hosts run at all in a folder that the user has not trusted."""
+
     def cli(self, *arguments):
         done = subprocess.run(
             [CLI, *arguments], cwd=self.root, env=self.environment, capture_output=True, text=True, timeout=PATIENCE
@@ -217,6 +220,9 @@ class Copilot(Driver):
             "COPILOT_ALLOW_ALL": "true",  # This stands in for the user's trust in the folder.
         }
 
+    def distrust_the_project(self):
+        del self.environment["COPILOT_ALLOW_ALL"]
+
     def shell(self, command):
         return Call("bash", {"command": command, "description": "Run it"})
 
@@ -281,6 +287,9 @@ class Pi(Driver):
         provider = {"baseUrl": f"{self.model.url}/v1", "api": "openai-completions", "apiKey": "dummy", "models": models}
         self.write_setting(".pi/agent/models.json", json.dumps({"providers": {"mock": provider}}))
         return {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+
+    def distrust_the_project(self):
+        self.arguments = tuple(word for word in self.arguments if word != "--approve")
 
     def shell(self, command):
         return Call("bash", {"command": command})

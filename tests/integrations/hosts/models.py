@@ -102,9 +102,10 @@ class Model(ThreadingMixIn, HTTPServer):
         self.server_close()
 
     def reply(self, request):
-        if "<state_snapshot>" in json.dumps(request.get("messages", [])[-1:]):  # Qwen Code wants a summary
+        last_message = json.dumps(request.get("messages", [])[-1:])
+        if "<state_snapshot>" in last_message:  # Qwen Code wants a summary
             return "<state_snapshot>Zoo work</state_snapshot>"
-        if not request.get("tools"):  # the host wants a title or a summary
+        if not request.get("tools") or "history is being compacted" in last_message:  # a title or a summary
             return "Zoo work"
         self.requests.append(json.dumps(request))
         reply = self.script.popleft() if self.script else "The script has ended."

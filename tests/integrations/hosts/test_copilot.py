@@ -4,6 +4,7 @@ import json
 import sys
 
 import pytest
+from attrs import evolve
 
 from tests.integrations.hosts.drivers import Copilot
 from tests.integrations.hosts.models import Call
@@ -52,3 +53,20 @@ def test_a_patch_is_an_edit(start):
     first, patched, _ = host.play(Call("apply_patch", {"input": patch}), host.shell(MEND_CALLER), "Done.")
 
     assert told(PYTHON.caller, first, patched)
+
+
+def test_what_still_stands_outlasts_a_compaction(start):
+    host = start(Copilot)
+    host.environment["COPILOT_PROVIDER_MAX_PROMPT_TOKENS"] = "60000"
+
+    *_, compacted, _ = host.play(
+        host.shell(widen(PYTHON.library, "weight")),
+        host.shell("true"),
+        evolve(host.shell("true"), tokens=59_000),
+        host.shell("ls"),
+        host.shell(MEND_CALLER),
+        "Done.",
+    )
+
+    assert "Zoo work" in compacted and "extra: int" not in compacted
+    assert compacted.count(PYTHON.caller) == 1

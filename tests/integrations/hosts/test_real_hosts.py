@@ -52,6 +52,7 @@ def test_the_next_request_holds_what_each_edit_broke(start, driver):
 @pytest.mark.parametrize("driver", [Claude, Codex, Gemini, Copilot, Qwen, Pi])
 def test_user_wide_hooks_work_and_a_clean_stop_is_not_held(start, driver):
     host = start(driver, "--user")
+    host.distrust_the_project()
 
     _, broken, fixed = host.play(host.shell(widen(PYTHON.library, "weight")), host.shell(MEND_CALLER), "Done.")
 
