@@ -89,6 +89,27 @@ def test_the_person_hears_once_that_the_hooks_cannot_work(start, driver):
     assert "not being checked" not in last
 
 
+@pytest.mark.parametrize("driver", [Copilot, Qwen, Pi])
+def test_a_persons_saves_are_not_blamed_on_a_read_a_failed_edit_or_the_answer(start, driver):
+    host = start(driver)
+
+    def after_a_save(path, reply):
+        def save():
+            with (host.root / path).open("a") as file:
+                file.write("half_typed\n")
+            return reply
+
+        return save
+
+    *_, last = host.play(
+        after_a_save("plumber.py", host.read("farmer.py")),
+        after_a_save("farmer.py", host.edit("farmer.py", "not in the file", "anything")),
+        after_a_save("keeper.py", "Done."),
+    )
+
+    assert "Diagnostics:" not in last
+
+
 @pytest.mark.parametrize("driver", [Copilot, Qwen])
 def test_a_failed_edit_brings_what_a_background_command_broke(start, driver):
     host = start(driver)
