@@ -1,6 +1,6 @@
 """Finds a server's program and the project's toolchain.
 
-Invariant: nothing that came with the repository is run, or handed to a server to run, without approval.
+Invariant: nothing that came with the repository or an archive is run, or handed to a server to run, without approval.
 """
 
 import os
@@ -25,12 +25,13 @@ from passive_lsp.catalog.components import (
     with_plugins,
 )
 from passive_lsp.catalog.editable_installs import editable_installs
-from passive_lsp.catalog.markers import folders_above, read_marker
+from passive_lsp.catalog.markers import folders_above, marked, read_marker
 from passive_lsp.catalog.path_filter import PathFilter
 from passive_lsp.catalog.project_code import project_code
-from passive_lsp.catalog.python_environment import ACTIVATED_BY, EnvironmentSearch, PythonEnvironment
+from passive_lsp.catalog.python_environment import ACTIVATED_BY, MARKERS, EnvironmentSearch, PythonEnvironment
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.trust import Trust, TrustRequest
+from passive_lsp.catalog.unpacked import has_copied_time, unpacked_installation
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.git import came_with_repository
@@ -209,13 +210,14 @@ class Locator:
         return next(filter(self._may_use, self._environments.candidates(self._root)), None)
 
     def _may_use(self, environment: PythonEnvironment) -> bool:
-        """Inside the workspace, git tells whose an interpreter is. Outside, a repository could name any program."""
-        file = environment.named_in
-        if file is None or (
-            environment.prefix.resolve().is_relative_to(self._workspace) and not environment.interpreter
-        ):
+        """Inside the workspace, `_is_allowed` judges an environment. Outside, a repository could name any program."""
+        if (file := environment.named_in) is None:
             return True
-        if environment.project and not _is_tracked(self._workspace, file, stamp_of(file, follow_links=True)):
+        is_inside = environment.prefix.resolve().is_relative_to(self._workspace) and not environment.interpreter
+        if is_inside and (marked([environment.prefix], MARKERS) or not has_copied_time(file)):
+            return True
+        stamp = stamp_of(file, follow_links=True)
+        if environment.project and not (_is_tracked(self._workspace, file, stamp) or has_copied_time(file)):
             return True
         choice = f"the choice of {environment.python} in {self._shown(file)}"
         request = TrustRequest.covering(escaped(choice), [environment.python])
@@ -223,9 +225,15 @@ class Locator:
 
     def _is_allowed(self, *files: Path) -> bool:
         """Several files are one program, which is named by the last."""
-        if not any(_is_tracked(self._workspace, file, stamp_of(file, follow_links=True)) for file in files):
+        is_tracked = any(_is_tracked(self._workspace, file, stamp_of(file, follow_links=True)) for file in files)
+        if not (is_tracked or any(map(self._was_unpacked, files))):
             return True
-        return self._asks(TrustRequest.covering(escaped(self._shown(files[-1])), files))
+        request = TrustRequest.covering(escaped(self._shown(files[-1])), files)
+        return self._asks(request if is_tracked else evolve(request, came_with="an unpacked archive or a copy"))
+
+    def _was_unpacked(self, file: Path) -> bool:
+        installation = unpacked_installation(self._workspace, file)
+        return installation is not None and not self._environments.is_users_choice(installation)
 
     def _asks(self, request: TrustRequest) -> bool:
         return self._requests.setdefault(request, self._trust.approves(request))

@@ -16,7 +16,7 @@ from passive_lsp.system.paths import PYTHON, SCRIPTS
 
 ACTIVATED_BY = ("VIRTUAL_ENV", "CONDA_PREFIX")
 _FOLDER_NAMES = (".venv", "venv", "env", ".env")
-_MARKERS = ("pyvenv.cfg", "conda-meta")
+MARKERS = ("pyvenv.cfg", "conda-meta")
 _PACKAGES = ("lib/*/site-packages", "Lib/site-packages", "lib/*/dist-packages")
 
 
@@ -80,7 +80,7 @@ class PythonSetting:
 
     def environment(self) -> PythonEnvironment | None:
         found = PythonEnvironment(_prefix_of(self.path), "the `python` setting", named_in=self.project_file)
-        if marked([found.prefix], _MARKERS):
+        if marked([found.prefix], MARKERS):
             return found
         if self.path.is_file() and (real := self.path.resolve()).name.lower().startswith(("python", "pypy")):
             found = evolve(found, prefix=_prefix_of(real), interpreter=real)
@@ -106,8 +106,14 @@ class EnvironmentSearch:
             yield from self._of_folder[folder]
         yield from self._activated
 
+    def is_users_choice(self, prefix: Path) -> bool:
+        """Whether the user has named this environment in their own settings, activated it, or runs us from it."""
+        named = self._setting.environment() if self._setting and not self._setting.project_file else None
+        chosen = [Path(sys.prefix), *(one.prefix for one in (*self._activated, named) if one)]
+        return prefix.resolve() in map(Path.resolve, chosen)
+
     def _own(self, folder: Path) -> list[PythonEnvironment]:
-        found = next((prefix for name in _FOLDER_NAMES if marked([prefix := folder / name], _MARKERS)), None)
+        found = next((prefix for name in _FOLDER_NAMES if marked([prefix := folder / name], MARKERS)), None)
         return [PythonEnvironment(found, "its place in the project", folder)] if found else []
 
     def _managed(self, folder: Path) -> list[PythonEnvironment]:
@@ -117,7 +123,7 @@ class EnvironmentSearch:
             PythonEnvironment(prefix, tool, folder, candidate.named_in)
             for tool, candidates in TOOLS.items()
             for candidate in candidates(folder)
-            if marked([prefix := _prefix_of(Path(os.path.normpath(candidate.path)))], _MARKERS)
+            if marked([prefix := _prefix_of(Path(os.path.normpath(candidate.path)))], MARKERS)
             if candidate.is_binding or active is None or prefix.resolve() == active.resolve()
         ]
         return sorted(found, key=lambda one: active is None or one.prefix.resolve() != active.resolve())

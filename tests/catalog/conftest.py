@@ -6,6 +6,7 @@ import sysconfig
 
 import pytest
 
+from passive_lsp.catalog import unpacked_in_one_go
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import user_file
@@ -74,4 +75,6 @@ def machine(tmp_path, monkeypatch):
     for name in list(filter(_LEADS_TO_ENVIRONMENTS.match, os.environ)):
         monkeypatch.delenv(name)
     monkeypatch.setattr(sysconfig, "get_path", lambda *_: str(tmp_path / "beside"))
+    # These tests write a project and its environment in one instant, as only an unpacker does in real life.
+    monkeypatch.setattr(unpacked_in_one_go, "LONGEST_PAUSE", 0)
     return Machine(tmp_path / "project").install("ty", folder="../beside")
