@@ -14,7 +14,7 @@ from passive_lsp.catalog.plugins.claude import claude_settings_files
 from passive_lsp.catalog.python_environment import PythonSetting
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.catalog.settings import PROJECT_FILE, Layer, combine, read_layers, user_file
+from passive_lsp.catalog.settings import PROJECT_FILE, Layer, combine, read_layers, user_file, user_server_limit
 from passive_lsp.catalog.table import assemble, built_in, table_for_approvals
 from passive_lsp.catalog.trust import Trust, TrustRequest
 from passive_lsp.core.render import escaped
@@ -44,6 +44,7 @@ class Catalog:
         self._plugins = list(plugins)
         layers = read_layers(root, config)
         self.settings = combine(layers)
+        self.user_server_limit = user_server_limit(layers)
         self.python = PythonSetting.read(layers, root)
         self.skipped: list[str] = []
         """Plugin entries that could not be loaded, each with its file and reason."""

@@ -1,7 +1,7 @@
 """Reads the four layers of settings. Later ones win: defaults, the user's, the project's, the argument."""
 
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -59,6 +59,8 @@ class Settings:
     exclude: tuple[str, ...]
     idle_timeout: float = field(metadata={"least": 0})
     max_servers: int = field(metadata={"least": 1})
+    max_user_servers: int | None = field(default=None, metadata={"least": 1})
+    max_daemons: int = field(metadata={"least": 1})
     max_memory_mb: int = field(metadata={"least": 1})
     max_tries: int = field(metadata={"least": 0})
     journal: bool
@@ -93,6 +95,12 @@ def read_layers(root: Path, config: Mapping[str, Any] | None) -> list[Layer]:
 
 def combine(layers: Iterable[Layer]) -> Settings:
     return Settings(**{key: value for layer in layers for key, value in layer.values.items()})
+
+
+def user_server_limit(layers: Sequence[Layer]) -> int:
+    """How many servers all of the user's daemons may run together. A project cannot change what the user has set."""
+    own = combine(layer for layer in layers if not layer.from_project)
+    return own.max_user_servers or max(own.max_servers, combine(layers).max_servers)
 
 
 def user_file() -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from attrs import frozen
 
 from passive_lsp.core.diagnostic import Diagnostic
-from passive_lsp.core.render import Unchecked
+from passive_lsp.core.render import AttachmentContent, Unchecked
 
 
 @frozen(kw_only=True)
@@ -30,6 +30,10 @@ class Draft:
 
     attachment: Attachment
     commit: Callable[[], None]
+    wanted: AttachmentContent
+    """All that is due, before the caps."""
+    telling: "Callable[[AttachmentContent], Draft]"
+    """Gives the draft that tells another part of `wanted`, for when other roots share the caps."""
 
     def deliver(self) -> Attachment:
         self.commit()
@@ -37,4 +41,6 @@ class Draft:
 
     def then(self, action: Callable[[Attachment], None]) -> "Draft":
         """The same draft, whose commit also calls *action*."""
-        return Draft(self.attachment, lambda: action(self.deliver()))
+        return Draft(
+            self.attachment, lambda: action(self.deliver()), self.wanted, lambda part: self.telling(part).then(action)
+        )

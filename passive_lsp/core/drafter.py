@@ -5,6 +5,7 @@ Invariant: a draft changes nothing until it is committed, so a failed hand-over 
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
 
 from attrs import define, evolve, field
 
@@ -58,6 +59,10 @@ class AttachmentDrafter:
         self.tracker.catch_up()
         return list(self._by_diagnostic(self._heard(p for p in self.tracker.current() if not _is_left_out(p))))
 
+    def remaining(self) -> list[Diagnostic]:
+        """The problems that a count of fixes names as left."""
+        return list({p.diagnostic for p in self._heard(filter(_counts_in_a_turn, self.tracker.tracked))})
+
     def dismiss(self, diagnostic: Diagnostic) -> None:
         """Say no more about this problem, wherever edits move it."""
         self.tracker.catch_up()
@@ -107,7 +112,7 @@ class AttachmentDrafter:
             listed=list(due),
             behind_syntax_error=sum(problem.told is None for problem in blocked) if due else 0,
             fixed=len({p.diagnostic for p in with_one_voice(fixed, self.roles, lambda _: ())}),
-            remaining=list({p.diagnostic for p in self._heard(filter(_counts_in_a_turn, self.tracker.tracked))}),
+            remaining=self.remaining(),
             older=self._older(due) if due or fixed else {},
             unchecked=unchecked,
             advice=advice or {},
@@ -137,9 +142,10 @@ class AttachmentDrafter:
 
     def draft_failure(self, unchecked: Sequence[Unchecked], note: str) -> Draft:
         """Says that no result can be trusted now. Its commit changes nothing, so all that is due stays due."""
-        text = self.caps.text_of(AttachmentContent(unchecked=unchecked, notes=[note]))
+        content = AttachmentContent(unchecked=unchecked, notes=[note])
+        text = self.caps.text_of(content)
         attachment = Attachment(text=text, diagnostics=(), omitted=0, fixed=0, unchecked=tuple(unchecked))
-        return Draft(attachment, lambda: None)
+        return Draft(attachment, lambda: None, content, lambda _: self.draft_failure(unchecked, note))
 
     def fates(self, told: Attachment | None, *, at_stop: bool) -> dict[Diagnostic, str]:
         """What became of each new problem in the turn that has just ended, for the journal."""
@@ -155,9 +161,13 @@ class AttachmentDrafter:
         return fates
 
     def _finish(
-        self, wanted: AttachmentContent, problems: dict[Diagnostic, list[Problem]], fixed: Sequence[Problem] = ()
+        self,
+        wanted: AttachmentContent,
+        problems: dict[Diagnostic, list[Problem]],
+        fixed: Sequence[Problem] = (),
+        part: AttachmentContent | None = None,
     ) -> Draft:
-        content, repeat_limit = self.caps.fit(wanted), self._repeat_limit()
+        content, repeat_limit = part or self.caps.fit(wanted), self._repeat_limit()
 
         def commit() -> None:
             tracked = self.tracker.tracked
@@ -179,7 +189,7 @@ class AttachmentDrafter:
             unchecked=tuple(content.unchecked),
             stuck=tuple(diagnostic for diagnostic in content.listed if diagnostic in content.stuck),
         )
-        return Draft(attachment, commit)
+        return Draft(attachment, commit, wanted, partial(self._finish, wanted, problems, fixed))
 
     def _heard(self, problems: Iterable[Problem]) -> list[Problem]:
         return with_one_voice(list(problems), self.roles, self.tracker.checked_by)

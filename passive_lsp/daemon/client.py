@@ -77,10 +77,10 @@ class DaemonClient:
             return reply
         raise DaemonError("The daemon ended each time that it was started. `passive-lsp doctor` names its log.")
 
-    def confirm(self) -> None:
+    def confirm(self, **details: object) -> None:
         """Tell the daemon that the reply was delivered, and wait until it has stored that."""
         try:
-            self._send({"delivered": True})
+            self._send({"delivered": True, **details})
             self._receive()
         except OSError as error:
             raise NotConfirmed(f"A text was delivered, and may be repeated: {error}") from error

@@ -5,13 +5,17 @@ import json
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 
 from attrs import define, field
 
 from passive_lsp.daemon import logs
+from passive_lsp.daemon.moments import Hook
 from passive_lsp.daemon.store import BlobWriter, ConversationStore
 from passive_lsp.daemon.stored_log import StoredChangeLog
+from passive_lsp.daemon.visit import Visit
 from passive_lsp.engine import DamagedRecord, Engine, EngineConversation
+from passive_lsp.files.late_changes import Evidence
 from passive_lsp.log import log
 
 # Each conversation in memory is told of every edit, and may have a server rewound for it.
@@ -50,15 +54,11 @@ class Conversations:
         self._store_lock = asyncio.Lock()
 
     @asynccontextmanager
-    async def use(
-        self, name: str, parent: str | None = None, *, anew: bool = False
-    ) -> AsyncIterator[LoadedConversation]:
-        """Users take turns, so overlapping hooks deliver once. With *anew*, whatever is wrong now is old."""
+    async def use(self, hook: Hook, visit: Visit) -> AsyncIterator[LoadedConversation]:
+        """Users take turns, so overlapping hooks deliver once."""
         async with self._store_lock:
             await self._change_log.load()
-            if anew and name in self.loaded:
-                self.loaded.pop(name).conversation.close()
-            loaded = await self._load(name, parent, anew=anew)
+            loaded = await self._load(hook, visit)
             loaded.users += 1
         try:
             async with loaded.lock:
@@ -79,25 +79,47 @@ class Conversations:
                 if (everything or (is_spare and not loaded.users)) and await self._save(loaded):
                     self.loaded.pop(name).conversation.close()
 
-    async def _load(self, name: str, parent: str | None, *, anew: bool) -> LoadedConversation:
+    async def _load(self, hook: Hook, visit: Visit) -> LoadedConversation:
+        """A subagent's parent is loaded with it, since it answers for what the subagent does here."""
+        name, is_anew = hook.conversation, hook.moment == "begin" or visit.is_return
+        if is_anew and name in self.loaded:
+            self.loaded.pop(name).conversation.close()
+        parent = await self._find(hook.parent, None, visit) if hook.parent else None
+        if not is_anew and (loaded := await self._find(name, hook.parent, visit)):
+            return loaded
+        if parent and not (is_anew or visit.is_announced):
+            # No hook announced this subagent's start, so its first edit has already been made.
+            return self._add(await parent.conversation.fork(name))
+        evidence = visit.evidence(hook, self.engine.catalog.root)
+        loaded = await self._begin(name, hook.parent, visit, evidence)
+        if hook.parent and not parent:
+            await self._save(self._add(await loaded.conversation.begin_parent(hook.parent)))
+        return loaded
+
+    async def _find(self, name: str, parent: str | None, visit: Visit) -> LoadedConversation | None:
         if name in self.loaded:
+            self.loaded[name].last_used = time.time()
             return self.loaded[name]
-        conversation, was_damaged = None, False
         try:
-            if not anew and (record := await asyncio.to_thread(self.store.load, name)) is not None:
-                restore = EngineConversation.restore
-                conversation = await restore(self.engine, name, record, self.store, max_bytes=_HOST_BYTES)
+            if (record := await asyncio.to_thread(self.store.load, name)) is None:
+                return None
+            restore = partial(EngineConversation.restore, max_bytes=_HOST_BYTES, warm=visit.is_home)
+            return self._add(await restore(self.engine, name, record, self.store))
         except DamagedRecord as error:
             await self._set_aside(name, error)
-            was_damaged = True
-        if conversation is None and parent is not None and not anew:
-            # No hook announced this subagent's start, so its first edit has already been made.
-            conversation = await (await self._load(parent, None, anew=False)).conversation.fork(name)
-        conversation = conversation or await EngineConversation.begin(self.engine, name, parent, max_bytes=_HOST_BYTES)
-        if was_damaged:
-            conversation.add_note(_SET_ASIDE)
-        self.loaded[name] = LoadedConversation(conversation)
-        return self.loaded[name]
+        loaded = await self._begin(name, parent, visit, None)
+        loaded.conversation.add_note(_SET_ASIDE)
+        return loaded
+
+    async def _begin(
+        self, name: str, parent: str | None, visit: Visit, evidence: Evidence | None
+    ) -> LoadedConversation:
+        begin = partial(EngineConversation.begin, max_bytes=_HOST_BYTES, warm=visit.is_home)
+        return self._add(await begin(self.engine, name, parent, late=evidence))
+
+    def _add(self, conversation: EngineConversation) -> LoadedConversation:
+        self.loaded[conversation.name] = loaded = LoadedConversation(conversation)
+        return loaded
 
     async def _set_aside(self, name: str, error: DamagedRecord) -> None:
         aside = await asyncio.to_thread(self.store.set_aside, name)

@@ -1,38 +1,84 @@
 """Answers one hook: drafts the text, hands it over, and stores the conversation."""
 
-from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, Protocol
 
+from attrs import evolve
+
+from passive_lsp.core import merge
+from passive_lsp.core.attachment import Draft
+from passive_lsp.core.render import AttachmentContent, notice_for_person
 from passive_lsp.daemon.conversations import Conversations
 from passive_lsp.daemon.moments import Hook, draft_for
-from passive_lsp.engine import log_delivery
+from passive_lsp.daemon.offers import make_offer
+from passive_lsp.daemon.visit import Visit
+from passive_lsp.engine import Engine, EngineConversation, log_delivery
 
 _TO_HAND_OVER = 2.0  # This many seconds of the hook's time are kept for handing the text over.
 
 
-async def answer(
-    hook: Hook,
-    conversations: Conversations,
-    seconds_left: Callable[[], float],
-    hand_over: Callable[[str, str], Awaitable[bool]],
-    release: Callable[[], None],
-) -> None:
-    """*hand_over* takes the texts for the model and the person, and returns whether the host has them.
+class HookProcess(Protocol):
+    """The other end of the connection."""
 
-    *release* lets the hook's process exit."""
-    async with conversations.use(hook.conversation, hook.parent, anew=hook.moment == "begin") as loaded:
-        draft = await draft_for(hook, loaded.conversation, max(seconds_left() - _TO_HAND_OVER, 0.001))
-        notice = loaded.conversation.draft_notice() if hook.moment == "stop" else None
-        texts = draft.attachment.text if draft else "", notice.text if notice else ""
-        if any(texts) and await hand_over(*texts):
-            if draft:
-                log_delivery(draft.deliver())
-            if notice:
-                notice.commit()
+    def seconds_left(self) -> float: ...
+
+    def reply(self, message: dict[str, Any]) -> None:
+        """Send the last message, which lets the process exit."""
+
+    async def hand_over(self, message: dict[str, Any]) -> dict[str, Any] | None:
+        """Send a message, and return the confirmation that the host has its text, if one comes."""
+
+
+async def answer(hook: Hook, visit: Visit, conversations: Conversations, process: HookProcess) -> None:
+    hook = _without_scratch_files(hook, conversations.engine)
+    async with conversations.use(hook, visit) as loaded:
+        conversation = loaded.conversation
+        draft = await draft_for(hook, conversation, max(process.seconds_left() - _TO_HAND_OVER, 0.001))
+        last_message = await _deliver(draft, conversation, visit, process, at_stop=hook.moment == "stop")
         # After a silent turn with no change, the hook need not wait for the record: a new daemon would lose nothing.
         is_uneventful = draft is None and hook.moment == "tools" and not (hook.forget or hook.background_started)
         must_be_stored = not (is_uneventful and loaded.is_stored)
         if not must_be_stored:
-            release()
+            process.reply(last_message)
         await conversations.save(loaded)
         if must_be_stored:
-            release()
+            process.reply(last_message)
+
+
+async def _deliver(
+    draft: Draft | None, conversation: EngineConversation, visit: Visit, process: HookProcess, *, at_stop: bool
+) -> dict[str, Any]:
+    """Hand over what there is to say, and commit what the host got. Returns the message that ends the hook."""
+    notice = conversation.draft_notice() if at_stop else None
+    for_person = merge.unchecked_under(visit.shown_as, notice.unchecked) if notice else []
+    awaiting_trust = merge.remarks_under(visit.shown_as, notice.awaiting_trust) if notice else []
+    is_silent, share = not (draft or for_person or awaiting_trust), None
+    if visit.is_shared:
+        wanted = draft.wanted if draft else AttachmentContent(remaining=conversation.remaining())
+        content, has_edits = merge.under(visit.shown_as, wanted), bool(conversation.edited_paths)
+        message = make_offer(
+            content, conversation.caps, for_person, awaiting_trust, has_text=bool(draft), has_edits=has_edits
+        )
+        if is_silent:
+            return message
+    else:
+        text = draft.attachment.text if draft else ""
+        if draft and visit.shown_as:
+            text, (share,) = merge.combine([merge.under(visit.shown_as, draft.wanted)], conversation.caps)
+        message = {"text": text, "notice": notice_for_person(for_person, awaiting_trust)}
+        if is_silent:
+            return {}
+    if confirmation := await process.hand_over(message):
+        share = merge.Share(**confirmation["share"]) if visit.is_shared else share
+        if draft:
+            log_delivery((draft.telling(share.of(draft.wanted)) if share else draft).deliver())
+        if notice:
+            notice.commit()
+    return {}
+
+
+def _without_scratch_files(hook: Hook, engine: Engine) -> Hook:
+    """An edit outside every project is named as not checked, unless it is a note or the like that nothing checks."""
+    root, is_source = engine.catalog.root, engine.context.router.wants_text
+    kept = (path for path in hook.edited if is_source(Path(path).name) or Path(path).resolve().is_relative_to(root))
+    return evolve(hook, edited=tuple(kept))

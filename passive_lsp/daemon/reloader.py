@@ -1,6 +1,7 @@
 """Opens the daemon's engine, and opens a new one when the settings change."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -10,6 +11,9 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.daemon import logs
 from passive_lsp.daemon.conversations import Conversations
+from passive_lsp.daemon.root_list import remove_lists_older_than
+from passive_lsp.daemon.store import KEPT_DAYS
+from passive_lsp.daemon.user_limits import ServerPlaces
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.log import log
 
@@ -51,7 +55,10 @@ class EngineReloader:
                 continue
             log().info("settings.loaded")
             await self.close()
-            self.conversations = Conversations(await open_engine(catalog))
+            engine = await open_engine(catalog)
+            engine.context.limiter.share(ServerPlaces(catalog.user_server_limit, engine.context.limiter.reclaim))
+            self.conversations = Conversations(engine)
+            await asyncio.to_thread(remove_lists_older_than, time.time() - KEPT_DAYS * 86400)
             await asyncio.to_thread(self.conversations.store.tidy)
         assert self.conversations
         return self.conversations

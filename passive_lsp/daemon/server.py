@@ -18,6 +18,8 @@ from passive_lsp.daemon.moments import Hook
 from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES
 from passive_lsp.daemon.reloader import EngineReloader
 from passive_lsp.daemon.status import status
+from passive_lsp.daemon.user_limits import RecentRoots
+from passive_lsp.daemon.visit import Visit
 from passive_lsp.engine import Engine
 from passive_lsp.log import log, log_internal_error
 from passive_lsp.system.transport import Transport, die_after_cpu, on_termination
@@ -66,13 +68,16 @@ class _Peer:
         if not self._writer.is_closing():
             self._writer.write(json.dumps(message).encode() + b"\n")
 
-    async def hand_over(self, text: str, notice: str) -> bool:
-        """Returns True only if the client confirms that the host has the text. It may have been killed meanwhile."""
-        self.reply({"text": text, "notice": notice})
+    async def hand_over(self, message: dict[str, Any]) -> dict[str, Any] | None:
+        """Returns the client's confirmation that the host has the text. It may have been killed meanwhile."""
+        self.reply(message)
+        # A hook that asks several roots can confirm only when the slowest has answered.
+        seconds = self.seconds_left() if "awaits_reply" in message else min(self.seconds_left(), _REQUEST_SECONDS)
         try:
-            return bool(await asyncio.wait_for(self._reader.readline(), min(self.seconds_left(), _REQUEST_SECONDS)))
+            confirmation: dict[str, Any] = json.loads(await asyncio.wait_for(self._reader.readline(), seconds))
         except (OSError, ValueError):
-            return False
+            return None
+        return confirmation
 
 
 class _Server:
@@ -82,6 +87,7 @@ class _Server:
         self._transport, self._build = transport, build
         self._root = Path(transport.root)
         self._reloader = EngineReloader(self._root)
+        self._recent_roots = RecentRoots(self._root)
         self._requests: set[asyncio.Task[Any]] = set()
         self._last_use = time.monotonic()
         self._must_end = asyncio.Event()
@@ -111,8 +117,13 @@ class _Server:
             self._end("idle")
         elif not (self._transport.has_socket() and self._root.is_dir()):
             self._end("its socket or its project is gone")
+        elif conversations and self._is_crowded_out(conversations.engine.catalog.settings.max_daemons):
+            self._end("max_daemons others have been used since")
         elif conversations:
             await conversations.unload()
+
+    def _is_crowded_out(self, most: int) -> bool:
+        return self._recent_roots.is_crowded_out(self._last_use, most) and not self._requests
 
     def _end(self, cause: str) -> None:
         if not self._must_end.is_set() and self._server:
@@ -151,7 +162,7 @@ class _Server:
                     return
                 case "hook":
                     hook = cattrs.structure(installs.hook_fields(request), Hook)
-                    await hooks.answer(hook, conversations, peer.seconds_left, peer.hand_over, lambda: peer.reply({}))
+                    await hooks.answer(hook, cattrs.structure(request.get("visit", {}), Visit), conversations, peer)
                     logs.note(self._root, f"hook-{hook.host}", moment=hook.moment)
                 case "greet":
                     peer.reply({})

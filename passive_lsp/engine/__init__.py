@@ -9,6 +9,7 @@ from passive_lsp.engine.conversation.conversation import EngineConversation
 from passive_lsp.engine.conversation.format import DamagedRecord, decode_change_log, encode_change_log
 from passive_lsp.engine.conversation.recorder import log_delivery
 from passive_lsp.engine.engine import Engine
+from passive_lsp.engine.limiter import Slot
 
 __all__ = [
     "Checker",
@@ -16,6 +17,7 @@ __all__ = [
     "Engine",
     "EngineConversation",
     "ServerStatus",
+    "Slot",
     "decode_change_log",
     "encode_change_log",
     "log_delivery",

@@ -87,13 +87,14 @@ class Dispatcher:
                     for state in self._context.conversations:
                         state.expect_results()
 
-    def begin_conversation(self, state: ConversationState) -> None:
+    def begin_conversation(self, state: ConversationState, *, warm: bool) -> None:
         for checker in self.checkers:
             checker.give_baseline(state)
-        self._warm_up()
+        if warm:
+            self._warm_up()
 
     def resume_conversation(
-        self, state: ConversationState, missed: ScanResult, environments: Mapping[str, str]
+        self, state: ConversationState, missed: ScanResult, environments: Mapping[str, str], *, warm: bool
     ) -> None:
         """*missed* happened while the conversation was stored, and *environments* are as it last saw them."""
         tracked = state.tracker.tracked
@@ -106,7 +107,8 @@ class Dispatcher:
             if not (self._context.scanner.root / key.path).exists():
                 checker.publish_deleted(key.path)
         self._make_checkers([*missed.changes.values(), *state.edits])
-        self._warm_up()
+        if warm:
+            self._warm_up()
         self.renew_baseline(state)
         # Without a checker it cannot be told whether the packages are the same, so that baseline is renewed too.
         now = self.environments()

@@ -93,16 +93,18 @@ class Engine:
     def scan_soon(self) -> None:
         self._start(self._scan(programs=True, thorough=False))
 
-    def join(self, state: ConversationState) -> None:
+    def join(self, state: ConversationState, *, warm: bool = True) -> None:
         """Open a conversation. Call this straight after a scan, so that its baseline is the disk as it is now."""
         if not self.is_closed:
             self._conversations.append(state)
             state.attribution.begin_after(self.authors.log.latest)
-            self.dispatcher.begin_conversation(state)
+            self.dispatcher.begin_conversation(state, warm=warm)
             if self.context.scanner.lacks_packages(self.dispatcher.package_folders()):
                 self.scan_soon()  # Editable packages must be seen before the agent changes them.
 
-    async def rejoin(self, state: ConversationState, seen: Snapshot, environments: Mapping[str, str]) -> None:
+    async def rejoin(
+        self, state: ConversationState, seen: Snapshot, environments: Mapping[str, str], *, warm: bool = True
+    ) -> None:
         """Open a conversation that last saw the project as *seen*, with these packages for each server."""
         async with self._scanning:
             if self.is_closed:
@@ -116,7 +118,7 @@ class Engine:
                     state.baseline.note_swept(server, unseen=filter(is_notebook, self.context.scanner.paths))
             # The other edits are changes to inputs, which no snapshot holds.
             self.context.scanner.pin(p for p in state.edits.changes if p in missed.changes or seen.get(p) is not None)
-            self.dispatcher.resume_conversation(state, missed, environments)
+            self.dispatcher.resume_conversation(state, missed, environments, warm=warm)
 
     def leave(self, state: ConversationState) -> None:
         with suppress(ValueError):

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from typing import Protocol
 
 from attrs import define
 
@@ -17,6 +18,14 @@ class Slot:
     """The checker should stop the server as soon as it has no work."""
 
 
+class SharedLimit(Protocol):
+    """A further limit, which holds for several workspaces together."""
+
+    async def acquire(self, slot: Slot) -> None: ...
+
+    def release(self, slot: Slot) -> None: ...
+
+
 class ServerLimiter:
     """Owns the slots of one workspace's servers."""
 
@@ -25,6 +34,11 @@ class ServerLimiter:
         self._taken: set[Slot] = set()
         self._waiting: set[Slot] = set()
         self._changed = asyncio.Event()
+        self._shared: SharedLimit | None = None
+
+    def share(self, limit: SharedLimit) -> None:
+        """Call this before any server starts."""
+        self._shared = limit
 
     async def acquire(self, slot: Slot) -> None:
         """Wait until there is room. The server that has been idle longest is stopped for it; a busy one never is."""
@@ -39,6 +53,8 @@ class ServerLimiter:
         finally:
             self._waiting.discard(slot)
         self._taken.add(slot)
+        if self._shared:
+            await self._shared.acquire(slot)
 
     def note_idle(self, slot: Slot, is_idle: bool) -> None:
         if is_idle and slot.idle_since is None:
@@ -50,6 +66,8 @@ class ServerLimiter:
         slot.wake.set()
 
     def release(self, slot: Slot) -> None:
+        if self._shared:
+            self._shared.release(slot)
         slot.is_reclaimed = False
         self._taken.discard(slot)
         self._changed.set()

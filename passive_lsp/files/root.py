@@ -1,21 +1,78 @@
-"""Finds the root folder of the current project. Every hook loads this module, so it avoids the slow `pathlib`."""
+"""Finds the root folder of a project. Every hook loads this module, so it avoids the slow `pathlib`."""
 
 import os
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+_MANIFESTS = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "ty.toml", "pyrightconfig.json", "mypy.ini", "requirements.txt"),
+    *("package.json", "tsconfig.json", "deno.json", "Cargo.toml", "go.mod", "CMakeLists.txt", "compile_commands.json"),
+    *("pom.xml", "build.gradle", "build.gradle.kts", "composer.json", "Gemfile"),
+)
+_SHARED_FOLDERS = ("/tmp", "/var/tmp")
+
 
 def project_root(start: str, fallback: str | None = None) -> str:
-    """Return the nearest folder at or above *start* that is a repository or holds `passive-lsp.toml`.
+    """Return `marked_root`. If there is none, return *fallback* if it contains *start*, and otherwise *start*."""
+    start = os.path.realpath(start)
+    if root := marked_root(start):
+        return root
+    fallback = os.path.realpath(fallback or start)
+    return fallback if contains(fallback, start) else start
 
-    If there is none, return *fallback* if it contains *start*, and otherwise *start*.
+
+def marked_root(start: str) -> str | None:
+    """Return the nearest folder at or above the real path *start* that is a repository or holds `passive-lsp.toml`."""
+    marked = (f for f in _upwards(start) if _is_repository(f) or os.path.exists(os.path.join(f, "passive-lsp.toml")))
+    return next(marked, None)
+
+
+def enclosing_project(start: str) -> str | None:
+    """Return `marked_root`, or else the nearest folder with a manifest. A folder for scratch files is no project."""
+    if root := marked_root(start):
+        return root
+    shared = {os.path.realpath(folder) for folder in (*_SHARED_FOLDERS, os.environ.get("TMPDIR") or "/")}
+    folders = (folder for folder in _upwards(start) if folder not in shared)
+    return next((f for f in folders if any(os.path.exists(os.path.join(f, name)) for name in _MANIFESTS)), None)
+
+
+def covers(root: str, path: str) -> bool:
+    """Whether a scan of *root* can reach the real path *path*. It does not enter another repository."""
+    if not contains(root, path):
+        return False
+    while path != root and not _is_repository(path):
+        path = os.path.dirname(path)
+    return path == root
+
+
+def is_too_wide(root: str) -> bool:
+    """A daemon refuses a home or top folder, unless that has settings of its own."""
+    return not any(_upwards(root)) and not os.path.exists(os.path.join(root, "passive-lsp.toml"))
+
+
+def contains(folder: str, path: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
+def created_at(root: str) -> int:
+    """Return when a repository was made, in nanoseconds, or 0 for another folder.
+
+    A worktree's link is written once. In a clone, git touches `objects/info` again only for maintenance.
     """
-    folder = start = os.path.realpath(start)
+    link = os.path.join(root, ".git")
+    try:
+        return os.stat(link if os.path.isfile(link) else os.path.join(link, "objects", "info")).st_mtime_ns
+    except OSError:
+        return 0
+
+
+def _upwards(folder: str) -> "Iterator[str]":
     home = os.path.realpath(os.path.expanduser("~"))  # A dotfiles repository does not make the home a project.
     while folder not in (home, os.path.dirname(folder)):
-        if _is_repository(folder) or os.path.exists(os.path.join(folder, "passive-lsp.toml")):
-            return folder
+        yield folder
         folder = os.path.dirname(folder)
-    fallback = os.path.realpath(fallback or start)
-    return fallback if (start + os.sep).startswith(fallback + os.sep) else start
 
 
 def _is_repository(folder: str) -> bool:

@@ -9,15 +9,18 @@ from typing import Any
 
 from passive_lsp.core.activity import AgentActivity, Statement
 from passive_lsp.core.attachment import Draft
+from passive_lsp.core.caps import Caps
 from passive_lsp.core.change_log import Lineage
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.conversation.format import Reader, Writer, decode, encode
+from passive_lsp.engine.conversation.late_start import join_as_parent, join_late
 from passive_lsp.engine.conversation.notices import Notice, Notices
 from passive_lsp.engine.conversation.turn import TurnRunner
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.state_factory import StateFactory
+from passive_lsp.files.late_changes import Evidence
 from passive_lsp.log import log
 
 
@@ -39,14 +42,21 @@ class EngineConversation:
         keep: Callable[[Diagnostic], bool] | None = None,
         max_bytes: int | None = None,
         read_only: bool = False,
+        warm: bool = True,
+        late: Evidence | None = None,
     ) -> "EngineConversation":
-        """Whatever is wrong now is old to it. A *read_only* conversation is never open, so it is told nothing."""
+        """Whatever is wrong now is old to it. A *read_only* conversation is never open, so it is told nothing.
+
+        Without *warm*, no server starts before an edit. With *late*, it may have made its first edits already.
+        """
         await engine.scan()
         factory = _factory(engine, keep, max_bytes)
         state = factory.blank(_lineage(name, parent))
         conversation = cls(engine, factory, state)
-        if not read_only:
-            engine.join(state)
+        if late:
+            await join_late(engine, state, late, warm=warm)
+        elif not read_only:
+            engine.join(state, warm=warm)
         return conversation
 
     @classmethod
@@ -64,14 +74,14 @@ class EngineConversation:
 
     @classmethod
     async def restore(
-        cls, engine: Engine, name: str, record: Any, reader: Reader, *, max_bytes: int | None = None
+        cls, engine: Engine, name: str, record: Any, reader: Reader, *, max_bytes: int | None = None, warm: bool = True
     ) -> "EngineConversation":
         """Continue a conversation from what `dump` gave. Raises `DamagedRecord`."""
         factory = _factory(engine, max_bytes=max_bytes)
         stored = await asyncio.to_thread(decode, record, name, factory, reader)
         await engine.scan()
         conversation = cls(engine, factory, stored.state)
-        await engine.rejoin(stored.state, stored.snapshot, stored.environments)
+        await engine.rejoin(stored.state, stored.snapshot, stored.environments, warm=warm)
         return conversation
 
     async def fork(self, name: str) -> "EngineConversation":
@@ -79,8 +89,14 @@ class EngineConversation:
         await self._engine.scan()
         state = self._factory.child_of(self._state, name)
         child = EngineConversation(self._engine, self._factory, state)
-        await self._engine.rejoin(state, self._engine.context.scanner.snapshot, {})
+        await self._engine.rejoin(state, self._engine.context.scanner.snapshot, {}, warm=False)
         return child
+
+    async def begin_parent(self, name: str) -> "EngineConversation":
+        """Call this as soon as a subagent has begun where its parent has not. The parent answers for its edits."""
+        state = self._factory.blank(_lineage(name))
+        await join_as_parent(self._engine, state, self._state)
+        return EngineConversation(self._engine, self._factory, state)
 
     @property
     def name(self) -> str:
@@ -102,6 +118,10 @@ class EngineConversation:
     @property
     def is_open(self) -> bool:
         return self._turns.is_open
+
+    @property
+    def caps(self) -> Caps:
+        return self._state.drafter.caps
 
     @property
     def edited_paths(self) -> Collection[str]:
@@ -143,6 +163,8 @@ class EngineConversation:
             return
         if file.is_relative_to(root):
             self._engine.authors.claim(self._state, file.relative_to(root).as_posix())
+        else:
+            self._turns.note_edit_outside(str(file))
 
     def stating(self, statement: Statement) -> AbstractContextManager[None]:
         """Say who made the changes that `claim` has not named. Take a turn, or `scan`, inside the block."""
@@ -160,6 +182,9 @@ class EngineConversation:
 
     def standing(self) -> list[Diagnostic]:
         return self._state.drafter.standing() if self.is_open else []
+
+    def remaining(self) -> list[Diagnostic]:
+        return self._state.drafter.remaining()
 
     def dismiss(self, diagnostic: Diagnostic) -> None:
         self._state.drafter.dismiss(diagnostic)

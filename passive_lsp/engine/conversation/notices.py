@@ -3,14 +3,15 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from passive_lsp.core.render import notice_for_person
+from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.missing_result import Cause, MissingResult
 
 
 class Notice(NamedTuple):
-    """A text for the person, which may be empty. Call *commit* once the host has it."""
+    """What to tell the person, which may be nothing. Call *commit* once the host has the text."""
 
-    text: str
+    unchecked: list[Unchecked]
+    awaiting_trust: list[str]
     commit: Callable[[], None]
 
 
@@ -26,5 +27,5 @@ class Notices:
         failures.update(("", remark) for remark in awaiting_trust)
         self._known &= failures  # A failure that has passed is news if it comes again.
         unchecked = [item.as_unchecked() for item in missing if item.identity not in self._known]
-        text = notice_for_person(unchecked, [remark for remark in awaiting_trust if ("", remark) not in self._known])
-        return Notice(text, lambda: self._known.update(failures))
+        remarks = [remark for remark in awaiting_trust if ("", remark) not in self._known]
+        return Notice(unchecked, remarks, lambda: self._known.update(failures))

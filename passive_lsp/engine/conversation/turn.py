@@ -19,6 +19,8 @@ from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause, MissingRe
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.log import logging_internal_errors
 
+_MOST_OUTSIDE = 100  # files
+
 
 class TurnRunner:
     """Runs the turns and stops of one conversation."""
@@ -28,6 +30,7 @@ class TurnRunner:
         self._recorder = TurnRecorder(engine, state)
         self._waiter = Waiter(engine, state)
         self._stop_checker = StopChecker(engine, state, self._waiter)
+        self._outside: dict[str, MissingResult] = {}
 
     @property
     def is_open(self) -> bool:
@@ -36,10 +39,17 @@ class TurnRunner:
     def note_command(self) -> None:
         self._stop_checker.note_command()
 
+    def note_edit_outside(self, path: str) -> None:
+        """No scan sees this file, so it is named as not checked."""
+        self._outside[path] = MissingResult(path, Cause.FILE_FAILED, "it is outside the project")
+        if len(self._outside) > _MOST_OUTSIDE:
+            del self._outside[next(iter(self._outside))]
+
     def without_result(self) -> list[MissingResult]:
         if not (self.is_open and self._engine.is_up_to_date):
             return self._all_awaited() if self.is_open else []
         missing = self._with_pending_inputs(without_result(self._engine, self._state))
+        missing += self._outside.values()
         named = {item.path for item in missing}
         return missing + [item for item in self._stop_checker.unfinished_wide_checks() if item.path not in named]
 
@@ -85,7 +95,7 @@ class TurnRunner:
 
     def _draft_turn(self, began: float, hints: dict[Diagnostic, list[str]]) -> Draft | None:
         state = self._state
-        missing = self._with_pending_inputs(missing_results(self._engine, state))
+        missing = [*self._with_pending_inputs(missing_results(self._engine, state)), *self._outside.values()]
         failed = (path for checker in self._waiter.checkers() for path in (*checker.failed, *checker.uncovered))
         state.finish_waiting(still_failing={*state.unreadable, *failed, *(item.path for item in missing)})
         untold: dict[Unchecked, MissingResult] = {item.as_unchecked(): item for item in state.untold(missing)}

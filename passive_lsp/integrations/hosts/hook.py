@@ -7,6 +7,10 @@ turn or replaces its tool's result.
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from passive_lsp.integrations.hosts.routing import Route
+
 _MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 
 
@@ -14,18 +18,19 @@ def run(arguments: list[str]) -> int:
     root = host = payload = None
     try:
         from passive_lsp.daemon import lean_json
-        from passive_lsp.files.root import project_root
         from passive_lsp.integrations.hosts.payloads import MOMENTS, identify, translate
+        from passive_lsp.integrations.hosts.routing import Route
 
         if len(arguments) != 1 or arguments[0] not in MOMENTS:
             raise ValueError(f"`hook` takes one of {', '.join(MOMENTS)}, not {' '.join(arguments)!r}")
         host, payload = identify(arguments[0], lean_json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES)))
         payload["cwd"] = payload.get("cwd") or os.getcwd()
-        # The payload's `cwd` follows the agent's `cd`, so this variable is the fallback. Gemini CLI sets it too.
-        root = project_root(payload["cwd"], os.environ.get("CLAUDE_PROJECT_DIR"))
         if hook := translate(host, payload):
-            _ask_daemon(root, hook, payload["hook_event_name"])
-            if hook["moment"] == "open" and root:  # This moment has no other reply, and comes once in a session.
+            # The payload's `cwd` follows the agent's `cd`, and this variable does not. Gemini CLI sets it too.
+            route = Route(hook, payload, os.environ.get("CLAUDE_PROJECT_DIR"))
+            root = route.home
+            _ask_daemons(route, host, payload["hook_event_name"])
+            if hook["moment"] == "open":  # This moment has no other reply, and comes once in a session.
                 from passive_lsp.integrations.hosts.failure_notice import tell_if_nothing_is_stored
 
                 tell_if_nothing_is_stored(host, payload, root)
@@ -41,16 +46,25 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def _ask_daemon(root: str, hook: dict[str, object], event: str) -> None:
+def _ask_daemons(route: "Route", host: str, event: str) -> None:
     from passive_lsp.daemon.client import DaemonClient
     from passive_lsp.integrations.hosts.payloads import encode_reply, seconds_to_answer
 
-    host = str(hook["host"])
-    with DaemonClient(root, seconds_to_answer(host, event)) as client:
-        if answer := client.ask({"op": "hook", "hook": hook}):
-            # Flush before confirming, since the text counts as delivered only once it is in the host's pipe.
-            with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-                output.write(encode_reply(host, event, answer["text"], answer["notice"]))
+    def write(text: str, notice: str) -> None:
+        # This flushes, since the text counts as delivered only once it is in the host's pipe.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            output.write(encode_reply(host, event, text, notice))
+
+    requests, seconds = route.requests(), seconds_to_answer(host, event)
+    if len(requests) > 1:
+        from passive_lsp.integrations.hosts.several_roots import ask_all
+
+        ask_all(route, requests, seconds, write)
+        return
+    [(root, request)] = requests.items()
+    with DaemonClient(root, seconds) as client:
+        if answer := client.ask(request):
+            write(answer["text"], answer["notice"])
             client.confirm()
 
 

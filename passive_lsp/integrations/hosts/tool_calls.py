@@ -28,7 +28,7 @@ _MAX_COMMAND_LENGTH = 32_000  # characters, for all commands of one hook
 def activity(payload: "dict[str, Any]") -> "dict[str, Any]":
     """Return the fields of the daemon's `Hook` that say what the payload's tool calls have done."""
     edited, commands, background, ran_commands = [], [], [], False
-    for call in _calls(payload):
+    for call in calls_in(payload):
         tool, arguments = str(call.get("tool_name")), call.get("tool_input")
         arguments = arguments if isinstance(arguments, dict) else {}
         paths = _edited_paths(tool, arguments)
@@ -65,7 +65,7 @@ def prompt_activity(payload: "dict[str, Any]") -> "dict[str, Any]":
     return {"is_background_report": is_report, "background_ended": ended}
 
 
-def _calls(payload: "dict[str, Any]") -> "list[dict[str, Any]]":
+def calls_in(payload: "dict[str, Any]") -> "list[dict[str, Any]]":
     calls = payload.get("tool_calls")
     return (
         [call if isinstance(call, dict) else {} for call in calls] if calls and isinstance(calls, list) else [payload]

@@ -1,0 +1,51 @@
+"""What a hook says about the place of one root in its conversation."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import field, frozen
+
+from passive_lsp.daemon.moments import Hook
+from passive_lsp.files.late_changes import Evidence
+
+
+@frozen(kw_only=True)
+class Visit:
+    """The defaults are for a hook of a release that knew one root only. Times are in nanoseconds."""
+
+    shown_as: str = ""
+    """The root's path for the model. Empty if the model stands in it."""
+    is_shared: bool = False
+    """The hook asks other roots too, so it wants an offer and not a text."""
+    is_home: bool = True
+    """The session began here. Elsewhere, no server starts before an edit."""
+    is_first: bool = True
+    """The hook before this one did not ask this root."""
+    is_return: bool = False
+    """The conversation had left this root without editing it, so whatever happened meanwhile is not its own."""
+    is_announced: bool = False
+    """A hook of this conversation has run before, here or elsewhere."""
+    since: int | None = None
+    is_since_guessed: bool = False
+    session_began: int = 0
+    replacements: Mapping[str, list[list[str]]] = field(factory=dict)
+
+    def evidence(self, hook: Hook, root: Path) -> Evidence | None:
+        """What to go by if the daemon does not know the conversation. None if it cannot have changed anything yet."""
+        is_quiet = hook.moment in ("open", "begin") or (hook.moment == "prompt" and (self.is_first or self.is_home))
+        if self.since is None or is_quiet:
+            return None
+        files = [Path(os.path.realpath(path)) for path in hook.edited]
+        return Evidence(
+            since=self.since,
+            is_since_guessed=self.is_since_guessed,
+            session_began=self.session_began,
+            named={
+                file.relative_to(root).as_posix(): self.replacements.get(str(file), [])
+                for file in files
+                if file.is_relative_to(root)
+            },
+            # If an earlier hook did not get through, nobody knows any more which tools it reported.
+            ran_commands=hook.ran_commands or not self.is_first,
+        )
