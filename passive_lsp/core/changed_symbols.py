@@ -26,7 +26,8 @@ _DECLARATION = re.compile(rf"\b(?:(?:{'|'.join(_DECLARING.split())})[\s*]+)+(?:\
 _NAME_AFTER_TYPE = re.compile(rf"(?:[\s*&]+({WORD.pattern}))+\s*[(=;\[]")
 # In Lua and Ruby a method's owner comes first: `function Cart:add(`, `def self.total(`.
 _NAME_AFTER_OWNER = re.compile(rf"(?:[.:]({WORD.pattern}))+\s*(?:\(|$)")
-_BEFORE_A_BODY = re.compile(rf"({WORD.pattern})[?!]?\s*(?:[(:=<\[{{;,]|$)")
+# Each word is tried once, or a long one such as encoded data would cost the square of its length.
+_BEFORE_A_BODY = re.compile(rf"\b\d*+((?>{WORD.pattern}))[?!]?\s*+(?:[(:=<\[{{;,]|$)")
 _TOP_LEVEL_ASSIGNMENT = re.compile(rf"^({WORD.pattern}) *(?:: *\w|=(?!=))", re.MULTILINE)
 _ATTRIBUTE_SET = re.compile(r"\b(?:self|this|cls)\.(\w+)\s*[:=]")
 _CALLABLE = re.compile(r"\b(?:def|function|func|fn)\b|\)[^()]*\{\s*$")

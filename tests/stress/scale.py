@@ -86,6 +86,13 @@ def characters_in_a_message(start, size):
     assert len(agent.turn().text) < 600
 
 
+def characters_in_a_word(start, size):
+    agent = start({"a.x": f'old "{"y" * size}"\n'}, reach="project")
+    agent.write("a.x", f'new "{"y" * size}"\nerror: new\n')
+    yield
+    assert agent.sees() == ["a.x:2"]
+
+
 def conversations(start, size):
     agent = start({"a.x": lines("error: old", 20)})
     chats = [agent.workspace.conversation() for _ in range(size)]
@@ -153,6 +160,7 @@ USUAL = {
     identical_new_problems: 500,
     lines_all_rewritten: 10_000,
     characters_in_a_message: 200_000,
+    characters_in_a_word: 100_000,
     conversations: 20,
 }
 PAST_A_LIMIT = [
@@ -171,9 +179,9 @@ def play(name, size):
     agents, serial = [], count()
     with temporary_home() as folder:
 
-        def start(files, *habits):
+        def start(files, *habits, reach="file"):
             agents.append(Agent(folder / f"project{next(serial)}", files))
-            return agents[-1].script("pull", "moody", *habits, server={"reach": "file", "max_restarts": 0}).warmed()
+            return agents[-1].script("pull", "moody", *habits, server={"reach": reach, "max_restarts": 0}).warmed()
 
         steps = globals()[name](start, size)
         next(steps)
