@@ -72,7 +72,8 @@ def test_a_link_out_of_the_root_is_not_followed(project, tmp_path):
     agent.sh("ln -s ../secret.x link.x && ln -s .. up")
     for path in ("link.x", "up/secret.x"):
         agent.chat.edited(path)
-    assert agent.turn() is None
+    told = agent.turn()
+    assert not told.diagnostics and [item.path for item in told.unchecked] == [str(tmp_path / "secret.x")]
 
 
 def test_folders_deeper_than_pythons_stack_are_scanned(project):
