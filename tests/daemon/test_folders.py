@@ -163,6 +163,12 @@ def test_after_a_command_an_unknown_past_is_told_as_such_and_holds_no_stop(sessi
     assert session.stop() == ""
 
 
+def test_a_command_that_is_given_its_own_folder(session, other):
+    session.start()
+    other.sh(f"{SED} zoo/feed.py")
+    assert places(session.ran("bash", command="./codemod", workdir="../project1")) == [f"../project1/{CALLER}"]
+
+
 def test_a_project_without_git(session, project):
     project({name: text for name, text in FILES.items() if name != "passive-lsp.toml"}, git=False)
     user_settings("wait = 20\n")
@@ -254,7 +260,7 @@ def test_a_root_that_fails_is_named_and_costs_the_others_nothing(session, other)
 
 def test_the_person_hears_of_unchecked_files_in_every_root(session):
     session.start().shell("git worktree add -q ../feature")
-    session.shell("printf '\\200\\201' | tee bad.py ../feature/bad.py > /dev/null")
+    session.shell("head -c 9 /dev/zero | tee bad.py ../feature/bad.py > /dev/null")
     assert "Not checked: bad.py, ../feature/bad.py" in session.hook("Stop")["systemMessage"]
     assert session.hook("Stop") == {}
 

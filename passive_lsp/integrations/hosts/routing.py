@@ -13,6 +13,7 @@ from passive_lsp.files.root import (
     marked_root,
     project_root,
 )
+from passive_lsp.integrations.hosts.tool_calls import calls_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 # Without an earlier hook, a change counts as possibly the agent's if it is no older than the longest command.
 _LONGEST_COMMAND = 600 * 10**9  # nanoseconds
 _MOST_STEPS_UP = 2
-_MOST_NAMED_ROOTS = 8
+_MOST_NAMED_ROOTS = 16
+_FOLDER_ARGUMENTS = ("workdir", "dir_path", "directory")
 _MODEL, _PERSON = "model", "person"
 
 
@@ -125,10 +127,18 @@ class Route:
         if commands := self._hook.get("commands"):
             from passive_lsp.integrations.hosts.named_paths import named_folders
 
-            for folder in named_folders(commands, [self._cwd, self.home], self._since):
+            own = self._folders_of_commands()
+            for folder in (*own, *named_folders(commands, [*own, self._cwd, self.home], self._since)):
                 if not ({"node_modules", "site-packages"} & set(folder.split(os.sep))):
                     roots += self._roots_of(folder)
         return list(dict.fromkeys(roots))[: _MOST_NAMED_ROOTS + 1]
+
+    def _folders_of_commands(self) -> list[str]:
+        """Some shell tools take the folder to run in, and the payload's `cwd` does not follow that."""
+        calls = (call.get("tool_input") for call in calls_in(self._payload))
+        named = (call.get(name) for call in calls if isinstance(call, dict) for name in _FOLDER_ARGUMENTS)
+        usable = (folder for folder in named if isinstance(folder, str) and folder.isprintable())
+        return [os.path.realpath(os.path.join(self._cwd, folder)) for folder in usable]
 
     def _enter(self, root: str, *, keep: bool) -> None:
         if not self._is_asked(root):
