@@ -86,8 +86,9 @@ class Workspace(BaseWorkspace):
         *,
         read_only: bool = False,
         keep: Callable[[Diagnostic], bool] | None = None,
-        parent: Conversation | None = None,
+        parent: "Conversation | conversation.Conversation | None" = None,
     ) -> Conversation:
         running = self._started("with")
-        beginning = running.conversation(read_only=read_only, keep=keep, parent=parent._inner if parent else None)
+        delegating = parent._inner if isinstance(parent, Conversation) else parent
+        beginning = running.conversation(read_only=read_only, keep=keep, parent=delegating)
         return Conversation(running.thread.block_on(beginning), running.thread)

@@ -135,8 +135,10 @@ def test_a_conversation_goes_on_where_it_was(conversation):
 def test_errors_that_held_a_stop_do_not_hold_another(conversation):
     (conversation.root / "child.py").unlink()
     conversation.agent.write("notes/draft.x", "title\nerror: soon fixed\nwarning: never used\ndef helper():\n")
+    conversation.hook()
     assert conversation.hook("Stop") == ""
     conversation.agent.append("caller.py", "print(just_added)\n")
+    conversation.hook()
     told = conversation.hook("Stop")
     assert "caller.py:3:1" in told and "caller.py:4:7" in told
 
@@ -165,6 +167,10 @@ def test_a_conversation_is_written_back_as_it_was_read(conversation, name, field
     for record in (written, released):
         record["remembered"].sort()
     assert (released.pop("version"), written.pop("version")) == (1, 2)
+    assert (released.pop("recent"), written.pop("attribution")["steps"]) == ([], [])
+    assert written.pop("activity") == [False, []]
+    for problem in (*written["gone"], *(one for *_, problems in written["standing"] for one in problems)):
+        assert problem.pop("blame")[2:] == ["own", False]
     assert written == released
 
 

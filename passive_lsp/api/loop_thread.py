@@ -1,6 +1,7 @@
 """An event loop on a thread of its own, so that no diff or large reply holds up the application's."""
 
 import asyncio
+import contextvars
 import os
 import threading
 from collections.abc import Callable, Coroutine
@@ -16,7 +17,7 @@ _T = TypeVar("_T")
 def run_on_new_loop(work: Coroutine[Any, Any, _T]) -> _T:
     """This blocks, and works even in a thread that has a running loop."""
     with futures.ThreadPoolExecutor(1) as other:
-        return other.submit(asyncio.run, work).result()
+        return other.submit(contextvars.copy_context().run, asyncio.run, work).result()
 
 
 class LoopThread:

@@ -111,7 +111,7 @@ class Attribution:
             pending = [step for step in steps if self.views[step].is_pending]
             free = [step for step in pending if Claim.NAMED not in step.claims.values()]
             reopened = [step for step in steps[-1:] if self.views[step].denied_at or self.lineage in step.claims]
-            for step in (named := free[-calls:] or pending[-1:] or reopened):
+            for step in (named := free[-calls:] or pending[-calls:] or reopened):
                 log.claim(step, self.lineage, Claim.NAMED)
             for step in free[:-calls]:
                 log.claim(step, self.lineage, Claim.BACKGROUND)

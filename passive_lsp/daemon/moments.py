@@ -49,7 +49,7 @@ async def draft_for(hook: Hook, conversation: EngineConversation, seconds: float
         conversation.note_command()
     if hook.forget:
         conversation.forget()
-    with conversation.stating(_statement(hook, conversation.activity)):
+    with conversation.stating(statement_of(hook, conversation.activity)):
         if hook.moment == "scan_only":
             await conversation.scan()
             return None
@@ -57,7 +57,7 @@ async def draft_for(hook: Hook, conversation: EngineConversation, seconds: float
         return await draft(at_most=seconds)
 
 
-def _statement(hook: Hook, activity: AgentActivity) -> Statement:
+def statement_of(hook: Hook, activity: AgentActivity) -> Statement:
     activity.note_background_started(hook.background_started)
     if hook.moment == "prompt":
         statement = activity.at_prompt(is_background_report=hook.is_background_report)

@@ -6,16 +6,22 @@ import os
 import threading
 import weakref
 from collections import OrderedDict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from attrs import Factory, define
 
 from passive_lsp import Conversation, Workspace, blocking
 from passive_lsp.core.render import Unchecked, notice_for_person
+from passive_lsp.integrations._tool_reports import EditsOf, ToolReport, ToolReporter
 from passive_lsp.log import log
 
 Project = str | os.PathLike[str] | Workspace | Conversation | blocking.Workspace | blocking.Conversation
 MAX_CONVERSATIONS = 64
+Reporting = Callable[[ToolReporter], ToolReport]
+_running_tool_of: ContextVar[Conversation | None] = ContextVar("running_tool_of", default=None)
+"""A history that begins inside another's tool call is that one's subagent."""
 
 
 class _OwnWorkspace:
@@ -26,7 +32,7 @@ class _OwnWorkspace:
         self._lock = threading.Lock()
         self._is_open = self._is_closed = False
 
-    def conversation(self) -> blocking.Conversation | None:
+    def conversation(self, *, parent: Conversation | None) -> blocking.Conversation | None:
         with self._lock:
             if self._is_closed:
                 return None
@@ -34,7 +40,7 @@ class _OwnWorkspace:
                 self._workspace.__enter__()
                 self._is_open = True
                 atexit.register(self.close)
-            return self._workspace.conversation()
+            return self._workspace.conversation(parent=parent)
 
     def close(self) -> None:
         with self._lock:
@@ -53,6 +59,7 @@ class _Record:
     """A conversation, the attachment texts that it delivered (`told`), and the one that last blocked a stop."""
 
     chat: Conversation
+    reporter: ToolReporter
     told: set[str] = Factory(set)
     last_stop_text: str | None = None
     failures_named: set[Unchecked] = Factory(set)
@@ -65,14 +72,14 @@ class ConversationCache:
     Given a folder, it owns the workspace too. Given a conversation, it uses that one for every key.
     """
 
-    def __init__(self, project: Project, wait: float | None) -> None:
-        self._wait = wait
+    def __init__(self, project: Project, wait: float | None, edits_of: EditsOf | None = None) -> None:
+        self._wait, self._edits_of = wait, edits_of
         self._lock = threading.Lock()
         self._by_key: OrderedDict[Hashable, _Record] = OrderedDict()
         self._is_closed = False
         self._source: _Record | _OwnWorkspace | Workspace | blocking.Workspace
         if isinstance(project, Conversation | blocking.Conversation):
-            self._source = _Record(_awaitable(project))
+            self._source = _Record(_awaitable(project), ToolReporter(edits_of))
         elif isinstance(project, Workspace | blocking.Workspace):
             self._source = project
         else:
@@ -80,11 +87,14 @@ class ConversationCache:
             weakref.finalize(self, self._source.close_soon).atexit = False
         self.are_one = isinstance(self._source, _Record)
 
-    async def begin(self, key: Hashable) -> None:
+    async def begin(self, key: Hashable, parent: Conversation | None = None) -> Conversation | None:
         """Start the conversation for *key* if there is none yet, which fixes its baseline."""
-        await self._record_for(key)
+        record = await self._record_for(key, parent)
+        return record.chat if record else None
 
-    async def before_turn(self, key: Hashable, visible: Iterable[str] | None = None) -> str | None:
+    async def before_turn(
+        self, key: Hashable, reporting: Reporting = lambda _: ToolReport(), visible: Iterable[str] | None = None
+    ) -> str | None:
         """Return the text for the next turn. *visible* are the attachments that the model can still read.
 
         If a delivered one is missing, the message history was compacted, trimmed or rolled back, so the unfixed
@@ -94,17 +104,24 @@ class ConversationCache:
             return None
         if visible is not None and not record.told.issubset(visible):
             await self.forget(key)
-        if (attachment := await record.chat.before_turn(wait=self._wait)) is None:
+        report = reporting(record.reporter)
+        for path in report.edited:
+            record.chat.edited(path)
+        if (attachment := await record.chat.before_turn(wait=self._wait, changes_by=report.changes_by)) is None:
             return None
         if attachment.fixed:
             record.last_stop_text = None
         record.told.add(attachment.text)
         return attachment.text
 
-    async def before_stop(self, key: Hashable) -> str | None:
+    async def before_stop(
+        self, key: Hashable, reporting: Reporting = ToolReporter.before_stop, *, holds: bool
+    ) -> str | None:
+        """Call this at every stop, even one that is never held, since what changes afterwards is not the agent's."""
         if (record := await self._record_for(key)) is None:
             return None
-        attachment = await record.chat.before_stop()
+        report = reporting(record.reporter)
+        attachment = await record.chat.before_stop(changes_by=report.changes_by) if holds else None
         # Never block twice in a row with the same text. If the messages are trimmed at every turn, the conversation
         # forgets at every turn, and the run could otherwise never end.
         if attachment is None or attachment.text == record.last_stop_text:
@@ -135,7 +152,7 @@ class ConversationCache:
         if isinstance(self._source, _OwnWorkspace):
             self._source.close()
 
-    async def _record_for(self, key: Hashable) -> _Record | None:
+    async def _record_for(self, key: Hashable, parent: Conversation | None = None) -> _Record | None:
         with self._lock:
             if self._is_closed:
                 return None
@@ -144,14 +161,17 @@ class ConversationCache:
             if key in self._by_key:
                 self._by_key.move_to_end(key)
                 return self._by_key[key]
+        parent = parent or _running_tool_of.get()
         if isinstance(self._source, Workspace):
-            chat = await self._source.conversation()
-        elif made := await asyncio.to_thread(self._source.conversation):
+            chat = await self._source.conversation(parent=parent)
+        elif made := await asyncio.to_thread(self._source.conversation, parent=parent):
             chat = _awaitable(made)
         else:
             return None
         with self._lock:
-            record = None if self._is_closed else self._by_key.setdefault(key, _Record(chat))
+            record = (
+                None if self._is_closed else self._by_key.setdefault(key, _Record(chat, ToolReporter(self._edits_of)))
+            )
             spare = None if record and record.chat is chat else chat
             if len(self._by_key) > MAX_CONVERSATIONS:
                 spare = self._by_key.popitem(last=False)[1].chat
@@ -159,6 +179,15 @@ class ConversationCache:
         if spare:
             await asyncio.to_thread(spare.close)
         return record
+
+
+@contextmanager
+def running_tool(chat: Conversation | None) -> Iterator[None]:
+    token = _running_tool_of.set(chat)
+    try:
+        yield
+    finally:
+        _running_tool_of.reset(token)
 
 
 def _awaitable(chat: Conversation | blocking.Conversation) -> Conversation:

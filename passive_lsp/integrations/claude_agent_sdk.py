@@ -1,11 +1,14 @@
 """For the Claude Agent SDK: `ClaudeAgentOptions(hooks=PassiveLsp().hooks())`."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, cast
 
+from passive_lsp.daemon.moments import Hook, statement_of
 from passive_lsp.integrations._conversations import ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
-from passive_lsp.integrations.hosts.payloads import reply
+from passive_lsp.integrations._tool_reports import ToolReport, ToolReporter
+from passive_lsp.integrations.hosts.payloads import reply, translate
 
 with needs_extra("claude-agent-sdk"):
     from claude_agent_sdk import HookContext, HookInput, HookJSONOutput, HookMatcher
@@ -23,12 +26,15 @@ class PassiveLsp:
     """Hooks that tell the model what its edits broke. They keep a conversation for each session and each subagent.
 
     *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`. With *hold_stop*,
-    errors that remain at the end give the model one more turn.
+    errors that remain at the end give the model one more turn. With *follow_tools*, the tool calls say whose each
+    change is, as they do for the command-line hooks.
     """
 
-    def __init__(self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True) -> None:
+    def __init__(
+        self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True, follow_tools: bool = False
+    ) -> None:
         self._conversations = ConversationCache(project, wait)
-        self._hold_stop = hold_stop
+        self._hold_stop, self._follows_tools = hold_stop, follow_tools
         self._timeout = (wait or 0) + _TIMEOUT_MARGIN
 
     def hooks(
@@ -55,11 +61,22 @@ class PassiveLsp:
         if subagent and self._conversations.are_one:
             return None  # In a shared conversation, the subagent would consume the main agent's diagnostics.
         key = payload["session_id"], subagent
+        reporting = partial(self._report, payload)
+        if subagent:
+            await self._conversations.begin(key, await self._conversations.begin((payload["session_id"], None)))
         match payload["hook_event_name"]:
             case "PreCompact":
                 await self._conversations.forget(key)
                 return None
             case "Stop":
-                return await self._conversations.before_stop(key) if self._hold_stop else None
+                return await self._conversations.before_stop(key, reporting, holds=self._hold_stop)
             case _:
-                return await self._conversations.before_turn(key)
+                return await self._conversations.before_turn(key, reporting)
+
+    def _report(self, payload: Mapping[str, Any], tools: ToolReporter) -> ToolReport:
+        if not (self._follows_tools and (fields := translate("claude", dict(payload)))):
+            return ToolReport()
+        hook = Hook(**fields)
+        return (
+            ToolReport() if hook.moment == "begin" else ToolReport.of(statement_of(hook, tools.activity), hook.edited)
+        )

@@ -4,9 +4,11 @@ from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NotRequired
 from uuid import uuid4
 
+from passive_lsp.api.conversation import Conversation
 from passive_lsp.api.loop_thread import run_on_new_loop
-from passive_lsp.integrations._conversations import ConversationCache, Project
+from passive_lsp.integrations._conversations import ConversationCache, Project, running_tool
 from passive_lsp.integrations._extras import needs_extra
+from passive_lsp.integrations._tool_reports import EditsOf, ToolCall
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ToolCallRequest, hook_config
@@ -31,13 +33,21 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
     """Middleware that tells the model what its edits broke. It keeps a conversation for each thread and subagent run.
 
     *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`. With *hold_stop*,
-    errors that remain at the end give the model one more turn.
+    errors that remain at the end give the model one more turn. *edits_of* says which files a tool call edits, so that
+    other people's changes are not taken for the agent's.
     """
 
     state_schema = _State
 
-    def __init__(self, project: Project = ".", *, wait: float | None = None, hold_stop: bool = True) -> None:
-        self._conversations = ConversationCache(project, wait)
+    def __init__(
+        self,
+        project: Project = ".",
+        *,
+        wait: float | None = None,
+        hold_stop: bool = True,
+        edits_of: EditsOf | None = None,
+    ) -> None:
+        self._conversations = ConversationCache(project, wait, edits_of)
         self._hold_stop = hold_stop
 
     def close(self) -> None:
@@ -51,7 +61,9 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
         key = _conversation_key(state, runtime)
         visible = [message.text for message in state["messages"] if _MARK.items() <= message.additional_kwargs.items()]
         update: dict[str, Any] = {} if "passive_lsp_history" in state else {"passive_lsp_history": key}
-        if text := await self._conversations.before_turn(key, visible):
+        if text := await self._conversations.before_turn(
+            key, lambda tools: tools.before_turn(_last_calls(state)), visible
+        ):
             update["messages"] = [_message(text)]
         return update or None
 
@@ -61,25 +73,25 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
 
     @hook_config(can_jump_to=["model"])
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
-        if not (self._hold_stop and _model_has_answered(state)):
+        if not _model_has_answered(state):
             return None
-        text = await self._conversations.before_stop(_conversation_key(state, runtime))
+        text = await self._conversations.before_stop(_conversation_key(state, runtime), holds=self._hold_stop)
         return {"messages": [_message(text)], "jump_to": "model"} if text else None
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
         # A run that was interrupted in another process resumes at its tool calls, before we have a baseline.
-        run_on_new_loop(self._begin(request))
-        return handler(request)
+        with running_tool(run_on_new_loop(self._begin(request))):
+            return handler(request)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_Result]]
     ) -> _Result:
-        await self._begin(request)
-        return await handler(request)
+        with running_tool(await self._begin(request)):
+            return await handler(request)
 
-    async def _begin(self, request: ToolCallRequest) -> None:
-        if key := request.state.get("passive_lsp_history"):
-            await self._conversations.begin(key)
+    async def _begin(self, request: ToolCallRequest) -> Conversation | None:
+        key = request.state.get("passive_lsp_history")
+        return await self._conversations.begin(key) if key else None
 
 
 def _conversation_key(state: _State, runtime: Runtime[Any]) -> str:
@@ -92,6 +104,11 @@ def _conversation_key(state: _State, runtime: Runtime[Any]) -> str:
         return state["passive_lsp_history"]
     thread = runtime.execution_info and runtime.execution_info.thread_id
     return f"{thread}/{state['messages'][0].id if state['messages'] else uuid4()}"
+
+
+def _last_calls(state: _State) -> list[ToolCall]:
+    calls = next((message.tool_calls for message in reversed(state["messages"]) if isinstance(message, AIMessage)), ())
+    return [(call["name"], call["args"]) for call in calls]
 
 
 def _model_has_answered(state: _State) -> bool:

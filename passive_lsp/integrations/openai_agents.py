@@ -7,21 +7,26 @@ recognises a message history by its items, and reinserts the earlier attachments
 import hashlib
 import inspect
 import json
+import os
 import threading
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from attrs import Factory, define
 
 from passive_lsp.integrations._conversations import MAX_CONVERSATIONS, ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
+from passive_lsp.integrations._tool_reports import EditsOf, ToolCall, ToolReport, ToolReporter
 
 with needs_extra("openai-agents"):
     from agents import TResponseInputItem, get_current_trace
     from agents.run_config import CallModelData, CallModelInputFilter, ModelInputData
 
 __all__ = ["PassiveLsp"]
+
+_MOST_EDITS = 256
 
 
 class _ItemId(NamedTuple):
@@ -39,6 +44,11 @@ class _Transcript:
 
     last_request: list[_ItemId] = Factory(list)
     last_run: object = None
+    begun_meanwhile: list["_Transcript"] = Factory(list)
+    """The histories that began after its last request. Each may be an agent that it has called as a tool."""
+    edited: deque[str | os.PathLike[str]] = Factory(lambda: deque(maxlen=_MOST_EDITS))
+    is_continued: bool = False
+    """Whether the last request extended the one before it."""
     attachments: dict[_ItemId, list[str]] = Factory(dict)
 
 
@@ -46,13 +56,19 @@ class PassiveLsp:
     """An input filter that tells the model what its edits broke. It keeps a conversation for each message history.
 
     *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`. A run accepts only
-    one filter, so pass your own as *after*: it runs first.
+    one filter, so pass your own as *after*: it runs first. *edits_of* says which files a tool call edits, so
+    that other people's changes are not taken for the agent's.
     """
 
     def __init__(
-        self, project: Project = ".", *, wait: float | None = None, after: CallModelInputFilter | None = None
+        self,
+        project: Project = ".",
+        *,
+        wait: float | None = None,
+        after: CallModelInputFilter | None = None,
+        edits_of: EditsOf | None = None,
     ) -> None:
-        self._conversations = ConversationCache(project, wait)
+        self._conversations = ConversationCache(project, wait, edits_of)
         self._earlier_filter = after
         self._lock = threading.Lock()
         self._latest_first: deque[_Transcript] = deque(maxlen=MAX_CONVERSATIONS)
@@ -65,7 +81,10 @@ class PassiveLsp:
         request = data.model_data
         item_ids = _item_ids(request.input)
         is_partial = _continues_on_server(item_ids)
-        transcript = self._recognise(item_ids, run=(get_current_trace(), data.agent.name), is_partial=is_partial)
+        run, calls = (get_current_trace(), data.agent.name), _last_calls(request.input)
+        transcript = self._recognise(item_ids, run=run, is_partial=is_partial)
+        if transcript.is_continued and not calls:  # No filter runs at a stop, but the history now shows one.
+            await self._conversations.before_stop(transcript, holds=False)
         if self._earlier_filter:
             filtered = self._earlier_filter(data)
             request = await filtered if inspect.isawaitable(filtered) else filtered
@@ -79,7 +98,7 @@ class PassiveLsp:
         }
         transcript.attachments = attachments
         visible = None if is_partial else [text for texts in attachments.values() for text in texts]
-        if text := await self._conversations.before_turn(transcript, visible):
+        if text := await self._conversations.before_turn(transcript, partial(self._report, transcript, calls), visible):
             attachments.setdefault(item_ids[-1], []).append(text)
 
         items: list[TResponseInputItem] = []
@@ -103,9 +122,33 @@ class PassiveLsp:
             transcript = candidates[0] if candidates else _Transcript()
             if candidates:
                 known.remove(transcript)
+            else:
+                for each in known:
+                    each.begun_meanwhile = [*each.begun_meanwhile[-MAX_CONVERSATIONS:], transcript]
             known.appendleft(transcript)
-            transcript.last_request, transcript.last_run = item_ids, run
+            transcript.last_request, transcript.last_run, transcript.is_continued = item_ids, run, bool(extended)
         return transcript
+
+    def _report(self, transcript: _Transcript, calls: list[ToolCall], tools: ToolReporter) -> ToolReport:
+        """A filter cannot tell a subagent from a run beside it. Claiming their edits too makes the author unknown."""
+        report = tools.before_turn(calls)
+        with self._lock:
+            others, transcript.begun_meanwhile = transcript.begun_meanwhile, []
+            shared = [path for other in others for path in other.edited] if report.changes_by == "agent" else []
+            transcript.edited.extend([*report.edited, *shared])
+        return ToolReport([*report.edited, *shared], report.changes_by)
+
+
+def _last_calls(items: Sequence[Mapping[str, Any]]) -> list[ToolCall]:
+    """The calls that the last results answer. One that is not a function's, or is not in the request, has no name."""
+    answered: list[str] = []
+    for item in reversed(items):
+        if str(item.get("type")).endswith("_output"):
+            answered.append(item.get("call_id", ""))
+        elif item.get("role") != "user":
+            break
+    calls = {item.get("call_id"): item for item in items if item.get("type") == "function_call"}
+    return [(calls[one]["name"], calls[one]["arguments"]) if one in calls else ("", None) for one in answered]
 
 
 def _item_ids(items: Iterable[Mapping[str, Any]]) -> list[_ItemId]:

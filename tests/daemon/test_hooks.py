@@ -30,12 +30,15 @@ def test_a_session_on_each_host(host, name, event, keys):
     assert held.keys() == keys and CALLER in json.dumps(held)
     host.agent.write("more.py", "print(nowhere)\n")
     assert host.hook(event, stop_hook_active=True) == {}
-    assert "more.py:1" in host.context("BeforeAgent" if name == "gemini" else "UserPromptSubmit")
+    # Claude Code would have reported a tool. On the others, one that failed may have written the file.
+    told = host.context("BeforeAgent" if name == "gemini" else "UserPromptSubmit")
+    assert ("more.py:1" in told) == (name != "claude")
 
 
 def test_what_a_person_changed_between_prompts_is_not_blamed(host):
     host.start().agent.write("app.py", "a = agents\n\n\nz = 1\n")
     assert "app.py:1" in host.after_tool()
+    host.hook("Stop", stop_hook_active=True)
     host.agent.replace("app.py", "z = 1", "z = persons")
     host.break_the_caller()
     host.after_tool(session_id="another")  # some other session's scan sees the changes first

@@ -80,7 +80,7 @@ TRAITS = {
         unnamed_subagent_tools=("invoke_agent",),
         final_tools=("complete_task",),
     ),
-    "opencode": Traits(_SHARED | {"PostToolUse": "tools"}),
+    "opencode": Traits(_SHARED | {"PostToolUse": "tools"}, subagents_are_sessions=True),
     "pi": Traits(_SHARED | {"PostToolBatch": "tools"}, reports_every_tool=True, drops_text_at_compaction=True),
     "qwen": Traits(
         _SHARED | {"PostToolBatch": "tools"},

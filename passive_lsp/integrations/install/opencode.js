@@ -2,10 +2,12 @@ export const PassiveLsp = async ({ client, directory }) => {
   const compacted = new Set()
   const answers = new Map() // for each session, the message in which the model has just said it is done
   const held = new Map() // for each session whose stop was held, the text that held it
+  const parents = new Map() // for each session, the one that delegated to it, if any
 
   /** Returns the text for the model, and shows the person theirs. */
   async function hook(session, event, fields) {
-    const reply = await runHook({ session_id: session, cwd: directory, hook_event_name: event, ...fields })
+    const identity = { parent_agent_id: parents.get(session) }
+    const reply = await runHook({ session_id: session, cwd: directory, hook_event_name: event, ...identity, ...fields })
     if (reply.systemMessage) {
       client.tui.showToast({ body: { message: reply.systemMessage, variant: "warning" } }).catch(() => {})
     }
@@ -13,6 +15,11 @@ export const PassiveLsp = async ({ client, directory }) => {
   }
 
   async function news(session, event, fields) {
+    if (!parents.has(session)) {
+      const found = await client.session.get({ path: { id: session } }).catch(() => ({}))
+      parents.set(session, found.data?.parentID)
+      if (parents.get(session)) await hook(session, "SubagentStart")
+    }
     const forgotten = compacted.delete(session) ? await hook(session, "SessionStart", { source: "compact" }) : ""
     return [forgotten, await hook(session, event, fields)].filter(Boolean).join("\n\n")
   }
@@ -23,7 +30,7 @@ export const PassiveLsp = async ({ client, directory }) => {
     if (!answer || held.has(session)) return
     const path = { id: session }
     // A subagent's report has reached its parent already, and the parent is told what it broke.
-    if ((await client.session.get({ path })).data.parentID) return
+    if (parents.get(session)) return
     const text = await news(session, "Stop")
     if (!text) return
     held.set(session, text)
@@ -44,7 +51,7 @@ export const PassiveLsp = async ({ client, directory }) => {
 
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
       if (typeof result?.output !== "string") return // nowhere to put the text, so it stays pending
-      const input = { filePath: args?.filePath, patchText: args?.patchText }
+      const input = { filePath: args?.filePath, patchText: args?.patchText, command: args?.command }
       const text = await news(sessionID, "PostToolUse", { tool_name: tool, tool_input: input })
       if (text) result.output += `\n\n${text}`
     },

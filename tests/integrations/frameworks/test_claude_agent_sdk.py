@@ -101,3 +101,15 @@ async def test_the_person_hears_once_of_a_check_that_failed(project):
     first, second = [await answer({"hook_event_name": "Stop", "session_id": "s"}, None, {}) for _ in range(2)]
     assert first["systemMessage"].startswith("passive-lsp: Not checked: a.x (absent is not installed")
     assert second == {}
+
+
+def test_with_follow_tools_a_persons_save_is_not_the_agents(zoo, adapt, model):
+    async def save(payload, tool_use_id, context):
+        zoo.with_a_person().meanwhile()
+        return {}
+
+    model.script.extend([WIDEN, Call("Read", {"file_path": str(zoo.root / "keeper.py")}), MEND, "done"])
+    hooks = adapt(PassiveLsp, follow_tools=True).hooks({"PreToolUse": [HookMatcher(matcher="Read", hooks=[save])]})
+    assert ask(options(zoo, hooks)).result == "done"
+    assert (zoo.root / "notes.py").exists()
+    assert_story(model.requests)

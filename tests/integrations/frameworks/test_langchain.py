@@ -11,7 +11,8 @@ from langgraph.types import Command
 
 from passive_lsp import Workspace
 from passive_lsp.integrations.langchain import PassiveLsp
-from tests.integrations.frameworks.zoo import STORY, TOOLS, assert_story, mentions
+from tests.integrations.frameworks.zoo import STORY, TOOLS, assert_story, edits_of, mentions
+from tests.support.samples import PYTHON
 
 GO = {"messages": [("user", "go")]}
 
@@ -118,3 +119,21 @@ async def test_an_async_workspace_serves_a_synchronous_run(zoo, adapt):
         agent, requests = scripted(zoo, [adapt(PassiveLsp, workspace)], STORY)
         invoke(agent)
     assert_story(requests)
+
+
+def test_with_edits_of_a_persons_save_is_not_the_agents(zoo, adapt):
+    agent, requests = scripted(zoo.with_a_person(), [adapt(PassiveLsp, edits_of=edits_of)], STORY)
+    assert invoke(agent)["messages"][-1].text == "done"
+    assert_story(requests)
+
+
+@pytest.mark.parametrize("start", [invoke, ainvoke])
+def test_with_edits_of_a_parent_hears_what_its_subagent_broke(zoo, adapt, start):
+    adapter = adapt(
+        PassiveLsp, edits_of=lambda tool, arguments: [PYTHON.library] * (arguments["step"] == "widen"), hold_stop=False
+    )
+    subagent, _ = scripted(zoo, [adapter], ["widen", "done"])
+    zoo.meanwhile = lambda: invoke(subagent)
+    agent, requests = scripted(zoo, [adapter], ["look", "done"])
+    start(agent)
+    assert mentions(requests) == [0, 1]

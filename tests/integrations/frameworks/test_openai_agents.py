@@ -8,7 +8,7 @@ from agents.run_config import ModelInputData
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 from passive_lsp.integrations.openai_agents import PassiveLsp
-from tests.integrations.frameworks.zoo import BROKEN, STORY, TOOLS, assert_story, mentions
+from tests.integrations.frameworks.zoo import BROKEN, STORY, TOOLS, assert_story, edits_of, mentions
 
 _numbers = count()
 
@@ -106,3 +106,20 @@ def test_what_the_users_own_filter_trims_is_told_again(zoo, adapt):
     assert mentions(requests(agent)) == [0, 1, 1]
     assert [len(request) for request in requests(agent)] == [1, 3, 3]
     assert agent.model.last_call.system_instructions == "Be brief."
+
+
+def test_with_edits_of_a_persons_saves_are_not_the_agents(zoo, adapt):
+    agent, adapter = scripted(zoo.with_a_person(), [*STORY, "hello"]), adapt(PassiveLsp, edits_of=edits_of)
+    history = run(agent, adapter).to_input_list()
+    assert_story(requests(agent))
+    zoo.agent.write("more.py", "print(nowhere)\n")
+    run(agent, adapter, [*history, {"role": "user", "content": "Go on."}])
+    assert mentions(requests(agent))[-1] == 1
+
+
+def test_with_edits_of_a_parent_hears_what_its_subagent_broke(zoo, adapt):
+    adapter = adapt(PassiveLsp, edits_of=edits_of)
+    delegate = scripted(zoo, ["widen", "done"]).as_tool("delegate", "Delegates.", run_config=config(adapter))
+    agent = scripted(zoo, ["delegate", "done"], [delegate])
+    run(agent, adapter)
+    assert mentions(requests(agent)) == [0, 1]

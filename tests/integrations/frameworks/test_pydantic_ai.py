@@ -17,7 +17,7 @@ from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from passive_lsp import Workspace
 from passive_lsp.integrations.pydantic_ai import DiagnosticsPart, PassiveLsp
-from tests.integrations.frameworks.zoo import STORY, TOOLS, assert_story, mentions
+from tests.integrations.frameworks.zoo import STORY, TOOLS, assert_story, edits_of, mentions
 
 
 def scripted(zoo, adapter, steps, *, approval=False):
@@ -119,3 +119,31 @@ async def test_a_run_that_begins_with_an_approved_edit_has_its_baseline_first(zo
     agent, requests = scripted(zoo, adapt(PassiveLsp, hold_stop=False), ["done"], approval=True)
     await agent.run(message_history=paused.all_messages(), deferred_tool_results=approved)
     assert mentions(requests) == [1]
+
+
+def test_with_edits_of_a_persons_save_is_not_the_agents(zoo, adapt):
+    agent, requests = scripted(zoo.with_a_person(), adapt(PassiveLsp, edits_of=edits_of), STORY)
+    assert run(agent) == "done"
+    assert_story(requests)
+
+
+def test_with_edits_of_a_parent_hears_what_its_subagent_broke(zoo, adapt):
+    adapter = adapt(PassiveLsp, edits_of=edits_of, hold_stop=False)
+    subagent, _ = scripted(zoo, adapter, ["widen", "done"])
+    requests = []
+
+    async def delegate() -> str:
+        return (await subagent.run("go")).output
+
+    def reply(messages, info):
+        requests.append(str(messages))
+        return ModelResponse([TextPart("done") if len(requests) > 1 else ToolCallPart("delegate")])
+
+    run(Agent(FunctionModel(reply), tools=[delegate], capabilities=[adapter]))
+    assert mentions(requests) == [0, 1]
+
+
+def test_a_tool_call_that_edits_of_cannot_read_counts_as_a_command(zoo, adapt):
+    agent, requests = scripted(zoo, adapt(PassiveLsp, edits_of=lambda tool, arguments: [arguments["path"]]), STORY)
+    assert run(agent) == "done"
+    assert_story(requests)

@@ -12,19 +12,31 @@ class Zoo:
     def __init__(self, agent):
         self.agent = agent
         self.root = agent.root
+        self.meanwhile = lambda: None
+
+    def with_a_person(self):
+        """While the agent looks, somebody saves a half-typed line."""
+        self.meanwhile = lambda: self.agent.write("notes.py", "def nowhere(\n")
+        return self
 
     def act(self, step: str) -> str:
         """Work on the project."""
         if step == "widen":
             self.agent.replace(PYTHON.library, *PYTHON.widen)
+        elif step == "look":
+            self.meanwhile()
         elif step == "mend":
             self.agent.replace("keeper.py", "(80)", "(80, 3)")
         return "ok"
 
 
+def edits_of(tool, arguments):
+    return {"widen": [PYTHON.library], "look": [], "mend": ["keeper.py"]}[arguments["step"]] if tool == "act" else None
+
+
 def mentions(requests):
     """How often each request names the broken caller. None may list the old error."""
-    assert not any("nowhere" in str(request) for request in requests)
+    assert not any("nowhere" in str(request) or "notes.py:" in str(request) for request in requests)
     return [str(request).count(BROKEN) for request in requests]
 
 
