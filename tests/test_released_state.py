@@ -167,7 +167,7 @@ def test_a_conversation_is_written_back_as_it_was_read(conversation, name, field
     for record in (written, released):
         record["remembered"].sort()
     assert (released.pop("version"), written.pop("version")) == (1, 2)
-    assert (released.pop("recent"), written.pop("attribution")["steps"]) == ([], [])
+    assert released.pop("recent") == [pending for *_, pending in written.pop("attribution")["steps"]]
     assert written.pop("activity") == [False, []]
     for problem in (*written["gone"], *(one for *_, problems in written["standing"] for one in problems)):
         assert problem.pop("blame")[2:] == ["own", False]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from passive_lsp.core.attribution import Attribution
 from passive_lsp.core.change_log import Step
 from passive_lsp.core.changed_symbols import WORD
-from passive_lsp.core.diagnostic import Author, Diagnostic
+from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, FileDiagnostics
 
 _QUOTED = re.compile(r"[`'\"\u2018]([\w.:]+)")
 
@@ -23,9 +23,9 @@ class Blame(NamedTuple):
 
 
 def blame(
-    attribution: Attribution, diagnostic: Diagnostic, line: str, span: tuple[int, int], *, is_baseline_exact: bool
+    attribution: Attribution, diagnostic: Diagnostic, report: FileDiagnostics, span: tuple[int, int], *, is_baseline_exact: bool
 ) -> Blame:
-    """The problem appeared after step `span[0]`, and by step `span[1]`. *line* is its source line."""
+    """The problem appeared after step `span[0]`, and by step `span[1]`."""
     if attribution.is_all_own:
         return Blame(Author.OWN)
     earlier = {step: view.author for step, view in attribution.views.items() if step.number <= span[1]}
@@ -37,10 +37,11 @@ def blame(
     if authors <= {Author.OWN}:
         return Blame(Author.OWN)
     is_subtracted = is_baseline_exact and not is_own_line
-    words = {*WORD.findall(line), *WORD.findall(" ".join(_QUOTED.findall(diagnostic.message)))}
+    line = report.line_of(diagnostic).strip()
+    words = {*WORD.findall(report.code_near(diagnostic)), *WORD.findall(" ".join(_QUOTED.findall(diagnostic.message)))}
 
     def wrote(step: Step) -> bool:
-        return step.change.path == diagnostic.path and line.strip() in step.written_lines
+        return step.change.path == diagnostic.path and line in step.written_lines
 
     def touches(step: Step) -> bool:
         may_cause = not (is_subtracted and suspects[step] is Author.OTHER)
@@ -51,8 +52,9 @@ def blame(
     if cause is None and not is_subtracted:
         cause = next((step for step in reversed(suspects) if step.change.path == diagnostic.path), None)
     if cause is not None:
-        author = suspects[cause]
-        return Blame(author, author is Author.OTHER and not is_own_line and not is_baseline_exact)
+        # In a file that the conversation created, the baseline takes every line for its own.
+        is_theirs = wrote(cause) or diagnostic.kind is DiagnosticKind.SYNTAX or not (is_own_line or is_baseline_exact)
+        return Blame(suspects[cause], is_muted=suspects[cause] is Author.OTHER and is_theirs)
     if Author.UNKNOWN in authors:
         return Blame(Author.UNKNOWN)
     if Author.OWN in authors or is_subtracted:

@@ -157,8 +157,7 @@ class ProblemTracker:
 
     def _blame(self, problem: Problem, report: FileDiagnostics, span: tuple[int, int], *, is_exact: bool) -> Blame:
         assert self._attribution
-        d = problem.diagnostic
-        return blame(self._attribution, d, report.line_of(d), span, is_baseline_exact=is_exact)
+        return blame(self._attribution, problem.diagnostic, report, span, is_baseline_exact=is_exact)
 
 
 def _listable(diagnostics: Iterable[Diagnostic]) -> int:
