@@ -23,7 +23,12 @@ class Blame(NamedTuple):
 
 
 def blame(
-    attribution: Attribution, diagnostic: Diagnostic, report: FileDiagnostics, span: tuple[int, int], *, is_baseline_exact: bool
+    attribution: Attribution,
+    diagnostic: Diagnostic,
+    report: FileDiagnostics,
+    span: tuple[int, int],
+    *,
+    is_baseline_exact: bool,
 ) -> Blame:
     """The problem appeared after step `span[0]`, and by step `span[1]`."""
     if attribution.is_all_own:
