@@ -98,8 +98,18 @@ class Attribution:
         """The files with a recent step that is not somebody else's."""
         return {step.change.path for step, view in self.views.items() if view.author is not Author.OTHER}
 
+    def may_undo_anothers(self) -> bool:
+        """Whether it has changed a file straight after somebody else, so that no check saw the state in between."""
+        changed_by_others = set()
+        for step, view in self.views.items():
+            if step.number > self.checked and view.author is Author.OTHER:
+                changed_by_others.add(step.change.path)
+            elif step.change.path in changed_by_others:
+                return True
+        return False
+
     def claim_files(self, edits_per_file: dict[str, int], log: ChangeLog) -> list[Step]:
-        """Each call of an edit tool claims one step, the latest. Earlier ones are its own if nobody else's."""
+        """Each call of an edit tool claims one step, the latest. Earlier ones may be a person's, or a formatter's."""
         by_path: dict[str, list[Step]] = {}
         for step in self.views if edits_per_file else ():
             # A file system may ignore letter case, and the tool may have used another.
@@ -114,7 +124,7 @@ class Attribution:
             for step in (named := free[-calls:] or pending[-calls:] or reopened):
                 log.claim(step, self.lineage, Claim.NAMED)
             for step in free[:-calls]:
-                log.claim(step, self.lineage, Claim.BACKGROUND)
+                log.claim(step, self.lineage, Claim.UNSURE)
             claimed += [*free[:-calls], *named]
         self.settled += len(claimed)
         return claimed
@@ -145,9 +155,16 @@ class Attribution:
     def review(self, steps: Iterable[Step]) -> dict[Step, Author]:
         """Follow the claims on these steps. Returns those whose author has changed, each with the former one."""
         changed: dict[Step, Author] = {}
-        for step in sorted({step for step in steps if step in self.views}, key=lambda step: step.number):
-            view = self.views[step]
-            if (author := step.author_for(self.lineage[0], is_pending=view.is_pending)) is not view.author:
+        paths = {step.change.path for step in steps if step in self.views}
+        written_later: set[tuple[str, str | None]] = set()
+        for step in reversed([step for step in self.views if step.change.path in paths] if paths else []):
+            view, change = self.views[step], step.change
+            author = step.author_for(self.lineage[0], is_pending=view.is_pending)
+            if author is Author.UNKNOWN and (change.path, change.before) in written_later:
+                author = Author.OTHER  # If it counted as ours, the two would cancel out, and hide what we have broken.
+            elif author is Author.OWN and not view.is_pending:
+                written_later.add((change.path, change.after))
+            if author is not view.author:
                 changed[step], view.author = view.author, author
                 self._is_all_own = None
         moved = {step for step, former in changed.items() if Author.OTHER in (former, self.views[step].author)}

@@ -11,9 +11,11 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from attrs import evolve
+
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
-from passive_lsp.core.edits import Edits
+from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.engine.authors import Authors
 from passive_lsp.engine.checking.status import ServerStatus
@@ -209,6 +211,12 @@ class Engine:
         """Other conversations may have claimed some of the changes while this one was stored."""
         change_log, attribution = self.authors.log, state.attribution
         attribution.link_to(change_log)
+        # A file that is as it was may have been changed by one author, and changed back by another.
+        logged = {step.change.path for step in change_log.steps if step.number > attribution.seen and not step.is_input}
+        texts = {path: self.context.scanner.text(path) for path in logged - missed.changes.keys()}
+        missed = evolve(
+            missed, changes={path: Change(path, text, text) for path, text in texts.items()} | dict(missed.changes)
+        )
         state.record(missed, change_log.split(missed.changes.values(), attribution.seen, time.time_ns()))
         state.review(list(attribution.views))
 

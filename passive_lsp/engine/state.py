@@ -114,6 +114,8 @@ class ConversationState:
                 if self.baseline and is_deleted and path not in self.edits:
                     self.baseline.forget_file(path)
         self.unreadable |= scan.unreadable
+        if steps and self.attribution.may_undo_anothers():
+            self.tracker.doubt_old_problems()
 
     def record_as_unknown(self, scan: ScanResult) -> None:
         """If `record` has failed, nothing is known of these files' past, and their problems hold no stop."""
@@ -133,7 +135,7 @@ class ConversationState:
         for step in (*disowned, *reclaimed):
             self.adopted[step.change.path] = step.change
             self._has_reassigned = self.has_new_edit = True
-        if reclaimed:
+        if reclaimed or self.attribution.may_undo_anothers():
             self.tracker.doubt_old_problems()
         for step in reclaimed:
             if not step.is_input:

@@ -221,3 +221,29 @@ def test_a_damaged_change_log_loses_no_error(shop):
     (log,) = (file for file in (shop.state / "conversations").iterdir() if '"tree"' not in file.read_text())
     log.write_text("{")
     assert "till.py:3" in session.stop()
+
+
+def test_breaking_again_what_another_has_just_mended_is_news(shop, pause):
+    one, other = Session(shop, "one"), Session(shop, "other")
+    other.edit(*WIDEN_NET)
+    assert one.read() == ""
+    pause()
+    assert "Fixed 1" in other.edit("prices.py", ", rate: int", "")
+    assert "till.py:3" in one.edit(*WIDEN_NET)
+
+
+def test_a_save_that_was_seen_before_the_agent_edited_the_same_file_holds_no_stop(shop):
+    session, bystander = Session(shop, "one"), Session(shop, "other")
+    shop.agent.append("till.py", "print(persons)\n")
+    bystander.read()
+    assert UNKNOWN in session.edit("till.py", "net(1)", "net(2)")
+    assert session.stop() == ""
+
+
+def test_a_command_that_undoes_the_repair_of_anothers_command_is_news(shop):
+    shop.agent.replace(*WIDEN_NET)
+    one, other = Session(shop, "one"), Session(shop, "other")
+    shop.agent.replace("prices.py", ", rate: int", "")
+    other.shell()
+    shop.agent.replace(*WIDEN_NET)
+    assert "till.py:3" in one.shell()

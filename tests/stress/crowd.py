@@ -114,7 +114,7 @@ class Crowd:
             self.tally["hooks that came between another's write and its hook"] += 1
         self.perhaps_kill()
         if way == "edit":
-            told = self.use(agent, "Edit", file_path=str(error.file))
+            told = self.use(agent, "Edit", file_path=str(error.file), **self.replacement)
         else:
             told = self.use(agent, "Bash", command=f"sed -i s/a/b/ {error.file.name}" if way == "sed" else "./script")
         if not is_repair:
@@ -180,7 +180,7 @@ class Crowd:
         return self.errors.pop(error.name)
 
     def write(self, file, old, new):
-        self.saved = file
+        self.saved, self.replacement = file, {"old_string": old, "new_string": new}
         file.with_suffix(".tmp").write_text(file.read_text().replace(old, new))
         file.with_suffix(".tmp").replace(file)
 
@@ -203,13 +203,17 @@ class Crowd:
         stdin = json.dumps({**payload, "hook_event_name": event})
         reply = json.loads(subprocess.check_output(command, input=stdin, text=True, timeout=PATIENCE) or "{}")
         text = reply.get("hookSpecificOutput", {}).get("additionalContext", "")
-        self.story.append(
-            f"{agent.session}/{agent.name} in {agent.home.name} {event} {fields}: {text} {reply.get('systemMessage', '')}"
-        )
+        self.story.append(f"{agent.session}/{agent.name} in {agent.home.name} {event} {fields}: {text}")
         agent.unreported = []
-        for error in filter(None, map(self.errors.get, NAMES.findall(text))):
-            is_blameless = error.owner is not agent.top and agent.top not in error.beside_commands_of
-            self.expect(not is_blameless, f"{agent.session} ran no command, and was told of another's {error.name}")
+        for line in text.splitlines():
+            for error in filter(None, map(self.errors.get, NAMES.findall(line))):
+                if error.owner is agent.top or "Still there" in line:
+                    continue
+                if "unknown author" in line:
+                    self.tally["errors of others told as of unknown author"] += 1
+                else:
+                    is_excused = agent.top in error.beside_commands_of
+                    self.expect(is_excused, f"{agent.session} ran no command, and was blamed for {error.name}")
         return text
 
     def expect(self, holds, promise):

@@ -67,6 +67,7 @@ class EngineConversation:
         state = factory.blank(_lineage(), needs_baseline=True)
         conversation = cls(engine, factory, state)
         if texts:
+            state.attribution.begin_after(engine.authors.log.latest)  # It asks about all changes, whoever made them.
             await engine.rejoin(state, now.with_texts(texts, now.git_position), {})
         else:
             engine.join(state)
