@@ -124,7 +124,8 @@ class Attribution:
             for step in (named := free[-calls:] or pending[-calls:] or reopened):
                 log.claim(step, self.lineage, Claim.NAMED)
             for step in free[:-calls]:
-                log.claim(step, self.lineage, Claim.UNSURE)
+                if max(step.claims.values(), default=Claim.DENIED) < Claim.COMMAND:
+                    log.claim(step, self.lineage, Claim.UNSURE)
             claimed += [*free[:-calls], *named]
         self.settled += len(claimed)
         return claimed

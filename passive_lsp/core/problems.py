@@ -109,7 +109,10 @@ class TrackedProblems:
             if diagnostic in twins and (problem is None or problem.diagnostic != diagnostic):
                 problem = evolve(twins[diagnostic], server=key.server)
             problem = problem or Problem(key.server, diagnostic, "")
-            problem.diagnostic, problem.code_line = diagnostic, gist(report.code_near(diagnostic))
+            code_line = gist(report.code_near(diagnostic))
+            if code_line != problem.code_line and diagnostic.finding != problem.diagnostic.finding:
+                problem.span = None  # Only its place is the same, so its cause may be another.
+            problem.diagnostic, problem.code_line = diagnostic, code_line
             problem.due |= announce and hash(diagnostic) not in hashes
             problems.append(problem)
         if problems:

@@ -211,6 +211,8 @@ class Crowd:
                     continue
                 if "unknown author" in line:
                     self.tally["errors of others told as of unknown author"] += 1
+                elif "may be older" in line:
+                    self.tally["errors of others told as possibly old, in a root that joined late"] += 1
                 else:
                     is_excused = agent.top in error.beside_commands_of
                     self.expect(is_excused, f"{agent.session} ran no command, and was blamed for {error.name}")
