@@ -12,7 +12,7 @@ endif
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: bench conformance demo differential faults fuzz lint scale servers soak test
+.PHONY: bench conformance crowd demo differential faults fuzz lint scale servers soak test
 
 demo: $(VENV)/package.stamp
 	@$(BIN)/passive-lsp demo
@@ -29,8 +29,8 @@ lint: $(VENV)/dev.stamp
 bench: $(VENV)/dev.stamp servers
 	$(BIN)/python -m tests.benchmarks
 
-differential: $(VENV)/dev.stamp servers
-	$(BIN)/python -m tests.stress.differential
+crowd differential: $(VENV)/dev.stamp servers
+	$(BIN)/python -m tests.stress.$@
 
 faults scale soak: $(VENV)/dev.stamp
 	$(BIN)/python -m tests.stress.$@
