@@ -177,8 +177,16 @@ def pi(folder):
     npm_install(folder, "@earendil-works/pi-coding-agent@1.10.0")
 
 
+def powershell(folder):
+    # It runs the hook commands for Windows. Without micromamba, their tests take one from PATH or are skipped.
+    if shutil.which("micromamba"):
+        program = conda_install(folder, "powershell=7.6") / "pwsh"
+        wrap(program, POWERSHELL_TELEMETRY_OPTOUT=1, POWERSHELL_UPDATECHECK="Off")
+        run(BIN / "pwsh", "--version")
+
+
 PARTS = [python, pyright, ts5, ts7, components, go, clangd, rust, rustup, bash]
-PARTS += [claude, codex, gemini, opencode, node22, copilot, qwen, pi]
+PARTS += [claude, codex, gemini, opencode, node22, copilot, qwen, pi, powershell]
 
 
 def npm_install(folder, *packages):

@@ -37,9 +37,17 @@ def _has_own_hooks() -> bool:
     for path in (os.path.join(os.environ["COPILOT_PROJECT_DIR"], PROJECT_FILE), os.path.join(home, USER_FILE)):
         try:
             with open(path, "rb") as file:
-                line = lean_json.loads(file.read())["hooks"]["Stop"][0]["bash"]
-            if line.startswith((f"{sys.executable} ", f"'{sys.executable}' ")):
+                handler = lean_json.loads(file.read())["hooks"]["Stop"][0]
+            if _runs_this_interpreter(handler):
                 return True
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             continue
     return False
+
+
+def _runs_this_interpreter(handler: "dict[str, str]") -> bool:
+    from passive_lsp.integrations.hosts import quoting
+
+    if os.name == "nt":
+        return f"& {quoting.for_powershell(sys.executable)} ".lower() in handler["powershell"].lower()
+    return handler["bash"].startswith((f"{sys.executable} ", f"{quoting.for_bash(sys.executable)} "))

@@ -1,13 +1,21 @@
 """The command that a hook runs. Invariant: it is the same in every release, as Codex approves its exact text."""
 
+import re
 import shlex
 import sys
+
+from passive_lsp.integrations.hosts.quoting import POWERSHELL_QUOTES, for_powershell
+from passive_lsp.system.paths import WINDOWS
+
+BASH, POWERSHELL = "bash", "powershell"
+SHELL = POWERSHELL if WINDOWS else BASH
+"""On Windows every host runs hooks in PowerShell, or can be told to."""
 
 # -P and -E keep the working folder and PYTHONPATH out of sys.path: a project must not supply our modules.
 # -I would do that too, but also hides a `pip install --user`.
 _ARGUMENTS = ["-E", "-P", "-m", "passive_lsp", "hook"]
-# A failing hook can end the turn or replace the tool's result, and Gemini CLI takes stderr for an answer.
-_NEVER_FAILS = "2>/dev/null || true"
+_QUOTE = f"[{POWERSHELL_QUOTES}]"
+_POWERSHELL_START = re.compile(rf"try {{ & '((?:(?!{_QUOTE}).|{_QUOTE}{{2}})*)' {' '.join(_ARGUMENTS)} ")
 
 
 def hook_command(host: str) -> list[str]:
@@ -16,13 +24,26 @@ def hook_command(host: str) -> list[str]:
 
 
 def shell_line(command: list[str]) -> str:
-    return f"{shlex.join(command)} {_NEVER_FAILS}"
+    """The line exits with 0, and prints no errors.
+
+    A failing hook can end the turn or replace the tool's result, and Gemini CLI takes stderr for an answer.
+    """
+    if SHELL == BASH:
+        return f"{shlex.join(command)} 2>/dev/null || true"
+    # Windows PowerShell 5.1 lacks `||`. There are no double quotes, which hosts escape in different ways.
+    return f"try {{ & {for_powershell(command[0])} {' '.join(command[1:])} 2>$null }} catch {{}}; exit 0"
 
 
 def program_of(line: str) -> str | None:
-    """The interpreter, if `shell_line` wrote *line*."""
+    """The interpreter, if `shell_line` wrote *line* on any system. Windows and WSL may share a project."""
+    if found := _POWERSHELL_START.match(line):
+        return re.sub(f"{_QUOTE}({_QUOTE})", r"\1", found[1])
     try:
         words = shlex.split(line)
     except ValueError:
         return None
     return words[0] if words[1 : len(_ARGUMENTS) + 1] == _ARGUMENTS else None
+
+
+def is_for_this_system(line: str) -> bool:
+    return (POWERSHELL if _POWERSHELL_START.match(line) else BASH) == SHELL

@@ -1,9 +1,11 @@
 """Finds the installed hosts and the state of our hooks. Invariant: it only reads, and bad files do not raise."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from passive_lsp.integrations.install import disk
-from passive_lsp.integrations.install.formats import Unusable
+from passive_lsp.integrations.install.command import is_for_this_system
+from passive_lsp.integrations.install.formats import Form, Unusable
 from passive_lsp.integrations.install.table import HOSTS, TABLE, settings_file
 from passive_lsp.system.paths import find_program
 
@@ -15,7 +17,7 @@ def detected() -> list[str]:
 def hook_files(host: str, root: Path) -> list[Path]:
     """The project's and the user's files that hold our hooks now."""
     files = dict.fromkeys(settings_file(host, root, user=user) for user in (False, True))
-    return [file for file in files if _programs(host, file)]
+    return [file for file in files if _read(file, TABLE[host].form.programs)]
 
 
 def advice(host: str, root: Path) -> list[str]:
@@ -24,11 +26,10 @@ def advice(host: str, root: Path) -> list[str]:
         return []
     entry = TABLE[host]
     lines = [
-        f"The hooks in {file} run {program}, which is gone. "
+        f"The hooks in {file} {fault}. "
         f"Run `passive-lsp install {host}{' --user' if file == entry.user_path() else ''}` again."
         for file in files
-        for program in dict.fromkeys(_programs(host, file))
-        if not find_program(program)
+        for fault in _faults(entry.form, file)
     ]
     lines += entry.steps
     if entry.user_path() not in files:
@@ -44,8 +45,15 @@ def advice(host: str, root: Path) -> list[str]:
     return lines
 
 
-def _programs(host: str, file: Path) -> list[str]:
+def _faults(form: Form, file: Path) -> list[str]:
+    if not all(map(is_for_this_system, _read(file, form.shell_lines))):
+        return ["were written for another system's shell"]
+    programs = dict.fromkeys(_read(file, form.programs))
+    return [f"run {program}, which is gone" for program in programs if not find_program(program)]
+
+
+def _read(file: Path, find: Callable[[str], list[str]]) -> list[str]:
     try:
-        return TABLE[host].form.programs((disk.read(file) or "").removeprefix(disk.BOM))
+        return find((disk.read(file) or "").removeprefix(disk.BOM))
     except (Unusable, OSError, ValueError):
         return []

@@ -24,3 +24,6 @@ class Form(Protocol):
 
     def programs(self, text: str) -> list[str]:
         """The interpreter that each of our hooks runs."""
+
+    def shell_lines(self, text: str) -> list[str]:
+        """The line that each of our hooks gives to a shell, if it uses one."""

@@ -5,8 +5,8 @@ from typing import Any
 
 from attrs import frozen
 
+from passive_lsp.integrations.install import command as commands
 from passive_lsp.integrations.install import json_text
-from passive_lsp.integrations.install.command import program_of, shell_line
 from passive_lsp.integrations.install.formats import Blanks, Unusable
 from passive_lsp.integrations.install.json_text import Keys
 
@@ -20,13 +20,18 @@ class HookSettings:
 
     timeouts: dict[str, int]
     """The timeout for each event that we hook, in the host's unit."""
+    names_shell: bool = False
+    """On Windows the host's shell depends on what is installed and where it was started, unless a hook names one."""
 
     def add(self, text: str, command: list[str]) -> str:
         text = text if text.strip() else _NEW_FILE
         if "hooks" not in _settings(text):
             text = json_text.append(text, (), {}, key="hooks")
+        handler = {"type": "command", "command": commands.shell_line(command)}
+        if self.names_shell and commands.SHELL == commands.POWERSHELL:
+            handler["shell"] = commands.POWERSHELL
         for event, timeout in self.timeouts.items():
-            text = _add_handler(text, event, {"type": "command", "command": shell_line(command), "timeout": timeout})
+            text = _add_handler(text, event, handler | {"timeout": timeout})
         return text
 
     def remove(self, text: str, blanks: Blanks) -> str:
@@ -42,6 +47,9 @@ class HookSettings:
         return {json.dumps(keys): json_text.source(text, keys) for keys in places if not _at(settings, keys)}
 
     def programs(self, text: str) -> list[str]:
+        return list(filter(None, map(commands.program_of, self.shell_lines(text))))
+
+    def shell_lines(self, text: str) -> list[str]:
         return list(_our_handlers(text).values())
 
 
@@ -49,8 +57,9 @@ def _add_handler(text: str, event: str, handler: dict[str, Any]) -> str:
     if ours := [keys for keys in _our_handlers(text) if keys[1] == event]:
         # Update the handler in place, because Codex stores its approvals by position.
         for keys in ours:
-            if _at(_settings(text), keys)["command"] != handler["command"]:
-                text = json_text.replace(text, (*keys, "command"), json.dumps(handler["command"]))
+            text = _set(text, keys, "command", handler["command"])
+            if "shell" in handler or _at(_settings(text), keys).get("shell") == commands.POWERSHELL:
+                text = _set(text, keys, "shell", handler.get("shell"))
         return text
     events = _settings(text)["hooks"]
     if event not in events:
@@ -58,6 +67,18 @@ def _add_handler(text: str, event: str, handler: dict[str, Any]) -> str:
     if not isinstance(events[event], list):
         raise Unusable(f'its "hooks.{event}" is not a list. Correct it, and try again.')
     return json_text.append(text, ("hooks", event), {"hooks": [handler]})
+
+
+def _set(text: str, keys: Keys, key: str, value: str | None) -> str:
+    """Set *key* in the object at *keys*. None deletes it."""
+    holder = _at(_settings(text), keys)
+    if holder.get(key) == value:
+        return text
+    if value is None:
+        return json_text.delete(text, (*keys, key))
+    if key in holder:
+        return json_text.replace(text, (*keys, key), json.dumps(value))
+    return json_text.append(text, keys, value, key=key)
 
 
 def _prune(text: str, keys: Keys, blanks: Blanks) -> str:
@@ -74,13 +95,13 @@ def _prune(text: str, keys: Keys, blanks: Blanks) -> str:
 
 
 def _our_handlers(text: str) -> dict[Keys, str]:
-    """Map the location of each of our handlers to the interpreter that it runs."""
+    """Map the location of each of our handlers to its command."""
     return {
-        ("hooks", event, group_index, "hooks", index): program
+        ("hooks", event, group_index, "hooks", index): line
         for event, groups in _settings(text).get("hooks", {}).items()
         for group_index, group in _objects_in(groups)
         for index, handler in _objects_in(group.get("hooks"))
-        if (program := program_of(str(handler.get("command"))))
+        if commands.program_of(line := str(handler.get("command")))
     }
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from attrs import frozen
 
+from passive_lsp.integrations.install import command as commands
 from passive_lsp.integrations.install import json_text
-from passive_lsp.integrations.install.command import program_of, shell_line
 from passive_lsp.integrations.install.formats import Blanks, Unusable
 
 
@@ -20,7 +20,7 @@ class HooksFile:
     def add(self, text: str, command: list[str]) -> str:
         _refuse_if_shared(text)
         hooks = {
-            event: [{"type": "command", "bash": shell_line(command), "timeoutSec": timeout}]
+            event: [{"type": "command", commands.SHELL: commands.shell_line(command), "timeoutSec": timeout}]
             for event, timeout in self.timeouts.items()
         }
         return json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
@@ -35,12 +35,15 @@ class HooksFile:
         return {}
 
     def programs(self, text: str) -> list[str]:
-        return list(filter(None, map(_program, _handlers(_settings(text)))))
+        return list(filter(None, map(commands.program_of, self.shell_lines(text))))
+
+    def shell_lines(self, text: str) -> list[str]:
+        return [line for handler in _handlers(_settings(text)) for line in _lines(handler) if commands.program_of(line)]
 
 
 def _refuse_if_shared(text: str) -> None:
     settings = _settings(text)
-    if settings.keys() - {"version", "hooks"} or not all(map(_program, _handlers(settings))):
+    if settings.keys() - {"version", "hooks"} or not all(map(_is_ours, _handlers(settings))):
         raise Unusable("it holds something that passive-lsp did not write. Move that to another file, and try again.")
 
 
@@ -56,5 +59,11 @@ def _handlers(settings: dict[str, Any]) -> list[Any]:
     return [handler for listed in events for handler in (listed if isinstance(listed, list) else [listed])]
 
 
-def _program(handler: Any) -> str | None:
-    return program_of(str(handler.get("bash"))) if isinstance(handler, dict) else None
+def _is_ours(handler: Any) -> bool:
+    lines = _lines(handler)
+    return bool(lines) and all(map(commands.program_of, lines))
+
+
+def _lines(handler: Any) -> list[str]:
+    shells = (commands.BASH, commands.POWERSHELL) if isinstance(handler, dict) else ()
+    return [str(handler[shell]) for shell in shells if shell in handler]

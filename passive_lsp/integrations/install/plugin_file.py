@@ -36,5 +36,8 @@ class PluginFile:
     def blanks(self, text: str) -> Blanks:
         return {}
 
+    def shell_lines(self, text: str) -> list[str]:
+        return []
+
     def programs(self, text: str) -> list[str]:
         return [json.loads(program) for program in _PROGRAM.findall(text)] if text.startswith(_SIGNATURE) else []

@@ -47,7 +47,7 @@ def _timeouts(*events: str, stop: str, per_second: int = 1) -> dict[str, int]:
 
 TABLE = {
     "claude": Host(
-        form=HookSettings(_timeouts(*_STARTS, "PostToolBatch", "SubagentStart", stop="Stop")),
+        form=HookSettings(_timeouts(*_STARTS, "PostToolBatch", "SubagentStart", stop="Stop"), names_shell=True),
         project_file=".claude/settings.local.json",
         home_variable="CLAUDE_CONFIG_DIR",
         home_default="~/.claude",
@@ -91,7 +91,7 @@ TABLE = {
         project_steps=("Copilot CLI runs a project's hooks only if you trust the folder.",),
     ),
     "qwen": Host(
-        form=HookSettings(_timeouts(*_STARTS, "PostToolBatch", "SubagentStart", stop="Stop")),
+        form=HookSettings(_timeouts(*_STARTS, "PostToolBatch", "SubagentStart", stop="Stop"), names_shell=True),
         project_file=".qwen/settings.json",
         home_variable="QWEN_HOME",
         home_default="~/.qwen",
