@@ -12,7 +12,7 @@ endif
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: bench conformance crowd demo differential faults fuzz lint scale servers soak test
+.PHONY: bench conformance crowd demo differential faults fuzz lint scale servers soak test windows
 
 demo: $(VENV)/package.stamp
 	@$(BIN)/passive-lsp demo
@@ -46,6 +46,10 @@ conformance: $(VENV)/dev.stamp servers
 		$(BIN)/python -m tests.conformance.install
 	$(BIN)/python -m tests.conformance $(ONLY)
 	$(if $(ONLY),,$(BIN)/python -m pytest tests/conformance/dotnet_builds.py)
+
+# It installs Wine with apt, which needs root. The rest goes into a cache, with stamps of its own.
+windows:
+	$(PYTHON) -m tests.windows $(ONLY)
 
 # The script keeps its own stamps, beside the servers.
 servers:

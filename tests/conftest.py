@@ -6,7 +6,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from passive_lsp import log
+from passive_lsp.system.state_dir import user_state_folder
 from tests.support.agent import SERVERS, Agent
+from tests.support.platforms import WINDOWS
 
 # A busy machine is no failure. Speed belongs in the benchmarks.
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
@@ -20,6 +22,10 @@ def isolated(tmp_path_factory, monkeypatch):
     hosts = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR")
     for name in ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", *hosts):
         monkeypatch.setenv(name, str(home / name.lower()))
+    if WINDOWS:  # These take the place of the XDG variables. Only the overrides move the folders of platformdirs.
+        for name in ("LOCALAPPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA", "APPDATA", "WIN_PD_OVERRIDE_APPDATA"):
+            monkeypatch.setenv(name, str(home / ("local" if "LOCAL" in name else "roaming")))
+        monkeypatch.setenv("USERPROFILE", str(home))
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PATH", f"{SERVERS / 'bin'}{os.pathsep}{os.environ['PATH']}")
@@ -33,7 +39,7 @@ def isolated(tmp_path_factory, monkeypatch):
 @pytest.fixture(autouse=True)
 def internal_errors(isolated, monkeypatch):
     """Fails the test on any bug that the product has logged, here or in a daemon. A test may clear the list."""
-    errors, real_log, state = [], log.log, Path(os.environ["XDG_STATE_HOME"])
+    errors, real_log, state = [], log.log, user_state_folder()
 
     class Recorder:
         def error(self, event, *, during, exc_info):
@@ -43,14 +49,14 @@ def internal_errors(isolated, monkeypatch):
     # Only `log_internal_error` looks this name up in its module. All other callers have imported it.
     monkeypatch.setattr(log, "log", Recorder)
     yield errors
-    logs = (file.read_text(errors="replace") for file in state.glob("passive-lsp/*/daemon.log*") if file.is_file())
+    logs = (file.read_text(errors="replace") for file in state.glob("*/daemon.log*") if file.is_file())
     errors += [line for text in logs for line in text.splitlines() if log.INTERNAL_ERROR in line]
     assert not errors, "\n".join(errors)
 
 
 @pytest.fixture
 def project(tmp_path: Path):
-    """`project(files)` makes a repository, and returns an agent that has not started yet."""
+    """`project(files)` makes a repository if git is installed, and returns an agent that has not started yet."""
     agents = []
 
     def make(files=(), **options):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -9,8 +10,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
+import pytest
 
 from passive_lsp.blocking import Workspace
+from tests.support.platforms import HAS_GIT, WINDOWS
 
 _CACHE_HOME = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
 SERVERS = Path(os.environ.get("PASSIVE_LSP_TEST_CACHE") or _CACHE_HOME / "passive-lsp-tests")
@@ -70,7 +73,7 @@ class Agent:
         self._stack = ExitStack()
         for path, content in {".gitignore": ".venv\nnode_modules\ntarget\nignored*\n", **files}.items():
             self.write(path, content)
-        if git:
+        if git and HAS_GIT:
             self.sh("git init -q -b main && git add -A && git commit -qm start")
 
     def start(self, plugins=(), **config):
@@ -80,6 +83,8 @@ class Agent:
 
     def use(self, server, *, at=".", **config):
         """Start with one real server."""
+        if WINDOWS and server not in ("ty", "ruff"):
+            pytest.skip(f"{server} is not installed under Wine")
         if server in _NODE_MODULES:
             self.install_typescript(server, at)
         return self.start(use=[server], **config)
@@ -89,8 +94,8 @@ class Agent:
 
     def make_venv(self, at="."):
         """Returns its site-packages."""
-        self.sh(f"{sys.executable} -m venv --without-pip {at}/.venv")
-        [packages] = self.root.glob(f"{at}/.venv/lib/*/site-packages")
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", self.root / at / ".venv"], check=True)
+        [packages] = self.root.glob(f"{at}/.venv/{'Lib' if WINDOWS else 'lib/*'}/site-packages")
         return packages
 
     def script(self, *habits, server=(), **config):
@@ -129,7 +134,15 @@ class Agent:
     def append(self, path, text):
         self.write(path, (self.root / path).read_bytes() + text.encode())
 
+    def remove(self, *paths):
+        for file in map(self.root.joinpath, paths):
+            shutil.rmtree(file) if file.is_dir() else file.unlink()
+
     def sh(self, command):
+        if not HAS_GIT and "git " in command:
+            pytest.skip("git is not installed")
+        if WINDOWS:
+            pytest.skip("the test runs a POSIX shell command")
         subprocess.run(command, shell=True, cwd=self.root, check=True)
 
     def close(self):

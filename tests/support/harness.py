@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from platformdirs import user_config_path
+
 from passive_lsp.daemon.client import DaemonClient
 from tests.support.agent import PATIENCE
 
@@ -24,7 +26,7 @@ def temporary_home():
 
 
 def write_user_settings(text):
-    file = Path(os.environ["XDG_CONFIG_HOME"], "passive-lsp/config.toml")
+    file = user_config_path("passive-lsp") / "config.toml"
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(text)
 
