@@ -12,7 +12,7 @@ endif
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: bench conformance crowd demo differential faults fuzz lint scale servers soak test windows
+.PHONY: bench conformance crowd demo differential editors faults fuzz lint scale servers soak test windows
 
 demo: $(VENV)/package.stamp
 	@$(BIN)/passive-lsp demo
@@ -50,6 +50,12 @@ conformance: $(VENV)/dev.stamp servers
 # It installs Wine with apt, which needs root. The rest goes into a cache, with stamps of its own.
 windows:
 	$(PYTHON) -m tests.windows $(ONLY)
+
+# Real VS Code and Neovim, also in a cache of their own. pytest collects these files only when they are named.
+editors: $(VENV)/dev.stamp
+	@PASSIVE_LSP_TEST_CACHE="$$($(BIN)/python -c 'from tests.support.agent import SERVERS; print(SERVERS)')/editors" \
+		$(BIN)/python -m tests.editors.install
+	$(BIN)/pytest tests/editors/real_*.py
 
 # The script keeps its own stamps, beside the servers.
 servers:

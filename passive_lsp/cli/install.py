@@ -4,7 +4,8 @@ import argparse
 import sys
 
 from passive_lsp.catalog.schema import SettingsError
-from passive_lsp.cli.parser import USAGE_ERROR
+from passive_lsp.cli import extension
+from passive_lsp.cli.parser import USAGE_ERROR, VSCODE
 from passive_lsp.cli.trust import offer
 from passive_lsp.integrations.install import HOSTS, Refused, advice, detected, plan_install, settings_file
 from passive_lsp.system.paths import is_home_or_top
@@ -15,8 +16,16 @@ def run(options: argparse.Namespace) -> int:
     if not hosts:
         print(f"passive-lsp: found no agent host on PATH. Name one: {', '.join(HOSTS)}.", file=sys.stderr)
         return USAGE_ERROR
+    agent_hosts = [host for host in dict.fromkeys(hosts) if host != VSCODE]
+    return max(
+        extension.install(options) if VSCODE in hosts else 0,
+        _install_hooks(agent_hosts, options) if agent_hosts else 0,
+    )
+
+
+def _install_hooks(hosts: list[str], options: argparse.Namespace) -> int:
     status = 0
-    for host in dict.fromkeys(hosts):
+    for host in hosts:
         try:
             _install(host, options)
         except Refused as refusal:

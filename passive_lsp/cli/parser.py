@@ -11,6 +11,7 @@ from pathlib import Path
 from passive_lsp.integrations.hosts.traits import TRAITS
 
 USAGE_ERROR = 2
+VSCODE = "vscode"
 _INTERRUPTED = 130
 
 
@@ -45,10 +46,11 @@ def build() -> argparse.ArgumentParser:
         ("uninstall", "take the hooks out of an agent host's settings", "all"),
     ):
         setup = command(name, summary)
-        hosts_help = f"{', '.join(TRAITS)} (default: {default})"
+        hosts_help = f"{', '.join(TRAITS)} (default: {default}); or {VSCODE}, for the editor extension"
         setup.add_argument("hosts", nargs="*", type=_host, metavar="HOST", help=hosts_help)
         setup.add_argument("--user", action="store_true", help="in your own settings, for every project")
         setup.add_argument("--dry-run", action="store_true", help="show the change, and write nothing")
+        setup.add_argument("--editor", metavar="COMMAND", help=f"with {VSCODE}: one editor (default: those on PATH)")
     _add_tools(command)
     return parser
 
@@ -98,13 +100,16 @@ def _host(name: str) -> str:
     # This replaces argparse's `choices`, which rejects an empty list before Python 3.12.
     from passive_lsp.integrations.install import HOSTS
 
-    if name not in HOSTS:
-        raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(HOSTS)}")
+    if name not in (*HOSTS, VSCODE):
+        raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(HOSTS)}, {VSCODE}")
     return name
 
 
 def run(arguments: list[str]) -> int:
-    options = build().parse_args(arguments)
+    parser = build()
+    options = parser.parse_args(arguments)
+    if "hosts" in options and options.editor is not None and VSCODE not in options.hosts:
+        parser.error(f"--editor goes with `{options.command} {VSCODE}`")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a message or a path may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     from passive_lsp.catalog.schema import SettingsError

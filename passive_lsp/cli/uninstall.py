@@ -3,17 +3,22 @@
 import argparse
 import sys
 
+from passive_lsp.cli import extension
+from passive_lsp.cli.parser import VSCODE
 from passive_lsp.integrations.install import HOSTS, Refused, hook_files, plan_uninstall, settings_file
 
 
 def run(options: argparse.Namespace) -> int:
     status = 0
     for host in dict.fromkeys(options.hosts or HOSTS):
+        if host == VSCODE:
+            status = max(status, extension.uninstall(options))
+            continue
         try:
             _uninstall(host, options)
         except Refused as refusal:
             print(f"{host}: {refusal}", file=sys.stderr)
-            status = 1
+            status = max(status, 1)
     return status
 
 
