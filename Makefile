@@ -74,5 +74,5 @@ $(VENV)/package.stamp: pyproject.toml | $(BIN)/pip
 $(VENV)/dev.stamp: $(VENV)/package.stamp
 	@echo "Installing the development tools into $(VENV)"
 	@$(INSTALL) 'pip>=25.1'  # the first with --group
-	@$(INSTALL) --group dev --editable '.[claude-agent-sdk,langchain,mcp,openai-agents,pydantic-ai]'
+	@$(INSTALL) --group dev --editable '.[claude-agent-sdk,langchain,mcp,openai-agents,pydantic-ai,websockets]'
 	@touch $@

@@ -1,12 +1,12 @@
 """The same interface without `await`."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
 from passive_lsp.api import conversation
 from passive_lsp.api.loop_thread import LoopThread
-from passive_lsp.api.workspace import BaseWorkspace
+from passive_lsp.api.workspace import APPLICATION, BaseWorkspace
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
 
@@ -92,3 +92,7 @@ class Workspace(BaseWorkspace):
         delegating = parent._inner if isinstance(parent, Conversation) else parent
         beginning = running.conversation(read_only=read_only, keep=keep, parent=delegating)
         return Conversation(running.thread.block_on(beginning), running.thread)
+
+    def push_editor_state(self, state: Mapping[str, Any]) -> None:
+        self._started("with")
+        self._push_editor_state(APPLICATION, APPLICATION, state).result()

@@ -9,6 +9,7 @@ from passive_lsp.api.loop_thread import LoopThread
 from passive_lsp.api.opening import open_engine
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.core.diagnostic import Diagnostic
+from passive_lsp.core.editor_state import EditorState
 from passive_lsp.engine import Engine, EngineConversation
 from passive_lsp.log import log, logging_internal_errors
 
@@ -32,6 +33,12 @@ class EngineThread:
             engine, parent=lineage, keep=keep and _never_raising(keep), read_only=read_only
         )
         return Conversation(engine, inner, self.thread, read_only=read_only)
+
+    async def push_editor_state(self, key: str, name: str, state: EditorState) -> None:
+        await (await self.engine()).push_editor_state(key, name, state)
+
+    async def forget_editor(self, key: str) -> None:
+        (await self.engine()).editors.leave(key)
 
     def close(self) -> None:
         """This blocks until the servers and the thread have ended."""

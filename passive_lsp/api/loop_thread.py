@@ -44,6 +44,13 @@ class LoopThread:
         finally:
             future.cancel()  # On Ctrl-C the work is abandoned.
 
+    def start(self, work: Coroutine[Any, Any, None]) -> futures.Future[None]:
+        """Begin *work* without waiting for it. On the loop's own thread, or after `end`, that is refused."""
+        if (future := self._submit(work)) is None:
+            work.close()
+            raise RuntimeError("The workspace has been closed, or was called from its own `keep`.")
+        return future
+
     def call(self, action: Callable[[], _T]) -> _T:
         return self._call_soon(action).result()
 

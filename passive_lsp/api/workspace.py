@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Generator, Iterable, Mapping
+from concurrent import futures
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,8 +11,11 @@ from passive_lsp.api.conversation import Conversation
 from passive_lsp.api.engine_thread import EngineThread
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.core.diagnostic import Diagnostic
+from passive_lsp.core.editor_state import read_snapshot
 
 StrPath = str | os.PathLike[str]
+APPLICATION = "application"
+"""The key and the name of the editor whose snapshots the application pushes itself."""
 
 
 class BaseWorkspace:
@@ -42,10 +46,28 @@ class BaseWorkspace:
             raise RuntimeError(f"The workspace is not open. Use it as `{statement} Workspace(root) as workspace`.")
         return self._running
 
+    def _push_editor_state(self, key: str, name: str, snapshot: object) -> futures.Future[None]:
+        state, running = read_snapshot(snapshot), self._started()
+        return running.thread.start(running.push_editor_state(key, name, state))
+
+    def _forget_editor(self, key: str) -> None:
+        if running := self._running:
+            running.thread.start(running.forget_editor(key))
+
     def _end(self) -> None:
         running, self._running = self._running, None
         if running and not running.thread.is_forked:
             running.close()
+
+
+class _Started:
+    """Work that goes on whether or not it is awaited."""
+
+    def __init__(self, future: futures.Future[None]) -> None:
+        self._future = future
+
+    def __await__(self) -> Generator[Any, None, None]:
+        return asyncio.shield(asyncio.wrap_future(self._future)).__await__()
 
 
 class Workspace(BaseWorkspace):
@@ -77,3 +99,11 @@ class Workspace(BaseWorkspace):
         """
         running = self._started()
         return await running.thread.run(running.conversation(read_only=read_only, keep=keep, parent=parent))
+
+    def push_editor_state(self, state: Mapping[str, Any]) -> Awaitable[None]:
+        """Replace the editor's last snapshot. A malformed one raises ValueError at once, naming the field.
+
+        The next turn takes it into account, so a plain callback can call this. Awaiting the result waits until the
+        snapshot has been compared with the disk.
+        """
+        return _Started(self._push_editor_state(APPLICATION, APPLICATION, state))

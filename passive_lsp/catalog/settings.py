@@ -65,6 +65,7 @@ class Settings:
     max_tries: int = field(metadata={"least": 0})
     journal: bool
     inotify: bool
+    open_files: bool
     servers: dict[str, Any] = field(factory=dict)
 
 

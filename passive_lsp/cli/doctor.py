@@ -12,7 +12,7 @@ from passive_lsp.catalog.advice import install_hint, was_never_run
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.schema import SettingsError
-from passive_lsp.cli.status import status_of
+from passive_lsp.cli.status import print_editors, status_of
 from passive_lsp.cli.terminal import ago, print_section, progress
 from passive_lsp.core.render import count
 from passive_lsp.daemon import logs
@@ -32,13 +32,14 @@ def run(options: argparse.Namespace) -> int:
 
 
 def examine(root: Path) -> dict[str, Any]:
-    report: dict[str, Any] = {"root": str(root), "languages": [], "needs_trust": [], "problems": []}
+    report: dict[str, Any] = {"root": str(root), "languages": [], "needs_trust": [], "editors": [], "problems": []}
     try:
         report |= _servers(Catalog(root))
     except SettingsError as error:
         report["problems"].append(str(error))
     try:
         status = status_of(root)
+        report["editors"] = status.get("editors", [])
         report["problems"] += [part["failure"] for part in (status, *status["servers"]) if part.get("failure")]
     except OSError as error:
         report["problems"].append(str(error))
@@ -103,6 +104,7 @@ def _print(report: dict[str, Any]) -> None:
     print_section("Python environments", (_environment_row(e) for e in report["languages"] if "environment" in e))
     print_section("Needs `passive-lsp trust`", ([request] for request in report["needs_trust"]))
     print_section("Hooks", map(_hook_row, report["hooks"]))
+    print_editors(report["editors"])
     print_section("To do", ([advice] for hooks in report["hooks"] for advice in hooks["advice"]))
     print_section("Problems", ([problem] for problem in report["problems"]))
     if failure := report["last_failure"]:

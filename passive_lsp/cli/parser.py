@@ -36,6 +36,8 @@ def build() -> argparse.ArgumentParser:
         ("doctor", "show which server checks what and why, and what stands in the way"),
     ):
         command(name, summary).add_argument("--json", action="store_true", help="for programs")
+    editor = command("editor", "pass an editor's snapshots, one a line on stdin, to this project's daemon")
+    editor.add_argument("--name", default="editor", help="what `status` and `doctor` call it")
     command("stop", "end this project's daemon and its servers")
     trust = command("trust", "review and allow the programs that this project asks to run")
     answer = trust.add_mutually_exclusive_group()

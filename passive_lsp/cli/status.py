@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,11 +31,12 @@ def run(options: argparse.Namespace) -> int:
         print_section(
             f"Conversations ({status['stored_conversations']} stored)", map(_conversation, status["conversations"])
         )
+        print_editors(status.get("editors", ()))
     return 0
 
 
 def status_of(root: Path) -> dict[str, Any]:
-    unknown = {"root": str(root), "servers": [], "conversations": []}
+    unknown = {"root": str(root), "servers": [], "conversations": [], "editors": []}
     try:
         with DaemonClient(str(root), _SECONDS) as client:
             return client.ask({"op": "status"}, start=False)
@@ -42,6 +44,14 @@ def status_of(root: Path) -> dict[str, Any]:
         return {"running": False, **unknown}
     except Frozen as error:
         return {"running": True, "frozen": True, "pid": error.pid, "failure": str(error), **unknown}
+
+
+def print_editors(editors: Iterable[dict[str, Any]]) -> None:
+    print_section("Editors", map(_editor, editors))
+
+
+def _editor(entry: dict[str, Any]) -> list[object]:
+    return [entry["name"], count(entry["open_files"], "open file"), f"last heard {ago(entry['last_push'])}"]
 
 
 def _server(server: dict[str, Any]) -> list[object]:

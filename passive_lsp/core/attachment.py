@@ -22,6 +22,8 @@ class Attachment:
     unchecked: tuple[Unchecked, ...]
     stuck: tuple[Diagnostic, ...] = ()
     """Errors that have just survived `max_tries` edits. They are not repeated again, so a loop may want to escalate."""
+    has_open_files: bool = False
+    """Whether the text names the files that are open in the person's editor."""
 
 
 @frozen

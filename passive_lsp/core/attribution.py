@@ -119,7 +119,7 @@ class Attribution:
             alike = by_path.get(path.casefold(), [])
             steps = [step for step in alike if step.change.path == path] or alike
             pending = [step for step in steps if self.views[step].is_pending]
-            free = [step for step in pending if Claim.NAMED not in step.claims.values()]
+            free = [step for step in pending if max(step.claims.values(), default=Claim.DENIED) < Claim.NAMED]
             reopened = [step for step in steps[-1:] if self.views[step].denied_at or self.lineage in step.claims]
             for step in (named := free[-calls:] or pending[-calls:] or reopened):
                 log.claim(step, self.lineage, Claim.NAMED)

@@ -79,6 +79,12 @@ class Baseline:
             report = FileDiagnostics(known.diagnostics + more, report.text)
         self.reports[key] = report
 
+    def learn_anew(self, key: ResultKey, report: FileDiagnostics) -> None:
+        """Like `learn`, for a file that somebody else may have changed since."""
+        if report.diagnostics and key in self.reports and self.reports[key].text != report.text:
+            del self.reports[key]
+        self.learn(key, report)
+
     def note_asked(self, key: ResultKey) -> None:
         self.asked.add(key)
 

@@ -44,7 +44,7 @@ class Caps:
         if fitting := bisect_right(sizes, 0, key=lambda number: self._excess(render(listing(number)))):
             return listing(fitting)
         # Not even one fits beside the remarks. They wait for a later turn, and its message is shortened.
-        alone = evolve(listing(1), unchecked=(), notes=(), older={}, advice={})
+        alone = listing(1).without_remarks()
         excess = self._excess(render(alone))
         length = min(len(allowed[0].message), alone.message_limit)
         return evolve(alone, message_limit=max(1, length - excess)) if excess > 0 else alone

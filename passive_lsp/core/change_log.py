@@ -16,6 +16,7 @@ _MAX_CHARACTERS = 8_000_000
 
 Lineage = tuple[str, ...]
 """A conversation's name, followed by the names of those that delegated to it."""
+PERSON: Lineage = ()
 
 
 class Claim(IntEnum):
@@ -33,6 +34,8 @@ class Claim(IntEnum):
     """It ran a command that writes, and that names the file."""
     NAMED = 6
     """Its edit tool named the file."""
+    SAVED = 7
+    """An editor says that a person saved this text."""
 
 
 @define(eq=False)
@@ -52,6 +55,8 @@ class Step:
         own = max([*ours, Claim.ASSUMED if is_pending else Claim.DENIED])
         rivals = {lineage: claim for lineage, claim in self.claims.items() if name not in lineage}
         rival = max(rivals.values(), default=Claim.DENIED)
+        if own is Claim.NAMED and rival is Claim.SAVED:
+            return Author.UNKNOWN  # Both have written the file, with no scan in between.
         if own is Claim.DENIED or (rival >= Claim.MENTIONED and rival > own):
             return Author.OTHER
         # Of two equal claims, the earlier is the likelier: a hook follows closely on its own tool.

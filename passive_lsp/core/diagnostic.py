@@ -101,6 +101,8 @@ class Diagnostic:
     """It is unknown whether the problem existed before the conversation."""
     cause: Author = field(default=Author.OWN, eq=False, repr=False, converter=Author)
     """Whose change it came from. Only the conversation's own holds a stop."""
+    from_editor: bool = field(default=False, repr=False)
+    """The person's editor reported it. It holds no stop."""
     kind: DiagnosticKind = field(default=DiagnosticKind.PLAIN, repr=False)
     weight: Weight = field(default=Weight.BY_SEVERITY, repr=False)
     cell_offset: int = field(default=0, repr=False)

@@ -12,6 +12,7 @@ from attrs import define, evolve, field
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.caps import Caps
 from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, Weight
+from passive_lsp.core.editor_remarks import EditorRemarks
 from passive_lsp.core.problems import Problem
 from passive_lsp.core.render import AttachmentContent, Unchecked
 from passive_lsp.core.repeat_limit import RepeatLimit
@@ -37,6 +38,7 @@ class AttachmentDrafter:
     """The turn in which each file was last edited."""
     said: set[str] = field(factory=set)
     """The notes that were delivered, and the `repr` of each path whose count of older problems was."""
+    editor: EditorRemarks = field(factory=EditorRemarks)
 
     def note_edit(self, path: str) -> None:
         self.edited_in_turn[path] = self.turn
@@ -72,18 +74,21 @@ class AttachmentDrafter:
         """The model has lost its history: deliver again whatever still stands."""
         self.tracker.tracked.forget()
         self.said.clear()
+        self.editor.forget()
 
     def needing_hints(self) -> list[Problem]:
         """The errors that have survived enough edits to be worth asking the server about."""
         self.tracker.catch_up()
         repeat_limit = self._repeat_limit()
-        return sorted((p for p in self.tracker.current() if p.due and repeat_limit.needs_hints(p)), key=self._urgency)
+        due = (p for p in self.tracker.current() if p.due and not p.diagnostic.from_editor)
+        return sorted(filter(repeat_limit.needs_hints, due), key=self._urgency)
 
     def draft_turn(
         self,
         unchecked: Sequence[Unchecked] = (),
         notes: Iterable[str] = (),
         advice: Mapping[Diagnostic, Sequence[str]] | None = None,
+        open_files: Sequence[str] = (),
     ) -> Draft | None:
         """*advice* holds the fix hints for repeated errors. With nothing to say, the turn ends at once."""
         self.tracker.catch_up()
@@ -91,6 +96,9 @@ class AttachmentDrafter:
         # An edited file that uses a missing package is checked only in part, even if its import is old.
         in_edited = (d for d in self.tracker.findings_in(self.just_edited()) if d.kind is DiagnosticKind.NOT_INSTALLED)
         notes = [*notes, *environment_notes([*(problem.diagnostic for problem in current), *in_edited])]
+        # Where a check of ours is running, the editor's findings wait for it, so that none is told twice.
+        pending = {item.path for item in unchecked if item.pending}
+        current = [p for p in current if not (p.diagnostic.from_editor and p.diagnostic.path in pending)]
         problems = self._heard(filter(_counts_in_a_turn, current))
         broken, blocked = self._behind_syntax_errors(problems)
         # If a syntax error suppresses this edit's new errors, it is repeated. Otherwise the model would get
@@ -118,8 +126,10 @@ class AttachmentDrafter:
             advice=advice or {},
             stuck={d: repeat_limit.tries(alike[0]) for d, alike in due.items() if repeat_limit.trips(alike[0])},
             notes=[note for note in dict.fromkeys(notes) if note not in self.said],
+            open_files=open_files,
+            unsaved=self.editor.due_unsaved(),
         )
-        if not (due or fixed or unchecked or content.notes):
+        if not (due or fixed or unchecked or content.notes or open_files or content.unsaved):
             self.turn += 1
             return None
         return self._finish(content, due, fixed)
@@ -179,6 +189,7 @@ class AttachmentDrafter:
                     tracked.record(problem, diagnostic)
             tracked.note_fixes_told(fixed)
             self.said.update(content.notes, map(repr, content.older))
+            self.editor.note_told(content.open_files, content.unsaved)
             self.turn += 1
 
         attachment = Attachment(
@@ -188,11 +199,12 @@ class AttachmentDrafter:
             fixed=content.fixed,
             unchecked=tuple(content.unchecked),
             stuck=tuple(diagnostic for diagnostic in content.listed if diagnostic in content.stuck),
+            has_open_files=bool(content.open_files),
         )
         return Draft(attachment, commit, wanted, partial(self._finish, wanted, problems, fixed))
 
     def _heard(self, problems: Iterable[Problem]) -> list[Problem]:
-        return with_one_voice(list(problems), self.roles, self.tracker.checked_by)
+        return with_one_voice(self.tracker.without_editors_echoes(problems), self.roles, self.tracker.checked_by)
 
     def _repeat_limit(self) -> RepeatLimit:
         return RepeatLimit(self.max_tries, {problem.diagnostic.path for problem in self.tracker.tracked.gone})

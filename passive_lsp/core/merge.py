@@ -21,21 +21,21 @@ class Share:
     listed: Sequence[int]
     """Positions in the root's own list."""
     has_remarks: bool
-    """False if the caps left no room for notes, counts of older problems, fix hints and unchecked files."""
+    """False if the caps left room only for problems."""
 
     def of(self, wanted: AttachmentContent) -> AttachmentContent:
         taken = set(self.listed)
         listed = [d for position, d in enumerate(wanted.listed) if position in taken]
         held_back = [d for position, d in enumerate(wanted.listed) if position not in taken]
         told = evolve(wanted, listed=listed, held_back=held_back)
-        return told if self.has_remarks else evolve(told, unchecked=(), notes=(), older={}, advice={})
+        return told if self.has_remarks else told.without_remarks()
 
 
 def combine(parts: Sequence[AttachmentContent], caps: Caps) -> tuple[str, list[Share]]:
     """Return the text for *parts*, whose paths start from the same folder, and each one's share of it."""
     wanted = _merged(parts)
     told = caps.fit(wanted)
-    listed, has_remarks = set(told.listed), _remarks(told) == _remarks(wanted)
+    listed, has_remarks = set(told.listed), told.has_remarks == wanted.has_remarks
     shares = [Share([n for n, d in enumerate(part.listed) if d in listed], has_remarks) for part in parts]
     return caps.text_of(told), shares
 
@@ -64,6 +64,8 @@ def under(folder: str, content: AttachmentContent) -> AttachmentContent:
         older={_join(folder, path): number for path, number in content.older.items()},
         unchecked=unchecked_under(folder, content.unchecked),
         notes=remarks_under(folder, content.notes),
+        open_files=[_join(folder, place) for place in content.open_files],
+        unsaved=[_join(folder, path) for path in content.unsaved],
         advice={moved(d): facts for d, facts in content.advice.items()},
         stuck={moved(d): tries for d, tries in content.stuck.items()},
     )
@@ -109,12 +111,10 @@ def _merged(parts: Sequence[AttachmentContent]) -> AttachmentContent:
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
         advice={d: facts for part in parts for d, facts in part.advice.items()},
         stuck={d: tries for part in parts for d, tries in part.stuck.items()},
+        open_files=list(dict.fromkeys(place for part in parts for place in part.open_files)),
+        unsaved=list(dict.fromkeys(path for part in parts for path in part.unsaved)),
         at_stop=any(part.at_stop for part in parts),
     )
-
-
-def _remarks(content: AttachmentContent) -> object:
-    return list(content.unchecked), list(content.notes), content.older, content.advice
 
 
 def _join(folder: str, path: str) -> str:

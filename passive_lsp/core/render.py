@@ -6,7 +6,7 @@ Invariant: text from a server or a file name can neither start a new line nor re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from passive_lsp.core.diagnostic import Author, Diagnostic, Severity
 
@@ -52,8 +52,19 @@ class AttachmentContent:
     """Fix hints from the server, for some of the repeated problems."""
     stuck: Mapping[Diagnostic, int] = field(factory=dict)
     """The problems that are repeated for the last time, each with the number of edits that failed to fix it."""
+    open_files: Sequence[str] = ()
+    unsaved: Sequence[str] = ()
+    """The edited files that have unsaved changes in the person's editor."""
     at_stop: bool = False
     message_limit: int = MESSAGE_LIMIT
+
+    @property
+    def has_remarks(self) -> bool:
+        return any((self.unchecked, self.notes, self.older, self.advice, self.open_files, self.unsaved))
+
+    def without_remarks(self) -> "AttachmentContent":
+        """What is left when the caps have room only for problems. The rest waits for a later turn."""
+        return evolve(self, unchecked=(), notes=(), older={}, advice={}, open_files=(), unsaved=())
 
 
 def render(content: AttachmentContent) -> str:
@@ -73,7 +84,8 @@ def render(content: AttachmentContent) -> str:
         lines.append(counts)
     lines += _unchecked(content.unchecked)
     lines += [one_line(note, MESSAGE_LIMIT) for note in content.notes]
-    return "Diagnostics: " + "\n".join(lines)
+    about_editor = list(_about_editor(content))
+    return ("" if about_editor and not lines else "Diagnostics: ") + "\n".join([*lines, *about_editor])
 
 
 def notice_for_person(unchecked: Sequence[Unchecked], awaiting_trust: Sequence[str] = ()) -> str:
@@ -100,7 +112,8 @@ def describe(diagnostic: Diagnostic, limit: int = MESSAGE_LIMIT) -> str:
     code = f"({one_line(diagnostic.code, _LABEL_LIMIT)})" if diagnostic.code else ""
     label = f"{diagnostic.severity} {one_line(diagnostic.source, _LABEL_LIMIT)}{code}".rstrip()
     doubt = " (may be older than these edits)" if diagnostic.maybe_old else ""
-    return f"{_place(diagnostic)} {label}: {one_line(diagnostic.message, limit)}{doubt}{_CAUSES[diagnostic.cause]}"
+    remarks = f"{' (from the editor)' * diagnostic.from_editor}{doubt}{_CAUSES[diagnostic.cause]}"
+    return f"{_place(diagnostic)} {label}: {one_line(diagnostic.message, limit)}{remarks}"
 
 
 def count(number: int, noun: str) -> str:
@@ -125,7 +138,8 @@ def _headline(in_full: Sequence[Diagnostic], content: AttachmentContent) -> str:
 def findings(diagnostics: Iterable[Diagnostic], limit: int = MESSAGE_LIMIT) -> Iterator[str]:
     groups: dict[object, list[Diagnostic]] = {}
     for diagnostic in diagnostics:
-        groups.setdefault((diagnostic.finding, diagnostic.maybe_old, diagnostic.cause), []).append(diagnostic)
+        remarks = diagnostic.maybe_old, diagnostic.cause, diagnostic.from_editor
+        groups.setdefault((diagnostic.finding, remarks), []).append(diagnostic)
     for first, *others in groups.values():
         yield describe(first, limit)
         if others:
@@ -148,6 +162,16 @@ def _unchecked(unchecked: Iterable[Unchecked]) -> Iterator[str]:
     for (pending, reason), paths in groups.items():
         lead = "Still checking" if pending else "Not checked"
         yield f"{lead}: {some(paths)} ({one_line(reason, MESSAGE_LIMIT)})."
+
+
+def _about_editor(content: AttachmentContent) -> Iterator[str]:
+    def listed(places: Sequence[str]) -> str:
+        return cut(some(list(map(escaped, places))), MESSAGE_LIMIT)
+
+    if content.unsaved:
+        yield f"Editor: the user has unsaved changes to {listed(content.unsaved)}, and a save may overwrite the edit."
+    if content.open_files:
+        yield f"Editor: the user has open {listed(content.open_files)}."
 
 
 def _reminders(diagnostics: Iterable[Diagnostic]) -> str:

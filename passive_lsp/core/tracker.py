@@ -1,12 +1,14 @@
 """Follows the registry for one conversation, and judges which of its problems are new."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 from passive_lsp.core.attribution import Attribution
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.blame import Blame, blame
 from passive_lsp.core.diagnostic import CLEAN, Author, Diagnostic, FileDiagnostics
+from passive_lsp.core.editor_findings import EDITOR, EditorFindings
 from passive_lsp.core.problems import Problem, TrackedProblems
 from passive_lsp.core.registry import Registry, ResultKey
 
@@ -28,6 +30,7 @@ class ProblemTracker:
     ) -> None:
         self._attribution = attribution
         self.registry, self.tracked, self.wanted, self.baseline = registry, tracked, wanted, baseline
+        self.editor = EditorFindings(registry)
         self._old_counts: dict[ResultKey, int] = {}
         # These results have expired or lack a baseline. The value says whether told problems may be repeated.
         self._unjudged: dict[ResultKey, bool] = {}
@@ -65,7 +68,7 @@ class ProblemTracker:
 
     @property
     def has_unjudged_findings(self) -> bool:
-        return any((self.registry.latest(key) or CLEAN).diagnostics for key in self._unjudged)
+        return any((self.registry.latest(key) or CLEAN).diagnostics for key in self._unjudged if key.server != EDITOR)
 
     def catch_up(self) -> None:
         """Judge every waiting result that is fresh and whose baseline is known."""
@@ -76,6 +79,8 @@ class ProblemTracker:
             if self.registry.latest(key) is None:
                 self.tracked.drop(key)
                 self._old_counts.pop(key, None)
+                if key.server == EDITOR:
+                    self.editor.forget_file(key.path)
             elif (report := self.registry.fresh(key)) is None:
                 continue
             elif report.diagnostics and self._limits and not self._limits[-1]():
@@ -93,6 +98,19 @@ class ProblemTracker:
         for key, standing in self.tracked.standing.items():
             if self.is_judged(key):
                 yield from (problem for problem in standing.problems if not problem.is_ignored)
+
+    def without_editors_echoes(self, problems: Iterable[Problem]) -> list[Problem]:
+        """Leave out the editor's findings that have expired, or are on lines for which a checker of ours speaks."""
+
+        @cache
+        def own_lines(key: ResultKey) -> Collection[int]:
+            return self.editor.note_own_findings(key.path, self.tracked.standing[key].text)
+
+        def is_heard(diagnostic: Diagnostic) -> bool:
+            key = ResultKey(EDITOR, diagnostic.path)
+            return self.is_judged(key) and diagnostic.text_line not in own_lines(key)
+
+        return [problem for problem in problems if problem.server != EDITOR or is_heard(problem.diagnostic)]
 
     def findings_in(self, paths: Iterable[str]) -> Iterator[Diagnostic]:
         """All that is proved to be in these files now, old or new."""
@@ -121,8 +139,9 @@ class ProblemTracker:
         return {key for key in (*self._unjudged, *self.registry.changed_since(self._revision)) if key.server == server}
 
     def old_count(self, path: str) -> int:
-        """How many of the file's problems the baseline explains."""
-        return sum(self._old_counts.get(key, 0) for key in self.registry.keys_of(path))
+        """How many of the file's problems the baseline explains. The editor's count only where we have no checker."""
+        keys = self.registry.keys_of(path)
+        return sum(self._old_counts.get(key, 0) for key in keys if key.server != EDITOR or len(keys) == 1)
 
     def withheld(self, server: str) -> set[str]:
         """The files with a new problem that was never told, and that a later change has put in question."""
@@ -139,7 +158,9 @@ class ProblemTracker:
         return {key.path for key in (*self.tracked.standing, *waiting) if key.server == server}
 
     def _judge(self, key: ResultKey, report: FileDiagnostics, *, announce: bool) -> None:
-        new = self.baseline.new_problems(key, report, self.registry) if self.baseline else report.diagnostics
+        new = self._new_problems(key, report)
+        if report.diagnostics and self.registry.latest(ResultKey(EDITOR, key.path)):
+            self.editor.note_own_findings(key.path, report.text)
         self._old_counts.pop(key, None)
         if old_count := _listable(report.diagnostics) - _listable(new):
             self._old_counts[key] = old_count
@@ -148,7 +169,16 @@ class ProblemTracker:
         if self._attribution and key in self.tracked.standing:
             for problem in self.tracked.standing[key].problems:
                 if problem.span is None:
-                    self._find_cause(problem, wanted, (self._attribution.checked, self._attribution.seen))
+                    # Nothing says which steps an editor had seen when it last found nothing.
+                    checked = 0 if key.server == EDITOR else self._attribution.checked
+                    self._find_cause(problem, wanted, (checked, self._attribution.seen))
+
+    def _new_problems(self, key: ResultKey, report: FileDiagnostics) -> Sequence[Diagnostic]:
+        if self.baseline is None:
+            return report.diagnostics
+        if key.server == EDITOR and self._attribution:
+            return self.editor.new_problems(key.path, report, self.baseline, self._attribution)
+        return self.baseline.new_problems(key, report, self.registry)
 
     def _find_cause(self, problem: Problem, report: FileDiagnostics, span: tuple[int, int]) -> None:
         is_exact = self.baseline is not None and self.baseline.is_exact(problem.server)

@@ -9,6 +9,7 @@ from functools import partial
 
 from attrs import define, field
 
+from passive_lsp.core.editor_state import EditorState
 from passive_lsp.daemon import logs
 from passive_lsp.daemon.moments import Hook
 from passive_lsp.daemon.store import BlobWriter, ConversationStore
@@ -70,6 +71,15 @@ class Conversations:
     async def save(self, loaded: LoadedConversation) -> None:
         async with self._store_lock:
             await self._save(loaded)
+
+    async def push_editor_state(self, key: str, name: str, state: EditorState) -> None:
+        """A save is a claim, so it is stored like one."""
+        async with self._store_lock:
+            await self._change_log.load()
+        await self.engine.push_editor_state(key, name, state)
+        if state.has_saves:
+            async with self._store_lock:
+                await self._change_log.save()
 
     async def unload(self, *, everything: bool = False) -> None:
         """Store and close the conversations that are idle or too many."""

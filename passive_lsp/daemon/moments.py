@@ -53,8 +53,10 @@ async def draft_for(hook: Hook, conversation: EngineConversation, seconds: float
         if hook.moment == "scan_only":
             await conversation.scan()
             return None
-        draft = conversation.draft_stop if hook.moment == "stop" else conversation.draft_turn
-        return await draft(at_most=seconds)
+        if hook.moment == "stop":
+            return await conversation.draft_stop(at_most=seconds)
+        is_persons_prompt = hook.moment == "prompt" and not hook.is_background_report
+        return await conversation.draft_turn(at_most=seconds, with_open_files=is_persons_prompt)
 
 
 def statement_of(hook: Hook, activity: AgentActivity) -> Statement:

@@ -54,8 +54,11 @@ class EngineReloader:
                 await self._no_users.wait()
                 continue
             log().info("settings.loaded")
+            earlier = self.conversations
             await self.close()
             engine = await open_engine(catalog)
+            if earlier:
+                engine.inherit_editors(earlier.engine)
             engine.context.limiter.share(ServerPlaces(catalog.user_server_limit, engine.context.limiter.reclaim))
             self.conversations = Conversations(engine)
             await asyncio.to_thread(remove_lists_older_than, time.time() - KEPT_DAYS * 86400)

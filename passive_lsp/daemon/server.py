@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import os
 import socket
 import time
 from contextlib import suppress
@@ -14,6 +15,7 @@ from attrs import asdict
 
 from passive_lsp import __version__
 from passive_lsp.daemon import hooks, installs, logs
+from passive_lsp.daemon.editors import EditorProcesses
 from passive_lsp.daemon.moments import Hook
 from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES
 from passive_lsp.daemon.reloader import EngineReloader
@@ -88,6 +90,7 @@ class _Server:
         self._root = Path(transport.root)
         self._reloader = EngineReloader(self._root)
         self._recent_roots = RecentRoots(self._root)
+        self._editors = EditorProcesses()
         self._requests: set[asyncio.Task[Any]] = set()
         self._last_use = time.monotonic()
         self._must_end = asyncio.Event()
@@ -156,6 +159,7 @@ class _Server:
             self._end(cause)
             return
         async with self._reloader.use() as conversations:
+            self._editors.forget_ended(conversations.engine)
             match request["op"]:
                 case "status":
                     peer.reply(status(conversations, installs.location(self._build)))
@@ -164,6 +168,9 @@ class _Server:
                     hook = cattrs.structure(installs.hook_fields(request), Hook)
                     await hooks.answer(hook, cattrs.structure(request.get("visit", {}), Visit), conversations, peer)
                     logs.note(self._root, f"hook-{hook.host}", moment=hook.moment)
+                case "editor":
+                    await self._editors.answer(request, conversations)
+                    peer.reply({"pid": os.getpid()})
                 case "greet":
                     peer.reply({})
                 case "tool":

@@ -31,6 +31,10 @@ def status(conversations: Conversations, install: str) -> dict[str, Any]:
             }
             for name, loaded in conversations.loaded.items()
         ],
+        "editors": [
+            {"name": editor.name, "open_files": len(editor.state.files), "last_push": editor.pushed_at}
+            for editor in engine.editors.connected.values()
+        ],
         "stored_conversations": conversations.store.count(),
     }
 

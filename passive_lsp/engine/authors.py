@@ -1,4 +1,4 @@
-"""Settles whose each change is, from what the conversations say that they did.
+"""Settles whose each change is, from what the conversations and the editors say.
 
 Invariant: what a conversation says takes effect with the first scan that starts afterwards, so it covers all that its
 tools have written.
@@ -6,7 +6,7 @@ tools have written.
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -14,7 +14,8 @@ from weakref import WeakKeyDictionary
 from attrs import define, evolve, field
 
 from passive_lsp.core.activity import Statement
-from passive_lsp.core.change_log import ChangeLog, Claim, Step
+from passive_lsp.core.change_log import PERSON, ChangeLog, Claim, Step
+from passive_lsp.core.saves import Save, Saves
 from passive_lsp.engine.state import ConversationState
 
 _FRESH = 2 * 10**9  # A tool that runs beside another has written at most this many nanoseconds before that one's hook.
@@ -29,16 +30,27 @@ class Report:
 
 
 class Authors:
-    """Owns the `ChangeLog`, and the conversations' reports until a scan has applied them."""
+    """Owns the `ChangeLog`, the person's saves, and the conversations' reports until a scan has applied them."""
 
     def __init__(self, root: Path, conversations: Sequence[ConversationState]) -> None:
         self.log = ChangeLog()
+        self.saves = Saves()
         self._root, self._conversations = root, conversations
         self._reports: WeakKeyDictionary[ConversationState, Report] = WeakKeyDictionary()
         self._in_turn: list[tuple[ConversationState, Statement]] = []
 
     def claim(self, state: ConversationState, path: str) -> None:
         self._reports.setdefault(state, Report()).edits_per_file[path] += 1
+
+    def claim_saves(self, steps: Sequence[Step], saves: Iterable[Save] = ()) -> None:
+        """Give the person those of these new *steps* that a save made. *saves* have just been heard of."""
+        saved = self.saves.among(steps)
+        for save in saves:
+            saved += self.saves.add(save, self.log.steps) or filter(save.made, steps)
+        for step in saved:
+            self.log.claim(step, PERSON, Claim.SAVED)
+        for state in self._conversations if saved else ():
+            state.review(saved)
 
     @contextmanager
     def stating(self, state: ConversationState, statement: Statement) -> Iterator[None]:

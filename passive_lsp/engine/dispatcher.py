@@ -10,6 +10,7 @@ from types import MappingProxyType
 from passive_lsp.catalog.last_word import role_of
 from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.core.baseline import RewindSupport
+from passive_lsp.core.editor_findings import EDITOR
 from passive_lsp.core.edits import Change
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.rivals import Role
@@ -99,6 +100,8 @@ class Dispatcher:
         """*missed* happened while the conversation was stored, and *environments* are as it last saw them."""
         tracked = state.tracker.tracked
         for key in list(tracked.standing):
+            if key.server == EDITOR and self._context.registry.latest(key):
+                continue
             servers = self._router.route(key.path).resolved_servers
             if (resolved := next((one for one in servers if one.key == key.server), None)) is None:
                 tracked.drop(key)

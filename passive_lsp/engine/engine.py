@@ -15,15 +15,18 @@ from attrs import evolve
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
+from passive_lsp.core.editor_state import EditorState
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.notebook import is_notebook
+from passive_lsp.core.saves import Save
 from passive_lsp.engine.authors import Authors
 from passive_lsp.engine.checking.status import ServerStatus
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.dispatcher import Dispatcher
 from passive_lsp.engine.echo_filter import EchoFilter
+from passive_lsp.engine.editors import Editors, Reading
 from passive_lsp.engine.limiter import ServerLimiter
-from passive_lsp.engine.sources import make_source
+from passive_lsp.engine.sources import make_source, read_editor_report
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.tasks import spawn
 from passive_lsp.engine.text_readers import RoutedReaders
@@ -52,6 +55,7 @@ class Engine:
         )
         self.dispatcher = Dispatcher(self.context)
         self.authors = Authors(scanner.root, self._conversations)
+        self.editors = Editors(self.context, read_editor_report)
         self.is_closed = False
         self.is_up_to_date = True
         """False after a scan that failed. No result can be trusted until one succeeds."""
@@ -95,6 +99,16 @@ class Engine:
     def scan_soon(self) -> None:
         self._start(self._scan(programs=True, thorough=False))
 
+    async def push_editor_state(self, key: str, name: str, state: EditorState) -> None:
+        """Every turn that begins after this has started will take the snapshot into account."""
+        if not self.is_closed and self.editors.push(key, name, state):
+            await self.scan(programs=False)
+
+    def inherit_editors(self, earlier: "Engine") -> None:
+        """Take over the editors and the saves of an engine that has been closed."""
+        self.editors.connected.update(earlier.editors.connected)
+        self.authors.saves = earlier.authors.saves
+
     def join(self, state: ConversationState, *, warm: bool = True) -> None:
         """Open a conversation. Call this straight after a scan, so that its baseline is the disk as it is now."""
         if not self.is_closed:
@@ -105,7 +119,13 @@ class Engine:
                 self.scan_soon()  # Editable packages must be seen before the agent changes them.
 
     async def rejoin(
-        self, state: ConversationState, seen: Snapshot, environments: Mapping[str, str], *, warm: bool = True
+        self,
+        state: ConversationState,
+        seen: Snapshot,
+        environments: Mapping[str, str],
+        *,
+        warm: bool = True,
+        heed_saves: bool = True,
     ) -> None:
         """Open a conversation that last saw the project as *seen*, with these packages for each server."""
         async with self._scanning:
@@ -114,7 +134,7 @@ class Engine:
             missed = await asyncio.to_thread(self.context.scanner.changes_since, seen)
             missed = self.dispatcher.without_server_output(missed)
             self._conversations.append(state)
-            self._catch_up(state, missed)
+            self._catch_up(state, missed, heed_saves=heed_saves)
             if state.baseline and not seen.has_notebooks:  # Its sweeps left them out too.
                 for server in list(state.baseline.swept):
                     state.baseline.note_swept(server, unseen=filter(is_notebook, self.context.scanner.paths))
@@ -162,13 +182,14 @@ class Engine:
             waiting, is_complete = list(self._awaiting_scan), False
             with logging_internal_errors("a scan"), self.authors.taking_reports() as reports:
                 claims = {path for report in reports.values() for path in report.edits_per_file}
-                scan = self.dispatcher.without_server_output(await self._read_disk(claims, thorough=thorough))
-                scan = self._echoes.filter(scan, self.dispatcher.checkers)
+                scan, open_files = await self._read_disk(claims, thorough=thorough)
+                scan = self._echoes.filter(self.dispatcher.without_server_output(scan), self.dispatcher.checkers)
                 self._undispatched = self._undispatched.then(scan)
-                self._record(scan)
+                self._record(scan, *self.editors.accept(open_files, scan))
                 self.authors.settle(reports, has_news=bool(scan.events))
                 self.dispatcher.dispatch(self._undispatched, programs=programs)
                 self._undispatched, is_complete = ScanResult(), True
+                self._publish_editor_findings()
             self.is_up_to_date = is_complete
             if is_complete:  # Otherwise the checkers go on waiting, for the scan of a later turn.
                 del self._awaiting_scan[: len(waiting)]
@@ -176,7 +197,7 @@ class Engine:
                     if not request.done():
                         request.set_result(None)
 
-    async def _read_disk(self, claimed: Collection[str], *, thorough: bool) -> ScanResult:
+    async def _read_disk(self, claimed: Collection[str], *, thorough: bool) -> tuple[ScanResult, Reading]:
         scanner, loop = self.context.scanner, asyncio.get_running_loop()
         pin, packages = set(self.dispatcher.config_paths), self.dispatcher.package_folders()
         read = partial(scanner.read_disk, claimed, pin, packages=packages, thorough=thorough)
@@ -185,13 +206,17 @@ class Engine:
         pending = read() if scanner.is_quiet and not thorough else await asyncio.to_thread(read)
         if not thorough:
             self.scan_seconds = loop.time() - began
-        return scanner.accept(pending)
+        open_files = await self.editors.read(pending)
+        return scanner.accept(pending), open_files
 
-    def _record(self, scan: ScanResult) -> None:
+    def _record(self, scan: ScanResult, in_editor: Mapping[str, Change], saves: Collection[Save]) -> None:
+        """*in_editor* are the changes to open files that no checker reads."""
         for change in (change for path, change in scan.changes.items() if path not in scan.unlisted):
             (self.changed_paths.discard if change.after is None else self.changed_paths.add)(change.path)
             for recording in self._recordings:
                 recording.record(change)
+        if in_editor:
+            scan = evolve(scan, changes={**in_editor, **scan.changes})
         steps = self.authors.log.add(scan.changes.values(), time.time_ns(), scan.unlisted)
         is_checked = not any(checker.has_unfinished_changes for checker in self.dispatcher.checkers)
         for state in self._conversations:
@@ -206,8 +231,15 @@ class Engine:
             except Exception as error:
                 log_internal_error("recording a scan", error)
                 state.record_as_unknown(scan)
+            state.tracker.editor.note_saved(save.path for save in saves)
+        self.authors.claim_saves(steps, saves)
 
-    def _catch_up(self, state: ConversationState, missed: ScanResult) -> None:
+    def _publish_editor_findings(self) -> None:
+        """They are judged at once, since what an editor says before an edit is that edit's baseline."""
+        for state in self._conversations if self.editors.publish() else ():
+            state.tracker.catch_up()
+
+    def _catch_up(self, state: ConversationState, missed: ScanResult, *, heed_saves: bool) -> None:
         """Other conversations may have claimed some of the changes while this one was stored."""
         change_log, attribution = self.authors.log, state.attribution
         attribution.link_to(change_log)
@@ -217,7 +249,9 @@ class Engine:
         missed = evolve(
             missed, changes={path: Change(path, text, text) for path, text in texts.items()} | dict(missed.changes)
         )
-        state.record(missed, change_log.split(missed.changes.values(), attribution.seen, time.time_ns()))
+        state.record(missed, steps := change_log.split(missed.changes.values(), attribution.seen, time.time_ns()))
+        if heed_saves:
+            self.authors.claim_saves(steps)
         state.review(list(attribution.views))
 
     async def _serve_scan_requests(self) -> None:

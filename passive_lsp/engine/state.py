@@ -1,6 +1,7 @@
 """One conversation's state."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 
 from attrs import define, field
 
@@ -10,10 +11,11 @@ from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.change_log import Step
 from passive_lsp.core.diagnostic import Author, Severity
 from passive_lsp.core.drafter import AttachmentDrafter
+from passive_lsp.core.editor_findings import MOST_UNREAD
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.tracker import ProblemTracker
 from passive_lsp.engine.missing_result import Cause, MissingResult
-from passive_lsp.files.scan_result import ScanResult
+from passive_lsp.files.scan_result import FileEvent, ScanResult
 
 _MOST_UNDONE = 100  # files
 _MOST_NAMED = 3  # files
@@ -83,6 +85,7 @@ class ConversationState:
                 self.baseline.note_step(change)
             self.edits.record(change)
         self.has_new_edit |= bool(scan.changes)
+        self._note_unread_changes(scan)
         brought = set()
         for head_change in scan.head_changes:
             if head_change.is_commit:
@@ -116,6 +119,13 @@ class ConversationState:
         self.unreadable |= scan.unreadable
         if steps and self.attribution.may_undo_anothers():
             self.tracker.doubt_old_problems()
+
+    def _note_unread_changes(self, scan: ScanResult) -> None:
+        """No checker reads these files, but an editor may yet open one."""
+        unread = (item for item in scan.events.items() if item[0] not in scan.changes and item[0] not in scan.unlisted)
+        created = {path: event is FileEvent.CREATED for path, event in islice(unread, MOST_UNREAD)}
+        if not scan.has_brought_changes:
+            self.tracker.editor.note_unread_changes(created)
 
     def record_as_unknown(self, scan: ScanResult) -> None:
         """If `record` has failed, nothing is known of these files' past, and their problems hold no stop."""

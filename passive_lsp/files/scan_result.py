@@ -37,6 +37,11 @@ class ScanResult:
     unlisted: frozenset[str] = frozenset()
     """The files among `events` that are only inputs: checkers read them, but their own problems are not reported."""
 
+    @property
+    def has_brought_changes(self) -> bool:
+        """Whether git has put other texts in place, as by a checkout or a pull."""
+        return any(not one.is_commit for one in self.head_changes)
+
     def without(self, paths: Container[str]) -> "ScanResult":
         """These files keep their events, but do not count as edited."""
         changes = {path: change for path, change in self.changes.items() if path not in paths}

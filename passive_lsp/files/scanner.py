@@ -137,6 +137,11 @@ class Scanner:
         """Whether a scan has yet to be given one of these folders of installed packages."""
         return self._inputs.lacks(folders)
 
+    def not_ignored(self, paths: Collection[str]) -> set[str]:
+        """Those of these scanned files that are not covered only by a pin. This blocks, and must not overlap a scan."""
+        pinned = self._pins.paths.intersection(paths)
+        return set(paths).difference(pinned) | self._listing.among(pinned)
+
     def pin(self, paths: Iterable[str]) -> None:
         """Cover these files from the next scan on, even if they are ignored. This must not overlap a scan."""
         self._to_pin.update(paths)

@@ -68,7 +68,7 @@ class EngineConversation:
         conversation = cls(engine, factory, state)
         if texts:
             state.attribution.begin_after(engine.authors.log.latest)  # It asks about all changes, whoever made them.
-            await engine.rejoin(state, now.with_texts(texts, now.git_position), {})
+            await engine.rejoin(state, now.with_texts(texts, now.git_position), {}, heed_saves=False)
         else:
             engine.join(state)
         return conversation
@@ -129,9 +129,11 @@ class EngineConversation:
         """The files of the project that it has changed. Mere inputs are left out."""
         return [path for path in self._state.edits.changes if not self._engine.context.scanner.is_input(path)]
 
-    async def draft_turn(self, wait: float | None = None, *, at_most: float | None = None) -> Draft | None:
+    async def draft_turn(
+        self, wait: float | None = None, *, at_most: float | None = None, with_open_files: bool = True
+    ) -> Draft | None:
         """*wait* covers all unfinished work. Without it the `wait` setting applies, cut to *at_most*."""
-        return await self._turns.draft_turn(wait, at_most)
+        return await self._turns.draft_turn(wait, at_most, with_open_files=with_open_files)
 
     async def draft_stop(self, wait: float | None = None, *, at_most: float | None = None) -> Draft | None:
         """Without *wait* the `stop_wait` setting applies, cut to *at_most*."""

@@ -14,6 +14,7 @@ from passive_lsp.core.activity import AgentActivity
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.change_log import ChangeLog, Step
 from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, FileDiagnostics, Severity, Weight
+from passive_lsp.core.editor_remarks import EditorRemarks
 from passive_lsp.core.edits import Edits
 from passive_lsp.core.problems import FileProblems, Problem
 from passive_lsp.core.registry import ResultKey
@@ -120,6 +121,7 @@ def encode(
         "turn": drafter.turn,
         "edited_in_turn": drafter.edited_in_turn,
         "said": sorted(drafter.said),
+        "editor": [drafter.editor.open_files, drafter.editor.unsaved],
         "failures_told": sorted(state.failures_told),
         "awaited": sorted(state.awaited),
         "unreadable": state.unreadable,
@@ -175,6 +177,7 @@ def _to_state(record: Any, name: str, factory: StateFactory, source: Reader) -> 
         turn=int(record["turn"]),
         edited_in_turn=dict(record["edited_in_turn"]),
         said=set(record["said"]),
+        editor=EditorRemarks(*record.get("editor", ())),
     )
     return ConversationState(
         drafter,
@@ -227,6 +230,8 @@ def _diagnostic(d: Diagnostic) -> list[object]:
     rare: dict[str, object] = {} if d.weight is Weight.BY_SEVERITY else {"weight": _WEIGHT_NAMES[d.weight]}
     if d.cell:
         rare |= {"cell": d.cell, "cell_offset": d.cell_offset}
+    if d.from_editor:
+        rare["from_editor"] = True
     return [*row, rare] if rare else row
 
 
@@ -246,6 +251,7 @@ def _to_diagnostic(values: list[Any]) -> Diagnostic:
         maybe_old=maybe_old,
         kind=_KINDS[kind],
         weight=_WEIGHTS[rare.get("weight", "BY_SEVERITY")],
+        from_editor=rare.get("from_editor", False),
         cell=rare.get("cell"),
         cell_offset=rare.get("cell_offset", 0),
     )

@@ -21,7 +21,8 @@ async def join_late(engine: Engine, state: ConversationState, evidence: Evidence
     # A change with an unknown past shares no step with those who saw it happen, so their claims must be read here.
     claimed = {step.change.path for step in log.steps if _is_anothers(step, state.name, evidence.since)}
     found = found.without({path for path in claimed - evidence.named.keys() if not _is_known(found, path)})
-    _record(state, found, log.split(found.changes.values(), evidence.since, time.time_ns()))
+    engine.authors.claim_saves(steps := log.split(found.changes.values(), evidence.since, time.time_ns()))
+    _record(state, found, steps)
     await engine.rejoin(state, seen, {}, warm=warm)
 
 

@@ -87,3 +87,7 @@ def log_delivery(told: Attachment) -> None:
         unchecked=len(told.unchecked),
         characters=len(told.text),
     )
+    if paths := [d.path for d in told.diagnostics if d.from_editor]:
+        log().info("editor.diagnostics_injected", diagnostics=len(paths), files=len(set(paths)))
+    if told.has_open_files:
+        log().info("editor.open_files_injected")

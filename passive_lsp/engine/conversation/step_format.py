@@ -18,6 +18,7 @@ _CLAIMS = {
     "command": Claim.COMMAND,
     "mentioned": Claim.MENTIONED,
     "named": Claim.NAMED,
+    "saved": Claim.SAVED,
 }
 _CLAIM_NAMES = {claim: name for name, claim in _CLAIMS.items()}
 

@@ -56,7 +56,7 @@ class TurnRunner:
     def unchecked(self) -> list[Unchecked]:
         return [item.as_unchecked() for item in self.without_result()]
 
-    async def draft_turn(self, wait: float | None, at_most: float | None) -> Draft | None:
+    async def draft_turn(self, wait: float | None, at_most: float | None, *, with_open_files: bool) -> Draft | None:
         began = time.monotonic()
         is_done: Callable[[], bool] = self._waiter.are_all_idle
         if wait is None:
@@ -72,7 +72,7 @@ class TurnRunner:
             if not self.is_open:
                 return None
             if self._engine.is_up_to_date:
-                return self._draft_turn(began, hints)
+                return self._draft_turn(began, hints, with_open_files=with_open_files)
         unchecked = [item.as_unchecked() for item in self._all_awaited()]
         return self._state.drafter.draft_failure(unchecked, "No diagnostics can be given in this turn.")
 
@@ -91,9 +91,10 @@ class TurnRunner:
 
     async def check_everything(self, wait: float) -> tuple[list[Diagnostic], list[Unchecked]]:
         await self._stop_checker.settle_without_confirming(time.monotonic() + wait)
-        return self._state.drafter.standing() if self._engine.is_up_to_date else [], self.unchecked()
+        standing = self._state.drafter.standing() if self._engine.is_up_to_date else []
+        return [d for d in standing if not d.from_editor], self.unchecked()
 
-    def _draft_turn(self, began: float, hints: dict[Diagnostic, list[str]]) -> Draft | None:
+    def _draft_turn(self, began: float, hints: dict[Diagnostic, list[str]], *, with_open_files: bool) -> Draft | None:
         state = self._state
         missing = [*self._with_pending_inputs(missing_results(self._engine, state)), *self._outside.values()]
         failed = (path for checker in self._waiter.checkers() for path in (*checker.failed, *checker.uncovered))
@@ -105,7 +106,9 @@ class TurnRunner:
         due = [problem.diagnostic for problem in state.tracker.current() if problem.due]
         notes += BuiltPackages(scanner.root, scanner.paths).notes(state.drafter.just_edited(), due)
         record = self._recorder.begin(began, [item.as_unchecked() for item in missing], at_stop=False)
-        draft = state.drafter.draft_turn(list(untold), [*state.notes, *notes], hints)
+        state.drafter.editor.follow(view := self._engine.editors.view(), state.drafter.just_edited())
+        open_files = state.drafter.editor.due_open_files(view) if with_open_files and self._settings.open_files else ()
+        draft = state.drafter.draft_turn(list(untold), [*state.notes, *notes], hints, open_files)
         if draft is None:
             record(None)
             state.note_silent_turn()

@@ -1,0 +1,84 @@
+"""Decides which of the editor's findings are news to one conversation.
+
+An editor cannot be asked about the past, and never says that it has finished. So what it says of a file is taken for
+old, from when the file is first heard of until the conversation's next edit.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from attrs import define, evolve, field
+from cachetools import LRUCache
+
+from passive_lsp.core.attribution import Attribution
+from passive_lsp.core.baseline import Baseline
+from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.core.registry import Registry, ResultKey
+
+EDITOR = "@editor"
+"""The editors' name in the registry. No checker's key looks like it."""
+MOST_UNREAD = 1000  # files
+
+
+@define
+class EditorFindings:
+    """Owns what one conversation needs beside its `Baseline` to judge the editor's findings."""
+
+    _registry: Registry
+    _first_heard: dict[str, int] = field(factory=dict, init=False)
+    """The number of the last step before each file's first result."""
+    _unread: LRUCache[str, bool] = field(factory=lambda: LRUCache(MOST_UNREAD), init=False)
+    """The files that changed while nothing read their text, and whether they are new."""
+    _own_lines: dict[str, tuple[str | None, set[int]]] = field(factory=dict, init=False)
+    """For a text that the editor has findings in, the lines on which our checkers have or had one."""
+
+    def note_unread_changes(self, is_created: Mapping[str, bool]) -> None:
+        for path, is_new in is_created.items():
+            self._unread.setdefault(path, is_new)
+
+    def note_saved(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._unread.pop(path, None)
+
+    def forget_file(self, path: str) -> None:
+        self._first_heard.pop(path, None)
+        self._own_lines.pop(path, None)
+
+    def new_problems(
+        self, path: str, report: FileDiagnostics, baseline: Baseline, attribution: Attribution
+    ) -> Sequence[Diagnostic]:
+        key, edits = ResultKey(EDITOR, path), baseline.edits
+        first_heard = self._first_heard.setdefault(path, 0 if key in baseline.reports else attribution.seen)
+        is_untouched = path not in edits and path not in self._unread
+        if is_untouched and not (edits.changes and _has_edited_since(attribution, first_heard, path)):
+            baseline.learn_anew(key, report)
+        new = baseline.new_problems(key, report, self._registry)
+        former = ResultKey(EDITOR, edits.renamed_from(path) or path)
+        if baseline.of(former) is not None or self._unread.get(path):
+            return new
+        is_exact = former == key and path not in self._unread
+        return [d if is_exact and edits.wrote(path, d.text_line) else evolve(d, maybe_old=True) for d in new]
+
+    def note_own_findings(self, path: str, text: str | None) -> set[int]:
+        """Returns the lines of *text* for which our checkers speak.
+
+        A line stays among them once it is fixed from another file, since the editor hears of that later than we do.
+        """
+        known_text, lines = self._own_lines.get(path, (text, set()))
+        lines = lines if known_text == text else set()
+        for key in self._registry.keys_of(path):
+            own = self._registry.latest(key)
+            if key.server != EDITOR and own and own.text in (None, text):
+                lines.update(d.text_line for d in own.diagnostics)
+                if any(d.kind is DiagnosticKind.SYNTAX for d in own.diagnostics):
+                    lines.update(range(1, len(own.lines) + 1))
+        self._own_lines[path] = text, lines
+        return lines
+
+
+def _has_edited_since(attribution: Attribution, number: int, path: str) -> bool:
+    """Whether the conversation has made a change after that step, and after everybody else's to this file."""
+    for step, view in reversed(attribution.views.items()):
+        is_own = view.author is not Author.OTHER and not view.is_brought
+        if step.number > number and (is_own or step.change.path == path):
+            return is_own
+    return False

@@ -1,0 +1,43 @@
+"""Takes editors' snapshots on behalf of the daemon, and notices when an editor's process has ended."""
+
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from passive_lsp.core.editor_state import read_snapshot
+from passive_lsp.daemon.conversations import Conversations
+from passive_lsp.engine import Engine
+
+
+class EditorProcesses:
+    """Owns the list of the `passive-lsp editor` processes that have pushed a snapshot."""
+
+    def __init__(self) -> None:
+        self._processes: dict[str, psutil.Process] = {}
+
+    async def answer(self, request: dict[str, Any], conversations: Conversations) -> None:
+        """A request without a snapshot says that the editor has gone."""
+        key = str(request["pid"])
+        if request["snapshot"] is None:
+            self._forget(key, conversations.engine)
+            return
+        state = read_snapshot(request["snapshot"])
+        with suppress(psutil.Error):  # It may be in a container, where its pid means nothing to us.
+            self._processes[key] = psutil.Process(int(key))
+        await conversations.push_editor_state(key, str(request["name"]), state)
+
+    def forget_ended(self, engine: Engine) -> None:
+        for key in [key for key, process in self._processes.items() if not _is_alive(process)]:
+            self._forget(key, engine)
+
+    def _forget(self, key: str, engine: Engine) -> None:
+        self._processes.pop(key, None)
+        engine.editors.leave(key)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
