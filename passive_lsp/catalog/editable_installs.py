@@ -9,7 +9,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from passive_lsp.files.content import text_or_none
+from passive_lsp.files.content import pth_lines, text_or_none
 
 
 @frozen
@@ -31,8 +31,8 @@ def editable_installs(packages: Iterable[Path]) -> list[EditableInstall]:
 
 @lru_cache(maxsize=256)
 def _read(packages: Path, modified: int) -> list[EditableInstall]:
-    lines = (line.strip() for file in sorted(packages.glob("*.pth")) for line in _text(file).splitlines())
-    listed = [packages / line for line in lines if line and not line.startswith(("#", "import ", "import\t"))]
+    lines = (line for file in sorted(packages.glob("*.pth")) for line in pth_lines(file))
+    listed = [packages / line for line in lines if not line.startswith(("#", "import ", "import\t"))]
     hooked = [folder for file in sorted(packages.glob("__editable___*_finder.py")) for folder in _mapped(_text(file))]
     return [EditableInstall(folder.resolve(), folder not in listed) for folder in (*listed, *hooked) if folder.is_dir()]
 

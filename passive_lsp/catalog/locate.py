@@ -35,7 +35,7 @@ from passive_lsp.catalog.unpacked import has_copied_time, unpacked_installation
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.git import came_with_repository
-from passive_lsp.system.paths import programs_at, search_folders
+from passive_lsp.system.paths import programs_at, relative_name, search_folders
 
 
 @frozen(kw_only=True)
@@ -67,7 +67,7 @@ class ResolvedServer:
 
     @key.default
     def _name_and_root(self) -> str:
-        folder = os.path.relpath(self.root, self.workspace).replace(os.sep, "/")
+        folder = relative_name(self.root, self.workspace)
         return self.server.name if folder == "." else f"{self.server.name}@{folder}"
 
 

@@ -14,6 +14,7 @@ from passive_lsp.catalog.trust import TrustRequest
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import Stamp, stamp_of, text_or_none
 from passive_lsp.files.walker import entries_of
+from passive_lsp.system.paths import relative_name
 
 _SOLUTIONS, _PROJECTS = (".sln", ".slnx"), (".csproj", ".fsproj")
 _IMPLICIT = (
@@ -56,7 +57,7 @@ def build_steps(root: Path, what: str) -> TrustRequest | None:
     files = _build_files(root)
     steps = sorted({step for one in files.values() for step in one.steps})
     description = f"{what} of {', '.join(target.name for target in targets)}"
-    if with_steps := sorted(os.path.relpath(file, root) for file, one in files.items() if one.steps):
+    if with_steps := sorted(relative_name(file, root) for file, one in files.items() if one.steps):
         description += f", with the build steps in {', '.join(with_steps)}"
     return TrustRequest(escaped(description), sha256(ascii((what, steps)).encode()).hexdigest())
 

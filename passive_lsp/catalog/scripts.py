@@ -6,6 +6,8 @@ import stat
 import time
 from pathlib import Path
 
+from passive_lsp.system.file_times import changed_at
+
 _SUFFIXES = {".py": r"(python|pypy)[\d.]*t?|uv|pipx", ".js": "node(js)?", ".sh": "sh|bash|dash"}
 _SHEBANG = re.compile(
     r"""\#! \s* (?: \S*/env \s+ (?: -[uC]\s+\S+\s+ | -i?S\s* | --split-string= | -\S*\s+ | \w+=\S*\s+ )* )?
@@ -53,7 +55,7 @@ class Scripts:
             if not stat.S_ISREG(status.st_mode):
                 return
             # A project may hold any number of data files, so only the likely scripts are read past the limit.
-            is_likely = status.st_mode & stat.S_IXUSR or status.st_ctime_ns >= self._began or path in self._followed
+            is_likely = status.st_mode & stat.S_IXUSR or changed_at(status) >= self._began or path in self._followed
             if not is_likely and len(self._suffixes) >= _MOST_READ:
                 self._suffixes.setdefault(path, "")
                 return

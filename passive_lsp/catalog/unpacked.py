@@ -13,8 +13,8 @@ from passive_lsp.catalog.markers import marked
 from passive_lsp.catalog.python_environment import MARKERS
 from passive_lsp.catalog.unpacked_in_one_go import came_in_one_go
 from passive_lsp.files.content import stamp_of, text_or_none
-from passive_lsp.system.file_times import times_of
-from passive_lsp.system.paths import SCRIPTS
+from passive_lsp.system.file_times import changed_at, times_of
+from passive_lsp.system.paths import SCRIPTS, WINDOWS
 
 _NODE_MODULES = "node_modules"
 # These installers link or copy files from a cache, with the times that they have there. Each writes one of these.
@@ -46,7 +46,7 @@ def _is_installation(folder: Path) -> bool:
 def _stamps(folder: Path, file: Path) -> tuple[object, ...]:
     """These change when the installation is made anew, which the interpreter behind a link does not."""
     records = ("pyvenv.cfg",) if folder.name != _NODE_MODULES else (*_INSTALLERS_RECORDS, _NPM_RECORD)
-    links = [path.lstat().st_ctime_ns for path in (folder, file) if os.path.lexists(path)]
+    links = [changed_at(path.lstat()) for path in (folder, file) if os.path.lexists(path)]
     return *links, stamp_of(file, follow_links=True), *(stamp_of(f"{folder}/{name}") for name in records)
 
 
@@ -80,6 +80,8 @@ def _leads_outside(workspace: Path, path: Path) -> bool:
 def _is_part_of_image(folder: Path, file: Path) -> bool:
     """A container's layers are unpacked too, but before its root folder is made."""
     top = Path(folder.anchor)
+    if WINDOWS:  # There, an archive can set the birth time too.
+        return False
     if (began := times_of(top).born) is None or folder.stat().st_dev != top.stat().st_dev:
         return False
     return times_of(file if os.path.lexists(file) else folder).arrived < began

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import time
 from collections.abc import Mapping, Sequence
-from os import utime
+from os import fsencode, utime
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -20,6 +20,7 @@ from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.core.diagnostic import Diagnostic, Weight
 from passive_lsp.files.content import CHANGED, MODIFIED, Stamp, stamp_of
 from passive_lsp.source import NoAnswer
+from passive_lsp.system.paths import WINDOWS
 
 TARGETS = "${targets}"
 # These override whatever the settings say of the output's form. Plain text is read, since JSON came only in 1.11.
@@ -114,9 +115,11 @@ class MypyDriver:
     async def _run(self, options: list[str], paths: Sequence[str]) -> Outcome:
         # A file of arguments has no limit on its length.
         listing = self._folder / "arguments"
-        listing.write_text("".join(f"{word}\n" for word in (*options, *map(self._command.argument_for, paths))))
-        words = self._command.words(TARGETS)
-        output = await self._command.runner.run([*words, f"@{listing}"])
+        arguments = (*options, *map(self._command.argument_for, paths))
+        listing.write_bytes(fsencode("".join(f"{word}\n" for word in arguments)))
+        # Before Python 3.12, mypy would read the file in the code page on Windows.
+        variables = {"PYTHONUTF8": "1"} if WINDOWS else {}
+        output = await self._command.runner.run([*self._command.words(TARGETS), f"@{listing}"], **variables)
         findings = await asyncio.to_thread(in_workspace, self._command, matching(_ERROR, output.lines))
         has_crashed = "INTERNAL ERROR" in output.stderr or "Traceback (most recent call last)" in output.stderr
         if has_crashed or (output.exit_code and not findings):

@@ -13,6 +13,7 @@ from passive_lsp.command.process import Output
 from passive_lsp.command.sarif import read_sarif
 from passive_lsp.core.diagnostic import Diagnostic, Severity, Weight
 from passive_lsp.files.content import Stamp
+from passive_lsp.system.paths import WINDOWS
 
 # Tools abbreviate these. Any other word, such as `fatal`, counts as an error.
 _SEVERITIES = {
@@ -21,6 +22,7 @@ _SEVERITIES = {
     Severity.HINT: re.compile(r"h|hint|help", re.IGNORECASE),
 }
 _NUMBER = re.compile(r"\d{1,9}")
+_MOST_CHARACTERS_ON_WINDOWS = 6000  # A `.cmd` launcher takes a line of 8,191 characters, with its own words.
 
 
 class PlainDriver:
@@ -33,9 +35,12 @@ class PlainDriver:
 
     async def check(self, files: Mapping[str, Stamp]) -> Outcome:
         command = self._command
-        names = list(map(command.argument_for, files)) if command.resolved.server.takes_files else ()
-        output = await command.runner.run(command.words(FILES, names))
-        return await asyncio.to_thread(self._read, output)
+        names = list(map(command.argument_for, files)) if command.resolved.server.takes_files else []
+        findings: list[Diagnostic] = []
+        for share in _within_command_line(names) if WINDOWS else [names]:
+            output = await command.runner.run(command.words(FILES, share))
+            findings += (await asyncio.to_thread(self._read, output)).findings
+        return Outcome(findings)
 
     def _read(self, output: Output) -> Outcome:
         form = self._command.resolved.server.output
@@ -44,6 +49,16 @@ class PlainDriver:
         if output.exit_code and not findings:
             raise output.failure()
         return Outcome(weighed(findings, output.exit_code))
+
+
+def _within_command_line(names: list[str]) -> Iterator[list[str]]:
+    share: list[str] = []
+    for name in names:
+        if share and sum(len(one) + len(' ""') for one in (*share, name)) > _MOST_CHARACTERS_ON_WINDOWS:
+            yield share
+            share = []
+        share.append(name)
+    yield share
 
 
 def matching(pattern: re.Pattern[str], lines: Iterable[str]) -> Iterator[Diagnostic]:

@@ -12,11 +12,14 @@ from attrs import frozen
 
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.source import NoAnswer, ServerGone
+from passive_lsp.system.encoding import decode_native
+from passive_lsp.system.paths import WINDOWS
 from passive_lsp.system.processes import SPAWN_OPTIONS, end_tree, guarded
 
 MAX_OUTPUT_BYTES = 64 * 2**20
 _CHUNK, _LAST_WORDS, _LONGEST_LINE = 2**16, 240, 10_000
 _KILLED_BY_SIGNAL = range(129, 160)  # The reaper adds 128 to the signal's number, as shells do.
+_FIRST_CRASH_CODE = 0xC0000000  # Windows has no signals, and gives the status of an exception instead.
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 
 
@@ -41,6 +44,8 @@ class CommandRunner:
 
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
         self._folder, self._env = folder, {**env, "NO_COLOR": "1", "PWD": str(folder)}
+        if WINDOWS:  # Python would write to a pipe in the code page, and fail on a character that it lacks.
+            self._env["PYTHONIOENCODING"] = "utf-8"
         self._process: asyncio.subprocess.Process | None = None
         self._printed = bytearray(), bytearray()
         self.kill_cause: str | None = None
@@ -49,12 +54,12 @@ class CommandRunner:
     def pid(self) -> int | None:
         return self._process.pid if self._process and self._process.returncode is None else None
 
-    async def run(self, command: Sequence[str]) -> Output:
+    async def run(self, command: Sequence[str], **variables: str) -> Output:
         """Raises `NoAnswer` if the output is incomplete, and `ServerGone` after `kill`."""
         if self.kill_cause:
             raise ServerGone(self.kill_cause)
         self._printed = stdout, stderr = bytearray(), bytearray()
-        process = self._process = await self._spawn(command)
+        process = self._process = await self._spawn(command, variables)
         try:
             await asyncio.gather(self._read(process.stdout, stdout), self._read(process.stderr, stderr))
             exit_code = await process.wait()
@@ -66,7 +71,9 @@ class CommandRunner:
         if len(stdout) + len(stderr) > MAX_OUTPUT_BYTES:
             raise NoAnswer(f"printed more than the limit of {MAX_OUTPUT_BYTES >> 20} MB")
         output = Output(exit_code, _as_text(stdout), _as_text(stderr))
-        if exit_code < 0 or exit_code in _KILLED_BY_SIGNAL:
+        if WINDOWS and not 0 <= exit_code < _FIRST_CRASH_CODE:
+            raise output.failure(f"crashed with status {exit_code % 2**32:#x}")
+        if not WINDOWS and (exit_code < 0 or exit_code in _KILLED_BY_SIGNAL):
             raise output.failure(f"was ended by signal {abs(exit_code) % 128}")
         return output
 
@@ -78,13 +85,13 @@ class CommandRunner:
         self.kill_cause = self.kill_cause or cause
         self._end()
 
-    async def _spawn(self, command: Sequence[str]) -> asyncio.subprocess.Process:
+    async def _spawn(self, command: Sequence[str], variables: dict[str, str]) -> asyncio.subprocess.Process:
         pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
         try:
             return await asyncio.create_subprocess_exec(
                 *guarded(command),
                 cwd=self._folder,
-                env=self._env,
+                env=self._env | variables,
                 stdin=nothing,
                 stdout=pipe,
                 stderr=pipe,
@@ -106,7 +113,7 @@ class CommandRunner:
 
 
 def _as_text(printed: bytearray) -> str:
-    return _TERMINAL_CODE.sub("", printed.decode("utf-8-sig", errors="replace"))
+    return _TERMINAL_CODE.sub("", decode_native(printed))
 
 
 def _with_last_words(cause: str, stdout: str, stderr: str) -> str:

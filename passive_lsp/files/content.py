@@ -7,6 +7,9 @@ from pathlib import Path
 
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.notebook_file import BadNotebook, joined_text
+from passive_lsp.system.encoding import decode_native
+from passive_lsp.system.file_times import changed_at
+from passive_lsp.system.paths import WINDOWS
 
 MAX_SOURCE_BYTES = 4 * 1024 * 1024
 MAX_NOTEBOOK_BYTES = 100 * 1024 * 1024
@@ -35,7 +38,8 @@ def stamp_of(path: str | Path, *, follow_links: bool = False) -> Stamp | None:
         return None
     if not stat.S_ISREG(status.st_mode):
         return None
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino, status.st_nlink
+    changed = changed_at(status) if WINDOWS else status.st_ctime_ns  # This spares the hot path a call.
+    return status.st_mtime_ns, changed, status.st_size, status.st_ino, status.st_nlink
 
 
 def is_racy(stamp: Stamp, scanned: int) -> bool:
@@ -91,6 +95,16 @@ def read_source(path: str | Path) -> str | None:
         return None
     except OSError as error:
         raise Unreadable(f"unreadable: {error.strerror}") from error
+
+
+def pth_lines(file: str | Path) -> list[str]:
+    """The lines of a `.pth` file that are not blank. Installers write it in the system's own encoding."""
+    stamp = stamp_of(file, follow_links=True)
+    try:
+        data = Path(file).read_bytes() if stamp and stamp[SIZE] <= MAX_SOURCE_BYTES else b""
+    except OSError:
+        return []
+    return [] if b"\0" in data else list(filter(None, map(str.strip, decode_native(data).splitlines())))
 
 
 def text_or_none(path: str | Path) -> str | None:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from passive_lsp.files.content import Stamp, stamp_of, text_or_none
+from passive_lsp.files.content import Stamp, pth_lines, stamp_of, text_or_none
 from passive_lsp.files.input_tree import NEVER_INPUT, change_time, entries_in, has_changed
+from passive_lsp.system.links import is_link
 
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 _MOST_DECLARED, _MOST_UNDECLARED, _MOST_IMPORTED = 60, 10, 200  # packages
@@ -62,7 +63,7 @@ class PackageInputs:
         packages = {name: entry.path for name, entry in entries.items() if not name.startswith(".")}
         newest = sorted(packages, key=lambda name: -_modified(packages[name]))
         declared = self._declared()
-        linked = [name for name in newest if entries[name].is_symlink() and not _is_installed(packages[name])]
+        linked = [name for name in newest if is_link(entries[name]) and not _is_installed(packages[name])]
         names = [
             *linked,
             *filter(packages.__contains__, self._imported),
@@ -85,10 +86,10 @@ class PackageInputs:
         for name, entry in sorted(entries_in(str(self._folder)).items()):
             named: list[str] = []
             if name.endswith(".pth"):
-                named = [line.strip() for line in (text_or_none(entry.path) or "").splitlines() if line.strip()]
+                named = pth_lines(entry.path)
             elif name.startswith("__editable__") and name.endswith("_finder.py"):
                 named = _MAPPED_PATH.findall("".join(_FINDER_MAPPING.findall(text_or_none(entry.path) or "")))
-            elif entry.is_symlink():
+            elif is_link(entry):
                 named = [name]
             for path in (os.path.normpath(self._folder / one) for one in named):
                 if os.path.exists(path) and "site-packages" not in Path(os.path.realpath(path)).parts:  # noqa: PTH110

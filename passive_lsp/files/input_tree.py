@@ -5,12 +5,15 @@ import re
 import time
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
 
 from attrs import define, field, frozen
 
 from passive_lsp.files.content import Stamp, is_misnamed, is_racy, stamp_of
 from passive_lsp.files.walker import BOUNDARIES, NEVER_SOURCE
+from passive_lsp.system import links
+from passive_lsp.system.file_times import changed_at
 
 NEVER_INPUT = frozenset({
     *NEVER_SOURCE, "site-packages", "CMakeFiles", "coverage", "htmlcov", ".bin", ".cache", ".gradle", ".idea", ".nox",
@@ -109,7 +112,7 @@ class TreeWalker:
                 bulk -= is_bulk
 
         whole = self.prefix + top
-        take(top, is_folder=os.path.isdir(whole), is_link=os.path.islink(whole))  # noqa: PTH112, PTH114
+        take(top, is_folder=os.path.isdir(whole), is_link=links.is_link(Path(whole)))  # noqa: PTH112
         while waiting and len(entered) < limits.folders and len(tree.files) < limits.files:
             folder = waiting.popleft()
             if (real := os.path.realpath(self.prefix + folder) if tree.links else folder) in entered:
@@ -120,7 +123,7 @@ class TreeWalker:
             entries = entries_in(self.prefix + folder)
             if (named and folder == top) or _BOUNDARIES.isdisjoint(entries):
                 for name in sorted(entries, key=lambda name: (not name.startswith("index."), name)):
-                    take(f"{folder}/{name}", is_folder=_is_folder(entries[name]), is_link=entries[name].is_symlink())
+                    take(f"{folder}/{name}", is_folder=_is_folder(entries[name]), is_link=links.is_link(entries[name]))
         tree.is_cut_short |= bool(waiting)
         return tree
 
@@ -150,7 +153,7 @@ def names_in(folder: str) -> list[str]:
 def change_time(path: str) -> int:
     """When a file or folder last changed, through any link. It is negative while a change could leave it as it is."""
     try:
-        changed = os.stat(path).st_ctime_ns  # noqa: PTH116 - the scan's hot path
+        changed = changed_at(os.stat(path))  # noqa: PTH116 - the scan's hot path
     except OSError:
         return 0
     return _UNSETTLED if is_racy((changed, changed, 0, 0, 0), time.time_ns()) else changed

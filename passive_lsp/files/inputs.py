@@ -19,9 +19,12 @@ from passive_lsp.files.input_tree import NEVER_INPUT, Limits, Tree, TreeWalker, 
 from passive_lsp.files.input_watch import InputWatch
 from passive_lsp.files.listing import folders_of
 from passive_lsp.files.scan_result import FileEvent, ScanResult
+from passive_lsp.system.file_times import changed_at
+from passive_lsp.system.paths import WINDOWS
 
 IN_PROJECT, ALL_IN_PROJECT = Limits(folders=500, files=2000, bulk=200), Limits(folders=2000, files=8000, bulk=0)
 IN_PACKAGE, ALL_IN_PACKAGES = Limits(folders=30, files=200, bulk=3), Limits(folders=500, files=2000, bulk=0)
+_SITE_PACKAGES = "Lib/site-packages" if WINDOWS else "[Ll]ib/*/site-packages"
 
 
 @frozen
@@ -59,7 +62,7 @@ class UnlistedInputs:
 
     def note_edit(self, path: str, text: str) -> None:
         for folder, packages in self._packages.items():
-            if f"{self._prefix}{path}".startswith(str(folder).removesuffix(folder.name)):
+            if f"{self._prefix}{path}".replace("/", os.sep).startswith(str(folder).removesuffix(folder.name)):
                 packages.note_imports(text)
 
     def look(
@@ -120,7 +123,7 @@ class UnlistedInputs:
                 if path.rpartition("/")[2] == "node_modules":
                     self._add_packages(self._root / path)
                 elif stamp_of(f"{prefix}{path}/pyvenv.cfg"):
-                    for packages in (self._root / path).glob("[Ll]ib/*/site-packages"):
+                    for packages in (self._root / path).glob(_SITE_PACKAGES):
                         self._add_packages(packages)
                 elif self._walker.may_be_input(path):
                     yield path
@@ -216,7 +219,7 @@ class UnlistedInputs:
 
     def _is_recent(self, top: str) -> bool:
         try:
-            changed = os.lstat(self._prefix + top).st_ctime_ns
+            changed = changed_at(os.lstat(self._prefix + top))
         except OSError:
             return False
         return is_racy((changed, changed, 0, 0, 0), self._looked_at)

@@ -15,6 +15,7 @@ from passive_lsp.files.git import GitError, Repository
 from passive_lsp.files.git_history import History
 from passive_lsp.files.root import created_at
 from passive_lsp.files.scan_result import ScanResult
+from passive_lsp.system.file_times import changed_at
 
 Replacements = Sequence[Sequence[str]]
 """The old and new text of each replacement that an edit tool made in a file, in order."""
@@ -139,4 +140,4 @@ def _changed_at(root: Path, path: str) -> int:
     if stamp := stamp_of(root / path):
         return stamp[CHANGED]
     folder = next((root / above for above in Path(path).parents if (root / above).is_dir()), None)
-    return folder.stat().st_ctime_ns if folder else 0
+    return changed_at(folder.stat()) if folder else 0

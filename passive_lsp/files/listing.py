@@ -1,14 +1,15 @@
 """Which files belong to the workspace. Invariant: an ignored folder is never entered."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.git import GitError, Repository, work_tree_top
-from passive_lsp.files.walker import BOUNDARIES, NEVER_SOURCE, NOT_SOURCE_MARKS, Walker
+from passive_lsp.files.walker import BOUNDARIES, NEVER_SOURCE, NOT_SOURCE_MARKS, Walker, entries_of
+from passive_lsp.system.paths import WINDOWS, in_disk_case
 
 RULE_NAMES = frozenset({".gitignore", ".gitmodules", *BOUNDARIES})
 """A change to one of these can change the listing of other files."""
@@ -93,7 +94,20 @@ class Listing:
         found = [prefix + path for prefix, repository in self.repositories() for path in repository.files(NEVER_SOURCE)]
         marks = ("/", *(f"/{mark}" for mark in NOT_SOURCE_MARKS))  # Git lists a nested repository as `name/`.
         self.environments = skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))
-        return [path for path in found if not path.startswith(skipped)] if skipped else found
+        found = [path for path in found if not path.startswith(skipped)] if skipped else found
+        return as_on_disk(self._root, found) if WINDOWS else found
+
+
+def as_on_disk(root: Path, paths: Iterable[str]) -> list[str]:
+    """On Windows, git keeps a file's old name after a rename that changed only letter case."""
+    entries = cache(lambda folder: entries_of(f"{root}/{folder}"))
+
+    @cache
+    def is_exact(path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        return not path or (name in entries(folder) and is_exact(folder))
+
+    return list(dict.fromkeys(path if is_exact(path) else in_disk_case(root, path) for path in paths))
 
 
 def folders_of(paths: Iterable[str]) -> set[str]:

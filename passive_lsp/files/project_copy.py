@@ -15,12 +15,14 @@ from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import SIZE, stamp_of
 from passive_lsp.files.git import GitError, Repository
 from passive_lsp.files.notebook_file import document_for
-from passive_lsp.system.paths import is_home_or_top
+from passive_lsp.system.links import is_link, make_link, target_of
+from passive_lsp.system.paths import WINDOWS, is_home_or_top
 from passive_lsp.system.state_dir import make_private, state_folder
 
 MAX_FILES, MAX_BYTES = 30_000, 512 * 2**20
 _LEVELS_ABOVE, _MOST_NEIGHBOURS = 2, 500
 _ABANDONED_AFTER = 3600  # seconds
+_copy_file = shutil.copyfile if WINDOWS else shutil.copy  # Windows could not remove the copy of a read-only file.
 
 
 class TooLargeToCopy(Exception):
@@ -54,12 +56,13 @@ class ProjectCopy:
             raise TooLargeToCopy(f"it has over {MAX_FILES:,} source files or {MAX_BYTES >> 20} MB of them")
         shutil.rmtree(self._top, ignore_errors=True)
         folders = _folders_above([*copied, *earlier])
-        for folder in folders:
+        # A folder whose letter case has changed is one folder on Windows, and must get its earlier name.
+        for folder in (*_folders_above(path for path, text in earlier.items() if text is not None), *folders):
             (self.root / folder).mkdir(parents=True, exist_ok=True)
         for path in copied:
             with suppress(FileNotFoundError):
                 if not (self._project / path).is_symlink():
-                    shutil.copy(self._project / path, self.root / path)
+                    _copy_file(self._project / path, self.root / path)
         for path, text in earlier.items():
             if text is not None:
                 (self.root / path).write_bytes((document_for(text) if is_notebook(path) else text).encode())
@@ -78,7 +81,7 @@ class ProjectCopy:
             (folder / "refs").mkdir()
             (folder / "objects/info").mkdir(parents=True)
             (folder / "objects/info/alternates").write_bytes(os.fsencode(repository.objects_folder()))
-            (folder / "HEAD").write_text(f"{repository.commit_of('HEAD') or 'ref: refs/heads/main'}\n")
+            (folder / "HEAD").write_bytes(f"{repository.commit_of('HEAD') or 'ref: refs/heads/main'}\n".encode())
             shutil.copyfile(repository.index_file(), folder / "index")
 
     def as_in_copy(self, argument: str) -> str:
@@ -105,17 +108,17 @@ class ProjectCopy:
                 continue
             if name == ".git":  # Servers heed `.gitignore` only inside a repository.
                 mirror.mkdir()
-            elif real.is_symlink():
-                mirror.symlink_to(self._link_target(real))
+            elif is_link(real):
+                make_link(mirror, self._link_target(real))
             elif real.is_dir() and _holds_packages(path):
                 mirror.mkdir()
                 self._link_the_rest(path, left_out)
             else:
-                mirror.symlink_to(real)
+                make_link(mirror, real)
 
     def _link_target(self, link: Path) -> Path:
         """A link into the project, such as that to a workspace package, leads into the copy."""
-        target = Path(os.path.normpath(link.parent / link.readlink()))
+        target = target_of(link)
         return self.counterpart(target) or target
 
     def _remove_new_folders(self, created: Iterable[str]) -> None:
@@ -129,7 +132,7 @@ class ProjectCopy:
             if real.is_relative_to(self._real_top) and len(names := _names_in(real)) <= _MOST_NEIGHBOURS:
                 for name in names:
                     if not os.path.lexists(mirror / name):
-                        (mirror / name).symlink_to(real / name)
+                        make_link(mirror / name, real / name)
 
 
 def _holds_packages(path: str) -> bool:

@@ -33,7 +33,8 @@ def enclosing_project(start: str) -> str | None:
     """Return `marked_root`, or else the nearest folder with a manifest. A folder for scratch files is no project."""
     if root := marked_root(start):
         return root
-    shared = {os.path.realpath(folder) for folder in (*_SHARED_FOLDERS, os.environ.get("TMPDIR") or "/")}
+    named = os.environ.get("TEMP" if os.name == "nt" else "TMPDIR") or "/"
+    shared = {os.path.realpath(folder) for folder in (*_SHARED_FOLDERS, named)}
     folders = (folder for folder in _upwards(start) if folder not in shared)
     return next((f for f in folders if any(os.path.exists(os.path.join(f, name)) for name in _MANIFESTS)), None)
 
@@ -50,6 +51,15 @@ def covers(root: str, path: str) -> bool:
 def is_too_wide(root: str) -> bool:
     """A daemon refuses a home or top folder, unless that has settings of its own."""
     return not any(_upwards(root)) and not os.path.exists(os.path.join(root, "passive-lsp.toml"))
+
+
+def native_path(path: str) -> str:
+    """On Windows, read `/c/shop` and `/cygdrive/c/shop` as Git Bash and Cygwin mean them."""
+    if os.name == "nt":
+        top, _, rest = path.removeprefix("/cygdrive")[1:].partition("/")
+        if path.startswith("/") and len(top) == 1 and top.isascii() and top.isalpha():
+            return f"{top.upper()}:/{rest}"
+    return path
 
 
 def contains(folder: str, path: str) -> bool:

@@ -9,6 +9,7 @@ from collections import ChainMap, Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 from typing import cast
 
@@ -38,6 +39,7 @@ from passive_lsp.files.snapshot import Blob, Snapshot, read_texts
 from passive_lsp.files.stat_tracker import StatTracker
 from passive_lsp.files.text_budget import TextReaders
 from passive_lsp.files.text_changes import TextComparison
+from passive_lsp.system.paths import in_disk_case
 
 _MOST_GONE = 10_000  # files
 
@@ -153,6 +155,8 @@ class Scanner:
         """
         if isinstance(held := self._texts.get(path), str):
             return held
+        if path not in self._stamps and self._is_renamed_by_case(path):
+            return None
         text = text_or_none(self.root / path)
         if path in self._stamps and stamp_of(self.root / path) != self._stamps.get(path):
             self._read_ahead.add(path)
@@ -304,12 +308,16 @@ class Scanner:
     def _only_ignored_differently(self, differing: Mapping[str, Stamp | None]) -> set[str]:
         """Files that left or joined the listing because ignore rules changed, not because they did."""
         left = {path for path, stamp in differing.items() if stamp is None and stamp_of(self.root / path)}
+        left = set(filterfalse(self._is_renamed_by_case, left))
         if not any(path.endswith(".gitignore") for path in differing):
             return left
         last_seen = max((stamp[CHANGED] for stamp in self._stamps.values()), default=0)
         known = set(self._stamps.values())  # Renaming a folder leaves the stamps of its files as they were.
         joined = {path: s for path, s in differing.items() if s and path not in self._stamps and s not in known}
         return left | {path for path, stamp in joined.items() if stamp[CHANGED] <= last_seen}
+
+    def _is_renamed_by_case(self, path: str) -> bool:
+        return in_disk_case(self.root, path) != path
 
     def _git_position(self) -> GitPosition:
         return self._reflog.position if self._reflog else NO_POSITION

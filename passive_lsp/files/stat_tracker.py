@@ -15,6 +15,7 @@ from passive_lsp.files.git import GitError
 from passive_lsp.files.listing import Listing
 from passive_lsp.files.watch import Watch
 from passive_lsp.log import log
+from passive_lsp.system.paths import WINDOWS, in_disk_case
 
 _MOST_IGNORED = 1000  # files
 
@@ -83,6 +84,8 @@ class StatTracker:
         if watch:
             self._watch = Watch(self._root, self._listing)
         listed = self._list()
+        if WINDOWS:  # A pinned name would still find its file after a rename that changed only letter case.
+            pinned = {path for path in pinned if path in listed or in_disk_case(self._root, path) == path}
         self._unwatched = {path for path in pinned if self._watch and not self._watch.covers(path)}
         stamps = self._differing(chain(listed, pinned), known)
         unlisted = {path for path in known if not (path in listed or path in pinned)}

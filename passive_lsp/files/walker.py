@@ -8,6 +8,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from passive_lsp.files.content import text_or_none
+from passive_lsp.system.links import is_link
 
 NEVER_SOURCE = (".git", ".hg", ".jj", ".svn", "node_modules", "__pycache__", ".ipynb_checkpoints")
 # A folder that holds one of these is an environment or a build cache, whatever it is called.
@@ -68,7 +69,7 @@ def entries_of(folder: str) -> dict[str, bool]:
     """Map each name in *folder* to whether it is a folder."""
     try:
         with os.scandir(folder) as scan:
-            return {entry.name: entry.is_dir(follow_symlinks=False) for entry in scan}
+            return {entry.name: entry.is_dir(follow_symlinks=False) and not is_link(entry) for entry in scan}
     except OSError:
         return {}
 

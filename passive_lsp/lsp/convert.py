@@ -19,6 +19,7 @@ from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
 from passive_lsp.lsp.serialization import path_of, to_json
+from passive_lsp.system.paths import in_disk_case
 
 _SEVERITIES = {severity.rank: severity for severity in Severity}
 _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -51,7 +52,7 @@ def from_lsp(
     spelt = path_of(data["uri"])
     for file, top in ((spelt, Path(root).absolute()), (spelt and Path(os.path.realpath(spelt)), Path(root).resolve())):
         if file and file.is_relative_to(top):
-            path = file.relative_to(top).as_posix()
+            path = in_disk_case(top, file.relative_to(top).as_posix())
             text = text_or_none(file) if text is None and not is_notebook(path) else text
             items = [to_json(item) for item in listed]
             return Published(path, text, to_report(items, path, text, encoding).diagnostics)

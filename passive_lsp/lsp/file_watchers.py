@@ -1,5 +1,6 @@
 """Which file events a server has asked for."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePath
@@ -43,6 +44,7 @@ def read_watchers(options: Any, root: Path) -> Iterator[Watcher]:
             uri = pattern["baseUri"]
             base, pattern = path_of(uri["uri"] if isinstance(uri, dict) else uri), pattern["pattern"]
         if base:
+            pattern = pattern.replace(os.sep, "/")  # On Windows, servers put a native path before the glob.
             kinds = _ALL_KINDS if watcher.get("kind") is None else int(watcher["kind"])
             yield Watcher(base, _compile(pattern), PurePath(pattern).is_absolute(), kinds)
 

@@ -50,6 +50,8 @@ class Handlers:
         self._wants_refresh = False
         self.published: dict[str, Publication] = {}
         self.shown: Container[str] = ()
+        self.closed: Container[str] = ()
+        """The documents that were closed. After a rename, the server's last word on one is not about the new name."""
         """The open documents, which need not be on disk."""
         self.sends_versions = False
         self.registered: dict[str, str] = {}
@@ -129,7 +131,7 @@ class Handlers:
         self._wake.set()
 
     def _take_publish(self, params: Any) -> None:
-        path = relative_path(params["uri"], self._resolved.workspace)
+        path = relative_path(params["uri"], self._resolved.workspace, self.closed)
         items, version = params["diagnostics"] or [], params.get("version")
         if path is None or not isinstance(items, list):
             reason = "not a list" if path else "outside the workspace"

@@ -1,5 +1,6 @@
 """Converts lsprotocol objects to JSON values, and URIs to paths."""
 
+from collections.abc import Container
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import attrs
 from cattrs import Converter
 from lsprotocol.converters import get_converter
 
-from passive_lsp.system.paths import uri_to_path
+from passive_lsp.system.paths import in_disk_case, uri_to_path
 
 
 @cache
@@ -26,7 +27,13 @@ def path_of(uri: object) -> Path | None:
     return None if path is None else Path(path)
 
 
-def relative_path(uri: object, root: Path) -> str | None:
-    """Return the URI's path relative to *root*, or None if it is outside *root*."""
-    path = path_of(uri)
-    return path.relative_to(root).as_posix() if path and path.is_relative_to(root) else None
+def relative_path(uri: object, root: Path, known: Container[str] = ()) -> str | None:
+    """Return the URI's path relative to *root*, or None if it is outside *root*.
+
+    On Windows a server may change a path's letter case. A *known* path keeps its own, as it may be a file's old name.
+    """
+    file = path_of(uri)
+    if not (file and file.is_relative_to(root)):
+        return None
+    path = file.relative_to(root).as_posix()
+    return path if path in known else in_disk_case(root, path)

@@ -33,7 +33,7 @@ class Session:
         self.handlers = Handlers(resolved, wake)
         self.connection = Connection(resolved.key, self.handlers, trace)
         self.documents = Documents(resolved, self.connection, lambda: self.offers_pull)
-        self.handlers.shown = self.documents.open
+        self.handlers.shown, self.handlers.closed = self.documents.open, self.documents.were_closed
         self.capabilities: dict[str, Any] = {}
         self.version = ""
         self.variables: dict[str, str] = {}

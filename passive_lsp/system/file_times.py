@@ -38,11 +38,16 @@ class FileTimes(NamedTuple):
         return not self.born <= self.modified <= self.changed
 
 
+def changed_at(status: os.stat_result) -> int:
+    """When a file or folder last changed. On Windows `st_ctime` is the birth, which no write moves."""
+    return max(status.st_ctime_ns, status.st_mtime_ns) if sys.platform == "win32" else status.st_ctime_ns
+
+
 def times_of(path: Path) -> FileTimes:
     """Raises OSError if nothing is there."""
     status = path.lstat()
-    if sys.platform == "win32":  # There, `st_ctime` is the birth.
-        return FileTimes(status.st_ctime_ns, status.st_mtime_ns, max(status.st_ctime_ns, status.st_mtime_ns))
+    if sys.platform == "win32":
+        return FileTimes(status.st_ctime_ns, status.st_mtime_ns, changed_at(status))
     return FileTimes(_birth(path), status.st_mtime_ns, status.st_ctime_ns)
 
 

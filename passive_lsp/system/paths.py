@@ -46,6 +46,30 @@ def _is_encodable(path: str) -> bool:
     return True
 
 
+def relative_name(path: str | Path, start: str | Path) -> str:
+    """*path* as seen from *start*, with forward slashes. It stays absolute if it is on another drive."""
+    try:
+        return os.path.relpath(path, start).replace(os.sep, "/")
+    except ValueError:
+        return Path(path).as_posix()
+
+
+def in_disk_case(root: Path, path: str) -> str:
+    """Windows finds a file under any letter case. Return the relative *path* as the disk spells it.
+
+    A path through a link stays as it is, and so does the part that does not exist.
+    """
+    if not WINDOWS:
+        return path
+    real = relative_name(os.path.realpath(root / path), root)
+    return real if real.lower() == path.lower() else path
+
+
+def has_other_case(file: Path) -> bool:
+    """Whether the name only finds a file whose own name has other letter case."""
+    return WINDOWS and in_disk_case(file.parent, file.name) != file.name
+
+
 def program_files(name: str, *, windows: bool = WINDOWS) -> list[str]:
     """Return the file names to try. On Windows this skips the suffixless shell script that npm puts beside a `.cmd`."""
     if not windows or name.lower().endswith(_RUNNABLE):

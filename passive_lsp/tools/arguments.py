@@ -10,6 +10,7 @@ from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.notebook import Cell, cells_of, is_notebook
 from passive_lsp.core.render import escaped, file_or_cell, one_line, some
 from passive_lsp.files.content import MISNAMED, Unreadable, is_misnamed, read_source
+from passive_lsp.files.root import native_path
 from passive_lsp.queries import IDENTIFIER, Position
 from passive_lsp.tools.answer import ToolError
 
@@ -33,12 +34,20 @@ class BadPath(ToolError):
 def path_in_root(root: Path, path: StrPath) -> str:
     """Follow every link in *path*, and return it relative to the root, which is itself `.`. Refuse one outside."""
     try:
-        file = Path(os.path.realpath(root / path))
+        file = Path(os.path.realpath(root / native_path(os.fspath(path))))
     except ValueError:
         raise BadPath(path, "not a possible file name") from None
     if not file.is_relative_to(root):
         raise BadPath(path, OUTSIDE)
     return file.relative_to(root).as_posix()
+
+
+def new_name_in_root(root: Path, old: str, new: StrPath) -> str:
+    """As `path_in_root`. But on Windows that gives *old* itself if only the letter case of a file's name changes."""
+    found, name = path_in_root(root, new), Path(new).name
+    folder, slash, found_name = found.rpartition("/")
+    is_same_file = found == old and os.path.normcase(name) == os.path.normcase(found_name)
+    return folder + slash + name if is_same_file else found
 
 
 def require_text(root: Path, path: str) -> str:

@@ -10,7 +10,9 @@ from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
 
+from passive_lsp.system.paths import has_other_case
 from passive_lsp.system.renames import exchange, rename_to_free_name
+from passive_lsp.system.sharing import when_free
 from passive_lsp.tools.plan import File, digest
 
 
@@ -41,7 +43,7 @@ class FileSwap:
             with suppress(OSError, AttributeError):
                 os.chown(self._scratch, owner_from.stat().st_uid, owner_from.stat().st_gid)
             self._scratch.chmod(text.mode)
-        self._scratch.replace(self._spare)
+        when_free(self._scratch.replace, self._spare)
 
     def apply(self) -> bool:
         """Put the staged text in place. Return False, with the file as it was, if it no longer has the old text."""
@@ -51,7 +53,7 @@ class FileSwap:
         """Delete the displaced file. Return False instead if a program that had it open has written to it."""
         if _digest_of(self._spare) != self._old_digest:
             return False
-        self._spare.unlink(missing_ok=True)
+        _remove(self._spare)
         return True
 
     def undo(self) -> bool:
@@ -67,7 +69,7 @@ class FileSwap:
         """Delete the spare. If it holds someone's edit, give it a visible name instead, and return that."""
         found = _digest_of(self._spare)
         if found is None or found in (self._old_digest, self._new_digest):
-            self._spare.unlink(missing_ok=True)
+            _remove(self._spare)
             return None
         return self._spare.replace(self.file.with_name(f"{self.file.name[:50]}.conflict-{found[:8]}"))
 
@@ -85,7 +87,7 @@ class FileSwap:
             if has_file and has_spare:
                 exchange(self._spare, self.file, self._scratch)
             elif has_file:
-                self.file.replace(self._spare)
+                when_free(self.file.replace, self._spare)
             else:
                 rename_to_free_name(self._spare, self.file)
         except (FileExistsError, FileNotFoundError):
@@ -93,7 +95,14 @@ class FileSwap:
         return True
 
 
+def _remove(file: Path) -> None:
+    with suppress(FileNotFoundError):
+        when_free(file.unlink)
+
+
 def _digest_of(file: Path) -> str | None:
+    if has_other_case(file):
+        return None
     try:
         if not stat.S_ISREG(file.lstat().st_mode):
             return "special"

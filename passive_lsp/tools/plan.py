@@ -22,7 +22,9 @@ from passive_lsp.queries import (
     MoveFile,
     Target,
 )
-from passive_lsp.tools.arguments import OUTSIDE, BadPath, path_in_root
+from passive_lsp.system.links import is_link
+from passive_lsp.system.paths import has_other_case
+from passive_lsp.tools.arguments import OUTSIDE, BadPath, new_name_in_root, path_in_root
 from passive_lsp.tools.text_edits import apply_edits, apply_notebook_edits, lines_with_ends
 
 MAX_FILES = 5000
@@ -43,6 +45,8 @@ def read_file(file: Path) -> File | None:
         status = file.lstat()
     except FileNotFoundError:
         return None
+    if has_other_case(file):
+        return None
     if not stat.S_ISREG(status.st_mode):
         raise BadPath(file, "not a regular file")
     if status.st_size > size_limit(file):
@@ -52,6 +56,12 @@ def read_file(file: Path) -> File | None:
 
 def digest(file: File | None) -> str | None:
     return file and sha256(file.content).hexdigest()
+
+
+def _in_workspace(target: Target) -> Path:
+    if not isinstance(target, Path):
+        raise BadPath(target, OUTSIDE)
+    return target
 
 
 class Plan:
@@ -85,7 +95,8 @@ class Plan:
                     if self._may_write(path := self._path(target), if_exists):
                         self.after[path] = File(b"", (self._current(path) or File(b"", None)).mode)
                 case MoveFile(old, new, if_exists):
-                    self.move(self._path(old), self._path(new), if_exists)
+                    source = self._path(old)
+                    self.move(source, new_name_in_root(self.root, source, _in_workspace(new)), if_exists)
                 case DeleteFile(target, is_recursive):
                     for path in self._files_at(self._path(target), folders=is_recursive):
                         self.after[path] = None
@@ -98,8 +109,10 @@ class Plan:
             raise BadPath(old, "no such file")
         if old == new:
             return
+        if files != [old] and os.path.normcase(old) == os.path.normcase(new):
+            raise BadPath(new, "Windows takes it for the folder's present name. Move the folder to a third name first")
         for path in files:
-            if self._may_write(target := path_in_root(self.root, new + path[len(old) :]), if_exists):
+            if self._may_write(target := new_name_in_root(self.root, path, new + path[len(old) :]), if_exists):
                 self.after[target], self.after[path] = self._current(path), None
                 if self.before[origin := self.origins.pop(path, path)]:
                     self.origins[target] = origin
@@ -126,9 +139,7 @@ class Plan:
             raise BadPath(path, str(error)) from None
 
     def _path(self, target: Target) -> str:
-        if not isinstance(target, Path):
-            raise BadPath(target, OUTSIDE)
-        return path_in_root(self.root, target)
+        return path_in_root(self.root, _in_workspace(target))
 
     def _current(self, path: str) -> File | None:
         """Return the file as the operations so far have left it. The first use of a path reads it from disk."""
@@ -154,6 +165,6 @@ class Plan:
             found = [planned for planned in self.after if planned.startswith(f"{path}/")]
             for folder, inner, names in os.walk(self.root / path):
                 # Links to folders are listed as files, so that reading them refuses the whole change.
-                links = [name for name in inner if Path(folder, name).is_symlink()]
+                links = [name for name in inner if is_link(Path(folder, name))]
                 found += [Path(folder, name).relative_to(self.root).as_posix() for name in (*names, *links)]
         return [file for file in dict.fromkeys(found) if self._current(file)]

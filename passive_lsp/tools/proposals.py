@@ -6,8 +6,9 @@ from attrs import define, field
 
 from passive_lsp.core.render import count, escaped, some
 from passive_lsp.queries import IDENTIFIER, Feature, Place, Position, Queries
+from passive_lsp.system.paths import has_other_case
 from passive_lsp.tools.answer import ToolError
-from passive_lsp.tools.arguments import BadPath, path_in_root
+from passive_lsp.tools.arguments import BadPath, new_name_in_root, path_in_root
 from passive_lsp.tools.context import ToolContext
 from passive_lsp.tools.placement import renaming_only, with_certain_lines
 from passive_lsp.tools.plan import Plan
@@ -61,8 +62,10 @@ def _keeps_name(plan: Plan, use: Place, name: str) -> bool:
 async def rename_file(context: ToolContext, old: str, new: str) -> Proposal:
     if (context.root / old).is_symlink():
         raise BadPath(old, "it is a link. Name the file itself")
-    old, new = path_in_root(context.root, old), path_in_root(context.root, new)
-    if old == "." or f"{new}/".startswith(f"{old}/") or (context.root / new).exists():
+    old = path_in_root(context.root, old)
+    new = new_name_in_root(context.root, old, new)
+    is_taken = (context.root / new).exists() and not has_other_case(context.root / new)
+    if old == "." or f"{new}/".startswith(f"{old}/") or is_taken:
         raise BadPath(new, "the new name must be a free one, outside the old")
     plan, notes = Plan(context.root, f"Move {escaped(old)} to {escaped(new)}"), []
     Plan(context.root, "").move(old, new)  # This trial refuses an impossible move before any server is asked.

@@ -6,8 +6,10 @@ overwrites an edit that someone makes meanwhile.
 """
 
 import json
+import stat
 from base64 import b64decode, b64encode
 from contextlib import suppress
+from os.path import normcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +17,8 @@ from filelock import FileLock
 
 from passive_lsp.core.render import escaped, some
 from passive_lsp.log import log
+from passive_lsp.system.paths import WINDOWS
+from passive_lsp.system.sharing import when_free
 from passive_lsp.system.state_dir import make_private, undo_record, write_private
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.arguments import BadPath, path_in_root
@@ -46,7 +50,7 @@ def apply(plan: Plan) -> None:
                 raise
             if contested:
                 raise BadPath(contested, _refusal(_undo(root), written))
-            record.unlink()
+            when_free(record.unlink)
     except OSError as error:
         state = "It is undone when the workspace is next opened." if record.exists() else "Nothing was changed."
         raise ToolError(f"The change could not be written: {escaped(str(error))}. {state}") from error
@@ -71,8 +75,16 @@ def _lock(root: Path) -> FileLock:
 
 def _refuse_if_changed(plan: Plan) -> None:
     for path in plan.changed:
-        if path_in_root(plan.root, path) != path or read_file(plan.root / path) != plan.before[path]:
+        old = plan.before[path]
+        if not _is_in_place(plan.root, path) or read_file(plan.root / path) != old:
             raise BadPath(path, "it changed while the change was being worked out. Nothing was applied")
+        if WINDOWS and old and old.mode is not None and not old.mode & stat.S_IWRITE:
+            raise BadPath(path, "it is read-only, so Windows lets nothing replace it. Nothing was applied")
+
+
+def _is_in_place(root: Path, path: str) -> bool:
+    """Whether no link has come to lie on the way."""
+    return normcase(path_in_root(root, path)) == normcase(path)
 
 
 def _undo_data(plan: Plan) -> dict[str, Any]:
@@ -94,7 +106,9 @@ def _write(plan: Plan, written: list[str]) -> str | None:
         if text := plan.after[path]:
             swap.stage(text, owner_from=plan.root / plan.origins.get(path, path))
     _refuse_if_changed(plan)
-    for path in sorted(swaps, key=lambda path: plan.after[path] is None):
+    # Deletions come last, except that on Windows a name must go before another that differs only in letter case.
+    kept = {normcase(path) for path in swaps if plan.after[path]}
+    for path in sorted(swaps, key=lambda path: 0 if plan.after[path] else -1 if normcase(path) in kept else 1):
         if not swaps[path].apply():
             return path
         written.append(path)
@@ -125,9 +139,10 @@ def _undo(root: Path) -> _Remains:
         raise ToolError(
             f"{record} tells of a change that was cut off, but cannot be read. Check the files, and remove it."
         )
-    for path, sides in undo["files"].items():
+    # New files go first, for the same reason as in `_write`.
+    for path, sides in sorted(undo["files"].items(), key=lambda item: bool(item[1]["old"])):
         with suppress(BadPath, NotADirectoryError):
-            if path_in_root(root, path) == path:
+            if _is_in_place(root, path):
                 old = sides["old"] and File(b64decode(sides["old"][0]), sides["old"][1])
                 swap = FileSwap(root / path, old, sides["new"])
                 if not swap.undo():
@@ -136,7 +151,7 @@ def _undo(root: Path) -> _Remains:
                     remains.conflict_copies.append(copy.relative_to(root).as_posix())
     for folder in undo["new_folders"]:
         _remove_empty([root / folder])
-    record.unlink()
+    when_free(record.unlink)
     log().warning("apply.undone", files=len(undo["files"]), conflict_copies=remains.conflict_copies)
     return remains
 

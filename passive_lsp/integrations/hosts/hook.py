@@ -18,16 +18,17 @@ def run(arguments: list[str]) -> int:
     root = host = payload = None
     try:
         from passive_lsp.daemon import lean_json
+        from passive_lsp.files.root import native_path
         from passive_lsp.integrations.hosts.payloads import MOMENTS, identify, translate
         from passive_lsp.integrations.hosts.routing import Route
 
         if len(arguments) != 1 or arguments[0] not in MOMENTS:
             raise ValueError(f"`hook` takes one of {', '.join(MOMENTS)}, not {' '.join(arguments)!r}")
         host, payload = identify(arguments[0], lean_json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES)))
-        payload["cwd"] = payload.get("cwd") or os.getcwd()
+        payload["cwd"] = native_path(payload.get("cwd") or os.getcwd())
         if hook := translate(host, payload):
             # The payload's `cwd` follows the agent's `cd`, and this variable does not. Gemini CLI sets it too.
-            route = Route(hook, payload, os.environ.get("CLAUDE_PROJECT_DIR"))
+            route = Route(hook, payload, native_path(os.environ.get("CLAUDE_PROJECT_DIR", "")))
             root = route.home
             _ask_daemons(route, host, payload["hook_event_name"])
             if hook["moment"] == "open":  # This moment has no other reply, and comes once in a session.

@@ -2,7 +2,7 @@
 
 import os
 
-from passive_lsp.integrations.hosts.tool_calls import calls_in
+from passive_lsp.integrations.hosts.tool_calls import absolute, calls_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ def replacements(payload: "dict[str, Any]") -> dict[str, list[list[str]]]:
     written, room = set(), _MOST_CHARACTERS
     for call in calls_in(payload):
         for path, step in _steps(call):
-            path = os.path.realpath(os.path.join(payload["cwd"], os.path.expanduser(path)))
+            path = os.path.realpath(absolute(payload["cwd"], path))
             if step is None:
                 written.add(path)
             else:

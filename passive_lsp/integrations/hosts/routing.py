@@ -11,6 +11,7 @@ from passive_lsp.files.root import (
     enclosing_project,
     is_too_wide,
     marked_root,
+    native_path,
     project_root,
 )
 from passive_lsp.integrations.hosts.tool_calls import calls_in
@@ -86,12 +87,15 @@ class Route:
         """How the model can name *root* from where it stands. Empty if it stands there."""
         if root == self._cwd:
             return ""
-        relative = os.path.relpath(root, self._cwd)
-        steps_up = relative.split(os.sep).count(os.pardir)
+        whole = root.replace(os.sep, "/")  # Git Bash would take a backslash for an escape.
+        if os.path.splitdrive(root)[0] != os.path.splitdrive(self._cwd)[0]:
+            return whole
+        relative = os.path.relpath(root, self._cwd).replace(os.sep, "/")
+        steps_up = relative.split("/").count(os.pardir)
         # From behind a link, programs disagree on where `..` leads.
-        is_linked = self._cwd != os.path.normpath(self._payload["cwd"])
+        is_linked = os.path.normcase(self._cwd) != os.path.normcase(os.path.normpath(self._payload["cwd"]))
         is_unclear = steps_up > (0 if is_linked else _MOST_STEPS_UP) or contains(root, self._cwd)
-        return root if is_unclear else relative
+        return whole if is_unclear else relative
 
     def _find_home(self, project_folder: str | None) -> str:
         home = self.list.home
@@ -138,7 +142,7 @@ class Route:
         calls = (call.get("tool_input") for call in calls_in(self._payload))
         named = (call.get(name) for call in calls if isinstance(call, dict) for name in _FOLDER_ARGUMENTS)
         usable = (folder for folder in named if isinstance(folder, str) and folder.isprintable())
-        return [os.path.realpath(os.path.join(self._cwd, folder)) for folder in usable]
+        return [os.path.realpath(os.path.join(self._cwd, native_path(folder))) for folder in usable]
 
     def _enter(self, root: str, *, keep: bool) -> None:
         if not self._is_asked(root):

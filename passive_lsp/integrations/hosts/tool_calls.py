@@ -5,6 +5,8 @@ Every hook loads this module, so it keeps its imports to a minimum.
 
 import os
 
+from passive_lsp.files.root import native_path
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -33,7 +35,7 @@ def activity(payload: "dict[str, Any]") -> "dict[str, Any]":
         arguments = arguments if isinstance(arguments, dict) else {}
         paths = _edited_paths(tool, arguments)
         if paths and all(map(str.isprintable, paths)):
-            edited += [] if _was_refused(call) else [_absolute(payload["cwd"], path) for path in paths]
+            edited += [] if _was_refused(call) else [absolute(payload["cwd"], path) for path in paths]
         elif tool not in _READ_TOOLS:
             ran_commands = True
             commands.append(str(arguments.get("command") or ""))
@@ -80,8 +82,10 @@ def _edited_paths(tool: str, arguments: "dict[str, Any]") -> list[str]:
     return [path for path in paths if path and isinstance(path, str)][:1]
 
 
-def _absolute(folder: str, path: str) -> str:
-    return os.path.join(folder, os.path.expanduser(path) if path.startswith("~/") else path)
+def absolute(folder: str, path: str) -> str:
+    return os.path.join(
+        folder, os.path.expanduser(path) if path.startswith(("~/", f"~{os.sep}")) else native_path(path)
+    )
 
 
 def _was_refused(call: "dict[str, Any]") -> bool:

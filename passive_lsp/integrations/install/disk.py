@@ -1,12 +1,18 @@
-"""Reads and writes the hosts' settings files. Invariant: writes are atomic, so a host never sees a partial file."""
+"""Reads and writes the hosts' settings files. Invariant: writes are atomic, so a host never sees a partial file.
+
+The exception is a file that a program keeps open on Windows, which can only be written in place.
+"""
 
 import os
 import secrets
 import stat
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 from passive_lsp.integrations.install.formats import Unusable
+from passive_lsp.system.renames import replace_file
+from passive_lsp.system.sharing import when_free
 
 BOM = "\N{ZERO WIDTH NO-BREAK SPACE}"
 
@@ -31,21 +37,21 @@ def write(file: Path, text: str) -> None:
     descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
     try:
         with os.fdopen(descriptor, "wb") as stream:
-            if old:
+            if old and sys.platform != "win32":
                 with suppress(PermissionError):
                     os.fchown(descriptor, old.st_uid, old.st_gid)
                 os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
             stream.write(text.encode())
             stream.flush()
             os.fsync(descriptor)
-        temporary.replace(file)
+        replace_file(temporary, file)
     finally:
         temporary.unlink(missing_ok=True)
 
 
 def remove(file: Path, *, folders: int) -> None:
     """Remove *file*, and then up to *folders* parent folders, as long as they are empty."""
-    file.unlink()
+    when_free(file.unlink)
     with suppress(OSError):
         for folder in file.parents[:folders]:
             folder.rmdir()

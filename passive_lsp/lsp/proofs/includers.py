@@ -33,6 +33,7 @@ from passive_lsp.files.content import text_or_none
 from passive_lsp.files.walker import Walker
 from passive_lsp.lsp.proofs.base import EmitItems, ask_each
 from passive_lsp.lsp.proofs.publish import Publish
+from passive_lsp.system.paths import relative_name
 
 _MOST_SEARCHED = 200  # includers
 _MOST_TRIED = 4  # includers
@@ -154,7 +155,7 @@ class _Build:
         self._resolved = resolved
         self._file = resolved.compile_database.file if resolved.compile_database else None
         is_list = self._file is not None and self._file.name == DATABASE
-        self.database = os.path.relpath(self._file, resolved.workspace) if self._file and is_list else ""
+        self.database = relative_name(self._file, resolved.workspace) if self._file and is_list else ""
         """The name of the list of commands, if the flags are not the same for all files."""
         self.commands = read_commands(self._file) if self._file and is_list else {}
         files = (folder / ".clangd" for folder in folders_above(resolved.root, resolved.workspace))

@@ -11,6 +11,7 @@ from passive_lsp.catalog.markers import read_marker
 from passive_lsp.lsp.coverage import guessed_options
 from passive_lsp.lsp.proofs.typescript import TypeScript
 from passive_lsp.lsp.session import Session
+from passive_lsp.system.paths import relative_name
 
 _OLD_RELEASE = re.compile(r"[0-3]\.|4\.[0-3]\.")
 _HINT = 4
@@ -33,7 +34,7 @@ class OldTsserver(TypeScript):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self._last_file = os.path.relpath(session.resolved.root / "__last__.ts", session.resolved.workspace)
+        self._last_file = relative_name(session.resolved.root / "__last__.ts", session.resolved.workspace)
         self._columns = itertools.cycle(range(1000))
         self._one_round = asyncio.Lock()
         self._wanted: set[str] = set()

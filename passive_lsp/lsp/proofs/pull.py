@@ -47,7 +47,7 @@ class Pull(Proof):
         made_up = types.PreviousResultId((self.session.resolved.root / "__none__.py").as_uri(), "x")
         params = types.WorkspaceDiagnosticParams([*known, made_up])
         for entry in _items(await self.session.ask(types.WORKSPACE_DIAGNOSTIC, params)):
-            path = relative_path(entry.get("uri"), self.session.resolved.workspace)
+            path = relative_path(entry.get("uri"), self.session.resolved.workspace, self._swept)
             if path is None or entry.get("kind") == "unchanged":
                 continue
             if items := _items(entry):
