@@ -1,19 +1,21 @@
 """Starts the daemon of a workspace, unless one is running already.
 
-The parent process exits as soon as the socket listens, before the slow imports, so a client can connect at once.
+It listens and detaches before the slow imports, so a client can connect at once.
 """
 
 import json
-import socket
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from passive_lsp.daemon import frozen
-from passive_lsp.daemon.protocol import build
+from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES, build
+from passive_lsp.system.listener import Listener, become_daemon
 from passive_lsp.system.transport import Transport
 
 _PREDECESSOR_SECONDS = 20
+_FIRST_CLIENT_SECONDS = 5
+_NEXT_CLIENT_SECONDS = 0.2
 
 
 def main(root: str) -> None:
@@ -28,10 +30,10 @@ def main(root: str) -> None:
         serve(transport, listener, own_build)
 
 
-def _listen_unless_served(transport: Transport) -> socket.socket | None:
+def _listen_unless_served(transport: Transport) -> Listener | None:
     """It retries because the lock's holder may be about to listen or to exit, or may have frozen while it exited."""
     deadline = time.monotonic() + _PREDECESSOR_SECONDS
-    while (listener := transport.become_daemon()) is None and not transport.is_listening():
+    while (listener := become_daemon(transport)) is None and not transport.is_listening():
         if time.monotonic() > deadline:
             sys.exit(f"Another process holds {transport.lock_path}. Try `passive-lsp stop`.")
         if predecessor := frozen.frozen_daemon(transport, deadline):
@@ -39,15 +41,27 @@ def _listen_unless_served(transport: Transport) -> socket.socket | None:
     return listener
 
 
-def _refuse_clients(listener: socket.socket, cause: str) -> None:
+def _refuse_clients(listener: Listener, cause: str) -> None:
     """Give the cause to the clients that are waiting. A broken install may be unable to log it."""
-    listener.settimeout(0.2)
-    with suppress(OSError):
+    import asyncio
+
+    refused = asyncio.Event()
+
+    async def refuse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer):
+            if (await reader.readline()).strip():
+                writer.write(json.dumps({"error": cause}).encode() + b"\n")
+                refused.set()
+
+    async def serve() -> None:
+        await listener.serve(refuse, MAX_REQUEST_BYTES)
+        await asyncio.wait_for(refused.wait(), _FIRST_CLIENT_SECONDS)
         while True:
-            with listener.accept()[0] as client:
-                client.settimeout(1)
-                client.makefile("rb").readline()
-                client.sendall(json.dumps({"error": cause}).encode() + b"\n")
+            refused.clear()
+            await asyncio.wait_for(refused.wait(), _NEXT_CLIENT_SECONDS)
+
+    with suppress(TimeoutError):
+        asyncio.run(serve())
 
 
 if __name__ == "__main__":

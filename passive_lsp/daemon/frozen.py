@@ -4,13 +4,13 @@ A daemon is frozen only if its event loop does not respond, and its process neit
 a disk. A loop that spins is not judged here, since it looks busy. It ends itself, in `server.py`.
 """
 
+import sys
 import time
 from collections.abc import Generator
 from contextlib import closing, suppress
 from pathlib import Path
-from socket import SHUT_WR
 
-from passive_lsp.system.transport import Transport
+from passive_lsp.system.transport import Transport, ask_nothing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _PAUSE = 0.1  # seconds
 # Samples are counted, rather than seconds, so that time in which we did not run either is not held against it.
-_STILL_SAMPLES = 20
+# Windows does not show that a process waits for a processor, but lets one run that has waited about four seconds.
+_STILL_SAMPLES = 50 if sys.platform == "win32" else 20
 
 
 def frozen_daemon(transport: Transport, deadline: float) -> "DaemonProcess | None":
@@ -62,7 +63,7 @@ def _while_unresponsive(transport: Transport) -> Generator[None, None, None]:
     with closing(probe):
         probe.settimeout(_PAUSE)
         with suppress(OSError):
-            probe.shutdown(SHUT_WR)
+            ask_nothing(probe)
         while True:
             try:
                 probe.recv(1)

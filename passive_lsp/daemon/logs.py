@@ -22,10 +22,16 @@ def log_to_file(root: Path) -> None:
         if not log_file(root).exists():
             write_private(log_file(root), b"")
         handler = RotatingFileHandler(log_file(root), maxBytes=_LOG_BYTES, backupCount=1, errors="backslashreplace")
+        handler.rotator = _rotate
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         logging.raiseExceptions = False  # a full disk must not stop the work
         logging.getLogger().addHandler(handler)
         logging.getLogger("passive_lsp").setLevel(logging.INFO)
+
+
+def _rotate(full: str, older: str) -> None:
+    with suppress(OSError):  # Windows renames no file that another process has open. The log then grows meanwhile.
+        Path(full).replace(older)
 
 
 def note(root: Path, name: str, **facts: object) -> None:

@@ -6,6 +6,7 @@ Invariant: a line is only ever appended, in one write, so overlapping hooks need
 import os
 
 from passive_lsp.daemon import lean_json
+from passive_lsp.system.transport import open_to_append, state_home
 
 try:  # hashlib exports the same function, but it also loads OpenSSL, which is slow.
     from _blake2 import blake2b
@@ -20,8 +21,7 @@ _VERSION = 1
 
 
 def lists_folder() -> str:
-    state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-    return os.path.join(state, "passive-lsp", "roots")
+    return os.path.join(state_home(), "passive-lsp", "roots")
 
 
 def remove_lists_older_than(moment: float) -> None:
@@ -126,7 +126,7 @@ def _append(file: str, data: bytes) -> None:
     try:
         for step in (os.path.dirname(folder), folder):
             os.makedirs(step, mode=0o700, exist_ok=True)
-        with open(os.open(file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab", buffering=0) as output:
+        with open(open_to_append(file), "ab", buffering=0) as output:
             output.write(data)
     except OSError:
         return

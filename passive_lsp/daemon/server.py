@@ -1,10 +1,9 @@
-"""Serves one workspace on its Unix socket until it is idle, stopped or outdated."""
+"""Serves one workspace until it is idle, stopped or outdated."""
 
 import asyncio
 import inspect
 import json
 import os
-import socket
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -24,20 +23,21 @@ from passive_lsp.daemon.user_limits import RecentRoots
 from passive_lsp.daemon.visit import Visit
 from passive_lsp.engine import Engine
 from passive_lsp.log import log, log_internal_error
-from passive_lsp.system.transport import Transport, die_after_cpu, on_termination
+from passive_lsp.system.listener import Listener, die_if_stuck, on_termination
+from passive_lsp.system.transport import Transport
 
 _HOUSEKEEPING_PAUSE = 1.0  # seconds
 _REQUEST_SECONDS = 10
 _UNCONFIGURED_IDLE_SECONDS = 10
 _HEARTBEAT_PAUSE = 0.5
-_SPIN_SECONDS = 60  # This much processor time without one turn of the loop is taken for an endless loop.
+_SPIN_SECONDS = 60  # So much work without one turn of the loop is taken for an endless loop.
 
 
-def serve(transport: Transport, listener: socket.socket, build: str) -> None:
+def serve(transport: Transport, listener: Listener, build: str) -> None:
     root = Path(transport.root)
     logs.log_to_file(root)
     try:
-        asyncio.run(_Server(transport, build).run(listener))
+        asyncio.run(_Server(transport, listener, build).run())
     except Exception as error:
         log_internal_error("serving", error)
         logs.note(root, "failure", cause=f"The daemon crashed: {error!r}")
@@ -58,7 +58,7 @@ class _Peer:
             line = await asyncio.wait_for(self._reader.readline(), self.seconds_left())
         except ValueError:
             raise ValueError(f"A request may have at most {MAX_REQUEST_BYTES} bytes.") from None
-        if not line:
+        if not line.strip():
             return None
         request: dict[str, Any] = json.loads(line)
         if not (isinstance(request, dict) and request.keys() >= {"op", "build", "seconds"}):
@@ -83,10 +83,10 @@ class _Peer:
 
 
 class _Server:
-    """Owns the listening socket and the requests in progress."""
+    """Owns the listener and the requests in progress."""
 
-    def __init__(self, transport: Transport, build: str) -> None:
-        self._transport, self._build = transport, build
+    def __init__(self, transport: Transport, listener: Listener, build: str) -> None:
+        self._transport, self._listener, self._build = transport, listener, build
         self._root = Path(transport.root)
         self._reloader = EngineReloader(self._root)
         self._recent_roots = RecentRoots(self._root)
@@ -94,12 +94,11 @@ class _Server:
         self._requests: set[asyncio.Task[Any]] = set()
         self._last_use = time.monotonic()
         self._must_end = asyncio.Event()
-        self._server: asyncio.Server | None = None
 
-    async def run(self, listener: socket.socket) -> None:
+    async def run(self) -> None:
         on_termination(lambda: self._end("signal"))
         _heartbeat()
-        self._server = await asyncio.start_unix_server(self._serve_client, sock=listener, limit=MAX_REQUEST_BYTES)
+        await self._listener.serve(self._serve_client, MAX_REQUEST_BYTES)
         log().info("daemon.started", root=str(self._root), version=__version__, build=self._build)
         try:
             while not self._must_end.is_set():
@@ -118,8 +117,8 @@ class _Server:
         idle_limit = conversations.engine.catalog.settings.idle_timeout if conversations else _UNCONFIGURED_IDLE_SECONDS
         if not self._requests and time.monotonic() - self._last_use > idle_limit:
             self._end("idle")
-        elif not (self._transport.has_socket() and self._root.is_dir()):
-            self._end("its socket or its project is gone")
+        elif not (self._transport.has_address() and self._root.is_dir()):
+            self._end("its address or its project is gone")
         elif conversations and self._is_crowded_out(conversations.engine.catalog.settings.max_daemons):
             self._end("max_daemons others have been used since")
         elif conversations:
@@ -129,10 +128,10 @@ class _Server:
         return self._recent_roots.is_crowded_out(self._last_use, most) and not self._requests
 
     def _end(self, cause: str) -> None:
-        if not self._must_end.is_set() and self._server:
+        if not self._must_end.is_set():
             log().info("daemon.ending", cause=cause)
             self._transport.stop_listening()
-            self._server.close()
+            self._listener.close()
             self._must_end.set()
 
     async def _serve_client(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -197,5 +196,5 @@ class _Server:
 
 def _heartbeat() -> None:
     """Keeps the process from being killed as spinning, or taken for frozen, for as long as the loop turns."""
-    die_after_cpu(_SPIN_SECONDS)
+    die_if_stuck(_SPIN_SECONDS)
     asyncio.get_running_loop().call_later(_HEARTBEAT_PAUSE, _heartbeat)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from passive_lsp.engine import DamagedRecord
+from passive_lsp.system.sharing import when_free
 from passive_lsp.system.state_dir import state_folder, write_private
 
 CHANGE_LOG = "change log"
@@ -91,7 +92,7 @@ class ConversationStore:
                     part.unlink()
         aside = self._file(name).with_suffix(".damaged")
         with suppress(OSError):
-            self._file(name).replace(aside)
+            when_free(self._file(name).replace, aside)
         return aside
 
     def count(self) -> int:

@@ -63,7 +63,7 @@ class ServerPlaces:
     def _ask_longest_idle(self) -> bool:
         marks = _times([self._folder / f"{number}.idle" for number in range(self._size)])
         for mark in sorted(marks, key=marks.__getitem__):
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, PermissionError):  # On Windows, another daemon may have it open.
                 mark.unlink()
                 return True
         return False

@@ -6,7 +6,7 @@ import select
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -27,6 +27,15 @@ class Inotify:
 
     It raises OSError where inotify is unavailable or unreliable, and when the user's limit of watches is reached.
     """
+
+    # These are declared because mypy, when it checks for another system, reads no further than the `raise` below.
+    _root: str
+    _queue: Any
+    _poll: Any
+    _wanted: int
+    _is_folder: int
+    _is_loss: int
+    _is_dropped: int
 
     def __init__(self, root: Path) -> None:
         if sys.platform != "linux":

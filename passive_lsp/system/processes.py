@@ -13,10 +13,15 @@ import psutil
 
 from passive_lsp.system.paths import check_arguments
 
+_REAPER = str(Path(__file__).with_name("reaper.py"))
 SPAWN_OPTIONS: dict[str, Any]
 if sys.platform == "win32":
-    SPAWN_OPTIONS = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+    from passive_lsp.system.windows.client import BASE_PYTHON as _PYTHON
+
+    # The reaper has no launcher and no console, so that the server is its only child.
+    SPAWN_OPTIONS = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.DETACHED_PROCESS}
 else:
+    _PYTHON = sys.executable
     SPAWN_OPTIONS = {"start_new_session": True}
 
 
@@ -29,7 +34,7 @@ class Usage(NamedTuple):
 
 def guarded(command: Sequence[str]) -> list[str]:
     check_arguments(command)
-    return [sys.executable, "-I", "-S", str(Path(__file__).with_name("reaper.py")), str(os.getpid()), *command]
+    return [_PYTHON, "-I", "-S", _REAPER, str(os.getpid()), *command]
 
 
 def server_pid(reaper: int) -> int | None:

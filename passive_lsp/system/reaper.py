@@ -31,7 +31,7 @@ if sys.platform == "win32":
             and kernel.AssignProcessToJobObject(job, ctypes.c_void_p(_winapi.GetCurrentProcess()))
         ):
             raise ctypes.WinError(ctypes.get_last_error())
-        server = subprocess.Popen(command, stdin=0, stdout=1, stderr=2)
+        server = subprocess.Popen(command, stdin=0, stdout=1, stderr=2, creationflags=subprocess.CREATE_NO_WINDOW)
         handles = [_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid) for pid in (owner, server.pid)]
         _winapi.WaitForMultipleObjects(handles, False, _winapi.INFINITE)
         return server.poll() or 0

@@ -1,12 +1,17 @@
 """Our own files: the ones shipped with the package, and the private ones in the user's state folder."""
 
 import os
+import sys
 import tempfile
 from hashlib import sha256
 from pathlib import Path
 
 from platformdirs import user_state_path
 
+from passive_lsp.system.sharing import when_free
+from passive_lsp.system.transport import state_home
+
+_STATE_VARIABLE = "LOCALAPPDATA" if sys.platform == "win32" else "XDG_STATE_HOME"
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -17,6 +22,8 @@ def shipped(name: str) -> Path:
 
 
 def user_state_folder() -> Path:
+    if sys.platform == "win32":  # A daemon's lock follows that variable, so its state must too. platformdirs does not.
+        return Path(state_home(), "passive-lsp")
     return user_state_path("passive-lsp")
 
 
@@ -32,7 +39,7 @@ def storage_fault() -> str | None:
     except OSError as error:
         return (
             f"Nothing can be stored in {user_state_folder()} ({error.strerror}), so conversations are forgotten when "
-            "the daemon ends. Make it a folder that you can write to, or set XDG_STATE_HOME."
+            f"the daemon ends. Make it a folder that you can write to, or set {_STATE_VARIABLE}."
         )
     return None
 
@@ -58,6 +65,6 @@ def write_private(path: Path, data: bytes, *, durable: bool = False) -> None:
             if durable:
                 file.flush()
                 os.fsync(descriptor)
-        Path(temporary).replace(path)
+        when_free(os.replace, temporary, path)
     finally:
         Path(temporary).unlink(missing_ok=True)

@@ -1,6 +1,7 @@
-"""How a workspace's daemon is started and reached on Unix: a socket, and a lock that only one daemon can hold.
+"""How a workspace's daemon is started and reached: a Unix socket or a named pipe, and a lock that only one can hold.
 
-Every hook loads this module, so whatever a hook does not need is imported where it is used.
+Every hook loads this module, so whatever a hook does not need is imported where it is used. The daemon's own side is
+in `listener.py`.
 """
 
 import os
@@ -12,80 +13,94 @@ try:  # hashlib exports the same function, but it also loads OpenSSL, which is s
 except ImportError:
     from hashlib import blake2b
 
-try:  # The public `socket` module would spend a third of a hook's time on building enums.
-    from _socket import AF_UNIX, socket
-except ImportError:
-    from socket import AF_UNIX, socket  # type: ignore[assignment]
+__all__ = ["DAEMON_MODULE", "Connection", "Transport", "ask_nothing", "open_to_append", "runtime_folder", "state_home"]
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import socket as sockets
-    from collections.abc import Callable
-
-Connection = socket
 DAEMON_MODULE = "passive_lsp.daemon"
 
+if sys.platform == "win32":
+    from passive_lsp.system.windows.client import (
+        Connection,
+        ask_nothing,
+        connect,
+        open_to_append,
+        run_detached,
+        runtime_folder,
+        state_home,
+    )
+else:
+    try:  # The public `socket` module would spend a third of a hook's time on building enums.
+        from _socket import AF_UNIX, SHUT_WR, socket
+    except ImportError:
+        from socket import AF_UNIX, SHUT_WR, socket  # type: ignore[assignment]
 
-class Transport:
-    """The socket and the lock of one workspace. Every version must use the same paths, to find the others' daemons."""
+    Connection = socket
 
-    def __init__(self, root: str) -> None:
-        self.root = root
-        # A socket's path is limited to about 100 bytes, so the root is hashed.
-        state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
-        name = blake2b(os.fsencode(f"{root}\0{os.path.normpath(state)}"), digest_size=12).hexdigest()
-        stem = f"{runtime_folder()}/{name}"
-        self.socket_path, self.lock_path = f"{stem}.sock", f"{stem}.lock"
-
-    def connect(self) -> Connection:
-        """Never waits. Raises BlockingIOError if the daemon's queue of connections is full."""
+    def connect(address: str) -> Connection:
         connection = socket(AF_UNIX)
         try:
             connection.setblocking(False)
-            connection.connect(self.socket_path)
+            connection.connect(address)
         except OSError:
             connection.close()
             raise
         return connection
 
-    def start_daemon(self, timeout: float) -> str:
-        """Run the daemon's command until it has detached. Return its last line of error output, if it failed."""
-        import subprocess
+    def ask_nothing(connection: Connection) -> None:
+        """Say that no request will come. A daemon of any version then closes the connection."""
+        connection.shutdown(SHUT_WR)
+
+    def run_detached(command: list[str], timeout: float) -> tuple[int, bytes]:
+        """Return the exit code and the error output. The daemon's command detaches by itself."""
+        from subprocess import DEVNULL, PIPE, run
 
         # The daemon must inherit no stream, because a host waits until every holder of a hook's pipes closes them.
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", DAEMON_MODULE, self.root],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            cwd="/",
-            start_new_session=True,
-            timeout=timeout,
+        done = run(
+            command, stdin=DEVNULL, stdout=DEVNULL, stderr=PIPE, cwd="/", start_new_session=True, timeout=timeout
         )
-        return done.stderr.decode(errors="replace").strip().rpartition("\n")[2] if done.returncode else ""
+        return done.returncode, done.stderr
 
-    def become_daemon(self) -> "sockets.socket | None":
-        """Take the lock for good, listen and detach. Return None if another process has the lock.
+    def state_home() -> str:
+        return os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
 
-        The calling process exits, and its child returns.
-        """
-        import socket as sockets
-        from contextlib import suppress
+    def runtime_folder() -> str:
+        """It is not under TMPDIR or XDG_RUNTIME_DIR, because a host's hooks and a terminal often disagree on those."""
+        folder = f"/tmp/passive-lsp-{os.getuid()}"
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        status = os.lstat(folder)
+        if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+            raise PermissionError(f"{folder} must be a folder that only you can enter. Remove it, and it is made anew.")
+        return folder
 
-        if (lock := self._take_lock()) is None:
-            return None
-        os.ftruncate(lock, 0)
-        self.stop_listening()
-        listener = sockets.socket(AF_UNIX)
-        listener.bind(self.socket_path)
-        listener.listen(128)
-        if os.fork():  # Some hosts kill a hook together with all its descendants.
-            os._exit(0)
-        with suppress(OSError):  # The disk may be full.
-            os.pwrite(lock, str(os.getpid()).encode(), 0)
-        with open(os.devnull, "wb") as null:
-            os.dup2(null.fileno(), sys.stderr.fileno())
-        return listener
+    def open_to_append(file: "str | os.PathLike[str]") -> int:
+        """Open or create a private file. Each write goes to its end, whatever other processes write."""
+        return os.open(file, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+
+
+class Transport:
+    """The address and the lock of one workspace. Every version must use the same paths, to find the others' daemons."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        # A socket's path is limited to about 100 bytes, so the root is hashed.
+        identity = os.path.normcase(root) + "\0" + os.path.normcase(os.path.normpath(state_home()))
+        stem = os.path.join(runtime_folder(), blake2b(os.fsencode(identity), digest_size=12).hexdigest())
+        self.lock_path = f"{stem}.lock"
+        self.address = f"{stem}.sock"
+        """The socket, or on Windows a file that names the pipe."""
+
+    def connect(self) -> Connection:
+        """Never waits. Raises BlockingIOError if the daemon's queue of connections is full."""
+        try:
+            return connect(self.address)
+        except BlockingIOError:
+            if self.is_locked():
+                raise
+            raise ConnectionRefusedError("Whatever listens at the address is no daemon.") from None
+
+    def start_daemon(self, timeout: float) -> str:
+        """Run the daemon's command until it has detached. Return its last line of error output, if it failed."""
+        code, errors = run_detached([sys.executable, "-P", "-m", DAEMON_MODULE, self.root], timeout)
+        return errors.decode(errors="replace").strip().rpartition("\n")[2] if code else ""
 
     def is_listening(self) -> bool:
         try:
@@ -94,17 +109,19 @@ class Transport:
             return isinstance(error, BlockingIOError)
         return True
 
-    def has_socket(self) -> bool:
-        return os.path.exists(self.socket_path)
+    def has_address(self) -> bool:
+        return os.path.exists(self.address)
 
     def stop_listening(self) -> None:
+        from passive_lsp.system.sharing import when_free
+
         try:
-            os.unlink(self.socket_path)
+            when_free(os.unlink, self.address)
         except FileNotFoundError:
             pass
 
     def is_locked(self) -> bool:
-        if (lock := self._take_lock()) is not None:
+        if (lock := self.take_lock()) is not None:
             os.close(lock)
         return lock is None
 
@@ -116,40 +133,11 @@ class Transport:
         except (FileNotFoundError, ValueError):
             return None
 
-    def _take_lock(self) -> int | None:
-        import fcntl
+    def take_lock(self) -> int | None:
+        """Return the open file that holds the lock, or None if another process has it."""
+        from passive_lsp.system.exclusive import try_lock
 
-        lock = os.open(self.lock_path, os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            os.close(lock)
-            return None
-        return lock
-
-
-def runtime_folder() -> str:
-    """It is not under TMPDIR or XDG_RUNTIME_DIR, because a host's hooks and a terminal often disagree on those."""
-    folder = f"/tmp/passive-lsp-{os.getuid()}"
-    os.makedirs(folder, mode=0o700, exist_ok=True)
-    status = os.lstat(folder)
-    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
-        raise PermissionError(f"{folder} must be a folder that only you can enter. Remove it, and it is made anew.")
-    return folder
-
-
-def on_termination(callback: "Callable[[], None]") -> None:
-    """Have the running event loop call *callback* when this process is asked to end."""
-    import asyncio
-    import signal
-
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, callback)
-
-
-def die_after_cpu(seconds: float) -> None:
-    """Have the kernel kill this process once it has used *seconds* more of processor time. Each call starts anew."""
-    import signal
-
-    signal.signal(signal.SIGPROF, signal.SIG_DFL)
-    signal.setitimer(signal.ITIMER_PROF, seconds)
+        if try_lock(lock := os.open(self.lock_path, os.O_RDWR | os.O_CREAT, 0o600)):
+            return lock
+        os.close(lock)
+        return None

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,6 @@ import pytest
 import passive_lsp
 from passive_lsp.daemon.client import DaemonClient, DaemonError
 from passive_lsp.system.state_dir import shipped
-from passive_lsp.system.transport import Transport
 from tests.support.agent import PATIENCE
 from tests.support.samples import PYTHON
 
@@ -72,10 +70,7 @@ def test_a_client_of_the_first_release_is_served(host):
     def ask(moment):
         hook = {"host": "claude", "moment": moment, "conversation": "claude:s"}
         request = {"op": "hook", "hook": hook, "root": str(host.agent.root), "build": "/old 1", "seconds": 25}
-        with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as replies:
-            connection.connect(Transport(str(host.agent.root)).socket_path)
-            connection.sendall(json.dumps(request).encode() + b"\n")
-            return json.loads(replies.readline())
+        return json.loads(host.send(json.dumps(request).encode()))
 
     pid = host.start().status()["pid"]
     host.break_the_caller()

@@ -2,8 +2,6 @@
 
 import json
 import os
-import signal
-import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +13,7 @@ from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES
 from passive_lsp.daemon.store import KEPT_DAYS
 from passive_lsp.system.transport import Transport
 from tests.support.agent import eventually, is_gone
+from tests.support.platforms import HAS_GIT, WINDOWS, needs_git, needs_program, not_on_windows
 from tests.support.samples import PYTHON
 
 CALLER = PYTHON.caller
@@ -22,15 +21,8 @@ CALLER = PYTHON.caller
 
 def kill(host):
     pid = host.status()["pid"]
-    os.kill(pid, signal.SIGKILL)
+    psutil.Process(pid).kill()
     eventually(lambda: is_gone(pid))
-
-
-def client(host, line):
-    with socket.socket(socket.AF_UNIX) as client:
-        client.connect(Transport(str(host.agent.root)).socket_path)
-        client.sendall(line + b"\n")
-        return client.recv(4096)
 
 
 def test_racing_hooks_start_one_private_detached_daemon_and_stop_ends_all(host):
@@ -40,18 +32,20 @@ def test_racing_hooks_start_one_private_detached_daemon_and_stop_ends_all(host):
     status = eventually(lambda: (found := host.status())["servers"][0]["state"] == "ready" and found)
     assert len(status["conversations"]) == 4 and status["servers"][0]["memory_mb"] > 0
     daemon = psutil.Process(status["pid"])
-    assert psutil.Process() not in daemon.parents() and daemon.net_connections("inet") == []
-    folder = Path(Transport(str(host.agent.root)).socket_path).parent
-    assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0 for path in (folder, host.state, *host.state.rglob("*")))
+    assert psutil.Process() not in daemon.parents()
+    if not WINDOWS:  # Modes mean nothing there, and asyncio wakes itself through a connected pair of loopback sockets.
+        private = Path(Transport(str(host.agent.root)).address).parent, host.state, *host.state.rglob("*")
+        assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0 for path in private)
+        assert daemon.net_connections("inet") == []
     assert "ty" in host.run("status").stdout
     assert host.run("stop").stdout == "Stopped.\n"
     assert is_gone(status["servers"][0]["pid"]) and not host.status()["running"]
 
 
-@pytest.mark.parametrize("git", [True, False])
+@pytest.mark.parametrize("git", [pytest.param(True, marks=needs_git), False])
 def test_a_killed_daemon_repeats_nothing_and_misses_nothing(host, git):
-    if not git:
-        host.agent.sh("rm -rf .git")
+    if not git and HAS_GIT:
+        host.agent.remove(".git")
     host.start().agent.write("app.py", "print(one)\n")
     host.agent.write("doomed.py", "print(two)\n")
     assert "app.py:1" in host.after_tool()
@@ -60,7 +54,8 @@ def test_a_killed_daemon_repeats_nothing_and_misses_nothing(host, git):
     assert host.after_tool() == ""
     kill(host)
     host.break_the_caller()
-    host.agent.sh("rm doomed.py && sed -i 1d attic.py")
+    host.agent.remove("doomed.py")
+    host.agent.replace("attic.py", "# top\n", "")
     text = host.after_tool()
     assert CALLER in text and "Fixed 1; 2 remain" in text and "app.py" not in text and "attic.py:" not in text
     assert "app.py:1" in host.context("Stop")
@@ -98,7 +93,7 @@ def test_old_conversations_expire_with_their_texts(host):
     assert any("hush" in part.read_text() for part in host.state.glob("parts/*"))
     long_ago = record.stat().st_mtime - (KEPT_DAYS + 1) * 86400
     os.utime(record, (long_ago, long_ago))
-    host.agent.sh("rm secret.py")
+    host.agent.remove("secret.py")
     host.hook("SessionStart", session_id="later")
     assert not record.exists()
     assert not any("hush" in part.read_text() for part in host.state.glob("parts/*"))
@@ -127,8 +122,8 @@ def test_it_exits_when_idle(host):
 
 def test_a_bad_request_is_refused_and_harms_nothing(host):
     pid = host.start().status()["pid"]
-    assert b"at most" in client(host, b"x" * (MAX_REQUEST_BYTES + 1))
-    assert b"error" in client(host, b"[]")
+    assert b"at most" in host.send(b"x" * (MAX_REQUEST_BYTES + 1))
+    assert b"error" in host.send(b"[]")
     assert host.status()["pid"] == pid
 
 
@@ -143,6 +138,7 @@ def test_a_very_long_path(host, project):
     assert "\napp.py:1" in text
 
 
+@needs_program("pyright")
 def test_doctor_says_which_server_and_why_and_what_stands_in_the_way(host):
     host.agent.append("pyproject.toml", "[tool.pyright]\n")
     host.agent.append("passive-lsp.toml", '[servers.own]\ncommand = ["own-ls"]\nlanguages = { ".x" = "x" }\n')
@@ -159,6 +155,7 @@ def test_doctor_says_which_server_and_why_and_what_stands_in_the_way(host):
     assert (hooks["claude"], hooks["codex"]) == ((True, True), (False, False))
 
 
+@not_on_windows("it fills the disk with a resource limit, which Windows lacks")
 def test_a_full_disk_loses_and_repeats_nothing(host):
     host.start()
     daemon = psutil.Process(host.status()["pid"])

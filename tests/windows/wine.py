@@ -10,6 +10,7 @@ import fcntl
 import hashlib
 import inspect
 import os
+import select
 import shutil
 import subprocess
 import sys
@@ -129,9 +130,13 @@ def windows_python(*arguments):
     """Return its exit code. Its output goes through a pipe, since it cannot start with a file as a stream."""
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen([WINE, PYTHON, "-u", *arguments], env=ENVIRONMENT, **streams) as process:
-        while data := process.stdout.read1():
-            sys.stdout.buffer.write(data)
-            sys.stdout.flush()
+        # Under Wine a detached process inherits the pipe, so the output may not end when Python does.
+        while (is_ready := select.select([process.stdout], [], [], 0.2)[0]) or process.poll() is None:
+            if is_ready:
+                if not (data := process.stdout.read1()):
+                    break
+                sys.stdout.buffer.write(data)
+                sys.stdout.flush()
     return process.returncode
 
 

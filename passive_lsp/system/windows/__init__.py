@@ -1,0 +1,1 @@
+"""What only Windows needs. Each module asserts that, which also tells mypy to skip it on other systems."""
