@@ -85,7 +85,9 @@ def packages(*requirements):
 def venv(name, checkout, *requirements):
     """Users install into a virtual environment, whose python.exe is a launcher with a process of its own."""
     run(WINE, r"C:\py\python.exe", "-m", "venv", "--clear", "--without-pip", rf"C:\{name}", env=ENVIRONMENT)
-    (DRIVE / name / "Lib/site-packages/checkout.pth").write_text(
+    (record := DRIVE / name / "Lib/site-packages/passive_lsp-0.dist-info").mkdir()
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: passive-lsp\nVersion: 0\n")
+    record.with_name("checkout.pth").write_text(
         f"import site; site.addsitedir('C:/packages'); site.addsitedir({'Z:' + checkout!a})\n"
     )
     for program in (DRIVE / "packages/bin").glob("*.exe"):
