@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+import time
 
-from passive_lsp.daemon.store import CHANGE_LOG, BlobWriter, ConversationStore
+from passive_lsp.daemon.store import CHANGE_LOG, KEPT_DAYS, BlobWriter, ConversationStore
 from passive_lsp.engine import DamagedRecord, Engine, decode_change_log, encode_change_log
 from passive_lsp.log import log
 
@@ -22,7 +23,10 @@ class StoredChangeLog:
             return
         try:
             if (record := await asyncio.to_thread(self._store.load, CHANGE_LOG)) is not None:
-                self._authors.log.restore(await asyncio.to_thread(decode_change_log, record, self._store))
+                steps = await asyncio.to_thread(decode_change_log, record, self._store)
+                # Steps hold source text, so they expire as conversations do. A step's number is its time.
+                oldest = time.time_ns() - KEPT_DAYS * 86400 * 10**9
+                self._authors.log.restore(step for step in steps if step.number > oldest)
         except DamagedRecord as error:
             await asyncio.to_thread(self._store.set_aside, CHANGE_LOG)
             log().warning("change_log.damaged", cause=str(error))

@@ -88,15 +88,32 @@ def test_old_conversations_expire_with_their_texts(host):
     host.start().agent.write("secret.py", "token = 'hush'\n")
     host.after_tool()
     host.run("stop")
-    [record] = host.state.glob("conversations/*.json")
-    assert json.loads(record.read_text())["version"] == 2
+    records = list(host.state.glob("conversations/*.json"))
+    assert sorted(json.loads(record.read_text())["version"] for record in records) == [1, 2]
     assert any("hush" in part.read_text() for part in host.state.glob("parts/*"))
-    long_ago = record.stat().st_mtime - (KEPT_DAYS + 1) * 86400
-    os.utime(record, (long_ago, long_ago))
+    for record in records:
+        long_ago = record.stat().st_mtime - (KEPT_DAYS + 1) * 86400
+        os.utime(record, (long_ago, long_ago))
     host.agent.remove("secret.py")
     host.hook("SessionStart", session_id="later")
-    assert not record.exists()
+    assert not any(record.exists() for record in records)
     assert not any("hush" in part.read_text() for part in host.state.glob("parts/*"))
+
+
+def test_old_changes_expire_from_a_change_log_that_is_still_in_use(host):
+    def logged():
+        stored = {file: json.loads(file.read_text()) for file in host.state.glob("conversations/*.json")}
+        return next((file, record) for file, record in stored.items() if "steps" in record)
+
+    host.start().agent.write("old.py", "")
+    host.after_tool()
+    host.run("stop")
+    file, record = logged()
+    record["steps"][0][0] -= (KEPT_DAYS + 1) * 86400 * 10**9
+    file.write_text(json.dumps(record))
+    host.start().agent.write("new.py", "")
+    host.after_tool()
+    assert [change[0] for _, change, *_ in logged()[1]["steps"]] == ["new.py"]
 
 
 def test_changed_settings_are_noticed_and_broken_ones_are_survived(host):

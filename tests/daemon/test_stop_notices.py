@@ -24,7 +24,7 @@ def test_only_a_command_makes_a_held_stop_wait_for_a_new_server(host, tool, is_r
     calls = [{"tool_name": "Edit", "tool_input": {"file_path": PYTHON.library}}]
     assert PYTHON.caller in host.after_tool(tool_calls=calls)
     [before] = host.status()["servers"]
-    host.after_tool(tool_calls=[{"tool_name": tool, "tool_input": {}}])
+    host.after_tool(tool_calls=[{"tool_name": tool, "tool_input": {"file_path": PYTHON.library}}])
     assert PYTHON.caller in host.context("Stop")
     assert (host.status()["servers"][0]["pid"] != before["pid"]) is is_restarted
 
@@ -32,6 +32,8 @@ def test_only_a_command_makes_a_held_stop_wait_for_a_new_server(host, tool, is_r
 def test_a_missing_server_is_named_once_whatever_the_files(host):
     host.agent.write("passive-lsp.toml", 'use = ["zls"]\n')
     host.start().agent.write("a.zig", "")
+    host.after_tool()
     assert "a.zig (zls is not installed" in host.hook("Stop")["systemMessage"]
     host.agent.write("b.zig", "")
+    host.after_tool()
     assert host.hook("Stop") == {}
