@@ -17,7 +17,9 @@ def run(options: argparse.Namespace) -> int:
         return refuse(error, as_json=options.json)
     if options.export in (None, "-"):
         return show(answer, as_json=options.json)
-    with open(options.export, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with open(
+        options.export, "w", encoding="utf-8", newline="\n", opener=lambda name, flags: os.open(name, flags, 0o600)
+    ) as file:
         print(answer.text, file=file)
     print(f"Wrote {count(len(answer.data['turns']), 'turn')} to {options.export}. Its hash is {answer.data['sha256']}.")
     return 0

@@ -21,7 +21,9 @@ def log_to_file(root: Path) -> None:
     with suppress(OSError):
         if not log_file(root).exists():
             write_private(log_file(root), b"")
-        handler = RotatingFileHandler(log_file(root), maxBytes=_LOG_BYTES, backupCount=1, errors="backslashreplace")
+        handler = RotatingFileHandler(
+            log_file(root), maxBytes=_LOG_BYTES, backupCount=1, encoding="utf-8", errors="backslashreplace"
+        )
         handler.rotator = _rotate
         handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
         logging.raiseExceptions = False  # a full disk must not stop the work

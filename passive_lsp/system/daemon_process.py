@@ -28,6 +28,10 @@ if sys.platform == "win32":
         """Windows calls every process "running" that is not suspended, so only its counters can tell."""
         return False
 
+    def _work_done(process: psutil.Process) -> Hashable:
+        """The threads are asked, because Wine gives our own times for those of any other process."""
+        return tuple(process.threads()), process.num_ctx_switches()
+
     def _is_zombie(process: psutil.Process) -> bool:
         return False
 
@@ -48,6 +52,9 @@ else:
         """A process that waits for a free processor counts as running."""
         return process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
+    def _work_done(process: psutil.Process) -> Hashable:
+        return process.cpu_times(), process.num_ctx_switches()
+
     def _is_zombie(process: psutil.Process) -> bool:
         return process.status() == psutil.STATUS_ZOMBIE
 
@@ -65,7 +72,7 @@ class DaemonProcess:
     @classmethod
     def find(cls, transport: Transport) -> "DaemonProcess | None":
         """Return the process that the lock file names, if it runs the daemon's command for this workspace."""
-        with suppress(psutil.Error, ValueError, OverflowError):
+        with suppress(psutil.Error, OSError, ValueError, OverflowError):
             if pid := transport.recorded_pid():
                 process = psutil.Process(pid)
                 if DAEMON_MODULE in process.cmdline() and _serves(process, transport):
@@ -86,8 +93,8 @@ class DaemonProcess:
                 if _is_alive(child) and _is_awaited(child, self._process):
                     workers += [child, *child.children(recursive=True)]
             if not any(map(_is_at_work, workers)):
-                return tuple((worker.pid, worker.cpu_times(), worker.num_ctx_switches()) for worker in workers)
-        except (psutil.Error, ProcessLookupError):  # A process has just ended.
+                return tuple((worker.pid, _work_done(worker)) for worker in workers)
+        except (psutil.Error, OSError):  # A process is just starting or ending.
             pass
         return object()
 
@@ -103,7 +110,7 @@ class DaemonProcess:
         with suppress(psutil.NoSuchProcess):
             tree += reversed(self._process.children(recursive=True))
         for process in tree:
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 process.kill()
         deadline = time.monotonic() + _DYING_SECONDS
         while any(map(_is_alive, tree)) and time.monotonic() < deadline:

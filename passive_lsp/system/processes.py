@@ -44,7 +44,7 @@ def server_pid(reaper: int) -> int | None:
 def usage(reaper: int) -> Usage:
     memory, cpu = 0, 0.0
     for process in _below(reaper):
-        with suppress(psutil.Error):
+        with suppress(psutil.Error, OSError):
             memory += process.memory_info().rss
             cpu += sum(process.cpu_times()[:2])
     return Usage(memory / 2**20, cpu)
@@ -58,7 +58,7 @@ def end_tree(reaper: int, *, is_alive: bool) -> None:
     """
     if is_alive:
         for process in _below(reaper):
-            with suppress(psutil.Error):
+            with suppress(psutil.Error, OSError):
                 process.kill()
     with suppress(OSError):
         if sys.platform != "win32":

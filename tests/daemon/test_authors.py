@@ -1,5 +1,8 @@
 """Whose edit it was, by what the hooks say."""
 
+import os
+import time
+
 import pytest
 
 from passive_lsp.daemon.stop import stop
@@ -207,7 +210,7 @@ def test_a_tool_that_ran_beside_another_is_reported_after_it(shop, is_edit_tool)
     session = Session(shop, "one")
     shop.agent.replace(*WIDEN_NET)
     # The time of the write decides, and a slow machine must not make it look old.
-    shop.agent.sh("touch -d tomorrow prices.py")
+    os.utime(shop.agent.root / "prices.py", (tomorrow := time.time() + 86400, tomorrow))
     assert session.read() == ""
     told = session.name("prices.py") if is_edit_tool else session.shell()
     assert ("till.py:3" in told, UNKNOWN in told) == (True, not is_edit_tool)

@@ -10,6 +10,7 @@ import pytest
 
 from passive_lsp.daemon.client import DaemonClient
 from passive_lsp.integrations.hosts import failure_notice, hook
+from tests.support.platforms import not_on_windows
 from tests.support.samples import PYTHON
 
 
@@ -45,7 +46,11 @@ def test_bad_settings_are_told_once_in_each_session_and_only_to_the_person(host)
     assert "not being checked" in host.hook("PostToolBatch")["systemMessage"]
 
 
-@pytest.mark.parametrize("module", ["fcntl", "platformdirs"], ids=["before it listens", "after"])
+@pytest.mark.parametrize(
+    "module",
+    [pytest.param("fcntl", marks=not_on_windows("Windows has no fcntl")), "platformdirs"],
+    ids=["before it listens", "after"],
+)
 def test_a_daemon_that_cannot_start_gives_its_cause(host, monkeypatch, tmp_path, module):
     if module in sys.builtin_module_names:
         pytest.skip(f"{module} is built into this Python")
@@ -54,6 +59,7 @@ def test_a_daemon_that_cannot_start_gives_its_cause(host, monkeypatch, tmp_path,
     assert host.hook("PostToolBatch") == {}
 
 
+@not_on_windows("the lock and the address are in the state folder there, so no daemon can run without it")
 def test_an_unwritable_state_folder_is_told_once_and_edits_are_still_checked(host, monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "file" / "state"))

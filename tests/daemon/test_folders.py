@@ -12,6 +12,8 @@ import pytest
 from passive_lsp.daemon.stop import stop
 from passive_lsp.system.state_dir import user_state_folder
 from tests.support.agent import eventually
+from tests.support.harness import write_user_settings
+from tests.support.platforms import WINDOWS
 from tests.support.samples import PYTHON
 
 CALLER, WIDEN = PYTHON.caller, PYTHON.widen
@@ -42,6 +44,8 @@ class Session:
 
     def shell(self, command, *, stays=False):
         """With *stays*, the host keeps the shell's folder after the command."""
+        if WINDOWS:
+            pytest.skip("the test runs a POSIX shell command")
         script = f"({command}) >&2 && true" if not stays else f"{command} >&2 && pwd"
         done = subprocess.run(script, shell=True, cwd=self.cwd, check=True, capture_output=True, text=True)
         self.cwd = Path(done.stdout.strip()) if stays else self.cwd
@@ -76,12 +80,6 @@ def other(project, session):
     return project(FILES)
 
 
-def user_settings(text):
-    file = Path(os.environ["XDG_CONFIG_HOME"], "passive-lsp/config.toml")
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_text(text)
-
-
 def places(text):
     return re.findall(r"(\S+\.py:\d+):\d+", text)
 
@@ -97,7 +95,7 @@ def test_one_text_and_one_stop_cover_a_worktree_and_the_home(session):
 
 
 def test_the_roots_share_the_caps_and_what_is_held_back_comes_later(session):
-    user_settings("max_total = 4\n")
+    write_user_settings("max_total = 4\n")
     session.start().shell("git worktree add -q ../feature")
     first = session.shell("printf 'a\\nb\\nc\\nd\\ne\\n' | tee many.py ../feature/many.py")
     assert "(4 of 10 listed, 6 held back)" in first
@@ -126,7 +124,7 @@ def test_each_path_opens_from_where_the_shell_is(session, folder):
     ],
 )
 def test_a_repository_that_is_made_and_broken_in_one_command(session, command, place):
-    user_settings("wait = 20\n")
+    write_user_settings("wait = 20\n")
     text = session.start().shell(command.format(sed=SED))
     assert f"\n{place}" in text and "attic.py:" not in text and MAYBE_OLD not in text
     assert place in session.stop()
@@ -171,7 +169,7 @@ def test_a_command_that_is_given_its_own_folder(session, other):
 
 def test_a_project_without_git(session, project):
     project({name: text for name, text in FILES.items() if name != "passive-lsp.toml"}, git=False)
-    user_settings("wait = 20\n")
+    write_user_settings("wait = 20\n")
     text = session.start().write("../project1/zoo/feed.py", PYTHON.files["zoo/feed.py"].replace(*WIDEN))
     assert places(text) == [f"../project1/{CALLER}"] and MAYBE_OLD in text
     assert session.stop() == ""
@@ -210,7 +208,7 @@ def test_scratch_files_are_named_and_start_no_daemon(session, tmp_path):
 
 
 def test_a_session_that_began_in_the_home_folder(session, other, tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE" if WINDOWS else "HOME", str(tmp_path))
     session.cwd = tmp_path
     session.hook("SessionStart", source="startup")
     assert places(session.edit("project1/zoo/feed.py", *WIDEN)) == [f"project1/{CALLER}"]
@@ -283,6 +281,15 @@ def test_text_that_the_host_did_not_get_stays_pending_in_every_root(session):
     assert places(session.shell("true")) == [CALLER, f"../feature/{CALLER}"]
 
 
+def test_overlapping_hooks_deliver_what_edit_tools_broke_in_two_roots_once(session, other):
+    session.start().write("../project1/new.py", "")
+    for agent in (session.host.agent, other):
+        agent.replace("zoo/feed.py", *WIDEN)
+    with ThreadPoolExecutor(3) as pool:
+        texts = list(pool.map(lambda _: session.ran("Bash"), range(3)))
+    assert places("\n".join(texts)) == [CALLER, f"../project1/{CALLER}"]
+
+
 def test_a_damaged_list_of_roots_keeps_its_other_lines(session):
     session.start().shell("git worktree add -q ../feature")
     [file] = user_state_folder().glob("roots/*.jsonl")
@@ -293,7 +300,7 @@ def test_a_damaged_list_of_roots_keeps_its_other_lines(session):
 
 @pytest.mark.parametrize("setting", ["max_user_servers", "max_servers"])
 def test_worktrees_take_turns_with_the_users_servers(session, setting):
-    user_settings(f"{setting} = 2\n")
+    write_user_settings(f"{setting} = 2\n")
     names = ["../a", "../b", "../c"]
     session.start().shell(" && ".join(f"git worktree add -q {name}" for name in names))
     text = session.shell(" && ".join(f"{SED} {name}/zoo/feed.py" for name in names))
@@ -302,7 +309,7 @@ def test_worktrees_take_turns_with_the_users_servers(session, setting):
 
 
 def test_the_daemon_used_longest_ago_exits_and_loses_nothing(session, other):
-    user_settings("max_daemons = 1\n")
+    write_user_settings("max_daemons = 1\n")
     session.start().edit("zoo/feed.py", *WIDEN)
     later = Session(session.host, session_id="later")
     later.cwd = other.root

@@ -1,10 +1,9 @@
 """A frozen daemon is replaced, a busy one is not, and no other process is ever signalled."""
 
-import fcntl
 import json
 import os
-import signal
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -14,24 +13,33 @@ import pytest
 
 from passive_lsp.daemon import stop as stopping
 from passive_lsp.daemon.client import DaemonError
+from passive_lsp.system.exclusive import try_lock
 from passive_lsp.system.transport import Transport
 from tests.support.agent import PATIENCE, eventually, is_gone
 from tests.support.samples import PYTHON
 
 # Python runs a signal's handler on the main thread, which is where the daemon's loop turns.
 ON_SIGNAL = """
-import signal, subprocess, sys, threading, time
+import _thread, os, signal, subprocess, sys, threading, time
 
-def compute(seconds=5):
+def compute(seconds=8 if os.name == "nt" else 5):
     until = time.monotonic() + seconds
     while time.monotonic() < until:
         pass
 
 def hold_up_the_loop(*_):
-    open({marker!r}, "w").close()
+    os.rename({trigger!r}, {marker!r})
     {action}
 
-signal.signal(signal.SIGUSR1, hold_up_the_loop)
+def await_trigger():
+    while not os.path.exists({trigger!r}):
+        time.sleep(0.02)
+    _thread.interrupt_main(signal.SIGABRT)
+
+if "passive_lsp.daemon" in sys.orig_argv and not os.path.exists({marker!r}):
+    signal.signal(signal.SIGABRT, hold_up_the_loop)
+    start = lambda: threading.Thread(target=await_trigger, daemon=True).start()
+    os.register_at_fork(after_in_child=start) if hasattr(os, "fork") else start()
 """
 
 
@@ -41,10 +49,11 @@ def held_up(host, tmp_path, monkeypatch):
 
     def start(action):
         (site := tmp_path / "site").mkdir()
-        (site / "sitecustomize.py").write_text(ON_SIGNAL.format(action=action, marker=str(site / "began")))
+        code = ON_SIGNAL.format(action=action, trigger=str(site / "begin"), marker=str(site / "began"))
+        (site / "sitecustomize.py").write_text(code)
         monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
         daemon = ready_daemon(host)
-        daemon.send_signal(signal.SIGUSR1)
+        (site / "begin").touch()
         eventually((site / "began").exists)
         return daemon
 
@@ -143,10 +152,13 @@ def test_stop_does_not_signal_whatever_has_the_recorded_pid_now(host, tmp_path, 
     monkeypatch.setattr(stopping, "_STARTING_SECONDS", 0.1)
     other_daemon = ready_daemon(host)
     lock_file = Path(Transport(str(tmp_path)).lock_path)
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger, lock_file.open("w") as lock:
+    with (
+        subprocess.Popen([sys.executable, "-c", "open(0).read()"], stdin=subprocess.PIPE) as stranger,
+        lock_file.open("w") as lock,
+    ):
         lock_file.write_text(str(stranger.pid))
         assert not stopping.stop(tmp_path)
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert try_lock(lock.fileno())
         for recorded in (stranger.pid, other_daemon.pid, os.getpid(), "", "junk", 9999999999):
             lock_file.write_text(str(recorded))
             with pytest.raises(DaemonError, match="Nothing was stopped"):

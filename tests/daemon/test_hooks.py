@@ -8,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.platforms import WINDOWS
 from tests.support.samples import PYTHON
 
 CALLER = PYTHON.caller
+WINDOWS_CALLS = ("_winapi", "msvcrt", "ctypes", "_ctypes", "struct", "_struct", "types")
 
 
 @pytest.mark.parametrize(
@@ -133,4 +135,5 @@ def test_a_hook_loads_almost_nothing(host):
     )
     loaded = set(done.stdout.split())
     assert "passive_lsp.daemon.client" in loaded
-    assert {name for name in loaded if not name.startswith("passive_lsp")} <= {"_socket", "_blake2", "_json"}
+    packages = {name.partition(".")[0] for name in loaded}
+    assert packages <= {"passive_lsp", "_blake2", "_json", *(WINDOWS_CALLS if WINDOWS else ["_socket"])}

@@ -63,6 +63,7 @@ def test_a_killed_daemon_repeats_nothing_and_misses_nothing(host, git):
     assert host.hook("Stop") == {}
 
 
+@needs_git
 def test_what_git_brought_while_no_daemon_ran_is_old(host):
     host.agent.sh("git switch -qc other && echo 'print(theirs)' > wip.py && git add -A && git commit -qm wip")
     host.agent.sh("git switch -q main")
@@ -144,6 +145,7 @@ def test_a_bad_request_is_refused_and_harms_nothing(host):
     assert host.status()["pid"] == pid
 
 
+@not_on_windows("a working folder may have at most 260 characters there")
 def test_a_very_long_path(host, project):
     deep = host.agent.root.joinpath(*["a long folder name"] * 12)
     deep.mkdir(parents=True)

@@ -1,15 +1,17 @@
 """Whatever is undone or done again while no daemon runs is checked like any other change."""
 
 import os
+import shutil
 
 import pytest
 
 from passive_lsp.daemon.stop import stop
+from tests.support.platforms import HAS_GIT, not_on_windows
 from tests.support.samples import PYTHON
 
 BREAKAGES = {
-    "an edit": "sed -i 's/weight: int/weight: int, age: int/' zoo/feed.py",
-    "a deletion": "rm zoo/__init__.py",
+    "an edit": lambda agent: agent.replace(PYTHON.library, *PYTHON.widen),
+    "a deletion": lambda agent: agent.remove("zoo/__init__.py"),
 }
 
 
@@ -19,13 +21,17 @@ def restart(host):
 
 @pytest.mark.parametrize("breakage", BREAKAGES)
 def test_a_revert_is_a_fix_and_the_same_breakage_is_then_told_again(host, breakage):
-    host.start().agent.sh(BREAKAGES[breakage])
+    BREAKAGES[breakage](host.start().agent)
     assert "keeper.py:" in host.after_tool()
     restart(host)
-    host.agent.sh("git checkout -q zoo")
+    if HAS_GIT:
+        host.agent.sh("git checkout -q zoo")
+    else:
+        for path in (PYTHON.library, "zoo/__init__.py"):
+            host.agent.write(path, PYTHON.files[path])
     assert "Fixed 1" in host.after_tool()
     restart(host)
-    host.agent.sh(BREAKAGES[breakage])
+    BREAKAGES[breakage](host.agent)
     told = host.after_tool()
     assert "keeper.py:" in told
     assert "attic.py:" not in told
@@ -50,6 +56,7 @@ def test_reverted_settings_fix_what_they_broke(host):
     assert "Fixed 1" in host.after_tool()
 
 
+@not_on_windows("file names are not bytes there")
 def test_a_path_that_is_not_utf8_passes_through_the_hook_the_store_and_the_journal(host):
     host.start().agent.write(path := os.fsdecode(b"caf\xe9.py"), "print(gone)\n")
     assert r"Not checked: caf\udce9.py (its path is not valid UTF-8" in host.after_tool()
@@ -67,10 +74,12 @@ def test_data_that_no_checker_uses_is_not_stored_and_is_no_edit_after_a_restart(
     host.agent.append("passive-lsp.toml", 'use = ["ty"]\n')
     for number in range(300):
         host.agent.write(f"old/{number}.json", f'[{number}, "{"x" * 5000}"]')
-    host.start().agent.sh("cp -r old seen")
+    root = host.start().agent.root
+    shutil.copytree(root / "old", root / "seen")
     assert host.after_tool() == ""
     restart(host)
-    host.agent.sh("cp -r old missed && rm -r seen")
+    shutil.copytree(root / "old", root / "missed")
+    host.agent.remove("seen")
     host.break_the_caller()
     assert PYTHON.caller in host.after_tool()
     restart(host)

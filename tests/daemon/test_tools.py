@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
+from tests.support.platforms import HAS_GIT
 from tests.support.samples import PLAIN_EXPORT, PYTHON
 
 USE, HOME = "keeper.py:3:ration", "zoo/feed.py:1:5"
@@ -15,7 +16,12 @@ USE, HOME = "keeper.py:3:ration", "zoo/feed.py:1:5"
 
 def export_plainly(host):
     host.agent.write(*next(iter(PLAIN_EXPORT.items())))
-    host.agent.sh("git commit -qam plain")
+    if HAS_GIT:
+        host.agent.sh("git commit -qam plain")
+
+
+def sources(host):
+    return {file: file.read_bytes() for file in host.agent.root.rglob("*.py")}
 
 
 def test_each_command(host):
@@ -26,8 +32,10 @@ def test_each_command(host):
 
     export_plainly(host)
     host.start().break_the_caller()
-    assert PYTHON.caller in said("check", "--since", "HEAD", status=1)
-    assert json.loads(said("check", "--json"))["checked"] == [PYTHON.library]
+    assert PYTHON.caller in said("check", "keeper.py", status=1)
+    if HAS_GIT:
+        assert PYTHON.caller in said("check", "--since", "HEAD", status=1)
+        assert json.loads(said("check", "--json"))["checked"] == [PYTHON.library]
     assert PYTHON.caller in host.after_tool()
     assert "  told:" in said("log", PYTHON.caller)
     assert json.loads(said("log", "--export"))["sha256"]
@@ -61,6 +69,7 @@ async def mcp_session(host, *options):
 
 async def test_each_tool_over_mcp(host):
     export_plainly(host)
+    before = sources(host)
     async with mcp_session(host) as session:
 
         async def said(tool, *, is_error=False, **arguments):
@@ -77,7 +86,7 @@ async def test_each_tool_over_mcp(host):
         assert HOME in await said("navigate", operation="symbols", query="ration")
         assert "has no line 9" in await said("navigate", operation="hover", target="keeper.py:9:1", is_error=True)
         assert "+def portion" in await said("preview", operation="rename", target=HOME, to="portion")
-        host.agent.sh("git diff --quiet")
+        assert sources(host) == before
         assert "Applied" in await said("apply", operation="rename", target=HOME, to="portion")
         assert "Applied" in await said("apply", operation="rename_file", target="attic.py", to="loft.py")
         host.agent.write("new.py", "portion(1)\n")
@@ -87,7 +96,8 @@ async def test_each_tool_over_mcp(host):
 
 
 async def test_a_read_only_server_has_no_way_to_write(host):
+    before = sources(host)
     async with mcp_session(host, "--read-only") as session:
         assert all(tool.annotations.read_only_hint for tool in (await session.list_tools()).tools)
         assert (await session.call_tool("apply", {"operation": "rename", "target": HOME, "to": "x"})).is_error
-    host.agent.sh("git diff --quiet")
+    assert sources(host) == before

@@ -6,9 +6,11 @@ import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from tests.support.agent import Scripted, eventually, is_gone
+from tests.support.platforms import WINDOWS
 
 OWNER = """
 import json, sys
@@ -26,11 +28,11 @@ def test_killing_the_owner_and_its_group_ends_everything(project, tmp_path, is_f
     server = Scripted(tmp_path / "server", *HABITS)
     command = [sys.executable, "-c", OWNER, project({"a.x": ""}).root, json.dumps(server.entry)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as owner:
-        assert owner.stdout.readline() == b"ready\n"
+        assert owner.stdout.readline().strip() == b"ready"
         assert [is_gone(pid) for pid in server.pids()] == [False] * 3
         if is_frozen:
-            os.kill(server.pids()[0], signal.SIGSTOP)
-        os.killpg(owner.pid, signal.SIGKILL)
+            psutil.Process(server.pids()[0]).suspend()
+        owner.kill() if WINDOWS else os.killpg(owner.pid, signal.SIGKILL)
     eventually(lambda: all(map(is_gone, server.pids())))
 
 
@@ -43,5 +45,5 @@ def test_closing_ends_a_server_that_will_not_go(project):
 
 def test_a_crashed_server_takes_its_children_along(project):
     agent = project({"a.x": ""}).script(*HABITS).warmed()
-    os.kill(agent.server.pids()[0], signal.SIGKILL)
+    psutil.Process(agent.server.pids()[0]).kill()
     eventually(lambda: all(map(is_gone, agent.server.pids())))

@@ -1,3 +1,4 @@
+import os
 from pathlib import PureWindowsPath
 
 import pytest
@@ -42,12 +43,12 @@ def test_no_search_folder_is_relative():
 
 
 def test_the_current_folder_is_never_searched(tmp_path, monkeypatch):
-    (tmp_path / "tool").touch(0o755)
+    (program := tmp_path / program_files("tool")[0]).touch(0o755)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", ":.")
+    monkeypatch.setenv("PATH", f"{os.pathsep}.")
     assert find_program("tool") is None
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert find_program("tool") == tmp_path / "tool"
+    assert find_program("tool") == program
 
 
 def test_shell_syntax_is_refused_for_a_batch_file_alone():
