@@ -51,6 +51,11 @@ class Sandbox:
         reply = json.loads(self.cli("hook", "claude", cwd=root, stdin=json.dumps(payload)) or "{}")
         return reply.get("hookSpecificOutput", {}).get("additionalContext", "") + reply.get("reason", "")
 
+    def editors(self, root):
+        """The names of the editors that `status` shows."""
+        self._roots.add(root)
+        return [editor["name"] for editor in json.loads(self.cli("status", "--json", cwd=root))["editors"]]
+
     def start(self, *command, cwd=None, **variables):
         """Start a program, with its output in the home folder."""
         with (self.home / f"{command[0]}.log").open("a") as log:

@@ -6,9 +6,11 @@ import socket
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
 from zipfile import ZipFile
 
 import psutil
+from websockets.sync.client import connect
 
 from tests.support.agent import PATIENCE, eventually
 
@@ -26,9 +28,10 @@ SETTINGS = {
 
 
 class Window:
-    def __init__(self, root, stream):
+    def __init__(self, root, stream, profile):
         self.root = root
         self._stream = stream
+        self._profile = profile
 
     def run(self, script, **values):
         """Run the body of an async function in the extension host. `driver/driver.js` names what it can use."""
@@ -62,6 +65,20 @@ class Window:
             const found = messages.map((text) => new vscode.Diagnostic(new vscode.Range(0, 0, 0, 1), text))
             findings.set(vscode.Uri.file(path), found)"""
         self.run(script, path=str(self.root / path), messages=messages)
+
+    def errors(self, path):
+        return self.run("return vscode.languages.getDiagnostics(vscode.Uri.file(path)).length", path=str(self.root / path))
+
+    def trust(self):
+        """Press Ctrl+Enter in the Workspace Trust editor, since no command grants trust."""
+        self.command("workbench.trust.manage")
+        port = (self._profile / "DevToolsActivePort").read_text().split()[0]
+        with build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/json") as answer:
+            [page] = [target for target in json.load(answer) if target["type"] == "page"]
+        press = {"type": "rawKeyDown", "key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "modifiers": 2}
+        with connect(page["webSocketDebuggerUrl"], proxy=None) as browser:
+            browser.send(json.dumps({"id": 1, "method": "Input.dispatchKeyEvent", "params": press}))
+            browser.recv()
 
     def close_all(self):
         self.run("""
@@ -106,7 +123,7 @@ def open_window(sandbox, root, *, trusted=True, workspace=None, settings=()):
         connection, _ = listener.accept()
     connection.settimeout(PATIENCE)
     with connection, connection.makefile("rw", encoding="utf-8") as stream:
-        yield Window(root, stream)
+        yield Window(root, stream, sandbox.home / 'browser')
 
 
 def _install_driver(sandbox):

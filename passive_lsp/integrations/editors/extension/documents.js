@@ -1,16 +1,17 @@
 // What is known of each document: its hash, its saves, and which diagnostics are about its present text.
-// Invariant: a hash is of bytes that were compared with the text, and goes with no diagnostic from before that text.
+// Invariant: diagnostics go only with the hash of bytes that hold the present text, and none is older than that text.
 const { createHash } = require("node:crypto")
 const { readFile } = require("node:fs/promises")
 const { languages, workspace } = require("vscode")
 
 const QUIET_MS = 1000 // Diagnostics have settled once neither they nor the text have changed for this long.
-const RECHECK_MS = 10_000 // How long the other extensions have to replace what they said of an earlier text.
+const CHECK_MS = 10_000 // How long other extensions have for a first check, or to replace one of an earlier text.
 
 class Documents {
   #states = new WeakMap() // by TextDocument
   // A diagnostic has no version, but a new check makes new objects. These were there before their text last changed.
   #outdated = new WeakSet()
+  #editedNotebooks = new WeakSet()
   #saves = new Map() // by path: the text and encoding of each save that has not been reported
   #sendIn
 
@@ -43,6 +44,16 @@ class Documents {
     }
     state.wasDirty = document.isDirty
     state.hashedVersion = undefined
+    this.#sendIn(0)
+  }
+
+  noteNotebookWillSave({ notebook }) {
+    if (notebook.isDirty && notebook.uri.scheme === "file") this.#editedNotebooks.add(notebook)
+  }
+
+  noteNotebookSave(notebook) {
+    if (!this.#editedNotebooks.delete(notebook)) return
+    this.#saves.set(notebook.uri.fsPath, {}) // A notebook has no text to compare its file with.
     this.#sendIn(0)
   }
 
@@ -86,16 +97,22 @@ class Documents {
     }
     const all = languages.getDiagnostics(uri)
     const diagnostics = all.filter((diagnostic) => !this.#outdated.has(diagnostic))
-    const patience = diagnostics.length < all.length ? RECHECK_MS : QUIET_MS
-    const wait = Math.max(state.changedAt + patience, state.diagnosedAt + QUIET_MS) - performance.now()
-    if (wait <= 0) state.settled = { sha256: state.savedHash, diagnostics }
-    else this.#sendIn(wait)
+    const settlesAt = Math.max(
+      state.changedAt + (diagnostics.length < all.length ? CHECK_MS : QUIET_MS),
+      state.diagnosedAt + QUIET_MS,
+      state.diagnosedAt || all.length ? 0 : state.openedAt + CHECK_MS,
+    )
+    const wait = settlesAt - performance.now()
+    const isUnchecked = all.length && !diagnostics.length // An empty list would say that they are fixed.
+    if (wait > 0) this.#sendIn(wait)
+    else if (!isUnchecked) state.settled = { sha256: state.savedHash, diagnostics }
     return state.settled?.sha256 === state.savedHash ? state.settled : {}
   }
 
   #state(document) {
     if (!this.#states.has(document)) {
-      this.#states.set(document, { changedAt: performance.now(), diagnosedAt: 0, wasDirty: document.isDirty })
+      const now = performance.now()
+      this.#states.set(document, { openedAt: now, changedAt: now, diagnosedAt: 0, wasDirty: document.isDirty })
     }
     return this.#states.get(document)
   }
@@ -105,7 +122,7 @@ class Documents {
 async function hashOnDisk(path, text, encoding) {
   try {
     const bytes = await readFile(path)
-    const isSame = withLf(await workspace.decode(bytes, { encoding })) === withLf(text)
+    const isSame = text === undefined || withLf(await workspace.decode(bytes, { encoding })) === withLf(text)
     return isSame ? createHash("sha256").update(bytes).digest("hex") : undefined
   } catch {
     return undefined // It is gone, unreadable or binary.

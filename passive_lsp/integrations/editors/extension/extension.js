@@ -19,14 +19,18 @@ class Reporter {
   #subscriptions = [
     workspace.onDidChangeWorkspaceFolders(() => this.#followFolders()),
     window.tabGroups.onDidChangeTabs(() => this.#schedule(0)),
-    window.onDidChangeActiveTextEditor(() => this.#schedule(0)),
+    window.onDidChangeActiveTextEditor(() => this.#followFocus()),
+    window.onDidChangeVisibleTextEditors(() => this.#schedule(0)),
     window.onDidChangeTextEditorSelection(() => this.#schedule(SELECTION_DELAY_MS)),
     workspace.onDidChangeTextDocument((event) => this.#documents.noteChange(event)),
     workspace.onDidSaveTextDocument((document) => this.#documents.noteSave(document)),
+    workspace.onWillSaveNotebookDocument((event) => this.#documents.noteNotebookWillSave(event)),
+    workspace.onDidSaveNotebookDocument((notebook) => this.#documents.noteNotebookSave(notebook)),
     languages.onDidChangeDiagnostics((event) => this.#documents.noteDiagnostics(event.uris)),
   ]
 
   constructor() {
+    this.#followFocus()
     this.#followFolders()
   }
 
@@ -34,6 +38,12 @@ class Reporter {
     clearTimeout(this.#timer)
     for (const part of [...this.#subscriptions, ...this.#receivers.values(), this.#log]) part.dispose()
     this.#receivers.clear()
+  }
+
+  /** A file stays active while the person types in an agent's panel beside it. */
+  #followFocus() {
+    if (isFile(window.activeTextEditor?.document.uri)) this.#editor = window.activeTextEditor
+    this.#schedule(0)
   }
 
   #followFolders() {
@@ -73,9 +83,7 @@ class Reporter {
     }
   }
 
-  /** The file stays active while the person types in an agent's panel beside it. */
   #active() {
-    if (isFile(window.activeTextEditor?.document.uri)) this.#editor = window.activeTextEditor
     if (!window.visibleTextEditors.includes(this.#editor)) return undefined
     const path = this.#editor.document.uri.fsPath
     const { start, end, isEmpty } = this.#editor.selection
