@@ -74,7 +74,7 @@ def test_open_files_are_told_until_neovim_ends(neovim):
     neovim.keys(":edit flow.dsl<CR>:edit cart.py<CR>jVj")
     told = eventually(lambda: re.search(r".*cart\.py:2-3.*", neovim.hook("UserPromptSubmit")), PATIENCE)[0]
     assert "flow.dsl" in told
-    assert neovim.sandbox.editors(neovim.root) == ["Neovim"]
+    assert neovim.sandbox.editors(neovim.root) == {"Neovim": 2}
     neovim.value("timer_start(0, {-> execute('quitall')})")
     neovim.process.wait(PATIENCE)
     eventually(lambda: not neovim.sandbox.editors(neovim.root))
@@ -85,7 +85,9 @@ def test_the_agent_hears_of_unsaved_changes_and_not_of_a_persons_mistake(neovim)
     neovim.sent.until_file("cart.py", lambda file: file["dirty"])
     neovim.keys(":write<CR>:edit flow.dsl<CR>Atwo<Esc>")
     neovim.sent.until_file("flow.dsl", lambda file: file["dirty"])
-    eventually(lambda: "flow.dsl" in neovim.hook("UserPromptSubmit"), PATIENCE)
+    neovim.keys(":badd ty.toml<CR>0")  # Once the daemon has this, it has all that came before.
+    eventually(lambda: neovim.sandbox.editors(neovim.root) == {"Neovim": 3}, PATIENCE)
+    neovim.hook("UserPromptSubmit")
     (neovim.root / "flow.dsl").write_text("step 1\n")
     (neovim.root / "own.py").write_text("print(own_mistake)\n")
     told = neovim.hook("PostToolBatch")

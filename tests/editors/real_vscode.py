@@ -1,4 +1,4 @@
-"""From `passive-lsp install vscode`, through real VS Code and the real daemon, to what the real hook tells the model."""
+"""From `passive-lsp install vscode`, through real VS Code and the real daemon, to what the hook tells the model."""
 
 import json
 import re
@@ -57,15 +57,14 @@ def test_a_session_beside_a_person(sandbox, agent):
         prompt = told("UserPromptSubmit", r"cart\.py:2-3")
         assert "look.css" in prompt
         assert "ignored.env" not in prompt
-        assert sandbox.editors(agent.root) == ["code-server"]
 
         # The person saves a mistake, and leaves another change unsaved.
         window.select(0, 0, 0, 0)
         window.type("half_typed; ")
         window.save()
         window.type("x")
-        window.select(1, 0, 1, 1)
-        told("UserPromptSubmit", r"cart\.py:2 ")
+        window.open("ty.toml")  # Once the daemon has this, it has all that came before.
+        eventually(lambda: sandbox.editors(agent.root) == {"code-server": 4}, PATIENCE)
         agent.write("own.py", "print(own_mistake)\n")
         assert "half_typed" not in told("PostToolBatch", "own_mistake") + sandbox.hook(agent.root, "Stop")
         agent.write("own.py", "")

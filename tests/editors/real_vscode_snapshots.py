@@ -3,7 +3,6 @@
 import json
 import sys
 from contextlib import closing
-from hashlib import sha256
 
 import pytest
 

@@ -52,9 +52,10 @@ class Sandbox:
         return reply.get("hookSpecificOutput", {}).get("additionalContext", "") + reply.get("reason", "")
 
     def editors(self, root):
-        """The names of the editors that `status` shows."""
+        """The editors that `status` shows, each with its number of open files."""
         self._roots.add(root)
-        return [editor["name"] for editor in json.loads(self.cli("status", "--json", cwd=root))["editors"]]
+        status = json.loads(self.cli("status", "--json", cwd=root))
+        return {editor["name"]: editor["open_files"] for editor in status["editors"]}
 
     def start(self, *command, cwd=None, **variables):
         """Start a program, with its output in the home folder."""

@@ -41,5 +41,3 @@ def digest(content):
 
 def messages(file):
     return [diagnostic["message"] for diagnostic in file.get("diagnostics", [])]
-
-

@@ -67,7 +67,9 @@ class Window:
         self.run(script, path=str(self.root / path), messages=messages)
 
     def errors(self, path):
-        return self.run("return vscode.languages.getDiagnostics(vscode.Uri.file(path)).length", path=str(self.root / path))
+        return self.run(
+            "return vscode.languages.getDiagnostics(vscode.Uri.file(path)).length", path=str(self.root / path)
+        )
 
     def trust(self):
         """Press Ctrl+Enter in the Workspace Trust editor, since no command grants trust."""
@@ -123,7 +125,7 @@ def open_window(sandbox, root, *, trusted=True, workspace=None, settings=()):
         connection, _ = listener.accept()
     connection.settimeout(PATIENCE)
     with connection, connection.makefile("rw", encoding="utf-8") as stream:
-        yield Window(root, stream, sandbox.home / 'browser')
+        yield Window(root, stream, sandbox.home / "browser")
 
 
 def _install_driver(sandbox):

@@ -122,13 +122,16 @@ class Documents {
 async function hashOnDisk(path, text, encoding) {
   try {
     const bytes = await readFile(path)
-    const isSame = text === undefined || withLf(await workspace.decode(bytes, { encoding })) === withLf(text)
+    const isSame = text === undefined || withLf(await decode(bytes, encoding)) === withLf(text)
     return isSame ? createHash("sha256").update(bytes).digest("hex") : undefined
   } catch {
     return undefined // It is gone, unreadable or binary.
   }
 }
 
+// VS Code's own decoder waits for the window, which would delay a save whenever that is busy.
+const decode = (bytes, encoding) =>
+  encoding.startsWith("utf8") ? new TextDecoder().decode(bytes) : workspace.decode(bytes, { encoding })
 const withLf = (text) => text.replace(/\r\n?/g, "\n") // A document has one kind of line end, and a file may mix them.
 
 module.exports = { Documents }
