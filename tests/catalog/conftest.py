@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sysconfig
+from pathlib import Path
 
 import pytest
 
@@ -11,8 +12,14 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import user_file
 from passive_lsp.cli.trust import requests_of
+from tests.support.platforms import HAS_GIT, WINDOWS
 
 _LEADS_TO_ENVIRONMENTS = re.compile("VIRTUAL_ENV|CONDA|MAMBA|POETRY|PDM|HATCH|PIPENV|WORKON|XDG_(CACHE|DATA)")
+
+
+def as_program(name):
+    """npm's launchers on Windows are `.cmd` files."""
+    return f"{name}.cmd" if WINDOWS and not Path(name).suffix else name
 
 
 class Machine:
@@ -31,12 +38,14 @@ class Machine:
         return self.write({user_file(): text})
 
     def install(self, *programs, folder="../path"):
-        for program in programs:
+        for program in map(as_program, programs):
             self.write({f"{folder}/{program}": "#!/bin/sh\n"})
             (self.root / folder / program).chmod(0o755)
         return self
 
     def track(self):
+        if not HAS_GIT:
+            pytest.skip("git is not installed")
         for command in (["init"], ["add", "--force", "."]):
             subprocess.run(["git", *command], cwd=self.root, check=True, capture_output=True)
         return self
@@ -61,14 +70,15 @@ class Machine:
         return route
 
     def check_program(self, path, program):
-        assert self.resolved(path).server.command[0] == str((self.root / program).resolve())
+        assert self.resolved(path).server.command[0] == str((self.root / as_program(program)).resolve())
 
 
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     for name in ("project", "path"):
         (tmp_path / name).mkdir()
-    (tmp_path / "path/git").symlink_to(shutil.which("git"))
+    if HAS_GIT:
+        (tmp_path / "path/git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(tmp_path / "path"))
     for name in ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, str(tmp_path / name.lower()))

@@ -9,6 +9,7 @@ import pytest
 
 from passive_lsp import SettingsError
 from tests.support.agent import eventually, is_gone, places
+from tests.support.platforms import WINDOWS, windows_only
 
 FORMAT = r"^(?P<path>[^:]+):(?P<line>\d+): (?P<severity>\w+): (?P<message>.*)$"
 LINTER = """
@@ -18,6 +19,8 @@ found = [f"{f}:{n}: {line}" for f in files for n, line in enumerate(f.read_text(
 print("Linting: 1: now", *found, sep="\\n")
 sys.exit(any("error" in line or "strict" in line for line in found))
 """
+CRASH = "os._exit(0xC0000005 - 2**32)" if WINDOWS else "os.kill(os.getpid(), 9)"
+CRASHED = "lint crashed with status 0xc0000005" if WINDOWS else "lint was ended by signal 9"
 
 
 @pytest.fixture
@@ -46,11 +49,35 @@ def cause_of_silence(agent):
 def test_only_new_findings_are_told(linted, arguments, warm):
     agent = linted({"a.x": "error: old\n", "-b c.x": "error: old too\n"}, LINTER, *arguments, warm=warm)
     agent.write("a.x", "fine\nerror: old \nerror: new\n")
-    agent.sh("mv -- '-b c.x' -d.x")
+    (agent.root / "-b c.x").rename(agent.root / "-d.x")
     assert agent.sees() == ["a.x:3"]
     assert places(agent.stop()) == ["a.x:3"]
     agent.write("a.x", "error: old\n")
     assert agent.turn().fixed == 1
+
+
+def test_names_beyond_the_code_page_are_read_back(linted):
+    agent = linted({"a.x": ""})
+    agent.write("café/漢.x", "error: new\n")
+    assert agent.sees() == ["café/漢.x:1"]
+
+
+@windows_only
+def test_a_cmd_launcher_gets_many_files_and_may_print_in_the_code_page_and_another_case(project, tmp_path, monkeypatch):
+    folder = tmp_path / "Zoë's tools (x86)"
+    folder.mkdir()
+    (folder / "lint").write_text("#!/bin/sh\n")
+    (folder / "lint.cmd").write_text(f'@"{sys.executable}" "%~dp0lint.py" %*\n')
+    (folder / "lint.py").write_text(
+        f"import sys; sys.stdout.reconfigure(encoding='mbcs')\n{LINTER}".replace("{f}", "{str(f).upper()}")
+    )
+    monkeypatch.setenv("PATH", str(folder))
+    entry = {"command": ["lint", "${files}"], "languages": {".x": "x"}, "output": FORMAT}
+    agent = project().start(servers={"lint": entry}, warm=False)
+    names = [f"café {'long ' * 24}/{number:02}.x" for number in range(64)]
+    for name in names:
+        agent.write(name, "error: new\n" if name in (names[0], names[-1]) else "fine\n")
+    assert agent.sees() == [f"{names[0]}:1", f"{names[-1]}:1"]
 
 
 def test_the_exit_code_decides_what_holds_a_stop(linted):
@@ -67,7 +94,7 @@ def test_the_exit_code_decides_what_holds_a_stop(linted):
     [
         ("raise SystemExit('the licence has lapsed')", "lint exited with code 1: the licence has lapsed"),
         ("print('gone.x:1: error: no such file'); raise SystemExit(3)", "lint exited with code 3: gone.x:1"),
-        ("import os; print('a.x:1: error: half', flush=True); os.kill(os.getpid(), 9)", "lint was ended by signal 9"),
+        (f"import os; print('a.x:1: error: half', flush=True); {CRASH}", CRASHED),
         ("while True: print('x' * 2**20)", "lint printed more than the limit of 64 MB"),
         ("import os; os.utime('a.x')", "lint gave no result, since files changed while it ran"),
     ],
@@ -88,8 +115,8 @@ def test_a_run_that_fails_is_never_clean(linted, tmp_path, script, cause):
 def test_a_run_that_hangs_is_ended_with_its_children(linted, tmp_path):
     script = f"""
         import pathlib, subprocess, sys
-        child = subprocess.Popen([sys.executable, "-c", "import signal; signal.pause()"], start_new_session=True)
-        pathlib.Path("{tmp_path}/pid").write_text(str(child.pid))
+        child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], start_new_session=True)
+        pathlib.Path("{tmp_path.as_posix()}/pid").write_text(str(child.pid))
         print("waiting for a lock", file=sys.stderr, flush=True)
         child.wait()
     """
@@ -103,7 +130,7 @@ def test_a_run_that_hangs_is_ended_with_its_children(linted, tmp_path):
 def test_a_text_that_came_and_went_during_a_run_leaves_no_finding(linted, tmp_path):
     flicker = f"""
         import pathlib
-        once, file = pathlib.Path("{tmp_path}/once"), pathlib.Path("a.x")
+        once, file = pathlib.Path("{tmp_path.as_posix()}/once"), pathlib.Path("a.x")
         if not once.exists():
             once.touch()
             text = file.read_text()
@@ -133,7 +160,7 @@ def test_a_script_of_the_project_needs_trust_and_checks_the_copy_that_it_is_in(p
 
 def test_a_command_that_ignores_the_copy_calls_nothing_old(linted, tmp_path):
     agent = linted(
-        {"a.x": "fine\n", "b.x": ""}, LINTER.replace("pathlib.Path()", f"pathlib.Path('{tmp_path}/project')")
+        {"a.x": "fine\n", "b.x": ""}, LINTER.replace("pathlib.Path()", f"pathlib.Path('{tmp_path.as_posix()}/project')")
     )
     agent.write("a.x", "error: new\n")
     assert places(agent.turn()) == ["a.x:1"]

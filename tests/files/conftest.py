@@ -1,9 +1,11 @@
 import os
+import shutil
 import subprocess
 
 import pytest
 
 from passive_lsp.files.scanner import Scanner
+from tests.support.platforms import HAS_GIT, WINDOWS
 
 
 class Folder:
@@ -17,7 +19,19 @@ class Folder:
             (self.root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         return self
 
+    def remove(self, name):
+        path = self.root / name
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        return self
+
+    def rename(self, old, new):
+        """It takes two steps, since Wine ignores a rename that changes only letter case."""
+        (self.root / old).rename(self.root / "moving").rename(self.root / new)
+        return self
+
     def sh(self, script):
+        if WINDOWS:
+            pytest.skip("the test runs git or a POSIX shell")
         subprocess.run(["sh", "-ec", script], cwd=self.root, check=True, capture_output=True)
         return self
 
@@ -43,7 +57,7 @@ class Folder:
         return scan
 
 
-@pytest.fixture(params=["watched", "scanned"])
+@pytest.fixture(params=["scanned"] if WINDOWS else ["watched", "scanned"])
 def folder(request, tmp_path, monkeypatch):
     settings = tmp_path / "gitconfig"
     settings.write_text("[user]\nname = Test\nemail = test@example.org\n[protocol.file]\nallow = always\n")
@@ -55,7 +69,7 @@ def folder(request, tmp_path, monkeypatch):
         scanner.close()
 
 
-@pytest.fixture(params=["git", "no git"])
+@pytest.fixture(params=["git", "no git"] if HAS_GIT else ["no git"])
 def project(request, folder):
     """Opens a tree on some files, once committed and once outside any repository."""
 

@@ -4,11 +4,13 @@ import os
 import random
 import shutil
 import time
+from types import SimpleNamespace
 
 import pytest
 
-from passive_lsp.files import inputs
+from passive_lsp.files import content, inputs
 from passive_lsp.files.input_tree import Limits
+from passive_lsp.system import file_times
 from tests.support.agent import eventually
 
 IGNORED = {".gitignore": "gen\nnode_modules\ntarget\n*_pb2.py\n", "main.py": ""}
@@ -20,7 +22,7 @@ def changed_inputs(scan):
 
 def test_an_input_has_its_earlier_text_but_is_no_file_of_the_project(project):
     tree = project(IGNORED | {"gen/deep/api.py": "one", "api_pb2.py": "one"})
-    tree.write({"gen/deep/api.py": "two", "gen/new/more.py": "new"}).sh("rm api_pb2.py")
+    tree.write({"gen/deep/api.py": "two", "gen/new/more.py": "new"}).remove("api_pb2.py")
     assert changed_inputs(tree.scan()) == {
         "gen/deep/api.py": ("one", "two"),
         "gen/new/more.py": (None, "new"),
@@ -32,7 +34,7 @@ def test_an_input_has_its_earlier_text_but_is_no_file_of_the_project(project):
 
 def test_generating_the_same_texts_again_changes_nothing(project):
     tree = project(IGNORED | {"gen/api.py": "one"})
-    tree.sh("rm -r gen").write({"gen/api.py": "one"})
+    tree.remove("gen").write({"gen/api.py": "one"})
     assert not tree.scan().events
 
 
@@ -58,7 +60,7 @@ def test_a_file_that_a_limit_had_hidden_is_not_taken_for_new(project, monkeypatc
     monkeypatch.setattr(inputs, "IN_PROJECT", Limits(folders=9, files=2, bulk=0))
     tree = project(IGNORED | {"gen/a.py": "a", "gen/b.py": "b", "gen/c.py": "c"})
     scan_once_settled(tree)
-    assert changed_inputs(tree.sh("rm gen/a.py").scan()) == {"gen/a.py": ("a", None)}
+    assert changed_inputs(tree.remove("gen/a.py").scan()) == {"gen/a.py": ("a", None)}
 
 
 def test_an_idle_scan_does_not_grow_with_installed_packages_or_build_caches(folder, monkeypatch):
@@ -102,8 +104,29 @@ def test_random_changes_are_all_found(project, seed):
         assert known == on_disk(), step
 
 
+def test_a_new_input_is_found_where_ctime_is_the_birth(project, monkeypatch):
+    """Wine moves `st_ctime` as Linux does, so this stands in for Windows."""
+
+    def with_birth(stat):
+        def look(*arguments, **options):
+            status = stat(*arguments, **options)
+            fields = {name: getattr(status, name) for name in dir(status) if name.startswith("st_")}
+            return SimpleNamespace(**fields | {"st_ctime_ns": 10**18 + 1})
+
+        return look
+
+    monkeypatch.setattr(file_times, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(content, "WINDOWS", True)
+    for name in ("stat", "lstat"):
+        monkeypatch.setattr(os, name, with_birth(getattr(os, name)))
+    tree = project(IGNORED | {"gen/a.py": "a"})
+    scan_once_settled(tree)
+    tree.write({"gen/b.py": "b", "c_pb2.py": "c"})
+    assert changed_inputs(tree.scan()) == {"gen/b.py": (None, "b"), "c_pb2.py": (None, "c")}
+
+
 def scan_once_settled(tree):
     """A file that has just been written is looked at again, since a second write could leave its stamp as it is."""
-    newest = max(file.lstat().st_ctime_ns for file in tree.root.rglob("*"))
+    newest = max(file_times.changed_at(file.lstat()) for file in tree.root.rglob("*"))
     eventually(lambda: time.time_ns() > newest + 10**8)
     assert not tree.scan().events

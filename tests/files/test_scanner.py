@@ -5,13 +5,15 @@ import os
 import pytest
 
 from passive_lsp.files.content import MAX_SOURCE_BYTES
+from passive_lsp.files.listing import as_on_disk
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.files.stat_tracker import StatTracker
+from tests.support.platforms import WINDOWS, not_on_windows, windows_only
 
 
 def test_each_kind_of_edit_is_found_once(project):
     folder = project({"changed.py": "old", "deleted.py": "gone", "same.py": "same"})
-    folder.sh("printf new > changed.py; rm deleted.py; mkdir sub; printf born > sub/created.py; echo > notes.txt")
+    folder.write({"changed.py": "new", "sub/created.py": "born", "notes.txt": ""}).remove("deleted.py")
     scan = folder.check_scan(
         {"changed.py": ("old", "new"), "deleted.py": ("gone", None), "sub/created.py": (None, "born")}
     )
@@ -25,10 +27,14 @@ def test_each_kind_of_edit_is_found_once(project):
 
 
 def test_a_touch_or_an_identical_rewrite_is_no_edit(project):
-    folder = project({"a.py": "a", "b.py": "b", "empty.py": ""}).sh("touch a.py empty.py; cp b.py new; mv new b.py")
+    folder = project({"a.py": "a", "b.py": "b", "empty.py": ""}).write({"new": "b"})
+    for name in ("a.py", "empty.py"):
+        os.utime(folder.root / name)
+    (folder.root / "new").replace(folder.root / "b.py")
     assert folder.check_scan({}).events == {}
 
 
+@not_on_windows("Windows keeps no time that shows such an edit")
 def test_an_edit_that_keeps_size_and_time_is_found(project):
     folder = project({"a.py": "0"})
     status = (folder.root / "a.py").stat()
@@ -38,11 +44,12 @@ def test_an_edit_that_keeps_size_and_time_is_found(project):
         folder.check_scan({"a.py": (str(number), str(number + 1))})
 
 
-@pytest.mark.parametrize("name", ["with space.py", "é\n.py", "-dash.py"])
+@pytest.mark.parametrize("name", ["with space.py", "é.py" if WINDOWS else "é\n.py", "-dash.py"])
 def test_odd_file_names(project, name):
     project({name: "old"}).write({name: "new"}).check_scan({name: ("old", "new")})
 
 
+@not_on_windows("names on Windows are not bytes")
 def test_a_file_whose_name_is_not_utf8_is_unreadable(project):
     name = os.fsdecode(b"\xff.py")
     scan = project({name: "old"}).write({name: "new"}).scan()
@@ -88,8 +95,28 @@ def test_changing_ignore_rules_neither_creates_nor_deletes(project):
 
 
 def test_a_folder_renamed_along_with_a_change_of_ignore_rules_is_found(project):
-    folder = project({"old/a.py": "a"}).sh("mv old new; echo '*.log' > .gitignore")
+    folder = project({"old/a.py": "a"}).rename("old", "new").write({".gitignore": "*.log"})
     folder.check_scan({"old/a.py": ("a", None), "new/a.py": (None, "a")})
+
+
+@pytest.mark.parametrize(("old", "new"), [("shop/Cart.py", "shop/cart.py"), ("shop", "Shop")])
+@pytest.mark.parametrize("was_edited", [False, True])
+def test_a_rename_that_changes_only_letter_case_is_a_move(project, old, new, was_edited):
+    before, after = "shop/Cart.py", "shop/Cart.py".replace(old, new)
+    folder = project({before: "first" if was_edited else "text"})
+    if was_edited:
+        folder.write({before: "text"}).scan([before])
+    folder.rename(old, new).check_scan({before: ("text", None), after: (None, "text")})
+    assert list(folder.scanner.paths) == [after]
+    assert folder.scanner.text(before) is None
+    folder.write({after: "more"}).check_scan({after: ("text", "more")})
+
+
+@windows_only
+def test_names_from_gits_index_get_the_letter_case_of_the_disk(folder):
+    folder.write({"Shop/cart.py": "", "Shop/till.py": ""})
+    listed = ["shop/CART.py", "Shop/cart.py", "shop/till.py", "shop/Gone.py"]
+    assert as_on_disk(folder.root, listed) == ["Shop/cart.py", "Shop/till.py", "Shop/Gone.py"]
 
 
 def test_links_and_pipes_are_never_opened(project):

@@ -1,8 +1,8 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -12,6 +12,8 @@ from passive_lsp.cli import main
 from passive_lsp.integrations.install import HOSTS, advice, detected, hook_files
 from passive_lsp.integrations.install.command import hook_command
 from passive_lsp.integrations.install.table import TABLE
+from passive_lsp.system.state_dir import user_state_folder
+from tests.support.platforms import WINDOWS, not_on_windows
 
 PROJECT_FILES = {
     "claude": ".claude/settings.local.json",
@@ -34,13 +36,15 @@ USER_FILES = {
 HOME_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME")
 HOME_VARIABLES += ("COPILOT_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR")
 THEIRS = {"hooks": [{"type": "command", "command": "say 'done"}]}
+LAUNCHER = ".cmd" if WINDOWS else ""
+for_bash = not_on_windows("the line for bash is not written there")
 every_host = pytest.mark.parametrize("host", HOSTS)
 
 
 @pytest.fixture(autouse=True)
 def home(isolated, tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("USERPROFILE" if WINDOWS else "HOME", str(tmp_path / "home"))
     for name in HOME_VARIABLES:
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "home"
@@ -101,6 +105,7 @@ def test_install_is_repeatable_and_uninstall_leaves_no_trace(host, scope, root, 
         ("gemini", "SessionStart BeforeAgent AfterTool AfterAgent", [30_000, 30_000, 30_000, 60_000]),
     ],
 )
+@for_bash
 def test_what_is_written_never_changes_as_codex_would_ask_again(host, events, timeouts, root, monkeypatch):
     monkeypatch.setattr(sys, "executable", "/my env/python")
     main(["install", host])
@@ -186,14 +191,15 @@ def test_a_folder_that_was_there_or_was_filled_stays(settings, root):
     assert {path.name for path in tree(root)} == {".git", ".claude", ".codex", "config.toml"}
 
 
-def test_uninstall_works_without_the_state_folder(settings, tmp_path, monkeypatch):
+def test_uninstall_works_without_the_state_folder(settings):
     settings.write_text('{"theme": "dark"}')
     main(["install", "claude"])
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "elsewhere"))
+    shutil.rmtree(user_state_folder())
     main(["uninstall", "claude"])
     assert settings.read_text() == '{"theme": "dark"}'
 
 
+@not_on_windows("Wine makes no symbolic links")
 def test_a_link_stays_a_link_and_permissions_stay(settings, home):
     target = write(home / "dotfiles/claude.json", '{"theme": "dark"}')
     target.chmod(0o640)
@@ -203,6 +209,15 @@ def test_a_link_stays_a_link_and_permissions_stay(settings, home):
         assert ("hooks" in target.read_text()) == has_hooks
         assert settings.is_symlink()
         assert target.stat().st_mode & 0o777 == 0o640
+
+
+def test_settings_that_a_host_has_open_are_changed(settings, root):
+    settings.write_text('{"theme": "dark"}')
+    with settings.open():
+        assert main(["install", "claude"]) == 0
+        assert hook_files("claude", root) == [settings]
+        assert main(["uninstall", "claude"]) == 0
+    assert tree(settings.parent) == {settings: b'{"theme": "dark"}'}
 
 
 def test_a_failed_write_leaves_the_old_file(settings, root, monkeypatch, capsys):
@@ -248,10 +263,10 @@ def test_someone_elses_plugin_is_left(root):
 
 def test_a_dry_run_shows_the_change_and_writes_nothing(root, capsys):
     for command, sign in (("install", "+"), ("uninstall", "-")):
-        untouched = tree(root) | tree(Path(os.environ["XDG_STATE_HOME"]))
+        untouched = tree(root) | tree(user_state_folder())
         assert main([command, "codex", "--dry-run"]) == 0
         assert f'{sign}    "PostToolUse": [' in capsys.readouterr().out
-        assert tree(root) | tree(Path(os.environ["XDG_STATE_HOME"])) == untouched
+        assert tree(root) | tree(user_state_folder()) == untouched
         main([command, "codex"])
 
 
@@ -260,7 +275,7 @@ def test_with_no_host_named_those_on_path_are_taken(root, tmp_path, monkeypatch,
     assert main(["install"]) == 2
     assert "found no agent host" in capsys.readouterr().err
     for name in ("codex", "opencode"):
-        write(tmp_path / "bin" / name, "").chmod(0o755)
+        write(tmp_path / "bin" / f"{name}{LAUNCHER}", "").chmod(0o755)
     assert main(["install"]) == 0
     assert [host for host in HOSTS if hook_files(host, root)] == detected() == ["codex", "opencode"]
     assert "/hooks" in capsys.readouterr().out
@@ -298,6 +313,7 @@ def test_a_program_that_is_gone_is_named_and_a_new_install_replaces_it(host, roo
 
 
 @pytest.mark.parametrize("program", [None, "#!/bin/sh\necho No module named passive_lsp >&2; exit 2"])
+@for_bash
 def test_the_command_is_silent_when_the_program_is_missing_or_broken(program, settings, tmp_path, monkeypatch):
     if program:
         write(tmp_path / "python", program).chmod(0o755)
@@ -307,6 +323,7 @@ def test_the_command_is_silent_when_the_program_is_missing_or_broken(program, se
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
+@for_bash
 def test_the_command_runs_its_own_environments_package_and_never_the_projects(settings, root, tmp_path, monkeypatch):
     environment = tmp_path / "Ann's $env"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
@@ -355,7 +372,7 @@ def test_copilot_on_path_is_offered_its_own_hooks_beside_claude_codes(root, tmp_
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     main(["install", "claude"])
     assert advice("claude", root) == []
-    write(tmp_path / "bin/copilot", "").chmod(0o755)
+    write(tmp_path / f"bin/copilot{LAUNCHER}", "").chmod(0o755)
     assert "passive-lsp install copilot" in advice("claude", root)[0]
     main(["install", "copilot"])
     assert advice("claude", root) == []

@@ -5,7 +5,7 @@ import pytest
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.lsp.file_watchers import read_watchers
 
-ROOT = Path("/home/.me/[shop]")
+ROOT = Path("/home/.me/[shop]").absolute()
 
 
 def watcher(pattern, **fields):
@@ -20,7 +20,7 @@ def watcher(pattern, **fields):
         ("**/*.{go,mod}", "go.mod", "go.sum"),
         ("**/*.{go}", "main.go", "main.rs"),
         ("*.toml", "ty.toml", "sub/ty.toml"),
-        ("/home/**/src/*.rs", "src/lib.rs", "lib.rs"),
+        (f"{ROOT.parents[1]}/**/src/*.rs".lower(), "src/lib.rs", "lib.rs"),
         ({"baseUri": (ROOT / "src").as_uri(), "pattern": "**"}, "src/a/b.c", "src2/b.c"),
         ({"baseUri": {"uri": ROOT.as_uri(), "name": "shop"}, "pattern": "*.c"}, "a.c", "src/a.c"),
     ],

@@ -12,10 +12,13 @@ from passive_lsp.lsp.workspace_edit import read_text_edits, read_workspace_edit
 from passive_lsp.queries import BadEdit
 from passive_lsp.system.state_dir import undo_record
 from passive_lsp.tools import transaction
+from passive_lsp.tools.file_swap import FileSwap
 from passive_lsp.tools.plan import Plan
 from passive_lsp.tools.text_edits import apply_edits
+from tests.support.platforms import not_on_windows, windows_only
 from tests.support.samples import PYTHON
 
+needs_links = not_on_windows("Wine makes no symbolic links")
 RATION = "zoo/feed.py:1:ration"
 DIES_AT_A_STEP = """
 import itertools, os, sys
@@ -44,9 +47,10 @@ def test_marks_line_ends_and_permissions_survive_a_rename(project, server):
     odd = "\ufefffrom zoo.feed import ration\r\n\nprint('😀', ration(1))  \r\n\x0c# no end".encode()
     agent = project(PYTHON.files | {"odd.py": odd}).use(server)
     (agent.root / "odd.py").chmod(0o751)
+    mode = (agent.root / "odd.py").stat().st_mode
     agent.chat.tools.rename(RATION, "portion", apply=True)
     assert (agent.root / "odd.py").read_bytes() == odd.replace(b"ration", b"portion")
-    assert (agent.root / "odd.py").stat().st_mode & 0o777 == 0o751
+    assert (agent.root / "odd.py").stat().st_mode == mode
 
 
 @pytest.mark.parametrize("path", ["keeper.py", "late.py"])
@@ -61,15 +65,18 @@ def test_it_is_refused_if_the_files_changed_since_the_preview(zoo, contents, pat
     assert path in zoo.chat.tools.rename(RATION, "portion", apply=True).text
 
 
-def test_a_read_only_conversation_previews_but_cannot_apply(zoo):
+def test_a_read_only_conversation_previews_but_cannot_apply(zoo, contents):
+    before = contents(zoo)
     tools = zoo.workspace.conversation(read_only=True).tools
     assert "+def portion" in tools.rename(RATION, "portion").text
     with pytest.raises(ToolError, match="read-only"):
         tools.rename(RATION, "portion", apply=True)
-    zoo.sh("git diff --quiet")
+    assert contents(zoo) == before
 
 
-@pytest.mark.parametrize("target", ["../feed.py", "exit/feed.py", ".git/feed.py", "keeper.py"])
+@pytest.mark.parametrize(
+    "target", ["../feed.py", pytest.param("exit/feed.py", marks=needs_links), ".git/feed.py", "keeper.py"]
+)
 def test_a_file_is_not_moved_out_of_the_project_or_over_another(zoo, contents, tmp_path, target):
     (zoo.root / "exit").symlink_to(tmp_path)
     before = contents(zoo)
@@ -79,6 +86,7 @@ def test_a_file_is_not_moved_out_of_the_project_or_over_another(zoo, contents, t
     assert not (tmp_path / "feed.py").exists()
 
 
+@needs_links
 def test_a_servers_edit_through_a_link_out_of_the_root_is_refused(project, tmp_path):
     root = project().root
     (tmp_path / "outside.py").write_text("x\n")
@@ -89,6 +97,7 @@ def test_a_servers_edit_through_a_link_out_of_the_root_is_refused(project, tmp_p
         )
 
 
+@needs_links
 def test_a_write_that_fails_half_way_is_undone(project, contents):
     agent = project(PYTHON.files)
     plan = Plan(agent.root, "")
@@ -112,6 +121,61 @@ def test_a_crash_at_any_step_is_undone_when_the_workspace_next_opens(project, co
     assert seen_half_done
     assert (agent.root / "park/animals/feed.py").exists() and not (agent.root / "zoo").exists()
     assert not undo_record(agent.root).exists()
+
+
+def test_a_file_that_another_program_has_open_is_changed(zoo, contents):
+    before = contents(zoo)
+    with (zoo.root / "keeper.py").open("rb"):
+        zoo.chat.tools.rename("keeper.py:3:LUNCH", "TEA", apply=True)
+    assert (zoo.root / "keeper.py").read_text() == PYTHON.files["keeper.py"].replace("LUNCH", "TEA")
+    assert contents(zoo).keys() == before.keys()
+
+
+@windows_only
+@pytest.mark.parametrize(
+    ("obstacle", "cause"), [("open", "keeper.py.*Nothing was changed"), ("read-only", "read-only")]
+)
+def test_a_file_that_windows_will_not_move_leaves_all_as_it_was(project, contents, obstacle, cause):
+    agent = project(PYTHON.files)
+    if obstacle == "read-only":
+        (agent.root / "keeper.py").chmod(0o444)
+    shorten = {"changes": {(agent.root / "attic.py").as_uri(): [edit((0, 0), (1, 0), "")]}}
+    plan = Plan(agent.root, "").add(read_workspace_edit(shorten, "utf-16"))
+    plan.move("keeper.py", "warden.py")
+    before = contents(agent)
+    with (agent.root / "attic.py").open(), (agent.root / "keeper.py").open(), pytest.raises(ToolError, match=cause):
+        transaction.apply(plan)
+    assert contents(agent) == before
+    assert not undo_record(agent.root).exists()
+
+
+def test_a_file_gets_a_name_that_differs_only_in_letter_case(zoo):
+    zoo.chat.tools.rename_file("attic.py", "Attic.py", apply=True)
+    assert [file.name for file in zoo.root.glob("?ttic.py")] == ["Attic.py"]
+    assert (zoo.root / "Attic.py").read_text() == PYTHON.files["attic.py"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("attic.py", "Attic.py"), ("Attic.py", "attic.py")])
+def test_such_a_rename_is_undone_too(project, monkeypatch, old, new):
+    def fail(swap):
+        raise OSError("the disk has gone")
+
+    root = project({old: "text"}, git=False).root
+    plan = Plan(root, "")
+    plan.move(old, new)
+    monkeypatch.setattr(FileSwap, "finish", fail)
+    with pytest.raises(ToolError, match="Nothing was changed"):
+        transaction.apply(plan)
+    assert sorted(file.name for file in root.iterdir()) == [".gitignore", old]
+
+
+@windows_only
+@pytest.mark.parametrize(("old", "new", "cause"), [("zoo", "Zoo", "third name"), ("attic.py", "KEEPER.py", "free")])
+def test_a_name_that_windows_counts_as_taken_is_refused(zoo, contents, old, new, cause):
+    before = contents(zoo)
+    with pytest.raises(ToolError, match=cause):
+        zoo.chat.tools.rename_file(old, new, apply=True)
+    assert contents(zoo) == before
 
 
 def test_new_lines_take_the_files_line_end_even_if_the_server_replaces_it_all():

@@ -1,9 +1,13 @@
 """What the daemon is told of payloads that were recorded from the real hosts, and trimmed."""
 
+import sys
+from pathlib import Path
+
 import pytest
 
 from passive_lsp.cli import main
 from passive_lsp.integrations.hosts.payloads import identify, translate
+from tests.support.platforms import WINDOWS
 
 
 def hook(host, event, **fields):
@@ -21,16 +25,16 @@ def copilot_shell(result):
         ("copilot", "PostToolUse", {"tool_name": "Write", "tool_input": {"path": "/zoo/a.py"}}, ["/zoo/a.py"]),
         ("copilot", "PostToolUse", {"tool_name": "Edit", "tool_input": "*** Add File: a.py\n+x"}, ["/zoo/a.py"]),
         ("copilot", "PostToolUseFailure", {"tool_name": "Edit", "tool_input": {"path": "a.py"}, "error": "No"}, []),
-        ("qwen", "PostToolBatch", {"tool_name": "notebook_edit", "tool_input": {"notebook_path": "/n"}}, ["/n"]),
+        ("qwen", "PostToolBatch", {"tool_name": "notebook_edit", "tool_input": {"notebook_path": "/nb"}}, ["/nb"]),
         ("qwen", "PostToolBatch", {"tool_name": "edit", "tool_input": {"file_path": "/a"}, "status": "error"}, []),
         ("pi", "PostToolBatch", {"tool_name": "ls", "tool_input": {"path": "pens"}}, []),
         ("pi", "PostToolBatch", {"tool_name": "write", "tool_input": {"path": "~/a.py"}}, ["/keeper/a.py"]),
     ],
 )
 def test_file_tools_name_what_they_changed_and_are_no_commands(host, event, fields, edited, monkeypatch):
-    monkeypatch.setenv("HOME", "/keeper")
+    monkeypatch.setenv("USERPROFILE" if WINDOWS else "HOME", "/keeper")
     found = hook(host, event, **({"tool_calls": [fields]} if event == "PostToolBatch" else fields))
-    assert (found["edited"], found["ran_commands"]) == (edited, False)
+    assert ([Path(path).as_posix() for path in found["edited"]], found["ran_commands"]) == (edited, False)
 
 
 @pytest.mark.parametrize(
@@ -82,3 +86,12 @@ def test_under_copilot_claude_codes_hooks_miss_tools_and_give_way_to_its_own(tmp
     assert main(["install", "copilot", "--root", str(tmp_path)]) == 0
     assert hook("claude", "Stop") is None
     assert not hook("copilot", "Stop")["ran_commands"]
+
+
+def test_its_own_hooks_are_recognized_with_an_apostrophe_in_the_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("COPILOT_PROJECT_DIR", str(tmp_path))
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "Zoë's env/python"))
+    assert main(["install", "copilot", "--root", str(tmp_path)]) == 0
+    assert hook("claude", "Stop") is None
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "another/python"))
+    assert hook("claude", "Stop")
