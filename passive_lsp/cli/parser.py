@@ -107,13 +107,19 @@ def _host(name: str) -> str:
     return name
 
 
+def _set_output_encoding() -> None:
+    """A message may not fit the encoding. On Windows a pipe would get the code page, but agents read UTF-8."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
+
+
 def run(arguments: list[str]) -> int:
     parser = build()
     options = parser.parse_args(arguments)
     if "hosts" in options and options.editor is not None and VSCODE not in options.hosts:
         parser.error(f"--editor goes with `{options.command} {VSCODE}`")
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a message or a path may not fit the terminal's encoding
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _set_output_encoding()
     from passive_lsp.catalog.schema import SettingsError
     from passive_lsp.files.root import project_root
 

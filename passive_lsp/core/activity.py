@@ -11,8 +11,9 @@ from passive_lsp.core.change_log import Claim
 
 _PATH = re.compile(r"[\w.@+~/\\-]+")
 _WRITES = re.compile(
-    r"(?<![\d&=-])>(?!&|\s*/dev/null)|\s(?:-p?i|-w|--in-place|--fix|--write)\b"
+    r"(?<![\d&=-])>(?!&|\s*(?:/dev/null|\$null|(?i:nul)\b))|\s(?:-p?i|-w|--in-place|--fix|--write)\b"
     r"|\b(?:apply_patch|cp|fmt|format|mv|patch|rm|tee|touch|write\w*)\b"
+    r"|(?i:\b(?:(?:Add|Clear|Set)-Content|(?:Copy|Move|New|Remove|Rename)-Item|Out-File|WriteAll\w+)\b)"  # PowerShell
 )
 _DETACHES = re.compile(r"(?<![&|<>])&\s*(?:$|[;)]|(?:disown|echo|sleep)\b)|\b(?:nohup|setsid)\b", re.MULTILINE)
 _DETACHED = "detached"  # This id stands for commands that no host knows of, and whose end none reports.

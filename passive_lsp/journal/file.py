@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from passive_lsp.system.state_dir import make_private, state_folder
+from passive_lsp.system.transport import open_to_append
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 4 * 1024 * 1024
@@ -27,11 +28,12 @@ class JournalFile:
         if not self._newer.exists():
             make_private(self._newer.parent)
             self._remove_expired()
-        with open(self._newer, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with os.fdopen(open_to_append(self._newer), "wb", buffering=0) as file:
             file.write(line)
-            is_full = file.tell() > MAX_FILE_BYTES
+            is_full = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
         if is_full:
-            self._newer.replace(self._older)
+            with suppress(PermissionError):  # On Windows a reader may have either open. The next turn tries again.
+                self._newer.replace(self._older)
 
     def read(self) -> tuple[list[dict[str, Any]], int]:
         """The turns, oldest first, and how many lines could not be read."""

@@ -39,7 +39,7 @@ def test_a_root_and_files_that_are_named_in_another_case(zoo):
     with Workspace(str(zoo.root).swapcase(), config={"use": ["ty"]}) as workspace:
         chat = workspace.conversation()
         zoo.append("zoo/feed.py", PYTHON.twin)
-        chat.note_edit(str(zoo.root / "zoo/feed.py").swapcase())
+        chat.edited(str(zoo.root / "zoo/feed.py").swapcase())
         assert places(chat.before_turn(wait=PATIENCE)) == ["zoo/feed.py:3"]
         from_git_bash = f"/{zoo.root.drive[0].lower()}{zoo.root.as_posix()[2:]}/keeper.py"
         for spelt in (r"KEEPER.PY", str(zoo.root / "keeper.py").lower(), from_git_bash):

@@ -30,9 +30,13 @@ plan = Plan(Path(sys.argv[1]), "")
 plan.move("zoo", "park/animals")
 plan.move("keeper.py", "warden.py")
 steps = itertools.count()
-sys.addaudithook(
-    lambda event, _: event in ("os.rename", "os.remove") and next(steps) == int(sys.argv[2]) and os._exit(9)
-)
+
+def die(event, arguments):
+    is_step = event in ("os.rename", "os.remove") and not str(arguments[0]).endswith(".lock")
+    if is_step and next(steps) == int(sys.argv[2]):
+        os._exit(9)
+
+sys.addaudithook(die)
 transaction.apply(plan)
 """
 

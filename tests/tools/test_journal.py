@@ -76,3 +76,14 @@ def test_a_setting_turns_it_off(project):
 
 def test_the_passive_path_loads_no_tool(project):
     assert subprocess.check_output([sys.executable, "-c", TAKES_A_TURN], cwd=project(PYTHON.files).root) == b"[]\n"
+
+
+def test_no_turn_is_lost_while_a_reader_has_the_full_journal_open(tmp_path, monkeypatch):
+    turns = journal.JournalFile(tmp_path)
+    turns.append({"turn": 1})
+    monkeypatch.setattr(journal, "MAX_FILE_BYTES", 40)
+    with (state_folder(tmp_path) / "journal.jsonl").open():
+        turns.append({"turn": 2})
+    turns.append({"turn": 3})
+    assert [turn["turn"] for turn in turns.read()[0]] == [1, 2, 3]
+    assert (state_folder(tmp_path) / "journal.older.jsonl").exists()

@@ -19,10 +19,11 @@ from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.work_queue import BATCH_FILES
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.tasks import spawn
-from passive_lsp.files.content import Stamp, stamp_of, text_or_none
+from passive_lsp.files.content import Stamp, pth_lines, stamp_of, text_or_none
 from passive_lsp.files.project_copy import ProjectCopy, TooLargeToCopy
 from passive_lsp.log import log
 from passive_lsp.source import DiagnosticSource, NoAnswer, ServerGone, SourceInputs
+from passive_lsp.system.paths import relative_name
 
 _LINGER = 30.0  # The next edits often need more of the past, so the server stays for this many idle seconds.
 _ATTEMPTS = 3
@@ -94,7 +95,7 @@ class EarlierProject:
     async def _fill(self, copy: ProjectCopy) -> set[str]:
         """Returns the files of the earlier project that this server reports on."""
         scanner, scope = self._context.scanner, self._scope
-        written = [os.path.relpath(scope.resolved.root / name, scanner.root) for name in scope.server.writes]
+        written = [relative_name(scope.resolved.root / name, scanner.root) for name in scope.server.writes]
         for _ in range(_ATTEMPTS):
             listed, earlier = set(scanner.paths), self.collector.earlier_texts()
             sources = [path for path in (*listed, *scanner.unlisted_inputs()) if scope.server.depends_on(path)]
@@ -192,5 +193,5 @@ def _files_in_command(resolved: ResolvedServer) -> set[str]:
 
 def _editable_folders(resolved: ResolvedServer) -> list[Path]:
     files = (file for folder in resolved.packages for file in sorted(folder.glob("*.pth")))
-    lines = ((file, line.strip()) for file in files for line in (text_or_none(file) or "").splitlines())
-    return [(file.parent / line).resolve() for file, line in lines if line and (file.parent / line).is_dir()]
+    places = (file.parent / line for file in files for line in pth_lines(file))
+    return [place.resolve() for place in places if place.is_dir()]
