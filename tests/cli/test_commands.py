@@ -8,6 +8,7 @@ import pytest
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.cli import main
+from tests.support.platforms import WINDOWS
 
 OWN_SERVER = '[servers.own]\ncommand = ["serve", "two words"]\nlanguages = { ".x" = "x" }\nenv.MODE = "fast"\n'
 
@@ -96,4 +97,4 @@ def test_watch_prints_what_an_edit_broke_and_ends_on_a_signal(tmp_path):
             watch.terminate()
             rest = watch.stdout.read()
             deadline.cancel()
-    assert (watch.returncode, rest) == (130, "")
+    assert (watch.returncode, rest) == (1 if WINDOWS else 130, "")  # Windows has no such signal, and kills it.

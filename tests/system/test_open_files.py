@@ -46,12 +46,12 @@ def test_a_full_log_that_is_being_read_loses_no_line(tmp_path, monkeypatch):
 
 def test_processes_that_append_at_once_overwrite_nothing(tmp_path):
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    command = [sys.executable, "-c", APPEND, tmp_path / "list"]
+    command = [sys.executable, "-c", APPEND, tmp_path / "José"]
     with subprocess.Popen([*command, "a"], **streams) as one, subprocess.Popen([*command, "b"], **streams) as two:
         assert one.stdout.readline() and two.stdout.readline()
         one.stdin.close()
         two.stdin.close()
-    assert len(set((tmp_path / "list").read_text().split())) == 1000
+    assert len(set((tmp_path / "José").read_text().split())) == 1000
 
 
 def test_a_lock_keeps_others_out_until_it_is_left_and_its_file_stays_readable(tmp_path):

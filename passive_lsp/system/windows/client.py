@@ -1,5 +1,6 @@
 """A client's side of the transport on Windows: our folders, the daemon's start, and a connection to its pipe."""
 
+import ctypes
 import os
 import sys
 
@@ -130,6 +131,9 @@ def runtime_folder() -> str:
 
 def open_to_append(file: "str | os.PathLike[str]") -> int:
     """`O_APPEND` seeks and then writes, so that two processes can overwrite each other. This access right cannot."""
+    create = ctypes.WinDLL("kernel32", use_last_error=True).CreateFileW  # Python 3.11's own garbles all but ASCII.
+    create.restype = ctypes.c_ssize_t
     access = _APPEND_DATA | _READ_ATTRIBUTES | _winapi.SYNCHRONIZE
-    handle = _winapi.CreateFile(os.fspath(file), access, _SHARE_ALL, _winapi.NULL, _OPEN_ALWAYS, 0, _winapi.NULL)
+    if (handle := create(os.fspath(file), access, _SHARE_ALL, None, _OPEN_ALWAYS, 0, None)) == -1:
+        raise ctypes.WinError(ctypes.get_last_error())
     return msvcrt.open_osfhandle(handle, os.O_WRONLY | os.O_NOINHERIT)
