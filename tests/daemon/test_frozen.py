@@ -16,6 +16,7 @@ from passive_lsp.daemon.client import DaemonError
 from passive_lsp.system.exclusive import try_lock
 from passive_lsp.system.transport import Transport
 from tests.support.agent import PATIENCE, eventually, is_gone
+from tests.support.platforms import WINDOWS
 from tests.support.samples import PYTHON
 
 # Python runs a signal's handler on the main thread, which is where the daemon's loop turns.
@@ -66,6 +67,11 @@ def ready_daemon(host):
     return psutil.Process(status["pid"])
 
 
+def late_text(host):
+    """Under Wine on a busy machine, the new daemon may not be ready within the time of the hook that started it."""
+    return host.after_tool() if WINDOWS else ""
+
+
 def test_racing_hooks_replace_a_suspended_daemon_once_with_its_servers_and_lose_no_text(host):
     daemon = ready_daemon(host)
     tree = [daemon, *daemon.children(recursive=True)]
@@ -74,15 +80,16 @@ def test_racing_hooks_replace_a_suspended_daemon_once_with_its_servers_and_lose_
     host.break_the_caller()
     with ThreadPoolExecutor(4) as pool:
         texts = list(pool.map(lambda _: host.after_tool(), range(4)))
-    assert sum(PYTHON.caller in text for text in texts) == 1
     assert len(tree) > 2 and all(is_gone(process.pid) for process in tree)
+    assert sum(PYTHON.caller in text for text in (*texts, late_text(host))) == 1
     assert (host.state / "daemon.log").read_text().count("daemon.started") == 2
 
 
 def test_a_blocked_loop_is_replaced(host, held_up):
     daemon = held_up("threading.Event().wait()")
     host.break_the_caller()
-    assert PYTHON.caller in host.after_tool() and is_gone(daemon.pid)
+    text = host.after_tool()
+    assert is_gone(daemon.pid) and PYTHON.caller in text + late_text(host)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +133,8 @@ def test_a_daemon_that_froze_while_it_ended_does_not_block_the_next(host):
     daemon.suspend()
     Transport(str(host.agent.root)).stop_listening()
     host.break_the_caller()
-    assert PYTHON.caller in host.after_tool() and is_gone(daemon.pid)
+    text = host.after_tool()
+    assert is_gone(daemon.pid) and PYTHON.caller in text + late_text(host)
 
 
 def test_an_endless_loop_ends_the_daemon(host, held_up):

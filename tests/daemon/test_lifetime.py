@@ -25,6 +25,11 @@ def kill(host):
     eventually(lambda: is_gone(pid))
 
 
+def test_a_hook_starts_the_daemon_and_does_not_leave_it_the_hosts_pipes(host):
+    assert host.run("hook", "claude", stdin=host.payload("SessionStart")).returncode == 0
+    assert host.status()["pid"] == Transport(str(host.agent.root)).recorded_pid()
+
+
 def test_racing_hooks_start_one_private_detached_daemon_and_stop_ends_all(host):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda n: host.hook("SessionStart", session_id=n), range(4)))
