@@ -24,6 +24,7 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict passive_lsp
+	$(BIN)/mypy --strict --platform win32 --cache-dir .mypy_cache/win32 passive_lsp
 	$(BIN)/lint-imports --no-cache
 
 bench: $(VENV)/dev.stamp servers

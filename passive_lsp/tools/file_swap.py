@@ -6,6 +6,7 @@ names, and the old one is examined afterwards, under a name that nobody else wri
 
 import os
 import stat
+import sys
 from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
@@ -39,9 +40,9 @@ class FileSwap:
             stream.flush()
             os.fsync(stream.fileno())
         if text.mode is not None:
-            # Only root may change a file's owner, and Windows has no `os.chown`.
-            with suppress(OSError, AttributeError):
-                os.chown(self._scratch, owner_from.stat().st_uid, owner_from.stat().st_gid)
+            if sys.platform != "win32":
+                with suppress(OSError):  # Only root may change a file's owner.
+                    os.chown(self._scratch, owner_from.stat().st_uid, owner_from.stat().st_gid)
             self._scratch.chmod(text.mode)
         when_free(self._scratch.replace, self._spare)
 
