@@ -74,7 +74,7 @@ def test_a_cmd_launcher_gets_many_files_and_may_print_in_the_code_page_and_anoth
     monkeypatch.setenv("PATH", str(folder))
     entry = {"command": ["lint", "${files}"], "languages": {".x": "x"}, "output": FORMAT}
     agent = project().start(servers={"lint": entry}, warm=False)
-    names = [f"café {'long ' * 24}/{number:02}.x" for number in range(64)]
+    names = [f"café{' long' * 24}/{number:02}.x" for number in range(64)]
     for name in names:
         agent.write(name, "error: new\n" if name in (names[0], names[-1]) else "fine\n")
     assert agent.sees() == [f"{names[0]}:1", f"{names[-1]}:1"]

@@ -5,6 +5,7 @@ from hashlib import sha256
 
 from passive_lsp.journal import file as journal
 from passive_lsp.system.state_dir import state_folder
+from tests.support.platforms import WINDOWS, needs_git
 from tests.support.samples import PYTHON
 
 TAKES_A_TURN = """
@@ -33,6 +34,7 @@ def test_the_log_says_why_each_problem_was_told_or_not(project):
     assert "saw other.x change" in log("other.x").text
 
 
+@needs_git
 def test_an_evidence_pack_can_be_verified(zoo):
     zoo.warmed().replace(PYTHON.library, *PYTHON.widen)
     told = zoo.turn()
@@ -58,7 +60,8 @@ def test_the_journal_is_private_bounded_and_survives_damage(tmp_path, monkeypatc
         file.append({"number": number})
     stored = list(state_folder(tmp_path).iterdir())
     assert sum(path.stat().st_size for path in stored) < 2100
-    assert {path.stat().st_mode & 0o777 for path in stored} == {0o600}
+    if not WINDOWS:  # There, the folder gives the permissions.
+        assert {path.stat().st_mode & 0o777 for path in stored} == {0o600}
     with stored[0].open("a") as cut_short:
         cut_short.write('\n{"version": 99}\n{"vers')
     file.append({"number": 200})
@@ -75,7 +78,8 @@ def test_a_setting_turns_it_off(project):
 
 
 def test_the_passive_path_loads_no_tool(project):
-    assert subprocess.check_output([sys.executable, "-c", TAKES_A_TURN], cwd=project(PYTHON.files).root) == b"[]\n"
+    loaded = subprocess.check_output([sys.executable, "-c", TAKES_A_TURN], cwd=project(PYTHON.files).root, text=True)
+    assert loaded == "[]\n"
 
 
 def test_no_turn_is_lost_while_a_reader_has_the_full_journal_open(tmp_path, monkeypatch):
