@@ -19,7 +19,7 @@ from passive_lsp.system.processes import SPAWN_OPTIONS, end_tree, guarded
 MAX_OUTPUT_BYTES = 64 * 2**20
 _CHUNK, _LAST_WORDS, _LONGEST_LINE = 2**16, 240, 10_000
 _KILLED_BY_SIGNAL = range(129, 160)  # The reaper adds 128 to the signal's number, as shells do.
-_FIRST_CRASH_CODE = 0xC0000000  # Windows has no signals, and gives the status of an exception instead.
+_CRASHED = range(0xC0000000, 0xF0000000)  # Windows has no signals, and gives the status of an exception instead.
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 
 
@@ -71,8 +71,8 @@ class CommandRunner:
         if len(stdout) + len(stderr) > MAX_OUTPUT_BYTES:
             raise NoAnswer(f"printed more than the limit of {MAX_OUTPUT_BYTES >> 20} MB")
         output = Output(exit_code, _as_text(stdout), _as_text(stderr))
-        if WINDOWS and not 0 <= exit_code < _FIRST_CRASH_CODE:
-            raise output.failure(f"crashed with status {exit_code % 2**32:#x}")
+        if WINDOWS and exit_code in _CRASHED:
+            raise output.failure(f"crashed with status {exit_code:#x}")
         if not WINDOWS and (exit_code < 0 or exit_code in _KILLED_BY_SIGNAL):
             raise output.failure(f"was ended by signal {abs(exit_code) % 128}")
         return output

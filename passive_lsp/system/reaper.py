@@ -34,7 +34,7 @@ if sys.platform == "win32":
         server = subprocess.Popen(command, stdin=0, stdout=1, stderr=2, creationflags=subprocess.CREATE_NO_WINDOW)
         handles = [_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid) for pid in (owner, server.pid)]
         _winapi.WaitForMultipleObjects(handles, False, _winapi.INFINITE)
-        return server.poll() or 0
+        return ctypes.c_int32(server.poll() or 0).value  # `sys.exit` would turn the status of a crash into -1.
 
 else:
     _SET_CHILD_SUBREAPER = 36

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from passive_lsp.catalog.router import Router
+from passive_lsp.system.paths import SCRIPTS
 
 PYTHON_SERVERS = ("pyright-langserver", "basedpyright-langserver", "pyrefly", "ruff", "pylsp")
 
@@ -70,8 +71,9 @@ def test_programs_are_sought_in_the_project_then_on_path_then_beside_the_package
     machine.check_program("a.py", "../beside/ty")
     machine.install("ty").check_program("a.py", "../path/ty")
     monkeypatch.setenv("VIRTUAL_ENV", str(machine.root.parent / "active"))
-    machine.install("ty", folder="../active/bin").check_program("a.py", "../active/bin/ty")
-    machine.write({".venv/pyvenv.cfg": ""}).install("ty", folder=".venv/bin").check_program("a.py", ".venv/bin/ty")
+    machine.install("ty", folder=f"../active/{SCRIPTS}").check_program("a.py", f"../active/{SCRIPTS}/ty")
+    machine.write({".venv/pyvenv.cfg": ""}).install("ty", folder=f".venv/{SCRIPTS}")
+    machine.check_program("a.py", f".venv/{SCRIPTS}/ty")
 
 
 def test_a_relative_entry_of_path_is_not_searched(machine, monkeypatch):

@@ -34,7 +34,7 @@ def test_every_spelling_reaches_one_conversation_in_utf8(host):
 
 
 def test_a_folder_that_a_command_names_joins_with_forward_slashes(host, project):
-    other = project(PYTHON.files)
+    other = project(PYTHON.files | {"passive-lsp.toml": "wait = 20\n"})
     host.start()
     try:
         call = {"tool_name": "Bash", "tool_input": {"command": f"cd {as_git_bash(other.root)} && ls"}}

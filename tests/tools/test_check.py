@@ -3,6 +3,7 @@ import os
 import pytest
 
 from passive_lsp import ToolError
+from tests.support.platforms import needs_git, not_on_windows
 from tests.support.samples import GO, PYTHON
 
 
@@ -25,6 +26,7 @@ def test_without_a_path_it_takes_the_edited_files(zoo):
     assert (answer.data["checked"], found(answer)) == (["attic.py"], ["attic.py:2"])
 
 
+@not_on_windows("it makes a FIFO and a symbolic link")
 def test_each_skipped_path_has_its_reason(project):
     agent = project(PYTHON.files | GO.files | {"notes.unknown": "", "blob.py": b"\0"})
     agent.start(servers={"gopls": {"command": ["no-such-gopls"]}})
@@ -75,6 +77,7 @@ def test_since_lists_what_commits_and_edits_broke_and_nothing_older(project):
     assert agent.turn() is None
 
 
+@needs_git
 def test_since_passes_a_change_to_prose_and_refuses_an_unknown_commit(zoo):
     zoo.write("notes.txt", "words\n")
     assert zoo.chat.tools.check(since="HEAD").status == 0
@@ -88,7 +91,7 @@ def test_a_server_that_crashes_leaves_the_file_skipped_not_clean(project):
     assert "Skipped: a.x (scripted exited" in answer.text
 
 
-@pytest.mark.parametrize("since", [None, "HEAD"])
+@pytest.mark.parametrize("since", [None, pytest.param("HEAD", marks=needs_git)])
 def test_one_failed_checker_makes_the_answer_incomplete(project, since):
     agent = project({"a.x": "", "a.py": ""}).script("pull", warm=False)
     agent.write("a.x", "crash\n")
@@ -98,6 +101,7 @@ def test_one_failed_checker_makes_the_answer_incomplete(project, since):
     assert answer.data["checked"] == ["a.py"]
 
 
+@needs_git
 def test_since_sees_a_file_that_has_just_come_into_the_folder(zoo):
     zoo.write("zoo/new.py", "x = nowhere\n")
     assert found(zoo.chat.tools.check("zoo", since="HEAD")) == ["zoo/new.py:1"]
