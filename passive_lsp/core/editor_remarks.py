@@ -41,6 +41,11 @@ class EditorRemarks:
         if not (view.open or view.active):
             self.open_files = ""
 
+    def note_saved(self, paths: Iterable[str]) -> None:
+        """Changes that are unsaved after this are other ones."""
+        for path in paths:
+            self.unsaved.pop(path, None)
+
     def due_open_files(self, view: EditorView) -> list[str]:
         places = view.places()
         return places if some(places) != self.open_files else []

@@ -1,5 +1,6 @@
 """The daemon's client, which speaks JSON lines. Every hook loads this module, so it keeps its imports to a minimum."""
 
+import os
 import time
 
 from passive_lsp import __version__
@@ -68,6 +69,9 @@ class DaemonClient:
                 sender = {"root": self._root, "version": __version__, "build": build(), "seconds": self._seconds_left()}
                 self._send(request | sender)
                 reply = self._receive()
+                if "wants_environment" in reply:
+                    self._send({"environment": dict(os.environ)})
+                    reply = self._receive()
             except (FileNotFoundError, ConnectionError):
                 if not start:
                     raise NotRunning(f"No daemon is running for {self._root}.") from None

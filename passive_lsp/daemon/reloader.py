@@ -25,6 +25,7 @@ class EngineReloader:
         self.root = root
         self.conversations: Conversations | None = None
         self._sources: dict[Path, Stamp | None] = {}
+        self._is_outdated = False
         self._users = 0
         self._no_users = asyncio.Condition()
 
@@ -40,6 +41,10 @@ class EngineReloader:
             async with self._no_users:
                 self._no_users.notify_all()
 
+    def note_new_environment(self) -> None:
+        """The engine has looked up settings and programs by the old one, so the next use opens another."""
+        self._is_outdated = True
+
     async def close(self) -> None:
         conversations, self.conversations = self.conversations, None
         if conversations:
@@ -54,7 +59,7 @@ class EngineReloader:
                 await self._no_users.wait()
                 continue
             log().info("settings.loaded")
-            earlier = self.conversations
+            earlier, self._is_outdated = self.conversations, False
             await self.close()
             engine = await open_engine(catalog)
             if earlier:
@@ -67,7 +72,7 @@ class EngineReloader:
         return self.conversations
 
     def _changed_catalog(self) -> Catalog | None:
-        if self.conversations and self._sources == _stamps(list(self._sources)):
+        if self.conversations and not self._is_outdated and self._sources == _stamps(list(self._sources)):
             return None
         try:
             catalog = Catalog(self.root)
@@ -79,7 +84,8 @@ class EngineReloader:
             logs.note(self.root, "failure", cause=str(error))
             catalog = self.conversations.engine.catalog
         self._sources = _stamps(catalog.sources())
-        return None if self.conversations and catalog.is_like(self.conversations.engine.catalog) else catalog
+        is_same = self.conversations and not self._is_outdated and catalog.is_like(self.conversations.engine.catalog)
+        return None if is_same else catalog
 
 
 def _stamps(files: list[Path]) -> dict[Path, Stamp | None]:

@@ -15,6 +15,7 @@ from attrs import asdict
 from passive_lsp import __version__
 from passive_lsp.daemon import hooks, installs, logs
 from passive_lsp.daemon.editors import EditorProcesses
+from passive_lsp.daemon.environment import QUESTION, Environment
 from passive_lsp.daemon.moments import Hook
 from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES
 from passive_lsp.daemon.reloader import EngineReloader
@@ -91,6 +92,7 @@ class _Server:
         self._reloader = EngineReloader(self._root)
         self._recent_roots = RecentRoots(self._root)
         self._editors = EditorProcesses()
+        self._environment = Environment()
         self._requests: set[asyncio.Task[Any]] = set()
         self._last_use = time.monotonic()
         self._must_end = asyncio.Event()
@@ -157,6 +159,8 @@ class _Server:
         if request["op"] != "status" and (cause := installs.why_outdated(self._build, request)):
             self._end(cause)
             return
+        if self._environment.is_wanted_from(request) and self._environment.adopt(await peer.hand_over(QUESTION)):
+            self._reloader.note_new_environment()
         async with self._reloader.use() as conversations:
             self._editors.forget_ended(conversations.engine)
             match request["op"]:

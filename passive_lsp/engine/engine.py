@@ -231,7 +231,7 @@ class Engine:
             except Exception as error:
                 log_internal_error("recording a scan", error)
                 state.record_as_unknown(scan)
-            state.tracker.editor.note_saved(save.path for save in saves)
+            state.note_saved([save.path for save in saves])
         self.authors.claim_saves(steps, saves)
 
     def _publish_editor_findings(self) -> None:

@@ -127,6 +127,10 @@ class ConversationState:
         if not scan.has_brought_changes:
             self.tracker.editor.note_unread_changes(created)
 
+    def note_saved(self, paths: Collection[str]) -> None:
+        self.tracker.editor.note_saved(paths)
+        self.drafter.editor.note_saved(paths)
+
     def record_as_unknown(self, scan: ScanResult) -> None:
         """If `record` has failed, nothing is known of these files' past, and their problems hold no stop."""
         for change in scan.changes.values():

@@ -99,6 +99,19 @@ def test_a_save_during_the_agents_command_stays_the_persons(host, daemon_ends):
     assert told.count(PYTHON.caller) == 2 and "half_typed" not in told
 
 
+def test_a_daemon_that_an_editor_started_checks_in_the_agents_environment(host, editor, tmp_path, monkeypatch):
+    editor.push({"path": "keeper.py"})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", activated := tmp_path / "activated"], check=True)
+    [packages] = {one.resolve() for one in activated.rglob("site-packages")}
+    (packages / "scales.py").write_text("def weigh(animal: str) -> int:\n    return 1\n")
+    monkeypatch.setenv("VIRTUAL_ENV", str(activated))
+    daemon = host.status()["pid"]
+    assert "keeper.py" in prompt(host.start())
+    host.agent.write("vet.py", "from scales import weigh\n\nweigh()\n")
+    assert "vet.py:3:1 error ty(missing-argument)" in host.after_tool()
+    assert host.status()["pid"] == daemon
+
+
 def test_a_bad_line_is_named_and_skipped(host):
     bad = ['{"files": [{"path": 3}]}', "x" * (3 * MAX_BYTES), ""]
     done = host.run("editor", stdin="\r\n".join([*bad, "{}"]))

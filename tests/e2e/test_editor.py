@@ -193,6 +193,8 @@ def test_an_edit_of_a_file_with_unsaved_changes_is_told_once(agent, path):
     assert edit() is None
     push(agent, tab(agent, path, dirty=True))
     assert [agent.turn(), edit()] == [None, remark]
+    push(agent, tab(agent, path, dirty=True, saved=True))
+    assert [agent.turn(), edit()] == [None, remark]
 
 
 @pytest.mark.parametrize("text", ["print(half_typed)\n", "\ufeffprint(half_typed)\r\n", b"print(half_typed)  # \xe9\n"])
