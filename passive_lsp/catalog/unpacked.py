@@ -131,4 +131,5 @@ def _is_linked_from_cache(file: Path) -> bool:
 def _records_its_place(folder: Path) -> bool:
     """Whether a virtual environment says that it was made here. An archive's maker could guess that."""
     text = text_or_none(folder / SCRIPTS / "activate") or ""
+    text = text.replace("'\"'\"'", "'")  # This is how the shell's quotes hold an apostrophe.
     return any(re.search(rf"""VIRTUAL_ENV=["']?{re.escape(str(at))}\b""", text) for at in {folder, folder.resolve()})

@@ -1,9 +1,14 @@
 """Real ty, on projects as Windows users have them."""
 
+from pathlib import Path
+
 import pytest
 
 from passive_lsp.blocking import Workspace
+from passive_lsp.catalog.editable_installs import editable_installs
 from passive_lsp.lsp.serialization import relative_path
+from passive_lsp.system.links import make_link
+from passive_lsp.system.paths import find_program
 from tests.support.agent import PATIENCE, Agent, places
 from tests.support.platforms import windows_only
 from tests.support.samples import PYTHON
@@ -53,3 +58,32 @@ def test_a_uri_in_another_case_names_the_same_file_unless_it_is_an_old_name(zoo)
     assert "%3A" in uri
     assert relative_path(uri, zoo.root) == "Pens/Lion.py"
     assert relative_path(uri, zoo.root, known=["pens/lion.py"]) == "pens/lion.py"
+
+
+@windows_only
+def test_a_server_behind_a_cmd_launcher_in_the_projects_environment(zoo):
+    packages = zoo.make_venv()
+    (packages / "hay.py").write_text("BALES: int = 3\n")
+    zoo.write(".venv/Scripts/ty.cmd", f'@echo > "%~dp0ran"\r\n@"{find_program("ty")}" %*\r\n')
+    zoo.use("ty").write("barn.py", "from hay import BALES\n\nname: str = BALES\n")
+    assert zoo.sees() == ["barn.py:3"]
+    assert (zoo.root / ".venv/Scripts/ran").exists()
+
+
+@windows_only
+def test_an_editable_install_is_found_in_the_code_page(tmp_path):
+    (tmp_path / "Zoë").mkdir()
+    (tmp_path / "zoo.pth").write_text(f"{tmp_path / 'Zoë'}\n", encoding="mbcs")
+    assert [one.folder for one in editable_installs([tmp_path])] == [tmp_path / "Zoë"]
+
+
+@windows_only
+def test_without_the_privilege_for_links_a_file_is_copied(tmp_path, monkeypatch):
+    def refuse(*arguments, **options):
+        raise OSError(None, "A required privilege is not held by the client", None, 1314)
+
+    monkeypatch.setattr(Path, "symlink_to", refuse)
+    (tmp_path / "data.txt").write_text("hay")
+    make_link(tmp_path / "linked.txt", tmp_path / "data.txt")
+    assert (tmp_path / "linked.txt").read_text() == "hay"
+    assert (tmp_path / "data.txt").stat().st_nlink == 1
