@@ -50,7 +50,7 @@ def blame(
 
     def touches(step: Step) -> bool:
         may_cause = not (is_subtracted and suspects[step] is Author.OTHER)
-        return wrote(step) or (may_cause and not words.isdisjoint(step.changed_names))
+        return wrote(step) or (may_cause and not words.isdisjoint(step.redefined_names))
 
     # Within one scan the order is unknown, so whoever wrote the line answers for it.
     cause = max(filter(touches, suspects), key=lambda step: (step.number, wrote(step)), default=None)

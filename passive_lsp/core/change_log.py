@@ -7,7 +7,7 @@ from functools import cached_property
 
 from attrs import define, field
 
-from passive_lsp.core.changed_symbols import changed_names
+from passive_lsp.core.changed_symbols import redefined_names
 from passive_lsp.core.diagnostic import Author, split_lines
 from passive_lsp.core.edits import Change
 
@@ -69,8 +69,8 @@ class Step:
         return frozenset(line.strip() for number, line in lines if number not in self.change.kept_lines) - {""}
 
     @cached_property
-    def changed_names(self) -> set[str]:
-        return changed_names(self.change)
+    def redefined_names(self) -> set[str]:
+        return redefined_names(self.change)
 
     @property
     def size(self) -> int:

@@ -29,6 +29,8 @@ _NAME_AFTER_OWNER = re.compile(rf"(?:[.:]({WORD.pattern}))+\s*(?:\(|$)")
 # Each word is tried once, or a long one such as encoded data would cost the square of its length.
 _BEFORE_A_BODY = re.compile(rf"\b\d*+((?>{WORD.pattern}))[?!]?\s*+(?:[(:=<\[{{;,]|$)")
 _TOP_LEVEL_ASSIGNMENT = re.compile(rf"^({WORD.pattern}) *(?:: *\w|=(?!=))", re.MULTILINE)
+# A line that a brace follows begins a definition in C.
+_TOP_LEVEL_CALL = re.compile(r"^[\w.]++\(.*\);?(?=\r?$)(?!\r?\n\{)", re.MULTILINE)
 _ATTRIBUTE_SET = re.compile(r"\b(?:self|this|cls)\.(\w+)\s*[:=]")
 _CALLABLE = re.compile(r"\b(?:def|function|func|fn)\b|\)[^()]*\{\s*$")
 _IMPORT = re.compile(r"\s*(?:import|from|(?:pub )?use|#\s*include|export\s*(?:type\s*)?[*{]|__all__)")
@@ -61,6 +63,12 @@ def is_used_unnamed(path: str) -> bool:
 def changed_names(change: Change) -> set[str]:
     """Return the names that an affected file would mention. For a created or deleted file, that is its module name."""
     return module_names(change.path) if change.before is None or change.after is None else changed_definitions(change)
+
+
+def redefined_names(change: Change) -> set[str]:
+    """Like `changed_names`, for where an extra name does harm: a statement that only calls a function is left out."""
+    before, after = (text and _TOP_LEVEL_CALL.sub("", text) for text in (change.before, change.after))
+    return changed_names(Change(change.path, before, after))
 
 
 def changed_definitions(change: Change) -> set[str]:

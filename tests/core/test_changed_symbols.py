@@ -1,6 +1,6 @@
 import pytest
 
-from passive_lsp.core.changed_symbols import changed_names, mentions, module_names
+from passive_lsp.core.changed_symbols import changed_names, mentions, module_names, redefined_names
 from passive_lsp.core.edits import Change
 
 
@@ -53,3 +53,18 @@ def test_module_names(path):
 def test_only_a_whole_word_is_a_mention():
     assert mentions("shop.total()", {"total"})
     assert not mentions("subtotal(total_net)", {"total"})
+
+
+@pytest.mark.parametrize(
+    ("template", "names"),
+    [
+        ("register(§)\n", ""),
+        ("app.use(§);\r\n", ""),
+        ("def register(§): ...\nregister(§)\n", "register"),
+        ("int\ntotal(int §)\n{\n}\n", "total"),
+        ("int\r\ntotal(int §)\r\n{\r\n}\r\n", "total"),
+    ],
+)
+def test_a_call_redefines_nothing(template, names):
+    change = Change("shop.py", template.replace("§", "one"), template.replace("§", "two"))
+    assert redefined_names(change) == set(names.split())

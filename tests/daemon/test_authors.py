@@ -250,3 +250,13 @@ def test_a_command_that_undoes_the_repair_of_anothers_command_is_news(shop):
     other.shell()
     shop.agent.replace(*WIDEN_NET)
     assert "till.py:3" in one.shell()
+
+
+def test_a_later_call_of_the_same_function_is_not_the_cause_of_anothers_error(shop):
+    first, second = Session(shop, "first"), Session(shop, "second")
+    stop(shop.agent.root)
+    for session, name in ((first, "absent"), (second, "missing")):
+        shop.agent.append("till.py", f"print({name})\n")
+        session.shell("sed -i s/a/b/ till.py")
+    held = second.stop()
+    assert "missing" in held and "absent" not in held
