@@ -12,10 +12,12 @@ from passive_lsp.system import renames
 from passive_lsp.system.state_dir import undo_record
 from passive_lsp.tools import transaction
 from passive_lsp.tools.plan import File, Plan
+from tests.support.platforms import not_on_windows
 
 BEFORE = {"a.py": "old a\n", "m.py": "old m\n", "moved.py": "old moved\n", "z.py": "old z\n"}
 AFTER = {"a.py": "new\n", "m.py": "new\n", "target.py": "old moved\n", "z.py": "new\n"}
 EDIT = "a person's line\n"
+displaces_an_open_file = not_on_windows("an open file is written in place there, so later writes reach it")
 
 
 class Crash(BaseException):
@@ -107,6 +109,7 @@ def test_a_save_before_any_rename_is_kept(tmp_path, before_each_rename, name, sa
     assert True in outcomes and texts(root) == AFTER
 
 
+@displaces_an_open_file
 def test_a_write_through_a_file_that_was_open_before_the_swap_is_kept(tmp_path, before_each_rename):
     plan = planned(root := tmp_path / "project")
     with (root / "a.py").open("a", buffering=1) as editor:
@@ -115,6 +118,7 @@ def test_a_write_through_a_file_that_was_open_before_the_swap_is_kept(tmp_path, 
     assert texts(root) == BEFORE | {"a.py": BEFORE["a.py"] + EDIT}
 
 
+@displaces_an_open_file
 def test_edits_of_both_the_old_and_the_new_text_are_kept_and_named(tmp_path, before_each_rename):
     plan = planned(root := tmp_path / "project")
     with (root / "a.py").open("a", buffering=1) as editor:
@@ -125,6 +129,7 @@ def test_edits_of_both_the_old_and_the_new_text_are_kept_and_named(tmp_path, bef
     assert "edited after it: a.py" in message and copy.name in message
 
 
+@displaces_an_open_file
 def test_a_displaced_edit_is_put_back_after_a_crash(tmp_path, before_each_rename, monkeypatch):
     plan = planned(root := tmp_path / "project")
 
