@@ -9,8 +9,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from attrs import define, evolve, field
 from cachetools import LRUCache
 
-from passive_lsp.core.attribution import Attribution
+from passive_lsp.core.attribution import Attribution, StepView
 from passive_lsp.core.baseline import Baseline
+from passive_lsp.core.changed_symbols import WORD
 from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, FileDiagnostics
 from passive_lsp.core.registry import Registry, ResultKey
 
@@ -52,11 +53,20 @@ class EditorFindings:
         if is_untouched and not (edits.changes and _has_edited_since(attribution, first_heard, path)):
             baseline.learn_anew(key, report)
         new = baseline.new_problems(key, report, self._registry)
-        former = ResultKey(EDITOR, edits.renamed_from(path) or path)
-        if baseline.of(former) is not None or self._unread.get(path):
+        if self._unread.get(path):
             return new
-        is_exact = former == key and path not in self._unread
-        return [d if is_exact and edits.wrote(path, d.text_line) else evolve(d, maybe_old=True) for d in new]
+        former = edits.renamed_from(path) or path
+        old = baseline.of(ResultKey(EDITOR, former))
+        knows_lines = former == path and path not in self._unread
+        sources = {d.source for d in old.diagnostics} if old else set()
+
+        def is_surely_new(d: Diagnostic) -> bool:
+            """An extension that had found nothing may not have looked yet, as many pass over hidden tabs."""
+            if (knows_lines and edits.wrote(path, d.text_line)) or d.source in sources:
+                return True
+            return old is not None and _names_own_change(attribution, f"{report.code_near(d)} {d.message}")
+
+        return [d if is_surely_new(d) else evolve(d, maybe_old=True) for d in new]
 
     def note_own_findings(self, path: str, text: str | None) -> set[int]:
         """Returns the lines of *text* for which our checkers speak.
@@ -78,7 +88,15 @@ class EditorFindings:
 def _has_edited_since(attribution: Attribution, number: int, path: str) -> bool:
     """Whether the conversation has made a change after that step, and after everybody else's to this file."""
     for step, view in reversed(attribution.views.items()):
-        is_own = view.author is not Author.OTHER and not view.is_brought
-        if step.number > number and (is_own or step.change.path == path):
-            return is_own
+        if step.number > number and (_is_own(view) or step.change.path == path):
+            return _is_own(view)
     return False
+
+
+def _names_own_change(attribution: Attribution, text: str) -> bool:
+    words = set(WORD.findall(text))
+    return any(_is_own(view) and words & step.redefined_names for step, view in attribution.views.items())
+
+
+def _is_own(view: StepView) -> bool:
+    return view.author is not Author.OTHER and not view.is_brought

@@ -93,11 +93,18 @@ def test_what_the_editor_said_before_the_conversation_began_is_old(agent):
     assert agent.sees() == ["order.flow:3"]
 
 
-def test_an_edit_can_break_another_open_file(agent):
-    push(agent, tab(agent, FLOW), tab(agent, "other.flow"))
-    agent.write(FLOW, "take\n")
-    push(agent, tab(agent, FLOW), tab(agent, "other.flow", finding(1)))
-    assert agent.sees() == ["other.flow:1"]
+def test_on_an_old_line_a_finding_is_surely_new_only_with_a_sign_of_that(agent):
+    spoke_before = finding(1, "an old one")
+    push(agent, tab(agent, FLOW, spoke_before), tab(agent, "keeper.py"))
+    agent.replace(PYTHON.library, "// 10", "// 20")
+    on_old_lines = finding(2), finding(2, source="late")
+    push(agent, tab(agent, FLOW, spoke_before, *on_old_lines), tab(agent, "keeper.py", finding(2), finding(3)))
+    assert {(d.path, d.line, d.source): d.maybe_old for d in agent.turn().diagnostics} == {
+        (FLOW, 2, "flow"): False,
+        (FLOW, 2, "late"): True,
+        ("keeper.py", 2, "flow"): True,
+        ("keeper.py", 3, "flow"): False,
+    }
 
 
 def test_the_findings_of_a_file_that_is_merely_opened_are_old(agent):
