@@ -50,6 +50,8 @@ def test_processes_that_append_at_once_overwrite_nothing(tmp_path):
     with subprocess.Popen([*command, "a"], **streams) as one, subprocess.Popen([*command, "b"], **streams) as two:
         assert one.stdout.readline() and two.stdout.readline()
         one.stdin.close()
+        if "WINEPREFIX" in os.environ:  # Wine's appends are not atomic, so there the two only have it open at once.
+            one.wait(PATIENCE)
         two.stdin.close()
     assert len(set((tmp_path / "José").read_text().split())) == 1000
 

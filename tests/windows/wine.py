@@ -40,14 +40,17 @@ _QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": s
 
 
 def install_wine():
-    if Path(WINE).exists() and shutil.which("ld"):
+    # Without the preloader, a randomly placed heap may take an address that Wine needs, and the process fails to start.
+    if Path(f"{WINE}-preloader").exists() and shutil.which("ld"):
         return
     if not shutil.which("apt-get"):
-        sys.exit(f"Wine is installed with apt, which is missing. Install binutils, and Wine as {WINE}.")
+        sys.exit(
+            f"Wine is installed with apt, which is missing. Install binutils, and Wine as {WINE} with its preloader."
+        )
     apt = [*(["sudo"] if os.getuid() else []), "apt-get", "-o", "DPkg::Lock::Timeout=600"]
     print("Installing Wine with apt", flush=True)
     run(*apt, "update")
-    run(*apt, "install", "--yes", "--no-install-recommends", "wine", "wine64", "binutils")
+    run(*apt, "install", "--yes", "--no-install-recommends", "wine", "wine64", "wine64-preloader", "binutils")
 
 
 def prefix():
