@@ -134,7 +134,7 @@ class Attribution:
         """Apply a statement to the pending steps. *fresh* are the files that were written only a moment ago."""
         has_edits = any(not view.is_pending and view.author is not Author.OTHER for view in self.views.values())
         has_edits |= any(self.lineage in step.claims for step in self.pending())
-        settled = []
+        settled, explained = [], self._made_by_others()
         for step, view in self.views.items():
             if view.is_pending:
                 claim = statement.claim
@@ -148,10 +148,20 @@ class Attribution:
                     view.denied_at = 0
             else:
                 continue
-            log.claim(step, self.lineage, Claim.MENTIONED if statement.mentions(step.change.path) else claim)
+            is_mentioned = statement.mentions(step.change.path) and step not in explained
+            log.claim(step, self.lineage, Claim.MENTIONED if is_mentioned else claim)
             settled.append(step)
         self.settled += len(settled)
         return settled
+
+    def _made_by_others(self) -> set[Step]:
+        """The pending steps that another's tool accounts for, in files whose last step is left for one of ours."""
+
+        def is_taken(step: Step) -> bool:
+            return any(claim >= Claim.COMMAND and who != self.lineage for who, claim in step.claims.items())
+
+        last = {step.change.path: step for step in self.pending()}
+        return {step for step in self.pending() if is_taken(step) and not is_taken(last[step.change.path])}
 
     def review(self, steps: Iterable[Step]) -> dict[Step, Author]:
         """Follow the claims on these steps. Returns those whose author has changed, each with the former one."""
@@ -169,6 +179,8 @@ class Attribution:
                 changed[step], view.author = view.author, author
                 self._is_all_own = None
         moved = {step for step, former in changed.items() if Author.OTHER in (former, self.views[step].author)}
+        # The problems of a step that comes back were taken for old, so they are yet to be judged.
+        self.checked = min([self.checked, *(step.number - 1 for step in moved if changed[step] is Author.OTHER)])
         replays: dict[str, list[Step]] = {}
         for step in self.views if moved else ():
             if step.change.path in replays or (step in moved and not self.views[step].is_brought):

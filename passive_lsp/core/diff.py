@@ -44,11 +44,13 @@ def merge(base: str, ours: str, theirs: str) -> str:
     base_lines, our_lines, their_lines = (text.splitlines(keepends=True) for text in (base, ours, theirs))
     their_hunks = hunks(base_lines, their_lines)
     patches = [(hunk.before, their_lines[hunk.after.start : hunk.after.stop]) for hunk in their_hunks]
-    patches += [
-        (hunk.before, our_lines[hunk.after.start : hunk.after.stop])
-        for hunk in hunks(base_lines, our_lines)
-        if not any(_collide(hunk.before, other.before) for other in their_hunks)
-    ]
+    for hunk in hunks(base_lines, our_lines):
+        rivals = [other for other in their_hunks if _collide(hunk.before, other.before)]
+        if not rivals:
+            patches.append((hunk.before, our_lines[hunk.after.start : hunk.after.stop]))
+        elif not any(one.after for one in (hunk, *rivals)):  # Deletions that overlap are no conflict.
+            only_ours = set(hunk.before).difference(*(other.before for other in rivals))
+            patches += [(range(line, line + 1), []) for line in only_ours]
     for span, lines in sorted(patches, key=lambda patch: (patch[0].start, patch[0].stop), reverse=True):
         base_lines[span.start : span.stop] = lines
     return "".join(base_lines)

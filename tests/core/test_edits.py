@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from passive_lsp.core.diff import merge, surviving_lines
-from passive_lsp.core.edits import Change, Edits
+from passive_lsp.core.edits import Change, Edits, merged_into
 
 
 def edits_of(*texts):
@@ -68,3 +68,8 @@ def test_committed_work_is_still_ours_after_switching_away_and_back():
         edits.record(move)
         edits.adopt(move, on_disk=move.after)
         assert list(edits) == expected
+
+
+def test_lines_stay_the_conversations_when_somebody_deletes_one_among_them():
+    deletion = Change("a.py", "top\none\ntwo\nthree\nend\n", "top\none\nthree\nend\n")
+    assert merged_into("top\nend\n", deletion) == "top\nend\n"

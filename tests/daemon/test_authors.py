@@ -260,3 +260,14 @@ def test_a_later_call_of_the_same_function_is_not_the_cause_of_anothers_error(sh
         session.shell("sed -i s/a/b/ till.py")
     held = second.stop()
     assert "missing" in held and "absent" not in held
+
+
+@pytest.mark.parametrize("command", ["./script", "sed -i s/a/b/ till.py"])
+def test_a_command_that_names_a_file_does_not_take_over_anothers_earlier_change_of_it(shop, command):
+    first, second = Session(shop, "first"), Session(shop, "second")
+    shop.agent.append("till.py", "print(absent)\n")
+    assert "absent" in first.shell(command)
+    shop.agent.append("till.py", "print(missing)\n")
+    second.shell("sed -i s/a/b/ till.py")
+    held = [[name for name in ("absent", "missing") if name in text] for text in (first.stop(), second.stop())]
+    assert held == [["absent"], ["missing"]]

@@ -154,7 +154,7 @@ class Crowd:
         self.repair(own[0]) if own and self.random.random() < 0.6 else self.make_error(None)
         self.tally["saves by the person"] += 1
         # Without a scan in between, two writes to one file are one change, which has one author.
-        self.fire(Agent("person", self.saved.parent), "SessionStart", source="startup")
+        self.fire(Agent("person", self.saved.parent), "SessionStart", source="clear")
 
     def make_error(self, agent):
         root = agent.home if agent else self.random.choice(self.roots)
