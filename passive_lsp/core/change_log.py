@@ -104,7 +104,8 @@ class ChangeLog:
         """The steps that make up these changes, of those numbered above *after*. What no scan has seen is added."""
         logged: defaultdict[str, list[Step]] = defaultdict(list)
         for step in sorted(self.steps, key=lambda step: step.number):
-            if step.number > after:
+            # A step with an unknown past would wipe out the steps before it.
+            if step.number > after and step.change.known:
                 logged[step.change.path].append(step)
         steps, unseen = [], []
         for change in changes:

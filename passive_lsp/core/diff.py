@@ -46,11 +46,12 @@ def merge(base: str, ours: str, theirs: str) -> str:
     patches = [(hunk.before, their_lines[hunk.after.start : hunk.after.stop]) for hunk in their_hunks]
     for hunk in hunks(base_lines, our_lines):
         rivals = [other for other in their_hunks if _collide(hunk.before, other.before)]
+        lines = our_lines[hunk.after.start : hunk.after.stop]
         if not rivals:
-            patches.append((hunk.before, our_lines[hunk.after.start : hunk.after.stop]))
-        elif not any(one.after for one in (hunk, *rivals)):  # Deletions that overlap are no conflict.
-            only_ours = set(hunk.before).difference(*(other.before for other in rivals))
-            patches += [(range(line, line + 1), []) for line in only_ours]
+            patches.append((hunk.before, lines))
+        elif not any(other.after for other in rivals):  # To delete some of the lines that we replace is no conflict.
+            left = sorted(set(hunk.before).difference(*(other.before for other in rivals)))
+            patches += [(range(line, line + 1), lines if line == left[0] else []) for line in left]
     for span, lines in sorted(patches, key=lambda patch: (patch[0].start, patch[0].stop), reverse=True):
         base_lines[span.start : span.stop] = lines
     return "".join(base_lines)

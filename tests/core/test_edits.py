@@ -73,3 +73,4 @@ def test_committed_work_is_still_ours_after_switching_away_and_back():
 def test_lines_stay_the_conversations_when_somebody_deletes_one_among_them():
     deletion = Change("a.py", "top\none\ntwo\nthree\nend\n", "top\none\nthree\nend\n")
     assert merged_into("top\nend\n", deletion) == "top\nend\n"
+    assert merged_into("top\nreplaced\nend\n", deletion) == "top\nreplaced\nend\n"
