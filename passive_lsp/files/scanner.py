@@ -30,7 +30,7 @@ from passive_lsp.files.content import (
 from passive_lsp.files.git import GitError
 from passive_lsp.files.input_tree import TreeWalker
 from passive_lsp.files.inputs import Listed, UnlistedInputs
-from passive_lsp.files.listing import Listing
+from passive_lsp.files.listing import Listing, files_below
 from passive_lsp.files.pins import Pins
 from passive_lsp.files.previous_text import PreviousTexts
 from passive_lsp.files.reflog import NO_POSITION, GitPosition, ReflogTracker
@@ -290,8 +290,8 @@ class Scanner:
 
     def _folder_events(self, differing: Mapping[str, Stamp | None]) -> dict[str, FileEvent]:
         came_or_went = [path for path, stamp in differing.items() if (stamp is None) == (path in self._stamps)]
-        gains = _files_below(path for path in came_or_went if differing[path])
-        gains.subtract(_files_below(path for path in came_or_went if not differing[path]))
+        gains = files_below(path for path in came_or_went if differing[path])
+        gains.subtract(files_below(path for path in came_or_went if not differing[path]))
         events = {}
         for folder in sorted(gains):
             had = self._file_counts.pop(folder, 0)
@@ -303,7 +303,7 @@ class Scanner:
 
     @cached_property
     def _file_counts(self) -> Counter[str]:
-        return _files_below(self._stamps)
+        return files_below(self._stamps)
 
     def _only_ignored_differently(self, differing: Mapping[str, Stamp | None]) -> set[str]:
         """Files that left or joined the listing because ignore rules changed, not because they did."""
@@ -343,13 +343,3 @@ class Scanner:
         lately = started - COARSEST_TICK
         recent = (path for path, stamp in self._stamps.items() if stamp[CHANGED] > lately or stamp[MODIFIED] > lately)
         return {path for path in recent if self._texts.get(path) is not None and is_racy(self._stamps[path], started)}
-
-
-def _files_below(paths: Iterable[str]) -> Counter[str]:
-    """How many of these files each folder holds, at any depth."""
-    below = Counter[str]()
-    for folder, files in Counter(path.rpartition("/")[0] for path in paths).items():
-        while folder:
-            below[folder] += files
-            folder = folder.rpartition("/")[0]
-    return below

@@ -50,9 +50,9 @@ class Handlers:
         self._wants_refresh = False
         self.published: dict[str, Publication] = {}
         self.shown: Container[str] = ()
+        """The open documents, which need not be on disk."""
         self.closed: Container[str] = ()
         """The documents that were closed. After a rename, the server's last word on one is not about the new name."""
-        """The open documents, which need not be on disk."""
         self.sends_versions = False
         self.registered: dict[str, str] = {}
         self.watchers: dict[str, list[Watcher]] = {}
