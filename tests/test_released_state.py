@@ -169,6 +169,7 @@ def test_a_conversation_is_written_back_as_it_was_read(conversation, name, field
     assert (released.pop("version"), written.pop("version")) == (1, 2)
     assert released.pop("recent") == [pending for *_, pending in written.pop("attribution")["steps"]]
     assert written.pop("activity") == [False, []]
+    assert written.pop("editor") == ["", {}]
     for problem in (*written["gone"], *(one for *_, problems in written["standing"] for one in problems)):
         assert problem.pop("blame")[2:] == ["own", False]
     assert written == released

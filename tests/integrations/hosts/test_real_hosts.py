@@ -111,17 +111,22 @@ def test_a_persons_saves_are_not_blamed_on_a_read_a_failed_edit_or_the_answer(st
 
 
 @pytest.mark.parametrize("driver", [Copilot, Qwen])
-def test_a_failed_edit_brings_what_a_background_command_broke(start, driver):
+def test_a_failed_edit_brings_what_a_background_command_broke(start, driver, request):
     host = start(driver)
+    # The command stays, since Copilot may give the model another turn when it notices that one has ended.
+    stay = "until [ -e ~/end ]; do sleep 0.05; done"
+    request.addfinalizer((host.home / "end").touch)
 
-    def fail_an_edit_once_the_command_has_ended():
+    def fail_an_edit_once_the_command_has_written():
         (host.home / "go").touch()
         eventually((host.home / "done").exists)
         return host.edit("zoo/water.py", "not in the file", "anything")
 
     _, started, failed, _ = host.play(
-        host.background(f"until [ -e ~/go ]; do sleep 0.05; done; {widen(PYTHON.library, 'weight')}; touch ~/done"),
-        fail_an_edit_once_the_command_has_ended,
+        host.background(
+            f"until [ -e ~/go ]; do sleep 0.05; done; {widen(PYTHON.library, 'weight')}; touch ~/done; {stay}"
+        ),
+        fail_an_edit_once_the_command_has_written,
         host.shell(MEND_CALLER),
         "Done.",
     )
