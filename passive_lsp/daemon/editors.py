@@ -8,6 +8,7 @@ import psutil
 from passive_lsp.core.editor_state import read_snapshot
 from passive_lsp.daemon.conversations import Conversations
 from passive_lsp.engine import Engine
+from passive_lsp.system.daemon_process import is_alive
 
 
 class EditorProcesses:
@@ -28,16 +29,9 @@ class EditorProcesses:
         await conversations.push_editor_state(key, str(request["name"]), state)
 
     def forget_ended(self, engine: Engine) -> None:
-        for key in [key for key, process in self._processes.items() if not _is_alive(process)]:
+        for key in [key for key, process in self._processes.items() if not is_alive(process)]:
             self._forget(key, engine)
 
     def _forget(self, key: str, engine: Engine) -> None:
         self._processes.pop(key, None)
         engine.editors.leave(key)
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

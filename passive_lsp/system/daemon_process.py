@@ -80,7 +80,7 @@ class DaemonProcess:
         return None
 
     def is_alive(self) -> bool:
-        return _is_alive(self._process)
+        return is_alive(self._process)
 
     def activity(self) -> Hashable:
         """Return a value that differs from the last one if the daemon has done any work since, or is trying to.
@@ -90,7 +90,7 @@ class DaemonProcess:
         try:
             workers = [self._process]
             for child in self._process.children():
-                if _is_alive(child) and _is_awaited(child, self._process):
+                if is_alive(child) and _is_awaited(child, self._process):
                     workers += [child, *child.children(recursive=True)]
             if not any(map(_is_at_work, workers)):
                 return tuple((worker.pid, _work_done(worker)) for worker in workers)
@@ -113,11 +113,11 @@ class DaemonProcess:
             with suppress(psutil.Error, OSError):
                 process.kill()
         deadline = time.monotonic() + _DYING_SECONDS
-        while any(map(_is_alive, tree)) and time.monotonic() < deadline:
+        while any(map(is_alive, tree)) and time.monotonic() < deadline:
             time.sleep(0.01)
 
 
-def _is_alive(process: psutil.Process) -> bool:
+def is_alive(process: psutil.Process) -> bool:
     try:
         return process.is_running() and not _is_zombie(process)
     except psutil.NoSuchProcess:
