@@ -4,7 +4,7 @@ import importlib
 import sys
 
 # Each is a package beside this file. Its `main()` reads `sys.argv`, and returns non-zero if a goal is missed.
-BENCHMARKS = ["accuracy", "features", "speed"]
+BENCHMARKS = ["field", "accuracy", "features", "speed"]
 
 
 def run(name, options):

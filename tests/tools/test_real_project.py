@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from passive_lsp.blocking import Workspace
-from tests.benchmarks.accuracy.downloads import sdist
+from tests.benchmarks.common.downloads import sdist
 
 
 @pytest.mark.parametrize("server", ["ty", "pyright"])

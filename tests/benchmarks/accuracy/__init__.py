@@ -4,12 +4,13 @@ import argparse
 import os
 from collections import Counter, defaultdict
 
-from tests.benchmarks.accuracy import downloads, figures
+from tests.benchmarks.accuracy import figures
 from tests.benchmarks.accuracy.checkers import verdicts
 from tests.benchmarks.accuracy.projects import PROJECTS
 from tests.benchmarks.accuracy.replay import replay
-from tests.benchmarks.accuracy.shell import HOME
 from tests.benchmarks.accuracy.worktree import Worktree
+from tests.benchmarks.common import downloads
+from tests.benchmarks.common.shell import HOME
 from tests.support.install_servers import BIN, CACHE
 
 

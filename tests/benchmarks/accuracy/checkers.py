@@ -9,32 +9,15 @@ import sys
 import tomllib
 from pathlib import Path
 
-from attrs import asdict, evolve, frozen
+from attrs import asdict, evolve
 
-from tests.benchmarks.accuracy import downloads, edits
-from tests.benchmarks.accuracy.shell import HOME, digest, run
+from tests.benchmarks.accuracy import edits
+from tests.benchmarks.common import downloads
+from tests.benchmarks.common.judge import Finding, Verdict
+from tests.benchmarks.common.shell import HOME, digest, run
 from tests.support.install_servers import CACHE, debian_libraries
 
 TY = Path(sys.executable).with_name("ty")
-
-
-@frozen(order=True)
-class Finding:
-    path: str
-    line: int
-    column: int
-    severity: str
-    """`error` or `warning`; or `echo`, for an `#include` that leads to an error."""
-    code: str
-    message: str
-
-
-@frozen
-class Verdict:
-    files: dict[str, str]
-    findings: list[Finding]
-    skipped: list[str]
-    """Files that the checker did not get to."""
 
 
 def ty(root):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from attrs import field, frozen
 
-from tests.benchmarks.accuracy import downloads
+from tests.benchmarks.common import downloads
 
 _STRICT = {"target": "esnext", "module": "esnext", "moduleResolution": "bundler", "types": []}
 _STRICT |= {"strict": True, "noEmit": True, "skipLibCheck": True}

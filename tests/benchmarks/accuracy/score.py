@@ -5,9 +5,9 @@ from collections import Counter
 
 from attrs import frozen
 
-from tests.benchmarks.accuracy import judge
-from tests.benchmarks.accuracy.checkers import Finding, Verdict
 from tests.benchmarks.accuracy.edits import Edit
+from tests.benchmarks.common import judge
+from tests.benchmarks.common.judge import Finding, Verdict
 
 DEFAULT_WAIT = 2.0
 _UNUSED = re.compile(r"declared and not used|imported (as \w+ )?and not used|(is|are) (declared but|never used|unused)")

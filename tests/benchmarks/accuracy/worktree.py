@@ -5,8 +5,8 @@ import shutil
 import sys
 
 from tests.benchmarks.accuracy import edits
-from tests.benchmarks.accuracy.downloads import PIP
-from tests.benchmarks.accuracy.shell import digest, made_once, run
+from tests.benchmarks.common.downloads import PIP
+from tests.benchmarks.common.shell import digest, made_once, run
 from tests.support.install_servers import CACHE
 
 _NODE_MODULES = {"tsc": CACHE / "ts7/node_modules", "typescript-language-server": CACHE / "ts5/node_modules"}

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.benchmarks.accuracy.downloads import PIP, sdist
-from tests.benchmarks.accuracy.shell import run
+from tests.benchmarks.common.downloads import PIP, sdist
+from tests.benchmarks.common.shell import run
 from tests.benchmarks.features.script import Feature
 
 _GIT = ["git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "commit.gpgsign=false"]

@@ -6,7 +6,8 @@ from functools import partial
 
 import psutil
 
-from tests.benchmarks.accuracy import checkers, downloads
+from tests.benchmarks.accuracy import checkers
+from tests.benchmarks.common import downloads
 from tests.benchmarks.speed.bare import Bare
 from tests.benchmarks.speed.projects import BY_SERVER, copies
 from tests.benchmarks.speed.rival import hermes

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from attrs import frozen
 
-from tests.benchmarks.accuracy import downloads
+from tests.benchmarks.common import downloads
 from tests.support.agent import Agent
 from tests.support.harness import temporary_home
 

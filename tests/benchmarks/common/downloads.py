@@ -4,7 +4,7 @@ import re
 import shutil
 import sys
 
-from tests.benchmarks.accuracy.shell import made_once, run
+from tests.benchmarks.common.shell import made_once, run
 from tests.support.install_servers import apt_options, conda_install
 
 PIP = (sys.executable, "-m", "pip", "--disable-pip-version-check")

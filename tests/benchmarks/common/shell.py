@@ -1,4 +1,4 @@
-"""Where the replay keeps things, and how it runs programs."""
+"""Where the benchmarks keep things, and how they run programs."""
 
 import hashlib
 import shlex
@@ -7,12 +7,12 @@ import subprocess
 
 from tests.support.install_servers import CACHE
 
-HOME = CACHE / "accuracy"
+HOME = CACHE / "benchmarks"
 
 
-def run(*command, cwd=None, statuses=(0,)):
+def run(*command, cwd=None, env=None, statuses=(0,)):
     """A status outside *statuses* is a failure: a checker that crashed must not pass for clean."""
-    done = subprocess.run(command, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode not in statuses:
         line = shlex.join(map(str, command))
         raise RuntimeError(f"`{line}` ended with status {done.returncode}:\n{done.stdout}{done.stderr}")

@@ -3,8 +3,29 @@
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from attrs import frozen
+
 # TypeScript adds a spelling suggestion, under another code, only to the first ten unknown names that it meets.
 _SAME_CODE = {"2552": "2304"}
+
+
+@frozen(order=True)
+class Finding:
+    path: str
+    line: int
+    column: int
+    severity: str
+    """`error` or `warning`; or `echo`, for an `#include` that leads to an error."""
+    code: str
+    message: str
+
+
+@frozen
+class Verdict:
+    files: dict[str, str]
+    findings: list[Finding]
+    skipped: list[str]
+    """Files that the checker did not get to."""
 
 
 def survivors(earlier, later):

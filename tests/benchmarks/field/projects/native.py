@@ -1,0 +1,3 @@
+"""Go, Rust, C++ and Java projects."""
+
+PROJECTS = []

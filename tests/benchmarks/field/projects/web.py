@@ -1,0 +1,3 @@
+"""TypeScript projects and frameworks."""
+
+PROJECTS = []
