@@ -12,7 +12,7 @@ from typing import Literal, Protocol
 
 from attrs import field, frozen
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import file_or_cell, one_line
 

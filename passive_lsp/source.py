@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from attrs import field, frozen
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.files.content import Stamp
 from passive_lsp.files.scan_result import FileEvent

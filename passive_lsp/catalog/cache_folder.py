@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import psutil
 from platformdirs import user_cache_path
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.system.state_dir import make_private
 
 _OWNER = "workspace"

@@ -11,12 +11,12 @@ from attrs import asdict, evolve
 
 from passive_lsp.catalog.plugins import load_claude_plugins, load_entry_points, load_plugins, merge
 from passive_lsp.catalog.plugins.claude import claude_settings_files
-from passive_lsp.catalog.python_environment import PythonSetting
+from passive_lsp.catalog.python.environment import PythonSetting
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import PROJECT_FILE, Layer, combine, read_layers, user_file, user_server_limit
 from passive_lsp.catalog.table import assemble, built_in, table_for_approvals
-from passive_lsp.catalog.trust import Trust, TrustRequest
+from passive_lsp.catalog.trust.approvals import Trust, TrustRequest
 from passive_lsp.core.render import escaped
 from passive_lsp.system.paths import is_home_or_top
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.markers import folders_above, read_marker
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import Diagnostic, Severity, Weight
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Weight

@@ -10,7 +10,7 @@ from xml.etree import ElementTree as ET
 
 from attrs import frozen
 
-from passive_lsp.catalog.trust import TrustRequest
+from passive_lsp.catalog.trust.approvals import TrustRequest
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import Stamp, stamp_of, text_or_none
 from passive_lsp.files.walker import entries_of

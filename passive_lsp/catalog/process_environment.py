@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from passive_lsp.catalog.cache_folder import cache_folder, scratch_folder
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
 from passive_lsp.system.state_dir import state_folder, write_private

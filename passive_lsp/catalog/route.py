@@ -2,7 +2,7 @@
 
 from attrs import define, field
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.server import ServerConfig
 
 

@@ -10,16 +10,17 @@ from passive_lsp.catalog.advice import install_advice
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.component_links import ComponentLinks
 from passive_lsp.catalog.components import COMPONENTS, SCRIPTS, Framework, framework_of, takes_plugins
-from passive_lsp.catalog.locate import Located, Locator, ResolvedServer
+from passive_lsp.catalog.locate import Located, Locator
 from passive_lsp.catalog.markers import NameMatcher, file_of, folders_above, is_changed, marked
-from passive_lsp.catalog.python_environment import EnvironmentSearch
-from passive_lsp.catalog.python_tools import CONDA_FILES
+from passive_lsp.catalog.python.environment import EnvironmentSearch
+from passive_lsp.catalog.python.environment_managers import CONDA_FILES
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
 from passive_lsp.catalog.server_root import server_root
 from passive_lsp.catalog.table import built_in
-from passive_lsp.catalog.trust import TrustRequest
+from passive_lsp.catalog.trust.approvals import TrustRequest
 from passive_lsp.core.edits import Change
 from passive_lsp.core.render import AWAITS_TRUST, TRUST_COMMAND, escaped
 from passive_lsp.files.walker import entries_of

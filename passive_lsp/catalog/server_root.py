@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from passive_lsp.catalog.editable_installs import editable_installs
 from passive_lsp.catalog.locate import Locator
 from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.maven_modules import top_of_build
-from passive_lsp.catalog.python_environment import EnvironmentSearch
-from passive_lsp.catalog.python_tools import CONDA_FILES
+from passive_lsp.catalog.python.editable_installs import editable_installs
+from passive_lsp.catalog.python.environment import EnvironmentSearch
+from passive_lsp.catalog.python.environment_managers import CONDA_FILES
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.catalog.trust import Trust
+from passive_lsp.catalog.trust.approvals import Trust
 
 
 def server_root(

@@ -8,7 +8,6 @@ from pathlib import Path
 from attrs import evolve
 
 from passive_lsp.catalog.components import Framework, framework_of, takes_plugins
-from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.markers import folders_above, read_marker
 from passive_lsp.catalog.node_packages import (
     is_about_import,
@@ -17,6 +16,7 @@ from passive_lsp.catalog.node_packages import (
     package_of,
     specifiers_in,
 )
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.table import built_in
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
 

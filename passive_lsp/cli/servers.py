@@ -7,7 +7,7 @@ from typing import Any
 from passive_lsp.catalog.advice import install_hint
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.locate import Locator
-from passive_lsp.catalog.python_environment import EnvironmentSearch
+from passive_lsp.catalog.python.environment import EnvironmentSearch
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.cli.terminal import print_section
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
-from passive_lsp.catalog.trust import Trust, TrustRequest
+from passive_lsp.catalog.trust.approvals import Trust, TrustRequest
 from passive_lsp.files.listing import Listing
 
 _APPROVED = "Approved, until any of it changes."

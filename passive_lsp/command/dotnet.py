@@ -13,7 +13,7 @@ from filelock import AsyncFileLock
 
 from passive_lsp.catalog.cache_folder import cache_folder
 from passive_lsp.catalog.msbuild import projects_of, targets_in
-from passive_lsp.catalog.project_code import project_code
+from passive_lsp.catalog.trust.project_code import project_code
 from passive_lsp.command.dotnet_notes import Compilation, compilations, forget_outdated
 from passive_lsp.command.driver import Command, Outcome
 from passive_lsp.command.plain import in_workspace, matching

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from passive_lsp.catalog.last_word import role_of
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.baseline import RewindSupport
 from passive_lsp.core.editor_findings import EDITOR
 from passive_lsp.core.edits import Change

@@ -12,7 +12,7 @@ from pathlib import Path
 from attrs import define
 from lsprotocol import types
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.lsp.connection import Connection
 from passive_lsp.lsp.notebooks import Notebooks

@@ -14,7 +14,7 @@ from attrs import frozen
 from cachetools import FIFOCache
 from lsprotocol import types
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.file_watchers import Watcher, read_watchers

@@ -5,7 +5,7 @@ import os
 from attrs import frozen
 from lsprotocol import types
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 
 
 @frozen(kw_only=True)

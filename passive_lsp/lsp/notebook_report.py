@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
 from passive_lsp.core.magics import IPYTHON_NAME, magics_in
 from passive_lsp.core.notebook import cells_of, locate

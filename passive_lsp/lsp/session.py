@@ -8,8 +8,8 @@ from typing import Any
 
 from lsprotocol import types
 
-from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.process_environment import command_line, prepare
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import Connection, ResponseError
 from passive_lsp.lsp.documents import Documents

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from attrs import define, field, frozen
 
 from passive_lsp.catalog.last_word import role_of
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
 from passive_lsp.core.drafter import environment_notes

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import TypeVar
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import Unchecked

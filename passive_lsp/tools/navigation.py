@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from attrs import asdict
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.render import count, escaped
 from passive_lsp.queries import Feature, Place, Position, Queries
 from passive_lsp.tools.answer import Answer, ToolError, cell_data, cut_note

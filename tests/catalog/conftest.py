@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from passive_lsp.catalog import unpacked_in_one_go
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import user_file
+from passive_lsp.catalog.trust import unpacked_in_one_go
 from passive_lsp.cli.trust import requests_of
 from tests.support.platforms import HAS_GIT, WINDOWS
 

@@ -8,8 +8,8 @@ import time
 
 import pytest
 
-from passive_lsp.catalog import unpacked, unpacked_in_one_go
 from passive_lsp.catalog.router import Router
+from passive_lsp.catalog.trust import unpacked, unpacked_in_one_go
 from passive_lsp.system import file_times
 from passive_lsp.system.file_times import SECOND, FileTimes, times_of
 

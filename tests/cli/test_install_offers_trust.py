@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from passive_lsp.catalog.trust import Trust
+from passive_lsp.catalog.trust.approvals import Trust
 from passive_lsp.cli.trust import requests_of
 
 FILES = {"mypy.ini": "[mypy]\nplugins = own.py\n", "own.py": "", "a.py": ""}

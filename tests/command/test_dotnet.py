@@ -8,7 +8,7 @@ import pytest
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.msbuild import build_steps
 from passive_lsp.catalog.router import Router
-from passive_lsp.catalog.trust import Trust
+from passive_lsp.catalog.trust.approvals import Trust
 from passive_lsp.cli.trust import requests_of
 
 PLAIN = '<Project Sdk="Microsoft.NET.Sdk">\n<ItemGroup></ItemGroup>\n</Project>\n'

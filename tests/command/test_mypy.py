@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from passive_lsp.catalog.mypy_settings import MypySettings
+from passive_lsp.catalog.python.mypy_settings import MypySettings
 from passive_lsp.command.mypy_targets import configured_targets, guessed_targets
 from tests.support.agent import Scripted, places
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from passive_lsp.catalog.trust import Trust
+from passive_lsp.catalog.trust.approvals import Trust
 from passive_lsp.cli.trust import requests_of
 from tests.support.agent import SERVERS, places
 

@@ -179,7 +179,7 @@ class NoProcess:
 
 
 def protocol(folder):
-    from passive_lsp.catalog.locate import ResolvedServer
+    from passive_lsp.catalog.resolved import ResolvedServer
     from passive_lsp.catalog.server import ServerConfig
     from passive_lsp.files.scan_result import FileEvent
     from passive_lsp.lsp import connection

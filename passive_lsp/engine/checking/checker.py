@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping,
 from functools import partial
 from typing import Any, TypeVar
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.core.edits import Change
 from passive_lsp.engine.checking.baseline_scheduler import BaselinePlan, BaselineScheduler

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from attrs import evolve
 
-from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.markers import folders_above, marked
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.engine.checking.baseline_collector import BaselineCollector
 from passive_lsp.engine.checking.publisher import ResultPublisher

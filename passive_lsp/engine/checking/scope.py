@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
-from passive_lsp.catalog.python_modules import PythonModules
+from passive_lsp.catalog.python.modules import PythonModules
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.changed_symbols import module_names

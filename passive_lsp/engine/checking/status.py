@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.engine.checking.server_state import ServerState
 from passive_lsp.source import SourceStatus
 

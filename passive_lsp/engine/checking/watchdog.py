@@ -4,7 +4,7 @@ import asyncio
 import time
 from enum import Enum, auto
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.limiter import Slot
 from passive_lsp.log import log

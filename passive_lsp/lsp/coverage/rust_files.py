@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from passive_lsp.catalog.locate import ResolvedServer
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.files.content import decode_or_none, text_or_none
 from passive_lsp.files.git import GitError, Repository
 from passive_lsp.lsp.coverage.cargo_units import CargoUnits, Unit

@@ -27,8 +27,8 @@ from passive_lsp.catalog.c_includes import (
 )
 from passive_lsp.catalog.compile_commands import CompileCommand, read_commands
 from passive_lsp.catalog.compile_database import DATABASE
-from passive_lsp.catalog.locate import ResolvedServer
 from passive_lsp.catalog.markers import folders_above, marked
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.files.content import text_or_none
 from passive_lsp.files.walker import Walker
 from passive_lsp.lsp.proofs.base import EmitItems, ask_each

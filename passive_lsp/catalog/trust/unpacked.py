@@ -10,8 +10,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from passive_lsp.catalog.markers import marked
-from passive_lsp.catalog.python_environment import MARKERS
-from passive_lsp.catalog.unpacked_in_one_go import came_in_one_go
+from passive_lsp.catalog.python.environment import MARKERS
+from passive_lsp.catalog.trust.unpacked_in_one_go import came_in_one_go
 from passive_lsp.files.content import stamp_of, text_or_none
 from passive_lsp.system.file_times import changed_at, times_of
 from passive_lsp.system.paths import SCRIPTS, WINDOWS

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from passive_lsp.catalog.msbuild import build_steps
-from passive_lsp.catalog.mypy_settings import MypySettings
+from passive_lsp.catalog.python.mypy_settings import MypySettings
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.catalog.trust import TrustRequest
+from passive_lsp.catalog.trust.approvals import TrustRequest
 
 
 def project_code(server: ServerConfig, root: Path) -> TrustRequest | None:

@@ -7,7 +7,7 @@ from typing import Any
 from attrs import frozen
 
 from passive_lsp.catalog.markers import read_document, read_marker
-from passive_lsp.catalog.trust import TrustRequest
+from passive_lsp.catalog.trust.approvals import TrustRequest
 from passive_lsp.core.render import escaped
 
 # mypy takes the first of these. The first two count even without a section of its own.

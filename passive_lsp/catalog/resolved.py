@@ -1,0 +1,45 @@
+"""A server whose program and toolchain have been found."""
+
+from pathlib import Path
+
+from attrs import field, frozen
+
+from passive_lsp.catalog.compile_database import CompileDatabase
+from passive_lsp.catalog.path_filter import PathFilter
+from passive_lsp.catalog.python.environment import PythonEnvironment
+from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.catalog.trust.approvals import TrustRequest
+from passive_lsp.system.paths import relative_name
+
+
+@frozen(kw_only=True)
+class ResolvedServer:
+    """One server at one root, ready to start. If the value for a key changes, the server is restarted."""
+
+    server: ServerConfig
+    """The table entry, with an absolute program and the toolchain's variables filled in."""
+    workspace: Path
+    root: Path
+    chosen: bool
+    """Whether the project or the user asked for this server, rather than getting it as the default."""
+    packages: tuple[Path, ...] = ()
+    """The folders of installed packages."""
+    environment: PythonEnvironment | None = None
+    """The Python environment that holds them."""
+    editable: tuple[Path, ...] = ()
+    """The workspace's folders from which that environment's editable installs are imported."""
+    path_filter: PathFilter | None = None
+    """The files that the checker's own configuration covers, if it says."""
+    compile_database: CompileDatabase | None = None
+    project_code: TrustRequest | None = None
+    """The approved code of the project's that this command runs."""
+    copy_of: "ResolvedServer | None" = None
+    """If the workspace is a copy of the earlier project, this is the server on the real one."""
+    cache: Path | None = None
+    """The folder for its build output, if that is not the usual one."""
+    key: str = field()
+
+    @key.default
+    def _name_and_root(self) -> str:
+        folder = relative_name(self.root, self.workspace)
+        return self.server.name if folder == "." else f"{self.server.name}@{folder}"

@@ -1,0 +1,1 @@
+"""Decides what a project may run only with the user's approval, and stores those approvals."""
