@@ -42,8 +42,20 @@ class Repository:
 
         A nested repository is listed as `name/`, and a submodule as `name`.
         """
-        options = ("-z", "-co", "--exclude-standard", *(f"--exclude={name}" for name in skip))
-        return self._names("--literal-pathspecs", "ls-files", *options, "--", *among)
+        return self._list("-co", skip, among)
+
+    def untracked(self, skip: Iterable[str] = ()) -> list[str]:
+        return self._list("-o", skip, ())
+
+    def tracked(self) -> dict[str, bool]:
+        """Map each tracked file to whether git looks at it. It is told not to for an assumed or a sparse one."""
+        return {entry[2:]: entry[0] == "H" for entry in self._names("ls-files", "-z", "-v")}
+
+    def restamped(self) -> list[str]:
+        """List the tracked files that are gone, or whose stamp is not the one in the index, to the second."""
+        strict = ("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.preloadIndex=true")
+        options = ("-z", "--name-only", "--no-renames", "--relative", "--ignore-submodules")
+        return _split(run_without_filters(self.folder, *strict, "diff-files", *options, "--", "."))
 
     def ignored(self, folders: Iterable[str]) -> set[str]:
         """Return the *folders* that the ignore rules match, whether or not they hold tracked files.
@@ -157,15 +169,19 @@ class Repository:
     def _modified(self) -> set[str]:
         """List the modified files, which may include an unchanged file that has a filter.
 
-        Filters are turned off here because this is the only query that makes git read the content of files.
+        Filters are turned off here, as in `restamped`, because git may read the content of files.
         """
-        return set(os.fsdecode(run_without_filters(self.folder, "ls-files", "-z", "--modified")).split("\0")[:-1])
+        return set(_split(run_without_filters(self.folder, "ls-files", "-z", "--modified")))
+
+    def _list(self, kinds: str, skip: Iterable[str], among: Iterable[str]) -> list[str]:
+        options = ("-z", kinds, "--exclude-standard", *(f"--exclude={name}" for name in skip))
+        return self._names("--literal-pathspecs", "ls-files", *options, "--", *among)
 
     def _own_file(self, name: str) -> Path:
         return self.folder / os.fsdecode(self._run("rev-parse", "--git-path", name)).rstrip("\n")
 
     def _names(self, *arguments: str) -> list[str]:
-        return os.fsdecode(self._run(*arguments)).split("\0")[:-1]
+        return _split(self._run(*arguments))
 
     def _run(self, *arguments: str, stdin: bytes = b"", none_is_an_answer: bool = False) -> bytes:
         return run(self.folder, *arguments, stdin=stdin, none_is_an_answer=none_is_an_answer)
@@ -181,6 +197,10 @@ def came_with_repository(root: Path, file: Path) -> bool:
 
 def work_tree_top(folder: Path) -> Path | None:
     return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
+
+
+def _split(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 def _tracks(folder: Path, files: Sequence[Path]) -> bool:

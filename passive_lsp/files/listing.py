@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -32,11 +33,18 @@ class Listing:
         self.repository = Repository.at(root)
 
     def files(self) -> list[str]:
-        try:
-            found = self._from_git() if self.repository else list(self.walker().files())
-        except GitError:  # the repository was removed or broken under us
-            found = list(self.walker().files())
-        return [path for path in found if not self.is_excluded(path)] if self._excluded.patterns else found
+        with suppress(GitError):  # The repository may have been removed or broken under us.
+            if self.repository:
+                shares = ((prefix, repository.files(NEVER_SOURCE)) for prefix, repository in self.repositories())
+                return self.sift([prefix + path for prefix, paths in shares for path in paths])
+        return self._not_excluded(list(self.walker().files()))
+
+    def sift(self, found: list[str]) -> list[str]:
+        """Return the workspace's files, given all that git lists."""
+        marks = ("/", *(f"/{mark}" for mark in NOT_SOURCE_MARKS))  # Git lists a nested repository as `name/`.
+        self.environments = skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))
+        found = [path for path in found if not path.startswith(skipped)] if skipped else found
+        return self._not_excluded(as_on_disk(self._root, found) if WINDOWS else found)
 
     def among(self, paths: Collection[str]) -> set[str]:
         """Return the *paths* that `files` would list, provided no file in `RULE_NAMES` has changed since it ran."""
@@ -91,12 +99,8 @@ class Listing:
             if (repository.folder / name / ".git").exists():
                 yield from self.repositories(f"{prefix}{name}/")
 
-    def _from_git(self) -> list[str]:
-        found = [prefix + path for prefix, repository in self.repositories() for path in repository.files(NEVER_SOURCE)]
-        marks = ("/", *(f"/{mark}" for mark in NOT_SOURCE_MARKS))  # Git lists a nested repository as `name/`.
-        self.environments = skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))
-        found = [path for path in found if not path.startswith(skipped)] if skipped else found
-        return as_on_disk(self._root, found) if WINDOWS else found
+    def _not_excluded(self, paths: list[str]) -> list[str]:
+        return [path for path in paths if not self.is_excluded(path)] if self._excluded.patterns else paths
 
 
 def as_on_disk(root: Path, paths: Iterable[str]) -> list[str]:

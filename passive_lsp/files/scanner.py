@@ -36,7 +36,7 @@ from passive_lsp.files.previous_text import PreviousTexts
 from passive_lsp.files.reflog import NO_POSITION, GitPosition, ReflogTracker
 from passive_lsp.files.scan_result import FileEvent, ScanResult
 from passive_lsp.files.snapshot import Blob, Snapshot, read_texts
-from passive_lsp.files.stat_tracker import StatTracker
+from passive_lsp.files.stat_tracker import MANY_FILES, StatTracker
 from passive_lsp.files.text_budget import TextReaders
 from passive_lsp.files.text_changes import TextComparison
 from passive_lsp.system.paths import in_disk_case
@@ -121,6 +121,11 @@ class Scanner:
     def is_quiet(self) -> bool:
         """Whether the next scan will almost surely find nothing, and so take no time."""
         return self._stats.is_quiet and self._inputs.is_quiet
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether even a scan that finds nothing takes long."""
+        return not self.is_watching and len(self._stamps) >= MANY_FILES
 
     def stamp(self, path: str) -> Stamp | None:
         return self._stamps.get(path)

@@ -1,11 +1,12 @@
 """Finds the files whose stamps have changed.
 
-Invariant: the watch only narrows the search. A look at every file, which is the fallback, gives the same answer,
-except for writes that the kernel does not announce. `take` with every file as a hint finds those.
+Invariant: the watch and the poll only narrow the search. A look at every file, which is the fallback, gives the same
+answer, except for writes that the kernel does not announce. `take` with every file as a hint finds those.
 """
 
 import os
 from collections.abc import Collection, Container, Iterable, Mapping, Set
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -13,11 +14,14 @@ from typing import NamedTuple
 from passive_lsp.files.content import LINKS, Stamp, stamp_of
 from passive_lsp.files.git import GitError
 from passive_lsp.files.listing import Listing
+from passive_lsp.files.poll import Poll
 from passive_lsp.files.watch import Watch
 from passive_lsp.log import log
 from passive_lsp.system.paths import WINDOWS, in_disk_case
 
 _MOST_IGNORED = 1000  # files
+MANY_FILES = 3000
+"""With fewer, a look at each takes less time than starting git for a poll."""
 
 
 class StatChanges(NamedTuple):
@@ -30,16 +34,17 @@ class StatChanges(NamedTuple):
     unlisted: Container[str] = ()
     """The known files that the listing no longer holds."""
     touched: Collection[str] | None = None
-    """The files and folders that the watch heard of, ignored ones too. None if every file was looked at."""
+    """The files and folders that the watch heard of, ignored ones too. None without a watch."""
 
 
 class StatTracker:
-    """Owns the watch, and the lists of files whose changes the watch cannot report."""
+    """Owns the watch or the poll, and the lists of files whose changes the watch cannot report."""
 
     def __init__(self, root: Path, listing: Listing, *, watch: bool) -> None:
         self._root, self._prefix, self._listing = root, f"{root}{os.sep}", listing
         self._may_watch = watch
         self._watch: Watch | None = None
+        self._poll: Poll | None = None
         self._indexes: dict[Path, Stamp | None] = {}
         # A write through one hard link is not reported under the file's other names.
         self._linked: set[str] = set()
@@ -67,6 +72,9 @@ class StatTracker:
         try:
             if self._watch and (changes := self._take_touched(self._watch, known, pinned, hinted)):
                 return changes
+            with suppress(GitError):
+                if self._poll and (changes := self._take_polled(self._poll, known, pinned, hinted)):
+                    return changes
             return self._take_all(known, pinned, watch=self._may_watch)
         except (OSError, GitError) as error:
             log().info("watch.unavailable", cause=str(error))
@@ -74,24 +82,50 @@ class StatTracker:
             return self._take_all(known, pinned, watch=False)
 
     def close(self) -> None:
-        """End the watch. A later `take` looks at every file, and starts a new watch."""
+        """End the watch or the poll. A later `take` looks at every file, and starts a new one."""
         if self._watch:
             self._watch.close()
-        self._watch = None
+        self._watch = self._poll = None
 
     def _take_all(self, known: Mapping[str, Stamp], pinned: Set[str], *, watch: bool) -> StatChanges:
         self.close()
         if watch:
             self._watch = Watch(self._root, self._listing)
         listed = self._list()
+        if not self._may_watch and self._listing.repository and len(listed) >= MANY_FILES:
+            with suppress(GitError):
+                self._poll = Poll(self._listing)
+        self._unwatched = {path for path in pinned if self._watch and not self._watch.covers(path)}
+        changes = self._compare(listed, listed, known, pinned, is_relisted=True)
+        stamps = changes.stamps
+        self._linked = {path for path in self._linked if path not in stamps} | _hard_linked(stamps)
+        return changes
+
+    def _take_polled(
+        self, poll: Poll, known: Mapping[str, Stamp], pinned: Set[str], hinted: Collection[str]
+    ) -> StatChanges | None:
+        if (polled := poll.look(known)) is None:
+            return None
+        suspects = polled.suspects.union(filter(polled.listed.__contains__, hinted))
+        return self._compare(suspects, polled.listed, known, pinned, is_relisted=polled.is_relisted)
+
+    def _compare(
+        self,
+        suspects: Collection[str],
+        listed: Container[str],
+        known: Mapping[str, Stamp],
+        pinned: Set[str],
+        *,
+        is_relisted: bool,
+    ) -> StatChanges:
+        """Look at the *suspects* among the *listed* files, and at the *pinned* ones."""
         if WINDOWS:  # A pinned name would still find its file after a rename that changed only letter case.
             pinned = {path for path in pinned if path in listed or in_disk_case(self._root, path) == path}
-        self._unwatched = {path for path in pinned if self._watch and not self._watch.covers(path)}
-        stamps = self._differing(chain(listed, pinned), known)
-        unlisted = {path for path in known if not (path in listed or path in pinned)}
-        stamps |= dict.fromkeys(unlisted)
-        self._linked = {path for path in self._linked if path not in stamps} | _hard_linked(stamps)
-        return StatChanges(stamps, listed, unlisted)
+        stamps = self._differing(chain(suspects, pinned), known)
+        if self._poll:
+            self._poll.settle(suspects, lambda path: stamps[path] if path in stamps else known.get(path))
+        unlisted = {path for path in known if not (path in listed or path in pinned)} if is_relisted else set()
+        return StatChanges(stamps | dict.fromkeys(unlisted) if unlisted else stamps, listed, unlisted)
 
     def _take_touched(
         self, watch: Watch, known: Mapping[str, Stamp], pinned: Set[str], hinted: Collection[str]

@@ -50,6 +50,7 @@ def check_results(folder, path="a.py"):
     repository = Repository(folder.root)
     head = repository.commit_of("HEAD")
     repository.changed_since(head)
+    repository.restamped()
     repository.difference(History(repository.folder).reflog()[0].commit, head)
     assert came_with_repository(folder.root, folder.root / path)
 

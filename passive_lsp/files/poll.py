@@ -1,0 +1,83 @@
+"""Asks git which files may have changed, where there is no watch. Git compares stamps several times faster than we can.
+
+Invariant: a file is left to git only if the index holds its stamp, and that is so old that any write will move it by a
+whole second. Git may compare nothing finer.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import filterfalse
+from typing import NamedTuple
+
+from passive_lsp.files.content import CHANGED, COARSEST_TICK, Stamp, stamp_of
+from passive_lsp.files.git import Repository
+from passive_lsp.files.listing import Listing
+from passive_lsp.files.walker import NEVER_SOURCE
+from passive_lsp.system.paths import WINDOWS
+
+
+class Polled(NamedTuple):
+    """What one look found."""
+
+    suspects: set[str]
+    """The listed files that may be new or changed."""
+    listed: dict[str, None]
+    is_relisted: bool
+    """Whether `listed` may differ from that of the last look."""
+
+
+class Poll:
+    """Owns what git said of one state of its indexes, and the set of files that are not left to git.
+
+    Make it before the stamps are taken, and `settle` them after that and after each look. It raises GitError.
+    """
+
+    def __init__(self, listing: Listing) -> None:
+        self._listing = listing
+        self._began = time.time_ns()
+        self._repositories = dict(listing.repositories())
+        self._indexes = {file: stamp_of(file) for file in listing.indexes()}
+        with ThreadPoolExecutor(1) as meanwhile:
+            restamped = meanwhile.submit(self._ask, Repository.restamped)
+            shares = ((prefix, repository.tracked()) for prefix, repository in self._repositories.items())
+            self._tracked = {prefix + path: is_seen for prefix, own in shares for path, is_seen in own.items()}
+        self._restamped = set(restamped.result())
+        self._untracked: list[str] | None = None
+        self._listed: dict[str, None] = {}
+        self._loose: set[str] = set()
+
+    def look(self, known: Mapping[str, Stamp]) -> Polled | None:
+        """Return None if git has been at work, since a file that it has added since looks unchanged to it."""
+        if self._has_new_index() or dict(self._listing.repositories()) != self._repositories:
+            return None
+        self._began = time.time_ns()
+        with ThreadPoolExecutor(1) as meanwhile:
+            restamped = meanwhile.submit(self._ask, Repository.restamped)
+            untracked = self._ask(partial(Repository.untracked, skip=NEVER_SOURCE))
+        self._restamped = set(restamped.result())
+        if self._has_new_index():
+            return None
+        # On Windows, git misses a rename that changed only letter case.
+        if is_relisted := WINDOWS or untracked != self._untracked:
+            self._untracked = untracked
+            self._listed = dict.fromkeys(self._listing.sift([*untracked, *self._tracked]))
+            self._loose.update(path for path in self._listed if path not in known)
+        return Polled(set(filter(self._listed.__contains__, self._loose | self._restamped)), self._listed, is_relisted)
+
+    def settle(self, paths: Iterable[str], stamp_now: Callable[[str], Stamp | None]) -> None:
+        """Decide which of the *paths* that were just looked at can be left to git."""
+        settled, tracked, restamped = self._began - COARSEST_TICK, self._tracked, self._restamped
+
+        def is_left_to_git(path: str) -> bool:
+            stamp = stamp_now(path) if tracked.get(path) and path not in restamped else None
+            return stamp is not None and stamp[CHANGED] < settled
+
+        self._loose = set(filterfalse(is_left_to_git, paths))
+
+    def _has_new_index(self) -> bool:
+        return any(stamp_of(file) != stamp for file, stamp in self._indexes.items())
+
+    def _ask(self, query: Callable[[Repository], list[str]]) -> list[str]:
+        return [prefix + path for prefix, repository in self._repositories.items() for path in query(repository)]
