@@ -62,12 +62,21 @@ def test_a_typescript_file_that_takes_the_place_of_a_folder(project, server):
     assert agent.sees() == ["keeper.ts:3"]
 
 
-def test_an_editable_install_leads_to_the_copy_and_not_to_the_edited_package(project):
-    agent = project({"ty.toml": "", "libs/a/shop/__init__.py": "", "libs/a/shop/gone.py": "X = 1\n"})
-    agent.write("use.py", "from shop.gone import X\n\nprint(X, lost)\n")
-    (agent.make_venv() / "shop.pth").write_text(f"{agent.root}/libs/a\n")
+@pytest.mark.parametrize("through", ["pth file", "import hook", "variable"])
+def test_the_search_path_leads_to_the_copy_and_not_to_the_edited_package(project, monkeypatch, through):
+    package = {"libs/a/shop/__init__.py": "from shop.gone import *\n", "libs/a/shop/gone.py": "X = 1\n"}
+    agent = project({"ty.toml": "", **package, "use.py": "from shop import X\n\nprint(X, lost)\n"})
+    packages = agent.make_venv()
+    if through == "pth file":
+        (packages / "shop.pth").write_text(f"{agent.root}/libs/a\n")
+    elif through == "import hook":
+        mapping = {"shop": f"{agent.root}/libs/a/shop"}
+        (packages / "__editable___shop_0_finder.py").write_text(f"MAPPING: dict[str, str] = {mapping}\n")
+    else:
+        monkeypatch.setenv("PYTHONPATH", str(agent.root / "libs/a"))
     agent.use("ty", warm=False).sh("rm libs/a/shop/gone.py")
-    assert agent.sees() == ["use.py:1"]
+    assert agent.sees() == ["libs/a/shop/__init__.py:1", "use.py:1"]
+    assert places(agent.stop()) == ["libs/a/shop/__init__.py:1", "use.py:1"]
 
 
 def test_warnings_that_a_first_edit_kept_rustc_from_giving_stay_old(project):

@@ -11,6 +11,7 @@ from pathlib import Path
 from attrs import evolve
 
 from passive_lsp.catalog.markers import folders_above, marked
+from passive_lsp.catalog.python.editable_installs import editable_installs
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.engine.checking.baseline_collector import BaselineCollector
@@ -19,7 +20,7 @@ from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.work_queue import BATCH_FILES
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.tasks import spawn
-from passive_lsp.files.content import Stamp, pth_lines, stamp_of, text_or_none
+from passive_lsp.files.content import Stamp, stamp_of, text_or_none
 from passive_lsp.files.project_copy import ProjectCopy, TooLargeToCopy
 from passive_lsp.log import log
 from passive_lsp.source import DiagnosticSource, NoAnswer, ServerGone, SourceInputs
@@ -27,6 +28,7 @@ from passive_lsp.system.paths import relative_name
 
 _LINGER = 30.0  # The next edits often need more of the past, so the server stays for this many idle seconds.
 _ATTEMPTS = 3
+_SEARCH_PATHS = ("PYTHONPATH", "MYPYPATH")
 
 
 class EarlierProject:
@@ -174,13 +176,10 @@ def _on_copy(resolved: ResolvedServer, copy: ProjectCopy, wanted: Sequence[str])
     if root is None or not root.is_dir():  # The server's folder is new, or has been renamed.
         above = folders_above((copy.root / wanted[0]).parent, copy.root) if wanted else ()
         root = [*marked(above, server.outer_roots), *marked(above, server.roots), copy.root][0]
-    env = dict(server.env)
-    # The environment is shared, and its editable installs lead to the real project. These paths come before them.
-    if editable := [str(place) for place in map(copy.counterpart, _editable_folders(resolved)) if place]:
-        env["PYTHONPATH"] = os.pathsep.join(editable)
+    env = server.env | _search_paths_in_copy(resolved, copy)
     command = tuple(map(copy.as_in_copy, server.command)) if server.output else server.command
-    # In a shared build folder, cargo would take the project's results for those of the copy.
     server = evolve(server, env=env, command=command)
+    # In a shared build folder, cargo would take the project's results for those of the copy.
     return evolve(resolved, server=server, workspace=copy.root, root=root, copy_of=resolved, cache=copy.cache)
 
 
@@ -191,7 +190,18 @@ def _files_in_command(resolved: ResolvedServer) -> set[str]:
     }
 
 
-def _editable_folders(resolved: ResolvedServer) -> list[Path]:
-    files = (file for folder in resolved.packages for file in sorted(folder.glob("*.pth")))
-    places = (file.parent / line for file in files for line in pth_lines(file))
-    return [place.resolve() for place in places if place.is_dir()]
+def _search_paths_in_copy(resolved: ResolvedServer, copy: ProjectCopy) -> dict[str, str]:
+    """A search path that led to the real project would show the server the edits, whose errors would pass for old."""
+
+    def in_copy(entry: str) -> str:
+        return str(copy.counterpart(Path(os.path.realpath(entry))) or entry) if Path(entry).is_absolute() else entry
+
+    variables = os.environ | resolved.server.env
+    paths = {
+        name: list(map(in_copy, variables[name].split(os.pathsep))) for name in _SEARCH_PATHS if variables.get(name)
+    }
+    # The environment is shared, and its `.pth` files lead to the real project. PYTHONPATH comes before them.
+    for install in editable_installs(resolved.packages):
+        if not install.is_hooked and (folder := copy.counterpart(install.folder)):
+            paths.setdefault("PYTHONPATH", []).append(str(folder))
+    return {name: os.pathsep.join(entries) for name, entries in paths.items()}
