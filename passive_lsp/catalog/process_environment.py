@@ -8,19 +8,27 @@ from passive_lsp.catalog.cache_folder import cache_folder, scratch_folder
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
-from passive_lsp.system.state_dir import state_folder, write_private
+from passive_lsp.system.state_dir import make_private, state_folder, write_private
 
 
 def command_line(resolved: ResolvedServer, run: ExitStack) -> tuple[str, ...]:
-    """Return the command with its folders filled in, and create them. `${scratch}` lasts until *run* is closed."""
-    command, files = resolved.server.command, resolved.server.cache_files
-    if not (files or any("${cache}" in word or "${scratch}" in word for word in command)):
+    """Return a language server's command with its folders filled in. `${scratch}` lasts until *run* is closed."""
+    command = command_with_cache(resolved)
+    if not any("${scratch}" in word for word in command):
         return command
-    cache = cache_folder(resolved)
-    scratch = run.enter_context(scratch_folder(cache))
+    scratch = run.enter_context(scratch_folder(cache_folder(resolved)))
+    return tuple(word.replace("${scratch}", scratch) for word in command)
+
+
+def command_with_cache(resolved: ResolvedServer) -> tuple[str, ...]:
+    """Return the command with `${cache}` filled in, and create that folder with the entry's `cache_files`."""
+    command, files = resolved.server.command, resolved.server.cache_files
+    if not (files or any("${cache}" in word for word in command)):
+        return command
+    make_private(cache := cache_folder(resolved))
     for name, text in files.items():
         write_private(cache / name, text.encode())
-    return tuple(word.replace("${cache}", str(cache)).replace("${scratch}", scratch) for word in command)
+    return tuple(word.replace("${cache}", str(cache)) for word in command)
 
 
 def prepare(resolved: ResolvedServer) -> dict[str, str]:

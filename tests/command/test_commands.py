@@ -56,6 +56,14 @@ def test_only_new_findings_are_told(linted, arguments, warm):
     assert agent.turn().fixed == 1
 
 
+def test_a_cache_folder_in_the_command_lies_outside_the_project(linted):
+    caching = "import pathlib, sys; pathlib.Path(sys.argv.pop()).mkdir(parents=True, exist_ok=True)"
+    agent = linted({"a.x": ""}, f"{caching}\n{LINTER}", "${cache}/results")
+    agent.write("a.x", "error: new\n")
+    assert agent.sees() == ["a.x:1"]
+    assert [path.name for path in agent.root.glob("[!.]*")] == ["a.x"]
+
+
 def test_names_beyond_the_code_page_are_read_back(linted):
     agent = linted({"a.x": ""})
     agent.write("café/漢.x", "error: new\n")
