@@ -99,7 +99,9 @@ class Transport:
 
     def start_daemon(self, timeout: float) -> str:
         """Run the daemon's command until it has detached. Return its last line of error output, if it failed."""
-        code, errors = run_detached([sys.executable, "-P", "-m", DAEMON_MODULE, self.root], timeout)
+        # A client that keeps PYTHONPATH from supplying its modules, as a hook does, must do so for the daemon too.
+        options = ["-E", "-P"] if sys.flags.ignore_environment else ["-P"]
+        code, errors = run_detached([sys.executable, *options, "-m", DAEMON_MODULE, self.root], timeout)
         return errors.decode(errors="replace").strip().rpartition("\n")[2] if code else ""
 
     def is_listening(self) -> bool:

@@ -3,12 +3,14 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import passive_lsp
 from passive_lsp.daemon.client import DaemonClient, DaemonError
+from passive_lsp.integrations.install.command import hook_command
 from passive_lsp.system.state_dir import shipped
 from tests.support.agent import PATIENCE
 from tests.support.samples import PYTHON
@@ -92,3 +94,16 @@ def test_unknown_fields_are_ignored_and_unknown_operations_name_the_daemons_inst
             with pytest.raises(DaemonError, match=r"from .*passive_lsp, has no \w+ 'novelty'.*`passive-lsp stop`"):
                 client.ask(request)
     assert host.status()["pid"] == pid
+
+
+def test_the_installed_hook_starts_a_daemon_that_imports_nothing_from_the_project(host, monkeypatch):
+    host.agent.write("lib/psutil.py", "raise SystemExit('This module belongs to the project.')\n")
+    monkeypatch.setenv("PYTHONPATH", str(host.agent.root / "lib"))
+
+    def hook(event):
+        payload = host.payload(event).encode()
+        return subprocess.run(hook_command("claude"), input=payload, capture_output=True, check=True).stdout
+
+    assert hook("SessionStart") == b""
+    host.break_the_caller()
+    assert b"1 new error" in hook("PostToolBatch")
