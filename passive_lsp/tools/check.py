@@ -9,7 +9,7 @@ from attrs import define, field, frozen
 from passive_lsp.catalog.last_word import role_of
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, Severity
 from passive_lsp.core.drafter import environment_notes
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one_line, some, tally
@@ -215,7 +215,7 @@ def skipped_lines(skipped: Iterable[SkippedFile]) -> list[str]:
 def _answer(
     diagnostics: list[Diagnostic], checked: list[str], results: CheckResults, limit: int, since: str = ""
 ) -> Answer:
-    problems = by_severity(d for d in diagnostics if d.kind is not DiagnosticKind.NO_ENVIRONMENT)
+    problems = by_severity(d for d in diagnostics if not d.kind.is_left_out)
     shown, new, after = problems[:limit], "new " if since else "", since and f" since {escaped(since)}"
     servers = sorted({key.server for key in results.reports})
     if problems:

@@ -73,6 +73,12 @@ def test_a_fresh_worktree_gives_one_notice_and_only_real_errors(node_project, ts
     assert {d.path for d in agent.chat.standing()} == {"other.ts"}
 
 
+def test_the_check_tool_gives_the_notice_in_place_of_the_errors(node_project):
+    agent = node_project(["scales"], {"main.tsx": 'import { weigh } from "scales";\n\nweigh();\n'})
+    answer = agent.chat.tools.check("main.tsx")
+    assert (answer.data["diagnostics"], answer.status, answer.text.count("are not installed")) == ([], 0, 1)
+
+
 def test_an_edit_of_a_file_whose_import_is_old_gets_the_notice(node_project):
     agent = node_project(["scales"], {"main.tsx": 'import { weigh } from "scales";\n'})
     agent.append("main.tsx", "weigh();\n")
