@@ -1,4 +1,4 @@
-"""Runs the snippet of `docs/neovim.md` in real Neovim, with real ty, the real daemon and the real hook."""
+"""Runs the snippet of `docs/editor.md` in real Neovim, with real ty, the real daemon and the real hook."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from tests.editors.sandbox import Sandbox
 from tests.editors.sent import Sent, digest, messages
 from tests.support.agent import PATIENCE, eventually
 
-[SNIPPET] = re.findall(r"```lua\n(.*?)```", (Path(__file__).parents[2] / "docs/neovim.md").read_text(), re.DOTALL)
+[SNIPPET] = re.findall(r"```lua\n(.*?)```", (Path(__file__).parents[2] / "docs/editor.md").read_text(), re.DOTALL)
 INIT = """
 vim.o.swapfile = false
 vim.lsp.config("ty", { cmd = { "ty", "server" }, filetypes = { "python" }, root_markers = { ".git" } })
