@@ -23,7 +23,9 @@ class ComponentLinks:
         self._servers = [one for one in servers.values() if one.server.reach == "project"]
         self._obstacles: dict[tuple[Path, Framework], str] = {}
         for path in components:
-            if (obstacles := route_of(path).obstacles) and (framework := framework_of(path)):
+            route = route_of(path)
+            has_types_checked = any(one.server.reach == "project" for one in route.resolved_servers)
+            if (obstacles := route.obstacles) and not has_types_checked and (framework := framework_of(path)):
                 packages = marked(folders_above((workspace / path).parent, workspace), ["package.json"])
                 self._obstacles[[*packages, workspace][0], framework] = obstacles[0]
 

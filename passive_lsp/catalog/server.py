@@ -23,6 +23,7 @@ ProofName = Literal[
     "flycheck",
     "includers",
     "vue",
+    "eslint",
     "recompile",
     "reconcile",
 ]
@@ -90,6 +91,8 @@ class ServerConfig:
 
     # What its results depend on.
     reach: Literal["file", "project"] = "project"
+    reads_imports: bool = False
+    """For a `reach` of one file: an edit to another can still mend a finding, so each new one is checked again."""
     config: tuple[str, ...] = ()
     """Markers of the server's configuration, as globs. The server is restarted when one changes."""
     module: str = ""

@@ -17,13 +17,14 @@ from passive_lsp.catalog.components import (
     takes_plugins,
     with_plugins,
 )
-from passive_lsp.catalog.markers import folders_above
+from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.python.editable_installs import editable_installs
 from passive_lsp.catalog.python.environment import ACTIVATED_BY, PythonEnvironment
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.trust.gate import TrustGate
 
-_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}", "${tsdk}", "${compile_database}", PLUGINS}
+_PACKAGE = "${package_uri}"
+_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}", "${tsdk}", "${compile_database}", _PACKAGE, PLUGINS}
 _WithVariables = tuple[ResolvedServer, dict[str, str]]
 
 
@@ -37,6 +38,9 @@ def with_toolchain(resolved: ResolvedServer, environment: PythonEnvironment | No
         resolved, variables = _with_node(resolved, gate)
     elif toolchain == "c":
         resolved, variables = _with_compile_database(resolved)
+    if _PACKAGE in repr(resolved.server.settings):
+        packages = marked(folders_above(resolved.root, resolved.workspace), ["package.json"])
+        variables["package_uri"] = [*packages, resolved.root][0].as_uri()
     filled: dict[str, Any] = {
         key: _fill(getattr(resolved.server, key), variables) for key in ("env", "settings", "initialization_options")
     }

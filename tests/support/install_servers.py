@@ -64,6 +64,16 @@ def components(folder):
     run(programs / "vue-language-server", "--version")
 
 
+def linters(folder):
+    programs = npm_install(
+        folder,
+        *("eslint@9.39.1", "vscode-langservers-extracted@4.10.0", "oxlint@1.82.0"),
+        *("typescript@5.9.3", "typescript-eslint@8.60.1", "eslint-plugin-vue@10.11.0", "vue-eslint-parser@10.4.1"),
+    )
+    run(programs / "eslint", "--version")
+    run(programs / "oxlint", "--version")
+
+
 def go(folder):
     if shutil.which("micromamba"):
         programs = conda_install(folder, "go-nocgo=1.26.3", "gopls=0.20.0")
@@ -185,7 +195,7 @@ def powershell(folder):
         run(BIN / "pwsh", "--version")
 
 
-PARTS = [python, pyright, ts5, ts7, components, go, clangd, rust, rustup, bash]
+PARTS = [python, pyright, ts5, ts7, components, linters, go, clangd, rust, rustup, bash]
 PARTS += [claude, codex, gemini, opencode, node22, copilot, qwen, pi, powershell]
 
 

@@ -4,6 +4,7 @@ from passive_lsp.catalog.server import ProofName
 from passive_lsp.lsp.proofs.base import Proof
 from passive_lsp.lsp.proofs.build import Build
 from passive_lsp.lsp.proofs.either import PullOrPublish
+from passive_lsp.lsp.proofs.eslint import Eslint
 from passive_lsp.lsp.proofs.go import DiagnoseFiles
 from passive_lsp.lsp.proofs.includers import Includers
 from passive_lsp.lsp.proofs.java import Reconcile
@@ -31,6 +32,7 @@ PROOFS: dict[ProofName, type[Proof]] = {
     "tsserver": Tsserver,
     "tsc": Tsc,
     "vue": Vue,
+    "eslint": Eslint,
     "diagnose-files": DiagnoseFiles,
     "recheck": Recheck,
     "flycheck": Flycheck,
