@@ -27,7 +27,7 @@ class ComponentLinks:
             has_types_checked = any(one.server.reach == "project" for one in route.resolved_servers)
             if (obstacles := route.obstacles) and not has_types_checked and (framework := framework_of(path)):
                 packages = marked(folders_above((workspace / path).parent, workspace), ["package.json"])
-                self._obstacles[[*packages, workspace][0], framework] = obstacles[0]
+                self._obstacles[[*packages, workspace][0], framework] = obstacles[-1]  # The linters come first.
 
     def readers_of(self, path: str) -> list[ResolvedServer]:
         return [one for one in self._servers if one.server.depends_on(path) and self._may_import(one.root, path)]

@@ -152,6 +152,8 @@ class Checker:
         for path in sources:
             self.scope.note_change(scan.changes[path])
         self._queue.note_edits(sources)
+        if sources and self.scope.server.reads_imports:
+            self._recheck_findings(has_new_file=any(scan.changes[path].before is None for path in sources))
         self._publisher.withdraw(filter(scan.unreadable.__contains__, sources))
         self._publisher.discard_later(path for path in sources if scan.changes[path].after is None)
         self._enqueue([change for path, change in scan.changes.items() if path not in scan.unreadable])
@@ -221,6 +223,14 @@ class Checker:
                 task.cancel()
             await asyncio.wait(running, timeout=_CANCEL_AGAIN)
         await asyncio.gather(self._supervisor.stop(), self._baselines.close())
+
+    def _recheck_findings(self, *, has_new_file: bool) -> None:
+        """A server that watches no files goes on missing one that it has looked for."""
+        followed = self._context.followed_paths(self.key)
+        self._publisher.expire(followed)
+        self._enqueue_followed()
+        if followed and has_new_file:
+            self.restart()
 
     def _enqueue(self, changes: list[Change]) -> None:
         own = self._context.edited_paths()

@@ -1,3 +1,177 @@
-"""TypeScript projects and frameworks."""
+"""TypeScript projects and frameworks, from their source releases and official scaffolds."""
 
-PROJECTS = []
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+from tests.benchmarks.common import downloads
+from tests.benchmarks.common.judge import Finding
+from tests.benchmarks.common.shell import digest, made_once, run
+from tests.benchmarks.field.project import Check, Project, Replacement, matching
+from tests.support.install_servers import CACHE
+
+_NODE = CACHE / "node22"
+# A scaffold has no lock file, so its versions are pinned by a date.
+_PINNED = ("--before=2026-12-28", "--no-audit", "--no-fund")
+_GLOBAL_PACKAGES = (
+    *("typescript-language-server@5.3.0", "typescript@6.0.3", "vscode-langservers-extracted@4.10.0"),
+    *("@vue/language-server@3.3.14", "svelte-language-server@0.18.4", "typescript-svelte-plugin@0.3.53"),
+)
+_COMPILER_ERRORS = matching(r"^(?P<path>\S+)\((?P<line>\d+),\d+\): error TS(?P<code>\d+): (?P<message>.*)$")
+
+
+def node(*command, cwd=None, **variables):
+    return run(*command, cwd=cwd, env=os.environ | variables | {"PATH": f"{_NODE}{os.pathsep}{os.environ['PATH']}"})
+
+
+def environment(root):
+    """No project installs a language server, so they are where `npm install -g` puts them."""
+
+    def install(folder):
+        node("npm", "install", "--global", "--prefix", folder, *_PINNED, *_GLOBAL_PACKAGES)
+
+    servers = made_once(f"downloads/npm-global-{digest(_GLOBAL_PACKAGES)}", install)
+    return {"PATH": f"{servers / 'bin'}{os.pathsep}{_NODE}"}
+
+
+# The options that are added to a project's commands change only how the findings are printed. `--fix` is left out.
+
+
+def compiler(command):
+    def skipped(output, root):
+        configurations = re.findall(r"Skipping build of project '(.*?)'", output)
+        files = (file for path in configurations for file in (root / path).parent.glob("src/**/*.ts"))
+        return [file.relative_to(root).as_posix() for file in files]
+
+    return Check(f"node_modules/.bin/{command} --pretty false", _COMPILER_ERRORS, skipped)
+
+
+def eslint(arguments):
+    def read(output, root):
+        files = json.loads(next(line for line in output.splitlines() if line.startswith("[{")))
+        least = 1 if "--max-warnings 0" in arguments else 2
+        return [
+            Finding(
+                *(Path(file["filePath"]).relative_to(root).as_posix(), one["line"], 1),
+                *("error" if one["severity"] >= least else "warning", one["ruleId"] or "", one["message"]),
+            )
+            for file in files
+            for one in file["messages"]
+        ]
+
+    return Check(f"node_modules/.bin/eslint {arguments} --format json", read)
+
+
+OXLINT = Check(
+    "node_modules/.bin/oxlint . --format unix",
+    matching(r"^(?P<path>\S+?):(?P<line>\d+):\d+: (?P<message>.*) \[(?P<severity>Error|Warning)/?(?P<code>.*)\]$"),
+)
+SVELTE_CHECK = Check(
+    "node_modules/.bin/svelte-kit sync && node_modules/.bin/svelte-check --tsconfig ./tsconfig.json --output machine",
+    matching(r'^\d+ (?P<severity>ERROR|WARNING) "(?P<path>.*?)" (?P<line>\d+):\d+ "(?P<message>.*)"$'),
+)
+
+
+def lumino(root):
+    shutil.copytree(downloads.debian_source("lumino=2024.3.25-1", "trixie"), root, dirs_exist_ok=True, symlinks=True)
+    # Debian leaves out the copy of Yarn that the repository holds.
+    yarn = downloads.npm("@yarnpkg/cli-dist@3.6.0") / "bin/yarn.js"
+    registry = node("npm", "config", "get", "registry").stdout.strip().removesuffix("/")
+    variables = {"YARN_IGNORE_PATH": "1", "YARN_ENABLE_TELEMETRY": "0", "YARN_NPM_REGISTRY_SERVER": registry}
+    node("node", yarn, "install", "--immutable", "--mode=skip-build", cwd=root, **variables)
+    node("sh", "-c", "node_modules/.bin/tsc --build packages/*/tsconfig.json", cwd=root)
+
+
+def graphql(root):
+    release = downloads.debian_source("node-graphql=16.8.1-2", "trixie")
+    shutil.copytree(release, root, dirs_exist_ok=True, symlinks=True)
+    node("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", cwd=root)
+
+
+def sveltekit(root):
+    options = ("--template", "demo", "--types", "ts", "--add", "eslint", "--no-install")
+    node("npx", "--yes", "sv@0.17.1", "create", root.name, *options, cwd=root.parent)
+    node("npm", "install", *_PINNED, cwd=root)
+
+
+def vue(root):
+    options = ("--ts", "--router", "--pinia", "--eslint", "--vitest")
+    node("npx", "--yes", "create-vue@3.24.0", *options, root.name, cwd=root.parent)
+    node("npm", "install", *_PINNED, cwd=root)
+
+
+_GAME = "src/routes/sverdle"
+_GREETING = "src/components/HelloWorld.vue"
+
+PROJECTS = [
+    Project(
+        name="lumino",
+        checked_by="tsc in 17 packages, ESLint",
+        prepare=lumino,
+        # Its scripts start `tsc --build` in each of these folders in turn.
+        checks=(
+            compiler("tsc --build --verbose packages/*/tsconfig.json packages/*/tests examples/*/tsconfig.json"),
+            eslint("--ext .js,.jsx,.ts,.tsx --cache ."),
+        ),
+        sources=("packages/**/*.ts", "examples/**/*.ts"),
+        edited=("packages/*/src/**/*.ts",),
+        environment=environment,
+    ),
+    Project(
+        name="graphql",
+        checked_by="tsc, ESLint",
+        prepare=graphql,
+        checks=(compiler("tsc"), eslint("--cache --max-warnings 0 .")),
+        sources=("src/**/*.ts",),
+        edited=("src/*/*.ts", "src/validation/rules/*.ts"),
+        environment=environment,
+    ),
+    Project(
+        name="sveltekit",
+        checked_by="svelte-check, ESLint",
+        prepare=sveltekit,
+        checks=(SVELTE_CHECK, eslint(".")),
+        sources=("src/**/*.ts", "src/**/*.svelte"),
+        edited=("src/**/*.ts", "src/**/*.svelte"),
+        extra_edits=(
+            Replacement("page-data", f"{_GAME}/+page.server.ts", "guesses: game.guesses,", "tries: game.guesses,"),
+            Replacement("page-data", f"{_GAME}/game.ts", "\tanswers: string[];", "\tanswers: number[];"),
+            Replacement("route", "src/routes/Header.svelte", "resolve('/about')", "resolve('/team')"),
+            Replacement(
+                "property",
+                "src/routes/Counter.svelte",
+                "\tconst count = new Spring(0);",
+                (
+                    "\tlet { step }: { step: number } = $props();\n\tconst count = new Spring(0);\n"
+                    "\t$effect(() => void count.set(step));"
+                ),
+            ),
+            Replacement("lint", f"{_GAME}/+page.svelte", "as letter, index (index)}", "as letter}"),
+        ),
+        environment=environment,
+    ),
+    Project(
+        name="vue",
+        checked_by="vue-tsc, oxlint, ESLint",
+        prepare=vue,
+        checks=(compiler("vue-tsc --build"), OXLINT, eslint(". --cache")),
+        sources=("src/**/*.ts", "src/**/*.vue"),
+        edited=("src/**/*.ts", "src/**/*.vue"),
+        extra_edits=(
+            Replacement("misspell", "src/stores/counter.ts", "count.value++", "count.values++"),
+            Replacement("body", "src/stores/counter.ts", "count.value * 2", "count.value + count.value"),
+            Replacement("property", _GREETING, "msg: string", "msg: number"),
+            Replacement("property", _GREETING, "msg: string", "msg: string\n  tone: string"),
+            Replacement("template", _GREETING, "{{ msg }}", "{{ message }}"),
+            Replacement("body", _GREETING, "What's next?", "What now?"),
+            Replacement("slot", "src/components/WelcomeItem.vue", 'name="heading"', 'name="title"'),
+            Replacement("export", "src/router/index.ts", "export default router", "export { router }"),
+            Replacement("import", "src/views/HomeView.vue", "/TheWelcome.vue", "/Welcome.vue"),
+            Replacement("lint", "src/App.vue", '<RouterLink to="/">', '<RouterLink v-for="n in 2" :to="`/${n}`">'),
+            Replacement("lint", "src/components/TheWelcome.vue", "() => fetch(", "(): any => fetch("),
+        ),
+        environment=environment,
+    ),
+]
