@@ -15,7 +15,7 @@ from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import Settings
 from passive_lsp.catalog.unseen_components import with_unseen_components_marked
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, search_finding
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
@@ -55,15 +55,14 @@ class DiagnosticClassifier:
             text = text_or_none(self.resolved.workspace / found[0].path) if report.text is None else report.text
             return tuple(weighed_beneath(route.last_word, self.resolved, route, FileDiagnostics(found, text)))
         if server.follows_missing_module and any(d.kind is DiagnosticKind.NO_ENVIRONMENT for d in found):
-            follow = {d for d in found if _search(server.follows_missing_module, f"{d.source}({d.code}): {d.message}")}
+            follow = {d for d in found if search_finding(server.follows_missing_module, d)}
             return tuple(evolve(d, kind=DiagnosticKind.NO_ENVIRONMENT) if d in follow else d for d in found)
         return found
 
     def _classified(self, diagnostic: Diagnostic) -> Diagnostic:
-        server = self.resolved.server
-        message = re.sub(server.trim, "", diagnostic.message) if server.trim else diagnostic.message
-        kind = self._kind(f"{diagnostic.source}({diagnostic.code}): {message}")
-        return evolve(diagnostic, message=message, kind=kind)
+        if trim := self.resolved.server.trim:
+            diagnostic = evolve(diagnostic, message=re.sub(trim, "", diagnostic.message))
+        return evolve(diagnostic, kind=self._kind(diagnostic))
 
     def _with_declared_packages(self, found: tuple[Diagnostic, ...], text: str | None) -> tuple[Diagnostic, ...]:
         """What a file lacks only because its declared dependencies are not installed is no fault of the file's."""
@@ -84,7 +83,7 @@ class DiagnosticClassifier:
         # The project's environment may hold another version of a dependency than the script would get.
         unsure = set() if self.resolved.chosen else names_from(declared, text)
         for d in found:
-            module = self._missing_module(f"{d.source}({d.code}): {d.message}")
+            module = self._missing_module(d)
             if module is None or not self.modules.is_third_party(module):
                 is_unsure = d.kind is DiagnosticKind.PLAIN and unsure.intersection(re.findall(r"`(\w+)", d.message))
                 yield evolve(d, kind=DiagnosticKind.DOUBTFUL) if is_unsure else d
@@ -92,29 +91,25 @@ class DiagnosticClassifier:
                 unknown = f"{d.path} imports `{top}`, which none of its own dependencies is named after"
                 yield _replaced_by(f"{unknown}. They are not installed here, so that import is not checked.", d)
 
-    def _missing_module(self, finding: str) -> str | None:
-        missing = _search(self.resolved.server.missing_module, finding)
+    def _missing_module(self, diagnostic: Diagnostic) -> str | None:
+        missing = search_finding(self.resolved.server.missing_module, diagnostic)
         return missing[missing.lastindex or 0] if missing else None
 
-    def _kind(self, finding: str) -> DiagnosticKind:
+    def _kind(self, diagnostic: Diagnostic) -> DiagnosticKind:
         server = self.resolved.server
-        if _search(server.syntax, finding):
+        if search_finding(server.syntax, diagnostic):
             return DiagnosticKind.SYNTAX
-        if _search(server.unused, finding):
+        if search_finding(server.unused, diagnostic):
             return DiagnosticKind.UNUSED
-        if (module := self._missing_module(finding)) is not None:
+        if (module := self._missing_module(diagnostic)) is not None:
             if not self.modules.is_third_party(module):
                 return DiagnosticKind.PLAIN
             if not self.resolved.packages:
                 return DiagnosticKind.NO_ENVIRONMENT
             return DiagnosticKind.PLAIN if self.resolved.chosen else DiagnosticKind.DOUBTFUL
-        is_sure = self.resolved.chosen or not server.certain or _search(server.certain, finding)
+        is_sure = self.resolved.chosen or not server.certain or search_finding(server.certain, diagnostic)
         return DiagnosticKind.PLAIN if is_sure else DiagnosticKind.DOUBTFUL
 
 
 def _replaced_by(notice: str, diagnostic: Diagnostic) -> Diagnostic:
     return evolve(diagnostic, message=escaped(notice), kind=DiagnosticKind.NOT_INSTALLED) if notice else diagnostic
-
-
-def _search(pattern: str, text: str) -> re.Match[str] | None:
-    return re.search(pattern, text) if pattern else None

@@ -8,7 +8,7 @@ from attrs import evolve
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Weight
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Weight, search_finding
 from passive_lsp.core.rivals import Role
 
 
@@ -32,7 +32,7 @@ def weighed_beneath(
         if not is_syntax and (is_file_silenced or _matches(last_word.silenced_line, lines)):
             weight = Weight.OVERRULED
         elif is_running:
-            is_early = is_syntax or _matches(resolved.server.provisional, f"{d.source}({d.code}): {d.message}")
+            is_early = is_syntax or search_finding(resolved.server.provisional, d)
             weight = Weight.PROVISIONAL if is_early else Weight.OVERRULED
         else:
             weight = Weight.OVERRULED if d.kind is DiagnosticKind.DOUBTFUL else d.weight

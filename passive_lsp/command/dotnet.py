@@ -18,7 +18,7 @@ from passive_lsp.command.dotnet_notes import Compilation, compilations, forget_o
 from passive_lsp.command.driver import Command, Outcome
 from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.command.process import Output
-from passive_lsp.core.diagnostic import Diagnostic, Severity
+from passive_lsp.core.diagnostic import Diagnostic, Severity, search_finding
 from passive_lsp.core.render import some
 from passive_lsp.files.content import Stamp
 from passive_lsp.source import NoAnswer
@@ -122,8 +122,7 @@ class DotnetDriver:
         return found
 
     def _is_syntax(self, d: Diagnostic) -> bool:
-        pattern = self._resolved.server.syntax
-        return bool(pattern and re.search(pattern, f"{d.source}({d.code}): {d.message}"))
+        return bool(search_finding(self._resolved.server.syntax, d))
 
 
 def _lines_of(project: Path, output: Output) -> list[str]:

@@ -131,6 +131,11 @@ class Diagnostic:
         return self.weight is Weight.FAILS or (self.weight is Weight.BY_SEVERITY and self.severity is Severity.ERROR)
 
 
+def search_finding(pattern: str, diagnostic: Diagnostic) -> re.Match[str] | None:
+    """Search `source(code): message` for one of the server table's patterns. An empty pattern matches nothing."""
+    return re.search(pattern, f"{diagnostic.source}({diagnostic.code}): {diagnostic.message}") if pattern else None
+
+
 @frozen
 class FileDiagnostics:
     """One server's diagnostics for one file, with the text that it checked, if known."""

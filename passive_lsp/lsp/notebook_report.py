@@ -1,13 +1,12 @@
 """Gives a notebook's diagnostics their cells, and drops those that IPython makes untrue."""
 
 import os
-import re
 from pathlib import Path
 
 from attrs import evolve
 
 from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, search_finding
 from passive_lsp.core.magics import IPYTHON_NAME, magics_in
 from passive_lsp.core.notebook import cells_of, locate
 
@@ -26,13 +25,12 @@ def in_cells(report: FileDiagnostics, resolved: ResolvedServer) -> FileDiagnosti
     }
 
     def is_true(d: Diagnostic) -> bool:
-        finding = f"{d.source}({d.code}): {d.message}"
         # The code that `%time` runs can break like any other. A linter's own command never reads it.
-        if not stand_ins.get(d.line, True) or _matches(server.not_in_notebooks, finding):
+        if not stand_ins.get(d.line, True) or search_finding(server.not_in_notebooks, d):
             return False
-        if not resolved.chosen and (missing := _matches(server.missing_module, finding)):
+        if not resolved.chosen and (missing := search_finding(server.missing_module, d)):
             return not _lies_beside(resolved.workspace / d.path, missing[missing.lastindex or 0])
-        if not _matches(server.undefined_name, finding):
+        if not search_finding(server.undefined_name, d):
             return True
         name = report.line_of(d)[d.column - 1 : d.end_column - 1]
         return not IPYTHON_NAME.fullmatch(name) and not any(
@@ -52,10 +50,6 @@ def _in_cell(d: Diagnostic, text: str) -> Diagnostic:
     end_line, end_column = max((end_line, end_column), (line, column))
     place = evolve(d, line=line, column=column, end_line=end_line, end_column=end_column)
     return evolve(place, cell=cell.number, cell_offset=cell.offset)
-
-
-def _matches(pattern: str, finding: str) -> re.Match[str] | None:
-    return re.search(pattern, finding) if pattern else None
 
 
 def _lies_beside(notebook: Path, module: str) -> bool:
