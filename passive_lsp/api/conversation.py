@@ -14,6 +14,7 @@ from passive_lsp.core.change_log import Claim
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine import Engine, EngineConversation, log_delivery
+from passive_lsp.system.paths import StrPath
 
 if TYPE_CHECKING:
     from passive_lsp.tools.toolbox import Tools
@@ -62,7 +63,7 @@ class Conversation:
         """Finish the wider check, within *wait* or the `stop_wait` setting. Returns the errors that stand, once."""
         return await self._deliver(partial(self._inner.draft_stop, wait), changes_by)
 
-    def edited(self, path: str | os.PathLike[str]) -> None:
+    def edited(self, path: StrPath) -> None:
         """An optional hint: starts the check at once, covers an ignored file, and keeps the edit from others."""
         file = os.fspath(path)
 

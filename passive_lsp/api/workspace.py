@@ -12,8 +12,8 @@ from passive_lsp.api.engine_thread import EngineThread
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.editor_state import read_snapshot
+from passive_lsp.system.paths import StrPath
 
-StrPath = str | os.PathLike[str]
 APPLICATION = "application"
 """The key and the name of the editor whose snapshots the application pushes itself."""
 

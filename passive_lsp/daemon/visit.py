@@ -1,6 +1,5 @@
 """What a hook says about the place of one root in its conversation."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from attrs import field, frozen
 
 from passive_lsp.daemon.moments import Hook
 from passive_lsp.files.late_changes import Evidence
+from passive_lsp.system.paths import path_from_root
 
 
 @frozen(kw_only=True)
@@ -36,15 +36,14 @@ class Visit:
         is_quiet = hook.moment in ("open", "begin") or (hook.moment == "prompt" and (self.is_first or self.is_home))
         if self.since is None or is_quiet:
             return None
-        files = [Path(os.path.realpath(path)) for path in hook.edited]
         return Evidence(
             since=self.since,
             is_since_guessed=self.is_since_guessed,
             session_began=self.session_began,
             named={
-                file.relative_to(root).as_posix(): self.replacements.get(str(file), [])
-                for file in files
-                if file.is_relative_to(root)
+                inside: self.replacements.get(str(root / inside), [])
+                for path in hook.edited
+                if (inside := path_from_root(root, path))
             },
             # If an earlier hook did not get through, nobody knows any more which tools it reported.
             ran_commands=hook.ran_commands or not self.is_first,

@@ -4,10 +4,8 @@ Invariant: diagnostics are published only at the end of a scan, so every edit th
 """
 
 import asyncio
-import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from attrs import evolve, frozen
@@ -25,6 +23,7 @@ from passive_lsp.files.open_files import OpenFile, OpenFiles
 from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.files.scanner import PendingScan
 from passive_lsp.log import log, logging_internal_errors
+from passive_lsp.system.paths import path_from_root
 
 ReadReport = Callable[[object, str, str | None], FileDiagnostics]
 """Converts LSP diagnostics, given their file's path and text."""
@@ -151,9 +150,8 @@ class Editors:
         return EditorState(files, evolve(state.active, path=active) if state.active and active else None)
 
     def _from_root(self, path: str) -> str | None:
-        root = self._context.scanner.root
         try:
-            return Path(os.path.realpath(root / path)).relative_to(root).as_posix()
+            return path_from_root(self._context.scanner.root, path)
         except (OSError, ValueError):
             return None
 

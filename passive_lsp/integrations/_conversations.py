@@ -2,7 +2,6 @@
 
 import asyncio
 import atexit
-import os
 import threading
 import weakref
 from collections import OrderedDict
@@ -16,8 +15,9 @@ from passive_lsp import Conversation, Workspace, blocking
 from passive_lsp.core.render import Unchecked, notice_for_person
 from passive_lsp.integrations._tool_reports import EditsOf, ToolReport, ToolReporter
 from passive_lsp.log import log
+from passive_lsp.system.paths import StrPath
 
-Project = str | os.PathLike[str] | Workspace | Conversation | blocking.Workspace | blocking.Conversation
+Project = StrPath | Workspace | Conversation | blocking.Workspace | blocking.Conversation
 MAX_CONVERSATIONS = 64
 Reporting = Callable[[ToolReporter], ToolReport]
 _running_tool_of: ContextVar[Conversation | None] = ContextVar("running_tool_of", default=None)
@@ -27,7 +27,7 @@ _running_tool_of: ContextVar[Conversation | None] = ContextVar("running_tool_of"
 class _OwnWorkspace:
     """A workspace that the adapter owns. It opens on first use, so an agent defined at import time starts nothing."""
 
-    def __init__(self, root: str | os.PathLike[str]) -> None:
+    def __init__(self, root: StrPath) -> None:
         self._workspace = blocking.Workspace(root)
         self._lock = threading.Lock()
         self._is_open = self._is_closed = False

@@ -9,8 +9,9 @@ from passive_lsp.api.conversation import ChangesBy
 from passive_lsp.core.activity import AgentActivity, Statement
 from passive_lsp.core.change_log import Claim
 from passive_lsp.log import log
+from passive_lsp.system.paths import StrPath
 
-EditsOf = Callable[[str, Mapping[str, Any]], Iterable[str | os.PathLike[str]] | None]
+EditsOf = Callable[[str, Mapping[str, Any]], Iterable[StrPath] | None]
 """Given a tool's name and arguments, returns the files that it edits, or None if it may change any."""
 ToolCall = tuple[str, Mapping[str, Any] | str | None]
 """A tool's name, and its arguments, which may still be JSON."""
@@ -19,11 +20,11 @@ ToolCall = tuple[str, Mapping[str, Any] | str | None]
 class ToolReport(NamedTuple):
     """The files that edit tools have named, and who made the other changes. The default says nothing."""
 
-    edited: Sequence[str | os.PathLike[str]] = ()
+    edited: Sequence[StrPath] = ()
     changes_by: ChangesBy | None = None
 
     @classmethod
-    def of(cls, statement: Statement, edited: Sequence[str | os.PathLike[str]] = ()) -> "ToolReport":
+    def of(cls, statement: Statement, edited: Sequence[StrPath] = ()) -> "ToolReport":
         if statement.claim > Claim.UNSURE:
             return cls(edited, "agent")
         return cls(edited, "unknown" if statement.claim is Claim.UNSURE else "others")
@@ -55,9 +56,7 @@ class ToolReporter:
         return ToolReport.of(statement) if self._edits_of else ToolReport()
 
 
-def _edits(
-    edits_of: EditsOf, name: str, arguments: Mapping[str, Any] | str | None
-) -> list[str | os.PathLike[str]] | None:
+def _edits(edits_of: EditsOf, name: str, arguments: Mapping[str, Any] | str | None) -> list[StrPath] | None:
     """A model can send any arguments, and those that *edits_of* cannot read must not end the run."""
     try:
         paths = edits_of(name, json.loads(arguments or "{}") if isinstance(arguments, str) else arguments or {})

@@ -7,7 +7,6 @@ recognises a message history by its items, and reinserts the earlier attachments
 import hashlib
 import inspect
 import json
-import os
 import threading
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,6 +18,7 @@ from attrs import Factory, define
 from passive_lsp.integrations._conversations import MAX_CONVERSATIONS, ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
 from passive_lsp.integrations._tool_reports import EditsOf, ToolCall, ToolReport, ToolReporter
+from passive_lsp.system.paths import StrPath
 
 with needs_extra("openai-agents"):
     from agents import TResponseInputItem, get_current_trace
@@ -46,7 +46,7 @@ class _Transcript:
     last_run: object = None
     begun_meanwhile: list["_Transcript"] = Factory(list)
     """The histories that began after its last request. Each may be an agent that it has called as a tool."""
-    edited: deque[str | os.PathLike[str]] = Factory(lambda: deque(maxlen=_MOST_EDITS))
+    edited: deque[StrPath] = Factory(lambda: deque(maxlen=_MOST_EDITS))
     is_continued: bool = False
     """Whether the last request extended the one before it."""
     attachments: dict[_ItemId, list[str]] = Factory(dict)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
+StrPath = str | os.PathLike[str]
 WINDOWS = os.name == "nt"
 SCRIPTS, PYTHON = ("Scripts", "python.exe") if WINDOWS else ("bin", "python")
 
@@ -52,6 +53,15 @@ def relative_name(path: str | Path, start: str | Path) -> str:
         return os.path.relpath(path, start).replace(os.sep, "/")
     except ValueError:
         return Path(path).as_posix()
+
+
+def path_from_root(root: Path, path: StrPath) -> str | None:
+    """Follow every link in *path*, and return it relative to *root*, which is itself `.`. None if it lies outside.
+
+    A relative *path* counts from *root*. This raises ValueError for a name that no file can have.
+    """
+    file = Path(os.path.realpath(root / path))
+    return file.relative_to(root).as_posix() if file.is_relative_to(root) else None
 
 
 def in_disk_case(root: Path, path: str) -> str:

@@ -12,9 +12,8 @@ from passive_lsp.core.render import escaped, file_or_cell, one_line, some
 from passive_lsp.files.content import MISNAMED, Unreadable, is_misnamed, read_source
 from passive_lsp.files.root import native_path
 from passive_lsp.queries import IDENTIFIER, Position
+from passive_lsp.system.paths import StrPath, path_from_root
 from passive_lsp.tools.answer import ToolError
-
-StrPath = str | os.PathLike[str]
 
 OUTSIDE = "outside the root"
 POSITION = re.compile(
@@ -32,14 +31,14 @@ class BadPath(ToolError):
 
 
 def path_in_root(root: Path, path: StrPath) -> str:
-    """Follow every link in *path*, and return it relative to the root, which is itself `.`. Refuse one outside."""
+    """As `path_from_root`, but a path that cannot be used raises `BadPath`."""
     try:
-        file = Path(os.path.realpath(root / native_path(os.fspath(path))))
+        inside = path_from_root(root, native_path(os.fspath(path)))
     except ValueError:
         raise BadPath(path, "not a possible file name") from None
-    if not file.is_relative_to(root):
+    if inside is None:
         raise BadPath(path, OUTSIDE)
-    return file.relative_to(root).as_posix()
+    return inside
 
 
 def new_name_in_root(root: Path, old: str, new: StrPath) -> str:

@@ -16,8 +16,9 @@ from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one
 from passive_lsp.core.rivals import with_one_voice
 from passive_lsp.files.content import decode_or_none
 from passive_lsp.files.git import GitError, Repository
+from passive_lsp.system.paths import StrPath
 from passive_lsp.tools.answer import Answer, ToolError, as_data, cut_note
-from passive_lsp.tools.arguments import BadPath, StrPath, has_unknown_type, path_in_root, require_text, why_no_server
+from passive_lsp.tools.arguments import BadPath, has_unknown_type, path_in_root, require_text, why_no_server
 from passive_lsp.tools.context import ToolContext
 
 ERRORS, NOTHING_CHECKED = 1, 2

@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 from passive_lsp.engine import Engine, EngineConversation
+from passive_lsp.system.paths import StrPath
 from passive_lsp.tools import check, journal_report, navigation, proposals
 from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, validate_limit
-from passive_lsp.tools.arguments import StrPath, parse_position, path_in_root
+from passive_lsp.tools.arguments import parse_position, path_in_root
 from passive_lsp.tools.context import ToolContext
 from passive_lsp.tools.previews import Preview
 from passive_lsp.tools.refactoring import refactor

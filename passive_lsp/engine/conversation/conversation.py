@@ -4,7 +4,6 @@ import asyncio
 import os
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 from passive_lsp.core.activity import AgentActivity, Statement
@@ -22,6 +21,7 @@ from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.state_factory import StateFactory
 from passive_lsp.files.late_changes import Evidence
 from passive_lsp.log import log
+from passive_lsp.system.paths import path_from_root
 
 
 class EngineConversation:
@@ -160,14 +160,14 @@ class EngineConversation:
         """Say that this conversation has just edited a file. It takes effect with the next scan."""
         root = self._engine.catalog.root
         try:
-            file = Path(os.path.realpath(root / path))
+            inside = path_from_root(root, path)
         except ValueError as error:
             log().warning("edit_hint.ignored", path=os.fspath(path), cause=str(error))
             return
-        if file.is_relative_to(root):
-            self._engine.authors.claim(self._state, file.relative_to(root).as_posix())
+        if inside is not None:
+            self._engine.authors.claim(self._state, inside)
         else:
-            self._turns.note_edit_outside(str(file))
+            self._turns.note_edit_outside(os.path.realpath(root / path))
 
     def stating(self, statement: Statement) -> AbstractContextManager[None]:
         """Say who made the changes that `claim` has not named. Take a turn, or `scan`, inside the block."""
