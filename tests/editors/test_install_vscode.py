@@ -9,7 +9,8 @@ from zipfile import ZipFile
 import pytest
 
 from passive_lsp.cli.parser import run
-from passive_lsp.integrations.editors.vsix import editor_command, pack
+from passive_lsp.integrations.editors.vsix import pack
+from passive_lsp.integrations.own_command import own_command
 
 EDITOR = """\
 #!{python}
@@ -59,7 +60,7 @@ def test_the_package_holds_what_its_manifests_name(tmp_path):
 def test_a_project_cannot_supply_the_modules_that_the_extension_runs(tmp_path, monkeypatch):
     (tmp_path / "passive_lsp.py").write_text("print('from the project')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    printed = subprocess.check_output([*editor_command()[:-1], "--version"], cwd=tmp_path, text=True)
+    printed = subprocess.check_output(own_command("--version"), cwd=tmp_path, text=True)
     assert printed.startswith("passive-lsp ")
 
 

@@ -4,7 +4,8 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from passive_lsp.integrations.editors.vsix import EXTENSION_ID, editor_command, pack
+from passive_lsp.integrations.editors.vsix import EXTENSION_ID, pack
+from passive_lsp.integrations.own_command import own_command
 from passive_lsp.system.paths import check_arguments, find_program, programs_at
 
 COMMANDS = ("code", "code-insiders", "codium", "cursor", "windsurf", "code-server")
@@ -38,7 +39,7 @@ def is_installed(editor: Path) -> bool:
 def install(editor: Path) -> None:
     with TemporaryDirectory() as folder:
         file = Path(folder, "passive-lsp.vsix")
-        pack(file, editor_command())
+        pack(file, own_command("editor"))
         # --force replaces any other version, which may name another Python.
         said = _run(editor, "--install-extension", str(file), "--force")
     if not is_installed(editor):  # A launcher may exit with 0 whatever has happened.

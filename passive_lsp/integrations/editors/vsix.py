@@ -1,7 +1,6 @@
 """Packs the VS Code extension. A `.vsix` is a zip file with two XML files that describe what is in it."""
 
 import json
-import sys
 from importlib.resources import files
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
@@ -29,12 +28,6 @@ _CONTENT_TYPES = """\
   <Default Extension=".vsixmanifest" ContentType="text/xml"/>
 </Types>
 """
-
-
-def editor_command() -> list[str]:
-    """How the extension runs this install of `passive-lsp editor`."""
-    # -P and -E keep the working folder and PYTHONPATH out of sys.path: a project must not supply our modules.
-    return [sys.executable, "-E", "-P", "-m", "passive_lsp", "editor"]
 
 
 def pack(file: Path, command: list[str]) -> None:

@@ -2,25 +2,22 @@
 
 import re
 import shlex
-import sys
 
 from passive_lsp.integrations.hosts.quoting import POWERSHELL_QUOTES, for_powershell
+from passive_lsp.integrations.own_command import PYTHON_ARGUMENTS, own_command
 from passive_lsp.system.paths import WINDOWS
 
 BASH, POWERSHELL = "bash", "powershell"
 SHELL = POWERSHELL if WINDOWS else BASH
 """On Windows every host runs hooks in PowerShell, or can be told to."""
 
-# -P and -E keep the working folder and PYTHONPATH out of sys.path: a project must not supply our modules.
-# -I would do that too, but also hides a `pip install --user`.
-_ARGUMENTS = ["-E", "-P", "-m", "passive_lsp", "hook"]
+_ARGUMENTS = [*PYTHON_ARGUMENTS, "hook"]
 _QUOTE = f"[{POWERSHELL_QUOTES}]"
 _POWERSHELL_START = re.compile(rf"try {{ & '((?:(?!{_QUOTE}).|{_QUOTE}{{2}})*)' {' '.join(_ARGUMENTS)} ")
 
 
 def hook_command(host: str) -> list[str]:
-    # The path is not resolved, because a virtual environment's interpreter is a link whose target lacks our package.
-    return [sys.executable, *_ARGUMENTS, host]
+    return own_command("hook", host)
 
 
 def shell_line(command: list[str]) -> str:
