@@ -70,7 +70,7 @@ class Catalog:
         return mine == theirs
 
     def requests(self) -> list[TrustRequest]:
-        """All that the project's own settings ask the user to approve."""
+        """All that the project's own settings ask the user to approve: its servers, and its `use`."""
         return list(filter(None, [self.request(), self._use_request()]))
 
     def request(self) -> TrustRequest | None:
@@ -124,13 +124,14 @@ class Catalog:
         ]
 
     def _turned_on(self) -> tuple[str, ...]:
+        """The servers that the project's `use` names and the user's own `use` leaves out."""
         if self._users_use is None:
             return ()
         used = _used(self._with_project.values(), self.settings.use)
         return tuple(sorted(server.name for server in used if server.name not in self._users_use))
 
     def _use_request(self) -> TrustRequest | None:
-        """It is apart from `request`, so that an approval of the project's servers does not lapse because of it."""
+        """This is separate from `request`, so that a change to `use` does not void the approval of the servers."""
         if not (names := self._turned_on()):
             return None
         return TrustRequest.covering(escaped(f"{', '.join(names)}, which your own `use` leaves out"), ())

@@ -49,6 +49,7 @@ class DiagnosticClassifier:
         return "dropped by an `ignore` rule" if any(rule.mutes(diagnostic) for rule in self.settings.ignore) else ""
 
     def _weighed(self, report: FileDiagnostics) -> tuple[Diagnostic, ...]:
+        """Play down what the project's own checker overrules, or what only follows from a missing environment."""
         found, server = report.diagnostics, self.resolved.server
         route = self.router.route(found[0].path)
         if route.last_word and is_overruled(self.resolved, route):
@@ -79,7 +80,10 @@ class DiagnosticClassifier:
         return with_outdated_types_marked(workspace, FileDiagnostics(found, text))
 
     def _in_script(self, found: Iterable[Diagnostic], declared: set[str], text: str) -> Iterator[Diagnostic]:
-        """A package's name does not tell all the modules that come with it, as `yaml` does with PyYAML."""
+        """Judge the imports of a script that declares its own dependencies, which are not installed here.
+
+        An unresolved module that no dependency is named after is no error either: `yaml` comes with PyYAML.
+        """
         # The project's environment may hold another version of a dependency than the script would get.
         unsure = set() if self.resolved.chosen else names_from(declared, text)
         for d in found:

@@ -11,7 +11,10 @@ from passive_lsp.core.diagnostic import Diagnostic, Severity, Weight
 
 
 def with_failures_marked(resolved: ResolvedServer, found: Sequence[Diagnostic]) -> tuple[Diagnostic, ...]:
-    """*found* are of one file. A tool's own command passes over a script without a suffix."""
+    """Mark those of one file's warnings and hints that fail the command.
+
+    Nothing is marked in a script without a suffix, since the tool's own command passes over such a file.
+    """
     mild = {d for d in found if d.weight is Weight.BY_SEVERITY and d.severity is not Severity.ERROR}
     if not mild or not resolved.chosen or resolved.server.is_script(found[0].path):
         return tuple(found)

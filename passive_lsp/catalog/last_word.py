@@ -17,13 +17,18 @@ def role_of(server: ServerConfig) -> Role:
 
 
 def is_overruled(resolved: ResolvedServer, route: Route) -> bool:
+    """Whether this is a default server, and the project has chosen another checker for its role."""
     return not resolved.chosen and route.last_word is not None and route.last_word.last_word_on == resolved.server.role
 
 
 def weighed_beneath(
     last_word: ServerConfig, resolved: ResolvedServer, route: Route, report: FileDiagnostics
 ) -> Iterator[Diagnostic]:
-    """If the project's checker cannot run, what is nearly always real still counts. Its comments are obeyed."""
+    """Weigh the findings of a default server, where *last_word* is the checker that the project chose.
+
+    A comment that silences that checker silences these findings too. If that checker cannot run, the findings that
+    are nearly always real keep their weight.
+    """
     is_running = any(one.server.name == last_word.name for one in route.resolved_servers)
     is_file_silenced = _matches(last_word.silenced_file, report.text or "")
     for d in report.diagnostics:

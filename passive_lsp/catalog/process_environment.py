@@ -31,7 +31,7 @@ def command_with_cache(resolved: ResolvedServer) -> tuple[str, ...]:
     return tuple(word.replace("${cache}", str(cache)) for word in command)
 
 
-def prepare(resolved: ResolvedServer) -> dict[str, str]:
+def prepare_environment(resolved: ResolvedServer) -> dict[str, str]:
     """Return the server's environment variables, and create the folders and files that they name."""
     server = resolved.server
     variables = os.environ | server.env

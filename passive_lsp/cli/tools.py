@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> int:
     if "paths" in arguments:
         arguments["paths"] = [from_here(root, path) for path in arguments["paths"]]
     if "old" in arguments and from_here(root, arguments["old"]) != arguments["old"]:
-        arguments["new"] = from_here(root, arguments["new"], surely=True)
+        arguments["new"] = from_here(root, arguments["new"], even_if_absent=True)
     for name in arguments.keys() & {"position", "path", "old"}:
         arguments[name] = from_here(root, arguments[name])
     try:
@@ -49,11 +49,14 @@ def refuse(error: ToolError, *, as_json: bool) -> int:
     return _REFUSED
 
 
-def from_here(root: Path, spelt: str, *, surely: bool = False) -> str:
-    """A path counts from the current folder, or else from the root, as answers write it."""
-    path, rest = parts.groups("") if (parts := _PATH_AND_REST.fullmatch(spelt)) else ("", "")
-    if not (surely or os.path.lexists(path)) or not Path.cwd().is_relative_to(root):
-        return spelt
+def from_here(root: Path, given: str, *, even_if_absent: bool = False) -> str:
+    """Return a path or position as seen from the root.
+
+    A path counts from the current folder if it exists there. Otherwise it counts from the root, as in our answers.
+    """
+    path, rest = parts.groups("") if (parts := _PATH_AND_REST.fullmatch(given)) else ("", "")
+    if not (even_if_absent or os.path.lexists(path)) or not Path.cwd().is_relative_to(root):
+        return given
     return os.path.normpath(Path.cwd().relative_to(root) / path) + rest
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from attrs import frozen
 
-from passive_lsp.catalog.process_environment import prepare
+from passive_lsp.catalog.process_environment import prepare_environment
 from passive_lsp.command.dotnet import DotnetDriver
 from passive_lsp.command.driver import Command, Driver, Outcome
 from passive_lsp.command.mypy import MypyDriver
@@ -45,7 +45,7 @@ class CommandSource:
 
     def __init__(self, inputs: SourceInputs) -> None:
         self._inputs, self._resolved, self._server = inputs, inputs.resolved, inputs.resolved.server
-        self._runner = CommandRunner(self._resolved.root, prepare(self._resolved))
+        self._runner = CommandRunner(self._resolved.root, prepare_environment(self._resolved))
         self._ever_changed: set[str] = set()
         command = Command(self._resolved, self._runner, self._ever_changed)
         self._driver = _DRIVERS.get(self._server.output, PlainDriver)(command)

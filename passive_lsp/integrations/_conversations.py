@@ -85,7 +85,8 @@ class ConversationCache:
         else:
             self._source = _OwnWorkspace(project)
             weakref.finalize(self, self._source.close_soon).atexit = False
-        self.are_one = isinstance(self._source, _Record)
+        self.is_shared = isinstance(self._source, _Record)
+        """Whether every key gets the same conversation."""
 
     async def begin(self, key: Hashable, parent: Conversation | None = None) -> Conversation | None:
         """Start the conversation for *key* if there is none yet, which fixes its baseline."""

@@ -1,4 +1,4 @@
-"""Turns the tool calls of a framework's history into what a conversation is told of whose edit it was."""
+"""Reads a framework's tool calls, to tell a conversation which changes its agent has made."""
 
 import json
 import os
@@ -60,13 +60,9 @@ def _edits(edits_of: EditsOf, name: str, arguments: Mapping[str, Any] | str | No
     """A model can send any arguments, and those that *edits_of* cannot read must not end the run."""
     try:
         paths = edits_of(name, json.loads(arguments or "{}") if isinstance(arguments, str) else arguments or {})
-        return (
-            None
-            if paths is None
-            else [paths]
-            if isinstance(paths, str | os.PathLike)
-            else [os.fspath(one) for one in paths]
-        )
+        if paths is None:
+            return None
+        return [paths] if isinstance(paths, str | os.PathLike) else [os.fspath(one) for one in paths]
     except Exception:
         log().exception("edits_of.failed", tool=name)
         return None

@@ -58,7 +58,7 @@ class PassiveLsp:
 
     async def _text_for(self, payload: Mapping[str, Any]) -> str | None:
         subagent = payload.get("agent_id")
-        if subagent and self._conversations.are_one:
+        if subagent and self._conversations.is_shared:
             return None  # In a shared conversation, the subagent would consume the main agent's diagnostics.
         key = payload["session_id"], subagent
         reporting = partial(self._report, payload)

@@ -8,7 +8,7 @@ from typing import Any
 
 from lsprotocol import types
 
-from passive_lsp.catalog.process_environment import command_line, prepare
+from passive_lsp.catalog.process_environment import command_line, prepare_environment
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import Connection, ResponseError
@@ -44,7 +44,7 @@ class Session:
     async def start(self, handshake: Handshake) -> None:
         server = self.resolved.server
         log().info("server.starting", server=self.resolved.key, command=server.command)
-        self.variables = prepare(self.resolved)
+        self.variables = prepare_environment(self.resolved)
         try:
             command = command_line(self.resolved, self._folders)
         except OSError as error:

@@ -34,7 +34,7 @@ class SkippedFile:
     reason: str
     is_unknown_type: bool = False
     is_gap: bool = True
-    """Whether a check was due. None is for a file whose server is optional, such as one for Markdown."""
+    """Whether the file should have been checked. It is false where a server is optional, as for Markdown."""
 
 
 @define
@@ -59,7 +59,7 @@ async def check(context: ToolContext, paths: Sequence[StrPath], limit: int) -> A
         if report.uncovered:
             results.skip([key.path], report.uncovered)
     checked = sorted({key.path for key, report in results.reports.items() if not report.uncovered})
-    problems = _with_one_voice(context.router, results.reports)
+    problems = _merged_findings(context.router, results.reports)
     if not (checked or results.skipped):
         message = "No file has been edited, so none was checked. Name files or folders to check them."
         return Answer(message, _answer([], [], results, limit).data, NOTHING_CHECKED)
@@ -126,7 +126,8 @@ class _Found(NamedTuple):
     told: bool = False
 
 
-def _with_one_voice(router: Router, reports: Mapping[ResultKey, FileDiagnostics]) -> list[Diagnostic]:
+def _merged_findings(router: Router, reports: Mapping[ResultKey, FileDiagnostics]) -> list[Diagnostic]:
+    """Where two checkers of one role speak of the same line, only one is kept, as in a turn."""
     roles = {one.key: role_of(one.server) for key in reports for one in router.route(key.path).resolved_servers}
     found = [_Found(key.server, d) for key, report in reports.items() for d in report.diagnostics]
 

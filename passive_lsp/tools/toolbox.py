@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from passive_lsp.engine import Engine, EngineConversation
+from passive_lsp.queries import Position
 from passive_lsp.system.paths import StrPath
 from passive_lsp.tools import check, journal_report, navigation, proposals
 from passive_lsp.tools.answer import DEFAULT_LIMIT, Answer, ToolError, validate_limit
@@ -52,27 +53,14 @@ class Tools:
 
     async def definition(self, position: str, *, limit: int = DEFAULT_LIMIT) -> Answer:
         validate_limit(limit)
-        context = self._new_context()
-        return await self._run(
-            context.on_stable_files(
-                lambda: navigation.definition(context, parse_position(context.root, position), limit)
-            )
-        )
+        return await self._look_up(position, partial(navigation.definition, limit=limit))
 
     async def references(self, position: str, *, limit: int = DEFAULT_LIMIT) -> Answer:
         validate_limit(limit)
-        context = self._new_context()
-        return await self._run(
-            context.on_stable_files(
-                lambda: navigation.references(context, parse_position(context.root, position), limit)
-            )
-        )
+        return await self._look_up(position, partial(navigation.references, limit=limit))
 
     async def hover(self, position: str) -> Answer:
-        context = self._new_context()
-        return await self._run(
-            context.on_stable_files(lambda: navigation.hover(context, parse_position(context.root, position)))
-        )
+        return await self._look_up(position, navigation.hover)
 
     async def symbols(self, path: StrPath = ".", *, query: str = "", limit: int = DEFAULT_LIMIT) -> Answer:
         """List the outline of a file, or the symbols in a folder that match *query*."""
@@ -140,3 +128,8 @@ class Tools:
                 journal_report.read_journal, self._new_context().root, os.fspath(about), last, export=export
             )
         )
+
+    async def _look_up(self, position: str, ask: Callable[[ToolContext, Position], Awaitable[Answer]]) -> Answer:
+        """The position is read again for each try, since its file may have changed."""
+        context = self._new_context()
+        return await self._run(context.on_stable_files(lambda: ask(context, parse_position(context.root, position))))

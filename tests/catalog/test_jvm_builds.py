@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from passive_lsp.catalog.process_environment import command_line, prepare
+from passive_lsp.catalog.process_environment import command_line, prepare_environment
 from passive_lsp.catalog.schema import SettingsError
 
 
@@ -39,7 +39,7 @@ def test_roots_of_one_name_share_no_data_and_have_nothing_to_download(machine):
     caches = set()
     for root in ("a/app", "b/app"):
         resolved = machine.resolved(f"{root}/A.java")
-        caches.add(cache := Path(prepare(resolved)["XDG_CACHE_HOME"]))
+        caches.add(cache := Path(prepare_environment(resolved)["XDG_CACHE_HOME"]))
         with subprocess.Popen(["/bin/sh", "-c", ":"]) as ended:
             (left := cache / f"run-{ended.pid}-old").mkdir(parents=True)
         with ExitStack() as run:

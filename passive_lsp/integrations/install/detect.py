@@ -5,7 +5,7 @@ from pathlib import Path
 
 from passive_lsp.integrations.install import disk
 from passive_lsp.integrations.install.command import is_for_this_system
-from passive_lsp.integrations.install.formats import Form, Unusable
+from passive_lsp.integrations.install.formats import SettingsFormat, Unusable
 from passive_lsp.integrations.install.table import HOSTS, TABLE, settings_file
 from passive_lsp.system.paths import find_program
 
@@ -45,7 +45,7 @@ def advice(host: str, root: Path) -> list[str]:
     return lines
 
 
-def _faults(form: Form, file: Path) -> list[str]:
+def _faults(form: SettingsFormat, file: Path) -> list[str]:
     if not all(map(is_for_this_system, _read(file, form.shell_lines))):
         return ["were written for another system's shell"]
     programs = dict.fromkeys(_read(file, form.programs))

@@ -1,4 +1,4 @@
-"""The interface to a host's settings format. Invariant: a `Form` maps text to text and touches no file."""
+"""The interface to a host's settings format. Invariant: a `SettingsFormat` maps text to text and touches no file."""
 
 from typing import Protocol
 
@@ -10,7 +10,7 @@ class Unusable(Exception):
     """The text cannot be changed safely. The message gives the cause and the fix."""
 
 
-class Form(Protocol):
+class SettingsFormat(Protocol):
     """Adds our hooks to the text of one kind of settings file, and finds and removes them."""
 
     def add(self, text: str, command: list[str]) -> str:

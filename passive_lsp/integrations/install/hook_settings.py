@@ -16,7 +16,7 @@ _WHOLE_FILE = "file"
 
 @frozen
 class HookSettings:
-    """The `Form` for a JSON settings file with a `hooks` object."""
+    """The `SettingsFormat` for a JSON settings file with a `hooks` object."""
 
     timeouts: dict[str, int]
     """The timeout for each event that we hook, in the host's unit."""

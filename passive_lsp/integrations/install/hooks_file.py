@@ -12,7 +12,7 @@ from passive_lsp.integrations.install.formats import Blanks, Unusable
 
 @frozen
 class HooksFile:
-    """The `Form` for a JSON file that we replace and remove as a whole, unless it holds anything but our hooks."""
+    """The `SettingsFormat` for a JSON file that we replace and remove whole, unless it holds more than our hooks."""
 
     timeouts: dict[str, int]
     """The timeout for each event that we hook, in seconds."""

@@ -14,7 +14,7 @@ _PROGRAM = re.compile(r'^const COMMAND = \[\s*("(?:[^"\\]|\\.)*")', re.MULTILINE
 
 @frozen
 class PluginFile:
-    """The `Form` for a JavaScript plugin. A signature on the first line marks the file as ours."""
+    """The `SettingsFormat` for a JavaScript plugin. A signature on the first line marks the file as ours."""
 
     script: str
     """The file in this package that adapts the host's plugin interface to `runHook`."""

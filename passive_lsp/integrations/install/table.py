@@ -8,7 +8,7 @@ from attrs import frozen
 
 from passive_lsp.integrations.hosts import copilot
 from passive_lsp.integrations.install import duplicate_check
-from passive_lsp.integrations.install.formats import Form
+from passive_lsp.integrations.install.formats import SettingsFormat
 from passive_lsp.integrations.install.hook_settings import HookSettings
 from passive_lsp.integrations.install.hooks_file import HooksFile
 from passive_lsp.integrations.install.plugin_file import PluginFile
@@ -23,7 +23,7 @@ _STARTS = ("SessionStart", "UserPromptSubmit")
 class Host:
     """One agent host: the format and location of its settings, and the manual steps that follow an install."""
 
-    form: Form
+    form: SettingsFormat
     project_file: str
     home_variable: str
     home_default: str
