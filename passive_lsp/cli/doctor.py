@@ -52,7 +52,7 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
     router = Router(catalog)
     files: Counter[tuple[str, str]] = Counter()
     resolved_servers = {}
-    problems = dict.fromkeys(f"Plugin entry skipped: {skipped}" for skipped in catalog.skipped)
+    problems = dict.fromkeys(catalog.skipped)
     for path in Listing(catalog.root, catalog.settings.exclude).files():
         route = router.route(path)
         problems |= dict.fromkeys([*route.obstacles, *route.notes])

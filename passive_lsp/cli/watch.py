@@ -14,7 +14,7 @@ def run(options: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are shut down
     with Workspace(options.root) as workspace:
         for skipped in workspace.skipped_plugins:
-            print(f"Skipped: {skipped}", file=sys.stderr)
+            print(skipped, file=sys.stderr)
         chat = workspace.conversation()
         print(f"Watching {workspace.root}. Press Ctrl-C to stop.", file=sys.stderr, flush=True)
         last_text = ""

@@ -98,3 +98,9 @@ def test_watch_prints_what_an_edit_broke_and_ends_on_a_signal(tmp_path):
             rest = watch.stdout.read()
             deadline.cancel()
     assert (watch.returncode, rest) == (1 if WINDOWS else 130, "")  # Windows has no such signal, and kills it.
+
+
+def test_doctor_names_a_plugin_that_cannot_be_loaded(root, check):
+    (root / "passive-lsp.toml").write_text('plugins = ["gone"]\n')
+    output = check("doctor", f"  Skipped {root / 'gone'}: there is no such folder", status=1)
+    assert output.lower().count("skipped") == 1
