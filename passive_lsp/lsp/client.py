@@ -25,7 +25,9 @@ from passive_lsp.lsp.proofs import make_proof
 from passive_lsp.lsp.proofs.base import EmitItems
 from passive_lsp.lsp.session import Session
 from passive_lsp.source import NO_OVERLAY, Emit, NoAnswer, Overlay, ServerTimeout, ServerUnhealthy, SourceInputs
+from passive_lsp.system.processes import CpuMeter
 
+_PATIENCE_WHILE_COMPUTING = 6  # A large project or a busy machine makes a sound server slow.
 _PATIENCE = 20  # A server gets this many times its usual deadline while it shows progress, or sweeps.
 _SEARCH_PATIENCE = 4
 _SEARCHES = (
@@ -201,7 +203,7 @@ class LspClient:
     ) -> None:
         connection, handlers, loop = self.session.connection, self.session.handlers, asyncio.get_running_loop()
         limit = self._server.request_timeout
-        last_answer = loop.time()
+        last_answer, waited, meter = loop.time(), limit, CpuMeter()
         timer: asyncio.TimerHandle
 
         def answer(path: str, items: list[Any]) -> None:
@@ -211,14 +213,17 @@ class LspClient:
                 emit(path, self._marked(path, self._report(path, items)))
 
         def look_at_clock() -> None:
-            nonlocal timer
+            nonlocal timer, waited
             silence = min(loop.time() - last_answer, time.monotonic() - self.proof.advanced_at)
-            if silence >= limit * (_PATIENCE if handlers.in_progress else patience):
+            factor = _PATIENCE if handlers.in_progress else patience
+            is_computing = meter.has_computed(connection.pid)
+            waited = max(limit * factor, silence // limit * limit if limit else 0)
+            if silence >= limit * max(factor, _PATIENCE_WHILE_COMPUTING * is_computing):
                 deadline.reschedule(0)
             else:
                 timer = loop.call_later(limit - silence if silence < limit else limit, look_at_clock)
 
-        timer = loop.call_later(limit, look_at_clock)
+        timer = loop.call_later(limit / 2, look_at_clock)
         connection.start_reply_timer()
         try:
             async with asyncio.timeout(None) as deadline:
@@ -226,7 +231,6 @@ class LspClient:
         except TimeoutError:
             self.timeouts += 1
             cause = connection.take_refusal()
-            waited = limit * (_PATIENCE if handlers.in_progress else patience)
             raise ServerTimeout(f"gave no answer within {waited:g} s" + (cause and f": {cause}")) from None
         except ResponseError as error:
             raise NoAnswer(f"answered with an error: {error}") from error

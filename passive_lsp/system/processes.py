@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,6 +24,8 @@ if sys.platform == "win32":
 else:
     _PYTHON = sys.executable
     SPAWN_OPTIONS = {"start_new_session": True}
+
+_CPU_TICKS = 0.03  # seconds. Systems count processor time in steps of about a third of this.
 
 
 class Usage(NamedTuple):
@@ -48,6 +51,18 @@ def usage(reaper: int) -> Usage:
             memory += process.memory_info().rss
             cpu += sum(process.cpu_times()[:2])
     return Usage(memory / 2**20, cpu)
+
+
+class CpuMeter:
+    """Tells a server that computes from one that waits."""
+
+    def __init__(self) -> None:
+        self._last: tuple[float, float] | None = None
+
+    def has_computed(self, reaper: int | None) -> bool:
+        """Whether the processes have used a twentieth of a processor since the last call."""
+        earlier, self._last = self._last, (time.monotonic(), usage(reaper).cpu_seconds if reaper else 0)
+        return earlier is not None and self._last[1] - earlier[1] > max((self._last[0] - earlier[0]) / 20, _CPU_TICKS)
 
 
 def end_tree(reaper: int, *, is_alive: bool) -> None:
