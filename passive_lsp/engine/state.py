@@ -196,7 +196,10 @@ class ConversationState:
     def untold(self, missing: Sequence[MissingResult]) -> list[MissingResult]:
         just_edited = self.drafter.just_edited() if missing else ()
         again = {item for item in missing if item.cause is Cause.SERVER_UNHEALTHY and item.path in just_edited}
-        return [item for item in missing if item.identity not in self.failures_told or item in again]
+        # One server's failure waits while another checks the file, since it would have to be told again afterwards.
+        pending = {item.path for item in missing if item.cause is Cause.PENDING}
+        due = (item for item in missing if not (item.cause is Cause.FILE_FAILED and item.path in pending))
+        return [item for item in due if item.identity not in self.failures_told or item in again]
 
     def note_told(self, missing: Sequence[MissingResult]) -> None:
         # After "Still checking", silence would read as clean, so a failure of that file must be told again.
