@@ -44,12 +44,9 @@ class Host:
     def status(self):
         return json.loads(self.command("status", "--json"))
 
-    def is_at_work(self):
-        return any(server["state"] in ("starting", "checking") for server in self.status()["servers"])
-
     def wait_for_rest(self):
         deadline = time.monotonic() + _LONGEST_WARM_UP
-        while self.is_at_work():
+        while any(server["state"] in ("starting", "checking") for server in self.status()["servers"]):
             if time.monotonic() > deadline:
                 raise TimeoutError(f"The servers are still at work after {_LONGEST_WARM_UP} s.")
             time.sleep(1)

@@ -60,7 +60,7 @@ class Score:
 
     def judge_cold_turn(self, round_, reply, seconds):
         """Returns whether the edit's error has now been told."""
-        if reply.text:
+        if not told.is_only_pending(reply.text):
             self._show(round_, f"cold, at {seconds:.2f} s", reply)
         reports = self._judge_reports(round_.after, reply)
         if self._names_own_error(round_, [report.line for report in reports if report.path == round_.edit.path]):

@@ -7,13 +7,13 @@ import sys
 import time
 from pathlib import Path
 
+from tests.benchmarks.field import told
 from tests.benchmarks.field.host import Host
 from tests.benchmarks.field.memory import PeakMemory
 from tests.benchmarks.field.script import KEPT
 
 _BARE = Path(__file__).with_name("bare.py")
-_POLL = 0.2  # seconds
-_MOST_POLLS, _POLLS_BETWEEN_LOOKS = 4000, 50
+_LONGEST_COLD_START = 900  # seconds
 
 
 class Sessions:
@@ -44,15 +44,12 @@ class Sessions:
             host.prompt()
             self._checkout.show(self._cold.changed)
             reply = host.edit(edit.path, edit.text, by_shell=len(self._cold.changed) > 1)
-            for poll in range(1, _MOST_POLLS):
-                is_last = poll % _POLLS_BETWEEN_LOOKS == 0 and not host.is_at_work()
-                if self._score.judge_cold_turn(self._cold, reply, time.monotonic() - began):
+            while not self._score.judge_cold_turn(self._cold, reply, seconds := time.monotonic() - began):
+                if seconds > _LONGEST_COLD_START or not told.is_pending(reply.text):
+                    self._score.note_cold_miss(self._cold)
                     return
-                time.sleep(_POLL)
+                time.sleep(seconds / 50)  # More turns would take the processor from the checkers.
                 reply = host.read(edit.path)
-                if is_last and not reply.text:
-                    break
-            self._score.note_cold_miss(self._cold)
 
     def warm(self):
         self._checkout.show({})
