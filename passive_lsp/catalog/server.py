@@ -62,6 +62,8 @@ class ServerConfig:
     startup_timeout: float = field(default=30, metadata=_NOT_NEGATIVE)
     request_timeout: float = field(default=15, metadata=_NOT_NEGATIVE)
     shutdown_timeout: float = field(default=2, metadata=_NOT_NEGATIVE)
+    hook_wait: float = field(default=0, metadata=_NOT_NEGATIVE)
+    """Under a host's hooks a turn waits this long for it, if that is longer and nobody has set `wait`."""
     restart_on_crash: bool = True
     max_restarts: int = field(default=3, metadata=_NOT_NEGATIVE)
 
@@ -86,6 +88,8 @@ class ServerConfig:
     """Markers by which a project asks for this server."""
     fallback: bool = True
     """Whether it may run in a project that did not ask for it."""
+    starts_on_read: bool = False
+    """It runs none of the repository's code, so it may start as soon as the agent reads one of its files."""
     unless_beside: str = ""
     """If this file exists relative to the resolved program, that is another program of the same name, not a server."""
 
@@ -97,6 +101,8 @@ class ServerConfig:
     """Markers of the server's configuration, as globs. The server is restarted when one changes."""
     module: str = ""
     """A regular expression that matches a file's text if other files must import it to use its names."""
+    ignores_bodies: bool = False
+    """Its results for other files depend neither on a file's comments, nor on the bodies of its typed functions."""
     reads: tuple[str, ...] = ()
     """Suffixes of files that the server does not check, but that source files import."""
     reads_any_file: bool = False
@@ -141,6 +147,8 @@ class ServerConfig:
 
     In a larger project it checks a single file.
     """
+    warm_callers: int = 0
+    """When the agent reads a file, up to this many of its importers are checked, which speeds up their next check."""
     reopens: bool = False
     """Close and reopen a document instead of changing it, so that the server cannot report from stale state."""
     notebooks: Literal["script", "cells"] = "script"

@@ -50,6 +50,8 @@ class Settings:
     ignore: tuple[Any, ...]
     baseline: bool
     wait: float = field(metadata={"least": 0})
+    is_wait_set: bool = field(default=False, metadata={"setting": False})
+    """Whether `wait` is somebody's choice, and not the default."""
     stop_wait: float = field(metadata={"least": 0})
     warm: bool
     use: tuple[str, ...] | None = None
@@ -95,7 +97,10 @@ def read_layers(root: Path, config: Mapping[str, Any] | None) -> list[Layer]:
 
 
 def combine(layers: Iterable[Layer]) -> Settings:
-    return Settings(**{key: value for layer in layers for key, value in layer.values.items()})
+    """The first layer holds the defaults."""
+    defaults, *chosen = layers
+    values = {key: value for layer in chosen for key, value in layer.values.items()}
+    return Settings(**defaults.values | values, is_wait_set="wait" in values)
 
 
 def user_server_limit(layers: Sequence[Layer]) -> int:

@@ -1,5 +1,7 @@
 """Answers one hook: drafts the text, hands it over, and stores the conversation."""
 
+import os
+import re
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,6 +16,7 @@ from passive_lsp.daemon.offers import make_offer
 from passive_lsp.daemon.visit import Visit
 from passive_lsp.engine import Engine, EngineConversation, log_delivery
 
+_READING_COMMAND = re.compile(r"\b(?:cat|head|nl|sed -n|Get-Content) [^|;&>\n]*")
 _TO_HAND_OVER = 2.0  # This many seconds of the hook's time are kept for handing the text over.
 
 
@@ -34,6 +37,8 @@ async def answer(hook: Hook, visit: Visit, conversations: Conversations, process
     async with conversations.use(hook, visit) as loaded:
         conversation = loaded.conversation
         draft = await draft_for(hook, conversation, max(process.seconds_left() - _TO_HAND_OVER, 0.001))
+        if visit.is_home:  # Elsewhere no server starts before an edit.
+            conversation.note_read(_paths_read(hook, conversations.engine.catalog.root))
         last_message = await _deliver(draft, conversation, visit, process, at_stop=hook.moment == "stop")
         # After a silent turn with no change, the hook need not wait for the record: a new daemon would lose nothing.
         is_uneventful = draft is None and hook.moment == "tools" and not (hook.forget or hook.background_started)
@@ -75,6 +80,13 @@ async def _deliver(
         if notice:
             notice.commit()
     return {}
+
+
+def _paths_read(hook: Hook, root: Path) -> list[str]:
+    """Codex reads files through its shell. A word that names no file of the project does no harm."""
+    words = (word for command in _READING_COMMAND.findall(hook.commands) for word in command.split())
+    files = (Path(os.path.realpath(path)) for path in hook.read)
+    return [*(file.relative_to(root).as_posix() for file in files if file.is_relative_to(root)), *words]
 
 
 def _without_scratch_files(hook: Hook, engine: Engine) -> Hook:

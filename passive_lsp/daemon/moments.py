@@ -19,6 +19,7 @@ class Hook:
     conversation: str
     parent: str | None = None
     edited: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
     forget: bool = False
     ran_commands: bool = True
     """False only if the host says that nothing but file tools has run since the last hook."""

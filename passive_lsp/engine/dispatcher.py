@@ -21,6 +21,7 @@ from passive_lsp.engine.tasks import spawn
 from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.log import log
 
+_MOST_READ = 4  # files. An agent that reads more at once is looking around.
 _SAMPLE = 2000  # This many files decide which servers are warmed up.
 
 
@@ -122,6 +123,16 @@ class Dispatcher:
             checker.recheck(changes, awaited=state.awaited)
         if state.awaited or tracked.standing:
             state.expect_results()
+
+    def warm_up_for(self, read: Collection[str]) -> None:
+        """Reading a file is no reason to run the repository's code, or to stop another server."""
+        context = self._context
+        listed = islice(filter(context.scanner.paths.__contains__, read), _MOST_READ) if context.settings.warm else ()
+        for path in listed:
+            for resolved in self._router.route(path).resolved_servers:
+                may_start = resolved.server.starts_on_read and not resolved.project_code and context.limiter.has_room
+                if may_start or ((checker := self.find(resolved.key)) and checker.status().source):
+                    self.checker_for(resolved).note_read(path)
 
     def renew_baseline(self, state: ConversationState) -> None:
         """Other people's changes are part of a conversation's baseline, so the servers must give it again."""

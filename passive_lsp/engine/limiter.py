@@ -40,6 +40,10 @@ class ServerLimiter:
         """Call this before any server starts."""
         self._shared = limit
 
+    @property
+    def has_room(self) -> bool:
+        return len(self._taken) + len(self._waiting) < self._size
+
     async def acquire(self, slot: Slot) -> None:
         """Wait until there is room. The server that has been idle longest is stopped for it; a busy one never is."""
         self._waiting.add(slot)

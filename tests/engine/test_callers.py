@@ -71,3 +71,12 @@ def test_a_server_that_reads_open_files_from_disk_gets_no_ranges(project, name):
         agent.turn()
     sent = agent.server.received("textDocument/didChange")
     assert sent[-1]["params"]["contentChanges"] == [{"text": "fine\nlonger\n"}]
+
+
+async def test_the_file_and_its_likeliest_callers_are_checked_while_the_model_thinks(faked):
+    files = {"lib.x": "def tax\ndef rate\n", "both.x": "tax rate\n", "one.x": "tax\n", "none.x": "other\n"}
+    fake = await faked(files, {"warm_callers": 2}, warm=True)
+    await fake.turn()
+    fake.conversation.note_read(["lib.x"])
+    assert await fake.turn() is None
+    assert [call.paths for call in fake.server.calls] == [["lib.x"], ["both.x"]]

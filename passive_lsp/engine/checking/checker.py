@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
@@ -63,6 +63,11 @@ class Checker:
     @property
     def has_unfinished_changes(self) -> bool:
         return bool(self._queue.unfinished)
+
+    @property
+    def is_ready_for_stop(self) -> bool:
+        """A warm-up may still be running, as may the checks that an edit made moot."""
+        return self.is_idle or not (self._queue.unfinished or self._queue.is_awaited_by_stop)
 
     @property
     def failed(self) -> Mapping[str, MissingResult]:
@@ -146,7 +151,8 @@ class Checker:
             self.restart()
             self._supervisor.allow_one_try()
         if sources or unplaced:
-            self._expire(sources)
+            is_local = not unplaced and all(self.scope.is_local(scan.changes[path]) for path in sources)
+            self._expire(sources, is_local=is_local)
         if inputs or unplaced:
             self._queue.add_after_inputs(inputs, unplaced, self._context.edited_paths(), self.scope)
         for path in sources:
@@ -190,13 +196,19 @@ class Checker:
         self._queue.add_warm_up(self.scope, is_swept=self._publisher.is_swept)
         self.wake()
 
-    def check_widely(self, edited: Sequence[str]) -> None:
-        """Before a stop, a server sweeps if it can. Otherwise it checks whatever may import the edited files."""
-        if sources := list(filter(self.scope.is_source, edited)):
-            if self._publisher.lacks_sweep:
-                self._queue.add_sweep()
-            elif self.scope.server.sweep == "none" and self.scope.server.reach == "project":
-                self._queue.add_importers_of(sources)
+    def note_read(self, path: str) -> None:
+        """The agent may edit this file next."""
+        if self._supervisor.state is ServerState.STOPPED:
+            self.warm_up()
+        if self.scope.server.sweep == "none" and not self.scope.server.output:
+            self._queue.add_read(path, self.scope.server)
+            self.wake()
+
+    def check_widely(self, edits: Iterable[Change]) -> None:
+        """Before a stop, check every file in which these edits could show."""
+        scope = self.scope
+        if spreading := [edit.path for edit in edits if scope.is_source(edit.path) and not scope.is_local(edit)]:
+            self._queue.add_wide_check(spreading, scope.server, lacks_sweep=self._publisher.lacks_sweep)
             self.wake()
 
     def give_baseline(self, state: ConversationState) -> None:
@@ -240,9 +252,12 @@ class Checker:
     def _enqueue_followed(self) -> None:
         self._queue.add(Stage.AFFECTED, sorted(self._context.followed_paths(self.key)))
 
-    def _expire(self, changed: list[str]) -> None:
+    def _expire(self, changed: list[str], *, is_local: bool) -> None:
         if self.scope.server.reach == "file":
             self._publisher.expire(changed)
+        elif is_local:  # New problems are still checked again, so that none is told on the word of our own analysis.
+            self._publisher.expire({*changed, *self._context.followed_paths(self.key)})
+            self._enqueue_followed()
         else:
             self._publisher.expire_all()
             self._enqueue_followed()
@@ -290,6 +305,7 @@ class Checker:
             self._queue.note_effects_found()
         self._set_idle(job is Job.NONE)
         if job is Job.NONE:
+            self._queue.note_idle()
             self._publisher.discard_deleted()
             await self._wake.wait()
         else:
@@ -329,6 +345,7 @@ class Checker:
             Job.CHECK_BACKGROUND: partial(jobs.check, Stage.BACKGROUND),
             Job.START_SERVER: jobs.start_server,
             Job.READ_INDEX: jobs.read_index,
+            Job.FIND_CALLERS: jobs.find_callers,
             Job.STOP_SERVER: self._supervisor.stop,
         }
         return methods[job]()

@@ -12,6 +12,7 @@ from passive_lsp.core.changed_symbols import (
     WORD,
     changed_definitions,
     changed_names,
+    declared_names,
     definitions_built_on,
     is_used_unnamed,
     module_names,
@@ -73,6 +74,10 @@ class Dependents:
             asked |= inputs
             found = self.words.importers(asked)
         return found
+
+    def likely_callers(self, path: str) -> list[str]:
+        """The files that name what this one declares; first those with the rarest of its names, and the most."""
+        return self.words.naming(declared_names(text_or_none(self._root / path) or ""))
 
     def _includers(self, paths: Collection[str]) -> list[str]:
         found: dict[str, None] = {}

@@ -107,6 +107,13 @@ class JobRunner:
         self._name_misnamed(importers)
         self._queue.add(Stage.BACKGROUND, importers)
 
+    async def find_callers(self) -> None:
+        """The model is still thinking, and may then change what these files use."""
+        most = self._scope.server.warm_callers
+        for path in self._queue.take_read():
+            callers = await asyncio.to_thread(self._scope.dependents.likely_callers, path)
+            self._queue.add(Stage.BACKGROUND, callers[:most])
+
     async def read_index(self) -> None:
         if not await asyncio.to_thread(self._scope.dependents.words.read_some, BATCH_FILES):
             self._queue.note_indexed()

@@ -22,6 +22,7 @@ class Job(IntEnum):
     CHECK_BACKGROUND = auto()
     START_SERVER = auto()
     READ_INDEX = auto()
+    FIND_CALLERS = auto()
     STOP_SERVER = auto()
     NONE = auto()
 
@@ -58,6 +59,7 @@ def next_job(queue: WorkQueue, situation: Situation) -> Job:
         Job.CHECK_BACKGROUND: queue.files[Stage.BACKGROUND],
         Job.START_SERVER: queue.needs_start,
         Job.READ_INDEX: queue.needs_index,
+        Job.FIND_CALLERS: queue.read,
         Job.STOP_SERVER: situation.should_stop,
     }
     return min((job for job, due in is_due.items() if due), default=Job.NONE)

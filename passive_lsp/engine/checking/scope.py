@@ -12,6 +12,7 @@ from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.changed_symbols import module_names
 from passive_lsp.core.edits import Change
+from passive_lsp.core.interfaces import keeps_interface
 from passive_lsp.engine.checking.dependents import Dependents
 from passive_lsp.files.content import Stamp, is_misnamed
 from passive_lsp.files.packages import PackageFolders
@@ -104,6 +105,13 @@ class ServerScope:
     def is_source(self, path: str) -> bool:
         """Whether its results may depend on this file. Its files can import those of another root."""
         return self.owns(path) if self.server.reach == "file" else self.server.depends_on(path)
+
+    def is_local(self, change: Change) -> bool:
+        """Whether the change can show only in its own file, since it has left that file's interface as it was."""
+        server = self.server
+        if not server.ignores_bodies or server.sweep == "pushed" or self.is_input(change.path):
+            return False
+        return keeps_interface(change, server.language_of(change.path))
 
     def is_written(self, path: str) -> bool:
         """Whether the server makes this file itself."""

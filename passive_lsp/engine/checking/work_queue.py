@@ -23,7 +23,7 @@ class Stage(Enum):
     AFFECTED = auto()
     """It names something that changed, or has a new problem that a change may have fixed."""
     BACKGROUND = auto()
-    """It is wanted for the first baseline, or imports a file edited before a stop. Any edit clears this stage."""
+    """It is checked to warm the server up, or imports a file edited before a stop. Any edit clears this stage."""
 
 
 @define
@@ -39,6 +39,10 @@ class WorkQueue:
     needs_sweep: bool = False
     is_sweep_urgent: bool = False
     """The turn waits for the sweep, since the change could show anywhere."""
+    is_awaited_by_stop: bool = False
+    """A change may show anywhere, so a stop waits for all of the work, and not only for what a turn waits for."""
+    read: list[str] = field(factory=list)
+    """The files that the agent has read, whose importers should be warmed up."""
     needs_start: bool = False
     """The server should start even if there is nothing to check."""
     needs_index: bool = False
@@ -76,7 +80,7 @@ class WorkQueue:
             self.needs_sweep |= bool(config) or not _searches_for_names(server)
             self.is_sweep_urgent |= bool(config) or server.sweep == "pushed"
         if _searches_for_names(server):
-            self.unsearched += sources
+            self.unsearched += [change for change in sources if not scope.is_local(change)]
             if config and server.sweep == "none":
                 self.add(Stage.AFFECTED, scope.files())
 
@@ -95,6 +99,7 @@ class WorkQueue:
         """Inputs mostly change for the sake of the *edited* files. The *unplaced* ones have no texts to compare."""
         self.unfinished.update(unplaced)
         self.unfinished_inputs.update(inputs, unplaced)
+        self.is_awaited_by_stop = True
         self.add(Stage.AFFECTED, islice(filter(scope.owns, edited), MAX_CHANGED_FILES))
         if _searches_for_names(scope.server):
             self.unsearched += [Change(path, None, "", known=False) for path in unplaced[:BATCH_FILES]]
@@ -110,11 +115,20 @@ class WorkQueue:
             files = scope.some_files(most + 1)
             self.add(Stage.BACKGROUND, files if len(files) <= most else files[:1])
 
+    def add_read(self, path: str, server: ServerConfig) -> None:
+        self.add(Stage.BACKGROUND, [path])
+        if server.warm_callers:
+            self.read.append(path)
+
     def add_sweep(self) -> None:
         self.needs_sweep = True
 
-    def add_importers_of(self, paths: Iterable[str]) -> None:
-        self.imported.update(paths)
+    def add_wide_check(self, paths: Iterable[str], server: ServerConfig, *, lacks_sweep: bool) -> None:
+        """A server sweeps if it can. Otherwise it checks whatever may import these files."""
+        self.is_awaited_by_stop = True
+        self.needs_sweep |= lacks_sweep
+        if server.sweep == "none" and server.reach == "project":
+            self.imported.update(paths)
 
     def note_edits(self, paths: Iterable[str]) -> None:
         """A new text deserves a new try."""
@@ -124,6 +138,7 @@ class WorkQueue:
 
     def drop_background(self) -> None:
         self.files[Stage.BACKGROUND].clear()
+        self.read = []
 
     def next_batch(self, stage: Stage, size: int, needs_check: Callable[[str], bool]) -> list[str]:
         """The first files of a stage that need a check. Those before them that need none are removed."""
@@ -151,6 +166,10 @@ class WorkQueue:
         imported, self.imported = self.imported, set()
         return imported
 
+    def take_read(self) -> list[str]:
+        read, self.read = self.read, []
+        return read
+
     def note_swept(self, followed: Collection[str]) -> None:
         """A sweep has covered the affected files. Those with new problems stay, as it may have skipped them."""
         self.unsearched.clear()
@@ -170,6 +189,9 @@ class WorkQueue:
         self.unfinished.clear()
         self.unfinished_inputs.clear()
 
+    def note_idle(self) -> None:
+        self.is_awaited_by_stop = False
+
     def fail(self, paths: Iterable[str], cause: Cause, reason: str) -> None:
         self.failed |= {path: MissingResult(path, cause, reason) for path in paths}
 
@@ -182,7 +204,7 @@ class WorkQueue:
     def drop_work(self) -> None:
         for paths in self.files.values():
             paths.clear()
-        self.unsearched, self.imported = [], set()
+        self.unsearched, self.imported, self.read = [], set(), []
         self.note_effects_found()
         self.needs_sweep = self.is_sweep_urgent = self.needs_start = self.needs_index = False
 

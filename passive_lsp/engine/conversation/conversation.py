@@ -132,7 +132,10 @@ class EngineConversation:
     async def draft_turn(
         self, wait: float | None = None, *, at_most: float | None = None, with_open_files: bool = True
     ) -> Draft | None:
-        """*wait* covers all unfinished work. Without it the `wait` setting applies, cut to *at_most*."""
+        """*wait* covers all unfinished work. Without it the `wait` setting applies.
+
+        A hook gives the time that it has as *at_most*. Slow checkers then get their `hook_wait`, within that time.
+        """
         return await self._turns.draft_turn(wait, at_most, with_open_files=with_open_files)
 
     async def draft_stop(self, wait: float | None = None, *, at_most: float | None = None) -> Draft | None:
@@ -168,6 +171,10 @@ class EngineConversation:
             self._engine.authors.claim(self._state, inside)
         else:
             self._turns.note_edit_outside(os.path.realpath(root / path))
+
+    def note_read(self, paths: Collection[str]) -> None:
+        """Say that the agent has read these files of the project, so that their checkers get ready for an edit."""
+        self._engine.dispatcher.warm_up_for(paths)
 
     def stating(self, statement: Statement) -> AbstractContextManager[None]:
         """Say who made the changes that `claim` has not named. Take a turn, or `scan`, inside the block."""

@@ -15,6 +15,9 @@ class JudgingTime:
         self._deadline = deadline
         self._overtime_ends: float | None = None
 
+    def extend(self, deadline: float) -> None:
+        self._deadline, self._overtime_ends = deadline, None
+
     def is_left(self) -> bool:
         if time.monotonic() < self._deadline:
             return True

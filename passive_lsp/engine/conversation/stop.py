@@ -39,7 +39,7 @@ class StopChecker:
         await self._waiter.wait(deadline, self._are_edits_checked)
         await self._confirm(deadline)
         await self._check_widely((began + deadline) / 2)
-        if not self._waiter.are_all_idle():
+        if not self._are_all_ready():
             await self._confirm(deadline)
             await self._check_widely(deadline)
         if await self._confirm(deadline):
@@ -62,7 +62,7 @@ class StopChecker:
                 continue
             if failure := checker.wide_check_failure:
                 cause, reason = Cause.FILE_FAILED, f"the files that depend on it were not all checked: {failure}"
-            elif not checker.is_idle:
+            elif not checker.is_ready_for_stop:
                 cause, reason = Cause.PENDING, f"{checker.resolved.server.name} is checking the files that depend on it"
             else:
                 continue
@@ -96,13 +96,16 @@ class StopChecker:
         while True:
             self._widened_in = self._generations()
             for checker in self._waiter.checkers():
-                checker.check_widely(list(self._state.edits.changes))
-            await self._waiter.wait(deadline, self._waiter.are_all_idle)
+                checker.check_widely(self._state.edits)
+            await self._waiter.wait(deadline, self._are_all_ready)
             if self._widened_in == self._generations() or time.monotonic() >= deadline:
                 return
 
     def _generations(self) -> dict[str, int]:
         return {checker.key: checker.generation for checker in self._waiter.checkers()}
+
+    def _are_all_ready(self) -> bool:
+        return all(checker.is_ready_for_stop for checker in self._waiter.checkers())
 
     def _are_edits_checked(self) -> bool:
         return all(checker.is_idle or not checker.has_unfinished_changes for checker in self._waiter.checkers())

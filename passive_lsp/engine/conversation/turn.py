@@ -8,6 +8,7 @@ from passive_lsp.catalog.build_output import BuiltPackages
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
+from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.conversation.fix_hints import fix_hints
 from passive_lsp.engine.conversation.judging_time import JudgingTime
 from passive_lsp.engine.conversation.recorder import TurnRecorder
@@ -62,8 +63,13 @@ class TurnRunner:
         if wait is None:
             wait = min(self._settings.wait, at_most or self._settings.wait)
             is_done = partial(self._is_edit_checked, began + wait)
-        with logging_internal_errors("a turn"), self._state.tracker.judging_while(JudgingTime(began + wait).is_left):
+        judging_time = JudgingTime(began + wait)
+        with logging_internal_errors("a turn"), self._state.tracker.judging_while(judging_time.is_left):
             await self._waiter.wait(began + wait, is_done)
+            while at_most and wait < at_most and (slow := self._worth_waiting_for(wait)):
+                wait = min(at_most, *(checker.resolved.server.hook_wait for checker in slow))
+                judging_time.extend(began + wait)
+                await self._waiter.wait(began + wait, is_done := partial(_have_finished_changes, slow))
             hints = {}
             if self.is_open and (stuck := self._state.drafter.needing_hints()):
                 seconds = began + wait - time.monotonic() - self._engine.scan_seconds
@@ -136,5 +142,16 @@ class TurnRunner:
             for checker in self._waiter.checkers()
         )
 
+    def _worth_waiting_for(self, waited: float) -> list[Checker]:
+        """Late news costs a whole model turn, which is dearer than a few more seconds."""
+        if self._settings.is_wait_set or not self._state.has_new_edit:
+            return []
+        busy = (checker for checker in self._waiter.checkers() if checker.has_unfinished_changes)
+        return [checker for checker in busy if checker.resolved.server.hook_wait > waited]
+
     def _all_awaited(self) -> list[MissingResult]:
         return [MissingResult(path, Cause.FILE_FAILED, INTERNAL_FAILURE) for path in sorted(self._state.awaited)]
+
+
+def _have_finished_changes(checkers: list[Checker]) -> bool:
+    return not any(checker.has_unfinished_changes for checker in checkers)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _EDIT_TOOLS = {"Edit", "MultiEdit", "NotebookEdit", "Write", "replace", "write_file", "edit", "write", "notebook_edit"}
 _PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
+_FILE_READERS = ("Read", "read_file", "read")
 # These change no file of the project. A tool that is not known may change any.
 _READ_TOOLS = {
     *("Read", "Glob", "Grep", "LSP", "WebFetch", "WebSearch", "ToolSearch", "AskUserQuestion", "TodoWrite"),
@@ -29,13 +30,15 @@ _MAX_COMMAND_LENGTH = 32_000  # characters, for all commands of one hook
 
 def activity(payload: "dict[str, Any]") -> "dict[str, Any]":
     """Return the fields of the daemon's `Hook` that say what the payload's tool calls have done."""
-    edited, commands, background, ran_commands = [], [], [], False
+    edited, read, commands, background, ran_commands = [], [], [], [], False
     for call in calls_in(payload):
         tool, arguments = str(call.get("tool_name")), call.get("tool_input")
         arguments = arguments if isinstance(arguments, dict) else {}
         paths = _edited_paths(tool, arguments)
         if paths and all(map(str.isprintable, paths)):
             edited += [] if _was_refused(call) else [absolute(payload["cwd"], path) for path in paths]
+        elif tool in _FILE_READERS:
+            read += [absolute(payload["cwd"], path) for path in _named_path(arguments) if path.isprintable()]
         elif tool not in _READ_TOOLS:
             ran_commands = True
             commands.append(str(arguments.get("command") or ""))
@@ -46,6 +49,7 @@ def activity(payload: "dict[str, Any]") -> "dict[str, Any]":
     text = "\n".join(commands)[:_MAX_COMMAND_LENGTH]
     return {
         "edited": edited,
+        "read": read,
         "ran_commands": ran_commands,
         "commands": text,
         "background_started": background,
@@ -78,8 +82,11 @@ def _edited_paths(tool: str, arguments: "dict[str, Any]") -> list[str]:
     if tool == "apply_patch":
         lines = str(arguments.get("command") or arguments.get("patchText")).splitlines()
         return [line.partition(": ")[2].strip() for line in lines if line.startswith(_PATCH_HEADERS)]
-    paths = map(arguments.get, _PATH_ARGUMENTS if tool in _EDIT_TOOLS else ())
-    return [path for path in paths if path and isinstance(path, str)][:1]
+    return _named_path(arguments) if tool in _EDIT_TOOLS else []
+
+
+def _named_path(arguments: "dict[str, Any]") -> list[str]:
+    return [path for path in map(arguments.get, _PATH_ARGUMENTS) if path and isinstance(path, str)][:1]
 
 
 def absolute(folder: str, path: str) -> str:
