@@ -9,7 +9,7 @@ from typing import Any
 
 from attrs import asdict, evolve
 
-from passive_lsp.catalog.plugins import load_claude_plugins, load_entry_points, load_plugins, merge
+from passive_lsp.catalog.plugins import Plugins, load_claude_plugins, load_entry_points, load_plugins, merge
 from passive_lsp.catalog.plugins.claude import claude_settings_files
 from passive_lsp.catalog.python.environment import PythonSetting
 from passive_lsp.catalog.schema import SettingsError
@@ -41,17 +41,26 @@ class Catalog:
             )
         self.root = root
         self.trust = Trust(root)
-        self._plugins = list(plugins)
         layers = read_layers(root, config)
         self.settings = combine(layers)
         self.user_server_limit = user_server_limit(layers)
         self.python = PythonSetting.read(layers, root)
-        self.skipped: list[str] = []
+        given, installed = list(plugins), load_entry_points(root)
+        all_plugins = self._plugins_of(layers, given, installed)
+        self.skipped = list(map(str, all_plugins.skipped))
         """Plugin entries that could not be loaded, each with its file and reason."""
-        self._with_project, self._without_project = self._load_both(layers, built_in())
+        self._with_project = assemble(all_plugins.servers, layers)  # This validates the entries, so it comes first.
+        restricted = list(map(_restricted, layers))
+        users_plugins = self._plugins_of(restricted, given, installed)
+        self._without_project = _assemble_untrusted(users_plugins, restricted, built_in())
         self.requested = _differing(self._with_project, self._without_project)
         """The servers that the project's own settings add or change."""
-        self._for_approval = self._load_both(layers, table_for_approvals()) if self.requested else ({}, {})
+        self._for_approval: tuple[_Table, _Table] = {}, {}
+        if self.requested:
+            self._for_approval = (
+                assemble(all_plugins.servers, layers, table_for_approvals()),
+                _assemble_untrusted(users_plugins, restricted, table_for_approvals()),
+            )
         self._users_use = _overridden_use(layers)
         for name in self.settings.use or ():
             if name not in self._with_project:
@@ -136,42 +145,40 @@ class Catalog:
             return None
         return TrustRequest.covering(escaped(f"{', '.join(names)}, which your own `use` leaves out"), ())
 
-    def _load_both(self, layers: list[Layer], table: _Table) -> tuple[_Table, _Table]:
-        """The servers with the project's own settings, and without them."""
-        return self._load(layers, table), self._load(list(map(self._restricted, layers)), table, untrusted=True)
-
-    def _load(self, layers: list[Layer], table: _Table, *, untrusted: bool = False) -> _Table:
+    def _plugins_of(self, layers: list[Layer], given: list[Path], installed: Plugins) -> Plugins:
+        """Load the plugins that these layers name, besides those *given* as an argument and the *installed* ones."""
         folders = [
             layer.folder / os.path.expanduser(name)  # noqa: PTH111 - Path's raises for an unknown user
             for layer in layers
             for name in layer.values.get("plugins", ())
         ]
-        sources = [load_plugins([*folders, *self._plugins], self.root), load_entry_points(self.root)]
+        sources = [load_plugins([*folders, *given], self.root), installed]
         if self.settings.claude_plugins and combine(layers).claude_plugins:
             sources.append(load_claude_plugins(self.root))
-        plugins = merge(*sources)
-        if not untrusted:
-            self.skipped = list(map(str, plugins.skipped))
-            return assemble(plugins.servers, layers, table)
-        known = set(assemble(plugins.servers, [], table))
-        for number, layer in enumerate(layers):
-            # Drop an entry that only amends a server defined by the project, since that server is absent here.
-            entries = {
-                name: entry
-                for name, entry in layer.values.get("servers", {}).items()
-                if name in known or {"command", "languages"} <= entry.keys()
-            }
-            known |= entries.keys()
-            layers[number] = evolve(layer, values={"servers": entries})
-        return assemble(plugins.servers, layers, table)
+        return merge(*sources)
 
-    @staticmethod
-    def _restricted(layer: Layer) -> Layer:
-        if not layer.from_project:
-            return layer
-        entries = layer.values.get("servers", {})
-        harmless = {name: {k: v for k, v in entry.items() if _starts_nothing(k, v)} for name, entry in entries.items()}
-        return evolve(layer, values={"servers": harmless})
+
+def _restricted(layer: Layer) -> Layer:
+    """Of a project that is not trusted, only the server settings that start no program count."""
+    if not layer.from_project:
+        return layer
+    entries = layer.values.get("servers", {})
+    harmless = {name: {k: v for k, v in entry.items() if _starts_nothing(k, v)} for name, entry in entries.items()}
+    return evolve(layer, values={"servers": harmless})
+
+
+def _assemble_untrusted(plugins: Plugins, layers: list[Layer], table: _Table) -> _Table:
+    """An entry that only amends a server defined by the project is dropped, since that server is absent here."""
+    known, kept = set(assemble(plugins.servers, [], table)), []
+    for layer in layers:
+        entries = {
+            name: entry
+            for name, entry in layer.values.get("servers", {}).items()
+            if name in known or {"command", "languages"} <= entry.keys()
+        }
+        known |= entries.keys()
+        kept.append(evolve(layer, values={"servers": entries}))
+    return assemble(plugins.servers, kept, table)
 
 
 def _overridden_use(layers: list[Layer]) -> tuple[str, ...] | None:

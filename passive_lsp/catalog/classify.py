@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from attrs import evolve, frozen
 
-from passive_lsp.catalog.failing import with_failures_marked
+from passive_lsp.catalog.failing_warnings import with_failures_marked
 from passive_lsp.catalog.generated_types import with_outdated_types_marked
 from passive_lsp.catalog.last_word import is_overruled, weighed_beneath
 from passive_lsp.catalog.node_packages import MissingPackages

@@ -42,11 +42,15 @@ _NOT_INHERITED = {"name", "command", "languages", "role", "chosen_by", "fallback
 
 @cache
 def built_in() -> dict[str, ServerConfig]:
-    """Return the built-in servers. Those with the same role are in order of preference."""
+    """Return the built-in servers. Those with the same role are in order of preference.
+
+    Only a test checks their values, since compiling every server's patterns would delay each start.
+    """
     servers = {}
     for file in sorted(shipped("config/servers").glob("*.toml")):
         for name, data in read_toml(file)["servers"].items():
-            servers[name] = ServerConfig(name=name, **_with_defaults(_fields(name, data, str(file))))
+            fields = read_fields(ServerConfig, data, str(file), f"servers.{name}.")
+            servers[name] = ServerConfig(name=name, **_with_defaults(fields))
     return servers
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from passive_lsp.catalog import unanswered
-from passive_lsp.catalog.advice import install_hint, was_never_run
 from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.install_hints import install_hint, was_never_run
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.cli.status import print_editors, status_of

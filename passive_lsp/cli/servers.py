@@ -4,8 +4,8 @@ import argparse
 import json
 from typing import Any
 
-from passive_lsp.catalog.advice import install_hint
 from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.install_hints import install_hint
 from passive_lsp.catalog.locate import Locator
 from passive_lsp.catalog.python.environment import EnvironmentSearch
 from passive_lsp.catalog.server import ServerConfig

@@ -32,6 +32,8 @@ class Statement:
     """Other tools of the same turn may be running, and will be reported later."""
     is_after_pause: bool = False
     """The agent was not running."""
+    until: int | None = None
+    """If the agent has gone on before the scan, this is when, in nanoseconds. Later changes are not covered."""
 
     def mentions(self, path: str) -> bool:
         """Whether the commands seem to write this file. They may name it from any folder."""

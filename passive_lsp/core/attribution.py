@@ -130,12 +130,19 @@ class Attribution:
         self.settled += len(claimed)
         return claimed
 
-    def settle(self, statement: Statement, log: ChangeLog, now: int, fresh: Container[str] = ()) -> list[Step]:
-        """Apply a statement to the pending steps. *fresh* are the files that were written only a moment ago."""
+    def settle(
+        self, statement: Statement, log: ChangeLog, now: int, fresh: Container[str] = (), later: Container[str] = ()
+    ) -> list[Step]:
+        """Apply a statement to the pending steps. *fresh* are the files that were written only a moment ago.
+
+        The steps of the *later* files may have come after the statement, and stay pending.
+        """
         has_edits = any(not view.is_pending and view.author is not Author.OTHER for view in self.views.values())
         has_edits |= any(self.lineage in step.claims for step in self.pending())
         settled, explained = [], self._made_by_others()
         for step, view in self.views.items():
+            if step.change.path in later:
+                continue
             if view.is_pending:
                 claim = statement.claim
                 if step.is_input and has_edits and not statement.is_after_pause:

@@ -3,10 +3,12 @@
 It listens and detaches before the slow imports, so a client can connect at once.
 """
 
+import gc
 import json
 import sys
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 from passive_lsp.daemon import frozen
 from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES, build
@@ -23,11 +25,28 @@ def main(root: str) -> None:
     if (listener := _listen_unless_served(transport)) is None:
         return
     try:
-        from passive_lsp.daemon.server import serve
+        with _quick_imports():
+            from passive_lsp.daemon.server import serve
     except Exception as error:
         _refuse_clients(listener, f"The daemon cannot start: {error!r}. Install passive-lsp again.")
     else:
         serve(transport, listener, own_build)
+
+
+@contextmanager
+def _quick_imports() -> Iterator[None]:
+    """What the imports make lives as long as the daemon, so the collector need never go through it.
+
+    structlog loads rich wherever that is installed, for a terminal that the daemon does not have.
+    """
+    sys.modules["rich"] = None  # type: ignore[assignment]
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        del sys.modules["rich"]
 
 
 def _listen_unless_served(transport: Transport) -> Listener | None:

@@ -6,6 +6,7 @@ from attrs import frozen
 
 from passive_lsp.core.activity import AgentActivity, Statement
 from passive_lsp.core.attachment import Draft
+from passive_lsp.core.change_log import Claim
 from passive_lsp.engine import EngineConversation
 
 
@@ -50,7 +51,11 @@ async def draft_for(hook: Hook, conversation: EngineConversation, seconds: float
         conversation.note_command()
     if hook.forget:
         conversation.forget()
-    with conversation.stating(statement_of(hook, conversation.activity)):
+    statement = statement_of(hook, conversation.activity)
+    has_only_read = hook.moment == "tools" and statement.claim is Claim.DENIED and not hook.edited
+    if has_only_read and conversation.pass_turn(statement):
+        return None
+    with conversation.stating(statement):
         if hook.moment == "scan_only":
             await conversation.scan()
             return None

@@ -17,6 +17,7 @@ from passive_lsp.core.activity import Statement
 from passive_lsp.core.change_log import PERSON, ChangeLog, Claim, Step
 from passive_lsp.core.saves import Save, Saves
 from passive_lsp.engine.state import ConversationState
+from passive_lsp.files.content import may_have_changed_since
 
 _FRESH = 2 * 10**9  # A tool that runs beside another has written at most this many nanoseconds before that one's hook.
 
@@ -51,6 +52,10 @@ class Authors:
             self.log.claim(step, PERSON, Claim.SAVED)
         for state in self._conversations if saved else ():
             state.review(saved)
+
+    def state_up_to_now(self, state: ConversationState, statement: Statement) -> None:
+        """For a turn that has ended without a scan. The agent may be at work again when the next one looks."""
+        self._add(state, Report(statement=evolve(statement, until=time.time_ns())))
 
     @contextmanager
     def stating(self, state: ConversationState, statement: Statement) -> Iterator[None]:
@@ -87,9 +92,10 @@ class Authors:
             if statement:
                 pending = {step.change.path for step in attribution.pending()} if statement.may_overlap else ()
                 fresh = {path for path in pending if self._is_fresh(path, now)}
-                touched += attribution.settle(statement, self.log, now, fresh)
+                later = self._changed_after(statement, state)
+                touched += attribution.settle(statement, self.log, now, fresh, later)
                 if statement.claim is Claim.DENIED:
-                    state.disown_unreadable(keep=report.edits_per_file)
+                    state.disown_unreadable(keep=later.union(report.edits_per_file))
         for state in self._conversations if touched else ():
             state.review(touched)
 
@@ -98,6 +104,12 @@ class Authors:
         report.edits_per_file.update(more.edits_per_file)
         stated = filter(None, (more.statement, report.statement))
         report.statement = max(stated, key=lambda statement: statement.claim, default=None)
+
+    def _changed_after(self, statement: Statement, state: ConversationState) -> set[str]:
+        if statement.until is None:
+            return set()
+        paths = {step.change.path for step in state.attribution.pending()}.union(state.unreadable)
+        return {path for path in paths if may_have_changed_since(self._root, path, statement.until)}
 
     def _is_fresh(self, path: str, now: int) -> bool:
         try:

@@ -67,6 +67,7 @@ class Engine:
         self._recordings: list[Edits] = []
         self._scanning = asyncio.Lock()
         self._scans: set[asyncio.Task[None]] = set()
+        self._scan_behind: asyncio.Task[None] | None = None
         self._awaiting_scan: list[asyncio.Future[None]] = []
         self._scan_server = spawn(self._serve_scan_requests(), "serving scan requests")
 
@@ -98,6 +99,11 @@ class Engine:
 
     def scan_soon(self) -> None:
         self._start(self._scan(programs=True, thorough=False))
+
+    def scan_behind_turn(self) -> None:
+        """Many turns may end before one scan does. A scan that is waiting to begin then serves them all."""
+        if self._scan_behind is None:
+            self._scan_behind = self._start(self._scan(programs=True, thorough=False))
 
     async def push_editor_state(self, key: str, name: str, state: EditorState) -> None:
         """Every turn that begins after this has started will take the snapshot into account."""
@@ -177,6 +183,8 @@ class Engine:
 
     async def _scan(self, *, programs: bool, thorough: bool) -> None:
         async with self._scanning:
+            if self._scan_behind is asyncio.current_task():
+                self._scan_behind = None
             if self.is_closed:
                 return
             waiting, is_complete = list(self._awaiting_scan), False

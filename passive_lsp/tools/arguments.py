@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from passive_lsp.catalog.advice import install_advice
+from passive_lsp.catalog.install_hints import install_advice
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.notebook import Cell, cells_of, is_notebook

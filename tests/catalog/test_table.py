@@ -10,7 +10,7 @@ import pytest
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.catalog.settings import read_toml
+from passive_lsp.catalog.settings import Layer, read_toml
 from passive_lsp.catalog.table import assemble, built_in
 from tests.conformance.cases import CASES, entry_of
 from tests.conformance.page import page
@@ -23,6 +23,11 @@ def test_there_are_sixty_servers_and_none_is_defined_twice():
     names = Counter(name for file in REPOSITORY.glob("config/servers/*.toml") for name in read_toml(file)["servers"])
     assert len(names) >= 60
     assert names == Counter(built_in().keys())
+
+
+def test_every_entry_passes_the_checks_of_a_user_s_own():
+    for file in REPOSITORY.glob("config/servers/*.toml"):
+        assert assemble([], [Layer(values=read_toml(file), origin=str(file), folder=file.parent)])
 
 
 def test_every_entry_is_coherent():

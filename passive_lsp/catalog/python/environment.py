@@ -12,12 +12,12 @@ from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.python.environment_managers import TOOLS
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.settings import Layer
+from passive_lsp.files.walker import entries_of
 from passive_lsp.system.paths import PYTHON, SCRIPTS
 
 ACTIVATED_BY = ("VIRTUAL_ENV", "CONDA_PREFIX")
 _FOLDER_NAMES = (".venv", "venv", "env", ".env")
 MARKERS = ("pyvenv.cfg", "conda-meta")
-_PACKAGES = ("lib/*/site-packages", "Lib/site-packages", "lib/*/dist-packages")
 
 
 @frozen
@@ -47,9 +47,15 @@ class PythonEnvironment:
         return (self.prefix / "pyvenv.cfg").is_file()
 
     def packages(self) -> list[Path]:
-        # Conda links `python3.1` to `python3.12`.
-        found = (folder for pattern in _PACKAGES for folder in sorted(self.prefix.glob(pattern)))
-        return [folder for folder in found if not folder.parent.is_symlink()]
+        """`Path.glob` is avoided, since this runs before every turn. Conda links `python3.1` to `python3.12`."""
+        library = f"{self.prefix}/lib"
+        versions = [f"{library}/{name}" for name, is_folder in sorted(entries_of(library).items()) if is_folder]
+        places = (
+            *(f"{version}/site-packages" for version in versions),
+            f"{self.prefix}/Lib/site-packages",
+            *(f"{version}/dist-packages" for version in versions),
+        )
+        return list(map(Path, filter(os.path.isdir, places)))
 
 
 @frozen

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from passive_lsp.catalog.markers import marked
+from passive_lsp.catalog.markers import folders_above
 from passive_lsp.catalog.python.environment import MARKERS
 from passive_lsp.catalog.trust.unpacked_in_one_go import came_in_one_go
 from passive_lsp.files.content import stamp_of, text_or_none
@@ -24,12 +24,18 @@ _NPM_RECORD = ".package-lock.json"
 
 def unpacked_installation(workspace: Path, file: Path) -> Path | None:
     """The installation in the workspace that holds *file*, or a link to it, if that was not made there."""
-    for place in dict.fromkeys([Path(os.path.normpath(file)), file.resolve()]):
-        folders = (folder for folder in reversed(place.parents) if folder.is_relative_to(workspace))
+    for name in dict.fromkeys([os.path.normpath(file), os.path.realpath(file)]):
+        place, folders = _way_to(name, workspace)
         folder = next(filter(_is_installation, folders), None)
         if folder and _was_unpacked(workspace, folder, place, _stamps(folder, place)):
             return folder
     return None
+
+
+@lru_cache(maxsize=256)
+def _way_to(file: str, workspace: Path) -> tuple[Path, tuple[Path, ...]]:
+    """The file, and the workspace's folders down to it. Making paths is slow, and this runs before every turn."""
+    return Path(file), folders_above(Path(file).parent, workspace)[::-1]
 
 
 def has_copied_time(path: Path) -> bool:
@@ -40,7 +46,7 @@ def has_copied_time(path: Path) -> bool:
 
 
 def _is_installation(folder: Path) -> bool:
-    return folder.name == _NODE_MODULES or bool(marked([folder], MARKERS))
+    return folder.name == _NODE_MODULES or any(os.path.exists(f"{folder}/{name}") for name in MARKERS)  # noqa: PTH110
 
 
 def _stamps(folder: Path, file: Path) -> tuple[object, ...]:

@@ -180,6 +180,13 @@ class EngineConversation:
         """Say who made the changes that `claim` has not named. Take a turn, or `scan`, inside the block."""
         return self._engine.authors.stating(self._state, statement)
 
+    def pass_turn(self, statement: Statement) -> bool:
+        """For a turn whose tools have only read. If this returns True the turn is over, and its scan runs behind it."""
+        if has_passed := self._turns.pass_turn():
+            self._engine.authors.state_up_to_now(self._state, statement)
+            self._engine.scan_behind_turn()
+        return has_passed
+
     async def scan(self) -> None:
         await self._engine.scan()
 

@@ -82,6 +82,15 @@ class TurnRunner:
         unchecked = [item.as_unchecked() for item in self._all_awaited()]
         return self._state.drafter.draft_failure(unchecked, "No diagnostics can be given in this turn.")
 
+    def pass_turn(self) -> bool:
+        """End a turn without a scan, if that would be slow and there is nothing to say. Silence cannot be stale."""
+        engine, state, began = self._engine, self._state, time.monotonic()
+        is_at_rest = self.is_open and engine.is_up_to_date and not (state.has_new_edit or state.awaited)
+        if is_at_rest and engine.context.scanner.is_slow:
+            with logging_internal_errors("a turn"), state.tracker.judging_while(JudgingTime(began).is_left):
+                return self._draft_turn(began, {}, with_open_files=False) is None
+        return False
+
     async def draft_stop(self, wait: float | None, at_most: float | None) -> Draft | None:
         began = time.monotonic()
         if wait is None:

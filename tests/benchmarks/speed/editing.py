@@ -68,7 +68,7 @@ def leaf(servers):
 
             agent.start(use=[server])
             ours, floor = medians(41, partial(edit_leaf, agent, project, broken=True), ask_bare)
-            yield Row(f"Warm edit, {server}", ours, "a bare connection", floor, 1.25, 0.005)
+            yield Row(f"Warm edit, {server}", ours, "a bare connection", floor, 1.1, 0.004)
 
 
 def rival(servers):

@@ -9,7 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from passive_lsp import Workspace
+from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.daemon.moments import Hook, draft_for
 from passive_lsp.daemon.stop import stop
+from passive_lsp.engine import Engine, EngineConversation
 from tests.benchmarks.speed.editing import until_checked
 from tests.benchmarks.speed.projects import BY_SERVER, copies
 from tests.benchmarks.speed.rounds import Row, medians, milliseconds, timed
@@ -41,7 +44,7 @@ def wide(_):
             5, lambda _: asyncio.run(_open(large.root, config, stalls)), partial(git_status, large)
         )
         remark = f"the application's event loop was held up for at most {milliseconds(max(stalls))}"
-        yield Row("Opening a conversation, 100,000 files", opening, "`git status`", status, 3, 0, remark)
+        yield Row("Opening a conversation, 100,000 files", opening, "`git status`", status, 2, 0, remark)
         try:
             for agent in (small, large):
                 agent.start(**config).warmed()
@@ -52,6 +55,36 @@ def wide(_):
         finally:
             small.close()
             large.close()
+        yield from _without_inotify(large, config)
+
+
+def _without_inotify(agent, config):
+    """The daemon's own work for a hook is timed. The hook's process costs the same in any tree, and has its own row."""
+    with asyncio.Runner() as runner:
+        engine = runner.run(Engine.open(Catalog(agent.root, config | {"inotify": False})))
+        try:
+            conversation = runner.run(EngineConversation.begin(engine))
+            runner.run(conversation.draft_turn(10 * PATIENCE))
+
+            async def turn(*, ran_commands):
+                hook = Hook(host="claude", moment="tools", conversation="s", ran_commands=ran_commands)
+                began = time.perf_counter()
+                assert await draft_for(hook, conversation, PATIENCE) is None
+                seconds = time.perf_counter() - began
+                await engine.scan()  # No scan may run on into another's round.
+                return seconds
+
+            after_command, after_reading, status = medians(
+                15,
+                lambda _: runner.run(turn(ran_commands=True)),
+                lambda _: runner.run(turn(ran_commands=False)),
+                partial(git_status, agent),
+            )
+        finally:
+            runner.run(engine.close())
+    yield Row("Turn with no edit, 100,000 files, no inotify", after_command, "`git status`", status, 1.2)
+    remark = "the scan runs behind the turn"
+    yield Row("The same, after tools that only read", after_reading, "`git status`", status, 0.05, 0, remark)
 
 
 def _edit(agent, number):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
-from passive_lsp.catalog.advice import install_advice, install_hint, was_never_run
+from passive_lsp.catalog.install_hints import install_advice, install_hint, was_never_run
 from passive_lsp.catalog.table import built_in
 from passive_lsp.cli.doctor import examine
 
