@@ -51,7 +51,8 @@ FRAMEWORKS = (
         plugin="@astrojs/ts-plugin",
     ),
 )
-COMPONENTS = tuple(framework.suffix for framework in FRAMEWORKS)
+_BY_SUFFIX = {framework.suffix: framework for framework in FRAMEWORKS}
+COMPONENTS = tuple(_BY_SUFFIX)
 
 
 @frozen
@@ -75,7 +76,7 @@ class Plugin:
 
 
 def framework_of(path: str) -> Framework | None:
-    return next((framework for framework in FRAMEWORKS if path.lower().endswith(framework.suffix)), None)
+    return _BY_SUFFIX.get(path[path.rfind(".") :].lower())
 
 
 def takes_plugins(server: ServerConfig) -> bool:

@@ -80,7 +80,7 @@ class Author(StrEnum):
     UNKNOWN = "unknown"
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, cache_hash=True)
 class Diagnostic:
     """One problem at one place. Lines and columns count from 1, in characters."""
 

@@ -3,7 +3,6 @@
 import os
 import re
 import stat
-from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from passive_lsp.system.paths import WINDOWS
 MAX_SOURCE_BYTES = 4 * 1024 * 1024
 MAX_NOTEBOOK_BYTES = 100 * 1024 * 1024
 """This includes the outputs. A notebook's code has the limit of any other source."""
-_FEW_FILES = 100
 _SECOND = 10**9
 COARSEST_TICK = 2 * _SECOND
 MISNAMED = "its path is not valid UTF-8, so no checker can be given it; rename it"
@@ -43,28 +41,6 @@ def stamp_of(path: str | Path, *, follow_links: bool = False) -> Stamp | None:
         return None
     changed = changed_at(status) if WINDOWS else status.st_ctime_ns  # This spares the hot path a call.
     return status.st_mtime_ns, changed, status.st_size, status.st_ino, status.st_nlink
-
-
-def stamps_of(root: Path, paths: Collection[str]) -> Iterator[Stamp | None]:
-    """`stamp_of` for many files. The kernel is spared the way to *root*, and Python a call for each."""
-    try:
-        folder = os.open(root, os.O_RDONLY) if len(paths) > _FEW_FILES and not WINDOWS else None
-    except OSError:
-        folder = None
-    if folder is None:
-        yield from map(stamp_of, map(f"{root}{os.sep}".__add__, paths))
-        return
-    lstat, is_regular = os.lstat, stat.S_ISREG
-    try:
-        for path in paths:
-            try:
-                s = lstat(path, dir_fd=folder)
-            except (OSError, ValueError):
-                yield None
-            else:
-                yield (s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino, s.st_nlink) if is_regular(s.st_mode) else None
-    finally:
-        os.close(folder)
 
 
 def is_racy(stamp: Stamp, scanned: int) -> bool:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from attrs import frozen
@@ -196,7 +197,8 @@ def came_with_repository(root: Path, file: Path) -> bool:
 
 
 def work_tree_top(folder: Path) -> Path | None:
-    return next((top for top in (folder, *folder.parents) if (top / ".git").exists()), None)
+    tops = chain([folder], folder.parents)  # This runs for every edit, and the first is nearly always the one.
+    return next((top for top in tops if os.path.exists(f"{top}/.git")), None)  # noqa: PTH110
 
 
 def _split(output: bytes) -> list[str]:

@@ -90,9 +90,9 @@ class Listing:
         """The workspace's repository and its checked-out submodules, each with the prefix of its files."""
         if not self.repository:
             return
-        repository = Repository(self._root / prefix)
+        repository = Repository(self._root / prefix) if prefix else self.repository
         yield prefix, repository
-        stamp = stamp_of((work_tree_top(repository.folder) or repository.folder) / ".gitmodules")
+        stamp = stamp_of(f"{work_tree_top(repository.folder) or repository.folder}/.gitmodules")
         if prefix not in self._submodules or self._submodules[prefix][0] != stamp:
             self._submodules[prefix] = stamp, repository.submodules() if stamp else []
         for name in self._submodules[prefix][1]:

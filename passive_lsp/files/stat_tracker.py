@@ -5,13 +5,13 @@ answer, except for writes that the kernel does not announce. `take` with every f
 """
 
 import os
-from collections.abc import Collection, Container, Mapping, Set
+from collections.abc import Collection, Container, Iterable, Mapping, Set
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from passive_lsp.files.content import LINKS, Stamp, stamp_of, stamps_of
+from passive_lsp.files.content import LINKS, Stamp, stamp_of
 from passive_lsp.files.git import GitError
 from passive_lsp.files.listing import Listing
 from passive_lsp.files.poll import Poll
@@ -121,7 +121,7 @@ class StatTracker:
         """Look at the *suspects* among the *listed* files, and at the *pinned* ones."""
         if WINDOWS:  # A pinned name would still find its file after a rename that changed only letter case.
             pinned = {path for path in pinned if path in listed or in_disk_case(self._root, path) == path}
-        stamps = self._differing([*suspects, *pinned], known)
+        stamps = self._differing(chain(suspects, pinned), known)
         if self._poll:
             self._poll.settle(suspects, lambda path: stamps[path] if path in stamps else known.get(path))
         unlisted = {path for path in known if not (path in listed or path in pinned)} if is_relisted else set()
@@ -167,9 +167,9 @@ class StatTracker:
             self._watch.cover(listed)
         return listed
 
-    def _differing(self, paths: Collection[str], known: Mapping[str, Stamp]) -> dict[str, Stamp | None]:
-        stamps = zip(paths, stamps_of(self._root, paths), strict=True)
-        return {path: stamp for path, stamp in stamps if stamp != known.get(path)}
+    def _differing(self, paths: Iterable[str], known: Mapping[str, Stamp]) -> dict[str, Stamp | None]:
+        prefix = self._prefix
+        return {path: stamp for path in paths if (stamp := stamp_of(prefix + path)) != known.get(path)}
 
 
 def _hard_linked(stamps: Mapping[str, Stamp | None]) -> set[str]:

@@ -54,6 +54,8 @@ class TextBudget:
 
     def read(self, stamps: Mapping[str, Stamp], listed: Collection[str], *, unasked: int = -1) -> Reading:
         """Read the files that fit. Up to *unasked* bytes of one type are read whether or not a checker can use them."""
+        if not stamps:
+            return Reading()
         reading, room = Reading(), self._room.copy()
         for path in stamps:
             room[self._is_data(path)] += self._sizes.get(path, 0)
@@ -86,7 +88,7 @@ class TextBudget:
                 reading.past_budget.add(path)
                 continue
             try:
-                if (text := read_source(self._root / path)) is not None:
+                if (text := read_source(f"{self._root}/{path}")) is not None:
                     reading.texts[path] = text
                     taken += len(text)
             except Unreadable as error:

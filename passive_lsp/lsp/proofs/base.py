@@ -81,6 +81,9 @@ class Proof(ABC):
 
 async def ask_each(paths: Sequence[str], ask: Callable[[str], Awaitable[list[Any]]], answer: EmitItems) -> None:
     """A refusal for one file is raised only after the other files have been asked about."""
+    if len(paths) == 1:  # Most checks are of one file, which needs no tasks.
+        answer(paths[0], await ask(paths[0]))
+        return
     queue = iter(paths)
     refusals: list[ResponseError] = []
 
