@@ -65,9 +65,9 @@ class ServerChooser:
     def pass_over(self, resolved: ResolvedServer, cause: str) -> None:
         self._passed_over[resolved.key], self._has_passed_over = cause, True
 
-    def refresh(self, *, has_project_changed: bool, programs: bool) -> bool:
-        """Look again at the trust and, if asked, at the programs. Returns whether choices may differ from now on."""
-        located = self._located.items() if programs else ()
+    def refresh(self, *, has_project_changed: bool, programs: Callable[[Path], bool]) -> bool:
+        """Look again at the trust, and at some roots' programs. Returns whether choices may differ from now on."""
+        located = (item for item in self._located.items() if programs(item[0][1]))
         self._environments = EnvironmentSearch(self._workspace, self._catalog.python)
         trusted, withheld = self._catalog.is_trusted(), self._catalog.withheld()
         outdated = (

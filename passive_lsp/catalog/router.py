@@ -1,6 +1,6 @@
 """Says which servers check a file, and at which root. It asks the `ServerChooser` once for all files that are alike."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from attrs import evolve
@@ -11,6 +11,7 @@ from passive_lsp.catalog.component_links import ComponentLinks
 from passive_lsp.catalog.components import COMPONENTS, SCRIPTS, Framework, framework_of, takes_plugins
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
 from passive_lsp.catalog.python.environment_managers import CONDA_FILES
+from passive_lsp.catalog.python.linked_projects import importing_projects
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.scripts import Scripts
@@ -19,8 +20,6 @@ from passive_lsp.catalog.trust.approvals import TrustRequest
 from passive_lsp.core.edits import Change
 from passive_lsp.core.render import AWAITS_TRUST
 from passive_lsp.files.walker import entries_of
-
-_PYTHON_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "pixi.toml", "requirements.txt")
 
 
 class Router:
@@ -60,8 +59,7 @@ class Router:
         if not path.endswith((".py", ".pyi")):
             return []
         if self._python_projects is None:
-            markers = (file for file in listed if file.endswith(_PYTHON_PROJECT_FILES))
-            self._python_projects = sorted({"", *(file[: file.rfind("/") + 1] for file in markers)})
+            self._python_projects = importing_projects(self._workspace, listed)
         routes = (self._route_by_type(f"{folder}__init__.py") for folder in self._python_projects)
         above = set((self._workspace / path).parents)
         return [one for route in routes for one in route.resolved_servers if not above.isdisjoint(one.editable)]
@@ -130,8 +128,11 @@ class Router:
     def is_marker(self, path: str) -> bool:
         return path.rpartition("/")[2] in self._marker_tails
 
-    def refresh(self, changed: Collection[str], *, programs: bool = True) -> bool:
-        """Look again at markers, trust and, if asked, programs. Returns whether routes may differ from now on."""
+    def refresh(self, changed: Collection[str], *, programs: Callable[[Path], bool] = lambda root: True) -> bool:
+        """Look again at markers and trust, and for programs at the roots that *programs* accepts.
+
+        Returns whether routes may differ from now on.
+        """
         has_changed = any(map(self.is_marker, changed)) or any(map(self._scripts.take_change, changed))
         if outdated := self._chooser.refresh(has_project_changed=has_changed, programs=programs):
             self._forget_routes()

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
+from typing import Literal
 
 from passive_lsp.catalog.last_word import role_of
 from passive_lsp.catalog.resolved import ResolvedServer
@@ -18,9 +20,13 @@ from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.tasks import spawn
+from passive_lsp.files.listing import folders_of
 from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.log import log
+from passive_lsp.system.paths import relative_name
 
+Lookup = Literal["none", "in use", "all"]
+"""The roots at which a scan looks for the servers' programs again."""
 _MOST_READ = 4  # files. An agent that reads more at once is looking around.
 _SAMPLE = 2000  # This many files decide which servers are warmed up.
 
@@ -69,11 +75,11 @@ class Dispatcher:
             scan = scan.without_events(written)
         return scan.without({path for scope in scopes for path in scan.changes if scope.is_written(path)})
 
-    def dispatch(self, scan: ScanResult, *, programs: bool) -> None:
+    def dispatch(self, scan: ScanResult, *, programs: Lookup) -> None:
         """Tell the checkers of a scan that the conversations have recorded. Repeating it does no harm."""
         for state in self._context.conversations:
             self.renew_baseline(state)
-        self._must_reroute |= self._router.refresh(scan.events, programs=programs)
+        self._must_reroute |= self._router.refresh(scan.events, programs=self._roots_for(programs, scan))
         if self._must_reroute:
             self._reroute()
             self._must_reroute = False
@@ -146,6 +152,14 @@ class Dispatcher:
         for key in list(self._checkers):
             self._remove(key)
         await asyncio.gather(*self._closing, return_exceptions=True)
+
+    def _roots_for(self, lookup: Lookup, scan: ScanResult) -> Callable[[Path], bool]:
+        """A search takes about a millisecond, and a workspace can have hundreds of roots that nobody works in."""
+        if lookup != "in use":
+            return lambda root: lookup == "all"
+        workspace, running = self._context.scanner.root, {checker.resolved.root for checker in self.checkers}
+        edited = cache(lambda: folders_of({*scan.events, *self._context.edited_paths()}))
+        return lambda root: root in running or root == workspace or relative_name(root, workspace) in edited()
 
     def _reroute(self) -> None:
         """A marker, a program or the trust has changed, so files may have other servers now."""

@@ -22,7 +22,7 @@ from passive_lsp.core.saves import Save
 from passive_lsp.engine.authors import Authors
 from passive_lsp.engine.checking.status import ServerStatus
 from passive_lsp.engine.context import EngineContext
-from passive_lsp.engine.dispatcher import Dispatcher
+from passive_lsp.engine.dispatcher import Dispatcher, Lookup
 from passive_lsp.engine.echo_filter import EchoFilter
 from passive_lsp.engine.editors import Editors, Reading
 from passive_lsp.engine.limiter import ServerLimiter
@@ -93,22 +93,22 @@ class Engine:
     def server_statuses(self) -> list[ServerStatus]:
         return [checker.status() for checker in self.dispatcher.checkers]
 
-    async def scan(self, *, programs: bool = True, thorough: bool = False) -> None:
-        """The scan goes on even if the caller is cancelled. With *programs*, servers are looked up again too."""
+    async def scan(self, *, programs: Lookup = "in use", thorough: bool = False) -> None:
+        """The scan goes on even if the caller is cancelled."""
         await asyncio.shield(self._start(self._scan(programs=programs, thorough=thorough)))
 
     def scan_soon(self) -> None:
-        self._start(self._scan(programs=True, thorough=False))
+        self._start(self._scan(programs="in use", thorough=False))
 
     def scan_behind_turn(self) -> None:
         """Many turns may end before one scan does. A scan that is waiting to begin then serves them all."""
         if self._scan_behind is None:
-            self._scan_behind = self._start(self._scan(programs=True, thorough=False))
+            self._scan_behind = self._start(self._scan(programs="in use", thorough=False))
 
     async def push_editor_state(self, key: str, name: str, state: EditorState) -> None:
         """Every turn that begins after this has started will take the snapshot into account."""
         if not self.is_closed and self.editors.push(key, name, state):
-            await self.scan(programs=False)
+            await self.scan(programs="none")
 
     def inherit_editors(self, earlier: "Engine") -> None:
         """Take over the editors and the saves of an engine that has been closed."""
@@ -181,7 +181,7 @@ class Engine:
         self.context.scanner.close()
         self.context.progress.set()
 
-    async def _scan(self, *, programs: bool, thorough: bool) -> None:
+    async def _scan(self, *, programs: Lookup, thorough: bool) -> None:
         async with self._scanning:
             if self._scan_behind is asyncio.current_task():
                 self._scan_behind = None

@@ -128,6 +128,6 @@ class ToolContext:
         return self._used[resolved.key]
 
     async def _scan(self) -> None:
-        await self._engine.scan()
+        await self._engine.scan(programs="all")
         if not self._engine.is_up_to_date:
             raise ToolError("The files could not be scanned, because of an internal error. The log describes it.")

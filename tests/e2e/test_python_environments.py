@@ -5,6 +5,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from structlog.testing import capture_logs
 
 CHECKERS = ["ty", "pyright", "basedpyright", "pyrefly"]
 LIBRARY = "def weigh(crates: int) -> int:\n    return crates\n"
@@ -87,3 +88,17 @@ def test_a_linked_package_keeps_its_own_configuration(project):
     assert agent.sees() == ["shop/shop/__init__.py:3"]
     agent.write("shop/tests/test_stock.py", "from tests.stock import CRATES\n\nprint(CRATES, tolerated)\n")
     assert agent.sees() == []
+
+
+def test_only_projects_that_import_from_the_workspace_get_a_server_for_a_change_elsewhere(project):
+    fixtures = {"fixtures/bare/setup.py": "from setuptools import setup\n", "fixtures/bare/bare.py": "import bare\n"}
+    far = {"till/ty.toml": "", "till/setup.py": "", "till/till.py": "import os, shop as s\n\ns.weigh(1)\n"}
+    agent = project({**MONOREPO, **fixtures, **far, "fixtures/bare/ty.toml": ""})
+    packages = agent.make_venv()
+    for name in ("shop", "scales"):
+        link(agent, packages, name, hooked=False)
+    with capture_logs() as logs:
+        agent.use("ty").warmed().replace("scales/scales/__init__.py", *WIDEN)
+        assert sorted(agent.sees()) == ["shop/shop/__init__.py:3", "till/till.py:3"]
+    started = {entry["server"] for entry in logs if entry["event"] == "server.starting"}
+    assert "ty@till" in started and "ty@fixtures/bare" not in started

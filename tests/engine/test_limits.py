@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from passive_lsp import SettingsError, Workspace
+from passive_lsp.catalog.locate import Locator
 from passive_lsp.engine.checking import work_queue
 from passive_lsp.files import content, text_budget
 from passive_lsp.lsp import connection
@@ -106,3 +107,15 @@ def test_files_that_vanish_or_cannot_be_read_during_a_scan_cost_only_themselves(
     attachment = agent.turn()
     assert places(attachment) == ["sound.x:1"]
     assert "Not checked: locked.x (unreadable: Permission denied)" in attachment.text
+
+
+async def test_a_turn_looks_for_programs_only_at_the_roots_in_use(faked, monkeypatch):
+    fake = await faked({f"{root}/{name}": "" for root in "abc" for name in ("root", "main.x")}, {"roots": ["root"]})
+    fake.agent.write("a/main.x", "edited\n")
+    await fake.turn()
+    locate, searched = Locator.locate, set()
+    monkeypatch.setattr(Locator, "locate", lambda self, **how: searched.add(self._root.name) or locate(self, **how))
+    await fake.turn()
+    assert searched & {*"abc"} == {"a"}
+    await fake.engine.scan(programs="all")
+    assert searched >= {*"abc"}

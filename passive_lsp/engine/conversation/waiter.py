@@ -36,7 +36,7 @@ class Waiter:
         """Scan and wait. A wait ends with another scan, so nothing is shown for text that is no longer on disk."""
         has_waited = False
         while self.is_open:
-            await self._engine.scan(programs=not has_waited)
+            await self._engine.scan(programs="none" if has_waited else "in use")
             has_waited = True
             seconds = deadline - self._engine.scan_seconds - time.monotonic()
             if is_done() or seconds <= 0 or not self._engine.is_up_to_date:
