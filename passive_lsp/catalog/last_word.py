@@ -29,14 +29,13 @@ def weighed_beneath(
     A comment that silences that checker silences these findings too. If that checker cannot run, the findings that
     are nearly always real keep their weight.
     """
-    is_running = any(one.server.name == last_word.name for one in route.resolved_servers)
     is_file_silenced = _matches(last_word.silenced_file, report.text or "")
     for d in report.diagnostics:
         lines = "\n".join(report.lines[d.text_line - 1 : d.cell_offset + d.end_line])
         is_syntax = d.kind is DiagnosticKind.SYNTAX
         if not is_syntax and (is_file_silenced or _matches(last_word.silenced_line, lines)):
             weight = Weight.OVERRULED
-        elif is_running:
+        elif route.is_last_word_running:
             is_early = is_syntax or search_finding(resolved.server.provisional, d)
             weight = Weight.PROVISIONAL if is_early else Weight.OVERRULED
         else:

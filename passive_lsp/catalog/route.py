@@ -17,3 +17,7 @@ class Route:
     """Why a server does not check the file, where another server does instead."""
     last_word: ServerConfig | None = None
     """The checker with the last word that the project asks for, whether or not it can run."""
+
+    @property
+    def is_last_word_running(self) -> bool:
+        return any(self.last_word and one.server.name == self.last_word.name for one in self.resolved_servers)

@@ -7,6 +7,7 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from structlog.testing import capture_logs
 
 from passive_lsp.catalog.python.mypy_settings import MypySettings
 from passive_lsp.command.mypy_targets import configured_targets, guessed_targets
@@ -207,3 +208,12 @@ def test_no_way_of_saving_the_settings_hides_their_plugins(tmp_path, saved):
     (tmp_path / "mypy.ini").write_bytes(saved)
     settings = MypySettings.read(tmp_path)
     assert settings.project_code() if b"\0" not in saved else settings.file == ""
+
+
+def test_the_default_checker_beside_it_is_asked_only_about_edited_files(project):
+    with capture_logs() as events:
+        agent = project(ZOO | STRICT).start().warmed()
+        agent.replace(*WIDEN)
+        assert heard(agent.turn()) == heard(agent.stop()) == [("mypy", "zoo/keeper.py", 3)]
+    published = (e for e in events if e["event"] == "diagnostics.published" and e["server"] == "ty")
+    assert {event["path"] for event in published} == {"zoo/feed.py"}

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
+from passive_lsp.catalog.last_word import is_overruled
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
 from passive_lsp.catalog.python.modules import PythonModules
 from passive_lsp.catalog.resolved import ResolvedServer
@@ -18,6 +19,7 @@ from passive_lsp.files.content import Stamp, is_misnamed
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.text_changes import has_no_texts
+from passive_lsp.system.paths import relative_name
 
 
 class ServerScope:
@@ -106,12 +108,19 @@ class ServerScope:
         """Whether its results may depend on this file. Its files can import those of another root."""
         return self.owns(path) if self.server.reach == "file" else self.server.depends_on(path)
 
+    @property
+    def is_overruled(self) -> bool:
+        """Whether the project's own checker runs beside it, so that only its first word on an edited file is heard."""
+        folder = relative_name(self.resolved.root, self.resolved.workspace)
+        route = self._router.route(PurePosixPath(folder, f"_{next(iter(self.server.languages), '')}").as_posix())
+        return route.is_last_word_running and is_overruled(self.resolved, route)
+
     def is_local(self, change: Change) -> bool:
-        """Whether the change can show only in its own file, since it has left that file's interface as it was."""
+        """Whether only the file's own check is needed, as when the change has left its interface as it was."""
         server = self.server
         if not server.ignores_bodies or server.sweep == "pushed" or self.is_input(change.path):
             return False
-        return keeps_interface(change, server.language_of(change.path))
+        return self.is_overruled or keeps_interface(change, server.language_of(change.path))
 
     def is_written(self, path: str) -> bool:
         """Whether the server makes this file itself."""

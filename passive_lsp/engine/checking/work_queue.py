@@ -108,6 +108,8 @@ class WorkQueue:
 
     def add_warm_up(self, scope: ServerScope, *, is_swept: bool) -> None:
         self.needs_start = True
+        if scope.is_overruled:
+            return
         self.needs_index = _searches_for_names(scope.server)
         if scope.server.sweep != "none":
             self.needs_sweep = not is_swept
