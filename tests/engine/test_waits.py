@@ -43,6 +43,21 @@ async def test_otherwise_the_wait_is_the_ceiling(faked, server, config, limits):
     assert [(item.path, item.pending) for item in told.unchecked] == [("a.x", True)]
 
 
+async def test_a_checker_that_keeps_outlasting_its_longer_wait_is_no_longer_given_it(faked):
+    fake = await faked({}, {"hook_wait": 0.01})
+    waits = []
+    for number in range(3):
+        fake.server.may_answer.clear()
+        fake.server.was_called.clear()
+        fake.agent.write("a.x", f"{number}\n")
+        await fake.conversation.scan()
+        await fake.server.was_called.wait()
+        asyncio.get_running_loop().call_later(0.02, fake.server.may_answer.set)
+        await fake.turn()
+        waits += [checker.hook_wait for checker in fake.engine.dispatcher.checkers]
+    assert waits == [0.01, 0.01, 0]
+
+
 def test_a_server_that_computes_is_given_more_than_its_deadline(project):
     agent = project({}).script("pull", server={"request_timeout": 2})
     server = agent.server

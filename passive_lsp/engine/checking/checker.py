@@ -82,6 +82,12 @@ class Checker:
         """Why the sweep, or the check of the importers, failed since the last change. Empty if it did not."""
         return self._jobs.wide_check_failure
 
+    @property
+    def hook_wait(self) -> float:
+        """A checker whose last checks have all outlasted its longer wait would only delay each turn by it."""
+        wait = self.scope.server.hook_wait
+        return wait if min(self._jobs.edit_seconds) < wait else 0
+
     def has_quick_sweep(self, limit: float) -> bool:
         """Whether a sweep that follows an edit can be expected to take no more than *limit*."""
         return self.scope.server.sweep != "none" and self.generation > 0 and self._jobs.sweep_seconds <= limit

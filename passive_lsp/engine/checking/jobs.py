@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Sequence
 from functools import partial
 
@@ -18,11 +19,13 @@ from passive_lsp.files.content import MISNAMED, is_misnamed
 from passive_lsp.log import log
 from passive_lsp.source import NoAnswer, ServerUnhealthy
 
+_CHECKS_REMEMBERED = 3
+
 
 class JobRunner:
     """Each public method is one job: it takes work from the queue, asks the source, and publishes the results.
 
-    The runner owns only the time that the last sweep took, and the cause if a wide check failed.
+    The runner owns only the times that the last checks took, and the cause if a wide check failed.
     """
 
     def __init__(
@@ -37,6 +40,8 @@ class JobRunner:
         self._supervisor, self._publisher = supervisor, publisher
         self._key = scope.resolved.key
         self.sweep_seconds = 0.0
+        self.edit_seconds: deque[float] = deque([0.0], maxlen=_CHECKS_REMEMBERED)
+        """How long the last checks of edited files took."""
         self._wide_failure = -1, ""
 
     @property
@@ -69,6 +74,8 @@ class JobRunner:
             self._give_up(generation, stage, left, error)
             return
         self._note_success(generation, "proved", batch, time.monotonic() - began)
+        if stage is Stage.EDITED:
+            self.edit_seconds.append(time.monotonic() - began)
         if has_swept:
             self._finish_sweep(generation, answered)
         if self._is_current(generation):

@@ -67,7 +67,7 @@ class TurnRunner:
         with logging_internal_errors("a turn"), self._state.tracker.judging_while(judging_time.is_left):
             await self._waiter.wait(began + wait, is_done)
             while at_most and wait < at_most and (slow := self._worth_waiting_for(wait)):
-                wait = min(at_most, *(checker.resolved.server.hook_wait for checker in slow))
+                wait = min(at_most, *(checker.hook_wait for checker in slow))
                 judging_time.extend(began + wait)
                 await self._waiter.wait(began + wait, is_done := partial(_have_finished_changes, slow))
             hints = {}
@@ -156,7 +156,7 @@ class TurnRunner:
         if self._settings.is_wait_set or not self._state.has_new_edit:
             return []
         busy = (checker for checker in self._waiter.checkers() if checker.has_unfinished_changes)
-        return [checker for checker in busy if checker.resolved.server.hook_wait > waited]
+        return [checker for checker in busy if checker.hook_wait > waited]
 
     def _all_awaited(self) -> list[MissingResult]:
         return [MissingResult(path, Cause.FILE_FAILED, INTERNAL_FAILURE) for path in sorted(self._state.awaited)]
