@@ -4,7 +4,7 @@ import re
 
 from attrs import frozen
 
-_FINDING = re.compile(r"(?:Diagnostics: )?(\S+):(\d+):\d+ (error|warning) (.*)")
+_FINDING = re.compile(r"(?:Diagnostics: )?(\S+):(\d+):\d+ (error|warning):? (.*)")
 _PLACE = re.compile(r"(\S+):(\d+):\d+")
 _HELD_BACK = re.compile(r"listed, (\d+) held back\)")
 
