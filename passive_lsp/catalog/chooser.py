@@ -132,7 +132,7 @@ class ServerChooser:
         route = Route()
         covering = [self._servers[n] for n in names if n in self._servers and self._servers[n].language_by_name(name)]
         # A command answers no questions, and is mostly a linter, so it runs beside the built-in servers.
-        if any(server.origin and not server.output for server in covering):
+        if any(server.origin and not server.is_command for server in covering):
             covering = [server for server in covering if server.origin or self._is_named_in_use(server)]
         roles: dict[str, list[ServerConfig]] = {}
         for server in covering:
@@ -180,7 +180,7 @@ class ServerChooser:
 
     def _add_type_checker(self, route: Route, folder: Path, framework: Framework) -> None:
         """A component gets the TypeScript server too, if that has a plugin which checks it."""
-        if any(one.server.reach == "project" and not one.server.output for one in route.resolved_servers):
+        if any(one.server.reach == "project" and not one.server.is_command for one in route.resolved_servers):
             return
         refused: list[TrustRequest] = []
         for server in sorted(filter(takes_plugins, self.servers()), key=lambda server: not server.origin):

@@ -197,6 +197,11 @@ class ServerConfig:
     """Gives the suffix that a script's `#!` line stands for. The `Router` fills it in."""
 
     @property
+    def is_command(self) -> bool:
+        """Whether it is run for each check, rather than kept running as a language server."""
+        return bool(self.output)
+
+    @property
     def takes_files(self) -> bool:
         """Whether it is a command that checks only the files that it is given."""
         return FILES in self.command
@@ -222,7 +227,7 @@ class ServerConfig:
 
     def must_be_open(self, path: str) -> bool:
         """Whether the server's own list of the project's files lacks this one."""
-        return self.is_script(path) or (is_notebook(path) and not self.output)
+        return self.is_script(path) or (is_notebook(path) and not self.is_command)
 
     def depends_on(self, path: str) -> bool:
         return self.language_of(path) is not None or path.lower().endswith(self.reads)

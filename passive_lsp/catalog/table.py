@@ -87,7 +87,7 @@ def assemble(
             else:
                 new = ServerConfig(name=name, origin=layer.origin, **_with_defaults(fields))
                 servers[name] = _amend(_inherit(new, table), fields)
-            if servers[name].output and servers[name].rewind != "none":
+            if servers[name].is_command and servers[name].rewind != "none":
                 raise SettingsError(
                     f'{layer.origin}: servers.{name}.rewind must be "none": a command reads only the disk'
                 )
@@ -128,7 +128,7 @@ def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
 
 def _is_of_another_kind(fields: Mapping[str, Any], server: ServerConfig) -> bool:
     """A server's quirks mean nothing for a command that takes its name, and the same goes the other way."""
-    if server.output and server.origin:
+    if server.is_command and server.origin:
         return False
     is_whole_entry = {"command", "languages"} <= fields.keys()
     return bool(fields.get("output", "" if is_whole_entry else server.output) != server.output)
@@ -160,7 +160,7 @@ def _reach_of(command: Sequence[str]) -> dict[str, Any]:
 def _amend(server: ServerConfig, fields: Mapping[str, Any]) -> ServerConfig:
     tables = ("env", "settings", "initialization_options")
     merged = {key: _overlay(getattr(server, key), fields[key]) for key in tables if key in fields}
-    reach = _reach_of(fields["command"]) if server.output and "command" in fields else {}
+    reach = _reach_of(fields["command"]) if server.is_command and "command" in fields else {}
     amended = attrs.evolve(server, **{**reach, **fields, **merged})
     if amended.rewind == "project" and amended.rewind_needs not in ("", *amended.command):
         return attrs.evolve(amended, rewind="file")

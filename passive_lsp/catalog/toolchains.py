@@ -64,7 +64,7 @@ def _with_python(resolved: ResolvedServer, environment: PythonEnvironment, gate:
     installs = [one for one in editable_installs(packages) if one.folder.is_relative_to(resolved.workspace)]
     server, editable = resolved.server, tuple(one.folder for one in installs)
     hooked = [one.folder for one in installs if one.is_hooked and one.folder != resolved.root]
-    if hooked and not server.output:  # A command must find just what it finds when the project runs it.
+    if hooked and not server.is_command:  # A command must find just what it finds when the project runs it.
         # The root comes first, so that another package's `tests` does not shadow its own.
         search_path = [resolved.root, *hooked, *filter(None, [os.environ.get("PYTHONPATH")])]
         server = evolve(server, env={"PYTHONPATH": os.pathsep.join(map(str, search_path))} | server.env)

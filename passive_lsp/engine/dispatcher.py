@@ -244,7 +244,7 @@ class Dispatcher:
     def _register(self, checker: Checker) -> None:
         server = checker.resolved.server
         self._rewind_support[checker.key] = RewindSupport(
-            server.rewind, server.open_only, server.errors_hide_others, has_quick_copy=bool(server.output)
+            server.rewind, server.open_only, server.errors_hide_others, has_quick_copy=server.is_command
         )
         self._roles[checker.key] = role_of(server)
         self.config_paths.update(checker.scope.config_paths())

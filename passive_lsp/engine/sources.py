@@ -8,7 +8,7 @@ from passive_lsp.source import DiagnosticSource, SourceInputs
 
 
 def make_source(inputs: SourceInputs) -> DiagnosticSource:
-    return CommandSource(inputs) if inputs.resolved.server.output else LspSource(inputs)
+    return CommandSource(inputs) if inputs.resolved.server.is_command else LspSource(inputs)
 
 
 def read_editor_report(items: object, path: str, text: str | None) -> FileDiagnostics:

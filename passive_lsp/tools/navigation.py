@@ -51,7 +51,7 @@ async def workspace_symbols(context: ToolContext, folder: str, query: str, limit
     first_files: dict[str, tuple[ResolvedServer, str]] = {}
     for path in sorted(in_folder):
         for resolved in context.router.route(path).resolved_servers:
-            if resolved.server.reach == "project" and not resolved.server.output:
+            if resolved.server.reach == "project" and not resolved.server.is_command:
                 first_files.setdefault(resolved.key, (resolved, path))
     found: set[Place] = set()
     failures = []

@@ -74,7 +74,7 @@ async def rename_file(context: ToolContext, old: str, new: str) -> Proposal:
         resolved.key: (resolved, path)
         for path in files
         for resolved in context.router.route(path).resolved_servers
-        if not resolved.server.output
+        if not resolved.server.is_command
     }
     asked: set[str] = set()
     for resolved, path in resolved_servers.values():

@@ -25,7 +25,7 @@ def servers_for(context: ToolContext, path: str) -> list[ResolvedServer]:
     """The file's servers, less any commands beside them. Those that know the whole project come before linters."""
     if not (resolved_servers := context.router.route(path).resolved_servers):
         raise BadPath(path, why_no_server(context.router, path))
-    servers = [resolved for resolved in resolved_servers if not resolved.server.output] or resolved_servers
+    servers = [resolved for resolved in resolved_servers if not resolved.server.is_command] or resolved_servers
     return sorted(servers, key=lambda resolved: resolved.server.reach != "project")
 
 
@@ -51,7 +51,7 @@ async def query_server(
         await queries.open([path])
         return await job(queries)
 
-    if resolved.server.output:
+    if resolved.server.is_command:
         raise Unsupported(unsupported_message([resolved], feature))
     try:
         return await context.query(resolved, run)

@@ -206,7 +206,7 @@ class Checker:
         """The agent may edit this file next."""
         if self._supervisor.state is ServerState.STOPPED:
             self.warm_up()
-        if self.scope.server.sweep == "none" and not self.scope.server.output:
+        if self.scope.server.sweep == "none" and not self.scope.server.is_command:
             self._queue.add_read(path, self.scope.server)
             self.wake()
 

@@ -123,7 +123,7 @@ class EarlierProject:
         self, copy: ProjectCopy, sources: Sequence[str], earlier: Mapping[str, str | None], written: Sequence[str]
     ) -> None:
         copy.fill(sources, earlier, written)
-        if self._scope.server.output:  # Scripts often ask git which files there are.
+        if self._scope.server.is_command:  # Scripts often ask git which files there are.
             copy.add_repository()
 
     def _make_source(self, resolved: ResolvedServer, files: Sequence[str]) -> DiagnosticSource:
@@ -177,14 +177,15 @@ def _on_copy(resolved: ResolvedServer, copy: ProjectCopy, wanted: Sequence[str])
         above = folders_above((copy.root / wanted[0]).parent, copy.root) if wanted else ()
         root = [*marked(above, server.outer_roots), *marked(above, server.roots), copy.root][0]
     env = server.env | _search_paths_in_copy(resolved, copy)
-    command = tuple(map(copy.as_in_copy, server.command)) if server.output else server.command
+    command = tuple(map(copy.as_in_copy, server.command)) if server.is_command else server.command
     server = evolve(server, env=env, command=command)
     # In a shared build folder, cargo would take the project's results for those of the copy.
     return evolve(resolved, server=server, workspace=copy.root, root=root, copy_of=resolved, cache=copy.cache)
 
 
 def _files_in_command(resolved: ResolvedServer) -> set[str]:
-    files = (Path(os.path.normpath(resolved.root / word)) for word in resolved.server.command if resolved.server.output)
+    words = resolved.server.command if resolved.server.is_command else ()
+    files = (Path(os.path.normpath(resolved.root / word)) for word in words)
     return {
         file.relative_to(resolved.workspace).as_posix() for file in files if file.is_relative_to(resolved.workspace)
     }

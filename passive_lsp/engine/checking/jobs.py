@@ -54,7 +54,7 @@ class JobRunner:
         if not (batch := self._queue.next_batch(stage, size, self._needs_check)):
             return
         if (server := self._scope.server).sweep == "pushed":  # This check is a sweep too, but not of closed scripts.
-            failed = filter(self._needs_check, self._queue.failed) if server.output else ()
+            failed = filter(self._needs_check, self._queue.failed) if server.is_command else ()
             batch = list(dict.fromkeys([*batch, *failed, *filter(server.must_be_open, self._scope.files())]))[
                 : server.max_open
             ]
