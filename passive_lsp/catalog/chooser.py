@@ -89,7 +89,8 @@ class ServerChooser:
 
     def is_rooted(self, server: ServerConfig, root: Path) -> bool:
         markers = (*server.roots, *server.outer_roots)
-        return self._is_asked_for(server, root) or bool(marked([root], markers))
+        entry = self._servers.get(server.name, server)  # A located program would pass for a command that the user set.
+        return self._is_asked_for(entry, root) or bool(marked([root], markers))
 
     def why(self, resolved: ResolvedServer) -> str:
         server = resolved.server

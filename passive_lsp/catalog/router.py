@@ -9,6 +9,7 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.chooser import ServerChooser
 from passive_lsp.catalog.component_links import ComponentLinks
 from passive_lsp.catalog.components import COMPONENTS, SCRIPTS, Framework, framework_of, takes_plugins
+from passive_lsp.catalog.json_links import JsonLinks
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
 from passive_lsp.catalog.python.environment_managers import CONDA_FILES
 from passive_lsp.catalog.python.linked_projects import importing_projects
@@ -32,6 +33,7 @@ class Router:
         self._by_kind: dict[tuple[str, ...], tuple[str, ...]] = {}
         self._python_projects: list[str] | None = None
         self._component_links: ComponentLinks | None = None
+        self._json_links: JsonLinks | None = None
         self._scripts = Scripts(catalog.root)
         self._chooser = ServerChooser(catalog, self._script_suffix, trusted=trusted)
         self._forget_routes()
@@ -50,12 +52,15 @@ class Router:
         return route
 
     def linked_to(self, path: str, listed: Collection[str]) -> list[ResolvedServer]:
-        """The servers that import this file through an editable install, or between scripts and components.
+        """The servers that import this file through an editable install, as JSON, or between scripts and components.
 
         *listed* are the workspace's files.
         """
         if path.endswith((*SCRIPTS, *COMPONENTS)):
             return self._links(listed).readers_of(path)
+        if path.endswith(".json") and not self.is_marker(path):
+            self._json_links = self._json_links or JsonLinks(self._workspace, listed, self._route_by_type)
+            return self._json_links.readers_of(path)
         if not path.endswith((".py", ".pyi")):
             return []
         if self._python_projects is None:

@@ -1,6 +1,7 @@
 """One entry of the server table. Every way in which servers differ is a field here."""
 
 from collections.abc import Callable
+from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from attrs import field, frozen
@@ -43,7 +44,10 @@ class ServerConfig:
     name: str = field(metadata=_NO_SETTING)
     command: tuple[str, ...]
     languages: dict[str, str]
-    """Maps a suffix (`.py`, `.d.ts`) or a whole file name (`Dockerfile`) to its LSP language id."""
+    """Maps a suffix (`.py`, `.d.ts`) or a whole file name (`Dockerfile`) to its LSP language id.
+
+    A name with a `*` sets the language of some files whose suffix is listed too.
+    """
 
     # How it is run. Times are in seconds.
     output: str = ""
@@ -217,7 +221,7 @@ class ServerConfig:
             if key in self.languages:
                 return self.languages[key]
             for own, language in self.languages.items():
-                if own.lower() == key.lower():
+                if own.lower() == key.lower() or ("*" in own and fnmatchcase(key, own)):
                     return language
         return None
 

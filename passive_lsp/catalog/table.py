@@ -36,7 +36,7 @@ _PATTERNS = (
 )
 _MARKERS = ("roots", "outer_roots", "root_encloses", "syntax_only_without", "chosen_by", "config", "include", "exclude")
 _NO_MARKER = re.compile(r"^\.?(#|$)|^/|\*\*")
-_NO_FILE_NAME = re.compile(r"^$|[*/]")
+_NO_FILE_NAME = re.compile(r"^$|^\*|/")
 _NOT_INHERITED = {"name", "command", "languages", "role", "chosen_by", "fallback", "origin"}
 
 

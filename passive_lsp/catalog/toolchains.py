@@ -25,6 +25,7 @@ from passive_lsp.catalog.trust.gate import TrustGate
 
 _PACKAGE = "${package_uri}"
 _TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}", "${tsdk}", "${compile_database}", _PACKAGE, PLUGINS}
+_MARKUP_ONLY: dict[str, Any] = {"reach": "file", "reads": (), "warm_files": 0, "checks_copy": False}
 _WithVariables = tuple[ResolvedServer, dict[str, str]]
 
 
@@ -91,7 +92,7 @@ def _with_node(resolved: ResolvedServer, gate: TrustGate) -> _WithVariables:
         server = with_plugins(server, plugins)
     elif leaves_types_to_plugin(program):
         compiler = [f"--tsdk={variables['tsdk']}"] if "tsdk" in variables else []
-        server = evolve(server, command=(*server.command, *compiler), reach="file", reads=(), warm_files=0)
+        server = evolve(server, command=(*server.command, *compiler), **_MARKUP_ONLY)
     return evolve(resolved, server=server, packages=tuple(packages)), variables
 
 

@@ -132,3 +132,21 @@ def test_a_checkers_exclude_list_may_be_of_any_length(machine):
     router = Router(machine.catalog(**config))
     paths = ["old/m7.py", "a/gen1499_x/b.py", "vendor/a/b.py", "old/new.py", "vendors.py"]
     assert [path for path in paths if router.route(path).resolved_servers] == paths[3:]
+
+
+def test_a_located_server_is_no_more_rooted_than_its_entry(machine):
+    resolved = machine.install("vscode-css-language-server").resolved("look.css")
+    assert not Router(machine.catalog()).is_rooted(resolved.server, machine.root)
+
+
+@pytest.mark.parametrize(("path", "language"), [("tsconfig.vitest.json", "jsonc"), ("tsconfig/prices.json", "json")])
+def test_any_of_the_compiler_s_configurations_may_hold_comments(machine, path, language):
+    assert machine.install("vscode-json-language-server").resolved(path).server.language_of(path) == language
+
+
+def test_a_json_file_concerns_only_the_servers_of_its_importers(machine):
+    files = {"shop/package.json": "{}", "shop/app.ts": 'import "../limits.json";\n', "blog/package.json": "{}"}
+    files |= {"blog/app.ts": "", "limits.json": "{}", "sample.json": "{}"}
+    router = Router(machine.install("tsc").write(files).catalog())
+    assert [one.key for one in router.linked_to("limits.json", files)] == ["tsc@shop"]
+    assert router.linked_to("sample.json", files) == []

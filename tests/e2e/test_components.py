@@ -73,3 +73,21 @@ def test_without_the_component_s_server_there_is_a_notice_and_no_false_error(pro
     agent.append("src/main.ts", 'import A from "./Gone.vue";\nimport B from "@/Gone.vue";\nconst size: number = "";\n')
     agent.turn()
     assert places(agent.stop()) == ["src/main.ts:4", "src/main.ts:5", "src/main.ts:6"]
+
+
+def test_a_component_is_checked_against_the_json_file_that_it_imports(project):
+    card = '<script lang="ts">\nimport limits from "./limits.json";\n</script>\n<p>{limits.most}</p>\n'
+    agent = shop(project, "svelte", "components")
+    agent.write("src/Card.svelte", card)
+    agent.write("src/limits.json", '{"most": 1}')
+    agent.start(use=["svelteserver"]).warmed().write("src/limits.json", '{"max": 1}')
+    assert agent.sees() == ["src/Card.svelte:4"]
+
+
+def test_a_new_required_property_breaks_the_component_s_users_at_once(project):
+    agent = shop(project, "vue", "components")
+    agent.write("src/Card.vue", '<script setup lang="ts">\ndefineProps<{\n  title: string\n}>();\n</script>\n')
+    page = '<script setup lang="ts">\nimport Card from "./Card.vue";\n</script>\n<template><C title="" /></template>\n'
+    agent.write("src/Page.vue", page)
+    agent.start().warmed().replace("src/Card.vue", "}>", "  tone: string\n}>")
+    assert agent.sees() == ["src/Page.vue:4"]

@@ -46,11 +46,12 @@ def test_a_module_is_created_after_its_import(project, server):
 
 
 @pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])
-def test_an_imported_json_file(project, server):
+@pytest.mark.parametrize("warm", [True, False])
+def test_an_imported_json_file(project, server, warm):
     options = '{"compilerOptions": {"module": "preserve", "resolveJsonModule": true, "noEmit": true, "types": []}}'
     code = 'import limits from "./limits.json";\nexport const most = limits.most;\n'
     agent = project({"package.json": "{}", "tsconfig.json": options, "limits.json": '{"most": 1}', "app.ts": code})
-    agent.use(server).warmed()
+    agent.use(server, warm=warm).warmed()
     agent.write("limits.json", '{"max": 1}')
     assert agent.sees() == ["app.ts:2"]
 
@@ -92,3 +93,19 @@ def test_a_module_in_a_new_folder_is_found_until_the_folder_goes(project, server
     assert agent.chat.standing() == []
     agent.sh("rm -r shop/parts")
     assert agent.sees() == ["shop/app.py:1"]
+
+
+def test_a_global_declaration_breaks_a_file_that_names_nothing_in_it(project):
+    files = {"env.d.ts": '/// <reference lib="es2015" />\n', "app.ts": "export const seen = new Set();\n"}
+    options = '{"compilerOptions": {"lib": ["es5"], "types": []}}'
+    agent = project({"package.json": "{}", "tsconfig.json": options, **files})
+    agent.use("typescript-language-server").warmed().write("env.d.ts", "\n")
+    assert agent.sees() == ["app.ts:1"]
+
+
+def test_a_new_field_breaks_a_caller_that_does_not_name_its_type(project):
+    library = "interface Order {\n  net: number;\n}\nexport function total(order: Order) {}\n"
+    files = {"orders.ts": library, "app.ts": 'import { total } from "./orders";\ntotal({ net: 1 });\n'}
+    agent = project({"package.json": "{}", "tsconfig.json": TYPESCRIPT.files["tsconfig.json"], **files})
+    agent.use("typescript-language-server").warmed().replace("orders.ts", "}", "  tax: number;\n}")
+    assert agent.sees() == ["app.ts:2"]

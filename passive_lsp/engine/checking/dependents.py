@@ -23,6 +23,8 @@ from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.text_changes import has_no_texts
 from passive_lsp.files.word_index import WordIndex
 
+_TYPE = re.compile(r"\b(?:interface|type)\s+(\w+)")
+
 
 class AffectedFiles(NamedTuple):
     """Where some changes may show."""
@@ -39,6 +41,7 @@ class Dependents:
     def __init__(self, server: ServerConfig, scanner: Scanner, files: Sequence[str], config_names: NameMatcher) -> None:
         self._server, self._is_input = server, scanner.is_input
         self._root = scanner.root
+        self._files = dict.fromkeys(files)
         self.words = WordIndex(scanner.root, files)
         links = [*filter(server.language_of, scanner.unlisted_inputs())]
         if not {*server.languages, *server.reads}.isdisjoint(COMPONENTS):
@@ -53,6 +56,7 @@ class Dependents:
             self._input_words.note_change(path)
         else:
             (self._config_words if self._is_config(path) else self.words).note_change(path)
+            self._files[path] = None
 
     def of(self, changes: Sequence[Change]) -> AffectedFiles:
         spreading = [change for change in changes if not self._is_leaf(change)]
@@ -63,12 +67,16 @@ class Dependents:
             # A source file is compiled apart from the others. Only a header can rely on what it defines.
             includers = set(self.importers(changed))
             naming = [path for path in naming if is_header(path) or path in includers]
+        if len(self._files) <= self._server.max_open and any(map(self._is_ambient, changed)):
+            naming = list(dict.fromkeys([*naming, *self._files]))  # In a larger project the rest wait for the stop.
         return AffectedFiles(naming, bool(spreading))
 
     def importers(self, paths: Collection[str]) -> list[str]:
         """The files that may import *paths*, directly or not. The chain may pass through files of others."""
         if self._server.toolchain == "c":
             return self._includers(paths)
+        if any(map(self._is_ambient, paths)):
+            return list(self._files)
         found, asked = self.words.importers(paths), set(paths)
         while inputs := set(self._input_words.importers(asked.union(found))) - asked:
             asked |= inputs
@@ -97,13 +105,20 @@ class Dependents:
         """A stop finds the other users of a module by their imports. That fails for generated code and for globals."""
         if has_no_texts(change):
             return module_names(change.path)
+        names = changed_names(change) | (_names_of_typed(change) if self._server.toolchain == "node" else set())
         if not (self._is_input(change.path) or self._declares_globals(change)):
-            return changed_names(change)
-        return changed_names(change) | definitions_built_on(change.after or "", changed_definitions(change))
+            return names
+        return names | definitions_built_on(change.after or "", changed_definitions(change))
 
     def _declares_globals(self, change: Change) -> bool:
         pattern = self._server.module if self._server.language_of(change.path) else ""
         return not all(re.search(pattern, text) for text in (change.before, change.after) if text)
+
+    def _is_ambient(self, path: str) -> bool:
+        """Whether it is a declaration file that any file can use with no import, and without naming anything in it."""
+        if not (self._server.module and self._server.sweep == "none" and path.endswith(".d.ts")):
+            return False
+        return not (self._is_input(path) or re.search(self._server.module, text_or_none(self._root / path) or ""))
 
     def _is_leaf(self, change: Change) -> bool:
         """Whether it is a module that nothing imports, not even by an alias that the configuration gives it."""
@@ -121,3 +136,11 @@ class Dependents:
     def _is_config(self, path: str) -> bool:
         """The folder does not matter, since another package's configuration may define an alias too."""
         return path.rpartition("/")[2] in self._config_names
+
+
+def _names_of_typed(change: Change) -> set[str]:
+    """A user of a function or a component seldom names the type of its arguments, and cannot name one that is new."""
+    if change.path.endswith(COMPONENTS):
+        return module_names(change.path)
+    types = changed_definitions(change).intersection(_TYPE.findall(change.after or ""))
+    return definitions_built_on(change.after or "", types) if types else set()

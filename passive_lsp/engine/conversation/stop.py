@@ -7,6 +7,7 @@ command can change what no scan sees, and a running server would go on with what
 import time
 
 from passive_lsp.catalog.build_output import BuiltPackages
+from passive_lsp.catalog.route_types import RouteTypes
 from passive_lsp.core.attachment import Draft
 from passive_lsp.core.diagnostic import DiagnosticKind
 from passive_lsp.engine.checking.checker import Checker
@@ -50,9 +51,10 @@ class StopChecker:
         await self._check_widely(deadline)
 
     def draft(self) -> Draft | None:
-        """What would hold the stop now. An error that the rebuild of a package may mend does not."""
+        """What would hold the stop now. An error that a rebuild or new generated types may mend does not."""
         scanner = self._engine.context.scanner
-        return self._state.drafter.draft_stop(BuiltPackages(scanner.root, scanner.paths).awaited_by)
+        packages, routes = BuiltPackages(scanner.root, scanner.paths), RouteTypes(scanner.root, scanner.paths)
+        return self._state.drafter.draft_stop(lambda found: packages.awaited_by(found) or routes.may_mend(found))
 
     def unfinished_wide_checks(self) -> list[MissingResult]:
         """The edited files whose users the last stop could not check. Any later edit makes this moot."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from passive_lsp.catalog.build_output import BuiltPackages
+from passive_lsp.catalog.route_types import RouteTypes
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
@@ -120,6 +121,7 @@ class TurnRunner:
         state.tracker.catch_up()
         due = [problem.diagnostic for problem in state.tracker.current() if problem.due]
         notes += BuiltPackages(scanner.root, scanner.paths).notes(state.drafter.just_edited(), due)
+        notes += RouteTypes(scanner.root, scanner.paths).notes(state.drafter.just_edited(), due)
         record = self._recorder.begin(began, [item.as_unchecked() for item in missing], at_stop=False)
         state.drafter.editor.follow(view := self._engine.editors.view(), state.drafter.just_edited())
         open_files = state.drafter.editor.due_open_files(view) if with_open_files and self._settings.open_files else ()

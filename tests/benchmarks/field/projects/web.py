@@ -102,7 +102,9 @@ def vue(root):
     node("npm", "install", *_PINNED, cwd=root)
 
 
-_GAME = "src/routes/sverdle"
+_GAME, _ABOUT = "src/routes/sverdle", "src/routes/about"
+_LOADER = "export const load = () => ({ team: 'Svelte' });"
+_USES_LOADER = "\tlet { data } = $props();\n</script>\n\n<p>{data.team}</p>"
 _GREETING = "src/components/HelloWorld.vue"
 
 PROJECTS = [
@@ -148,6 +150,9 @@ PROJECTS = [
                     "\t$effect(() => void count.set(step));"
                 ),
             ),
+            # These two are right together, but the types that are on disk know nothing of the new loader.
+            Replacement("body", f"{_ABOUT}/+page.ts", "export const csr", f"{_LOADER}\n\nexport const csr"),
+            Replacement("page-data", f"{_ABOUT}/+page.svelte", "</script>", _USES_LOADER),
             Replacement("lint", f"{_GAME}/+page.svelte", "as letter, index (index)}", "as letter}"),
         ),
         environment=environment,
@@ -156,7 +161,7 @@ PROJECTS = [
         name="vue",
         checked_by="vue-tsc, oxlint, ESLint",
         prepare=vue,
-        checks=(compiler("vue-tsc --build"), OXLINT, eslint(". --cache")),
+        checks=(compiler("vue-tsc --build"), OXLINT, eslint(". --cache"), Check("node_modules/.bin/vite build")),
         sources=("src/**/*.ts", "src/**/*.vue"),
         edited=("src/**/*.ts", "src/**/*.vue"),
         extra_edits=(
