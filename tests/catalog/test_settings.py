@@ -104,4 +104,5 @@ def test_a_rule_mutes_what_matches_all_of_its_parts(machine, rule, mutes):
 
 def test_the_manual_names_every_setting():
     manual = (Path(__file__).parents[2] / "docs/settings.md").read_text()
-    assert [name for name in attrs.fields_dict(Settings) if f"`{name}" not in manual] == []
+    names = [field.name for field in attrs.fields(Settings) if field.metadata.get("setting", True)]
+    assert [name for name in names if f"`{name}" not in manual] == []
