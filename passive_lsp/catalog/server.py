@@ -111,6 +111,8 @@ class ServerConfig:
     """Suffixes of files that the server does not check, but that source files import."""
     reads_any_file: bool = False
     """Its build can read any file under its root, as a build script does, so every change is checked again."""
+    unseen_inputs: Literal["any", "maven"] = "any"
+    """What it reads that no scan sees. If that is known and has not changed, a stop is confirmed without a restart."""
     writes: tuple[str, ...] = ()
     """Files and folders that the server creates in its root. Changes to them do not count as edits."""
     include: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from passive_lsp.catalog import maven_inputs
 from passive_lsp.catalog.table import built_in
 from tests.support.agent import Scripted, places
 
@@ -61,6 +62,22 @@ def test_a_java_caller_holds_the_stop_on_a_server_with_fresh_data(project, monke
     assert (agent.root.parent / "seen").read_text() == "[][]"
     first, second = map(Path, (agent.root.parent / "folders").read_text().splitlines())
     assert (first.exists(), second.exists()) == (False, True)
+
+
+def test_a_maven_build_is_imported_again_at_a_stop_only_if_a_dependency_has_changed(project, monkeypatch, tmp_path):
+    monkeypatch.setattr(maven_inputs, "_COARSEST_CLOCK", 0)
+    (repository := tmp_path / "user/.m2/repository").mkdir(parents=True)
+    fields = {"unseen_inputs": "maven", "env": {"JAVA_TOOL_OPTIONS": f"-Duser.home={tmp_path / 'user'}"}}
+    agent = start_like("jdtls", project(SHOP | {"pom.xml": "<project/>"}), **fields)
+    agent.write("prices.x", "has sum\n")
+    assert agent.sees() == ["cart.x:1"]
+    assert places(agent.stop()) == ["cart.x:1"]
+    assert len(agent.server.received("initialize")) == 1
+    agent.write("till.x", "needs total\n")
+    assert "till.x:1" in agent.sees()
+    (repository / "library.jar").touch()
+    assert "till.x:1" in places(agent.stop())
+    assert len(agent.server.received("initialize")) == 2
 
 
 @pytest.mark.parametrize("name", ["jdtls", "kotlin-language-server"])

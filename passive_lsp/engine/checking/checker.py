@@ -105,6 +105,7 @@ class Checker:
             is_idle=self.is_idle,
             failure=failure,
             started_at=self._supervisor.started_at,
+            started_on_clock=self._supervisor.started_on_clock,
             source=source.status() if source else None,
         )
 

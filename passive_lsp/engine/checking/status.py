@@ -19,6 +19,8 @@ class ServerStatus:
     source: SourceStatus | None
     started_at: float
     """When, by `time.monotonic`, its process was last started."""
+    started_on_clock: int
+    """The same moment by `time.time_ns`, to compare with the times of files."""
 
     @property
     def read_disk_at(self) -> float:

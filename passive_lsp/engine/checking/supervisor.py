@@ -32,7 +32,7 @@ class Supervisor:
         self.source: DiagnosticSource | None = None
         self.crash_cause = ""
         """How the server last crashed, as a phrase that can follow its name."""
-        self.started_at = 0.0
+        self.started_at, self.started_on_clock = 0.0, 0
         self.misses: list[str] = []
         """Its last two failures, if it has never answered a check. Each is a phrase that can follow its name."""
         self._has_answered = False
@@ -133,7 +133,7 @@ class Supervisor:
         self._advance(ServerEvent.NEEDED)
         await self._context.limiter.acquire(self._slot)
         self._advance(ServerEvent.ADMITTED)
-        self.started_at = time.monotonic()
+        self.started_at, self.started_on_clock = time.monotonic(), time.time_ns()
         scope, context = self._scope, self._context
         inputs = SourceInputs(
             scope.resolved, context.scanner.text, self._wake, context.journal, scope.stamps, context.next_scan

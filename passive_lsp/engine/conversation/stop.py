@@ -1,11 +1,14 @@
 """Brings the results to the point at which a stop may be held for them.
 
 Invariant: a stop is held only for a finding of a server that was started after the agent last ran a command. Such a
-command can change what no scan sees, and a running server would go on with what it read before.
+command can change what no scan sees, and a running server would go on with what it read before. Where the table says
+what those inputs are, finding them unchanged does as well.
 """
 
+import asyncio
 import time
 
+from passive_lsp.catalog import maven_inputs
 from passive_lsp.catalog.build_output import BuiltPackages
 from passive_lsp.catalog.route_types import RouteTypes
 from passive_lsp.core.attachment import Draft
@@ -28,6 +31,7 @@ class StopChecker:
         self._engine, self._state, self._waiter = engine, state, waiter
         self._last_command = time.monotonic() if state.drafter.turn else 0.0
         self._widened_in: dict[str, int] = {}
+        self._found_unchanged_at: dict[str, float] = {}
 
     def note_command(self) -> None:
         """Something has run that may have changed any file, inside the project or not."""
@@ -80,6 +84,8 @@ class StopChecker:
         restarted: set[str] = set()
         while outdated := [checker for checker in self._outdated_checkers() if checker.key not in restarted]:
             for checker in outdated:
+                if await self._are_inputs_unchanged(checker, deadline):
+                    continue
                 log().info("stop.confirming", server=checker.key)
                 restarted.add(checker.key)
                 checker.restart()
@@ -91,7 +97,24 @@ class StopChecker:
             return []
         holding = {d for d in draft.attachment.diagnostics if d.kind not in _SELF_CONTAINED}
         servers = {problem.server for problem in self._state.tracker.current() if problem.diagnostic in holding}
-        return [c for c in self._waiter.checkers() if c.key in servers and c.status().read_disk_at < self._last_command]
+        return [c for c in self._waiter.checkers() if c.key in servers and self._current_at(c) < self._last_command]
+
+    def _current_at(self, checker: Checker) -> float:
+        return max(checker.status().read_disk_at, self._found_unchanged_at.get(checker.key, 0))
+
+    async def _are_inputs_unchanged(self, checker: Checker, deadline: float) -> bool:
+        if checker.resolved.server.unseen_inputs != "maven":
+            return False
+        began, listed = time.monotonic(), frozenset(self._engine.context.scanner.paths)
+        since = checker.status().started_on_clock
+        try:
+            async with asyncio.timeout(deadline - began):
+                if await asyncio.to_thread(maven_inputs.may_have_changed, checker.resolved, listed, since):
+                    return False
+        except TimeoutError:
+            return False
+        self._found_unchanged_at[checker.key] = began
+        return True
 
     async def _check_widely(self, deadline: float) -> None:
         """Wait for the sweeps and the importers too. A change that comes meanwhile drops that work, so it restarts."""

@@ -19,6 +19,7 @@ _GO_FINDING = r"^(?:vet: )?(?P<path>\S+\.go):(?P<line>\d+):\d+: (?P<message>.*)$
 _RUST_FINDING = r"^(?P<path>\S+):(?P<line>\d+):\d+: (?P<severity>error|warning)(?:\[(?P<code>\w+)\])?: (?P<message>.*)$"
 _GCC_FINDING = r"^(?P<path>\S+):(?P<line>\d+):\d+: (?:fatal )?(?P<severity>error|warning): (?P<message>.*)$"
 _JAVA_FINDING = r"^\[(?P<severity>ERROR|WARNING)\] (?P<path>\S+\.java):\[(?P<line>\d+),\d+\] (?P<message>.*)$"
+_MAVEN = "MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --offline --batch-mode --fail-at-end"
 _MAVEN_COMPILER = "org.apache.maven.plugins:maven-compiler-plugin:3.8.1"
 
 
@@ -122,19 +123,13 @@ def _jts_environment(root):
 
 
 def _unreached_by_maven(output, root):
-    """It skips the tests of a module that does not compile, and the modules that need it."""
-    failing = {
-        found.path.partition("/src/")[0]
-        for found in matching(_JAVA_FINDING)(output, root)
-        if found.severity == "error" and "/src/main/" in found.path
-    }
-    skipped = re.findall(r"^\[INFO\] (?:\S+:)?jts-(\S+) .* SKIPPED", output, re.MULTILINE)
-    folders = [
-        *(f"{module}/src/test" for module in failing),
-        *(f"modules/{name.replace('-', '/')}" for name in skipped),
-    ]
-    folders += ["modules/lab", "modules/io/ora", "modules/io/sde"]
-    return [file.relative_to(root).as_posix() for folder in folders for file in (root / folder).rglob("*.java")]
+    """After an error it skips the modules that need the failing one, and the core's tests."""
+    skipped = re.findall(r"^\[INFO\] (?:\S+:)?jts-(\S+) .*SKIPPED", output, re.MULTILINE)
+    folders = [*(f"modules/{name.replace('-', '/')}" for name in skipped), "modules/io/ora", "modules/io/sde"]
+    files = [file.relative_to(root).as_posix() for file in root.glob("modules/**/*.java")]
+    compiled_tests = "modules/core/" if ":testCompile " in output else ()
+    tests = [path for path in files if "/src/test/" in path and not path.startswith(compiled_tests)]
+    return tests + [path for path in files if path.startswith(tuple(f"{folder}/" for folder in folders))]
 
 
 PROJECTS = [
@@ -184,10 +179,11 @@ PROJECTS = [
         checked_by="Maven, javac",
         prepare=jts,
         checks=(
-            # Debian lacks the plugin for Checkstyle, so the goals are named. The lab needs a jar of a later phase.
+            # This is the part of `mvn clean install` that compiles. Debian lacks the plugins for Checkstyle and PMD, so
+            # the goals are named. The tests of the other modules need a jar that a later phase builds.
             Check(
-                "MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --offline --batch-mode --fail-at-end --projects '!modules/lab'"
-                f" {_MAVEN_COMPILER}:compile {_MAVEN_COMPILER}:testCompile",
+                f"rm -rf modules/*/target modules/io/*/target && {_MAVEN} {_MAVEN_COMPILER}:compile"
+                f" && {_MAVEN} --projects modules/core {_MAVEN_COMPILER}:testCompile",
                 matching(_JAVA_FINDING),
                 _unreached_by_maven,
             ),
