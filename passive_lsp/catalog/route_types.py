@@ -66,6 +66,12 @@ class RouteTypes:
         return text_or_none(self._workspace / path) or ""
 
 
+def fed_by(changed: Iterable[str], files: Iterable[str]) -> list[str]:
+    """Those of *files* that get data from a changed loader. Only generated code joins them, so they do not name it."""
+    loaders = {path for path in changed if path.rpartition("/")[2] in _LOADERS}
+    return [path for path in files if not loaders.isdisjoint(_loaders_for(path))] if loaders else []
+
+
 def _loaders_for(path: str) -> list[str]:
     """The files from which a route's file can get data: the other loaders beside it, and the layouts above it."""
     folder, _, name = path.rpartition("/")

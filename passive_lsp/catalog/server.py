@@ -115,6 +115,8 @@ class ServerConfig:
     """What it reads that no scan sees. If that is known and has not changed, a stop is confirmed without a restart."""
     writes: tuple[str, ...] = ()
     """Files and folders that the server creates in its root. Changes to them do not count as edits."""
+    rewrites: tuple[str, ...] = ()
+    """Like `writes`, for generated inputs that others write too. Only a change while it is at work is its own."""
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     """`include` and `exclude` are markers of a project's lists of files to check.

@@ -38,7 +38,7 @@ class EchoFilter:
             if not (readers and (stamp := stamp_of(self._root / path, follow_links=True))):
                 self._digests.pop(path, None)
                 continue
-            if any(checker.was_busy_at(stamp[CHANGED]) for checker in readers):
+            if busy := [checker for checker in readers if checker.was_busy_at(stamp[CHANGED])]:
                 self._echoes[path] += 1
             else:
                 self._echoes.pop(path, None)
@@ -46,7 +46,7 @@ class EchoFilter:
             is_same = is_comparable and stamp[SIZE] <= MAX_SOURCE_BYTES and self._has_same_content(path)
             if not is_comparable:
                 self._digests.pop(path, None)
-            if is_same or self._echoes[path] > _MOST_ECHOES:
+            if is_same or self._echoes[path] > _MOST_ECHOES or any(c.scope.may_rewrite(path) for c in busy):
                 echoes.add(path)
         return scan.without_events(echoes) if echoes else scan
 

@@ -91,3 +91,19 @@ def test_a_new_required_property_breaks_the_component_s_users_at_once(project):
     agent.write("src/Page.vue", page)
     agent.start().warmed().replace("src/Card.vue", "}>", "  tone: string\n}>")
     assert agent.sees() == ["src/Page.vue:4"]
+
+
+def test_what_svelte_s_server_generates_as_it_starts_is_no_edit(project, tmp_path_factory):
+    agent, starts = shop(project, "svelte", "components"), tmp_path_factory.mktemp("log") / "starts"
+    generator = f"""\
+import fs from "node:fs";
+fs.appendFileSync({json.dumps(str(starts))}, "started\\n");
+fs.writeFileSync(new URL(".svelte-kit/ambient.d.ts", import.meta.url), `declare const at: ${{Date.now()}};`);
+export default {{}};
+"""
+    agent.write("svelte.config.js", generator)
+    agent.write(".svelte-kit/ambient.d.ts", "declare const at: 0;\n")
+    agent.append(".gitignore", ".svelte-kit\n")
+    agent.start(use=["svelteserver"]).warmed().replace("src/Card.svelte", "total(1)", "total()")
+    assert agent.sees() == ["src/Card.svelte:6"]
+    assert starts.read_text() == "started\n"  # An edit would have called for a second server, on a copy.

@@ -13,7 +13,7 @@ LOAD = "export const load = () => ({ net: 1 });\n"
 PAGE = 'import type { Data } from "./$types";\nimport { resolve } from "$app/paths";\ndeclare const data: Data;\n'
 
 
-def generated(project, loader):
+def generated(project, loader, server="tsc"):
     """*loader* is the module from which the types take the page's data."""
     files = {
         ".gitignore": "node_modules\n.svelte-kit\n",
@@ -25,7 +25,7 @@ def generated(project, loader):
         f"{TYPES}/$types.d.ts": f"export type Data = ReturnType<typeof import('{loader}').load>;\n",
         ".svelte-kit/paths.d.ts": 'declare module "$app/paths" { function resolve(route: "/shop"): string }\n',
     }
-    return project(files).use("tsc").warmed()
+    return project(files).use(server).warmed()
 
 
 @pytest.mark.parametrize("is_copied", [True, False])
@@ -49,3 +49,11 @@ def test_a_link_holds_no_stop_while_the_types_lack_a_route(project):
     assert agent.stop() is None
     agent.remove("src/routes/team")
     assert places(agent.stop()) == [f"{SHOP}/+page.ts:4"]
+
+
+def test_a_loader_breaks_its_page_in_the_same_turn(project):
+    agent = generated(project, f"../../../../../{SHOP}/+page.server.js", "typescript-language-server")
+    agent.append(f"{SHOP}/+page.ts", "data.net;\n")
+    assert agent.sees() == []
+    agent.replace(f"{SHOP}/+page.server.ts", "net", "gross")
+    assert agent.sees() == [f"{SHOP}/+page.ts:4"]

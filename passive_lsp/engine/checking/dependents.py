@@ -7,6 +7,7 @@ from typing import NamedTuple
 from passive_lsp.catalog.c_includes import is_header
 from passive_lsp.catalog.components import COMPONENTS, SCRIPTS
 from passive_lsp.catalog.markers import NameMatcher
+from passive_lsp.catalog.route_types import fed_by
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.changed_symbols import (
     WORD,
@@ -67,6 +68,7 @@ class Dependents:
             # A source file is compiled apart from the others. Only a header can rely on what it defines.
             includers = set(self.importers(changed))
             naming = [path for path in naming if is_header(path) or path in includers]
+        naming += fed_by((change.path for change in changes), tuple(self._files))
         if len(self._files) <= self._server.max_open and any(map(self._is_ambient, changed)):
             naming = list(dict.fromkeys([*naming, *self._files]))  # In a larger project the rest wait for the stop.
         return AffectedFiles(naming, bool(spreading))
@@ -81,7 +83,7 @@ class Dependents:
         while inputs := set(self._input_words.importers(asked.union(found))) - asked:
             asked |= inputs
             found = self.words.importers(asked)
-        return found
+        return [*found, *fed_by(asked.union(found), tuple(self._files))]
 
     def likely_callers(self, path: str) -> list[str]:
         """The files that name what this one declares; first those with the rarest of its names, and the most."""

@@ -124,8 +124,13 @@ class ServerScope:
 
     def is_written(self, path: str) -> bool:
         """Whether the server makes this file itself."""
-        file = self.resolved.workspace / path
-        return any(file.is_relative_to(self.resolved.root / name) for name in self.server.writes)
+        return self._is_under(self.server.writes, path)
+
+    def may_rewrite(self, path: str) -> bool:
+        return self._is_under(self.server.rewrites, path)
+
+    def _is_under(self, names: Iterable[str], path: str) -> bool:
+        return any((self.resolved.workspace / path).is_relative_to(self.resolved.root / name) for name in names)
 
     def changes_config(self, change: Change) -> bool:
         return self._is_config_file(change.path) and any(is_changed(m, change) for m in self.server.config)
