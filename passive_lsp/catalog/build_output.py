@@ -40,7 +40,7 @@ class BuiltPackages:
         used.update(*map(self.awaited_by, diagnostics))
         return [
             escaped(
-                f"Note: other packages use {self._name(prefix)} through {self._output(prefix)}, "
+                f"Note: other projects use {self._name(prefix)} through {self._output(prefix)}, "
                 "so they are checked against its present sources only after it is rebuilt."
             )
             for prefix in sorted(used)
@@ -114,7 +114,21 @@ class BuiltPackages:
         if not users and self._installed(workspace, name) == package:
             # npm and Yarn link every workspace package, so that one can be imported without being declared.
             users = others
-        return not all(_reads_sources(folder, name, package, workspace) for folder in users)
+        return not all(_reads_sources(folder, name, package, workspace) for folder in (*users, *self._inner(prefix)))
+
+    def _inner(self, prefix: str) -> set[Path]:
+        """The projects inside a package that import it by its name, as its tests may."""
+        name, inside = self._name(prefix), [path for path in self._listed if path.startswith(prefix)]
+        folders = {path.removesuffix("tsconfig.json") for path in inside if path.endswith("/tsconfig.json")} - {prefix}
+        return {
+            self._workspace / folder
+            for folder in folders
+            if any(
+                name in map(package_of, specifiers_in(text_or_none(self._workspace / path) or ""))
+                for path in inside
+                if path.startswith(folder) and _SOURCE.search(path)
+            )
+        }
 
 
 def _last_written(files: Iterable[Path]) -> int:

@@ -183,3 +183,16 @@ def test_a_referenced_package_needs_no_rebuild(node_project):
     agent.write("main.tsx", 'export { mega } from "units";\nexport { giga } from "units";\n')
     told = agent.turn()
     assert (places(told), "rebuilt" in told.text, places(agent.stop())) == (["main.tsx:2"], False, ["main.tsx:2"])
+
+
+def test_a_package_whose_own_tests_use_its_build_output(node_project):
+    files = {
+        ".gitignore": "node_modules\ndist\n",
+        "units/package.json": '{"name": "units", "types": "dist/index.d.ts"}',
+        "units/src/index.ts": "export const kilo = 1000;\n",
+        "units/tests/tsconfig.json": "{}",
+        "units/tests/kilo.ts": 'export { kilo } from "units";\n',
+    }
+    agent = node_project(["units"], files, include=["main.tsx"], references=[{"path": "units"}])
+    agent.write("units/src/index.ts", "export const mega = 1e6;\n")
+    assert "use units through units/dist/" in agent.turn().text

@@ -109,3 +109,9 @@ def test_a_new_field_breaks_a_caller_that_does_not_name_its_type(project):
     agent = project({"package.json": "{}", "tsconfig.json": TYPESCRIPT.files["tsconfig.json"], **files})
     agent.use("typescript-language-server").warmed().replace("orders.ts", "}", "  tax: number;\n}")
     assert agent.sees() == ["app.ts:2"]
+
+
+def test_the_warm_up_of_a_large_project_takes_a_source_file(project):
+    agent = project(dict.fromkeys(["a.x", "src/b.x", "src/c.x"], "")).script(server={"warm_files": 1}).warmed()
+    opened = agent.server.received("textDocument/didOpen")
+    assert [message["params"]["textDocument"]["uri"].rpartition("/")[2] for message in opened] == ["b.x"]

@@ -114,8 +114,10 @@ class WorkQueue:
         if scope.server.sweep != "none":
             self.needs_sweep = not is_swept
         elif most := scope.server.warm_files:
-            files = scope.some_files(most + 1)
-            self.add(Stage.BACKGROUND, files if len(files) <= most else files[:1])
+            # The first files are mostly configuration, for which a server loads another project than for the sources.
+            files = scope.files()
+            middle = files[len(files) // 2 :][:1]
+            self.add(Stage.BACKGROUND, [*middle, *files] if len(files) <= most else middle)
 
     def add_read(self, path: str, server: ServerConfig) -> None:
         self.add(Stage.BACKGROUND, [path])
