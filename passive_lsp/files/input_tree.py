@@ -18,6 +18,7 @@ from passive_lsp.system.file_times import changed_at
 NEVER_INPUT = frozenset({
     *NEVER_SOURCE, "site-packages", "CMakeFiles", "coverage", "htmlcov", ".bin", ".cache", ".gradle", ".idea", ".nox",
     ".parcel-cache", ".pixi", ".pnpm", ".store", ".tox", ".turbo", ".vite", ".yarn",
+    ".svelte2tsx-language-server-files", ".vite-temp",
 })  # fmt: skip
 """These folders hold installed packages, caches or reports."""
 _BUNDLER_FOLDER = re.compile(r"(?:^|/)\.(?:next(?:/dev)?|svelte-kit)/(?:build|cache|output|server|standalone|static)$")

@@ -107,3 +107,14 @@ export default {{}};
     agent.start(use=["svelteserver"]).warmed().replace("src/Card.svelte", "total(1)", "total()")
     assert agent.sees() == ["src/Card.svelte:6"]
     assert starts.read_text() == "started\n"  # An edit would have called for a second server, on a copy.
+
+
+@pytest.mark.parametrize(("folder", "starts"), [(".vite-temp", 1), (".prisma", 2)])
+def test_what_vite_writes_to_load_its_configuration_restarts_no_server(project, folder, starts):
+    agent = project({"a.x": "", f"node_modules/{folder}/first.x": ""})
+    agent.script(server={"toolchain": "node"}).warmed().append("a.x", "\n")
+    agent.turn()
+    agent.write(f"node_modules/{folder}/second.x", "")
+    agent.append("a.x", "\n")
+    agent.stop()
+    assert len(agent.server.received("started")) == starts
