@@ -94,5 +94,7 @@ class Sessions:
             subprocess.run(["chmod", "-R", "u+w", home], check=True)  # Go makes its caches read-only.
             shutil.rmtree(home)
         home.mkdir(exist_ok=True)
-        kept = {name: value for name, value in self._checkout.environment().items() if not name.startswith("XDG_")}
+        # Users' installs have bytecode, which a clone lacks if the machine forbids writing it.
+        dropped = ("XDG_", "PYTHONDONTWRITEBYTECODE")
+        kept = {name: value for name, value in self._checkout.environment().items() if not name.startswith(dropped)}
         return kept | {"HOME": str(home)}

@@ -54,7 +54,9 @@ def flask(root):
 
 def mcp(root):
     unpack("mcp==2.4.1", root)
-    install_locked(root, "--all-extras", "--no-emit-package=strict-no-cover")  # That one comes from a git host.
+    # The first comes from a git host, and the locked release of the second is not on every mirror.
+    left_out = (f"--no-emit-package={name}" for name in ("strict-no-cover", "certifi"))
+    install_locked(root, "--all-extras", "--no-group=docs", *left_out)
 
 
 def poetry(root):
