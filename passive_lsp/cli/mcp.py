@@ -7,7 +7,8 @@ from importlib.util import find_spec
 
 def run(options: argparse.Namespace) -> int:
     if find_spec("mcp") is None:
-        print("passive-lsp: this needs the MCP SDK. Install it with `pip install 'passive-lsp[mcp]'`.", file=sys.stderr)
+        advice = "In a clone, install it as before but with '.[mcp]' in place of '.'."
+        print(f"passive-lsp: this needs the MCP SDK, which comes with passive-lsp[mcp]. {advice}", file=sys.stderr)
         return 2
     from passive_lsp.integrations.mcp import server_for
 

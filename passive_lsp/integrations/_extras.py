@@ -9,5 +9,5 @@ def needs_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        advice = f"This adapter needs its framework, in a recent version: pip install 'passive-lsp[{extra}]'"
-        raise ImportError(f"{advice} ({error})", name=error.name) from error
+        cause = f"This adapter needs its framework, in the version that passive-lsp[{extra}] asks for ({error})."
+        raise ImportError(f"{cause} In a clone of passive-lsp, run: pip install '.[{extra}]'", name=error.name) from error
