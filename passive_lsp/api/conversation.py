@@ -8,9 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from passive_lsp.api.loop_thread import LoopThread
-from passive_lsp.core.activity import Statement
 from passive_lsp.core.attachment import Attachment, Draft
-from passive_lsp.core.change_log import Claim
+from passive_lsp.core.authors.activity import Statement
+from passive_lsp.core.authors.change_log import Claim
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine import Engine, EngineConversation, log_delivery

@@ -9,7 +9,7 @@ from passive_lsp.api.loop_thread import LoopThread
 from passive_lsp.api.opening import open_engine
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.core.diagnostic import Diagnostic
-from passive_lsp.core.editor_state import EditorState
+from passive_lsp.core.editor.state import EditorState
 from passive_lsp.engine import Engine, EngineConversation
 from passive_lsp.log import log, logging_internal_errors
 

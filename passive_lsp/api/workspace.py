@@ -11,7 +11,7 @@ from passive_lsp.api.conversation import Conversation
 from passive_lsp.api.engine_thread import EngineThread
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.core.diagnostic import Diagnostic
-from passive_lsp.core.editor_state import read_snapshot
+from passive_lsp.core.editor.state import read_snapshot
 from passive_lsp.system.paths import StrPath
 
 APPLICATION = "application"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from passive_lsp.catalog.compile_database import CompileDatabase
+from passive_lsp.catalog.c.compile_database import CompileDatabase
 from passive_lsp.catalog.path_filter import PathFilter
 from passive_lsp.catalog.python.environment import PythonEnvironment
 from passive_lsp.catalog.server import ServerConfig

@@ -7,8 +7,9 @@ from typing import Any
 
 from attrs import evolve
 
-from passive_lsp.catalog.compile_database import find_compile_database
-from passive_lsp.catalog.components import (
+from passive_lsp.catalog.c.compile_database import find_compile_database
+from passive_lsp.catalog.markers import folders_above, marked
+from passive_lsp.catalog.node.components import (
     PLUGINS,
     Plugin,
     installed_plugins,
@@ -17,7 +18,6 @@ from passive_lsp.catalog.components import (
     takes_plugins,
     with_plugins,
 )
-from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.python.editable_installs import editable_installs
 from passive_lsp.catalog.python.environment import ACTIVATED_BY, PythonEnvironment
 from passive_lsp.catalog.resolved import ResolvedServer

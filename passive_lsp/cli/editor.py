@@ -6,7 +6,7 @@ import sys
 import threading
 from typing import BinaryIO
 
-from passive_lsp.core.editor_state import MAX_BYTES, decode_snapshot, read_snapshot
+from passive_lsp.core.editor.state import MAX_BYTES, decode_snapshot, read_snapshot
 from passive_lsp.core.render import one_line
 from passive_lsp.daemon.editor_client import EditorClient
 

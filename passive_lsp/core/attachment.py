@@ -34,7 +34,7 @@ class Draft:
     commit: Callable[[], None]
     wanted: AttachmentContent
     """All that is due, before the caps."""
-    telling: "Callable[[AttachmentContent], Draft]"
+    for_part: "Callable[[AttachmentContent], Draft]"
     """Gives the draft that tells another part of `wanted`, for when other roots share the caps."""
 
     def deliver(self) -> Attachment:
@@ -44,5 +44,5 @@ class Draft:
     def then(self, action: Callable[[Attachment], None]) -> "Draft":
         """The same draft, whose commit also calls *action*."""
         return Draft(
-            self.attachment, lambda: action(self.deliver()), self.wanted, lambda part: self.telling(part).then(action)
+            self.attachment, lambda: action(self.deliver()), self.wanted, lambda part: self.for_part(part).then(action)
         )

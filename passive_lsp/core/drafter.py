@@ -12,11 +12,11 @@ from attrs import define, evolve, field
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.caps import Caps
 from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, Weight
-from passive_lsp.core.editor_remarks import EditorRemarks
+from passive_lsp.core.editor.remarks import EditorRemarks
 from passive_lsp.core.problems import Problem
 from passive_lsp.core.render import AttachmentContent, Unchecked
 from passive_lsp.core.repeat_limit import RepeatLimit
-from passive_lsp.core.rivals import Role, with_one_voice
+from passive_lsp.core.rivals import Role, without_rival_findings
 from passive_lsp.core.tracker import ProblemTracker
 
 SYNTAX_ERRORS_SHOWN = 3
@@ -119,7 +119,7 @@ class AttachmentDrafter:
         content = AttachmentContent(
             listed=list(due),
             behind_syntax_error=sum(problem.told is None for problem in blocked) if due else 0,
-            fixed=len({p.diagnostic for p in with_one_voice(fixed, self.roles, lambda _: ())}),
+            fixed=len({p.diagnostic for p in without_rival_findings(fixed, self.roles, lambda _: ())}),
             remaining=self.remaining(),
             older=self._older(due) if due or fixed else {},
             unchecked=unchecked,
@@ -204,7 +204,9 @@ class AttachmentDrafter:
         return Draft(attachment, commit, wanted, partial(self._finish, wanted, problems, fixed))
 
     def _heard(self, problems: Iterable[Problem]) -> list[Problem]:
-        return with_one_voice(self.tracker.without_editors_echoes(problems), self.roles, self.tracker.checked_by)
+        return without_rival_findings(
+            self.tracker.without_editors_echoes(problems), self.roles, self.tracker.checked_by
+        )
 
     def _repeat_limit(self) -> RepeatLimit:
         return RepeatLimit(self.max_tries, {problem.diagnostic.path for problem in self.tracker.tracked.gone})

@@ -30,7 +30,7 @@ class Finding(Protocol):
 _F = TypeVar("_F", bound=Finding)
 
 
-def with_one_voice(
+def without_rival_findings(
     findings: Sequence[_F], roles: Mapping[str, Role], checked_by: Callable[[str], Iterable[str]]
 ) -> list[_F]:
     """On each line, keep the findings of one of the rivals: one that was told, or else the one with the last word.

@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 
-from passive_lsp.core.attribution import Attribution
+from passive_lsp.core.authors.attribution import Attribution
+from passive_lsp.core.authors.blame import Blame, blame
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.blame import Blame, blame
 from passive_lsp.core.diagnostic import CLEAN, Author, Diagnostic, FileDiagnostics
-from passive_lsp.core.editor_findings import EDITOR, EditorFindings
+from passive_lsp.core.editor.findings import EDITOR, EditorFindings
 from passive_lsp.core.problems import Problem, TrackedProblems
 from passive_lsp.core.registry import Registry, ResultKey
 

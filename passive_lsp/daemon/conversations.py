@@ -9,7 +9,7 @@ from functools import partial
 
 from attrs import define, field
 
-from passive_lsp.core.editor_state import EditorState
+from passive_lsp.core.editor.state import EditorState
 from passive_lsp.daemon import logs
 from passive_lsp.daemon.moments import Hook
 from passive_lsp.daemon.store import BlobWriter, ConversationStore

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from attrs import evolve
 
-from passive_lsp.core.editor_state import EditorState, to_json
+from passive_lsp.core.editor.state import EditorState, to_json
 from passive_lsp.daemon.client import DaemonClient
 from passive_lsp.system.transport import Transport
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import psutil
 
-from passive_lsp.core.editor_state import read_snapshot
+from passive_lsp.core.editor.state import read_snapshot
 from passive_lsp.daemon.conversations import Conversations
 from passive_lsp.engine import Engine
 from passive_lsp.system.daemon_process import is_alive

@@ -76,7 +76,7 @@ async def _deliver(
     if confirmation := await process.hand_over(message):
         share = merge.Share(**confirmation["share"]) if visit.is_shared else share
         if draft:
-            log_delivery((draft.telling(share.of(draft.wanted)) if share else draft).deliver())
+            log_delivery((draft.for_part(share.of(draft.wanted)) if share else draft).deliver())
         if notice:
             notice.commit()
     return {}

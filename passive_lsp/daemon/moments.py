@@ -4,9 +4,9 @@ from typing import Literal
 
 from attrs import frozen
 
-from passive_lsp.core.activity import AgentActivity, Statement
 from passive_lsp.core.attachment import Draft
-from passive_lsp.core.change_log import Claim
+from passive_lsp.core.authors.activity import AgentActivity, Statement
+from passive_lsp.core.authors.change_log import Claim
 from passive_lsp.engine import EngineConversation
 
 

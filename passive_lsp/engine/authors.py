@@ -13,9 +13,9 @@ from weakref import WeakKeyDictionary
 
 from attrs import define, evolve, field
 
-from passive_lsp.core.activity import Statement
-from passive_lsp.core.change_log import PERSON, ChangeLog, Claim, Step
-from passive_lsp.core.saves import Save, Saves
+from passive_lsp.core.authors.activity import Statement
+from passive_lsp.core.authors.change_log import PERSON, ChangeLog, Claim, Step
+from passive_lsp.core.authors.saves import Save, Saves
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.content import may_have_changed_since
 

@@ -12,7 +12,7 @@ from typing import Literal
 from passive_lsp.catalog.last_word import role_of
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.baseline import RewindSupport
-from passive_lsp.core.editor_findings import EDITOR
+from passive_lsp.core.editor.findings import EDITOR
 from passive_lsp.core.edits import Change
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.rivals import Role

@@ -10,13 +10,13 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+from passive_lsp.core.authors.saves import Save
 from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, Weight
-from passive_lsp.core.editor_findings import EDITOR
-from passive_lsp.core.editor_remarks import EditorView
-from passive_lsp.core.editor_state import EditorFile, EditorState
+from passive_lsp.core.editor.findings import EDITOR
+from passive_lsp.core.editor.remarks import EditorView
+from passive_lsp.core.editor.state import EditorFile, EditorState
 from passive_lsp.core.edits import Change
 from passive_lsp.core.notebook import is_notebook
-from passive_lsp.core.saves import Save
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.files.content import MODIFIED
 from passive_lsp.files.open_files import OpenFile, OpenFiles
@@ -43,7 +43,7 @@ class Editor:
 
 
 @frozen
-class Reading:
+class OpenFilesRead:
     """What was read of the open files for one scan, and the saves that were heard of before it."""
 
     paths: set[str]
@@ -85,16 +85,16 @@ class Editors:
             dirty={file.path for file in files if file.dirty},
         )
 
-    async def read(self, scan: PendingScan) -> Reading:
+    async def read(self, scan: PendingScan) -> OpenFilesRead:
         """Call this before the scan is accepted. A fault here must not cost the scan."""
         saved = list(self._saved)
         paths = {file.path for file in saved}.union(*(editor.paths for editor in self.connected.values()))
         with logging_internal_errors("reading the editor's files"):
             if outdated := self._files.outdated(paths, scan):
-                return Reading(paths, await asyncio.to_thread(self._files.read, outdated), saved)
-        return Reading(paths, {}, saved)
+                return OpenFilesRead(paths, await asyncio.to_thread(self._files.read, outdated), saved)
+        return OpenFilesRead(paths, {}, saved)
 
-    def accept(self, reading: Reading, scan: ScanResult) -> tuple[dict[str, Change], list[Save]]:
+    def accept(self, reading: OpenFilesRead, scan: ScanResult) -> tuple[dict[str, Change], list[Save]]:
         """Returns the changes to open files that no checker reads, and the saves."""
         changes = self._files.accept(reading.paths, reading.files, scan)
         del self._saved[: len(reading.saved)]

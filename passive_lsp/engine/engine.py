@@ -15,16 +15,16 @@ from attrs import evolve
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
-from passive_lsp.core.editor_state import EditorState
+from passive_lsp.core.authors.saves import Save
+from passive_lsp.core.editor.state import EditorState
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.notebook import is_notebook
-from passive_lsp.core.saves import Save
 from passive_lsp.engine.authors import Authors
 from passive_lsp.engine.checking.status import ServerStatus
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.dispatcher import Dispatcher, Lookup
 from passive_lsp.engine.echo_filter import EchoFilter
-from passive_lsp.engine.editors import Editors, Reading
+from passive_lsp.engine.editors import Editors, OpenFilesRead
 from passive_lsp.engine.limiter import ServerLimiter
 from passive_lsp.engine.sources import make_source, read_editor_report
 from passive_lsp.engine.state import ConversationState
@@ -205,7 +205,7 @@ class Engine:
                     if not request.done():
                         request.set_result(None)
 
-    async def _read_disk(self, claimed: Collection[str], *, thorough: bool) -> tuple[ScanResult, Reading]:
+    async def _read_disk(self, claimed: Collection[str], *, thorough: bool) -> tuple[ScanResult, OpenFilesRead]:
         scanner, loop = self.context.scanner, asyncio.get_running_loop()
         pin, packages = set(self.dispatcher.config_paths), self.dispatcher.package_folders()
         read = partial(scanner.read_disk, claimed, pin, packages=packages, thorough=thorough)

@@ -5,13 +5,13 @@ from itertools import islice
 
 from attrs import define, field
 
-from passive_lsp.core.activity import AgentActivity
-from passive_lsp.core.attribution import Attribution
+from passive_lsp.core.authors.activity import AgentActivity
+from passive_lsp.core.authors.attribution import Attribution
+from passive_lsp.core.authors.change_log import Step
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.change_log import Step
 from passive_lsp.core.diagnostic import Author, Severity
 from passive_lsp.core.drafter import AttachmentDrafter
-from passive_lsp.core.editor_findings import MOST_UNREAD
+from passive_lsp.core.editor.findings import MOST_UNREAD
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.tracker import ProblemTracker
 from passive_lsp.engine.missing_result import Cause, MissingResult

@@ -6,10 +6,10 @@ from attrs import frozen
 from cachetools import LRUCache
 
 from passive_lsp.catalog.settings import Settings
-from passive_lsp.core.attribution import Attribution
+from passive_lsp.core.authors.attribution import Attribution
+from passive_lsp.core.authors.change_log import Lineage
 from passive_lsp.core.baseline import Baseline, RewindSupport
 from passive_lsp.core.caps import Caps
-from passive_lsp.core.change_log import Lineage
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.drafter import AttachmentDrafter
 from passive_lsp.core.edits import Edits

@@ -11,8 +11,8 @@ from attrs import frozen
 
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import CHANGED, MODIFIED, Unreadable, decode_or_none, read_source, stamp_of
-from passive_lsp.files.git import GitError, Repository
-from passive_lsp.files.git_history import History
+from passive_lsp.files.git.history import History
+from passive_lsp.files.git.repository import GitError, Repository
 from passive_lsp.files.root import created_at
 from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.system.file_times import changed_at

@@ -9,7 +9,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from passive_lsp.files.content import Stamp, stamp_of
-from passive_lsp.files.git import GitError, Repository, work_tree_top
+from passive_lsp.files.git.repository import GitError, Repository, work_tree_top
 from passive_lsp.files.walker import BOUNDARIES, NEVER_SOURCE, NOT_SOURCE_MARKS, Walker, entries_of
 from passive_lsp.system.paths import WINDOWS, in_disk_case
 

@@ -1,4 +1,4 @@
-"""Notices when packages are installed or removed, without looking inside them."""
+"""TouchedPaths when packages are installed or removed, without looking inside them."""
 
 import os
 from collections.abc import Iterable

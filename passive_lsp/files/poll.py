@@ -12,7 +12,7 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from passive_lsp.files.content import CHANGED, COARSEST_TICK, Stamp, stamp_of
-from passive_lsp.files.git import Repository
+from passive_lsp.files.git.repository import Repository
 from passive_lsp.files.listing import Listing
 from passive_lsp.files.walker import NEVER_SOURCE
 from passive_lsp.system.paths import WINDOWS

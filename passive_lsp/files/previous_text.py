@@ -5,7 +5,7 @@ from pathlib import Path
 
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import Stamp, stamp_of
-from passive_lsp.files.reflog import GitPosition, ReflogTracker
+from passive_lsp.files.git.reflog import GitPosition, ReflogTracker
 from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.files.snapshot import Blob, Snapshot, read_texts, signature_of
 from passive_lsp.files.text_budget import TextBudget, TextReaders

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import SIZE, stamp_of
-from passive_lsp.files.git import GitError, Repository
+from passive_lsp.files.git.repository import GitError, Repository
 from passive_lsp.files.notebook_file import document_for
 from passive_lsp.system.links import is_link, make_link, target_of
 from passive_lsp.system.paths import WINDOWS, is_home_or_top

@@ -6,7 +6,7 @@ from enum import IntEnum
 from attrs import evolve, field, frozen
 
 from passive_lsp.core.edits import Change
-from passive_lsp.files.reflog import HeadChange
+from passive_lsp.files.git.reflog import HeadChange
 
 
 class FileEvent(IntEnum):

@@ -27,13 +27,13 @@ from passive_lsp.files.content import (
     stamp_of,
     text_or_none,
 )
-from passive_lsp.files.git import GitError
-from passive_lsp.files.input_tree import TreeWalker
-from passive_lsp.files.inputs import Listed, UnlistedInputs
+from passive_lsp.files.git.reflog import NO_POSITION, GitPosition, ReflogTracker
+from passive_lsp.files.git.repository import GitError
+from passive_lsp.files.inputs.tree import TreeWalker
+from passive_lsp.files.inputs.unlisted import Listed, UnlistedInputs
 from passive_lsp.files.listing import Listing, files_below
 from passive_lsp.files.pins import Pins
 from passive_lsp.files.previous_text import PreviousTexts
-from passive_lsp.files.reflog import NO_POSITION, GitPosition, ReflogTracker
 from passive_lsp.files.scan_result import FileEvent, ScanResult
 from passive_lsp.files.snapshot import Blob, Snapshot, read_texts
 from passive_lsp.files.stat_tracker import MANY_FILES, StatTracker

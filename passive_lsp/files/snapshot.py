@@ -7,8 +7,8 @@ from pathlib import Path
 from attrs import field, frozen
 
 from passive_lsp.files.content import CHANGED, MODIFIED, SIZE, Stamp, decode_or_none
-from passive_lsp.files.git import GitError, Repository
-from passive_lsp.files.reflog import NO_POSITION, GitPosition
+from passive_lsp.files.git.reflog import NO_POSITION, GitPosition
+from passive_lsp.files.git.repository import GitError, Repository
 
 Blob = tuple[str, str, int]
 """Content that git holds: the repository's prefix, the object's id, and the size that the file had on disk."""

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from passive_lsp.files.content import LINKS, Stamp, stamp_of
-from passive_lsp.files.git import GitError
+from passive_lsp.files.git.repository import GitError
 from passive_lsp.files.listing import Listing
 from passive_lsp.files.poll import Poll
 from passive_lsp.files.watch import Watch

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import MISNAMED, text_or_none
-from passive_lsp.files.head_changes import HeadChange
+from passive_lsp.files.git.head_changes import HeadChange
 from passive_lsp.files.text_budget import Reading, file_type
 
 

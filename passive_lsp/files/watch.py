@@ -10,7 +10,7 @@ from pathlib import Path
 from passive_lsp.files.content import stamp_of
 from passive_lsp.files.listing import RULE_NAMES, Listing, folders_of
 from passive_lsp.files.walker import BOUNDARIES, Walker, entries_of
-from passive_lsp.system.inotify import Inotify, Notices
+from passive_lsp.system.inotify import Inotify, TouchedPaths
 
 _MOST_FOLDERS = 64  # If more folders than this were created or removed, a full scan is quicker.
 
@@ -50,7 +50,7 @@ class Watch:
         self._needed |= missing
         self._walk(sorted(missing), wants_files=False)
 
-    def touched(self) -> Notices | None:
+    def touched(self) -> TouchedPaths | None:
         """Return the files that may have changed, and the folders in which any known file may have changed.
 
         Return None if a full scan is needed, because anything may have changed or the ignore rules did.
@@ -69,7 +69,7 @@ class Watch:
         if any(path.rstrip("/").rpartition("/")[2] in RULE_NAMES for path in (*files, *notices.folders)):
             return None
         self.entries = [*files, *(folder[:-1] for folder in notices.folders)]
-        return Notices(files, set(folders))
+        return TouchedPaths(files, set(folders))
 
     def close(self) -> None:
         self._inotify.close()

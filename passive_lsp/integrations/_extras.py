@@ -10,4 +10,5 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ImportError as error:
         cause = f"This adapter needs its framework, in the version that passive-lsp[{extra}] asks for ({error})."
-        raise ImportError(f"{cause} In a clone of passive-lsp, run: pip install '.[{extra}]'", name=error.name) from error
+        fix = f"In a clone of passive-lsp, run: pip install '.[{extra}]'"
+        raise ImportError(f"{cause} {fix}", name=error.name) from error

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from passive_lsp.api.conversation import ChangesBy
-from passive_lsp.core.activity import AgentActivity, Statement
-from passive_lsp.core.change_log import Claim
+from passive_lsp.core.authors.activity import AgentActivity, Statement
+from passive_lsp.core.authors.change_log import Claim
 from passive_lsp.log import log
 from passive_lsp.system.paths import StrPath
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from passive_lsp.api.workspace import BaseWorkspace
-from passive_lsp.core.editor_state import decode_snapshot
+from passive_lsp.core.editor.state import decode_snapshot
 from passive_lsp.integrations._extras import needs_extra
 
 with needs_extra("websockets"):

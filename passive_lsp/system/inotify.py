@@ -15,7 +15,7 @@ _LOCAL = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "ramfs
 _NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)
 
 
-class Notices(NamedTuple):
+class TouchedPaths(NamedTuple):
     """The files and folders that had events, as relative paths. A folder's path ends with a slash."""
 
     files: set[str]
@@ -82,9 +82,9 @@ class Inotify:
     def is_quiet(self) -> bool:
         return not self._poll.poll(0)
 
-    def drain(self) -> Notices | None:
+    def drain(self) -> TouchedPaths | None:
         """Read all queued events. Return None if some were lost."""
-        notices = Notices(set(), set())
+        notices = TouchedPaths(set(), set())
         for number, mask, _, name in self._queue.read(timeout=0):
             if mask & self._is_loss or (mask & self._is_dropped and number == self.watched.get("")):
                 return None

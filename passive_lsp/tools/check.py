@@ -13,9 +13,9 @@ from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, Severity
 from passive_lsp.core.drafter import environment_notes
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one_line, some, tally
-from passive_lsp.core.rivals import with_one_voice
+from passive_lsp.core.rivals import without_rival_findings
 from passive_lsp.files.content import decode_or_none
-from passive_lsp.files.git import GitError, Repository
+from passive_lsp.files.git.repository import GitError, Repository
 from passive_lsp.system.paths import StrPath
 from passive_lsp.tools.answer import Answer, ToolError, as_data, cut_note
 from passive_lsp.tools.arguments import BadPath, has_unknown_type, path_in_root, require_text, why_no_server
@@ -134,7 +134,7 @@ def _merged_findings(router: Router, reports: Mapping[ResultKey, FileDiagnostics
     def checked_by(path: str) -> list[str]:
         return [server for server in roles if (report := reports.get(ResultKey(server, path))) and not report.uncovered]
 
-    return [one.diagnostic for one in with_one_voice(found, roles, checked_by)]
+    return [one.diagnostic for one in without_rival_findings(found, roles, checked_by)]
 
 
 def _expand(context: ToolContext, paths: Sequence[StrPath], results: CheckResults) -> list[str]:

@@ -1,4 +1,4 @@
-from passive_lsp.core.change_log import ChangeLog
+from passive_lsp.core.authors.change_log import ChangeLog
 from passive_lsp.core.edits import Change
 
 

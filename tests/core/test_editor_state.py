@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passive_lsp.core.editor_state import (
+from passive_lsp.core.editor.state import (
     MAX_BYTES,
     MAX_DIAGNOSTICS,
     MAX_FILES,

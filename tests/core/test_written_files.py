@@ -1,7 +1,7 @@
 import pytest
 
-from passive_lsp.core.activity import Statement
-from passive_lsp.core.change_log import Claim
+from passive_lsp.core.authors.activity import Statement
+from passive_lsp.core.authors.change_log import Claim
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from passive_lsp.core.editor_state import MAX_BYTES
+from passive_lsp.core.editor.state import MAX_BYTES
 from passive_lsp.daemon.stop import stop
 from tests.support.agent import PATIENCE, eventually
 from tests.support.samples import PYTHON

@@ -4,7 +4,7 @@ import json
 
 from passive_lsp.daemon.stop import stop
 from passive_lsp.integrations.hosts import named_paths
-from passive_lsp.integrations.hosts.routing import Route
+from passive_lsp.integrations.hosts.routing import HookRoots
 from tests.support.platforms import windows_only
 from tests.support.samples import PYTHON
 
@@ -47,7 +47,7 @@ def test_a_folder_that_a_command_names_joins_with_forward_slashes(host, project)
 
 
 def test_a_root_on_another_drive_is_named_in_full(tmp_path):
-    route = Route({"moment": "open", "conversation": "c"}, {"cwd": str(tmp_path)}, None)
+    route = HookRoots({"moment": "open", "conversation": "c"}, {"cwd": str(tmp_path)}, None)
     assert route.shown_as(r"Q:\work\zoo") == "Q:/work/zoo"
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from passive_lsp.core.editor_state import read_snapshot
+from passive_lsp.core.editor.state import read_snapshot
 from tests.editors.sandbox import Sandbox
 from tests.editors.sent import Sent, digest, messages
 from tests.support.agent import PATIENCE, eventually

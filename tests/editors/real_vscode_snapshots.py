@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from passive_lsp.core.editor_state import read_snapshot
+from passive_lsp.core.editor.state import read_snapshot
 from passive_lsp.integrations.editors.vsix import pack
 from tests.editors.sandbox import Sandbox
 from tests.editors.sent import Sent, digest, messages

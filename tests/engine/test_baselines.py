@@ -1,7 +1,7 @@
 """When a source is asked about the past, and what is made of its answers. No process is started."""
 
-from passive_lsp.core.activity import Statement
-from passive_lsp.core.change_log import Claim
+from passive_lsp.core.authors.activity import Statement
+from passive_lsp.core.authors.change_log import Claim
 from passive_lsp.engine import EngineConversation
 from passive_lsp.source import ServerTimeout
 from tests.support.agent import PATIENCE, places

@@ -2,7 +2,7 @@
 
 import pytest
 
-from passive_lsp.files.git import came_with_repository
+from passive_lsp.files.git.repository import came_with_repository
 
 
 def moves_of(scan):

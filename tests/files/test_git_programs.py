@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from passive_lsp.files.git import GitError, Repository, came_with_repository
-from passive_lsp.files.git_history import History
+from passive_lsp.files.git.history import History
+from passive_lsp.files.git.repository import GitError, Repository, came_with_repository
 from passive_lsp.tools.check import _texts_at
 
 STALE = "touch -t 200101010000"  # Git must read a file whose time differs from the index's.

@@ -14,7 +14,7 @@ from passive_lsp.catalog.trust.approvals import Trust, TrustRequest
 from passive_lsp.catalog.trust.unpacked import has_copied_time, unpacked_installation
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import Stamp, stamp_of
-from passive_lsp.files.git import came_with_repository
+from passive_lsp.files.git.repository import came_with_repository
 
 
 class TrustGate:

@@ -7,7 +7,7 @@ import os
 import re
 from pathlib import Path
 
-from passive_lsp.files.git_command import GitError, run
+from passive_lsp.files.git.command import GitError, run
 from passive_lsp.system.file_times import SECOND, times_of
 
 LONGEST_PAUSE = SECOND // 10

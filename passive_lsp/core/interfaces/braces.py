@@ -20,7 +20,7 @@ _LONGEST_SIGNATURE = 2000  # characters
 
 @frozen
 class Syntax:
-    """The patterns are searched in text whose comments are removed, except for `telling_comment`."""
+    """The patterns are searched in text whose comments are removed, except for `directive`."""
 
     signature: str
     """Matches the end of what stands before a function's body, if that declares all of its types."""
@@ -28,7 +28,7 @@ class Syntax:
     """Matches what stands before a brace, if other files read all that is inside."""
     leaks: str
     """Matches a body that has an effect outside itself."""
-    telling_comment: str
+    directive: str
     """Matches a comment that checkers read."""
 
     def has_same_interface(self, before: str, after: str) -> bool:
@@ -66,7 +66,7 @@ class Syntax:
         return [line.rstrip() for line in "".join([*kept, text[position:]]).splitlines() if line.strip()]
 
     def _without_comment(self, token: re.Match[str]) -> str:
-        return " " if token["comment"] and not re.search(self.telling_comment, token[0]) else token[0]
+        return " " if token["comment"] and not re.search(self.directive, token[0]) else token[0]
 
 
 def _is_aligned(heading: str, body: str) -> bool:
@@ -84,18 +84,18 @@ C = Syntax(
     r"|^\s*(?:(?:[A-Z_\d]+|if|for|while|switch)\s*\(|(?:typedef\s+)?(?:class|struct|union|enum|namespace)\b[^;]*\)\s*$)",
     leaks=r"(?m)^\s*#|\\\s*$|_Pragma",
     # A backslash joins the next line to the comment.
-    telling_comment=r"\\\s*$|IWYU",
+    directive=r"\\\s*$|IWYU",
 )
 JAVA = Syntax(
     signature=r"(?s)\A(?!.*\b(?:record|class|interface|enum)\s).*\)\s*(?:throws\s[\w\s.,]+)?$",
     exposes="(?!)",
     leaks="(?!)",
-    telling_comment=r"@deprecated|\\u",
+    directive=r"@deprecated|\\u",
 )
 TYPESCRIPT = Syntax(
     # After `extends`, `is` or `() =>` the brace would begin a type, and not the body.
     signature=r"\):(?![^=]*\b(?:extends|keyof|is|readonly|in)\s*$)[^=;{}]*(?:[\w>\])]|[\w>\]]\s*=>)\s*$",
     exposes="(?!)",
     leaks=r"\bimport\s*\(",
-    telling_comment=r"^///\s*<|@(?:deprecated|internal|jsx)",
+    directive=r"^///\s*<|@(?:deprecated|internal|jsx)",
 )

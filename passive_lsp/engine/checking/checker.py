@@ -1,56 +1,64 @@
-"""The background task of one server at one root. Changes fill its queue, it works that off, and a turn only waits."""
+"""One server at one root. Changes fill its queue, its worker works that off, and a turn only waits."""
 
 import asyncio
-import time
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Mapping
-from functools import partial
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from typing import TypeVar
 
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.core.edits import Change
-from passive_lsp.engine.checking.baseline_scheduler import BaselinePlan, BaselineScheduler
+from passive_lsp.engine.checking.baseline_scheduler import BaselineScheduler
+from passive_lsp.engine.checking.expiry import Expiry
 from passive_lsp.engine.checking.jobs import JobRunner
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.requests import RequestQueue
-from passive_lsp.engine.checking.scheduler import Job, Situation, next_job
 from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.server_state import ServerState
 from passive_lsp.engine.checking.status import ServerStatus
 from passive_lsp.engine.checking.supervisor import Supervisor
 from passive_lsp.engine.checking.work_queue import Stage, WorkQueue
+from passive_lsp.engine.checking.worker import Worker
 from passive_lsp.engine.context import EngineContext
-from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause, MissingResult
+from passive_lsp.engine.missing_result import Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.engine.tasks import spawn
 from passive_lsp.files.content import is_misnamed
 from passive_lsp.files.scan_result import FileEvent, ScanResult
-from passive_lsp.log import log_internal_error
-from passive_lsp.source import DiagnosticSource, ServerGone
+from passive_lsp.source import DiagnosticSource
 
 _T = TypeVar("_T")
-_FILE_CLOCK_TICK = 10**7  # nanoseconds
-_CANCEL_AGAIN = 1.0  # seconds
 
 
 class Checker:
-    """Owns one server's queues, supervisor and publisher, and the task that runs its jobs one at a time."""
+    """Owns one server's queues, supervisor and publisher, and the worker that runs its jobs."""
 
     def __init__(self, resolved: ResolvedServer, context: EngineContext) -> None:
         self.key = resolved.key
         self.scope = ServerScope(resolved, context.router, context.scanner)
-        self.is_idle = True
-        self._idle_since = 0
         self._context = context
-        self._wake = asyncio.Event()
+        wake = asyncio.Event()
         self._queue = WorkQueue()
         self._requests = RequestQueue()
-        self._supervisor = Supervisor(context, self.scope, self._wake)
+        self._supervisor = Supervisor(context, self.scope, wake)
         self._publisher = ResultPublisher(context, self.scope)
         self._jobs = JobRunner(context, self.scope, self._queue, self._supervisor, self._publisher)
-        self._baselines = BaselineScheduler(context, self.scope, self._supervisor, self._publisher, self._wake)
-        self._job: asyncio.Task[None] | None = None
-        self._task = spawn(self._work(), f"checking with {self.key}")
+        self._baselines = BaselineScheduler(context, self.scope, self._supervisor, self._publisher, wake)
+        self._expiry = Expiry(context, self.scope, self._queue, self._publisher)
+        self._worker = Worker(
+            context=context,
+            scope=self.scope,
+            queue=self._queue,
+            requests=self._requests,
+            supervisor=self._supervisor,
+            publisher=self._publisher,
+            jobs=self._jobs,
+            baselines=self._baselines,
+            expiry=self._expiry,
+            wake=wake,
+        )
+
+    @property
+    def is_idle(self) -> bool:
+        return self._worker.is_idle
 
     @property
     def resolved(self) -> ResolvedServer:
@@ -93,8 +101,7 @@ class Checker:
         return self.scope.server.sweep != "none" and self.generation > 0 and self._jobs.sweep_seconds <= limit
 
     def was_busy_at(self, moment: int) -> bool:
-        """*moment* is a file's time since the last scan, in nanoseconds. File systems round it down."""
-        return not self.is_idle or moment < self._idle_since - _FILE_CLOCK_TICK
+        return self._worker.was_busy_at(moment)
 
     def status(self) -> ServerStatus:
         source, state = self._supervisor.source, self._supervisor.state
@@ -152,21 +159,26 @@ class Checker:
         unplaced = [path for path in inputs if path not in scan.changes]
         unplaced += [p for p in scan.events if self.scope.may_read(p) and not self.scope.is_source(p)]
         is_configured = any(map(self.scope.changes_config, scan.changes.values()))
-        if is_configured or any(map(self.scope.is_distant, inputs)):
+        if is_configured or any(map(self.scope.is_outside_project, inputs)):
             self.restart()
         elif self._supervisor.deserves_another_chance(sources):
             self.restart()
             self._supervisor.allow_one_try()
         if sources or unplaced:
             is_local = not unplaced and all(self.scope.is_local(scan.changes[path]) for path in sources)
-            self._expire(sources, is_local=is_local)
+            self._expiry.after_change(sources, is_local=is_local)
+            if self._supervisor.source and self._supervisor.source.is_interruptible:
+                self._worker.cancel_job()
         if inputs or unplaced:
             self._queue.add_after_inputs(inputs, unplaced, self._context.edited_paths(), self.scope)
         for path in sources:
             self.scope.note_change(scan.changes[path])
         self._queue.note_edits(sources)
         if sources and self.scope.server.reads_imports:
-            self._recheck_findings(has_new_file=any(scan.changes[path].before is None for path in sources))
+            # A server that watches no files goes on missing one that it has looked for.
+            has_new_file = any(scan.changes[path].before is None for path in sources)
+            if self._expiry.of_new_problems() and has_new_file:
+                self.restart()
         self._publisher.withdraw(filter(scan.unreadable.__contains__, sources))
         self._publisher.discard_later(path for path in sources if scan.changes[path].after is None)
         self._enqueue([change for path, change in scan.changes.items() if path not in scan.unreadable])
@@ -174,7 +186,7 @@ class Checker:
 
     def recheck(self, changes: list[Change], *, awaited: Collection[str] = ()) -> None:
         """Check changes that were made before this checker existed, or while their conversation was stored."""
-        self._enqueue_followed()
+        self._expiry.queue_new_problems()
         self._queue.await_affected(filter(self.scope.is_source, awaited))
         self._enqueue(changes)
 
@@ -194,8 +206,8 @@ class Checker:
     def restart(self) -> None:
         """Servers take seconds to apply new configuration or packages, and give no sign of being done."""
         self._supervisor.restart()
-        self._expire_all()
-        self._cancel_job()
+        self._expiry.of_everything()
+        self._worker.cancel_job()
         self._queue.add_after_restart(self._context.edited_paths(), self.scope)
         self.wake()
 
@@ -231,155 +243,14 @@ class Checker:
         return self._publisher.classify(report)
 
     def wake(self) -> None:
-        self.is_idle = False
-        self._wake.set()
+        self._worker.wake()
 
     async def close(self) -> None:
         self._requests.close()
-        # A cancellation is lost if it coincides with a failure inside the source, so it is repeated until it takes.
-        while running := [task for task in (self._task, self._job) if task and not task.done()]:
-            for task in running:
-                task.cancel()
-            await asyncio.wait(running, timeout=_CANCEL_AGAIN)
+        await self._worker.close()
         await asyncio.gather(self._supervisor.stop(), self._baselines.close())
-
-    def _recheck_findings(self, *, has_new_file: bool) -> None:
-        """A server that watches no files goes on missing one that it has looked for."""
-        followed = self._context.followed_paths(self.key)
-        self._publisher.expire(followed)
-        self._enqueue_followed()
-        if followed and has_new_file:
-            self.restart()
 
     def _enqueue(self, changes: list[Change]) -> None:
         own = self._context.edited_paths()
         self._queue.add_changes(changes, self.scope, is_swept=self._publisher.is_swept, own=own)
         self.wake()
-
-    def _enqueue_followed(self) -> None:
-        self._queue.add(Stage.AFFECTED, sorted(self._context.followed_paths(self.key)))
-
-    def _expire(self, changed: list[str], *, is_local: bool) -> None:
-        if self.scope.server.reach == "file":
-            self._publisher.expire(changed)
-        elif is_local:  # New problems are still checked again, so that none is told on the word of our own analysis.
-            self._publisher.expire({*changed, *self._context.followed_paths(self.key)})
-            self._enqueue_followed()
-        else:
-            self._publisher.expire_all()
-            self._enqueue_followed()
-        self._queue.drop_background()
-        if self._supervisor.source and self._supervisor.source.is_interruptible:
-            self._cancel_job()
-
-    def _expire_all(self) -> None:
-        self._publisher.expire_all()
-        self._enqueue_followed()
-        self._queue.drop_background()
-        if self.scope.server.sweep != "none":
-            self._queue.add_sweep()
-
-    def _cancel_job(self) -> None:
-        """A job that is starting or stopping the server is left to finish."""
-        if self._job and self._supervisor.source and self._supervisor.source.status().is_started:
-            self._job.cancel()
-
-    async def _work(self) -> None:
-        while True:
-            try:
-                await self._take_one_job()
-            except ServerGone as error:
-                self.is_idle = False
-                if self._supervisor.state is ServerState.HUNG:
-                    self._queue.retry_failed(self.scope)
-                batch = self._queue.unfinished.union(self._queue.files[Stage.EDITED], self._queue.files[Stage.AFFECTED])
-                await self._supervisor.note_crash(str(error), batch)
-            except Exception as error:
-                await self._recover_from_bug(error)
-
-    async def _take_one_job(self) -> None:
-        await self._jobs.give_way()
-        self._wake.clear()
-        self._supervisor.raise_if_gone()
-        if self._supervisor.state is ServerState.FAILED:
-            self._queue.drop_everything()
-            self._requests.refuse_all(self._supervisor.crash_cause)
-        job, plan = self._choose()
-        # Taking pushes is no job of its own, so that a server that never stops pushing still counts as idle.
-        if job is Job.NONE and self._jobs.take_pushes():
-            job, plan = self._choose()
-        if not job.is_awaited:
-            self._queue.note_effects_found()
-        self._set_idle(job is Job.NONE)
-        if job is Job.NONE:
-            self._queue.note_idle()
-            self._publisher.discard_deleted()
-            await self._wake.wait()
-        else:
-            await self._run(self._work_of(job, plan))
-        # A server asks for a refresh after every change that it is sent, so only an idle one's request counts.
-        if self._supervisor.ready_source and self._supervisor.ready_source.take_refresh() and self.is_idle:
-            self._expire_all()
-            self._queue.add(Stage.AFFECTED, self._context.edited_paths())
-
-    def _choose(self) -> tuple[Job, BaselinePlan]:
-        supervisor = self._supervisor
-        # Baselines are planned from the edited files' results, so they wait for those.
-        is_too_early = self._queue.files[Stage.EDITED] or supervisor.state is ServerState.FAILED
-        plan = BaselinePlan() if is_too_early else self._baselines.plan()
-        self._baselines.note_clean_files(plan)
-        situation = Situation(
-            needs_restart=supervisor.needs_restart,
-            needs_baseline=plan.has_work,
-            has_request=self._requests.first() is not None,
-            sweeps_in_one_request=self.scope.server.sweep == "workspace",
-            should_stop=supervisor.should_stop,
-        )
-        return next_job(self._queue, situation), plan
-
-    def _work_of(self, job: Job, plan: BaselinePlan) -> Coroutine[Any, Any, None]:
-        jobs = self._jobs
-        methods: dict[Job, Callable[[], Coroutine[Any, Any, None]]] = {
-            Job.REPLACE_SERVER: jobs.replace_server,
-            Job.CHECK_EDITED: partial(jobs.check, Stage.EDITED),
-            Job.LEARN_BASELINE: partial(self._baselines.carry_out, plan),
-            Job.RUN_REQUEST: partial(jobs.run_request, self._requests),
-            Job.URGENT_SWEEP: jobs.sweep,
-            Job.FIND_AFFECTED: jobs.find_affected,
-            Job.CHECK_AFFECTED: partial(jobs.check, Stage.AFFECTED),
-            Job.SWEEP: jobs.sweep,
-            Job.FIND_IMPORTERS: jobs.find_importers,
-            Job.CHECK_BACKGROUND: partial(jobs.check, Stage.BACKGROUND),
-            Job.START_SERVER: jobs.start_server,
-            Job.READ_INDEX: jobs.read_index,
-            Job.FIND_CALLERS: jobs.find_callers,
-            Job.STOP_SERVER: self._supervisor.stop,
-        }
-        return methods[job]()
-
-    async def _run(self, work: Coroutine[Any, Any, None]) -> None:
-        """A job runs as a task of its own, so that an edit can cancel it."""
-        self._job = task = asyncio.create_task(work)
-        await asyncio.wait([task])
-        self._job = None
-        if not task.cancelled():
-            task.result()
-
-    def _set_idle(self, is_idle: bool) -> None:
-        if is_idle and not self.is_idle:
-            self._idle_since = time.time_ns()
-        self.is_idle = is_idle
-        self._supervisor.note_idle(is_idle)
-        self._context.progress.set()
-
-    async def _recover_from_bug(self, error: Exception) -> None:
-        """A bug of ours is no crash of the server's. The work is dropped, and its files are named as unchecked."""
-        log_internal_error(f"checking with {self.key}", error)
-        await self._supervisor.stop()  # The bug may have left the server half-way through something.
-        unfinished = [*self._queue.unfinished, *self._queue.files[Stage.EDITED]]
-        self._queue.drop_work()
-        self._queue.fail(unfinished, Cause.FILE_FAILED, INTERNAL_FAILURE)
-        self._requests.refuse_all(f"was not asked, since {INTERNAL_FAILURE}")
-        self._wake.clear()
-        self._set_idle(True)
-        await self._wake.wait()  # Trying again at once would only hit the same bug.

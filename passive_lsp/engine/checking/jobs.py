@@ -141,7 +141,7 @@ class JobRunner:
         if has_timed_out:
             self._queue.retry_failed(self._scope)
 
-    async def give_way(self) -> None:
+    async def retry_or_replace(self) -> None:
         """A server that has never answered gets a second try at once. Then its stand-in, if any, takes its files."""
         misses, router, resolved = self._supervisor.misses, self._context.router, self._scope.resolved
         if misses and any(router.has_stand_in(resolved, path) for path in self._scope.some_files(1)):

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from passive_lsp.catalog.last_word import is_overruled
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
+from passive_lsp.catalog.node.components import COMPONENTS, SCRIPTS
 from passive_lsp.catalog.python.modules import PythonModules
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
@@ -14,7 +15,9 @@ from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.changed_symbols import module_names
 from passive_lsp.core.edits import Change
 from passive_lsp.core.interfaces import keeps_interface
+from passive_lsp.engine.checking.c_dependents import CDependents
 from passive_lsp.engine.checking.dependents import Dependents
+from passive_lsp.engine.checking.script_dependents import ScriptDependents
 from passive_lsp.files.content import Stamp, is_misnamed
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.scanner import Scanner
@@ -42,7 +45,8 @@ class ServerScope:
         if self._dependents is None:
             # A change may break a file that cannot be checked, which must then be named.
             misnamed = filter(self._is_routed_here, filter(is_misnamed, self._scanner.paths))
-            self._dependents = Dependents(self.server, self._scanner, [*self.files(), *misnamed], self._config_names)
+            files = [*self.files(), *misnamed]
+            self._dependents = _dependents_for(self.server)(self.server, self._scanner, files, self._config_names)
         return self._dependents
 
     def reroute(self, resolved: ResolvedServer) -> None:
@@ -70,7 +74,7 @@ class ServerScope:
             return False
         return (self.resolved.workspace / path).is_relative_to(self.resolved.root) and not self.is_written(path)
 
-    def is_distant(self, path: str) -> bool:
+    def is_outside_project(self, path: str) -> bool:
         """Whether the file really is in an installed package or outside the workspace. Servers cache those for good."""
         real = Path(os.path.realpath(self.resolved.workspace / path))
         return not real.is_relative_to(self.resolved.workspace) or "node_modules/" in path
@@ -162,3 +166,9 @@ class ServerScope:
             return False
         folder, root = (self.resolved.workspace / path).parent, self.resolved.root
         return folder.is_relative_to(root) or root.is_relative_to(folder)
+
+
+def _dependents_for(server: ServerConfig) -> type[Dependents]:
+    if server.toolchain == "c":
+        return CDependents
+    return Dependents if {*server.languages, *server.reads}.isdisjoint((*SCRIPTS, *COMPONENTS)) else ScriptDependents

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
-from passive_lsp.core.activity import AgentActivity, Statement
 from passive_lsp.core.attachment import Draft
+from passive_lsp.core.authors.activity import AgentActivity, Statement
+from passive_lsp.core.authors.change_log import Lineage
 from passive_lsp.core.caps import Caps
-from passive_lsp.core.change_log import Lineage
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.conversation.format import Reader, Writer, decode, encode

@@ -10,18 +10,18 @@ from typing import Any, Protocol, TypeVar
 
 from attrs import evolve, frozen
 
-from passive_lsp.core.activity import AgentActivity
+from passive_lsp.core.authors.activity import AgentActivity
+from passive_lsp.core.authors.change_log import ChangeLog, Step
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.change_log import ChangeLog, Step
 from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, FileDiagnostics, Severity, Weight
-from passive_lsp.core.editor_remarks import EditorRemarks
+from passive_lsp.core.editor.remarks import EditorRemarks
 from passive_lsp.core.edits import Edits
 from passive_lsp.core.problems import FileProblems, Problem
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.engine.conversation import step_format
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.state_factory import StateFactory
-from passive_lsp.files.git_position import GitPosition, Mark
+from passive_lsp.files.git.position import GitPosition, Mark
 from passive_lsp.files.snapshot import Blob, Snapshot
 
 FORMAT_VERSION = 2

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 
-from passive_lsp.core.change_log import Claim, Step
+from passive_lsp.core.authors.change_log import Claim, Step
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.late_changes import Evidence, late_changes

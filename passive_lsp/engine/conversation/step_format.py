@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from passive_lsp.core.attribution import Attribution, StepView
-from passive_lsp.core.change_log import ChangeLog, Claim, Lineage, Step
+from passive_lsp.core.authors.attribution import Attribution, StepView
+from passive_lsp.core.authors.change_log import ChangeLog, Claim, Lineage, Step
 from passive_lsp.core.diagnostic import Author
 from passive_lsp.core.edits import Change, Edits
 

@@ -9,7 +9,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from passive_lsp.integrations.hosts.routing import Route
+    from passive_lsp.integrations.hosts.routing import HookRoots
 
 _MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 
@@ -20,7 +20,7 @@ def run(arguments: list[str]) -> int:
         from passive_lsp.daemon import lean_json
         from passive_lsp.files.root import native_path
         from passive_lsp.integrations.hosts.payloads import MOMENTS, identify, translate
-        from passive_lsp.integrations.hosts.routing import Route
+        from passive_lsp.integrations.hosts.routing import HookRoots
 
         if len(arguments) != 1 or arguments[0] not in MOMENTS:
             raise ValueError(f"`hook` takes one of {', '.join(MOMENTS)}, not {' '.join(arguments)!r}")
@@ -28,7 +28,7 @@ def run(arguments: list[str]) -> int:
         payload["cwd"] = native_path(payload.get("cwd") or os.getcwd())
         if hook := translate(host, payload):
             # The payload's `cwd` follows the agent's `cd`, and this variable does not. Gemini CLI sets it too.
-            route = Route(hook, payload, native_path(os.environ.get("CLAUDE_PROJECT_DIR", "")))
+            route = HookRoots(hook, payload, native_path(os.environ.get("CLAUDE_PROJECT_DIR", "")))
             root = route.home
             _ask_daemons(route, host, payload["hook_event_name"])
             if hook["moment"] == "open":  # This moment has no other reply, and comes once in a session.
@@ -47,7 +47,7 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def _ask_daemons(route: "Route", host: str, event: str) -> None:
+def _ask_daemons(route: "HookRoots", host: str, event: str) -> None:
     from passive_lsp.daemon.client import DaemonClient
     from passive_lsp.integrations.hosts.payloads import encode_reply, seconds_to_answer
 

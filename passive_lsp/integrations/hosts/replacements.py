@@ -2,14 +2,13 @@
 
 import os
 
-from passive_lsp.integrations.hosts.tool_calls import absolute, calls_in
+from passive_lsp.integrations.hosts.tool_calls import PATH_ARGUMENTS, absolute, calls_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-_PATH_ARGUMENTS = ("file_path", "filePath", "path", "notebook_path")
 _TEXT_ARGUMENTS = (
     ("old_string", "new_string"),
     ("oldString", "newString"),
@@ -41,7 +40,7 @@ def _steps(call: "dict[str, Any]") -> "Iterator[tuple[str, list[str] | None]]":
         return
     if call.get("tool_name") == "apply_patch":
         yield from _hunks(str(arguments.get("command") or arguments.get("patchText")))
-    elif isinstance(path := next(filter(None, map(arguments.get, _PATH_ARGUMENTS)), None), str):
+    elif isinstance(path := next(filter(None, map(arguments.get, PATH_ARGUMENTS)), None), str):
         if "content" in arguments:
             yield path, None
         if "new_source" in arguments:  # A notebook's tool does not say what the cell held.

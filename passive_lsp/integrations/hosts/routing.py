@@ -28,7 +28,7 @@ _FOLDER_ARGUMENTS = ("workdir", "dir_path", "directory")
 _MODEL, _PERSON = "model", "person"
 
 
-class Route:
+class HookRoots:
     """The roots of one hook. It owns the conversation's `RootList` while the hook runs."""
 
     def __init__(self, hook: "dict[str, Any]", payload: "dict[str, Any]", project_folder: str | None) -> None:

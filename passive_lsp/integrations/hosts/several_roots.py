@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Collection
 
 from passive_lsp.daemon.client import DaemonClient
-from passive_lsp.integrations.hosts.routing import Route
+from passive_lsp.integrations.hosts.routing import HookRoots
 from passive_lsp.system.exclusive import Exclusive
 
 TYPE_CHECKING = False
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _TO_HAND_OVER = 1.0  # This many seconds are kept for the roots that have answered, when another has not.
 
 
-def ask_all(route: Route, requests: "dict[str, Any]", seconds: float, write: Callable[[str, str], None]) -> None:
+def ask_all(route: HookRoots, requests: "dict[str, Any]", seconds: float, write: Callable[[str, str], None]) -> None:
     """*write* gives the host the texts for the model and the person. If no root answers, this raises the cause."""
     deadline = time.monotonic() + seconds
     # A daemon holds the conversation until its offer is settled, so two overlapping hooks could wait for each other.
@@ -43,7 +43,7 @@ def ask_all(route: Route, requests: "dict[str, Any]", seconds: float, write: Cal
 
 
 def _hand_over(
-    route: Route, offers: "dict[str, Any]", failures: dict[str, str], write: Callable[[str, str], None]
+    route: HookRoots, offers: "dict[str, Any]", failures: dict[str, str], write: Callable[[str, str], None]
 ) -> "dict[str, Any]":
     """Returns the share of each root that waits for one."""
     from passive_lsp.daemon.offers import combine_offers

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _EDIT_TOOLS = {"Edit", "MultiEdit", "NotebookEdit", "Write", "replace", "write_file", "edit", "write", "notebook_edit"}
-_PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
+PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
 _FILE_READERS = ("Read", "read_file", "read")
 # These change no file of the project. A tool that is not known may change any.
 _READ_TOOLS = {
@@ -86,7 +86,7 @@ def _edited_paths(tool: str, arguments: "dict[str, Any]") -> list[str]:
 
 
 def _named_path(arguments: "dict[str, Any]") -> list[str]:
-    return [path for path in map(arguments.get, _PATH_ARGUMENTS) if path and isinstance(path, str)][:1]
+    return [path for path in map(arguments.get, PATH_ARGUMENTS) if path and isinstance(path, str)][:1]
 
 
 def absolute(folder: str, path: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.files.content import decode_or_none, text_or_none
-from passive_lsp.files.git import GitError, Repository
+from passive_lsp.files.git.repository import GitError, Repository
 from passive_lsp.lsp.coverage.cargo_units import CargoUnits, Unit
 from passive_lsp.lsp.coverage.rust_cfg import parts_turned_off
 

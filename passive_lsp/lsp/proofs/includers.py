@@ -16,7 +16,9 @@ from zlib import crc32
 
 from lsprotocol import types
 
-from passive_lsp.catalog.c_includes import (
+from passive_lsp.catalog.c.compile_commands import CompileCommand, read_commands
+from passive_lsp.catalog.c.compile_database import DATABASE
+from passive_lsp.catalog.c.includes import (
     NOT_REACHED,
     Expansion,
     IncludeGraph,
@@ -25,8 +27,6 @@ from passive_lsp.catalog.c_includes import (
     is_header,
     tested_macros,
 )
-from passive_lsp.catalog.compile_commands import CompileCommand, read_commands
-from passive_lsp.catalog.compile_database import DATABASE
 from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.files.content import text_or_none

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from attrs import define, field, frozen
 
-from passive_lsp.core.change_log import Claim
+from passive_lsp.core.authors.change_log import Claim
 
 _PATH = re.compile(r"[\w.@+~/\\-]+")
 _WRITES = re.compile(

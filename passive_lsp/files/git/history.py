@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from passive_lsp.files.content import Stamp, stamp_of, text_or_none
-from passive_lsp.files.git_command import GitError, run
+from passive_lsp.files.git.command import GitError, run
 
 _ENTRY = re.compile(r"(\w+) [^{]*\{(\d+)\} (.*)", re.DOTALL)
 _OBJECT_ID = re.compile(r"[0-9a-f]{40,64}")

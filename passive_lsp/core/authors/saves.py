@@ -10,7 +10,7 @@ from hashlib import sha256
 from attrs import field, frozen
 from cachetools import LRUCache
 
-from passive_lsp.core.change_log import Step
+from passive_lsp.core.authors.change_log import Step
 
 _REMEMBERED = 256  # files
 

@@ -8,8 +8,8 @@ from collections.abc import Container, Iterable
 
 from attrs import define, evolve, field
 
-from passive_lsp.core.activity import Statement
-from passive_lsp.core.change_log import MAX_STEPS, ChangeLog, Claim, Lineage, Step
+from passive_lsp.core.authors.activity import Statement
+from passive_lsp.core.authors.change_log import MAX_STEPS, ChangeLog, Claim, Lineage, Step
 from passive_lsp.core.diagnostic import Author
 from passive_lsp.core.edits import Change, Edits, merged_into
 

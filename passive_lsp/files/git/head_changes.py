@@ -11,9 +11,9 @@ from attrs import evolve, frozen
 from passive_lsp.core.diff import merge
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import decode_or_none, text_or_none
-from passive_lsp.files.git import GitError, Repository
-from passive_lsp.files.git_history import History, ReflogEntry
-from passive_lsp.files.git_position import Mark
+from passive_lsp.files.git.history import History, ReflogEntry
+from passive_lsp.files.git.position import Mark
+from passive_lsp.files.git.repository import GitError, Repository
 
 # These actions make a commit here. All others (switch, pull, reset, merge) check out what was committed before.
 _COMMITS = re.compile(

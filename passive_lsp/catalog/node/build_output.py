@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
-from passive_lsp.catalog.node_packages import OPTIONAL, REQUIRED, declared_in, package_of, specifiers_in
+from passive_lsp.catalog.node.packages import OPTIONAL, REQUIRED, declared_in, package_of, specifiers_in
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import MODIFIED, stamp_of, text_or_none

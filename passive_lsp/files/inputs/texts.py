@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import SIZE, Stamp, text_or_none
-from passive_lsp.files.input_tree import TreeWalker
+from passive_lsp.files.inputs.tree import TreeWalker
 from passive_lsp.files.scan_result import FileEvent, ScanResult
 
 MAX_COPIED_CHARACTERS = 16 * 2**20

@@ -7,8 +7,8 @@ the lines that the conversation wrote, nor tell its own changes from those of un
 import re
 from typing import NamedTuple
 
-from passive_lsp.core.attribution import Attribution
-from passive_lsp.core.change_log import Step
+from passive_lsp.core.authors.attribution import Attribution
+from passive_lsp.core.authors.change_log import Step
 from passive_lsp.core.changed_symbols import WORD
 from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, FileDiagnostics
 

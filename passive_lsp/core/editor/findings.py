@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from attrs import define, evolve, field
 from cachetools import LRUCache
 
-from passive_lsp.core.attribution import Attribution, StepView
+from passive_lsp.core.authors.attribution import Attribution, StepView
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.changed_symbols import WORD
 from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, FileDiagnostics

@@ -5,7 +5,7 @@ from zlib import crc32
 
 from attrs import field, frozen
 
-from passive_lsp.files.git_history import ReflogEntry
+from passive_lsp.files.git.history import ReflogEntry
 
 _REMEMBERED = 32  # entries
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from attrs import frozen
 
 from passive_lsp.files.content import MODIFIED, SIZE, stamp_of
-from passive_lsp.files.git_command import GitError as GitError
-from passive_lsp.files.git_command import run, run_without_filters
+from passive_lsp.files.git.command import GitError as GitError
+from passive_lsp.files.git.command import run, run_without_filters
 
 _SUBMODULE_MODE = "160000"
 _CONVERSIONS = frozenset({"filter", "ident", "working-tree-encoding"})

@@ -13,10 +13,10 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from passive_lsp.files.content import Stamp, is_racy, stamp_of
-from passive_lsp.files.input_packages import PackageInputs
-from passive_lsp.files.input_texts import InputTexts
-from passive_lsp.files.input_tree import NEVER_INPUT, Limits, Tree, TreeWalker, change_time, has_changed, names_in
-from passive_lsp.files.input_watch import InputWatch
+from passive_lsp.files.inputs.packages import PackageInputs
+from passive_lsp.files.inputs.texts import InputTexts
+from passive_lsp.files.inputs.tree import NEVER_INPUT, Limits, Tree, TreeWalker, change_time, has_changed, names_in
+from passive_lsp.files.inputs.watch import InputWatch
 from passive_lsp.files.listing import folders_of
 from passive_lsp.files.scan_result import FileEvent, ScanResult
 from passive_lsp.system.file_times import changed_at

@@ -7,12 +7,12 @@ from attrs import evolve
 
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import Stamp
-from passive_lsp.files.git import GitError, Repository
-from passive_lsp.files.git_history import History, ReflogEntry
-from passive_lsp.files.git_position import GitPosition as GitPosition
-from passive_lsp.files.git_position import Mark, checksums
-from passive_lsp.files.head_changes import HeadChange as HeadChange
-from passive_lsp.files.head_changes import HeadChangeFinder
+from passive_lsp.files.git.head_changes import HeadChange as HeadChange
+from passive_lsp.files.git.head_changes import HeadChangeFinder
+from passive_lsp.files.git.history import History, ReflogEntry
+from passive_lsp.files.git.position import GitPosition as GitPosition
+from passive_lsp.files.git.position import Mark, checksums
+from passive_lsp.files.git.repository import GitError, Repository
 from passive_lsp.files.listing import Listing
 
 NO_POSITION = GitPosition()

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from passive_lsp.files.content import Stamp, pth_lines, stamp_of, text_or_none
-from passive_lsp.files.input_tree import NEVER_INPUT, change_time, entries_in, has_changed
+from passive_lsp.files.inputs.tree import NEVER_INPUT, change_time, entries_in, has_changed
 from passive_lsp.system.links import is_link
 
 _INSTALL_RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from attrs import define, field, frozen
 
-from passive_lsp.core.editor_state import ActiveFile
+from passive_lsp.core.editor.state import ActiveFile
 from passive_lsp.core.render import some
 
 

@@ -1,0 +1,1 @@
+"""Finds the flags and the includes of C and C++ projects."""

@@ -1,0 +1,1 @@
+"""Decides whose each change is, and whose change caused a problem."""

@@ -1,0 +1,1 @@
+"""What a person's editor has open and has found."""
