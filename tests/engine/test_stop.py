@@ -58,3 +58,14 @@ def test_a_failed_file_stays_listed_after_the_model_has_been_told(project):
     assert agent.turn().unchecked
     assert agent.turn() is None
     assert [(item.path, item.pending) for item in agent.chat.unchecked()] == [("a.x", False)]
+
+
+async def test_the_new_server_is_first_asked_about_what_would_hold_the_stop(faked):
+    fake = await faked({"lib.x": "tax = has tax\n", "use.x": "needs tax\n"})
+    fake.agent.write("harmless.x", "fine\n")
+    fake.agent.write("lib.x", "tax = gone\n")
+    await fake.turn()
+    fake.conversation.note_command()
+    fake.server.take_calls()
+    assert places(await fake.stop()) == ["use.x:1"]
+    assert fake.server.calls[0].paths[0] == "use.x"

@@ -203,12 +203,15 @@ class Checker:
         self._publisher.forget_classifications()
         self._publisher.withdraw_out_of_scope()
 
-    def restart(self) -> None:
-        """Servers take seconds to apply new configuration or packages, and give no sign of being done."""
+    def restart(self, first: Iterable[str] = ()) -> None:
+        """Servers take seconds to apply new configuration or packages, and give no sign of being done.
+
+        The new process checks the *first* files before the edited ones.
+        """
         self._supervisor.restart()
         self._expiry.of_everything()
         self._worker.cancel_job()
-        self._queue.add_after_restart(self._context.edited_paths(), self.scope)
+        self._queue.add_after_restart([*first, *self._context.edited_paths()], self.scope)
         self.wake()
 
     def warm_up(self) -> None:

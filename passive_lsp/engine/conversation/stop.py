@@ -82,22 +82,27 @@ class StopChecker:
         A restart expires the server's results, so those that do not come again in time hold nothing.
         """
         restarted: set[str] = set()
-        while outdated := [checker for checker in self._outdated_checkers() if checker.key not in restarted]:
-            for checker in outdated:
+        while outdated := [item for item in self._outdated_checkers() if item[0].key not in restarted]:
+            for checker, paths in outdated:
                 if await self._are_inputs_unchanged(checker, deadline):
                     continue
                 log().info("stop.confirming", server=checker.key)
                 restarted.add(checker.key)
-                checker.restart()
+                checker.restart(first=paths)
             await self._waiter.wait(deadline, self._are_edits_checked)
         return bool(restarted)
 
-    def _outdated_checkers(self) -> list[Checker]:
+    def _outdated_checkers(self) -> list[tuple[Checker, list[str]]]:
+        """Each comes with the files in which its findings would hold the stop."""
         if not (self._waiter.is_open and self._engine.is_up_to_date and (draft := self.draft())):
             return []
         holding = {d for d in draft.attachment.diagnostics if d.kind not in _SELF_CONTAINED}
-        servers = {problem.server for problem in self._state.tracker.current() if problem.diagnostic in holding}
-        return [c for c in self._waiter.checkers() if c.key in servers and self._current_at(c) < self._last_command]
+        paths: dict[str, list[str]] = {}
+        for problem in self._state.tracker.current():
+            if problem.diagnostic in holding:
+                paths.setdefault(problem.server, []).append(problem.diagnostic.path)
+        outdated = (c for c in self._waiter.checkers() if c.key in paths and self._current_at(c) < self._last_command)
+        return [(checker, paths[checker.key]) for checker in outdated]
 
     def _current_at(self, checker: Checker) -> float:
         return max(checker.status().read_disk_at, self._found_unchanged_at.get(checker.key, 0))
