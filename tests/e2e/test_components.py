@@ -87,7 +87,7 @@ def test_a_component_is_checked_against_the_json_file_that_it_imports(project):
 def test_a_new_required_property_breaks_the_component_s_users_at_once(project):
     agent = shop(project, "vue", "components")
     agent.write("src/Card.vue", '<script setup lang="ts">\ndefineProps<{\n  title: string\n}>();\n</script>\n')
-    page = '<script setup lang="ts">\nimport Card from "./Card.vue";\n</script>\n<template><C title="" /></template>\n'
+    page = '<script setup lang="ts">\nimport C from "./Card.vue";\n</script>\n<template><C title="" /></template>\n'
     agent.write("src/Page.vue", page)
     agent.start().warmed().replace("src/Card.vue", "}>", "  tone: string\n}>")
     assert agent.sees() == ["src/Page.vue:4"]
