@@ -116,7 +116,7 @@ def test_only_the_files_that_include_an_edited_one_are_checked_with_it(project, 
     shown, show = set(), Documents.show
     monkeypatch.setattr(Documents, "show", lambda self, path, text: shown.add(path) or show(self, path, text))
     agent = project(files | {"compile_flags.txt": "-xc\n"}).use("clangd", warm=False)
-    agent.replace("scale.c", "return 0;", "return 1;")
+    agent.append("scale.c", "int depth;\n")
     assert agent.turn() is None
     assert agent.stop() is None
     assert shown & {"user.c", "whole.c"} == {"whole.c"}
