@@ -91,8 +91,8 @@ def test_files_that_vanish_or_cannot_be_read_during_a_scan_cost_only_themselves(
     read_source, open_file = text_budget.read_source, open
 
     def vanish_first(file):
-        if file.name == "gone.x":
-            file.unlink(missing_ok=True)
+        if Path(file).name == "gone.x":
+            Path(file).unlink(missing_ok=True)
         return read_source(file)
 
     def refuse(file, mode="r", *rest, **options):  # permissions do not stop root
