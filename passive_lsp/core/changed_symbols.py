@@ -24,6 +24,12 @@ _KEYWORDS = frozenset(
 _DECLARATION = re.compile(rf"\b(?:(?:{'|'.join(_DECLARING.split())})[\s*]+)+(?:\([^)]*\)\s*)?({WORD.pattern})")
 # In C the word after `static` or `struct` is a type, and the name comes last: `const char *label(`.
 _NAME_AFTER_TYPE = re.compile(rf"(?:[\s*&]+({WORD.pattern}))+\s*[(=;\[]")
+# In C, C++ and Java a name follows its type, which many unaffected files mention too: `static List<Item> parse(`.
+_TYPED_DECLARATION = re.compile(
+    r"\s*+(?:(?!(?:class|struct|enum|union|interface|trait|type|var|let)\b|const\s++\w++\s++\w++\s*+=)"
+    r"\w++(?:(?:\.|::)\w++)*+(?>\s*+<[^()=;]{0,200}>)?(?:\[\]|\?)*+[\s*&]*+){1,8}?"
+    rf"(?:\w++::)*+({WORD.pattern})\s*+[(=;]"
+)
 # In Lua and Ruby a method's owner comes first: `function Cart:add(`, `def self.total(`.
 _NAME_AFTER_OWNER = re.compile(rf"(?:[.:]({WORD.pattern}))+\s*(?:\(|$)")
 # Each word is tried once, or a long one such as encoded data would cost the square of its length.
@@ -131,15 +137,21 @@ def _defined_around(line: str, enclosing: list[str]) -> set[str]:
     """
     names = set(_ATTRIBUTE_SET.findall(line))
     for header in [*enclosing, line]:
-        if declared := _DECLARATION.search(header):
-            typed = _NAME_AFTER_TYPE.match(header, declared.end()) or _NAME_AFTER_OWNER.match(header, declared.end())
-            names.update([declared[1], *(typed.groups() if typed else ())])
-        # In C the word after `static`, `const` or `struct` is a type, and the name comes later.
-        names.update([n for n in _BEFORE_A_BODY.findall(header) if n not in _KEYWORDS][:1])
+        names |= _defined_on(header)
         if _CALLABLE.search(header):
             break
     # Implicit methods such as `__init__` are dropped: every class has them, and callers name the class instead.
     return {name for name in names - _KEYWORDS if not (enclosing and _IMPLICIT_METHOD.fullmatch(name))}
+
+
+def _defined_on(line: str) -> set[str]:
+    if typed := _TYPED_DECLARATION.match(line):
+        return {typed[1]}
+    names = set([name for name in _BEFORE_A_BODY.findall(line) if name not in _KEYWORDS][:1])
+    if declared := _DECLARATION.search(line):
+        later = _NAME_AFTER_TYPE.match(line, declared.end()) or _NAME_AFTER_OWNER.match(line, declared.end())
+        names.update([declared[1], *(later.groups() if later else ())])
+    return names
 
 
 def _with_enclosing_lines(lines: Sequence[str], span: range) -> Iterator[tuple[int, list[str]]]:
