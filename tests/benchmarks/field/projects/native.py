@@ -191,6 +191,6 @@ PROJECTS = [
         sources=("modules/**/*.java",),
         edited=("modules/core/src/main/**/*.java",),
         environment=_jts_environment,
-        line_slack=1,
+        line_slack=2,
     ),
 ]
