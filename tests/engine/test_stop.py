@@ -69,3 +69,15 @@ async def test_the_new_server_is_first_asked_about_what_would_hold_the_stop(fake
     fake.server.take_calls()
     assert places(await fake.stop()) == ["use.x:1"]
     assert fake.server.calls[0].paths[0] == "use.x"
+
+
+async def test_a_finding_is_confirmed_even_if_the_search_for_broken_callers_never_ends(faked):
+    fake = await faked({"lib.x": "tax = has tax\n", "use.x": "needs tax\n"})
+    fake.agent.write("harmless.x", "fine\n")
+    await fake.turn()
+    fake.server.stalls_on = {"use.x"}
+    fake.agent.write("lib.x", "tax = gone\nerror: real\n")
+    fake.conversation.note_command()
+    draft = await fake.conversation.draft_stop(3)
+    assert places(draft and draft.deliver()) == ["lib.x:2"]
+    assert fake.server.starts == 2

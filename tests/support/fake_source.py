@@ -28,6 +28,8 @@ class FakeServer:
         self.calls, self.starts = [], 0
         self.failures = []
         """Each call takes the first entry, and raises it unless it is None."""
+        self.stalls_on = set()
+        """A call about one of these files never returns."""
         self.may_answer, self.was_called = asyncio.Event(), asyncio.Event()
         self.may_rewind, self.was_rewound = asyncio.Event(), asyncio.Event()
         self.may_answer.set()
@@ -90,6 +92,8 @@ class FakeSource:
         texts |= call.overlay
         server.was_called.set()
         await server.may_answer.wait()
+        if server.stalls_on.intersection(call.paths):
+            await asyncio.Event().wait()
         if call.overlay:
             server.was_rewound.set()
             await server.may_rewind.wait()

@@ -38,12 +38,15 @@ class StopChecker:
         self._last_command = time.monotonic()
 
     async def settle(self, deadline: float) -> None:
-        """The wide check can take all of the time, so what is found before it ends is confirmed first."""
-        began = time.monotonic()
+        """Each check can take all of the time, so what has been found halfway is confirmed before it goes on."""
+        halfway = (time.monotonic() + deadline) / 2
         await self._waiter.scan_thoroughly()
-        await self._waiter.wait(deadline, self._are_edits_checked)
+        await self._waiter.wait(halfway, self._are_edits_checked)
+        if not self._are_edits_checked():
+            await self._confirm(deadline)
+            await self._waiter.wait(deadline, self._are_edits_checked)
         await self._confirm(deadline)
-        await self._check_widely((began + deadline) / 2)
+        await self._check_widely(halfway)
         if not self._are_all_ready():
             await self._confirm(deadline)
             await self._check_widely(deadline)
