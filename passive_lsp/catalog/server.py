@@ -155,6 +155,8 @@ class ServerConfig:
 
     In a larger project it checks a single file.
     """
+    warm_batch: int = field(default=64, metadata={"least": 1})
+    """The most files that are sent at once while nothing waits for them. An edit may have to queue behind these."""
     warm_callers: int = 0
     """When the agent reads a file, up to this many of its importers are checked, which speeds up their next check."""
     reopens: bool = False

@@ -97,3 +97,13 @@ async def test_the_file_and_its_likeliest_callers_are_checked_while_the_model_th
     fake.conversation.note_read(["lib.x"])
     assert await fake.turn() is None
     assert [call.paths for call in fake.server.calls] == [["lib.x"], ["both.x"]]
+
+
+async def test_a_warm_up_goes_in_small_batches_but_the_callers_of_an_edit_do_not(faked):
+    files = {"lib.x": "tax = has tax\n"} | {f"use{number}.x": "needs tax\n" for number in range(4)}
+    fake = await faked(files, {"warm_files": 10, "warm_batch": 2}, warm=True)
+    await fake.turn()
+    assert [len(call.paths) for call in fake.server.take_calls()] == [2, 2, 1]
+    fake.agent.write("lib.x", "tax = has tax still\n")
+    await fake.turn()
+    assert [len(call.paths) for call in fake.server.take_calls()] == [1, 4]

@@ -50,10 +50,12 @@ class JobRunner:
         return cause if self._is_current(generation) and not self._publisher.is_swept else ""
 
     async def check(self, stage: Stage) -> None:
-        generation, size = self._publisher.generation, min(BATCH_FILES, self._scope.server.max_open)
+        generation, server = self._publisher.generation, self._scope.server
+        is_warm_up = stage is Stage.BACKGROUND and not self._queue.is_awaited_by_stop
+        size = min(server.warm_batch if is_warm_up else BATCH_FILES, server.max_open)
         if not (batch := self._queue.next_batch(stage, size, self._needs_check)):
             return
-        if (server := self._scope.server).sweep == "pushed":  # This check is a sweep too, but not of closed scripts.
+        if server.sweep == "pushed":  # This check is a sweep too, but not of closed scripts.
             failed = filter(self._needs_check, self._queue.failed) if server.is_command else ()
             batch = list(dict.fromkeys([*batch, *failed, *filter(server.must_be_open, self._scope.files())]))[
                 : server.max_open
