@@ -196,6 +196,8 @@ class ServerConfig:
     build_starts: str = ""
     build_ends: str = ""
     """These match the log messages around a build that shows no progress. The time between them counts as progress."""
+    files_listed: str = ""
+    """Matches the log message that says it has listed the project's files. Requests wait for that."""
     not_working: str = ""
     """Matches a log or status message which shows that the server runs, but would report every file as clean."""
 

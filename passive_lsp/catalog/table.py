@@ -29,6 +29,7 @@ _PATTERNS = (
     "not_working",
     "build_starts",
     "build_ends",
+    "files_listed",
     "provisional",
     "silenced_line",
     "silenced_file",

@@ -162,6 +162,8 @@ class LspClient:
         watchers = [watcher for group in session.handlers.watchers.values() for watcher in group]
         own = {path: event for path, event in events.items() if self._server.depends_on(path)}
         self.proof.notice_files(events)
+        created = (path for path, event in own.items() if event is FileEvent.CREATED)
+        session.handlers.listing.note_created(filter(self._server.language_of, created))
         if own or (events and self._server.reads_any_file):
             session.documents.note_dependency_change()
             self.proof.notice_disk(files_came_or_went=set(own.values()) != {FileEvent.CHANGED})
@@ -201,6 +203,7 @@ class LspClient:
         *,
         patience: int,
     ) -> None:
+        await self.session.wait_for_listing()
         connection, handlers, loop = self.session.connection, self.session.handlers, asyncio.get_running_loop()
         limit = self._server.request_timeout
         last_answer, waited, meter = loop.time(), limit, CpuMeter()

@@ -17,6 +17,7 @@ from lsprotocol import types
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import ResponseError
+from passive_lsp.lsp.file_listing import FileListing
 from passive_lsp.lsp.file_watchers import Watcher, read_watchers
 from passive_lsp.lsp.notebooks import notebook_behind
 from passive_lsp.lsp.serialization import relative_path
@@ -61,6 +62,7 @@ class Handlers:
         """For each progress token, the value of `begun` when it last began."""
         self.begun = 0
         """How many times any progress has begun."""
+        self.listing = FileListing(resolved.server.files_listed)
         self.status: dict[str, Any] = {}
         self.health_error = ""
         """The message in which the server said that it cannot do its job."""
@@ -91,6 +93,7 @@ class Handlers:
             case types.WINDOW_LOG_MESSAGE | types.WINDOW_SHOW_MESSAGE:
                 self._look_for_health_error(str(params["message"]))
                 self._look_for_build(str(params["message"]))
+                self.listing.note_message(str(params["message"]))
             case "experimental/serverStatus":
                 self.status = dict(params)
                 self.health_error = str(params.get("message")) if params.get("health") == "error" else ""

@@ -121,6 +121,17 @@ class Session:
             await asyncio.sleep(pause)
             pause = min(2 * pause + 0.005, 0.5)
 
+    async def wait_for_listing(self) -> None:
+        """Let the server list the files that are new to it, before a request makes it follow imports to them."""
+        listing = self.handlers.listing
+        if seconds := listing.longest_wait(self.documents.open):
+            try:
+                async with asyncio.timeout(seconds):
+                    await self.until(lambda: not listing.longest_wait(self.documents.open))
+            except TimeoutError:
+                log().info("server.no_listing", server=self.resolved.key, seconds=seconds)
+                listing.stop_waiting()
+
     async def barrier(self, path: str) -> None:
         """A server answers in order, so whatever it had queued for us has arrived with this reply."""
         params = types.HoverParams(self.documents.identifier(path), types.Position(0, 0))

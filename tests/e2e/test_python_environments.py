@@ -102,3 +102,39 @@ def test_only_projects_that_import_from_the_workspace_get_a_server_for_a_change_
         assert sorted(agent.sees()) == ["shop/shop/__init__.py:3", "till/till.py:3"]
     started = {entry["server"] for entry in logs if entry["event"] == "server.starting"}
     assert "ty@till" in started and "ty@fixtures/bare" not in started
+
+
+def editable(project, server, **config):
+    """Its package is found only through site-packages, as a library is."""
+    files = {"lib/scales/__init__.py": LIBRARY, "main.py": "import scales\n"}
+    agent = project({**files, "pyrightconfig.json": '{"typeCheckingMode": "standard"}'})
+    (agent.make_venv() / "scales.pth").write_text(f"{agent.root}/lib\n")
+    return agent.use(server, **config)
+
+
+@pytest.mark.parametrize("server", ["pyright", "basedpyright"])
+def test_a_module_that_the_first_check_imports_is_not_taken_for_a_library(project, server):
+    agent = editable(project, server, warm=False)
+    agent.append("main.py", "scales.weigh()\n")
+    assert agent.sees() == ["main.py:2"]
+    agent.append("lib/scales/__init__.py", "print(mistake)\n")
+    assert agent.sees() == ["lib/scales/__init__.py:3"]
+
+
+@pytest.mark.parametrize("server", ["pyright", "basedpyright"])
+def test_new_modules_that_are_too_many_to_open_at_once_are_not_taken_for_a_library(project, server):
+    agent = editable(project, server, servers={server: {"max_open": 4}}).warmed()
+    modules = [f"lib/scales/part{number}.py" for number in range(9)]
+    for module in modules:
+        agent.write(module, "print(mistake)\n")
+    agent.append("lib/scales/__init__.py", "".join(f"import scales.part{number}\n" for number in range(9)))
+    assert agent.sees() == [f"{module}:1" for module in modules]
+
+
+def test_pyright_is_asked_even_if_its_log_level_hides_that_it_has_listed_the_files(project):
+    quiet = {"pyright": {"settings": {"python.analysis.logLevel": "Error"}}}
+    with capture_logs() as logs:
+        agent = editable(project, "pyright", servers=quiet)
+        agent.append("main.py", "scales.weigh()\n")
+        assert agent.sees() == ["main.py:2"]
+    assert [entry["event"] for entry in logs].count("server.no_listing") == 1
