@@ -7,6 +7,7 @@ from passive_lsp.catalog.node.build_output import BuiltPackages
 from passive_lsp.core.diagnostic import Diagnostic
 
 BUILT = {"main": "./dist/index.js"}
+MAPPED = '{"compilerOptions": {"paths": {"@shop/*": ["./*/src"]}}}'
 
 
 def notes(machine, manifest, edited="units/src/index.ts", **others):
@@ -41,11 +42,19 @@ def test_a_package_that_is_used_through_ignored_files_gets_a_note(machine, manif
         ({"exports": {"./*": {"types": "./src/*.ts", "default": "./dist/*.js"}}}, {}),
         (BUILT, {"app/package.json": "{}"}),
         (BUILT, {"app/tsconfig.json": '{"references": [{"path": "../units/tsconfig.build.json"}]}'}),
-        (BUILT, {"tsconfig.base.json": '{"compilerOptions": {"paths": {"@shop/*": ["./*/src"]}}}'}),
+        (BUILT, {"tsconfig.base.json": MAPPED}),
+        (BUILT, {"app/tsconfig.json": '{"extends": "../a"}', "a.json": '{"extends": ["./b.json"]}', "b.json": MAPPED}),
+        (BUILT, {"app/tsconfig.json": '{"extends": "base"}', "node_modules/base/tsconfig.json": MAPPED}),
     ],
 )
 def test_no_note_without_a_user_of_the_build_output(machine, manifest, files):
     assert notes(machine, manifest, files=files) == []
+
+
+@pytest.mark.parametrize("own", ["{}", '{"extends": "./tsconfig.json"}', '{"extends": "../missing"}'])
+def test_paths_count_only_in_a_configuration_that_the_user_extends(machine, own):
+    (note,) = notes(machine, BUILT, files={"app/tsconfig.json": own, "tsconfig.docs.json": MAPPED})
+    assert "@shop/units through units/dist/," in note
 
 
 @pytest.mark.parametrize("edited", ["units/README.md", "units/src/index.test.ts", "app/main.ts"])

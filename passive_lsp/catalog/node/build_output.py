@@ -8,8 +8,9 @@ from fnmatch import filter as matching
 from functools import cache, cached_property
 from pathlib import Path
 
-from passive_lsp.catalog.markers import folders_above, marked, read_marker
+from passive_lsp.catalog.markers import folders_above, read_marker
 from passive_lsp.catalog.node.packages import OPTIONAL, REQUIRED, declared_in, package_of, specifiers_in
+from passive_lsp.catalog.node.tsconfig import reads_sources
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import MODIFIED, stamp_of, text_or_none
@@ -69,7 +70,7 @@ class BuiltPackages:
                 continue
             reached.add(prefix)
             package = self._workspace / prefix
-            if self._is_outdated(prefix) and not _reads_sources(user, name, package, self._workspace):
+            if self._is_outdated(prefix) and not reads_sources(user, name, package, self._workspace):
                 outdated.add(prefix)
             pending += [(package, other) for other in declared_in(package, _DEPENDENCIES)]
         return frozenset(outdated)
@@ -114,7 +115,7 @@ class BuiltPackages:
         if not users and self._installed(workspace, name) == package:
             # npm and Yarn link every workspace package, so that one can be imported without being declared.
             users = others
-        return not all(_reads_sources(folder, name, package, workspace) for folder in (*users, *self._inner(prefix)))
+        return not all(reads_sources(folder, name, package, workspace) for folder in (*users, *self._inner(prefix)))
 
     def _inner(self, prefix: str) -> set[Path]:
         """The projects inside a package that import it by its name, as its tests may."""
@@ -167,24 +168,3 @@ def _entry_points(value: object) -> Iterator[str]:
         paths = [key for key in value if key.startswith(".")]
         for key in paths or [key for key in value if key in _CONDITIONS][:1]:
             yield from _entry_points(value[key])
-
-
-def _reads_sources(user: Path, name: str, package: Path, workspace: Path) -> bool:
-    """`paths`, `customConditions` and `references` are the usual ways to lead a server past the build output."""
-    for file in (file for folder in folders_above(user, workspace) for file in folder.glob("tsconfig*.json")):
-        paths = read_marker(file.parent, f"{file.name}#compilerOptions.paths")
-        is_mapped = isinstance(paths, dict) and any(matching([name], alias) for alias in paths if alias != "*")
-        if is_mapped or read_marker(file.parent, f"{file.name}#compilerOptions.customConditions"):
-            return True
-    # References are not inherited, and those of the workspace's root only list what to build.
-    own = marked(folders_above(user, workspace), ["tsconfig.json"])[:1]
-    return any(package in _referenced(file) for folder in own for file in folder.glob("tsconfig*.json"))
-
-
-def _referenced(file: Path) -> Iterator[Path]:
-    """The folders of the projects that a configuration refers to."""
-    entries = read_marker(file.parent, f"{file.name}#references")
-    for entry in entries if isinstance(entries, list) else ():
-        if isinstance(entry, dict) and isinstance(path := entry.get("path"), str):
-            target = Path(os.path.normpath(file.parent / path))
-            yield target.parent if target.suffix == ".json" else target
