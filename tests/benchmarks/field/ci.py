@@ -48,6 +48,8 @@ class Ci:
         runs, root = self._runs(changed), self._checkout.root
         new, old, unreached, fails_elsewhere = [], [], set(), False
         for check, before, now in zip(self._checks, self._start, runs, strict=True):
+            if not check.is_judge:
+                continue
             if not check.read:
                 fails_elsewhere |= bool(now["status"] and not before["status"])
                 continue
@@ -56,7 +58,8 @@ class Ci:
             old += survivors
             new += [finding for finding in verdict.findings if finding not in survivors]
             unreached.update(check.unreached(now["output"], root))
-        seconds, megabytes = sum(run["seconds"] for run in runs), max(run["megabytes"] for run in runs)
+        timed = [run for check, run in zip(self._checks, runs, strict=True) if check.is_timed]
+        seconds, megabytes = sum(run["seconds"] for run in timed), max(run["megabytes"] for run in timed)
         return Outcome(new, old, unreached, fails_elsewhere, seconds, megabytes)
 
     def rebuild(self):

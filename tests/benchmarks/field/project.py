@@ -18,6 +18,9 @@ class Check:
     """Finds the problems in its output. None for what no checker of ours stands for, such as the tests."""
     unreached: Callable[[str, Path], list[str]] = lambda output, root: []
     """The files that it did not get to, because of errors elsewhere."""
+    is_judge: bool = True
+    is_timed: bool = True
+    """These differ where a user would keep a cache that can hide errors, while CI starts without one."""
 
 
 @frozen

@@ -6,6 +6,8 @@ import re
 import shutil
 from pathlib import Path
 
+from attrs import evolve
+
 from tests.benchmarks.common import downloads
 from tests.benchmarks.common.judge import Finding
 from tests.benchmarks.common.shell import digest, made_once, run
@@ -102,6 +104,7 @@ def vue(root):
     node("npm", "install", *_PINNED, cwd=root)
 
 
+_LUMINO_PROJECTS = "packages/*/tsconfig.json packages/*/tests examples/*/tsconfig.json"
 _GAME, _ABOUT = "src/routes/sverdle", "src/routes/about"
 _LOADER = "export const load = () => ({ team: 'Svelte' });"
 _USES_LOADER = "\tlet { data } = $props();\n</script>\n\n<p>{data.team}</p>"
@@ -114,7 +117,9 @@ PROJECTS = [
         prepare=lumino,
         # Its scripts start `tsc --build` in each of these folders in turn.
         checks=(
-            compiler("tsc --build --verbose packages/*/tsconfig.json packages/*/tests examples/*/tsconfig.json"),
+            evolve(compiler(f"tsc --build --verbose {_LUMINO_PROJECTS}"), is_judge=False),
+            # Without `--force` it skips a project that imports the edited package but has no reference to it.
+            evolve(compiler(f"tsc --build --force --verbose {_LUMINO_PROJECTS}"), is_timed=False),
             eslint("--ext .js,.jsx,.ts,.tsx --cache ."),
         ),
         sources=("packages/**/*.ts", "examples/**/*.ts"),
