@@ -49,7 +49,7 @@ def usage(reaper: int) -> Usage:
     for process in _below(reaper):
         with suppress(psutil.Error, OSError):
             memory += process.memory_info().rss
-            cpu += sum(process.cpu_times()[:2])
+            cpu += sum(process.cpu_times()[:4])  # A build tool computes in children that soon end.
     return Usage(memory / 2**20, cpu)
 
 
