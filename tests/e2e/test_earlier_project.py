@@ -106,6 +106,34 @@ def test_without_a_copy_what_survives_the_rewind_is_in_doubt(project, monkeypatc
     assert places(agent.stop()) == ["shop/__init__.py:1"]
 
 
+CRATE = {
+    "Cargo.toml": samples.RUST.files["Cargo.toml"],
+    "src/lib.rs": "mod attic;\npub mod cart;\npub mod prices;\n",
+    "src/attic.rs": "fn forgotten() {}\n",
+    "src/prices.rs": "pub fn total() -> u8 {\n    1\n}\n",
+    "src/cart.rs": "use crate::prices::total;\npub fn pay() -> u8 {\n    total()\n}\n",
+}
+
+
+def test_without_a_copy_a_file_that_was_seen_clean_can_hold_a_later_stop(project, monkeypatch):
+    monkeypatch.setattr(project_copy, "MAX_FILES", 2)
+    agent = project(CRATE).use("rust-analyzer", warm=False)
+    agent.replace("src/prices.rs", "    1", "    2")
+    assert agent.stop() is None
+    agent.replace("src/prices.rs", "total()", "total(_tax: u8)")
+    assert places(agent.stop()) == ["src/cart.rs:3"]
+
+
+def test_without_a_copy_a_build_that_stopped_shows_no_file_to_be_clean(project, monkeypatch):
+    monkeypatch.setattr(project_copy, "MAX_FILES", 2)
+    old_error = {"src/bin/till.rs": "fn main() {\n    let _: u8 = true;\n}\n"}
+    agent = project(CRATE | old_error).use("rust-analyzer", warm=False)
+    agent.replace("src/prices.rs", "total()", "sum()")
+    assert places(agent.turn()) == ["src/cart.rs:1"]
+    agent.replace("src/prices.rs", "sum() -> u8 {\n    1", "total() -> u8 {\n    2")
+    assert agent.stop() is None
+
+
 def test_the_copy_leaves_the_project_alone_and_is_removed(project):
     agent = project(SHOP).use("ty", warm=False)
     agent.sh("rm shop/api.py")

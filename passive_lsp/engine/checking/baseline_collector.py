@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.changed_symbols import introduced_names
-from passive_lsp.core.diagnostic import CLEAN, Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.core.diagnostic import CLEAN, Diagnostic, DiagnosticKind, FileDiagnostics, Severity
 from passive_lsp.core.diff import surviving_lines
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.partial_baseline import PartialBaseline
@@ -76,12 +76,12 @@ class BaselineCollector:
             self._baseline.note_swept(self._key)
 
     def learn_clean_files(self, *, is_swept: bool) -> None:
-        """Where no exact rewind is possible, an untouched file that is clean now is taken to have been clean."""
+        """With no exact rewind and no copy, an untouched file that is clean now is taken to have been clean."""
         baseline, rewind = self._baseline, self._scope.server.rewind
-        if rewind == "project" or self._scope.server.checks_copy or self.is_swept:
+        if rewind == "project" or self.is_swept:
             return
         present = self._present()
-        if any(d.kind is DiagnosticKind.SYNTAX for report in present.values() for d in report.diagnostics):
+        if any(self._may_hide_others(d) for report in present.values() for d in report.diagnostics):
             return
         has_learnt = False
         for key, report in present.items():
@@ -192,6 +192,10 @@ class BaselineCollector:
             if not d.maybe_old or self._is_open_only(d)
         )
         return FileDiagnostics(tuple(kept), report.text)
+
+    def _may_hide_others(self, diagnostic: Diagnostic) -> bool:
+        stops_build = self._scope.server.errors_hide_others and diagnostic.severity is Severity.ERROR
+        return stops_build or diagnostic.kind is DiagnosticKind.SYNTAX
 
     def _is_open_only(self, diagnostic: Diagnostic) -> bool:
         return self._baseline.servers[self._key].is_open_only(diagnostic)

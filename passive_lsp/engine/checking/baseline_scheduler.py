@@ -70,7 +70,8 @@ class BaselineScheduler:
 
     def note_clean_files(self, plan: BaselinePlan) -> None:
         for collector in plan.satisfied:
-            collector.learn_clean_files(is_swept=self._publisher.is_swept)
+            if not self._can_have_copy(collector):
+                collector.learn_clean_files(is_swept=self._publisher.is_swept)
 
     def learn_from_present(self, state: ConversationState) -> None:
         if collector := BaselineCollector.of(self._scope, state):
@@ -123,6 +124,9 @@ class BaselineScheduler:
             if self._earlier.has_failed:
                 self._without_copy.append(self._earlier.collector)
             self._earlier = None
+        return self._can_have_copy(collector)
+
+    def _can_have_copy(self, collector: BaselineCollector) -> bool:
         return self._scope.server.checks_copy and not any(map(collector.has_same_past, self._without_copy))
 
     async def _ask_copy(self, collector: BaselineCollector) -> None:
