@@ -16,7 +16,7 @@ from passive_lsp.lsp.handlers import Handlers
     ],
 )
 def test_settings_are_found_however_their_keys_are_dotted(settings):
-    resolved = SimpleNamespace(server=SimpleNamespace(settings=settings), root=Path())
+    resolved = SimpleNamespace(server=SimpleNamespace(settings=settings, files_listed=""), root=Path())
     sections = ["python.analysis", "python.analysis.mode", "python.analysis.mode.deeper", "python.absent"]
     asked = {"items": [{"section": section} for section in ["python", *sections]]}
     parent, *others = Handlers(resolved, asyncio.Event()).on_request("workspace/configuration", asked)
