@@ -31,7 +31,7 @@ def wide_project(root, size):
 
 
 def git_status(agent, _):
-    return timed(lambda: agent.sh("git status --porcelain"))
+    return timed(lambda: agent.sh("git status --porcelain >/dev/null"))
 
 
 def wide(_):
@@ -115,14 +115,15 @@ async def _open(root, config, stalls):
 def hook(_):
     with copies("ty", 1) as [agent]:
         command = [Path(sys.executable).with_name("passive-lsp"), "hook", "claude"]
+        shell_call = {"tool_name": "Bash", "tool_input": {"command": "make"}}
 
-        def run(event):
-            payload = json.dumps({"session_id": "s", "cwd": str(agent.root), "hook_event_name": event})
+        def run(event, **fields):
+            payload = json.dumps({"session_id": "s", "cwd": str(agent.root), "hook_event_name": event, **fields})
             return subprocess.run(command, input=payload, capture_output=True, text=True, timeout=PATIENCE).stdout
 
         def with_nothing_to_say(_):
             began = time.perf_counter()
-            assert run("PostToolBatch") == ""
+            assert run("PostToolBatch", tool_calls=[shell_call]) == ""
             return time.perf_counter() - began
 
         try:
@@ -130,6 +131,7 @@ def hook(_):
             bare = [sys.executable, "-c", "pass"]
             ours, floor = medians(41, with_nothing_to_say, lambda _: timed(lambda: subprocess.run(bare, check=True)))
             agent.replace(BY_SERVER["ty"].hub, *BY_SERVER["ty"].widen)
+            run("PostToolBatch", tool_calls=[shell_call])  # An edit that follows no tool would be somebody else's.
             assert "missing-argument" in run("Stop")
             status = daemon_status(agent.root)
         finally:
