@@ -132,14 +132,15 @@ def ten_thousand_changed_files(start, _):
     assert "limit of 5,000 files" in agent.turn(wait=0).text
 
 
-def more_findings_than_a_turn_can_judge(start, _):
+def fifty_thousand_findings_in_one_turn(start, _):
     agent = start({f"{number}.x": lines("error: old", 500) for number in range(100)})
     other = agent.workspace.conversation()
     for number in range(100):
         agent.write(f"{number}.x", "error: new\n" + lines("error: old", 500))
     other.before_turn(wait=TIME_CAP)
     yield
-    assert "Still checking" in agent.turn(wait=0).text
+    told = agent.turn(wait=0)
+    assert len(told.diagnostics) + told.omitted + len(told.unchecked) == 100  # What is not judged yet is named.
 
 
 def the_top_folder(start, _):
@@ -168,7 +169,7 @@ PAST_A_LIMIT = [
     a_message_of_1_tb,
     a_message_nested_100_000_deep,
     ten_thousand_changed_files,
-    more_findings_than_a_turn_can_judge,
+    fifty_thousand_findings_in_one_turn,
     the_top_folder,
 ]
 
