@@ -70,6 +70,7 @@ class Connection(asyncio.SubprocessProtocol):
         self.silent_since: float | None = None
         """When we began to wait for the server, or None if it has sent a message since."""
         self._refusal = ""
+        self._garbled_at = 0.0
         self.gone: str | None = None
         """Why the connection ended, once it has."""
 
@@ -90,6 +91,10 @@ class Connection(asyncio.SubprocessProtocol):
         """Why a message was dropped for exceeding a limit since the last call, if one was."""
         refusal, self._refusal = self._refusal, ""
         return refusal
+
+    def is_intact_since(self, moment: float) -> bool:
+        """Whether all that the server has sent since then was read, and none of it was spoiled."""
+        return self._garbled_at < moment and not self._decoder.is_inside_body
 
     def start_reply_timer(self) -> None:
         self.silent_since = self.silent_since or time.monotonic()
@@ -209,6 +214,7 @@ class Connection(asyncio.SubprocessProtocol):
                     lambda: self._listener.on_request(message["method"], message.get("params") or {}),
                 )
         except (*_MALFORMED, ServerGone) as error:
+            self._garbled_at = time.monotonic()
             log().warning("message.dropped", server=self._name, reason=repr(error), start=body[:80])
 
     def _refuse(self, body: bytes) -> dict[str, Any]:
@@ -222,6 +228,8 @@ class Connection(asyncio.SubprocessProtocol):
         raise ValueError(_TOO_DEEP)
 
     def _resolve(self, message: dict[str, Any]) -> None:
+        if message["id"] is None:  # JSON-RPC gives this id to an error about a message that could not be read.
+            self._garbled_at = time.monotonic()
         reply = self._pending.get(message["id"])
         if reply is None or reply.done():
             return

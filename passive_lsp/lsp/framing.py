@@ -51,6 +51,10 @@ class Decoder:
         self._buffer = bytearray()
         self._expected: int | None = None
 
+    @property
+    def is_inside_body(self) -> bool:
+        return self._expected is not None
+
     def feed(self, data: bytes) -> Iterator[bytes]:
         """Yield each body that *data* completes, so that `MessageTooLarge` does not lose the messages before it."""
         self._buffer += data

@@ -82,6 +82,17 @@ def test_a_caller_is_checked_again_when_its_library_changes(project, habits):
     assert len(agent.chat.standing()) == 2
 
 
+@pytest.mark.parametrize("garble", ["refuse", "cut", "noise", "short", "long"])
+def test_a_spoiled_publish_is_not_taken_for_a_skipped_one(project, garble):
+    agent = project({"lib.x": "has tax\n", "use.x": "needs tax from lib\n"})
+    agent.script("no-version", "moody", server={"request_timeout": 2}, warm=False)
+    agent.append("use.x", "fine\n")
+    assert agent.turn() is None
+    (agent.server.folder / "garble").write_text(garble)
+    agent.sh("rm lib.x")
+    assert places(agent.turn()) == ["use.x:1"]
+
+
 def test_a_server_that_lints_the_saved_file_hides_nothing_in_a_rewind(project):
     agent = project({"a.x": "fine\nerror: old\n"}).script("lints-disk")
     agent.write("a.x", "error: new\nerror: old\n")

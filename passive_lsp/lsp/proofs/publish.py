@@ -80,7 +80,8 @@ class Publish(Proof):
             self._calm_since = math.inf if self.session.handlers.in_progress else min(self._calm_since, now)
             last_publish = max([began, *(published[path].time for path in paths if path in published)])
             # A server may skip a result that is as it was. Silence well past its usual delay says so.
-            skipped = math.inf if self.always_publishes else last_publish + 2 * self._slowest + QUIET
+            may_skip = not self.always_publishes and self.session.connection.is_intact_since(began)
+            skipped = last_publish + 2 * self._slowest + QUIET if may_skip else math.inf
             final_at = {path: self._final_at(path, skipped if path in unchanged else math.inf) for path in waiting}
             for path in [path for path, when in final_at.items() if when <= now]:
                 waiting.remove(path)
