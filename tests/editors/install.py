@@ -1,5 +1,6 @@
 """Installs the real editors that `make editors` runs, without root, into the cache that it is given."""
 
+import os
 import shlex
 import shutil
 
@@ -35,7 +36,9 @@ def chromium(folder):
     if not shutil.which("apt-get"):
         raise InstallError("Chromium comes from Debian's packages, so `make editors` needs Debian.")
     debian_unpack(folder, "chromium-headless-shell", "fonts-dejavu-core")
-    wrap(folder / "usr/lib/chromium/chromium-headless-shell", LD_LIBRARY_PATH=debian_libraries(folder))
+    # libpulse looks for its private library at a fixed place in the system.
+    libraries = os.pathsep.join([debian_libraries(folder), *map(str, folder.glob("usr/lib/*/pulseaudio"))])
+    wrap(folder / "usr/lib/chromium/chromium-headless-shell", LD_LIBRARY_PATH=libraries)
     run(BIN / "chromium-headless-shell", "--version")
 
 
