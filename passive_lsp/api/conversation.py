@@ -2,14 +2,16 @@
 
 import os
 import threading
+import time
 import weakref
 from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from passive_lsp.api.loop_thread import LoopThread
 from passive_lsp.core.attachment import Attachment, Draft
-from passive_lsp.core.authors.activity import Statement
+from passive_lsp.core.authors.activity import Caller, Statement
 from passive_lsp.core.authors.change_log import Claim
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
@@ -102,14 +104,32 @@ class Conversation:
         if changes_by not in _STATEMENTS:
             raise ValueError(f'changes_by must be "agent", "others", "unknown" or None, not {changes_by!r}.')
 
-        async def numbered() -> tuple[Draft | None, int]:
+        has_left, has_spoken = threading.Event(), False
+        caller = Caller(time.time_ns(), lambda: not has_left.is_set())
+
+        def stating() -> AbstractContextManager[None]:
+            nonlocal has_spoken
+            has_spoken = True
             if changes_by != "others":
                 self._inner.note_command()
-            with self._inner.stating(_STATEMENTS[changes_by]):
+            return self._inner.stating(_STATEMENTS[changes_by], caller)
+
+        async def numbered() -> tuple[Draft | None, int]:
+            with stating():
                 return await make_draft(), self._committed
 
+        def speak_if_turn_never_began() -> None:
+            if self._inner.is_open and not has_spoken:
+                with stating():
+                    self._engine.scan_soon()
+
         while True:
-            draft, committed = await self._thread.run(numbered())
+            try:
+                draft, committed = await self._thread.run(numbered())
+            except BaseException:
+                has_left.set()
+                self._thread.post(speak_if_turn_never_began, "a cancelled turn")
+                raise
             if draft is None:
                 return None
             with self._taking:

@@ -11,8 +11,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import pyjson5
-
+from passive_lsp.core import jsonc
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import text_or_none
 
@@ -83,6 +82,6 @@ def _parse(text: str, suffix: str) -> Any:
         if suffix in ("ini", "cfg"):
             (parser := configparser.RawConfigParser()).read_file(io.StringIO(text, newline=None))
             return {section: dict(parser[section]) for section in parser.sections()}
-        return tomllib.loads(text) if suffix == "toml" else pyjson5.decode(text)
-    except (ValueError, RecursionError, pyjson5.Json5Exception, configparser.Error):
+        return tomllib.loads(text) if suffix == "toml" else jsonc.loads(text)
+    except (ValueError, RecursionError, configparser.Error):
         return None

@@ -53,7 +53,8 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
     files: Counter[tuple[str, str]] = Counter()
     resolved_servers = {}
     problems = dict.fromkeys(catalog.skipped)
-    for path in Listing(catalog.root, catalog.settings.exclude).files():
+    paths = Listing(catalog.root, catalog.settings.exclude).files()
+    for path in paths:
         route = router.route(path)
         problems |= dict.fromkeys([*route.obstacles, *route.notes])
         for resolved in route.resolved_servers:
@@ -77,8 +78,8 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
             elif resolved.server.toolchain == "python":
                 entry["why"] = f"{entry['why']}; no environment found, so third-party imports are not judged"
         languages.append(entry)
-    requests = [*catalog.requests(), *router.requests()]
-    needs_trust = [request.description for request in requests if not catalog.trust.approves(request)]
+    needs_trust = [request.description for request in catalog.requests() if not catalog.trust.approves(request)]
+    needs_trust += router.awaiting_trust(paths)
     return {"languages": languages, "needs_trust": needs_trust, "problems": list(problems)}
 
 

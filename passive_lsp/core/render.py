@@ -11,7 +11,7 @@ from attrs import evolve, field, frozen
 from passive_lsp.core.diagnostic import Author, Diagnostic, Severity
 
 MESSAGE_LIMIT = 400
-AWAITS_TRUST = "The project's settings wait for the user's trust"
+AWAITS_TRUST = "That waits for the user's trust"
 """This ends each remark on what is not run for lack of approval."""
 TRUST_COMMAND = "passive-lsp trust"
 """It is for the person alone. A model that was handed it would approve the project's programs itself."""
@@ -94,7 +94,7 @@ def notice_for_person(unchecked: Sequence[Unchecked], awaiting_trust: Sequence[s
     lines = list(_unchecked(unchecked))
     lines += [f"{one_line(remark, MESSAGE_LIMIT)}." for remark in awaiting_trust if remark not in reasons]
     if awaiting_trust or any(reason.endswith(AWAITS_TRUST) for reason in reasons):
-        lines.append(f"To review and allow what the project asks to run, use `{TRUST_COMMAND}` in its folder.")
+        lines.append(f"To review and allow that, use `{TRUST_COMMAND}` in the project's folder.")
     return "\n".join(f"passive-lsp: {line}" for line in lines)
 
 

@@ -1,10 +1,10 @@
 """The daemon's client, which speaks JSON lines. Every hook loads this module, so it keeps its imports to a minimum."""
 
+import json
 import os
 import time
 
 from passive_lsp import __version__
-from passive_lsp.daemon import lean_json
 from passive_lsp.daemon.protocol import build
 from passive_lsp.system.transport import Connection, Transport
 
@@ -25,10 +25,6 @@ class DaemonError(OSError):
 
 class NotRunning(DaemonError):
     """No daemon answered, and the caller did not allow one to be started."""
-
-
-class NotConfirmed(DaemonError):
-    """The host has the text, but the daemon may not have stored that."""
 
 
 class Frozen(DaemonError):
@@ -87,11 +83,11 @@ class DaemonClient:
             self._send({"delivered": True, **details})
             self._receive()
         except OSError as error:
-            raise NotConfirmed(f"A text was delivered, and may be repeated: {error}") from error
+            raise DaemonError(f"A text was delivered, and may be repeated: {error}") from error
 
     def _send(self, message: object) -> None:
         assert self._connection
-        unsent = lean_json.dumps(message) + b"\n"
+        unsent = json.dumps(message, default=str).encode() + b"\n"
         while unsent:
             unsent = unsent[self._patiently(self._connection.send, unsent) :]
 
@@ -102,7 +98,7 @@ class DaemonClient:
             if not (data := self._patiently(self._connection.recv, 65536)):
                 raise ConnectionResetError("The daemon ended before it replied.")
             line += data
-        reply: dict[str, Any] = lean_json.loads(line)
+        reply: dict[str, Any] = json.loads(line)
         return reply
 
     def _patiently(self, call: "Callable[..., T]", *arguments: object) -> "T":

@@ -1,7 +1,9 @@
 """Answers one hook: drafts the text, hands it over, and stores the conversation."""
 
+import asyncio
 import os
 import re
+from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -9,9 +11,11 @@ from attrs import evolve
 
 from passive_lsp.core import merge
 from passive_lsp.core.attachment import Draft
+from passive_lsp.core.authors.activity import Caller
+from passive_lsp.core.holds import MAX_HOLDS, notice_of_release
 from passive_lsp.core.render import AttachmentContent, notice_for_person
 from passive_lsp.daemon.conversations import Conversations
-from passive_lsp.daemon.moments import Hook, draft_for
+from passive_lsp.daemon.moments import Hook, catch_up, draft_for
 from passive_lsp.daemon.offers import make_offer
 from passive_lsp.daemon.visit import Visit
 from passive_lsp.engine import Engine, EngineConversation, log_delivery
@@ -25,6 +29,12 @@ class HookProcess(Protocol):
 
     def seconds_left(self) -> float: ...
 
+    def is_waiting(self) -> bool:
+        """False once the process has given up, or was killed."""
+
+    async def left(self) -> None:
+        """Return once it no longer waits. Call this only before a message is handed over."""
+
     def reply(self, message: dict[str, Any]) -> None:
         """Send the last message, which lets the process exit."""
 
@@ -32,14 +42,28 @@ class HookProcess(Protocol):
         """Send a message, and return the confirmation that the host has its text, if one comes."""
 
 
-async def answer(hook: Hook, visit: Visit, conversations: Conversations, process: HookProcess) -> None:
+async def answer(
+    hook: Hook, missed: Sequence[Hook], visit: Visit, conversations: Conversations, process: HookProcess
+) -> None:
+    """*missed* are the conversation's earlier hooks that got no answer."""
     hook = _without_scratch_files(hook, conversations.engine)
     async with conversations.use(hook, visit) as loaded:
         conversation = loaded.conversation
-        draft = await draft_for(hook, conversation, max(process.seconds_left() - _TO_HAND_OVER, 0.001))
+        for earlier in missed:
+            await catch_up(_without_scratch_files(earlier, conversations.engine), conversation)
+        seconds, caller = max(process.seconds_left() - _TO_HAND_OVER, 0.001), Caller(hook.began, process.is_waiting)
+        draft = await _while_awaited(draft_for(hook, conversation, seconds, caller), process)
+        release = ""
+        if draft and hook.moment == "stop":
+            if conversation.activity.holds < MAX_HOLDS:
+                conversation.activity.note_hold()
+                await conversations.save(loaded)  # Otherwise a daemon that dies after each hold would hold for ever.
+            else:
+                release = notice_of_release(merge.under(visit.shown_as, draft.wanted).listed)
+                draft = None
         if visit.is_home:  # Elsewhere no server starts before an edit.
             conversation.note_read(_paths_read(hook, conversations.engine.catalog.root))
-        last_message = await _deliver(draft, conversation, visit, process, at_stop=hook.moment == "stop")
+        last_message = await _deliver(draft, conversation, visit, process, release, at_stop=hook.moment == "stop")
         # After a silent turn with no change, the hook need not wait for the record: a new daemon would lose nothing.
         is_uneventful = draft is None and hook.moment == "tools" and not (hook.forget or hook.background_started)
         must_be_stored = not (is_uneventful and loaded.is_stored)
@@ -50,19 +74,37 @@ async def answer(hook: Hook, visit: Visit, conversations: Conversations, process
             process.reply(last_message)
 
 
+async def _while_awaited(drafting: Coroutine[Any, Any, Draft | None], process: HookProcess) -> Draft | None:
+    """A turn that nobody waits for is cancelled, so that it does not keep the conversation from the next hook."""
+    draft, leaving = asyncio.create_task(drafting), asyncio.create_task(process.left())
+    try:
+        await asyncio.wait([draft, leaving], return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        draft.cancel()
+        leaving.cancel()
+        await asyncio.wait([draft, leaving])
+    return None if draft.cancelled() else draft.result()
+
+
 async def _deliver(
-    draft: Draft | None, conversation: EngineConversation, visit: Visit, process: HookProcess, *, at_stop: bool
+    draft: Draft | None,
+    conversation: EngineConversation,
+    visit: Visit,
+    process: HookProcess,
+    release: str,
+    *,
+    at_stop: bool,
 ) -> dict[str, Any]:
     """Hand over what there is to say, and commit what the host got. Returns the message that ends the hook."""
     notice = conversation.draft_notice() if at_stop else None
     for_person = merge.unchecked_under(visit.shown_as, notice.unchecked) if notice else []
     awaiting_trust = merge.remarks_under(visit.shown_as, notice.awaiting_trust) if notice else []
-    is_silent, share = not (draft or for_person or awaiting_trust), None
+    is_silent, share = not (draft or for_person or awaiting_trust or release), None
     if visit.is_shared:
         wanted = draft.wanted if draft else AttachmentContent(remaining=conversation.remaining())
         content, has_edits = merge.under(visit.shown_as, wanted), bool(conversation.edited_paths)
         message = make_offer(
-            content, conversation.caps, for_person, awaiting_trust, has_text=bool(draft), has_edits=has_edits
+            content, conversation.caps, for_person, awaiting_trust, release, has_text=bool(draft), has_edits=has_edits
         )
         if is_silent:
             return message
@@ -70,7 +112,10 @@ async def _deliver(
         text = draft.attachment.text if draft else ""
         if draft and visit.shown_as:
             text, (share,) = merge.combine([merge.under(visit.shown_as, draft.wanted)], conversation.caps)
-        message = {"text": text, "notice": notice_for_person(for_person, awaiting_trust)}
+        message = {
+            "text": text,
+            "notice": "\n".join(filter(None, [release, notice_for_person(for_person, awaiting_trust)])),
+        }
         if is_silent:
             return {}
     if confirmation := await process.hand_over(message):

@@ -1,11 +1,12 @@
 """What each moment in an agent's life means for its conversation. Hosts' own events were translated already."""
 
+import time
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
 
 from passive_lsp.core.attachment import Draft
-from passive_lsp.core.authors.activity import AgentActivity, Statement
+from passive_lsp.core.authors.activity import ALWAYS_WAITING, AgentActivity, Caller, Statement
 from passive_lsp.core.authors.change_log import Claim
 from passive_lsp.engine import EngineConversation
 
@@ -19,6 +20,8 @@ class Hook:
     """*begin* starts a new history, and *open* may resume an old one. At *scan_only* the host would drop any text."""
     conversation: str
     parent: str | None = None
+    began: int = field(factory=time.time_ns)
+    """When the host ran the hook, in nanoseconds."""
     edited: tuple[str, ...] = ()
     read: tuple[str, ...] = ()
     forget: bool = False
@@ -40,22 +43,29 @@ class Hook:
     """The prompt only reports the agent's own background work."""
 
 
-async def draft_for(hook: Hook, conversation: EngineConversation, seconds: float) -> Draft | None:
+async def catch_up(missed: Hook, conversation: EngineConversation) -> None:
+    """Apply a hook that got no answer to the changes of its time. It does no harm if the daemon did hear it."""
+    _note_tools(missed, conversation, at=missed.began)
+    with conversation.stating(statement_of(missed, conversation.activity), Caller(missed.began, lambda: False)):
+        await conversation.scan()
+
+
+async def draft_for(
+    hook: Hook, conversation: EngineConversation, seconds: float, caller: Caller = ALWAYS_WAITING
+) -> Draft | None:
     if hook.moment in ("begin", "open"):
         conversation.activity.note_new_process()
         return None
-    for path in hook.edited:
-        conversation.claim(path)
-    # A prompt before the first edit does not count, or every stop would need a restart.
-    if hook.ran_commands and (hook.moment != "prompt" or conversation.edited_paths):
-        conversation.note_command()
+    if hook.moment == "prompt":
+        conversation.activity.note_new_run()
+    _note_tools(hook, conversation)
     if hook.forget:
         conversation.forget()
     statement = statement_of(hook, conversation.activity)
     has_only_read = hook.moment == "tools" and statement.claim is Claim.DENIED and not hook.edited
     if has_only_read and conversation.pass_turn(statement):
         return None
-    with conversation.stating(statement):
+    with conversation.stating(statement, caller):
         if hook.moment == "scan_only":
             await conversation.scan()
             return None
@@ -63,6 +73,14 @@ async def draft_for(hook: Hook, conversation: EngineConversation, seconds: float
             return await conversation.draft_stop(at_most=seconds)
         is_persons_prompt = hook.moment == "prompt" and not hook.is_background_report
         return await conversation.draft_turn(at_most=seconds, with_open_files=is_persons_prompt)
+
+
+def _note_tools(hook: Hook, conversation: EngineConversation, at: int | None = None) -> None:
+    for path in hook.edited:
+        conversation.claim(path, at=at)
+    # A prompt before the first edit does not count, or every stop would need a restart.
+    if hook.ran_commands and (hook.moment != "prompt" or conversation.edited_paths):
+        conversation.note_command()
 
 
 def statement_of(hook: Hook, activity: AgentActivity) -> Statement:

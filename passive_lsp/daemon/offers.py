@@ -15,6 +15,7 @@ def make_offer(
     caps: Caps,
     for_person: Sequence[Unchecked],
     awaiting_trust: Sequence[str],
+    release: str,
     *,
     has_text: bool,
     has_edits: bool,
@@ -25,9 +26,10 @@ def make_offer(
         "caps": asdict(caps),
         "for_person": [asdict(item) for item in for_person],
         "awaiting_trust": awaiting_trust,
+        "release": release,
         "has_text": has_text,
         "has_edits": has_edits,
-        "awaits_reply": has_text or bool(for_person or awaiting_trust),
+        "awaits_reply": has_text or bool(for_person or awaiting_trust or release),
     }
 
 
@@ -46,4 +48,5 @@ def combine_offers(
     has_text = extra.unchecked or any(offer["has_text"] for offer in offers)
     awaiting_trust = [remark for offer in offers for remark in offer["awaiting_trust"]]
     notice = notice_for_person(for_person + failed if at_stop else for_person, awaiting_trust)
+    notice = "\n".join(filter(None, [*(offer.get("release") for offer in offers), notice]))
     return text if has_text else "", notice, [asdict(share) for share in shares[:-1]]

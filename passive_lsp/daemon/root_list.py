@@ -3,15 +3,11 @@
 Invariant: a line is only ever appended, in one write, so overlapping hooks need no lock and lose nothing.
 """
 
+import json
 import os
+from hashlib import blake2b
 
-from passive_lsp.daemon import lean_json
 from passive_lsp.system.transport import open_to_append, state_home
-
-try:  # hashlib exports the same function, but it also loads OpenSSL, which is slow.
-    from _blake2 import blake2b
-except ImportError:
-    from hashlib import blake2b
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +18,10 @@ _VERSION = 1
 
 def lists_folder() -> str:
     return os.path.join(state_home(), "passive-lsp", "roots")
+
+
+def file_stem(name: str) -> str:
+    return blake2b(ascii(name).encode(), digest_size=16).hexdigest()
 
 
 def remove_lists_older_than(moment: float) -> None:
@@ -50,13 +50,13 @@ class RootList:
     | `since` | the time after which a change here may be its own, in nanoseconds |
     | `created` | when the repository was made, as first seen |
     | `recreated` | when a worktree was made again at the same path |
-    | `failure` | who has heard that this root's daemon gives no answer |
+    | `failure` | it was said that this root's daemon gives no answer |
 
     If the list cannot be stored, a hook still serves the roots that its own payload names.
     """
 
     def __init__(self, conversation: str) -> None:
-        name = blake2b(ascii(conversation).encode(), digest_size=16).hexdigest()
+        name = file_stem(conversation)
         self._file = os.path.join(lists_folder(), f"{name}.jsonl")
         self.clock_file = os.path.join(lists_folder(), f"{name}.time")
         """Its time is that of the last hook, by the clock that also stamps the project's files."""
@@ -72,7 +72,7 @@ class RootList:
     def note(self, root: str, **facts: object) -> None:
         if news := {name: value for name, value in facts.items() if (self.has(root, name) or None) != (value or None)}:
             self._apply(line := {"version": _VERSION, "root": root, **news})
-            _append(self._file, b"\n" + lean_json.dumps(line))  # The break comes first, in case a write was cut off.
+            append_line(self._file, line)
 
     def clear(self) -> None:
         self.roots, self.home, self.began = {}, None, 0
@@ -105,17 +105,25 @@ class RootList:
             self.home = line["root"]
 
     def _read(self) -> "list[dict[str, Any]]":
-        try:
-            with open(self._file, "rb") as file:
-                lines = map(_parse, file.read().split(b"\n")[1:])
-        except OSError:
-            return []
+        lines = read_lines(self._file)
         return [line for line in lines if line.get("version") == _VERSION and isinstance(line.get("root"), str)]
+
+
+def read_lines(file: str) -> "list[dict[str, Any]]":
+    try:
+        with open(file, "rb") as stored:
+            return list(filter(None, map(_parse, stored.read().split(b"\n")[1:])))
+    except OSError:
+        return []
+
+
+def append_line(file: str, line: "dict[str, Any]") -> None:
+    _append(file, b"\n" + json.dumps(line).encode())  # The break comes first, in case a write was cut off.
 
 
 def _parse(line: bytes) -> "dict[str, Any]":
     try:
-        parsed = lean_json.loads(line)
+        parsed = json.loads(line)
     except ValueError:
         return {}
     return parsed if isinstance(parsed, dict) else {}

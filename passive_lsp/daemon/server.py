@@ -54,6 +54,15 @@ class _Peer:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
+    def is_waiting(self) -> bool:
+        return not (self._reader.at_eof() or self._reader.exception())
+
+    async def left(self) -> None:
+        """A client sends nothing while it waits, so this read ends only when the connection does."""
+        with suppress(OSError):
+            while await self._reader.read(1024):
+                pass
+
     async def request(self) -> dict[str, Any] | None:
         try:
             line = await asyncio.wait_for(self._reader.readline(), self.seconds_left())
@@ -169,7 +178,8 @@ class _Server:
                     return
                 case "hook":
                     hook = cattrs.structure(installs.hook_fields(request), Hook)
-                    await hooks.answer(hook, cattrs.structure(request.get("visit", {}), Visit), conversations, peer)
+                    visit = cattrs.structure(request.get("visit", {}), Visit)
+                    await hooks.answer(hook, _missed_hooks(request), visit, conversations, peer)
                     logs.note(self._root, f"hook-{hook.host}", moment=hook.moment)
                 case "editor":
                     await self._editors.answer(request, conversations)
@@ -196,6 +206,15 @@ class _Server:
             return asdict(await tool(**arguments), recurse=False)
         except ToolError as error:
             return {"error": str(error)}
+
+
+def _missed_hooks(request: dict[str, Any]) -> list[Hook]:
+    """They come from a file. Were a damaged one refused, it would come again with every hook."""
+    try:
+        return cattrs.structure(request.get("missed", []), list[Hook])
+    except cattrs.BaseValidationError as error:
+        log().warning("missed_hooks.damaged", cause=repr(error))
+        return []
 
 
 def _heartbeat() -> None:

@@ -1,7 +1,7 @@
 """Settles whose each change is, from what the conversations and the editors say.
 
 Invariant: what a conversation says takes effect with the first scan that starts afterwards, so it covers all that its
-tools have written.
+tools have written. It covers nothing that changed after its caller stopped waiting, since the agent may have gone on.
 """
 
 import time
@@ -11,15 +11,28 @@ from contextlib import contextmanager
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from attrs import define, evolve, field
+from attrs import define, evolve, field, frozen
 
-from passive_lsp.core.authors.activity import Statement
+from passive_lsp.core.authors.activity import Caller, Statement
 from passive_lsp.core.authors.change_log import PERSON, ChangeLog, Claim, Step
 from passive_lsp.core.authors.saves import Save, Saves
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.content import may_have_changed_since
+from passive_lsp.system.file_times import changed_at
 
 _FRESH = 2 * 10**9  # A tool that runs beside another has written at most this many nanoseconds before that one's hook.
+
+
+@frozen
+class _Turn:
+    """A statement, and who made it."""
+
+    statement: Statement
+    caller: Caller
+
+    def as_of_now(self) -> Statement:
+        """Nobody knows when a caller left, so its statement then reaches only up to its start."""
+        return self.statement if self.caller.is_waiting() else evolve(self.statement, until=self.caller.began)
 
 
 @define
@@ -27,7 +40,7 @@ class Report:
     """What one conversation has said since the last scan began."""
 
     edits_per_file: Counter[str] = field(factory=Counter)
-    statement: Statement | None = None
+    turn: _Turn | None = None
 
 
 class Authors:
@@ -38,10 +51,12 @@ class Authors:
         self.saves = Saves()
         self._root, self._conversations = root, conversations
         self._reports: WeakKeyDictionary[ConversationState, Report] = WeakKeyDictionary()
-        self._in_turn: list[tuple[ConversationState, Statement]] = []
+        self._in_turn: list[tuple[ConversationState, _Turn]] = []
 
-    def claim(self, state: ConversationState, path: str) -> None:
-        self._reports.setdefault(state, Report()).edits_per_file[path] += 1
+    def claim(self, state: ConversationState, path: str, until: int | None = None) -> None:
+        """With *until*, the claim is about that time, and is void if the file has changed since."""
+        if until is None or not self._has_changed_after(path, until):
+            self._reports.setdefault(state, Report()).edits_per_file[path] += 1
 
     def claim_saves(self, steps: Sequence[Step], saves: Iterable[Save] = ()) -> None:
         """Give the person those of these new *steps* that a save made. *saves* have just been heard of."""
@@ -55,13 +70,13 @@ class Authors:
 
     def state_up_to_now(self, state: ConversationState, statement: Statement) -> None:
         """For a turn that has ended without a scan. The agent may be at work again when the next one looks."""
-        self._add(state, Report(statement=evolve(statement, until=time.time_ns())))
+        self._add(state, Report(turn=_Turn(statement, Caller(time.time_ns(), lambda: False))))
 
     @contextmanager
-    def stating(self, state: ConversationState, statement: Statement) -> Iterator[None]:
+    def stating(self, state: ConversationState, statement: Statement, caller: Caller) -> Iterator[None]:
         """The block is the conversation's turn, and must scan."""
-        self._add(state, Report(statement=statement))
-        self._in_turn.append(entry := (state, statement))
+        self._add(state, Report(turn=(turn := _Turn(statement, caller))))
+        self._in_turn.append(entry := (state, turn))
         try:
             yield
         finally:
@@ -85,10 +100,10 @@ class Authors:
         for state in self._conversations:
             report, attribution = reports.get(state, Report()), state.attribution
             touched += attribution.claim_files(report.edits_per_file, self.log)
-            statement = report.statement
-            is_waiting = state in in_turn and self._reports.get(state, Report()).statement is None
-            if statement is None and is_waiting and has_news:
-                statement = evolve(in_turn[state], claim=in_turn[state].meanwhile, commands="")
+            statement = report.turn and report.turn.as_of_now()
+            is_waiting = state in in_turn and self._reports.get(state, Report()).turn is None
+            if statement is None and is_waiting and has_news and (turn := in_turn[state]).caller.is_waiting():
+                statement = evolve(turn.statement, claim=turn.statement.meanwhile, commands="")
             if statement:
                 pending = {step.change.path for step in attribution.pending()} if statement.may_overlap else ()
                 fresh = {path for path in pending if self._is_fresh(path, now)}
@@ -102,14 +117,23 @@ class Authors:
     def _add(self, state: ConversationState, more: Report) -> None:
         report = self._reports.setdefault(state, Report())
         report.edits_per_file.update(more.edits_per_file)
-        stated = filter(None, (more.statement, report.statement))
-        report.statement = max(stated, key=lambda statement: statement.claim, default=None)
+        stated = filter(None, (more.turn, report.turn))
+        report.turn = max(stated, key=lambda turn: turn.statement.claim, default=None)
 
     def _changed_after(self, statement: Statement, state: ConversationState) -> set[str]:
         if statement.until is None:
             return set()
         paths = {step.change.path for step in state.attribution.pending()}.union(state.unreadable)
+        # In doubt, a change is neither denied nor left for a later statement to deny.
+        if statement.claim > Claim.UNSURE:
+            return {path for path in paths if self._has_changed_after(path, statement.until)}
         return {path for path in paths if may_have_changed_since(self._root, path, statement.until)}
+
+    def _has_changed_after(self, path: str, moment: int) -> bool:
+        try:
+            return changed_at((self._root / path).lstat()) > moment
+        except (OSError, ValueError):
+            return False
 
     def _is_fresh(self, path: str, now: int) -> bool:
         try:

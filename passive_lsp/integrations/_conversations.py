@@ -2,26 +2,42 @@
 
 import asyncio
 import atexit
+import logging
 import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import NamedTuple
 
 from attrs import Factory, define
 
 from passive_lsp import Conversation, Workspace, blocking
-from passive_lsp.core.render import Unchecked, notice_for_person
+from passive_lsp.core.holds import MAX_HOLDS, notice_of_release
+from passive_lsp.core.render import notice_for_person
 from passive_lsp.integrations._tool_reports import EditsOf, ToolReport, ToolReporter
 from passive_lsp.log import log
 from passive_lsp.system.paths import StrPath
 
 Project = StrPath | Workspace | Conversation | blocking.Workspace | blocking.Conversation
 MAX_CONVERSATIONS = 64
+NOTICE_LOGGER = "passive-lsp.notices"  # It lies outside `passive_lsp`, which is silent until logging is set up.
 Reporting = Callable[[ToolReporter], ToolReport]
 _running_tool_of: ContextVar[Conversation | None] = ContextVar("running_tool_of", default=None)
 """A history that begins inside another's tool call is that one's subagent."""
+
+
+class Verdict(NamedTuple):
+    """The outcome of a stop: the text that holds it, and what the person should know. Either may be empty."""
+
+    text: str = ""
+    notice: str = ""
+
+    def warn(self) -> None:
+        """For a framework that has no way to address the person. Python shows this on standard error by default."""
+        if self.notice:
+            logging.getLogger(NOTICE_LOGGER).warning(self.notice)
 
 
 class _OwnWorkspace:
@@ -62,8 +78,8 @@ class _Record:
     reporter: ToolReporter
     told: set[str] = Factory(set)
     last_stop_text: str | None = None
-    failures_named: set[Unchecked] = Factory(set)
-    """The failed checks that the person knows of."""
+    holds: int = 0
+    """How many stops have been held since one last passed."""
 
 
 class ConversationCache:
@@ -117,27 +133,26 @@ class ConversationCache:
 
     async def before_stop(
         self, key: Hashable, reporting: Reporting = ToolReporter.before_stop, *, holds: bool
-    ) -> str | None:
+    ) -> Verdict:
         """Call this at every stop, even one that is never held, since what changes afterwards is not the agent's."""
         if (record := await self._record_for(key)) is None:
-            return None
+            return Verdict()
         report = reporting(record.reporter)
-        attachment = await record.chat.before_stop(changes_by=report.changes_by) if holds else None
+        if not holds:
+            return Verdict()
+        attachment = await record.chat.before_stop(changes_by=report.changes_by)
+        notice = notice_for_person(await asyncio.to_thread(record.chat.unchecked))
+        held, record.holds = record.holds, 0
         # Never block twice in a row with the same text. If the messages are trimmed at every turn, the conversation
-        # forgets at every turn, and the run could otherwise never end.
+        # forgets at every turn, and each problem would hold a stop again.
         if attachment is None or attachment.text == record.last_stop_text:
-            return None
-        record.last_stop_text = attachment.text
+            return Verdict(notice=notice)
+        if held >= MAX_HOLDS:
+            await self.forget(key)  # The model has not heard this, and will in its next run.
+            return Verdict(notice=f"{notice_of_release(attachment.diagnostics)}\n{notice}".rstrip())
+        record.holds, record.last_stop_text = held + 1, attachment.text
         record.told.add(attachment.text)
-        return attachment.text
-
-    async def notice(self, key: Hashable) -> str:
-        """What the person should know at a stop, or an empty string. A failure is named once while it lasts."""
-        if (record := await self._record_for(key)) is None:
-            return ""
-        unchecked = await asyncio.to_thread(record.chat.unchecked)
-        known, record.failures_named = record.failures_named, {item for item in unchecked if not item.pending}
-        return notice_for_person([item for item in unchecked if item not in known])
+        return Verdict(attachment.text, notice)
 
     async def forget(self, key: Hashable) -> None:
         if record := await self._record_for(key):

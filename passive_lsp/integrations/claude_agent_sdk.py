@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, cast
 
+from passive_lsp.core.render import one_line
 from passive_lsp.daemon.moments import Hook, statement_of
 from passive_lsp.integrations._conversations import ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
 from passive_lsp.integrations._tool_reports import ToolReport, ToolReporter
 from passive_lsp.integrations.hosts.payloads import reply, translate
+from passive_lsp.log import log
 
 with needs_extra("claude-agent-sdk"):
     from claude_agent_sdk import HookContext, HookInput, HookJSONOutput, HookMatcher
@@ -26,7 +28,7 @@ class PassiveLsp:
     """Hooks that tell the model what its edits broke. They keep a conversation for each session and each subagent.
 
     *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`. With *hold_stop*,
-    errors that remain at the end give the model one more turn. With *follow_tools*, the tool calls say whose each
+    errors that remain at the end give the model another turn. With *follow_tools*, the tool calls say whose each
     change is, as they do for the command-line hooks.
     """
 
@@ -51,15 +53,21 @@ class PassiveLsp:
         self._conversations.close()
 
     async def _answer(self, payload: HookInput, tool_use_id: str | None, context: HookContext) -> HookJSONOutput:
-        text, event, notice = await self._text_for(payload), payload["hook_event_name"], ""
-        if event == "Stop" and self._hold_stop:
-            notice = await self._conversations.notice((payload["session_id"], None))
-        return cast(HookJSONOutput, reply("claude", event, text or "", notice) if text or notice else {})
+        event = payload["hook_event_name"]
+        try:
+            text, notice = await self._texts_for(payload)
+        except Exception as error:
+            if event != "Stop":
+                raise
+            log().exception("stop.failed")  # The host would let the stop pass, and show nobody the error.
+            text, notice = "", f"passive-lsp: This stop was not checked. {one_line(str(error) or repr(error), 600)}"
+        return cast(HookJSONOutput, reply("claude", event, text, notice) if text or notice else {})
 
-    async def _text_for(self, payload: Mapping[str, Any]) -> str | None:
+    async def _texts_for(self, payload: Mapping[str, Any]) -> tuple[str, str]:
+        """The texts for the model and for the person."""
         subagent = payload.get("agent_id")
         if subagent and self._conversations.is_shared:
-            return None  # In a shared conversation, the subagent would consume the main agent's diagnostics.
+            return "", ""  # In a shared conversation, the subagent would consume the main agent's diagnostics.
         key = payload["session_id"], subagent
         reporting = partial(self._report, payload)
         if subagent:
@@ -67,11 +75,11 @@ class PassiveLsp:
         match payload["hook_event_name"]:
             case "PreCompact":
                 await self._conversations.forget(key)
-                return None
+                return "", ""
             case "Stop":
                 return await self._conversations.before_stop(key, reporting, holds=self._hold_stop)
             case _:
-                return await self._conversations.before_turn(key, reporting)
+                return await self._conversations.before_turn(key, reporting) or "", ""
 
     def _report(self, payload: Mapping[str, Any], tools: ToolReporter) -> ToolReport:
         if not (self._follows_tools and (fields := translate("claude", dict(payload)))):

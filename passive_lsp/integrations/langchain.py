@@ -33,7 +33,7 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
     """Middleware that tells the model what its edits broke. It keeps a conversation for each thread and subagent run.
 
     *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`. With *hold_stop*,
-    errors that remain at the end give the model one more turn. *edits_of* says which files a tool call edits, so that
+    errors that remain at the end give the model another turn. *edits_of* says which files a tool call edits, so that
     other people's changes are not taken for the agent's.
     """
 
@@ -75,8 +75,9 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         if not _model_has_answered(state):
             return None
-        text = await self._conversations.before_stop(_conversation_key(state, runtime), holds=self._hold_stop)
-        return {"messages": [_message(text)], "jump_to": "model"} if text else None
+        verdict = await self._conversations.before_stop(_conversation_key(state, runtime), holds=self._hold_stop)
+        verdict.warn()
+        return {"messages": [_message(verdict.text)], "jump_to": "model"} if verdict.text else None
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
         # A run that was interrupted in another process resumes at its tool calls, before we have a baseline.

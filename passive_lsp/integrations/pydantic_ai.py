@@ -33,7 +33,7 @@ class PassiveLsp(AbstractCapability[Any]):
     """A capability that tells the model what its edits broke. It keeps a conversation for each `conversation_id`.
 
     *project* is a folder, or an open workspace or conversation. *wait* is passed to `before_turn`. With *hold_stop*,
-    errors that remain at the end give the model one more turn. *edits_of* says which files a tool call edits, so that
+    errors that remain at the end give the model another turn. *edits_of* says which files a tool call edits, so that
     other people's changes are not taken for the agent's.
     """
 
@@ -77,7 +77,9 @@ class PassiveLsp(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, node: "AgentNode[Any]", result: "NodeResult[Any]"
     ) -> "NodeResult[Any]":
         if isinstance(result, End) and not isinstance(result.data.output, DeferredToolRequests):
-            _enqueue(ctx, await self._conversations.before_stop(ctx.conversation_id, holds=self._hold_stop))
+            verdict = await self._conversations.before_stop(ctx.conversation_id, holds=self._hold_stop)
+            verdict.warn()
+            _enqueue(ctx, verdict.text)
         return result
 
 

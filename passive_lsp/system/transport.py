@@ -7,11 +7,7 @@ in `listener.py`.
 import os
 import stat
 import sys
-
-try:  # hashlib exports the same function, but it also loads OpenSSL, which is slow.
-    from _blake2 import blake2b
-except ImportError:
-    from hashlib import blake2b
+from hashlib import blake2b
 
 __all__ = ["DAEMON_MODULE", "Connection", "Transport", "ask_nothing", "open_to_append", "runtime_folder", "state_home"]
 
@@ -28,10 +24,7 @@ if sys.platform == "win32":
         state_home,
     )
 else:
-    try:  # The public `socket` module would spend a third of a hook's time on building enums.
-        from _socket import AF_UNIX, SHUT_WR, socket
-    except ImportError:
-        from socket import AF_UNIX, SHUT_WR, socket  # type: ignore[assignment]
+    from socket import AF_UNIX, SHUT_WR, socket
 
     Connection = socket
 

@@ -13,7 +13,6 @@ from passive_lsp.core.editor.state import (
     read_snapshot,
     to_json,
 )
-from passive_lsp.daemon import lean_json
 from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES
 from tests.support.snapshots import finding
 
@@ -68,7 +67,7 @@ def test_it_survives_the_way_to_the_daemon_with_an_empty_list_of_diagnostics():
     marked_up = finding(2, {"kind": "markdown", "value": "a `step`"}, tags=[1], data={"any": "thing"})
     files = [{"path": "a", "sha256": "AB" * 32, "diagnostics": []}, {"path": "b", "diagnostics": [marked_up]}]
     state = read_snapshot({"files": files, "active": {"path": "a", "lines": [1, 2]}})
-    assert read_snapshot(json.loads(lean_json.dumps(to_json(state)))) == state
+    assert read_snapshot(json.loads(json.dumps(to_json(state)))) == state
     assert (state.files[0].sha256, state.files[0].diagnostics) == ("ab" * 32, [])
     assert state.files[1].diagnostics == [finding(2, "a `step`")]
 
@@ -80,7 +79,7 @@ def test_the_largest_snapshot_fits_in_a_request():
         return {"files": files, "active": {"path": "a" + "x" * filler, "lines": [1, 1]}}
 
     largest = snapshot(MAX_BYTES - len(json.dumps(snapshot(0), separators=(",", ":"))))
-    assert len(lean_json.dumps(to_json(read_snapshot(largest)))) < MAX_REQUEST_BYTES - 4096
+    assert len(json.dumps(to_json(read_snapshot(largest)))) < MAX_REQUEST_BYTES - 4096
 
 
 @pytest.mark.parametrize("line", [b"{", b"\xff{}", b"[" * 100_000, b" " * (MAX_BYTES + 1)], ids=range(4))

@@ -1,6 +1,5 @@
-"""A hook that cannot work tells the person once, and does not fail."""
+"""A hook that cannot work tells the person at every stop and otherwise once, and does not fail."""
 
-import io
 import json
 import os
 import sys
@@ -19,11 +18,10 @@ def hook_here(host, monkeypatch, capfd):
     """Runs a hook in this process, and returns what it printed."""
 
     def run(event):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(host.payload(event).encode())))
         with open(1, "w", closefd=False) as stdout, monkeypatch.context() as patch:
             patch.setattr(sys, "stdout", stdout)
             patch.setattr(hook, "_log_failure", lambda *_: None)
-            assert hook.run(["claude"]) == 0
+            hook.run(["claude"], host.payload(event).encode())
         return capfd.readouterr().out
 
     return run
@@ -39,7 +37,7 @@ def test_bad_settings_are_told_once_in_each_session_and_only_to_the_person(host)
     host.agent.append("passive-lsp.toml", "wiat = 3\n")
     assert host.hook("PostToolBatch", agent_id="helper") == {}
     with ThreadPoolExecutor(3) as pool:
-        [told] = filter(None, pool.map(host.hook, ["SessionStart", "PostToolBatch", "Stop"]))
+        [told] = filter(None, pool.map(host.hook, ["SessionStart", "PostToolBatch", "UserPromptSubmit"]))
     assert list(told) == ["systemMessage"] and "Did you mean 'wait'?" in told["systemMessage"]
     assert host.hook("SessionStart", session_id="next") == told
     host.agent.write("passive-lsp.toml", "wait = [\n")
@@ -48,7 +46,7 @@ def test_bad_settings_are_told_once_in_each_session_and_only_to_the_person(host)
 
 @pytest.mark.parametrize(
     "module",
-    ["json" if WINDOWS else "fcntl", "platformdirs"],
+    ["faulthandler" if WINDOWS else "fcntl", "platformdirs"],
     ids=["before it listens", "after"],
 )
 def test_a_daemon_that_cannot_start_gives_its_cause(host, monkeypatch, tmp_path, module):
@@ -85,12 +83,12 @@ def test_it_is_told_once_though_our_folders_are_unusable(host, hook_here, monkey
         raise PermissionError("No entry.\x1b[2J")
 
     monkeypatch.setattr(DaemonClient, "ask", refuse)
-    monkeypatch.setattr(failure_notice, "runtime_folder", refuse)
+    monkeypatch.setattr(failure_notice, "_runtime_folder", refuse)
     if not has_state_folder:
         monkeypatch.setattr(failure_notice, "_state_folder", refuse)
     told, *later = map(hook_here, ["SessionStart", "PostToolBatch", "Stop"])
     assert json.loads(told) == {"systemMessage": "passive-lsp: Edits are not being checked. No entry. [2J"}
-    assert later == ["", ""]
+    assert later == ["", told]
 
 
 def test_nothing_follows_a_reply_whose_confirmation_failed(host, hook_here, monkeypatch):

@@ -8,11 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.platforms import WINDOWS
 from tests.support.samples import PYTHON
 
 CALLER = PYTHON.caller
-WINDOWS_CALLS = ("_winapi", "msvcrt", "ctypes", "_ctypes", "struct", "_struct", "types")
 
 
 @pytest.mark.parametrize(
@@ -30,21 +28,22 @@ def test_a_session_on_each_host(host, name, event, keys):
     assert host.after_tool() == ""
     held = host.hook(event, stop_hook_active=False)
     assert held.keys() == keys and CALLER in json.dumps(held)
-    host.agent.write("more.py", "print(nowhere)\n")
     assert host.hook(event, stop_hook_active=True) == {}
+    host.agent.write("more.py", "print(nowhere)\n")
     # Claude Code would have reported a tool. On the others, one that failed may have written the file.
-    told = host.context("BeforeAgent" if name == "gemini" else "UserPromptSubmit")
-    assert ("more.py:1" in told) == (name != "claude")
+    assert ("more.py:1" in json.dumps(host.hook(event, stop_hook_active=True))) == (name != "claude")
 
 
 def test_what_a_person_changed_between_prompts_is_not_blamed(host):
     host.start().agent.write("app.py", "a = agents\n\n\nz = 1\n")
     assert "app.py:1" in host.after_tool()
-    host.hook("Stop", stop_hook_active=True)
+    host.hook("Stop")
     host.agent.replace("app.py", "z = 1", "z = persons")
     host.break_the_caller()
     host.after_tool(session_id="another")  # some other session's scan sees the changes first
     assert "error" not in host.context("UserPromptSubmit")
+    host.agent.append("app.py", "b = agents_too\n")
+    host.after_tool()
     held = host.context("Stop")
     assert "app.py:1" in held and "app.py:4" not in held and CALLER not in held
 
@@ -136,4 +135,5 @@ def test_a_hook_loads_almost_nothing(host):
     loaded = set(done.stdout.split())
     assert "passive_lsp.daemon.client" in loaded
     packages = {name.partition(".")[0] for name in loaded}
-    assert packages <= {"passive_lsp", "_blake2", "_json", *(WINDOWS_CALLS if WINDOWS else ["_socket"])}
+    assert packages - sys.stdlib_module_names == {"passive_lsp"}
+    assert not packages & {"asyncio", "logging", "subprocess", "typing"}

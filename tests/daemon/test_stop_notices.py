@@ -6,15 +6,14 @@ from tests.support.samples import PYTHON
 
 
 @pytest.mark.parametrize(("name", "stop"), [("claude", "Stop"), ("codex", "Stop"), ("gemini", "AfterAgent")])
-def test_the_person_is_told_once_what_was_not_checked(host, name, stop):
+def test_the_person_is_told_at_every_stop_what_was_not_checked(host, name, stop):
     host.start(name).agent.write("wide.py", "lost\n".encode("utf-16"))
     host.after_tool()
-    assert host.hook(stop) == {
-        "systemMessage": "passive-lsp: Not checked: wide.py (binary, or saved as UTF-16 rather than UTF-8)."
-    }
+    told = {"systemMessage": "passive-lsp: Not checked: wide.py (binary, or saved as UTF-16 rather than UTF-8)."}
+    assert [host.hook(stop), host.hook(stop, stop_hook_active=True)] == [told, told]
+    host.agent.write("wide.py", "found = 1\n")
+    host.after_tool()
     assert host.hook(stop) == {}
-    host.agent.write("other.py", "lost\n".encode("utf-16"))
-    assert host.hook(stop)["systemMessage"].startswith("passive-lsp: Not checked: other.py (")
 
 
 @pytest.mark.parametrize(("tool", "is_restarted"), [("Edit", False), ("Bash", True)])
@@ -29,11 +28,11 @@ def test_only_a_command_makes_a_held_stop_wait_for_a_new_server(host, tool, is_r
     assert (host.status()["servers"][0]["pid"] != before["pid"]) is is_restarted
 
 
-def test_a_missing_server_is_named_once_whatever_the_files(host):
+def test_a_missing_server_is_named_to_the_model_once_and_to_the_person_at_every_stop(host):
     host.agent.write("passive-lsp.toml", 'use = ["zls"]\n')
     host.start().agent.write("a.zig", "")
     host.after_tool()
     assert "a.zig (zls is not installed" in host.hook("Stop")["systemMessage"]
     host.agent.write("b.zig", "")
-    host.after_tool()
-    assert host.hook("Stop") == {}
+    assert host.after_tool() == ""
+    assert "a.zig, b.zig (zls is not installed" in host.hook("Stop")["systemMessage"]

@@ -8,8 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pyjson5
-
+from passive_lsp.core import jsonc
 from passive_lsp.files.content import text_or_none
 
 _MACRO = re.compile(r"\$(\w*)\{([^}]*)\}")
@@ -95,7 +94,7 @@ def _listed(value: object) -> list[Any]:
 @lru_cache(maxsize=32)
 def _parse(text: str) -> dict[str, Any]:
     try:
-        document = pyjson5.decode(text)
-    except (ValueError, RecursionError, pyjson5.Json5Exception):
+        document = jsonc.loads(text)
+    except (ValueError, RecursionError):
         return {}
     return document if isinstance(document, dict) else {}

@@ -1,7 +1,7 @@
 """Turns what an agent has done since its last turn into a claim on the changes of that time."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
 
@@ -49,6 +49,18 @@ class Statement:
         return by_name
 
 
+@frozen
+class Caller:
+    """The hook or the call that asks for a turn. The agent rests only for as long as that waits."""
+
+    began: int
+    """In nanoseconds."""
+    is_waiting: Callable[[], bool]
+
+
+ALWAYS_WAITING = Caller(0, lambda: True)
+
+
 @define
 class AgentActivity:
     """Owns what one conversation's hooks have shown: whether its agent is at work, and what it has left running."""
@@ -56,6 +68,14 @@ class AgentActivity:
     is_working: bool = False
     background: list[str] = field(factory=list)
     """The ids of the tool calls whose commands may still run. An id may be empty."""
+    holds: int = 0
+    """How many stops have been held since the last prompt."""
+
+    def note_new_run(self) -> None:
+        self.holds = 0
+
+    def note_hold(self) -> None:
+        self.holds += 1
 
     def note_new_process(self) -> None:
         self.is_working, self.background = False, []

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from passive_lsp.core.attachment import Draft
-from passive_lsp.core.authors.activity import AgentActivity, Statement
+from passive_lsp.core.authors.activity import ALWAYS_WAITING, AgentActivity, Caller, Statement
 from passive_lsp.core.authors.change_log import Lineage
 from passive_lsp.core.caps import Caps
 from passive_lsp.core.diagnostic import Diagnostic
@@ -151,7 +151,7 @@ class EngineConversation:
         return self._turns.unchecked()
 
     def draft_notice(self) -> Notice:
-        """What a person should hear at a stop: the files without a result, less those that the last stop named."""
+        """What a person should hear at a stop: the files without a result, and what waits for trust."""
         awaiting_trust = self._engine.context.router.awaiting_trust(self.edited_paths)
         return self._notices.draft(self._turns.without_result(), awaiting_trust)
 
@@ -159,8 +159,8 @@ class EngineConversation:
         """Say that more than edit tools may have run. A stop is then held only on the word of a new server process."""
         self._turns.note_command()
 
-    def claim(self, path: str | os.PathLike[str]) -> None:
-        """Say that this conversation has just edited a file. It takes effect with the next scan."""
+    def claim(self, path: str | os.PathLike[str], *, at: int | None = None) -> None:
+        """Say that it has edited a file, just now or *at* that time. This takes effect with the next scan."""
         root = self._engine.catalog.root
         try:
             inside = path_from_root(root, path)
@@ -168,7 +168,7 @@ class EngineConversation:
             log().warning("edit_hint.ignored", path=os.fspath(path), cause=str(error))
             return
         if inside is not None:
-            self._engine.authors.claim(self._state, inside)
+            self._engine.authors.claim(self._state, inside, at)
         else:
             self._turns.note_edit_outside(os.path.realpath(root / path))
 
@@ -176,9 +176,9 @@ class EngineConversation:
         """Say that the agent has read these files of the project, so that their checkers get ready for an edit."""
         self._engine.dispatcher.warm_up_for(paths)
 
-    def stating(self, statement: Statement) -> AbstractContextManager[None]:
+    def stating(self, statement: Statement, caller: Caller = ALWAYS_WAITING) -> AbstractContextManager[None]:
         """Say who made the changes that `claim` has not named. Take a turn, or `scan`, inside the block."""
-        return self._engine.authors.stating(self._state, statement)
+        return self._engine.authors.stating(self._state, statement, caller)
 
     def pass_turn(self, statement: Statement) -> bool:
         """For a turn whose tools have only read. If this returns True the turn is over, and its scan runs behind it."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from passive_lsp.core.render import Unchecked
-from passive_lsp.engine.missing_result import Cause, MissingResult
+from passive_lsp.engine.missing_result import MissingResult
 
 
 class Notice(NamedTuple):
@@ -16,16 +16,13 @@ class Notice(NamedTuple):
 
 
 class Notices:
-    """Owns the record of which failures the person knows of. Without it, every stop would repeat them."""
+    """Owns the record of the remarks on trust that the person knows. A file without a result is named at every stop."""
 
     def __init__(self) -> None:
-        self._known: set[tuple[str, str]] = set()
+        self._known: set[str] = set()
 
     def draft(self, missing: Sequence[MissingResult], awaiting_trust: Sequence[str] = ()) -> Notice:
         """*awaiting_trust* also says what was passed over for files that another program did check."""
-        failures = {item.identity for item in missing if item.cause is not Cause.PENDING}
-        failures.update(("", remark) for remark in awaiting_trust)
-        self._known &= failures  # A failure that has passed is news if it comes again.
-        unchecked = [item.as_unchecked() for item in missing if item.identity not in self._known]
-        remarks = [remark for remark in awaiting_trust if ("", remark) not in self._known]
-        return Notice(unchecked, remarks, lambda: self._known.update(failures))
+        self._known &= set(awaiting_trust)  # A remark that has lapsed is news if it comes again.
+        remarks = [remark for remark in awaiting_trust if remark not in self._known]
+        return Notice([item.as_unchecked() for item in missing], remarks, lambda: self._known.update(remarks))

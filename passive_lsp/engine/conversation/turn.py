@@ -1,5 +1,6 @@
 """Takes one conversation's turns: scans, waits for the checkers, and drafts what to say."""
 
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -19,7 +20,7 @@ from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.log import logging_internal_errors
+from passive_lsp.log import log_internal_error, logging_internal_errors
 
 _MOST_OUTSIDE = 100  # files
 
@@ -33,6 +34,7 @@ class TurnRunner:
         self._waiter = Waiter(engine, state)
         self._stop_checker = StopChecker(engine, state, self._waiter)
         self._outside: dict[str, MissingResult] = {}
+        self._has_stop_failed = False
 
     @property
     def is_open(self) -> bool:
@@ -48,8 +50,12 @@ class TurnRunner:
             del self._outside[next(iter(self._outside))]
 
     def without_result(self) -> list[MissingResult]:
-        if not (self.is_open and self._engine.is_up_to_date):
-            return self._all_awaited() if self.is_open else []
+        if not self.is_open:
+            return []
+        if self._has_stop_failed or not self._engine.is_up_to_date:
+            # A scan that failed may have missed edits, so the folder is named if no file can be.
+            paths = sorted({*self._state.awaited, *self._state.edits.changes}) or [os.curdir]
+            return [MissingResult(path, Cause.FILE_FAILED, INTERNAL_FAILURE) for path in paths]
         missing = self._with_pending_inputs(without_result(self._engine, self._state))
         missing += self._outside.values()
         named = {item.path for item in missing}
@@ -59,7 +65,7 @@ class TurnRunner:
         return [item.as_unchecked() for item in self.without_result()]
 
     async def draft_turn(self, wait: float | None, at_most: float | None, *, with_open_files: bool) -> Draft | None:
-        began = time.monotonic()
+        began, self._has_stop_failed = time.monotonic(), False
         is_done: Callable[[], bool] = self._waiter.are_all_idle
         if wait is None:
             wait = min(self._settings.wait, at_most or self._settings.wait)
@@ -96,16 +102,21 @@ class TurnRunner:
         began = time.monotonic()
         if wait is None:
             wait = min(self._settings.stop_wait, at_most or self._settings.stop_wait)
-        with logging_internal_errors("a stop"):
+        self._has_stop_failed = False
+        try:
             await self._stop_checker.settle(began + wait)
             if self.is_open and self._engine.is_up_to_date:
                 record = self._recorder.begin(began, self.unchecked(), at_stop=True)
                 if draft := self._stop_checker.draft():
                     return draft.then(record)
                 record(None)
+        except Exception as error:
+            log_internal_error("a stop", error)
+            self._has_stop_failed = True
         return None
 
     async def check_everything(self, wait: float) -> tuple[list[Diagnostic], list[Unchecked]]:
+        self._has_stop_failed = False
         await self._stop_checker.settle_without_confirming(time.monotonic() + wait)
         standing = self._state.drafter.standing() if self._engine.is_up_to_date else []
         return [d for d in standing if not d.from_editor], self.unchecked()

@@ -1,9 +1,8 @@
 """Brings GitHub Copilot CLI's payloads into Claude Code's shape. Its hooks load this, so it imports almost nothing."""
 
+import json
 import os
 import sys
-
-from passive_lsp.daemon import lean_json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ def _has_own_hooks() -> bool:
     for path in (os.path.join(os.environ["COPILOT_PROJECT_DIR"], PROJECT_FILE), os.path.join(home, USER_FILE)):
         try:
             with open(path, "rb") as file:
-                handler = lean_json.loads(file.read())["hooks"]["Stop"][0]
+                handler = json.loads(file.read())["hooks"]["Stop"][0]
             if _runs_this_interpreter(handler):
                 return True
         except (OSError, ValueError, LookupError, TypeError, AttributeError):

@@ -1,76 +1,70 @@
-"""Tells the person that a hook cannot work, once in a session for each cause.
+"""Tells the person that a hook cannot work: at every stop, and otherwise once in a session for each cause.
 
-The failure may be a missing dependency, so this module loads with the standard library alone.
+Invariant: it shares no code with the work that may have failed. It reads the payload and writes the reply itself, and
+needs only the standard library and the table of hosts.
 """
 
+import json
 import os
 import re
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
-from passive_lsp.daemon.client import NotConfirmed
-from passive_lsp.integrations.hosts.payloads import encode_reply, shows_notice
-from passive_lsp.system.transport import runtime_folder
+from passive_lsp.integrations.hosts.traits import TRAITS
 
 _MAX_CHARS = 600
 _KEPT_SECONDS = 7 * 86400
 _VARYING = re.compile(r"\d+|/\.\w+")  # Pids and the names of temporary files differ each time that one fault shows.
 
 
-def tell_person(host: str, payload: dict[str, Any], root: str | None, error: Exception) -> None:
-    # A host takes one reply, and it has had that if only the confirmation failed.
-    if not isinstance(error, NotConfirmed):
-        _tell_once(host, payload, root, f"Edits are not being checked. {_cause(error)}")
+def tell_of_failure(host: str, data: bytes, root: str | None, error: Exception) -> None:
+    is_explained = isinstance(error, OSError) and str(error)
+    cause = str(error) if is_explained else f"The hook failed with {error!r}. Run `passive-lsp doctor`."
+    tell(host, data, root, f"Edits are not being checked. {cause}")
 
 
-def tell_if_nothing_is_stored(host: str, payload: dict[str, Any], root: str) -> None:
-    """The daemon then works from memory, so no request fails."""
-    from passive_lsp.system.state_dir import storage_fault
-
-    if fault := storage_fault():
-        _tell_once(host, payload, root, fault)
-
-
-def _tell_once(host: str, payload: dict[str, Any], root: str | None, text: str) -> None:
+def tell(host: str, data: bytes, root: str | None, text: str) -> None:
+    """*data* is the payload as the host sent it."""
+    payload, traits = json.loads(data), TRAITS[host]
     event = payload["hook_event_name"]
-    if not shows_notice(host, event) or payload.get("agent_id"):  # A subagent's reply may not be shown.
+    moment, marker = traits.moments.get(event), None
+    if moment is None or payload.get("agent_id"):  # A subagent's reply may not be shown.
         return
-    identity = [host, payload.get("session_id"), root, os.environ.get("XDG_STATE_HOME"), _VARYING.sub("", text)]
-    try:
-        marker = _claim(sha256(ascii(identity).encode()).hexdigest()[:24])
-    except FileExistsError:
-        return
-    if marker is None and event != "SessionStart":  # Nothing can be remembered, so only this event keeps it to once.
-        return
+    if moment != "stop":
+        if traits.shows_notices_only_at_stop:
+            return
+        identity = [host, payload.get("session_id"), root, os.environ.get("XDG_STATE_HOME"), _VARYING.sub("", text)]
+        try:
+            marker = _claim(sha256(ascii(identity).encode()).hexdigest()[:24])
+        except FileExistsError:
+            return
+        if marker is None and event != "SessionStart":  # Nothing can be remembered, and this event comes only once.
+            return
     notice = "passive-lsp: " + "".join(character if character.isprintable() else " " for character in text[:_MAX_CHARS])
+    messages = (
+        [{"type": "progress", "message": notice}, {}] if traits.shows_progress_lines else [{"systemMessage": notice}]
+    )
     try:
         with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-            output.write(encode_reply(host, event, "", notice))
+            output.write("".join(f"{json.dumps(message)}\n" for message in messages).encode())
     except OSError:
         if marker:
             marker.unlink()
 
 
-def _cause(error: Exception) -> str:
-    return str(error) if isinstance(error, OSError) and str(error) else f"The hook failed with {error!r}."
-
-
 def _claim(name: str) -> Path | None:
     """Create the marker of a notice, or raise FileExistsError if another hook has. Return None if there is no place.
 
-    It tries two folders, since either may be the reason why the hook failed.
+    It tries two folders, since either, or the code that finds it, may be the reason why the hook failed.
     """
-    places: list[Callable[[], str]] = [runtime_folder, _state_folder]
-    for place in places:
+    for place in (_runtime_folder, _state_folder):
         try:
             folder = Path(place(), "told")
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except (OSError, ImportError):
+        except Exception:
             continue
         _remove_old_markers(folder)
         try:
@@ -81,6 +75,12 @@ def _claim(name: str) -> Path | None:
             continue
         return folder / name
     return None
+
+
+def _runtime_folder() -> str:
+    from passive_lsp.system.transport import runtime_folder
+
+    return runtime_folder()
 
 
 def _state_folder() -> str:

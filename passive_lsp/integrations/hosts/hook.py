@@ -1,7 +1,7 @@
 """`passive-lsp hook HOST`.
 
-Invariant: it exits 0 with output that the host accepts, whatever went wrong. Any other exit code ends the agent's
-turn or replaces its tool's result.
+Invariant: its output is one reply that the host accepts, whatever went wrong. The caller exits 0, because any other
+exit code ends the agent's turn or replaces its tool's result.
 """
 
 import os
@@ -9,54 +9,67 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from passive_lsp.integrations.hosts.routing import HookRoots
 
-_MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 
-
-def run(arguments: list[str]) -> int:
-    root = host = payload = None
+def run(arguments: list[str], data: bytes) -> None:
+    """Answer the payload in *data*. This raises only if the person could not be told of a failure."""
+    root, host, has_replied = None, " ".join(arguments), False
     try:
-        from passive_lsp.daemon import lean_json
+        import json
+
         from passive_lsp.files.root import native_path
-        from passive_lsp.integrations.hosts.payloads import MOMENTS, identify, translate
+        from passive_lsp.integrations.hosts.payloads import (
+            MOMENTS,
+            encode_reply,
+            identify,
+            seconds_to_answer,
+            translate,
+        )
+
+        if host not in MOMENTS:
+            raise ValueError(f"`hook` takes one of {', '.join(MOMENTS)}, not {host!r}")
+        host, payload = identify(host, json.loads(data))
+        payload["cwd"] = native_path(payload.get("cwd") or os.getcwd())
+        if not (hook := translate(host, payload)):
+            return
+        event = payload["hook_event_name"]
+
+        def write(text: str, notice: str) -> None:
+            nonlocal has_replied
+            reply, has_replied = encode_reply(host, event, text, notice), True
+            # This flushes, since the text counts as delivered only once it is in the host's pipe.
+            with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+                output.write(reply)
+
         from passive_lsp.integrations.hosts.routing import HookRoots
 
-        if len(arguments) != 1 or arguments[0] not in MOMENTS:
-            raise ValueError(f"`hook` takes one of {', '.join(MOMENTS)}, not {' '.join(arguments)!r}")
-        host, payload = identify(arguments[0], lean_json.loads(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES)))
-        payload["cwd"] = native_path(payload.get("cwd") or os.getcwd())
-        if hook := translate(host, payload):
-            # The payload's `cwd` follows the agent's `cd`, and this variable does not. Gemini CLI sets it too.
-            route = HookRoots(hook, payload, native_path(os.environ.get("CLAUDE_PROJECT_DIR", "")))
-            root = route.home
-            _ask_daemons(route, host, payload["hook_event_name"])
-            if hook["moment"] == "open":  # This moment has no other reply, and comes once in a session.
-                from passive_lsp.integrations.hosts.failure_notice import tell_if_nothing_is_stored
+        # The payload's `cwd` follows the agent's `cd`, and this variable does not. Gemini CLI sets it too.
+        route = HookRoots(hook, payload, native_path(os.environ.get("CLAUDE_PROJECT_DIR", "")))
+        root = route.home
+        _ask_daemons(route, seconds_to_answer(host, event), write)
+        if hook["moment"] == "open":  # This moment has no other reply, and comes once in a session.
+            from passive_lsp.integrations.hosts.failure_notice import tell
+            from passive_lsp.system.state_dir import storage_fault
 
-                tell_if_nothing_is_stored(host, payload, root)
+            if fault := storage_fault():  # The daemon then works from memory, so no request fails.
+                tell(host, data, root, fault)
     except BaseException as error:
         try:
-            from passive_lsp.integrations.hosts.failure_notice import tell_person
+            if isinstance(error, Exception) and not has_replied:
+                from passive_lsp.integrations.hosts.failure_notice import tell_of_failure
 
-            if host and payload and isinstance(error, Exception):
-                tell_person(host, payload, root, error)
-        except BaseException:  # The payload or the install is too broken even for that.
-            pass
-        _log_failure(root, arguments, error)
-    return 0
+                tell_of_failure(host, data, root, error)
+        finally:
+            _log_failure(root, arguments, error)
 
 
-def _ask_daemons(route: "HookRoots", host: str, event: str) -> None:
+def _ask_daemons(route: "HookRoots", seconds: float, write: "Callable[[str, str], None]") -> None:
     from passive_lsp.daemon.client import DaemonClient
-    from passive_lsp.integrations.hosts.payloads import encode_reply, seconds_to_answer
 
-    def write(text: str, notice: str) -> None:
-        # This flushes, since the text counts as delivered only once it is in the host's pipe.
-        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-            output.write(encode_reply(host, event, text, notice))
-
-    requests, seconds = route.requests(), seconds_to_answer(host, event)
+    requests = route.requests()
     if len(requests) > 1:
         from passive_lsp.integrations.hosts.several_roots import ask_all
 
@@ -67,6 +80,7 @@ def _ask_daemons(route: "HookRoots", host: str, event: str) -> None:
         if answer := client.ask(request):
             write(answer["text"], answer["notice"])
             client.confirm()
+    route.note_heard(root)
 
 
 def _log_failure(root: str | None, arguments: list[str], error: BaseException) -> None:

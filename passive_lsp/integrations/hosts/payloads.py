@@ -3,9 +3,9 @@
 Every hook loads this module, so it keeps its imports to a minimum.
 """
 
+import json
 import os
 
-from passive_lsp.daemon import lean_json
 from passive_lsp.integrations.hosts.tool_calls import activity, prompt_activity
 from passive_lsp.integrations.hosts.traits import TRAITS, Traits
 
@@ -49,8 +49,7 @@ def translate(host: str, payload: "dict[str, Any]") -> "dict[str, Any] | None":
     elif moment == "stop":
         hook |= {"ends_turn": True, "ran_commands": may_have_run_tools}
         hook["is_background_over"] = traits.lists_background_at_stop and payload.get("background_tasks") == []
-        # A subagent's stop is not held. Its parent is told what it broke.
-        if payload.get("stop_hook_active") or "parent" in hook:
+        if "parent" in hook:  # A subagent's stop is not held. Its parent is told what it broke.
             hook["moment"] = "scan_only"
     return hook
 
@@ -59,13 +58,6 @@ def seconds_to_answer(host: str, event: str) -> float:
     """After this long the hook gives up, since the host would soon drop its text."""
     traits = TRAITS[host]
     return traits.seconds.get(event, _STOP_SECONDS if traits.moments[event] == "stop" else _SECONDS)
-
-
-def shows_notice(host: str, event: str) -> bool:
-    """Whether the person would see a notice in the reply to this event."""
-    traits = TRAITS[host]
-    moment = traits.moments.get(event)
-    return moment == "stop" if traits.shows_notices_only_at_stop else moment is not None
 
 
 def reply(host: str, event: str, text: str, notice: str = "") -> "dict[str, Any]":
@@ -87,7 +79,7 @@ def encode_reply(host: str, event: str, text: str, notice: str = "") -> bytes:
         messages = [{"type": "progress", "message": notice}, reply(host, event, text)]
     else:
         messages = [reply(host, event, text, notice)]
-    return b"".join(lean_json.dumps(message) + b"\n" for message in messages)
+    return "".join(f"{json.dumps(message)}\n" for message in messages).encode()
 
 
 def _conversation(host: str, payload: "dict[str, Any]") -> dict[str, str]:

@@ -3,6 +3,7 @@
 import os
 import time
 
+from passive_lsp.daemon.missed_hooks import MissedHooks
 from passive_lsp.daemon.root_list import RootList
 from passive_lsp.files.root import (
     contains,
@@ -25,7 +26,6 @@ _LONGEST_COMMAND = 600 * 10**9  # nanoseconds
 _MOST_STEPS_UP = 2
 _MOST_NAMED_ROOTS = 16
 _FOLDER_ARGUMENTS = ("workdir", "dir_path", "directory")
-_MODEL, _PERSON = "model", "person"
 
 
 class HookRoots:
@@ -34,6 +34,7 @@ class HookRoots:
     def __init__(self, hook: "dict[str, Any]", payload: "dict[str, Any]", project_folder: str | None) -> None:
         """*project_folder* is where the host says that the session began, if it says so."""
         self._hook, self._payload, self._cwd = hook, payload, os.path.realpath(payload["cwd"])
+        self._began = time.time_ns()
         self.is_stop = hook["moment"] == "stop"
         self._is_start = hook["moment"] in ("open", "begin")
         self._takes_text = hook["moment"] in ("prompt", "tools")
@@ -59,15 +60,19 @@ class HookRoots:
             self._enter(root, keep=False)
 
     def requests(self) -> "dict[str, dict[str, Any]]":
-        """The request for each root's daemon."""
+        """The request for each root's daemon. Each counts as missed until `note_heard`."""
         roots = list(filter(self._is_asked, self.list.roots))
         if len(roots) > 1:
             roots = [root for root in roots if not is_too_wide(root)] or roots
         roots = roots or [self.home]
         return {root: self._request(root, is_shared=len(roots) > 1) for root in roots}
 
+    def note_heard(self, root: str) -> None:
+        MissedHooks(self._hook["conversation"], root).clear()
+
     def note_answer(self, root: str, *, has_edits: bool) -> None:
         """A root that was only visited is not asked again until the agent returns to it."""
+        self.note_heard(root)
         self.list.note(root, failure=None)
         if has_edits or self._hook.get("background_started"):
             self._keep(root)
@@ -75,13 +80,11 @@ class HookRoots:
             self.list.note(root, present=False)
 
     def is_failure_news(self, root: str) -> bool:
-        """The person hears once that a root gives no answer. The model hears it again after each edit there."""
-        if self.is_stop:
-            return bool(self.list.has(root, "failure") != _PERSON)
-        return self._takes_text and (root in self._edited or not self.list.has(root, "failure"))
+        """The person hears at every stop that a root gives no answer. The model hears it after each edit there."""
+        return self.is_stop or (self._takes_text and (root in self._edited or not self.list.has(root, "failure")))
 
     def note_failure_told(self, root: str) -> None:
-        self.list.note(root, failure=_PERSON if self.is_stop else self.list.has(root, "failure") or _MODEL)
+        self.list.note(root, failure=True)
 
     def shown_as(self, root: str) -> str:
         """How the model can name *root* from where it stands. Empty if it stands there."""
@@ -171,7 +174,7 @@ class HookRoots:
         return os.path.exists(os.path.join(root, ".git")) if was_repository else os.path.isdir(root)
 
     def _request(self, root: str, *, is_shared: bool) -> "dict[str, Any]":
-        hook = self._hook | {"edited": self._edited.get(root, [])}
+        hook = self._hook | {"edited": self._edited.get(root, []), "began": self._began}
         if created := self._recreated(root):
             hook |= {name: f"{hook[name]}@{created}" for name in ("conversation", "parent") if hook.get(name)}
         visit = {
@@ -189,7 +192,10 @@ class HookRoots:
             from passive_lsp.integrations.hosts.replacements import replacements
 
             visit["replacements"] = replacements(self._payload)
-        return {"op": "hook", "hook": hook, "visit": visit}
+        missed = MissedHooks(self._hook["conversation"], root)
+        request = {"op": "hook", "hook": hook, "visit": visit, "missed": missed.read()}
+        missed.add(hook)
+        return request
 
     def _recreated(self, root: str) -> int:
         """If a worktree was removed and added again, return when. The conversation's history there begins anew."""

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
-import pyjson5
-
 from passive_lsp.catalog.plugins import load_claude_plugins
+from passive_lsp.core import jsonc
 
 
 def claude_plugins(root: Path, user_folder: Path) -> str | None:
@@ -21,8 +20,8 @@ def opencode_servers(root: Path, user_folder: Path) -> str | None:
     for folder in (root / ".opencode", root, user_folder.parent):  # the first that has the setting decides
         for file in (folder / "opencode.jsonc", folder / "opencode.json"):
             try:
-                setting = pyjson5.decode(file.read_text(encoding="utf-8-sig"))["lsp"]
-            except (OSError, ValueError, KeyError, TypeError, pyjson5.Json5Exception):
+                setting = jsonc.loads(file.read_text(encoding="utf-8-sig"))["lsp"]
+            except (OSError, ValueError, KeyError, TypeError, RecursionError):
                 continue
             if setting is False:
                 return None

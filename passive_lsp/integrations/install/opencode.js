@@ -1,7 +1,7 @@
 export const PassiveLsp = async ({ client, directory }) => {
   const compacted = new Set()
   const answers = new Map() // for each session, the message in which the model has just said it is done
-  const held = new Map() // for each session whose stop was held, the text that held it
+  const held = new Map() // for each session whose stop was held, the text that last held it
   const parents = new Map() // for each session, the one that delegated to it, if any
 
   /** Returns the text for the model, and shows the person theirs. */
@@ -27,7 +27,7 @@ export const PassiveLsp = async ({ client, directory }) => {
   async function holdStop(session) {
     const answer = answers.get(session)
     answers.delete(session)
-    if (!answer || held.has(session)) return
+    if (!answer) return
     const path = { id: session }
     // A subagent's report has reached its parent already, and the parent is told what it broke.
     if (parents.get(session)) return

@@ -11,8 +11,6 @@ function describeCall(message, { toolCallId, toolName, isError }) {
 }
 
 export default function passiveLsp(pi) {
-  let wasHeld = false
-
   /** Returns the text for the model, and shows the person theirs. */
   async function hook(context, event, fields) {
     const session = context.sessionManager.getSessionId()
@@ -34,7 +32,6 @@ export default function passiveLsp(pi) {
   }
 
   pi.on("before_agent_start", async ({ messageType }, context) => {
-    wasHeld = false
     if (messageType === "custom") return // another extension started this run, and no person
     const text = await hook(context, "UserPromptSubmit")
     if (text) return { message: messageOf(text) }
@@ -50,10 +47,8 @@ export default function passiveLsp(pi) {
   pi.on("agent_before_settle", async ({ outcome, entries }, context) => {
     if (outcome !== "completed") return
     // With the extension both in the project and user-wide, the other copy may have held this stop.
-    wasHeld ||= entries.some((entry) => entry.customType === CUSTOM_TYPE)
-    const text = await hook(context, "Stop", { stop_hook_active: wasHeld })
-    if (!text) return
-    wasHeld = true
-    return { entries: withText(entries, text), continue: true }
+    if (entries.some((entry) => entry.customType === CUSTOM_TYPE)) return
+    const text = await hook(context, "Stop")
+    if (text) return { entries: withText(entries, text), continue: true }
   })
 }

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process"
 
-/** The hook's reply. If anything goes wrong, it is empty. */
+/** The hook's reply. If the hook cannot be run, a stop gets a notice for the person. */
 function runHook(payload) {
   return new Promise((resolve, reject) => {
     const [program, ...options] = COMMAND
@@ -9,6 +9,11 @@ function runHook(payload) {
     child.stdin.on("error", reject)
     child.stdin.end(JSON.stringify(payload))
   })
-    .then((stdout) => JSON.parse(stdout))
-    .catch(() => ({}))
+    .then((stdout) => JSON.parse(stdout || "{}"))
+    .catch((error) => {
+      if (payload.hook_event_name !== "Stop") return {}
+      const cause = error.killed ? "it timed out" : (error.signal ?? error.code ?? error.name)
+      const notice = `This stop was not checked, because the hook failed (${cause}). Run \`passive-lsp doctor\`.`
+      return { systemMessage: `passive-lsp: ${notice}` }
+    })
 }

@@ -1,0 +1,49 @@
+"""What the hooks that got no answer had to say. Every hook loads this module, so it keeps its imports to a minimum.
+
+A hook leaves its record before it asks the daemon, since it may be killed at any time. The next hook takes the record
+along. Otherwise nobody would claim the edits of the tools that the missed hook reported.
+"""
+
+import os
+
+from passive_lsp.daemon.root_list import append_line, file_stem, lists_folder, read_lines
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_MOST_HOOKS = 8  # Each costs the daemon a scan.
+_MOST_EDITED = 200  # files
+# The text of commands is left out, because it may hold secrets.
+_FACTS = ("host", "conversation", "moment", "began", "edited", "ran_commands", "has_tool_calls", "may_overlap")
+_FACTS_OF_AGENT = ("ends_turn", "background_started", "is_background_report")
+
+
+class MissedHooks:
+    """Owns the file of one conversation's hooks that one root's daemon has not answered."""
+
+    def __init__(self, conversation: str, root: str) -> None:
+        self._file = os.path.join(lists_folder(), f"{file_stem(conversation)}.{file_stem(root)}.missed")
+
+    def read(self) -> "list[dict[str, Any]]":
+        """The oldest comes first. The hooks of tools that followed each other become one."""
+        hooks: list[dict[str, Any]] = []
+        for hook in read_lines(self._file):
+            if hooks and hooks[-1].get("moment") == hook.get("moment") == "tools":
+                earlier = hooks.pop()
+                hook["ran_commands"] = earlier.get("ran_commands", True) or hook.get("ran_commands", True)
+                for name in ("edited", "background_started"):
+                    hook[name] = list(dict.fromkeys([*earlier.get(name, ()), *hook.get(name, ())]))[-_MOST_EDITED:]
+            hooks.append(hook)
+        return hooks[-_MOST_HOOKS:]
+
+    def add(self, hook: "dict[str, Any]") -> None:
+        has_only_read = hook["moment"] == "tools" and not (hook["edited"] or hook.get("ran_commands", True))
+        if not (has_only_read or hook["moment"] in ("open", "begin")):
+            append_line(self._file, {name: hook[name] for name in (*_FACTS, *_FACTS_OF_AGENT) if name in hook})
+
+    def clear(self) -> None:
+        try:
+            os.unlink(self._file)
+        except OSError:
+            return
