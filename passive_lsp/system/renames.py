@@ -9,8 +9,10 @@ import errno
 import os
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 
+from passive_lsp.system.attributes import copy_attributes
 from passive_lsp.system.sharing import when_free
 
 _AT_FDCWD = -100
@@ -24,6 +26,8 @@ def exchange(ours: Path, theirs: Path, scratch: Path) -> None:
 
     def displace() -> None:
         shutil.copy2(theirs, scratch)  # Each attempt copies anew, as the other program may be writing.
+        with suppress(OSError):  # The copy matters only if the exchange is taken back.
+            copy_attributes(theirs, scratch)
         ours.replace(theirs)
 
     try:

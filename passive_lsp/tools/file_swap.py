@@ -6,11 +6,12 @@ names, and the old one is examined afterwards, under a name that nobody else wri
 
 import os
 import stat
-import sys
+from collections.abc import Callable
 from contextlib import suppress
 from hashlib import file_digest, sha256
 from pathlib import Path
 
+from passive_lsp.system.attributes import copy_attributes
 from passive_lsp.system.paths import has_other_case
 from passive_lsp.system.renames import exchange, rename_to_free_name
 from passive_lsp.system.sharing import when_free
@@ -31,7 +32,8 @@ class FileSwap:
         self._scratch = file.with_name(f".{name}.passive-lsp")
         self._spare = file.with_name(f".{name}.spare.passive-lsp")
 
-    def stage(self, text: File, owner_from: Path) -> None:
+    def stage(self, text: File, adopt: Callable[[Path], None]) -> None:
+        """Write the spare. *adopt* gives it the attributes of the file that it stands for, if there is one."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
         self._scratch.unlink(missing_ok=True)
         mode = 0o600 if text.mode else 0o666
@@ -40,9 +42,7 @@ class FileSwap:
             stream.flush()
             os.fsync(stream.fileno())
         if text.mode is not None:
-            if sys.platform != "win32":
-                with suppress(OSError):  # Only root may change a file's owner.
-                    os.chown(self._scratch, owner_from.stat().st_uid, owner_from.stat().st_gid)
+            adopt(self._scratch)
             self._scratch.chmod(text.mode)
         when_free(self._scratch.replace, self._spare)
 
@@ -51,19 +51,36 @@ class FileSwap:
         return self._swap(self._old_digest, self._new_digest)
 
     def finish(self) -> bool:
-        """Delete the displaced file. Return False instead if a program that had it open has written to it."""
+        """Delete the displaced file. Return False instead if a program that had it open has written to it.
+
+        The same goes if it has just been given another name, which would keep the old text.
+        """
         if _digest_of(self._spare) != self._old_digest:
+            return False
+        if self._old and self._new_digest and self._spare.stat().st_nlink > 1:
             return False
         _remove(self._spare)
         return True
 
+    def prepare_undo(self, successor: Path) -> None:
+        """Stage the old text if the old file is gone. *successor* is the file that was given its attributes."""
+
+        def adopt(scratch: Path) -> None:
+            with suppress(OSError):  # The text must come back in any case.
+                copy_attributes(successor, scratch)
+
+        self._scratch.unlink(missing_ok=True)
+        if (
+            self._old
+            and _digest_of(self.file) == self._new_digest
+            and _digest_of(self._spare) in (None, self._new_digest)
+        ):
+            self.stage(self._old, adopt)
+
     def undo(self) -> bool:
         """Put the old file back, wherever the change stopped. Return False if the file has been edited since."""
-        self._scratch.unlink(missing_ok=True)
         if (found := _digest_of(self.file)) != self._new_digest:
             return found == self._old_digest
-        if self._old and _digest_of(self._spare) in (None, self._new_digest):
-            self.stage(self._old, owner_from=self.file)
         return self._swap(self._new_digest, self._old_digest)
 
     def clean_up(self) -> Path | None:

@@ -4,6 +4,7 @@ import difflib
 import os
 import stat
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -30,6 +31,7 @@ from passive_lsp.tools.text_edits import apply_edits, apply_notebook_edits, line
 MAX_FILES = 5000
 _VERSION_CONTROL = {".git", ".hg", ".jj", ".svn"}
 _INSTALLED = {"node_modules", "site-packages"}
+_HARD_LINKED = "it has another name, a hard link, which the change would cut off. Make the change by hand"
 
 
 class File(NamedTuple):
@@ -64,6 +66,16 @@ def _in_workspace(target: Target) -> Path:
     return target
 
 
+def _edited(path: str, file: File | None, edits_for: EditsForLines) -> File:
+    if file is None:
+        raise BadPath(path, "the server would edit it, but there is no such file")
+    try:
+        apply = apply_notebook_edits if is_notebook(path) else apply_edits
+        return file._replace(content=apply(file.content, edits_for))
+    except BadEdit as error:
+        raise BadPath(path, str(error)) from None
+
+
 class Plan:
     """One change to the workspace. It owns the state of each touched file before and after; None means no file."""
 
@@ -73,6 +85,8 @@ class Plan:
         self.after: dict[str, File | None] = {}
         self.origins: dict[str, str] = {}
         """This maps the new path of each moved file to its old path."""
+        self.folder_origins: dict[str, str] = {}
+        """The same for each moved folder that holds a file."""
 
     @property
     def changed(self) -> list[str]:
@@ -89,6 +103,9 @@ class Plan:
         return sha256(ascii(sides).encode()).hexdigest()
 
     def add(self, operations: Iterable[FileOperation]) -> "Plan":
+        """A server that knows a file under several names, through links, edits each. All must come to the same."""
+        by_name: dict[str, dict[Target, File]] = {}
+        unedited: dict[str, File | None] = {}
         for operation in operations:
             match operation:
                 case CreateFile(target, if_exists):
@@ -101,8 +118,25 @@ class Plan:
                     for path in self._files_at(self._path(target), folders=is_recursive):
                         self.after[path] = None
                 case EditFile(target, edits_for):
-                    self._edit(self._path(target), edits_for)
+                    names = by_name.setdefault(path := self._path(target), {})
+                    if self._current(path) not in names.values():  # Another operation has replaced the file.
+                        names.clear()
+                        unedited[path] = self._current(path)
+                    self.after[path] = names[target] = _edited(path, names.get(target, unedited[path]), edits_for)
+        for path, names in by_name.items():
+            if len(set(names.values())) > 1:
+                raise BadPath(path, "a link also names it, and the server would edit it differently under each name")
+        self.refuse_hard_links()
         return self
+
+    def refuse_hard_links(self) -> None:
+        """A file is replaced whole, so its other names would keep the old text. Deleting one name does no such harm."""
+        moved = set(self.origins.values())
+        for path in self.changed:
+            if self.before[path] and (self.after[path] or path in moved):
+                with suppress(FileNotFoundError):
+                    if (self.root / path).lstat().st_nlink > 1:
+                        raise BadPath(path, _HARD_LINKED)
 
     def move(self, old: str, new: str, if_exists: IfExists = "refuse") -> None:
         if not (files := self._files_at(old, folders=True)):
@@ -116,6 +150,9 @@ class Plan:
                 self.after[target], self.after[path] = self._current(path), None
                 if self.before[origin := self.origins.pop(path, path)]:
                     self.origins[target] = origin
+                for inner in Path(path[len(old) + 1 :]).parents:
+                    if (self.root / old / inner).is_dir():
+                        self.folder_origins[(new / inner).as_posix()] = (old / inner).as_posix()
 
     def diff(self) -> Iterator[str]:
         for path in self.files:
@@ -128,15 +165,6 @@ class Plan:
             )
             for line in list(difflib.unified_diff(next(sides), next(sides), n=1))[2:]:
                 yield "\t".join(map(escaped, line.rstrip("\r\n").split("\t")))
-
-    def _edit(self, path: str, edits_for: EditsForLines) -> None:
-        if (file := self._current(path)) is None:
-            raise BadPath(path, "the server would edit it, but there is no such file")
-        try:
-            apply = apply_notebook_edits if is_notebook(path) else apply_edits
-            self.after[path] = file._replace(content=apply(file.content, edits_for))
-        except BadEdit as error:
-            raise BadPath(path, str(error)) from None
 
     def _path(self, target: Target) -> str:
         return path_in_root(self.root, _in_workspace(target))

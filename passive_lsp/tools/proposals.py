@@ -1,12 +1,18 @@
 """Asks servers what a rename, a move or a code action would change."""
 
+import asyncio
+import os
+from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 from attrs import define, field
 
 from passive_lsp.core.render import count, escaped, some
-from passive_lsp.queries import IDENTIFIER, Feature, Place, Position, Queries
-from passive_lsp.system.paths import has_other_case
+from passive_lsp.files.walker import NEVER_SOURCE
+from passive_lsp.queries import IDENTIFIER, Feature, MoveFile, Place, Position, Queries
+from passive_lsp.system.links import is_link
+from passive_lsp.system.paths import has_other_case, path_from_root, relative_name
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.arguments import BadPath, new_name_in_root, path_in_root
 from passive_lsp.tools.context import ToolContext
@@ -56,7 +62,7 @@ async def rename(context: ToolContext, position: Position, name: str) -> Proposa
 
 def _keeps_name(plan: Plan, use: Place, name: str) -> bool:
     """Say whether a reference keeps the old name. Servers stop renaming at an alias or re-export, and may break it."""
-    return use.path not in plan.after and name in IDENTIFIER.findall(use.code)
+    return path_from_root(plan.root, use.path) not in plan.after and name in IDENTIFIER.findall(use.code)
 
 
 async def rename_file(context: ToolContext, old: str, new: str) -> Proposal:
@@ -68,7 +74,9 @@ async def rename_file(context: ToolContext, old: str, new: str) -> Proposal:
     if old == "." or f"{new}/".startswith(f"{old}/") or is_taken:
         raise BadPath(new, "the new name must be a free one, outside the old")
     plan, notes = Plan(context.root, f"Move {escaped(old)} to {escaped(new)}"), []
-    Plan(context.root, "").move(old, new)  # This trial refuses an impossible move before any server is asked.
+    # This trial refuses an impossible move before any server is asked.
+    Plan(context.root, "").add([MoveFile(context.root / old, context.root / new, "refuse")])
+    await asyncio.to_thread(_refuse_if_linked_to, context.root, old, list(context.paths()))
     files = [path for path in sorted(context.paths()) if path.startswith(f"{old}/")] or [old]
     resolved_servers = {
         resolved.key: (resolved, path)
@@ -93,6 +101,22 @@ async def rename_file(context: ToolContext, old: str, new: str) -> Proposal:
         notes.append("Imports are not updated: no server covers it.")
     plan.move(old, new)
     return Proposal([plan], notes)
+
+
+def _refuse_if_linked_to(root: Path, old: str, paths: Iterable[str]) -> None:
+    """Links are not among *paths*. They are looked for beside those, and one folder deeper, as in `bin/`."""
+    listed = {
+        root / folder for path in {path.rpartition("/")[0] for path in paths} for folder in Path(path, "_").parents
+    }
+    for folder, inner, names in os.walk(root):
+        for link in filter(is_link, (Path(folder, name) for name in (*inner, *names))):
+            if f"{path_from_root(root, link)}/".startswith(f"{old}/"):
+                name = escaped(relative_name(link, root))
+                raise BadPath(old, f"the link {name} would lead nowhere after the move. Remove the link first")
+        is_listed = Path(folder) in listed
+        inner[:] = [
+            name for name in inner if is_listed and name not in NEVER_SOURCE and not is_link(Path(folder, name))
+        ]
 
 
 async def actions(context: ToolContext, position: Position) -> Proposal:

@@ -9,6 +9,7 @@ import json
 import stat
 from base64 import b64decode, b64encode
 from contextlib import suppress
+from functools import partial
 from os.path import normcase
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from filelock import FileLock
 
 from passive_lsp.core.render import escaped, some
 from passive_lsp.log import log
+from passive_lsp.system.attributes import copy_attributes
 from passive_lsp.system.paths import WINDOWS
 from passive_lsp.system.sharing import when_free
 from passive_lsp.system.state_dir import make_private, undo_record, write_private
@@ -26,6 +28,7 @@ from passive_lsp.tools.file_swap import FileSwap
 from passive_lsp.tools.plan import File, Plan, digest, read_file
 
 FORMAT_VERSION = 1
+_CHANGED = "it changed while the change was being worked out. Nothing was applied"
 
 
 class _Remains(NamedTuple):
@@ -74,10 +77,11 @@ def _lock(root: Path) -> FileLock:
 
 
 def _refuse_if_changed(plan: Plan) -> None:
+    plan.refuse_hard_links()
     for path in plan.changed:
         old = plan.before[path]
         if not _is_in_place(plan.root, path) or read_file(plan.root / path) != old:
-            raise BadPath(path, "it changed while the change was being worked out. Nothing was applied")
+            raise BadPath(path, _CHANGED)
         if WINDOWS and old and old.mode is not None and not old.mode & stat.S_IWRITE:
             raise BadPath(path, "it is read-only, so Windows lets nothing replace it. Nothing was applied")
 
@@ -93,7 +97,8 @@ def _undo_data(plan: Plan) -> dict[str, Any]:
         old = plan.before[path]
         files[path] = {"old": old and [b64encode(old.content).decode(), old.mode], "new": digest(plan.after[path])}
     folders = {f.as_posix() for path in files for f in Path(path).parents if not (plan.root / f).exists()}
-    return {"version": FORMAT_VERSION, "files": files, "new_folders": sorted(folders, reverse=True)}
+    moves = {old: new for new, old in plan.origins.items()}
+    return {"version": FORMAT_VERSION, "files": files, "new_folders": sorted(folders, reverse=True), "moves": moves}
 
 
 def _write(plan: Plan, written: list[str]) -> str | None:
@@ -102,9 +107,14 @@ def _write(plan: Plan, written: list[str]) -> str | None:
     Every new text is staged first, so that a full disk fails before any file is replaced.
     """
     swaps = {path: FileSwap(plan.root / path, plan.before[path], digest(plan.after[path])) for path in plan.changed}
+    for new, old in sorted(plan.folder_origins.items()):
+        if not (folder := plan.root / new).exists():
+            folder.mkdir(parents=True)
+            _keep_attributes(plan.root, old, folder)
+            folder.chmod(stat.S_IMODE((plan.root / old).stat().st_mode))
     for path, swap in swaps.items():
         if text := plan.after[path]:
-            swap.stage(text, owner_from=plan.root / plan.origins.get(path, path))
+            swap.stage(text, partial(_keep_attributes, plan.root, plan.origins.get(path, path)))
     _refuse_if_changed(plan)
     # Deletions come last, except that on Windows a name must go before another that differs only in letter case.
     kept = {normcase(path) for path in swaps if plan.after[path]}
@@ -113,6 +123,16 @@ def _write(plan: Plan, written: list[str]) -> str | None:
             return path
         written.append(path)
     return next((path for path, swap in swaps.items() if not swap.finish()), None)
+
+
+def _keep_attributes(root: Path, old: str, new: Path) -> None:
+    try:
+        copy_attributes(root / old, new)
+    except FileNotFoundError:
+        raise BadPath(old, _CHANGED) from None
+    except OSError as error:
+        cause = f"its owner, access list or extended attributes cannot be kept ({error.strerror})"
+        raise BadPath(old, f"{cause}. Nothing was applied. Make the change by hand, or as the file's owner") from error
 
 
 def _refusal(remains: _Remains, written: list[str]) -> str:
@@ -139,16 +159,21 @@ def _undo(root: Path) -> _Remains:
         raise ToolError(
             f"{record} tells of a change that was cut off, but cannot be read. Check the files, and remove it."
         )
-    # New files go first, for the same reason as in `_write`.
+    swaps = {}
+    # New files go first, for the same reason as in `_write`. So each old file takes its attributes back before that.
     for path, sides in sorted(undo["files"].items(), key=lambda item: bool(item[1]["old"])):
         with suppress(BadPath, NotADirectoryError):
             if _is_in_place(root, path):
                 old = sides["old"] and File(b64decode(sides["old"][0]), sides["old"][1])
                 swap = FileSwap(root / path, old, sides["new"])
-                if not swap.undo():
-                    remains.edited.append(path)
-                if copy := swap.clean_up():
-                    remains.conflict_copies.append(copy.relative_to(root).as_posix())
+                swap.prepare_undo(root / undo.get("moves", {}).get(path, path))
+                swaps[path] = swap
+    for path, swap in swaps.items():
+        with suppress(NotADirectoryError):
+            if not swap.undo():
+                remains.edited.append(path)
+            if copy := swap.clean_up():
+                remains.conflict_copies.append(copy.relative_to(root).as_posix())
     for folder in undo["new_folders"]:
         _remove_empty([root / folder])
     when_free(record.unlink)
