@@ -1,28 +1,42 @@
-"""Builds a copy of the project as it was earlier, outside the project, for a server to check.
+"""Builds a copy of the project as it was earlier, outside the project, for a checker to run on.
 
-Source files are copied, since servers follow links back to the real file. Everything else is linked.
+Invariant: nothing that a checker usually writes is shared with the project. Where the system allows it, the checker
+also sees the project as read-only, which covers installed packages and whole paths in scripts.
 """
 
 import os
+import re
 import shutil
-import tempfile
-import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import SIZE, stamp_of
+from passive_lsp.files.copy_folder import CopyFolder, remove_tree
+from passive_lsp.files.copy_layout import Entry, Kind, entries_for, listing
 from passive_lsp.files.git.repository import GitError, Repository
 from passive_lsp.files.notebook_file import document_for
+from passive_lsp.system import read_only
 from passive_lsp.system.links import is_link, make_link, target_of
 from passive_lsp.system.paths import WINDOWS, is_home_or_top
-from passive_lsp.system.state_dir import make_private, state_folder
 
 MAX_FILES, MAX_BYTES = 30_000, 512 * 2**20
 _LEVELS_ABOVE, _MOST_NEIGHBOURS = 2, 500
-_ABANDONED_AFTER = 3600  # seconds
-_copy_file = shutil.copyfile if WINDOWS else shutil.copy  # Windows could not remove the copy of a read-only file.
+# Installed packages are shared. Python would add bytecode to them, and uv and pnpm would install the copy in them.
+_LEAVE_SHARED_FILES = {
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "UV_NO_SYNC": "1",
+    "npm_config_verify_deps_before_run": "false",
+    "pnpm_config_verify_deps_before_run": "false",
+    "GIT_OPTIONAL_LOCKS": "0",
+}
+# A whole path begins a word, or follows a short option as in `-I/path`, or a URL's scheme.
+_WHOLE_PATH = re.compile(
+    r"""(?:(?<![\w./\\~-])|(?<=(?<![\w/])-[A-Za-z])|(?<=://))(?:[A-Za-z]:)?[/\\](?!/)[^\s:;,='"&|<>()]*"""
+)
+_REST_OF_PATH = re.compile(r"""[^\s:;,='"&|<>()]*""")
 
 
 class TooLargeToCopy(Exception):
@@ -30,64 +44,89 @@ class TooLargeToCopy(Exception):
 
 
 class ProjectCopy:
-    """Owns one folder in the user's state folder. Its methods block, and may raise `OSError`."""
+    """Owns one copy. Its methods block, and may raise `OSError`."""
 
     def __init__(self, project: Path) -> None:
-        make_private(home := state_folder(project) / "copies")
-        _remove_abandoned(home)
-        self._project = project
-        self._folder = Path(tempfile.mkdtemp(dir=home)).resolve()
+        self._project, self._folder = project, CopyFolder(project)
         # A project can name its neighbours by relative paths, so the folders just above it are mirrored too.
         above = [project, *(folder for folder in project.parents[:_LEVELS_ABOVE] if not is_home_or_top(folder))]
         self._real_top = above[-1]
-        self._top = self._folder / "files" / self._real_top.name
+        self._top = self._folder.path / "files" / self._real_top.name
         self.root = self._top / project.relative_to(self._real_top)
-        self.cache = self._folder / "cache"
+        self.cache = self._folder.path / "cache"
         """A place for the server's build output, which is removed with the copy."""
+        self._launcher: tuple[str, ...] = ()
 
-    def fill(self, sources: Collection[str], earlier: Mapping[str, str | None], written: Collection[str]) -> None:
-        """Copy *sources*, except that the files in *earlier* get those texts, or with None are left out.
+    def fill(
+        self,
+        sources: Collection[str],
+        earlier: Mapping[str, str | None],
+        written: Collection[str] = (),
+        *,
+        writable: bool = True,
+    ) -> None:
+        """Copy the project, except that the files in *earlier* get those texts, or with None are left out.
 
-        *written* are the files and folders that the server writes. A link would lead it into the project.
+        *sources* are always copied, since servers follow links back to the real file. A checker that writes nothing
+        needs no *writable* copy, and shares the rest. The folders in *written* are the checker's own, and are left out.
         """
-        copied = {*sources, *(path for path in written if (self._project / path).is_file())} - earlier.keys()
-        size = sum(stamp[SIZE] for path in copied if (stamp := stamp_of(self._project / path)))
-        if len(copied) > MAX_FILES or size > MAX_BYTES:
+        earlier = {path: text for path, text in earlier.items() if self._is_mirrored(path)}
+        kept = (path for path in written if self._is_mirrored(path) and (self._project / path).is_file())
+        copied = [path for path in {*sources, *kept} - earlier.keys() if not is_link(self._project / path)]
+        stamps = ((path, stamp_of(self._project / path)) for path in copied)
+        entries = [Entry(Kind.COPY, path, stamp[SIZE]) for path, stamp in stamps if stamp]
+        files, size = len(entries), sum(entry.size for entry in entries)
+        if files > MAX_FILES or size > MAX_BYTES:
             raise TooLargeToCopy(f"it has over {MAX_FILES:,} source files or {MAX_BYTES >> 20} MB of them")
-        shutil.rmtree(self._top, ignore_errors=True)
+        remove_tree(self._top)
         folders = _folders_above([*copied, *earlier])
         # A folder whose letter case has changed is one folder on Windows, and must get its earlier name.
         for folder in (*_folders_above(path for path, text in earlier.items() if text is not None), *folders):
             (self.root / folder).mkdir(parents=True, exist_ok=True)
-        for path in copied:
-            with suppress(FileNotFoundError):
-                if not (self._project / path).is_symlink():
-                    _copy_file(self._project / path, self.root / path)
+        can_protect = read_only.is_available() and not self._folder.path.is_relative_to(self._project)
+        parts = self._parts_beside(folders, {*copied, *earlier, *written}, writable)
+        entries += _within(parts, MAX_FILES - files, MAX_BYTES - size, may_share=can_protect or not writable)
+        self._make_files(entries)
+        # These come last, so that a build finds them newer than any output.
         for path, text in earlier.items():
             if text is not None:
-                (self.root / path).write_bytes((document_for(text) if is_notebook(path) else text).encode())
-        left_out = {*earlier, *written}
-        for folder in folders:
-            self._link_the_rest(folder, left_out)
+                self._write(path, document_for(text) if is_notebook(path) else text)
+        self._make_files(neighbours := list(self._neighbours()))
+        self._make_links([*entries, *neighbours])
         self._remove_new_folders(path for path, text in earlier.items() if text is None)
-        self._link_neighbours()
+        if can_protect:
+            self._launcher = read_only.launcher(self._own_places(entries), self._folder.path / "read-only")
+
+    def touch(self, paths: Iterable[str]) -> None:
+        """Files keep their times in the copy. Give these the present time, so that a build checks them again."""
+        for path in paths:
+            with suppress(FileNotFoundError):
+                if (self.root / path).resolve() == self.root / path:
+                    os.utime(self.root / path)
 
     def add_repository(self) -> None:
         """Make the copy a git repository of its own, with the project's index and objects."""
-        repository, folder = Repository(self._project), self.root / ".git"
-        if not folder.is_dir():
-            return
-        with suppress(GitError, FileNotFoundError):
-            (folder / "refs").mkdir()
-            (folder / "objects/info").mkdir(parents=True)
-            (folder / "objects/info/alternates").write_bytes(os.fsencode(repository.objects_folder()))
-            (folder / "HEAD").write_bytes(f"{repository.commit_of('HEAD') or 'ref: refs/heads/main'}\n".encode())
-            shutil.copyfile(repository.index_file(), folder / "index")
+        for real, mirror in [(self._project, self.root), *self._levels_above()]:
+            if (folder := mirror / ".git").is_dir():
+                repository = Repository(real)
+                with suppress(GitError, FileNotFoundError):
+                    (folder / "refs").mkdir()
+                    (folder / "objects/info").mkdir(parents=True)
+                    (folder / "objects/info/alternates").write_bytes(os.fsencode(repository.objects_folder()))
+                    head = repository.commit_of("HEAD") or "ref: refs/heads/main"
+                    (folder / "HEAD").write_bytes(f"{head}\n".encode())
+                    shutil.copyfile(repository.index_file(), folder / "index")
+                return
 
-    def as_in_copy(self, argument: str) -> str:
-        """Lead a whole path in a command into the copy. Installed programs stay where they are."""
-        place = self.counterpart(Path(argument))
-        return str(place) if place and place.resolve().is_relative_to(self.root) else argument
+    def command(self, words: Sequence[str]) -> tuple[str, ...]:
+        """The form of a command that runs on the filled copy. A program that the copy lacks stays where it is."""
+        program, *arguments = map(self._as_in_copy, words)
+        return (*self._launcher, program if Path(program).exists() else words[0], *arguments)
+
+    def variables(self, variables: Mapping[str, str]) -> dict[str, str]:
+        """Those of a command's environment *variables* that must differ on the filled copy."""
+        changed = {name: new for name, value in variables.items() if (new := self._as_in_copy(value)) != value}
+        return changed | _LEAVE_SHARED_FILES
 
     def as_in_project(self, message: str) -> str:
         """Servers quote whole paths in some messages."""
@@ -98,28 +137,86 @@ class ProjectCopy:
         return self.root / path.relative_to(self._project) if path.is_relative_to(self._project) else None
 
     def remove(self) -> None:
-        shutil.rmtree(self._folder, ignore_errors=True)
+        self._folder.remove()
 
-    def _link_the_rest(self, folder: str, left_out: Collection[str]) -> None:
-        for name in _names_in(self._project / folder):
-            path = f"{folder}/{name}".lstrip("/")
-            real, mirror = self._project / path, self.root / path
-            if path in left_out or name == "__pycache__" or os.path.lexists(mirror):
+    def _as_in_copy(self, text: str) -> str:
+        """Lead each whole path of the project's into the copy. Those of installed packages stay as they are."""
+        pieces, done = [], 0
+        for found in _WHOLE_PATH.finditer(text):
+            start, end = found.span()
+            if start < done:
                 continue
-            if name == ".git":  # Servers heed `.gitignore` only inside a repository.
-                mirror.mkdir()
-            elif is_link(real):
-                make_link(mirror, self._link_target(real))
-            elif real.is_dir() and _holds_packages(path):
-                mirror.mkdir()
-                self._link_the_rest(path, left_out)
-            else:
-                make_link(mirror, real)
+            if text.startswith(root := str(self._project), start):  # The root's own name may hold a space.
+                end = start + len(root) + len(_REST_OF_PATH.findall(text, start + len(root))[0])
+            path = Path(text[start:end])
+            place = self.counterpart(path) or self.counterpart(Path(os.path.realpath(path)))
+            if place and Path(os.path.realpath(place)).is_relative_to(self.root):
+                pieces += [text[done:start], str(place), text[end - 1] * text.endswith(("/", os.sep), start, end)]
+                done = end
+        return "".join(pieces) + text[done:]
+
+    def _is_mirrored(self, path: str) -> bool:
+        return Path(os.path.normpath(self.root / path)).is_relative_to(self._top)
+
+    def _parts_beside(self, folders: Iterable[str], left_out: Collection[str], writable: bool) -> Iterator[list[Entry]]:
+        """Each part is a file or a folder that holds no source. One that is past the limit is cut short there."""
+        for folder in folders:
+            if set(folder.split("/")) == {".."}:  # These hold the neighbours.
+                continue
+            for real in listing(self._project / folder):
+                path = f"{folder}/{real.name}".lstrip("/")
+                if path not in left_out and not os.path.lexists(self.root / path):
+                    is_own = writable and not path.startswith("../")
+                    entries = entries_for(path, real, left_out, writable=is_own)
+                    yield list(islice(entries, MAX_FILES + 1 if is_own else None))
+
+    def _levels_above(self) -> list[tuple[Path, Path]]:
+        levels = zip(self._project.parents, self.root.parents, strict=False)
+        return [(real, mirror) for real, mirror in levels if real.is_relative_to(self._real_top)]
+
+    def _neighbours(self) -> Iterator[Entry]:
+        for level, (real, mirror) in enumerate(self._levels_above(), 1):
+            if len(content := listing(real)) <= _MOST_NEIGHBOURS:
+                for found in content:
+                    if not os.path.lexists(mirror / found.name):
+                        yield from entries_for("../" * level + found.name, found, (), writable=False)
+
+    def _make_files(self, entries: Iterable[Entry]) -> None:
+        for kind, path, _ in entries:
+            real, mirror = f"{self._project}/{path}", f"{self.root}/{path}"
+            if kind is Kind.FOLDER:
+                Path(mirror).mkdir()
+            elif kind is Kind.COPY:
+                with suppress(FileNotFoundError, PermissionError):
+                    _copy_file(real, mirror)
+
+    def _write(self, path: str, text: str) -> None:
+        (self.root / path).write_bytes(text.encode())
+        with suppress(OSError):  # A script must stay one that can be run.
+            if not WINDOWS and (self._project / path).is_file():
+                shutil.copymode(self._project / path, self.root / path)
+
+    def _make_links(self, entries: Iterable[Entry]) -> None:
+        for kind, path, _ in entries:
+            with suppress(FileNotFoundError, FileExistsError):
+                real = Path(os.path.normpath(self._project / path))
+                if kind is Kind.SHARED:
+                    make_link(self.root / path, real)
+                elif kind is Kind.LINK:
+                    make_link(self.root / path, self._link_target(real))
+
+    def _own_places(self, entries: Iterable[Entry]) -> set[Path]:
+        """The project, and what its links lead to outside it, such as a build folder on another disk."""
+        links = (path for kind, path, _ in entries if kind is Kind.LINK or path.endswith("node_modules"))
+        targets = {Path(os.path.realpath(self._project / path)) for path in links if "node_modules/" not in path}
+        outside = (path for path in targets if not self.counterpart(path) and not self.root.is_relative_to(path))
+        return {self._project, *outside}
 
     def _link_target(self, link: Path) -> Path:
         """A link into the project, such as that to a workspace package, leads into the copy."""
-        target = target_of(link)
-        return self.counterpart(target) or target
+        final = Path(os.path.realpath(link))
+        mirrors = dict(self._levels_above())
+        return self.counterpart(target_of(link)) or self.counterpart(final) or mirrors.get(final) or final
 
     def _remove_new_folders(self, created: Iterable[str]) -> None:
         """An empty folder can still be imported, as a namespace package."""
@@ -127,17 +224,33 @@ class ProjectCopy:
             with suppress(OSError):
                 (self.root / folder).rmdir()
 
-    def _link_neighbours(self) -> None:
-        for real, mirror in zip(self._project.parents, self.root.parents, strict=False):
-            if real.is_relative_to(self._real_top) and len(names := _names_in(real)) <= _MOST_NEIGHBOURS:
-                for name in names:
-                    if not os.path.lexists(mirror / name):
-                        make_link(mirror / name, real / name)
+
+def _within(parts: Iterable[list[Entry]], files: int, size: int, *, may_share: bool) -> list[Entry]:
+    """Take the smallest parts first. Those for which no room is left are shared, if that is safe."""
+
+    def cost(part: list[Entry]) -> tuple[int, int]:
+        copies = [entry.size for entry in part if entry.kind is Kind.COPY]
+        return len(part) if len(part) > MAX_FILES else len(copies), sum(copies)
+
+    taken: list[Entry] = []
+    costs = [(*cost(part), part) for part in parts]
+    for its_files, its_size, part in sorted(costs, key=lambda one: max(one[0] / MAX_FILES, one[1] / MAX_BYTES)):
+        if its_files <= files and its_size <= size:
+            files, size = files - its_files, size - its_size
+            taken += part
+        elif may_share:
+            taken.append(Entry(Kind.SHARED, part[0].path))
+        else:
+            raise TooLargeToCopy(f"with {part[0].path} it has over {MAX_FILES:,} files or {MAX_BYTES >> 20} MB")
+    return taken
 
 
-def _holds_packages(path: str) -> bool:
-    *above, name = path.split("/")
-    return name == "node_modules" or (name.startswith("@") and above[-1:] == ["node_modules"])
+def _copy_file(real: str, mirror: str) -> None:
+    """The time is read first, so that a file which is written meanwhile does not pass for up to date."""
+    status = Path(real).stat()
+    shutil.copyfile(real, mirror)
+    os.utime(mirror, ns=(status.st_atime_ns, status.st_mtime_ns))
+    Path(mirror).chmod(status.st_mode & 0o777)
 
 
 def _folders_above(paths: Iterable[str]) -> list[str]:
@@ -147,18 +260,3 @@ def _folders_above(paths: Iterable[str]) -> list[str]:
         while (path := path.rpartition("/")[0]) not in folders:
             folders.add(path)
     return sorted(folders)
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return [entry.name for entry in folder.iterdir()]
-    except OSError:
-        return []
-
-
-def _remove_abandoned(home: Path) -> None:
-    """A process that was killed has left its copy behind."""
-    for folder in home.iterdir():
-        with suppress(OSError):
-            if folder.stat().st_mtime < time.time() - _ABANDONED_AFTER:
-                shutil.rmtree(folder)

@@ -44,7 +44,7 @@ else:
         return path.is_symlink()
 
     def target_of(link: Path) -> Path:
-        return Path(os.path.normpath(link.parent / link.readlink()))
+        return Path(os.path.normpath(link.parent.resolve() / link.readlink()))
 
     def make_link(name: Path, target: Path) -> None:
         name.symlink_to(target)

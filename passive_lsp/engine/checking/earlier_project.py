@@ -29,6 +29,7 @@ from passive_lsp.system.paths import relative_name
 _LINGER = 30.0  # The next edits often need more of the past, so the server stays for this many idle seconds.
 _ATTEMPTS = 3
 _SEARCH_PATHS = ("PYTHONPATH", "MYPYPATH")
+_CARGO_BUILDS = "CARGO_TARGET_DIR"
 
 
 class EarlierProject:
@@ -88,11 +89,13 @@ class EarlierProject:
             log().warning("copy.failed", server=self._scope.resolved.key, cause=str(error))
             self._context.journal.note_event(self._scope.resolved.key, f"could not check a copy of the past: {error}")
         finally:
-            if source:
-                source.kill("is no longer needed")  # It has nothing to save.
-                await source.stop()
-            if copy:
-                await asyncio.to_thread(copy.remove)
+            try:
+                if source:
+                    source.kill("is no longer needed")  # It has nothing to save.
+                    await source.stop()
+            finally:
+                if copy:
+                    await asyncio.to_thread(copy.remove)
 
     async def _fill(self, copy: ProjectCopy) -> set[str]:
         """Returns the files of the earlier project that this server reports on."""
@@ -122,8 +125,13 @@ class EarlierProject:
     def _copy_files(
         self, copy: ProjectCopy, sources: Sequence[str], earlier: Mapping[str, str | None], written: Sequence[str]
     ) -> None:
-        copy.fill(sources, earlier, written)
-        if self._scope.server.is_command:  # Scripts often ask git which files there are.
+        server = self._scope.server
+        # A command or a build can write anywhere, and so can a server that is known to write at all.
+        writable = server.is_command or server.reads_any_file or bool(server.writes or server.rewrites)
+        copy.fill(sources, earlier, written, writable=writable)
+        if writable:
+            copy.touch(filter(server.language_of, sources))
+        if server.is_command:  # Scripts often ask git which files there are.
             copy.add_repository()
 
     def _make_source(self, resolved: ResolvedServer, files: Sequence[str]) -> DiagnosticSource:
@@ -176,10 +184,10 @@ def _on_copy(resolved: ResolvedServer, copy: ProjectCopy, wanted: Sequence[str])
     if root is None or not root.is_dir():  # The server's folder is new, or has been renamed.
         above = folders_above((copy.root / wanted[0]).parent, copy.root) if wanted else ()
         root = [*marked(above, server.outer_roots), *marked(above, server.roots), copy.root][0]
-    env = server.env | _search_paths_in_copy(resolved, copy)
-    command = tuple(map(copy.as_in_copy, server.command)) if server.is_command else server.command
-    server = evolve(server, env=env, command=command)
-    # In a shared build folder, cargo would take the project's results for those of the copy.
+    # In a shared build folder, cargo would take the project's results for those of the copy, and the other way round.
+    env = server.env | ({_CARGO_BUILDS: "${cache}/target"} if _CARGO_BUILDS in os.environ | server.env else {})
+    env |= copy.variables(os.environ | env) | _search_paths_in_copy(resolved, copy)
+    server = evolve(server, env=env, command=copy.command(server.command))
     return evolve(resolved, server=server, workspace=copy.root, root=root, copy_of=resolved, cache=copy.cache)
 
 

@@ -19,7 +19,8 @@ _HINT = 4
 
 def is_old_release(session: Session) -> bool:
     """The release is read from the server's package, since it decides what we say of ourselves at the start."""
-    package = Path(os.path.realpath(session.resolved.server.command[0])).parent.parent
+    original = session.resolved.copy_of or session.resolved  # On a copy, the command may begin with a launcher.
+    package = Path(os.path.realpath(original.server.command[0])).parent.parent
     is_its_package = read_marker(package, "package.json#name") == "typescript-language-server"
     return is_its_package and bool(_OLD_RELEASE.match(str(read_marker(package, "package.json#version"))))
 
