@@ -1,6 +1,7 @@
 """Decides what stands in a copy for each of the project's files and folders, other than its sources."""
 
 import os
+import re
 from collections.abc import Collection, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
@@ -13,6 +14,10 @@ _PACKAGE_STORES = frozenset({".pnpm", ".store", ".bun", ".deno"})
 _PACKAGE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp"})
 # A cache can be made again. These name the real project by whole paths, and a build would follow them there.
 _CACHE_MARKS = frozenset({"CACHEDIR.TAG", "CMakeCache.txt"})
+_SECRET = re.compile(
+    r"(\.(env|pem|key|p12|pfx|tfvars|tfstate|npmrc|netrc|pypirc)|(^|/)\.env\.[\w.]+"
+    r"|(credentials|secrets?)[\w.-]*\.(json|ya?ml|toml|ini))$"
+)
 
 
 class Kind(Enum):
@@ -59,6 +64,11 @@ def entries_for(path: str, real: os.DirEntry[str], left_out: Collection[str], *,
             yield Entry(Kind.SHARED, path)
         else:
             yield from _folder(path, [] if names & _CACHE_MARKS else content, left_out, writable)
+
+
+def sharing_secrets(entry: Entry) -> Entry:
+    """No check writes a file of keys. Where the real one is read-only, its text need not be stored even briefly."""
+    return Entry(Kind.SHARED, entry.path) if entry.kind is Kind.COPY and _SECRET.search(entry.path) else entry
 
 
 def listing(folder: os.PathLike[str]) -> list[os.DirEntry[str]]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import SIZE, stamp_of
 from passive_lsp.files.copy_folder import CopyFolder, remove_tree
-from passive_lsp.files.copy_layout import Entry, Kind, entries_for, listing
+from passive_lsp.files.copy_layout import Entry, Kind, entries_for, listing, sharing_secrets
 from passive_lsp.files.git.repository import GitError, Repository
 from passive_lsp.files.notebook_file import document_for
 from passive_lsp.system import read_only
@@ -79,12 +79,14 @@ class ProjectCopy:
         if files > MAX_FILES or size > MAX_BYTES:
             raise TooLargeToCopy(f"it has over {MAX_FILES:,} source files or {MAX_BYTES >> 20} MB of them")
         remove_tree(self._top)
-        folders = _folders_above([*copied, *earlier])
+        folders = _folders_above([*sources, *copied, *earlier])
         # A folder whose letter case has changed is one folder on Windows, and must get its earlier name.
         for folder in (*_folders_above(path for path, text in earlier.items() if text is not None), *folders):
             (self.root / folder).mkdir(parents=True, exist_ok=True)
         can_protect = read_only.is_available() and not self._folder.path.is_relative_to(self._project)
         parts = self._parts_beside(folders, {*copied, *earlier, *written}, writable)
+        if can_protect:
+            parts = (list(map(sharing_secrets, part)) for part in parts)
         entries += _within(parts, MAX_FILES - files, MAX_BYTES - size, may_share=can_protect or not writable)
         self._make_files(entries)
         # These come last, so that a build finds them newer than any output.
@@ -185,7 +187,7 @@ class ProjectCopy:
         for kind, path, _ in entries:
             real, mirror = f"{self._project}/{path}", f"{self.root}/{path}"
             if kind is Kind.FOLDER:
-                Path(mirror).mkdir()
+                Path(mirror).mkdir(exist_ok=True)
             elif kind is Kind.COPY:
                 with suppress(FileNotFoundError, PermissionError):
                     _copy_file(real, mirror)
@@ -250,7 +252,8 @@ def _copy_file(real: str, mirror: str) -> None:
     status = Path(real).stat()
     shutil.copyfile(real, mirror)
     os.utime(mirror, ns=(status.st_atime_ns, status.st_mtime_ns))
-    Path(mirror).chmod(status.st_mode & 0o777)
+    if not WINDOWS:
+        Path(mirror).chmod(status.st_mode & 0o777)
 
 
 def _folders_above(paths: Iterable[str]) -> list[str]:

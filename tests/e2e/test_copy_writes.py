@@ -148,6 +148,23 @@ def test_a_folder_past_the_limit_can_be_read_and_the_rest_written(project, run_o
     assert (done.stdout.strip(), bool(done.returncode)) == ("1001", True)
 
 
+@needs_namespaces
+def test_files_of_keys_can_be_read_but_are_not_stored(project, run_on_copy):
+    root = project(FILES | dict.fromkeys([".env", "build/credentials.json"], "MADE_UP\n")).root
+    done = run_on_copy(root, "cat .env build/credentials.json; find . -type f -exec grep -l MADE_UP {} + || true")
+    assert done.stdout == "MADE_UP\n" * 2
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_a_source_that_is_a_link_shows_the_earlier_text(project, writable):
+    agent = project(FILES)
+    agent.sh("mkdir bin && ln -s ../src/a.x bin/b.x")
+    copy = ProjectCopy(agent.root)
+    copy.fill(["src/a.x", "bin/b.x"], {"src/a.x": "old\n"}, writable=writable)
+    assert (copy.root / "bin/b.x").read_text() == "old\n"
+    copy.remove()
+
+
 def test_where_it_cannot_be_protected_there_is_no_copy_for_a_checker_that_writes(project, unprotected, monkeypatch):
     monkeypatch.setattr(project_copy, "MAX_BYTES", 1000)
     copy = ProjectCopy(project(FILES | {"data/large": "x" * 1001}).root)
