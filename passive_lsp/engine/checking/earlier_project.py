@@ -192,8 +192,7 @@ def _on_copy(resolved: ResolvedServer, copy: ProjectCopy, wanted: Sequence[str])
 
 
 def _files_in_command(resolved: ResolvedServer) -> set[str]:
-    words = resolved.server.command if resolved.server.is_command else ()
-    files = (Path(os.path.normpath(resolved.root / word)) for word in words)
+    files = (Path(os.path.normpath(resolved.root / word)) for word in resolved.server.command)
     return {
         file.relative_to(resolved.workspace).as_posix() for file in files if file.is_relative_to(resolved.workspace)
     }
