@@ -193,6 +193,15 @@ class Edits:
             self.changes[change.path] = change
 
 
+def without_texts(path: str) -> Change:
+    """The file has changed, and nothing more is known."""
+    return Change(path, "", "", known=False)
+
+
+def has_no_texts(change: Change) -> bool:
+    return not change.known and change.after == ""
+
+
 def merged_into(text: str | None, change: Change) -> str | None:
     """Apply a change to another version of its file. In a conflict, the change wins."""
     if change.before == change.after:

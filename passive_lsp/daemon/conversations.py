@@ -140,7 +140,7 @@ class Conversations:
         logs.note(self.engine.catalog.root, "failure", cause=f"A stored conversation was set aside as {aside}: {error}")
 
     async def _save(self, loaded: LoadedConversation) -> bool:
-        conversation, writer = loaded.conversation, BlobWriter(loaded.last_writer)
+        conversation, writer = loaded.conversation, BlobWriter(self.engine.context.scanner.secrets, loaded.last_writer)
         if not conversation.is_open:
             return True
         record, settled = json.dumps(conversation.dump(writer)).encode(), conversation.settled

@@ -3,6 +3,7 @@
 import json
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
@@ -29,6 +30,14 @@ def log_to_file(root: Path) -> None:
         logging.raiseExceptions = False  # a full disk must not stop the work
         logging.getLogger().addHandler(handler)
         logging.getLogger("passive_lsp").setLevel(logging.INFO)
+
+
+def redact(root: Path, redacted: Callable[[str], str]) -> None:
+    """Rewrite the logs in place, since this process has one of them open."""
+    for file in state_folder(root).glob(f"{log_file(root).name}*"):
+        lines = file.read_text("utf-8", "replace").splitlines()
+        if (shown := list(map(redacted, lines))) != lines:
+            file.write_text("".join(f"{line}\n" for line in shown), "utf-8")
 
 
 def _rotate(full: str, older: str) -> None:

@@ -11,6 +11,7 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.daemon import logs
 from passive_lsp.daemon.conversations import Conversations
+from passive_lsp.daemon.earlier_records import clear_earlier_records
 from passive_lsp.daemon.root_list import remove_lists_older_than
 from passive_lsp.daemon.store import KEPT_DAYS
 from passive_lsp.daemon.user_limits import ServerPlaces
@@ -67,6 +68,7 @@ class EngineReloader:
             engine.context.limiter.share(ServerPlaces(catalog.user_server_limit, engine.context.limiter.reclaim))
             self.conversations = Conversations(engine)
             await asyncio.to_thread(remove_lists_older_than, time.time() - KEPT_DAYS * 86400)
+            await asyncio.to_thread(clear_earlier_records, engine, self.conversations.store)
             await asyncio.to_thread(self.conversations.store.tidy)
         assert self.conversations
         return self.conversations

@@ -4,15 +4,17 @@ Invariant: a record is replaced atomically, and only after every part that it na
 """
 
 import json
+import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
 from passive_lsp.engine import DamagedRecord
+from passive_lsp.files.secrets import Secrets
 from passive_lsp.system.sharing import when_free
 from passive_lsp.system.state_dir import state_folder, write_private
 
@@ -33,7 +35,8 @@ class BlobWriter:
     It reuses the names from the *previous* record's writer, since few values are new.
     """
 
-    def __init__(self, previous: "BlobWriter | None" = None) -> None:
+    def __init__(self, secrets: Secrets, previous: "BlobWriter | None" = None) -> None:
+        self.secrets = secrets
         self._earlier = previous._names if previous else {}
         self._names: dict[int, tuple[object, str]] = {}
         self.new: dict[str, bytes] = {}
@@ -70,6 +73,22 @@ class ConversationStore:
         write_private(self._file(name), record)
         if self._written > _PARTS_BETWEEN_CLEANUPS:
             self.tidy()
+
+    def replace(self, name: str, record: bytes, writer: BlobWriter) -> None:
+        """Like `save`, but the record expires when it would have."""
+        status = self._file(name).stat()
+        self._written = 0
+        self.save(name, record, writer)
+        os.utime(self._file(name), ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    def older_than(self, version: int) -> Iterator[tuple[str, Any]]:
+        """The conversations whose records are of an earlier format, each with its name."""
+        for file in self._records.glob("*.json"):
+            with suppress(OSError, ValueError, RecursionError, LookupError, TypeError):
+                if not (data := file.read_bytes()).startswith(b'{"version": %d,' % version):
+                    record = json.loads(data)
+                    if record["version"] < version and self._file(record["name"]) == file:
+                        yield record["name"], record
 
     def load(self, name: str) -> Any:
         """Returns None if there is no such conversation. Raises `DamagedRecord`."""

@@ -14,6 +14,7 @@ class StoredChangeLog:
 
     def __init__(self, engine: Engine, store: ConversationStore) -> None:
         self._authors, self._store = engine.authors, store
+        self._secrets = engine.context.scanner.secrets
         self._revision: int | None = None
         self._writer: BlobWriter | None = None
 
@@ -24,6 +25,7 @@ class StoredChangeLog:
         try:
             if (record := await asyncio.to_thread(self._store.load, CHANGE_LOG)) is not None:
                 steps = await asyncio.to_thread(decode_change_log, record, self._store)
+                self._secrets.note_edited(step.change.path for step in steps if step.is_named)
                 # Steps hold source text, so they expire as conversations do. A step's number is its time.
                 oldest = time.time_ns() - KEPT_DAYS * 86400 * 10**9
                 self._authors.log.restore(step for step in steps if step.number > oldest)
@@ -35,7 +37,7 @@ class StoredChangeLog:
     async def save(self) -> None:
         """Call this before a conversation is saved, since its record names the log's steps. Raises `OSError`."""
         if (revision := self._authors.log.revision) != self._revision:
-            writer, self._writer = BlobWriter(self._writer), None
+            writer, self._writer = BlobWriter(self._secrets, self._writer), None
             record = json.dumps(encode_change_log(self._authors.log, writer)).encode()
             await asyncio.to_thread(self._store.save, CHANGE_LOG, record, writer)
             self._revision, self._writer = revision, writer

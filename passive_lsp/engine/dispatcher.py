@@ -61,6 +61,10 @@ class Dispatcher:
             self._register(checker)
         return self._checkers[resolved.key]
 
+    def redact(self, answer: str) -> str:
+        """A checker's answer to a query, as it may be shown."""
+        return self._context.scanner.secrets.redact(answer)
+
     def environments(self) -> dict[str, str]:
         """A fingerprint of each checker's installed packages."""
         return {key: checker.scope.packages.fingerprint for key, checker in self._checkers.items()}
@@ -131,12 +135,12 @@ class Dispatcher:
             state.expect_results()
 
     def warm_up_for(self, read: Collection[str]) -> None:
-        """Reading a file is no reason to run the repository's code, or to stop another server."""
+        """Reading a file is no reason to start a build, or to stop another server."""
         context = self._context
         listed = islice(filter(context.scanner.paths.__contains__, read), _MOST_READ) if context.settings.warm else ()
         for path in listed:
             for resolved in self._router.route(path).resolved_servers:
-                may_start = resolved.server.starts_on_read and not resolved.project_code and context.limiter.has_room
+                may_start = resolved.server.starts_on_read and context.limiter.has_room
                 if may_start or ((checker := self.find(resolved.key)) and checker.status().source):
                     self.checker_for(resolved).note_read(path)
 

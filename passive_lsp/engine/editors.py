@@ -129,7 +129,8 @@ class Editors:
         return found
 
     def _report(self, items: Sequence[Mapping[str, Any]], path: str, text: str | None) -> FileDiagnostics:
-        found = filter(self._is_wanted, self._read_report(items, path, text).diagnostics)
+        report = self._context.scanner.secrets.redact_report(self._read_report(items, path, text))
+        found = filter(self._is_wanted, report.diagnostics)
         return FileDiagnostics(tuple(evolve(d, from_editor=True, weight=Weight.PASSES) for d in found), text)
 
     def _is_wanted(self, diagnostic: Diagnostic) -> bool:

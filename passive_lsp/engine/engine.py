@@ -26,7 +26,7 @@ from passive_lsp.engine.dispatcher import Dispatcher, Lookup
 from passive_lsp.engine.echo_filter import EchoFilter
 from passive_lsp.engine.editors import Editors, OpenFilesRead
 from passive_lsp.engine.limiter import ServerLimiter
-from passive_lsp.engine.sources import make_source, read_editor_report
+from passive_lsp.engine.sources import RedactedSource, make_source, read_editor_report
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.tasks import spawn
 from passive_lsp.engine.text_readers import RoutedReaders
@@ -34,6 +34,7 @@ from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.snapshot import Snapshot
 from passive_lsp.journal.journal import Journal
+from passive_lsp.journal.redaction import redact_earlier_turns
 from passive_lsp.log import log, log_internal_error, logging_internal_errors
 from passive_lsp.source import SourceFactory
 
@@ -49,8 +50,8 @@ class Engine:
             router=router,
             scanner=scanner,
             limiter=ServerLimiter(catalog.settings.max_servers),
-            journal=Journal(catalog.root, is_on=catalog.settings.journal),
-            make_source=sources,
+            journal=Journal(catalog.root, scanner.secrets, is_on=catalog.settings.journal),
+            make_source=lambda inputs: RedactedSource(sources(inputs), scanner.secrets),
             conversations=self._conversations,
         )
         self.dispatcher = Dispatcher(self.context)
@@ -84,7 +85,9 @@ class Engine:
             watch=settings.inotify,
             readers=RoutedReaders(catalog, router),
         )
-        return cls(catalog, router, await asyncio.to_thread(read_project), sources)
+        scanner = await asyncio.to_thread(read_project)
+        await asyncio.to_thread(redact_earlier_turns, catalog.root, scanner.secrets)
+        return cls(catalog, router, scanner, sources)
 
     @property
     def is_watching(self) -> bool:
@@ -134,6 +137,14 @@ class Engine:
         heed_saves: bool = True,
     ) -> None:
         """Open a conversation that last saw the project as *seen*, with these packages for each server."""
+        scanner = self.context.scanner
+        # Its other edits are changes to inputs, of which no snapshot holds a text.
+        own = [path for path in state.edits.changes if seen.get(path) is not None]
+        scanner.secrets.note_edited(own)
+        if ignored := [path for path in own if path not in scanner.paths and scanner.secrets.is_ignored(path)]:
+            async with self._scanning:
+                scanner.pin(ignored)
+            await self.scan()  # A checker would take a file that is not scanned yet for a deleted one.
         async with self._scanning:
             if self.is_closed:
                 return
@@ -144,8 +155,7 @@ class Engine:
             if state.baseline and not seen.has_notebooks:  # Its sweeps left them out too.
                 for server in list(state.baseline.swept):
                     state.baseline.note_swept(server, unseen=filter(is_notebook, self.context.scanner.paths))
-            # The other edits are changes to inputs, which no snapshot holds.
-            self.context.scanner.pin(p for p in state.edits.changes if p in missed.changes or seen.get(p) is not None)
+            scanner.pin([*own, *(state.edits.changes.keys() & missed.changes.keys() - missed.unlisted)])
             self.dispatcher.resume_conversation(state, missed, environments, warm=warm)
 
     def leave(self, state: ConversationState) -> None:
@@ -257,7 +267,8 @@ class Engine:
         missed = evolve(
             missed, changes={path: Change(path, text, text) for path, text in texts.items()} | dict(missed.changes)
         )
-        state.record(missed, steps := change_log.split(missed.changes.values(), attribution.seen, time.time_ns()))
+        steps = change_log.split(missed.changes.values(), attribution.seen, time.time_ns(), missed.unlisted)
+        state.record(missed, steps)
         if heed_saves:
             self.authors.claim_saves(steps)
         state.review(list(attribution.views))

@@ -71,6 +71,17 @@ class Listing:
         shares = self._by_repository(folders)
         return {prefix + folder for prefix, repository, own in shares for folder in repository.ignored(own)}
 
+    def would_ignore(self, path: str) -> bool:
+        """Whether a file of this name would be left out. Git refuses a path that is outside, or behind a link."""
+        try:
+            return (
+                bool(self.ignored_folders([f"{path}/"], self.walker()))
+                if self.repository
+                else not self.walker().reaches(path)
+            )
+        except GitError:
+            return True
+
     def outer_rules(self) -> list[Path]:
         return [file for _, repository in self.repositories() for file in repository.outer_rules()]
 

@@ -1,7 +1,9 @@
 """The text that each file had at the last scan: from git where git holds it, else from a copy."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
+
+from attrs import evolve
 
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import Stamp, stamp_of
@@ -50,10 +52,24 @@ class PreviousTexts:
             existing = {path: stamp for path, stamp in unkept.items() if stamp}
             self.snapshot = self.snapshot.with_texts(changed, git_position, existing)
 
+    def withhold(self, paths: Iterable[str]) -> None:
+        """Keep these files' texts in memory only. The snapshot is stored, so it gets just their signatures."""
+        snapshot = self.snapshot
+        held = [path for path in paths if isinstance(snapshot.get(path), str)]
+        if stamps := {path: stamp for path in held if (stamp := stamp_of(self._root / path))}:
+            self._relisted = {
+                path: text for path in held if isinstance(text := snapshot.get(path), str)
+            } | self._relisted
+            self.snapshot = snapshot.without_texts({path: signature_of(stamp) for path, stamp in stamps.items()})
+
     def since(self, earlier: Snapshot, listed: Collection[str], reflog: ReflogTracker | None) -> ScanResult:
         """All that happened between *earlier* and the last scan."""
         root, later = self._root, self.snapshot
         then, now = earlier.contents(), later.contents()
+        # An ignored file enters a snapshot with its first change, which does not make it new.
+        joined = (earlier.ignored or {}).items()
+        unkept = {path: old for path, old in joined if path not in then and (path in now or path in later.unkept)}
+        earlier = evolve(earlier, unkept={**unkept, **earlier.unkept})
         differing = (*(then.items() ^ now.items()), *(earlier.unkept.items() ^ later.unkept.items()))
         paths = {path for path, _ in differing if earlier.has_notebooks or not is_notebook(path)}
         # An ignored file is in no new snapshot, so the disk is asked.

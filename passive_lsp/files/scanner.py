@@ -29,14 +29,17 @@ from passive_lsp.files.content import (
 )
 from passive_lsp.files.git.reflog import NO_POSITION, GitPosition, ReflogTracker
 from passive_lsp.files.git.repository import GitError
+from passive_lsp.files.inputs import signatures
 from passive_lsp.files.inputs.tree import TreeWalker
 from passive_lsp.files.inputs.unlisted import Listed, UnlistedInputs
 from passive_lsp.files.listing import Listing, files_below
 from passive_lsp.files.pins import Pins
 from passive_lsp.files.previous_text import PreviousTexts
+from passive_lsp.files.public_text import PublicText, is_installed
 from passive_lsp.files.scan_result import FileEvent, ScanResult
+from passive_lsp.files.secrets import Secrets
 from passive_lsp.files.snapshot import Blob, Snapshot, read_texts
-from passive_lsp.files.stat_tracker import MANY_FILES, StatTracker
+from passive_lsp.files.stat_tracker import MANY_FILES, StatChanges, StatTracker
 from passive_lsp.files.text_budget import TextReaders
 from passive_lsp.files.text_changes import TextComparison
 from passive_lsp.system.paths import in_disk_case
@@ -55,6 +58,9 @@ class PendingScan:
     read_ahead: Collection[str]
     unkept: Mapping[str, Stamp | None]
     """The changed files whose text is not kept, with None for those that are gone."""
+    ignored: Collection[str]
+    """The ignored files among the scanned ones that have changed, or were not known to be ignored."""
+    signatures: signatures.Signatures
 
 
 class Scanner:
@@ -99,6 +105,9 @@ class Scanner:
         self._gone_inputs: set[str] = set()
         self._has_changed_package = False
         self._to_pin: set[str] = set()
+        self.secrets = Secrets(walker, self._public_text)
+        self._signatures: signatures.Signatures = {}
+        self._signatures = self._learn_ignored(self._input_paths)
 
     @property
     def paths(self) -> Collection[str]:
@@ -107,7 +116,7 @@ class Scanner:
 
     @property
     def snapshot(self) -> Snapshot:
-        return self._texts.snapshot
+        return evolve(self._texts.snapshot, ignored=self._signatures)
 
     @property
     def has_git(self) -> bool:
@@ -149,6 +158,11 @@ class Scanner:
         pinned = self._pins.paths.intersection(paths)
         return set(paths).difference(pinned) | self._listing.among(pinned)
 
+    def unlisted(self, paths: Iterable[str]) -> set[str]:
+        """Those of these files that git does not list, or would not if they were there. This blocks."""
+        others = (path for path in paths if path not in self._stamps or self.secrets.is_ignored(path))
+        return {path for path in others if os.path.lexists(self.root / path) or self._listing.would_ignore(path)}
+
     def pin(self, paths: Iterable[str]) -> None:
         """Cover these files from the next scan on, even if they are ignored. This must not overlap a scan."""
         self._to_pin.update(paths)
@@ -183,6 +197,7 @@ class Scanner:
         pin = self._to_pin.union(pin)
         newly_pinned = {p for p in (*edited, *pin) if p not in self._pins.paths and not self._listing.is_excluded(p)}
         self._pins.add(newly_pinned)
+        self.secrets.note_edited(edited)
         hinted = newly_pinned.union(self._pins.paths.intersection(edited), self._stamps if thorough else ())
         try:
             scan, touched = self._compare(hinted, newly_pinned, edited, self._read_ahead.copy())
@@ -201,7 +216,7 @@ class Scanner:
                 stamps[path] = stamp
             else:
                 del stamps[path]
-        self._stamps = stamps
+        self._stamps, self._signatures = stamps, scan.signatures
         self._to_pin.clear()
         self._accept_inputs(scan.result)
         self._read_ahead.difference_update(scan.read_ahead)
@@ -209,16 +224,41 @@ class Scanner:
         changed = {
             path: change.after for path, change in scan.result.changes.items() if path not in scan.result.unlisted
         }
+        # An ignored file that an agent has edited is in the snapshot, also when a resumed conversation brings it back.
+        edited = {path: scan.relisted.get(path) for path in scan.ignored if not self.secrets.is_withheld(path)}
+        changed |= {path: text for path, text in edited.items() if text is not None}
         self._texts.record(changed, scan.unkept, scan.relisted, self._git_position())
+        self._texts.withhold(filter(self.secrets.is_withheld, {*changed, *scan.ignored}))
+        self.secrets.note_scan(text for path, text in changed.items() if text and not self.secrets.is_ignored(path))
         return scan.result
 
     def changes_since(self, earlier: Snapshot) -> ScanResult:
         """All that happened between an earlier snapshot and the last scan. This blocks, and must not overlap a scan."""
-        return self._texts.since(earlier, self._stamps, self._reflog)
+        missed = self._texts.since(earlier, self._stamps, self._reflog)
+        self.secrets.learn([p for p, change in missed.changes.items() if change.after and p not in self._stamps])
+        if earlier.ignored is None:
+            return missed
+
+        def is_unlisted(path: str) -> bool:
+            is_covered = path in missed.changes or earlier.get(path) is not None
+            return not is_covered and (path not in self._stamps or self.secrets.is_ignored(path))
+
+        return signatures.changes_between(self.root, earlier.ignored, self._signatures, is_unlisted).then(missed)
 
     def close(self) -> None:
         self._stats.close()
         self._inputs.close()
+
+    def _learn_ignored(self, changed: Collection[str]) -> signatures.Signatures:
+        self.secrets.learn(changed)
+        own = (path for path in changed if self._wants_text(path) and not is_installed(path))
+        return signatures.updated(self.root, self._signatures, own)
+
+    def _public_text(self) -> PublicText:
+        def own() -> list[str]:
+            return sorted(filterfalse(self.secrets.is_ignored, self._stamps), key=lambda p: not self._wants_text(p))
+
+        return PublicText(self.root, own, self._input_paths, self._inputs.package_folders)
 
     def _accept_inputs(self, result: ScanResult) -> None:
         self._input_paths = self._inputs.paths
@@ -248,13 +288,16 @@ class Scanner:
             # What git brought is no edit under the name of a link either.
             if brought := {str(self.root / one.change.path) for one in own.head_changes if not one.is_commit}:
                 inputs = inputs.without({p for p in inputs.changes if os.path.realpath(self.root / p) in brought})
-        return evolve(scan, result=inputs.then(evolve(own, changes=changes)))
+        found = self._inputs.paths - self._input_paths if self._inputs.paths is not self._input_paths else ()
+        signed = self._learn_ignored({*scan.ignored, *filterfalse(listed.has_file, (*found, *inputs.unlisted))})
+        return evolve(scan, result=inputs.then(evolve(own, changes=changes)), signatures=signed)
 
     def _compare(
         self, hinted: set[str], newly_pinned: set[str], edited: Collection[str], read_ahead: set[str]
     ) -> tuple[PendingScan, Collection[str] | None]:
         started, before = time.time_ns(), self._stamps
-        stamps, listed, unlisted, touched = self._stats.take(before, self._pins.paths, hinted)
+        taken = self._stats.take(before, self._pins.paths, hinted)
+        stamps, listed, unlisted, touched, _ = taken
         # A save that deletes the file first can make it look missing for a moment.
         missing = (path for path, stamp in stamps.items() if stamp is None and path not in unlisted)
         stamps |= {path: now for path in missing if (now := stamp_of(self.root / path))}
@@ -281,7 +324,18 @@ class Scanner:
         self._pins.add(path for path, change in changes.items() if change.after is not None)
         self._pins.note_absent(p for p in (*newly_pinned, *stamps) if not stamps.get(p, before.get(p)))
         result = ScanResult(events, self._folder_events(stamps), changes, unreadable, head_changes)
-        return PendingScan(result, stamps, relisted, read_ahead, unkept), touched
+        ignored = self._sort_out_ignored(taken, left=[path for path in unchanged if not stamps[path]])
+        return PendingScan(result, stamps, relisted, read_ahead, unkept, ignored, self._signatures), touched
+
+    def _sort_out_ignored(self, taken: StatChanges, left: Collection[str]) -> set[str]:
+        """Tell the secrets which files are listed, and return those to learn. *left* are no longer scanned."""
+        stamps, is_ignored = taken.stamps, self.secrets.is_ignored
+        judged = {path for path, stamp in stamps.items() if stamp and path not in self._stamps}
+        if taken.is_relisted:
+            judged.update(path for path in self._pins.paths if stamps.get(path, self._stamps.get(path)))
+        self.secrets.note_listed(filter(taken.listed.__contains__, judged))
+        newly = (path for path in judged if path not in taken.listed and not is_ignored(path))
+        return {*left, *newly, *filter(is_ignored, stamps)}
 
     def _comparison(self, paths: set[str], existing: Mapping[str, Stamp], revealed: set[str]) -> TextComparison:
         present = {path: existing[path] for path in paths if path in existing}

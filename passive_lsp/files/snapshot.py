@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from passive_lsp.files.content import CHANGED, MODIFIED, SIZE, Stamp, decode_or_none
 from passive_lsp.files.git.reflog import NO_POSITION, GitPosition
@@ -30,6 +30,8 @@ class Snapshot:
     """A release that did not follow notebooks left them out, which does not make them new."""
     unkept: Mapping[str, Signature] = field(factory=dict)
     """The files that were there, but whose text is not held."""
+    ignored: Mapping[str, Signature] | None = None
+    """The ignored files that checkers may read. None if that is not known."""
 
     def get(self, path: str) -> str | Blob | None:
         return self.since[path] if path in self.since else self.base.get(path)
@@ -51,6 +53,15 @@ class Snapshot:
             signatures |= {path: signature_of(stamp) for path, stamp in (unkept or {}).items()}
         later = Snapshot(self.base, since, git_position, unkept=signatures)
         return later if len(since) <= _MOST_SINCE else Snapshot(later.contents(), {}, git_position, unkept=signatures)
+
+    def without_texts(self, signatures: Mapping[str, Signature]) -> "Snapshot":
+        """No text of these files is left, not even an outdated one in `base`."""
+        base = self.base  # It is stored again only if it is a new object.
+        if any(path in base for path in signatures):
+            base = {path: held for path, held in base.items() if path not in signatures}
+        since = {path: text for path, text in self.since.items() if path not in signatures}
+        existing = {path: signature for path, signature in signatures.items() if self.get(path) is not None}
+        return evolve(self, base=base, since=since, unkept={**self.unkept, **existing})
 
 
 def signature_of(stamp: Stamp) -> Signature:

@@ -35,6 +35,8 @@ class StatChanges(NamedTuple):
     """The known files that the listing no longer holds."""
     touched: Collection[str] | None = None
     """The files and folders that the watch heard of, ignored ones too. None without a watch."""
+    is_relisted: bool = False
+    """Whether `listed` is the whole listing, made anew."""
 
 
 class StatTracker:
@@ -125,7 +127,9 @@ class StatTracker:
         if self._poll:
             self._poll.settle(suspects, lambda path: stamps[path] if path in stamps else known.get(path))
         unlisted = {path for path in known if not (path in listed or path in pinned)} if is_relisted else set()
-        return StatChanges(stamps | dict.fromkeys(unlisted) if unlisted else stamps, listed, unlisted)
+        return StatChanges(
+            stamps | dict.fromkeys(unlisted) if unlisted else stamps, listed, unlisted, None, is_relisted
+        )
 
     def _take_touched(
         self, watch: Watch, known: Mapping[str, Stamp], pinned: Set[str], hinted: Collection[str]
@@ -142,7 +146,7 @@ class StatTracker:
             suspects.update(path for path in (*known, *pinned) if path.startswith(folders))
         stamps = self._differing(suspects, known)
         new = {path for path in stamps if path not in known}
-        if self._has_new_index():  # Git may track other files now.
+        if is_relisted := self._has_new_index():  # Git may track other files now.
             listed = set(self._list())
             unlisted = known.keys() - listed - pinned
             stamps |= self._differing(listed - known.keys(), known) | dict.fromkeys(unlisted)
@@ -152,7 +156,8 @@ class StatTracker:
             # Git also leaves out a file that was briefly absent, which then has another stamp.
             if stamps.pop(path) == stamp_of(self._prefix + path):
                 self._ignored.add(path)
-        return StatChanges(stamps, listed, unlisted, watch.entries) if _hard_linked(stamps) <= self._linked else None
+        changes = StatChanges(stamps, listed, unlisted, watch.entries, is_relisted)
+        return changes if _hard_linked(stamps) <= self._linked else None
 
     def _has_new_index(self) -> bool:
         return any(stamp_of(file) != stamp for file, stamp in self._indexes.items())

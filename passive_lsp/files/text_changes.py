@@ -8,7 +8,8 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from passive_lsp.core.edits import Change
+from passive_lsp.core.edits import Change, without_texts
+from passive_lsp.core.edits import has_no_texts as has_no_texts
 from passive_lsp.files.content import MISNAMED, text_or_none
 from passive_lsp.files.git.head_changes import HeadChange
 from passive_lsp.files.text_budget import Reading, file_type
@@ -57,15 +58,6 @@ class TextComparison:
             text = text_or_none(self.root / path)
         known = path in self.earlier or path not in self.existed
         return Change(path, self.earlier.get(path) if known else "", text, known)
-
-
-def without_texts(path: str) -> Change:
-    """The file has changed, and nothing more is known."""
-    return Change(path, "", "", known=False)
-
-
-def has_no_texts(change: Change) -> bool:
-    return not change.known and change.after == ""
 
 
 def _differs(change: Change) -> bool:

@@ -3,11 +3,12 @@
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from passive_lsp.system.state_dir import make_private, state_folder
+from passive_lsp.system.state_dir import make_private, state_folder, write_private
 from passive_lsp.system.transport import open_to_append
 
 FORMAT_VERSION = 1
@@ -21,13 +22,21 @@ class JournalFile:
     def __init__(self, root: Path) -> None:
         self._newer = state_folder(root) / "journal.jsonl"
         self._older = self._newer.with_name("journal.older.jsonl")
+        self._mark = self._newer.with_name("journal.redacted")
+
+    @property
+    def is_redacted(self) -> bool:
+        """False for a journal that was begun by a release that kept the values of ignored files in it."""
+        return self._mark.exists() or not (self._newer.exists() or self._older.exists())
 
     def append(self, turn: dict[str, Any]) -> None:
         """A single write keeps processes from mixing lines. It starts a new line, in case the last was cut short."""
-        line = b"\n" + json.dumps({"version": FORMAT_VERSION, **turn}, separators=(",", ":"), default=str).encode()
+        line = _line({"version": FORMAT_VERSION, **turn})
         if not self._newer.exists():
             make_private(self._newer.parent)
             self._remove_expired()
+            if self.is_redacted:
+                write_private(self._mark, b"")
         with os.fdopen(open_to_append(self._newer), "wb", buffering=0) as file:
             file.write(line)
             is_full = os.fstat(file.fileno()).st_size > MAX_FILE_BYTES
@@ -48,9 +57,25 @@ class JournalFile:
                     turns.append(turn)
         return turns, len(lines) - len(turns)
 
+    def rewrite(self, redact: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
+        """Redact each turn. A line that cannot be read is dropped, since nobody can tell what it holds."""
+        for file in filter(Path.exists, (self._older, self._newer)):
+            status, lines = file.stat(), []
+            for line in file.read_bytes().splitlines():
+                with suppress(ValueError, TypeError, KeyError):
+                    turn = json.loads(line)
+                    lines.append(_line(redact(turn) if turn["version"] == FORMAT_VERSION else turn))
+            write_private(file, b"".join(lines))
+            os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))  # It expires when it would have.
+        write_private(self._mark, b"")
+
     def _remove_expired(self) -> None:
         """This covers every workspace's journal, since a project that was deleted cannot remove its own."""
         for file in self._newer.parents[1].glob("*/journal*.jsonl"):
             with suppress(OSError):
                 if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
                     file.unlink()
+
+
+def _line(turn: dict[str, Any]) -> bytes:
+    return b"\n" + json.dumps(turn, separators=(",", ":"), default=str).encode()

@@ -13,7 +13,9 @@ from attrs import frozen
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked, describe
+from passive_lsp.files.secrets import Secrets
 from passive_lsp.journal.file import JournalFile
+from passive_lsp.journal.redaction import redacted_turn
 from passive_lsp.log import log
 
 # What one turn's record may hold.
@@ -67,9 +69,9 @@ class TurnFacts:
 class Journal:
     """Owns the bounded list of what has happened lately. Each turn's record takes what came since its bookmark."""
 
-    def __init__(self, root: Path, *, is_on: bool) -> None:
+    def __init__(self, root: Path, secrets: Secrets, *, is_on: bool) -> None:
         self.is_on = is_on
-        self._file = JournalFile(root)
+        self._file, self._root, self._secrets = JournalFile(root), root, secrets
         self._count = 0
         self._messages: deque[_Note] = deque(maxlen=_MOST_ITEMS)
         self._events: deque[_Note] = deque(maxlen=_MOST_ITEMS)
@@ -125,7 +127,7 @@ class Journal:
             },
         }
         try:
-            self._file.append(turn)
+            self._file.append(redacted_turn(turn, self._root, self._secrets))
         except OSError as error:
             log().warning("journal.not_written", cause=str(error))
         return Bookmark(self._count, standing)

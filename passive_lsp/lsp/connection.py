@@ -215,7 +215,7 @@ class Connection(asyncio.SubprocessProtocol):
                 )
         except (*_MALFORMED, ServerGone) as error:
             self._garbled_at = time.monotonic()
-            log().warning("message.dropped", server=self._name, reason=repr(error), start=body[:80])
+            log().warning("message.dropped", server=self._name, reason=repr(error), bytes=len(body))
 
     def _refuse(self, body: bytes) -> dict[str, Any]:
         """Turn a reply that is nested too deeply into an error reply, so that its request fails at once.

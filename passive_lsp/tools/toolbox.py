@@ -36,7 +36,7 @@ class Tools:
         run: Run = lambda work: work,
     ) -> None:
         self._new_context = partial(ToolContext, engine, conversation, read_only=read_only)
-        self._run = run
+        self._run_as_is, self._secrets = run, engine.context.scanner.secrets
 
     async def check(
         self, paths: Iterable[StrPath] | StrPath = (), *, since: str | None = None, limit: int = DEFAULT_LIMIT
@@ -48,8 +48,8 @@ class Tools:
         validate_limit(limit)
         listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
         if since is None:
-            return await self._run(check.check(self._new_context(), listed, limit))
-        return await self._run(check.check_since(self._new_context(), listed, since, limit))
+            return await self._run_as_is(check.check(self._new_context(), listed, limit))
+        return await self._run_as_is(check.check_since(self._new_context(), listed, since, limit))
 
     async def definition(self, position: str, *, limit: int = DEFAULT_LIMIT) -> Answer:
         validate_limit(limit)
@@ -123,11 +123,24 @@ class Tools:
 
         With *export*, the answer is the evidence pack.
         """
-        return await self._run(
+        return await self._run_as_is(
             asyncio.to_thread(
                 journal_report.read_journal, self._new_context().root, os.fspath(about), last, export=export
             )
         )
+
+    def _run(self, work: Coroutine[Any, Any, Answer]) -> Awaitable[Answer]:
+        """For work that shows a server's answers to queries. Diagnostics and the journal are redacted already."""
+
+        async def redacted() -> Answer:
+            try:
+                answer = await work
+            except ToolError as error:
+                error.args = (self._secrets.redact(str(error)),)
+                raise
+            return Answer(self._secrets.redact(answer.text), self._secrets.redact_data(answer.data), answer.status)
+
+        return self._run_as_is(redacted())
 
     async def _look_up(self, position: str, ask: Callable[[ToolContext, Position], Awaitable[Answer]]) -> Answer:
         """The position is read again for each try, since its file may have changed."""

@@ -24,7 +24,7 @@ async def test_thousands_of_files_that_came_and_went_cost_an_idle_turn_nothing(f
     assert await fake.turn() is None
     assert len(looked_at) < 200
     assert len(fake.engine.context.registry.paths_of("fake")) <= 1
-    writer = BlobWriter()
+    writer = BlobWriter(fake.engine.context.scanner.secrets)
     assert len(json.dumps(fake.conversation.dump(writer))) + sum(map(len, writer.new.values())) < 2000
 
     fake.agent.write("burst/0/0.x", "error: back again\n")

@@ -11,7 +11,7 @@ from attrs import define, evolve, field
 from passive_lsp.core.authors.activity import Statement
 from passive_lsp.core.authors.change_log import MAX_STEPS, ChangeLog, Claim, Lineage, Step
 from passive_lsp.core.diagnostic import Author
-from passive_lsp.core.edits import Change, Edits, merged_into
+from passive_lsp.core.edits import Change, Edits, has_no_texts, merged_into
 
 _CHECKED_STEPS = 96
 _SAME_TURN = 2 * 10**9  # Hooks that follow within this many nanoseconds are taken to be of one model turn.
@@ -203,6 +203,8 @@ class Attribution:
         formerly, earlier = [*(view.earlier for view in views), edit.before], views[0].earlier
         is_known = edit.known or not steps[0].change.known
         for index, (step, view) in enumerate(zip(steps, views, strict=True)):
+            if index and earlier == "" and has_no_texts(steps[index - 1].change):
+                earlier = step.change.before  # The step before left no text to go on from.
             view.earlier = earlier
             if view.is_brought:
                 earlier = merged_into(earlier, Change(path, formerly[index], formerly[index + 1]))

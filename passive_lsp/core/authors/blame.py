@@ -5,12 +5,14 @@ the lines that the conversation wrote, nor tell its own changes from those of un
 """
 
 import re
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from passive_lsp.core.authors.attribution import Attribution
 from passive_lsp.core.authors.change_log import Step
-from passive_lsp.core.changed_symbols import WORD
+from passive_lsp.core.changed_symbols import WORD, mentions, module_names
 from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.core.edits import has_no_texts
 
 _QUOTED = re.compile(r"[`'\"\u2018]([\w.:]+)")
 
@@ -48,14 +50,23 @@ def blame(
     def wrote(step: Step) -> bool:
         return step.change.path == diagnostic.path and line in step.written_lines
 
+    def is_suspect_unread(step: Step) -> bool:
+        """Another's change to an input may be the cause, if its texts were not stored and so cannot clear it."""
+        if not (step.is_input and has_no_texts(step.change)) or suspects[step] is Author.OWN:
+            return False
+        is_same_type = PurePosixPath(step.change.path).suffix == PurePosixPath(diagnostic.path).suffix
+        return is_same_type or mentions(report.text or "", module_names(step.change.path))
+
     def touches(step: Step) -> bool:
         may_cause = not (is_subtracted and suspects[step] is Author.OTHER)
-        return wrote(step) or (may_cause and not words.isdisjoint(step.redefined_names))
+        return wrote(step) or (may_cause and (is_suspect_unread(step) or not words.isdisjoint(step.redefined_names)))
 
     # Within one scan the order is unknown, so whoever wrote the line answers for it.
     cause = max(filter(touches, suspects), key=lambda step: (step.number, wrote(step)), default=None)
     if cause is None and not is_subtracted:
         cause = next((step for step in reversed(suspects) if step.change.path == diagnostic.path), None)
+    if cause is not None and is_suspect_unread(cause):
+        return Blame(Author.UNKNOWN)
     if cause is not None:
         # In a file that the conversation created, the baseline takes every line for its own.
         is_theirs = wrote(cause) or diagnostic.kind is DiagnosticKind.SYNTAX or not (is_own_line or is_baseline_exact)

@@ -73,6 +73,11 @@ class Step:
         return redefined_names(self.change)
 
     @property
+    def is_named(self) -> bool:
+        """Whether an edit tool made it."""
+        return Claim.NAMED in self.claims.values()
+
+    @property
     def size(self) -> int:
         return len(self.change.before or "") + len(self.change.after or "")
 
@@ -100,7 +105,7 @@ class ChangeLog:
         self._keep(steps)
         return steps
 
-    def split(self, changes: Iterable[Change], after: int, now: int) -> list[Step]:
+    def split(self, changes: Iterable[Change], after: int, now: int, inputs: Container[str] = ()) -> list[Step]:
         """The steps that make up these changes, of those numbered above *after*. What no scan has seen is added."""
         logged: defaultdict[str, list[Step]] = defaultdict(list)
         for step in sorted(self.steps, key=lambda step: step.number):
@@ -121,7 +126,7 @@ class ChangeLog:
                 text = step.change.after
             if text != change.after or not known:
                 unseen.append(Change(change.path, text, change.after, change.known))
-        return sorted([*steps, *self.add(unseen, now)], key=lambda step: step.number)
+        return sorted([*steps, *self.add(unseen, now, inputs)], key=lambda step: step.number)
 
     def claim(self, step: Step, lineage: Lineage, claim: Claim) -> None:
         if claim > step.claims.get(lineage, Claim.DENIED):

@@ -54,8 +54,17 @@ class BaselineCollector:
         return self._baseline is other._baseline and self._renewals == other._renewals
 
     def earlier_texts(self) -> dict[str, str | None]:
-        """The changed files as they were, with None for those that did not exist."""
-        return {change.path: change.before for change in self.edits if _is_undone_in_copy(change)}
+        """The changed files as they were, with None for those that did not exist.
+
+        These texts go to disk, so an input is among them only if the server reads it.
+        """
+        scope = self._scope
+
+        def is_needed(path: str) -> bool:
+            return not scope.is_input(path) or scope.server.depends_on(path) or scope.may_read(path)
+
+        undone = filter(_is_undone_in_copy, self.edits)
+        return {c.path: c.before for c in undone if c.before is None or is_needed(c.path) or scope.changes_config(c)}
 
     @property
     def _key(self) -> str:

@@ -28,9 +28,9 @@ async def _hints_for(dispatcher: Dispatcher, problem: Problem) -> list[str]:
     with logging_internal_errors("asking for fix hints"):
         try:
             if checker := dispatcher.find(problem.server):
-                return await checker.request(partial(_ask, problem.diagnostic))
+                return list(map(dispatcher.redact, await checker.request(partial(_ask, problem.diagnostic))))
         except NoAnswer as error:
-            log().warning("advice.failed", server=problem.server, cause=repr(error))
+            log().warning("advice.failed", server=problem.server, cause=dispatcher.redact(repr(error)))
     return []
 
 

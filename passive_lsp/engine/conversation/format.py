@@ -2,11 +2,12 @@
 
 Invariant: a record is complete in itself. It holds the conversation's state, and the snapshot that it last saw.
 Every stored name is written out here, so that renaming an attribute or an enum member cannot change a record.
+A record holds no text of a withheld file, and no value of an ignored one.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from attrs import evolve, frozen
 
@@ -19,14 +20,15 @@ from passive_lsp.core.edits import Edits
 from passive_lsp.core.problems import FileProblems, Problem
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.engine.conversation import step_format
+from passive_lsp.engine.conversation.step_format import Writer as Writer
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.state_factory import StateFactory
 from passive_lsp.files.git.position import GitPosition, Mark
-from passive_lsp.files.snapshot import Blob, Snapshot
+from passive_lsp.files.secrets import Secrets
+from passive_lsp.files.snapshot import Blob, Signature, Snapshot
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
-_T = TypeVar("_T")
 _KINDS = {
     "PLAIN": DiagnosticKind.PLAIN,
     "SYNTAX": DiagnosticKind.SYNTAX,
@@ -61,13 +63,6 @@ class StoredConversation:
     """A fingerprint of each server's installed packages."""
 
 
-class Writer(Protocol):
-    """Large values that seldom change are stored apart, once, and named in the record."""
-
-    def text(self, text: str | None) -> str | None: ...
-    def part(self, value: _T, encode: Callable[[_T], object]) -> str: ...
-
-
 class Reader(Protocol):
     """Gives back what a `Writer` has named."""
 
@@ -79,9 +74,16 @@ def encode(
     state: ConversationState, snapshot: Snapshot, environments: Mapping[str, str], out: Writer
 ) -> dict[str, Any]:
     drafter, tracked, baseline = state.drafter, state.tracker.tracked, state.baseline
+    secrets = out.secrets
 
     def report(report: FileDiagnostics) -> object:
-        return {"text": out.text(report.text), "diagnostics": list(map(_diagnostic, report.diagnostics))}
+        return {"text": out.text(report.text), "diagnostics": [_redacted(d, secrets) for d in report.diagnostics]}
+
+    def old_report(path: str, old: FileDiagnostics) -> str:
+        return out.part(FileDiagnostics(old.diagnostics) if secrets.is_withheld(path) else old, report)
+
+    def problems(listed: list[Problem]) -> list[object]:
+        return [_problem(problem, secrets) for problem in listed]
 
     def contents(base: Mapping[str, str | Blob]) -> object:
         return {path: out.text(held) if isinstance(held, str) else held for path, held in base.items()}
@@ -94,35 +96,38 @@ def encode(
             "base": out.part(snapshot.base, contents),
             "since": {path: out.text(text) for path, text in snapshot.since.items()},
             **({"unkept": out.part(snapshot.unkept, dict)} if snapshot.unkept else {}),
+            **({} if snapshot.ignored is None else {"ignored": out.part(snapshot.ignored, dict)}),
+            **({} if snapshot.has_notebooks else {"lacks_notebooks": True}),
             "git_steps": snapshot.git_position.steps,
             "git_marks": {prefix: _mark(mark) for prefix, mark in snapshot.git_position.marks.items()},
         },
         "environments": environments,
-        "edits": [step_format.change_row(change, out.text) for change in state.edits],
-        "attribution": step_format.encode_attribution(state.attribution, out.text),
+        "edits": [step_format.change_row(change, out) for change in state.edits],
+        "attribution": step_format.encode_attribution(state.attribution, out),
         "activity": [state.activity.is_working, state.activity.background],
+        "holds": state.activity.holds,
         "committed": {digest: out.text(text) for digest, text in state.edits.committed.items()},
         "renames": state.edits.renames,
         **({"commit_origins": sorted(state.edits.origins)} if state.edits.origins else {}),
         "baseline": baseline
         and {
-            "reports": [[key.server, key.path, out.part(old, report)] for key, old in baseline.reports.items()],
+            "reports": [[key.server, key.path, old_report(key.path, old)] for key, old in baseline.reports.items()],
             "swept": sorted(baseline.swept),
             "unseen": sorted([key.server, key.path] for key in baseline.unseen),
             "asked": sorted([key.server, key.path] for key in baseline.asked),
             "masked": sorted(baseline.masked),
         },
         "standing": [
-            [key.server, key.path, out.text(s.text), list(map(_problem, s.problems))]
+            [key.server, key.path, out.text(None if secrets.is_withheld(key.path) else s.text), problems(s.problems)]
             for key, s in tracked.standing.items()
         ],
-        "gone": list(map(_problem, tracked.gone)),
+        "gone": problems(tracked.gone),
         "remembered": list(tracked.hashes),
         "turn": drafter.turn,
         "edited_in_turn": drafter.edited_in_turn,
         "said": sorted(drafter.said),
         "editor": [drafter.editor.open_files, drafter.editor.unsaved],
-        "failures_told": sorted(state.failures_told),
+        "failures_told": sorted((path, secrets.redact(reason)) for path, reason in state.failures_told),
         "awaited": sorted(state.awaited),
         "unreadable": state.unreadable,
     }
@@ -130,17 +135,17 @@ def encode(
 
 def decode(record: Any, name: str, factory: StateFactory, source: Reader) -> StoredConversation:
     with _as_damage():
-        if record["version"] not in (1, FORMAT_VERSION):
+        if record["version"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
                 f"its format is version {record['version']}, and this release reads up to {FORMAT_VERSION}"
             )
         state, snapshot = _to_state(record, name, factory, source), _to_snapshot(record["tree"], source)
-        snapshot = evolve(snapshot, has_notebooks=record["version"] > 1)
+        snapshot = evolve(snapshot, has_notebooks=record["version"] > 1 and "lacks_notebooks" not in record["tree"])
         return StoredConversation(state, snapshot, dict(record["environments"]))
 
 
 def encode_change_log(log: ChangeLog, out: Writer) -> dict[str, Any]:
-    return step_format.encode_log(log, out.text)
+    return step_format.encode_log(log, out)
 
 
 def decode_change_log(record: Any, source: Reader) -> list[Step]:
@@ -182,7 +187,7 @@ def _to_state(record: Any, name: str, factory: StateFactory, source: Reader) -> 
     return ConversationState(
         drafter,
         attribution,
-        AgentActivity(*record.get("activity", ())),
+        evolve(AgentActivity(*record.get("activity", ())), holds=int(record.get("holds", 0))),
         awaited=set(record["awaited"]),
         unreadable=dict(record["unreadable"]),
         failures_told={(path, reason) for path, reason in record["failures_told"]},
@@ -210,9 +215,14 @@ def _to_snapshot(stored: Any, source: Reader) -> Snapshot:
     base = {path: tuple(held) if isinstance(held, list) else source.text(held) or "" for path, held in parts}
     since = {path: source.text(part) for path, part in stored["since"].items()}
     marks = {prefix: _to_mark(mark) for prefix, mark in stored.get("git_marks", {}).items()}
-    signatures = source.part(stored["unkept"]) if "unkept" in stored else {}
-    unkept = {path: (size, modified, changed) for path, (size, modified, changed) in signatures.items()}
-    return Snapshot(base, since, GitPosition(int(stored["git_steps"]), marks), unkept=unkept)
+    unkept, ignored = (
+        _to_signatures(source.part(stored[key])) if key in stored else None for key in ("unkept", "ignored")
+    )
+    return Snapshot(base, since, GitPosition(int(stored["git_steps"]), marks), unkept=unkept or {}, ignored=ignored)
+
+
+def _to_signatures(stored: Any) -> dict[str, Signature]:
+    return {path: (size, modified, changed) for path, (size, modified, changed) in stored.items()}
 
 
 def _mark(mark: Mark) -> list[object]:
@@ -222,6 +232,10 @@ def _mark(mark: Mark) -> list[object]:
 def _to_mark(values: list[Any]) -> Mark:
     commit, branch, incoming, steps, latest, time = values
     return Mark(commit, branch, incoming and (incoming[0], incoming[1]), int(steps), tuple(latest), int(time))
+
+
+def _redacted(d: Diagnostic, secrets: Secrets) -> list[object]:
+    return _diagnostic(evolve(d, message=secrets.redact(d.message)))
 
 
 def _diagnostic(d: Diagnostic) -> list[object]:
@@ -257,12 +271,12 @@ def _to_diagnostic(values: list[Any]) -> Diagnostic:
     )
 
 
-def _problem(problem: Problem) -> dict[str, object]:
+def _problem(problem: Problem, secrets: Secrets) -> dict[str, object]:
     return {
         "server": problem.server,
-        "diagnostic": _diagnostic(problem.diagnostic),
-        "code_line": problem.code_line,
-        "told": problem.told,
+        "diagnostic": _redacted(problem.diagnostic, secrets),
+        "code_line": "" if secrets.is_withheld(problem.diagnostic.path) else problem.code_line,
+        "told": problem.told and [*problem.told[:-1], secrets.redact(problem.told[-1])],
         "due": problem.due,
         "held_a_stop": problem.held_a_stop,
         "dismissed": problem.dismissed,

@@ -57,6 +57,10 @@ class UnlistedInputs:
     def is_quiet(self) -> bool:
         return self._watch.is_quiet and not any(packages.is_outdated for packages in self._packages.values())
 
+    @property
+    def package_folders(self) -> list[Path]:
+        return list(self._packages)
+
     def lacks(self, package_folders: Iterable[Path]) -> bool:
         return any(folder not in self._packages and folder.is_dir() for folder in package_folders)
 

@@ -24,7 +24,8 @@ _TRIES = 8  # A server that is still loading may outlast the deadline of a reque
 async def measure(root, first, later):
     """Returns the seconds until each checker has answered on the *first* file, and until all have on each *later*."""
     router, sources = Router(Catalog(root)), {}
-    listed = Scanner(root, router.wants_text, watch=False).paths
+    scanner = Scanner(root, router.wants_text, watch=False)
+    listed = scanner.paths
 
     async def source_of(resolved):
         if resolved.key not in sources:
@@ -36,7 +37,7 @@ async def measure(root, first, later):
             def read(path):
                 return text_or_none(root / path)
 
-            journal = Journal(root, is_on=False)
+            journal = Journal(root, scanner.secrets, is_on=False)
             inputs = SourceInputs(resolved, read, asyncio.Event(), journal, stamps, lambda: asyncio.sleep(0))
             sources[resolved.key] = make_source(inputs)
             await sources[resolved.key].start()
