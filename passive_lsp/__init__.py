@@ -3,7 +3,7 @@
 Names are imported on first use, so that a hook process loads almost nothing.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 TYPE_CHECKING = False  # importing `typing` for this would cost a hook a tenth of its time
 if TYPE_CHECKING:

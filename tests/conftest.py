@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from passive_lsp import log
+from passive_lsp.catalog.trust.record import VARIABLE
 from passive_lsp.system.state_dir import user_state_folder
 from tests.support.agent import SERVERS, Agent
 from tests.support.platforms import WINDOWS
@@ -17,7 +18,7 @@ settings.load_profile("untimed")
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch):
-    """Keeps the user's own settings and environments out, and puts the real servers on PATH."""
+    """Keeps the user's settings and environments out, puts the real servers on PATH, and trusts the projects."""
     home = tmp_path_factory.mktemp("home")
     hosts = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR")
     for name in ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", *hosts):
@@ -30,10 +31,17 @@ def isolated(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PATH", f"{SERVERS / 'bin'}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("CGO_ENABLED", "0")
+    monkeypatch.setenv(VARIABLE, str(tmp_path_factory.getbasetemp()))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
+
+
+@pytest.fixture
+def untrusted(isolated, monkeypatch):
+    """The test's projects are as a fresh clone is."""
+    monkeypatch.delenv(VARIABLE)
 
 
 @pytest.fixture(autouse=True)

@@ -1,34 +1,54 @@
-"""The configuration of one workspace. Servers that the project defines are kept separate until it is trusted."""
+"""The configuration of one workspace. Servers that the project defines are kept separate until they are approved."""
 
-import json
 import os
-import shlex
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from attrs import asdict, evolve
+from attrs import evolve, frozen
 
 from passive_lsp.catalog.plugins import Plugins, load_claude_plugins, load_entry_points, load_plugins, merge
 from passive_lsp.catalog.plugins.claude import claude_settings_files
 from passive_lsp.catalog.python.environment import PythonSetting
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.catalog.settings import PROJECT_FILE, Layer, combine, read_layers, user_file, user_server_limit
-from passive_lsp.catalog.table import assemble, built_in, table_for_approvals
-from passive_lsp.catalog.trust.approvals import Trust, TrustRequest
-from passive_lsp.core.render import escaped
+from passive_lsp.catalog.settings import (
+    PROJECT_FILE,
+    Layer,
+    combine,
+    read_layers,
+    trusted_folders,
+    user_file,
+    user_server_limit,
+)
+from passive_lsp.catalog.table import assemble, built_in
+from passive_lsp.catalog.trust import version_1
+from passive_lsp.catalog.trust.record import Trust
+from passive_lsp.catalog.trust.requests import ApprovalRequest, servers_request, use_request
+from passive_lsp.files.root import covers
 from passive_lsp.system.paths import is_home_or_top
 
 _Table = Mapping[str, ServerConfig]
-_SHOWN_FOR_TRUST = ("env", "settings", "initialization_options", "workspace_folder")
+
+
+@frozen(kw_only=True)
+class Permissions:
+    """The user's answers to a project. The defaults allow everything."""
+
+    untrusted_folder: Path | None = None
+    """The top of the project, unless it is trusted."""
+    has_project_servers: bool = True
+    """Whether the project's own `servers` and `plugins` settings count."""
+    withheld: tuple[str, ...] = ()
+    """The servers that the project's `use` turns on against the user's own, while that is not approved."""
 
 
 class Catalog:
     """The settings and server definitions of one workspace, read once at construction.
 
-    It holds two server tables: one with the project's own server settings, and one without them, for use while the
-    project is not trusted.
+    It holds two server tables: one with the project's own server settings, and one without them, for use until the
+    user has approved those.
     """
 
     def __init__(self, root: Path, config: Mapping[str, Any] | None = None, plugins: Iterable[Path] = ()) -> None:
@@ -40,27 +60,33 @@ class Catalog:
                 f"Give the project's own folder, or put an empty {PROJECT_FILE} here if this is one."
             )
         self.root = root
-        self.trust = Trust(root)
         layers = read_layers(root, config)
+        self._trusted_folders = trusted_folders(layers)
+        self.trust = Trust(root, self._trusted_folders)
         self.settings = combine(layers)
         self.user_server_limit = user_server_limit(layers)
         self.python = PythonSetting.read(layers, root)
         given, installed = list(plugins), load_entry_points(root)
         all_plugins = self._plugins_of(layers, given, installed)
         self.skipped = list(map(str, all_plugins.skipped))
-        """Plugin entries that could not be loaded, each with its file and reason."""
+        """Plugin entries and settings that could not be used, each with its file and reason."""
+        self.skipped += [
+            f"Skipped trusted in {layer.origin}: a project cannot trust itself. Move it to {user_file()}."
+            for layer in layers
+            if layer.from_project and "trusted" in layer.values
+        ]
         self._with_project = assemble(all_plugins.servers, layers)  # This validates the entries, so it comes first.
         restricted = list(map(_restricted, layers))
         users_plugins = self._plugins_of(restricted, given, installed)
-        self._without_project = _assemble_untrusted(users_plugins, restricted, built_in())
-        self.requested = _differing(self._with_project, self._without_project)
+        self._without_project = _assemble_unapproved(users_plugins, restricted, built_in())
+        self._requested = _differing(self._with_project, self._without_project)
         """The servers that the project's own settings add or change."""
-        self._for_approval: tuple[_Table, _Table] = {}, {}
-        if self.requested:
-            self._for_approval = (
-                assemble(all_plugins.servers, layers, table_for_approvals()),
-                _assemble_untrusted(users_plugins, restricted, table_for_approvals()),
-            )
+        self._written = next((_naming_programs(layer) for layer in layers if layer.from_project), {})
+
+        def lay_over(table: _Table) -> tuple[_Table, _Table]:
+            return assemble(all_plugins.servers, layers, table), _assemble_unapproved(users_plugins, restricted, table)
+
+        self._earlier_digest = partial(version_1.servers_digest, root, lay_over)
         self._users_use = _overridden_use(layers)
         for name in self.settings.use or ():
             if name not in self._with_project:
@@ -75,62 +101,63 @@ class Catalog:
         return [user_file(), self.root / PROJECT_FILE, self.root / "pyproject.toml", *plugins, *claude]
 
     def is_like(self, other: "Catalog") -> bool:
-        mine, theirs = ((c.settings, c._users_use, c._with_project, c._without_project) for c in (self, other))
-        return mine == theirs
+        return self._outcome() == other._outcome()
 
-    def requests(self) -> list[TrustRequest]:
+    def requests(self) -> list[ApprovalRequest]:
         """All that the project's own settings ask the user to approve: its servers, and its `use`."""
-        return list(filter(None, [self.request(), self._use_request()]))
+        return list(filter(None, [self._servers_request(), self._use_request()]))
 
-    def request(self) -> TrustRequest | None:
-        """What `passive-lsp trust` must approve before the project's own servers run."""
-        if not self.requested:
+    def permissions(self) -> Permissions:
+        """What the user allows at this moment."""
+        servers, use = self._servers_request(), self._use_request()
+        return Permissions(
+            untrusted_folder=None if self.trust.is_trusted else self.trust.folder,
+            has_project_servers=servers is None or self.trust.approves(servers),
+            withheld=self._turned_on() if use and not self.trust.approves(use) else (),
+        )
+
+    def untrusted_clone(self, folder: Path) -> Path | None:
+        """The repository inside the workspace that holds *folder*, if there is one and it is not trusted itself."""
+        if not folder.is_relative_to(self.root) or covers(str(self.root), str(folder)):
             return None
-        with_project, without_project = self._for_approval
-        requested = _differing(with_project, without_project)
-        files = [
-            file
-            for server in requested
-            for word in server.command
-            for file in {self.root / word, self.root / server.workspace_folder / word}
-            if file.is_relative_to(self.root)
-        ]
-        programs = TrustRequest.covering("\n".join(map(_describe, requested)), sorted(files))
-        # The digest also covers the fields that are not shown, so a change to any field voids the approval.
-        own_fields = [_own_fields(server, without_project.get(server.name)) for server in requested]
-        digest = TrustRequest.covering(programs.digest + json.dumps(own_fields, sort_keys=True, default=str), ()).digest
-        return TrustRequest("\n".join(map(_describe, self.requested)), digest)
+        trust = Trust(folder, self._trusted_folders)
+        return None if trust.is_trusted else trust.folder
 
-    def is_trusted(self) -> bool:
-        request = self.request()
-        return request is None or self.trust.approves(request)
-
-    def withheld(self) -> tuple[str, ...]:
-        """The servers that the project's `use` turns on against the user's own, while that is not approved."""
-        request = self._use_request()
-        return self._turned_on() if request and not self.trust.approves(request) else ()
-
-    def use(self, withheld: Collection[str]) -> tuple[str, ...] | None:
+    def use(self, permissions: Permissions) -> tuple[str, ...] | None:
         """The `use` in force. The user's own choice for a role takes the place of a server that is withheld."""
-        if not (withheld and self.settings.use):
+        if not ((withheld := permissions.withheld) and self.settings.use):
             return self.settings.use
         table, kept = self._with_project, [name for name in self.settings.use if name not in withheld]
         vacant = {table[name].role for name in withheld} - {table[name].role for name in kept} - {""}
         return (*kept, *(name for name in self._users_use or () if name in table and table[name].role in vacant))
 
-    def servers(self, *, trusted: bool, withheld: Collection[str] = ()) -> list[ServerConfig]:
-        return _used((self._with_project if trusted else self._without_project).values(), self.use(withheld))
+    def servers(self, permissions: Permissions) -> list[ServerConfig]:
+        return _used(self._table(permissions).values(), self.use(permissions))
 
-    def untrusted(self, *, trusted: bool, withheld: Collection[str]) -> list[tuple[ServerConfig, str]]:
+    def stand_ins(self, permissions: Permissions) -> list[ServerConfig]:
+        """The default servers that take over a role while its own server waits for trust, whatever `use` says."""
+        table = self._table(permissions)
+        defaults = [one for one in built_in().values() if one.role and one.fallback and not one.runs_project_code]
+        entries = ((default, table[default.name]) for default in defaults)
+        return [default if own.runs_project_code else own for default, own in entries if own.diagnostics]
+
+    def unapproved(self, permissions: Permissions) -> list[tuple[ServerConfig, str]]:
         """The servers that do not run as the project asks, each with the cause."""
-        changed = [] if trusted else _used(self.requested, self.use(withheld))
+        changed = [] if permissions.has_project_servers else _used(self._requested, self.use(permissions))
         return [
-            *((server, f"the project's own settings for {server.name} are not trusted") for server in changed),
+            *((server, f"the project's own settings for {server.name} are not approved") for server in changed),
             *(
                 (self._with_project[name], f"{name} is not run, since the user's own `use` leaves it out")
-                for name in withheld
+                for name in permissions.withheld
             ),
         ]
+
+    def _outcome(self) -> tuple[object, ...]:
+        tables = self._with_project, self._without_project
+        return self.settings, self._trusted_folders, self._users_use, self._written, tables
+
+    def _table(self, permissions: Permissions) -> _Table:
+        return self._with_project if permissions.has_project_servers else self._without_project
 
     def _turned_on(self) -> tuple[str, ...]:
         """The servers that the project's `use` names and the user's own `use` leaves out."""
@@ -139,11 +166,14 @@ class Catalog:
         used = _used(self._with_project.values(), self.settings.use)
         return tuple(sorted(server.name for server in used if server.name not in self._users_use))
 
-    def _use_request(self) -> TrustRequest | None:
-        """This is separate from `request`, so that a change to `use` does not void the approval of the servers."""
-        if not (names := self._turned_on()):
+    def _servers_request(self) -> ApprovalRequest | None:
+        if not self._requested:
             return None
-        return TrustRequest.covering(escaped(f"{', '.join(names)}, which your own `use` leaves out"), ())
+        return servers_request(self.root, self._written, self._requested, self._earlier_digest)
+
+    def _use_request(self) -> ApprovalRequest | None:
+        """This is a request of its own, so that a change to `use` does not void the approval of the servers."""
+        return use_request(names) if (names := self._turned_on()) else None
 
     def _plugins_of(self, layers: list[Layer], given: list[Path], installed: Plugins) -> Plugins:
         """Load the plugins that these layers name, besides those *given* as an argument and the *installed* ones."""
@@ -159,7 +189,7 @@ class Catalog:
 
 
 def _restricted(layer: Layer) -> Layer:
-    """Of a project that is not trusted, only the server settings that start no program count."""
+    """Until a project's settings are approved, only the server settings that start no program count."""
     if not layer.from_project:
         return layer
     entries = layer.values.get("servers", {})
@@ -167,7 +197,15 @@ def _restricted(layer: Layer) -> Layer:
     return evolve(layer, values={"servers": harmless})
 
 
-def _assemble_untrusted(plugins: Plugins, layers: list[Layer], table: _Table) -> _Table:
+def _naming_programs(layer: Layer) -> dict[str, Any]:
+    """The part of a project's settings that needs approval, as the project wrote it."""
+    entries = layer.values.get("servers", {}).items()
+    servers = {name: {k: v for k, v in entry.items() if not _starts_nothing(k, v)} for name, entry in entries}
+    plugins = {key: layer.values[key] for key in ("plugins", "claude_plugins") if layer.values.get(key)}
+    return {"servers": {name: entry for name, entry in servers.items() if entry}} | plugins
+
+
+def _assemble_unapproved(plugins: Plugins, layers: list[Layer], table: _Table) -> _Table:
     """An entry that only amends a server defined by the project is dropped, since that server is absent here."""
     known, kept = set(assemble(plugins.servers, [], table)), []
     for layer in layers:
@@ -197,16 +235,3 @@ def _starts_nothing(key: str, value: object) -> bool:
 
 def _differing(with_project: _Table, without_project: _Table) -> list[ServerConfig]:
     return [server for name, server in with_project.items() if server != without_project.get(name)]
-
-
-def _own_fields(server: ServerConfig, plain: ServerConfig | None) -> dict[str, Any]:
-    usual = asdict(plain or ServerConfig(name="", command=(), languages={}))
-    return {key: value for key, value in asdict(server).items() if value != usual[key]}
-
-
-def _describe(server: ServerConfig) -> str:
-    lines = [f"{server.name}: {shlex.join(server.command)}", f"  for {', '.join(server.languages)}"]
-    lines += [
-        f"  {key} = {json.dumps(value, default=str)}" for key in _SHOWN_FOR_TRUST if (value := getattr(server, key))
-    ]
-    return "\n".join(map(escaped, lines))

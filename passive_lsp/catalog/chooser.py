@@ -1,6 +1,5 @@
 """Chooses among the servers for a type of file, by what the project asks for and what is installed and trusted."""
 
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -17,9 +16,9 @@ from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.server_root import server_root
 from passive_lsp.catalog.table import built_in
-from passive_lsp.catalog.trust.approvals import TrustRequest
 from passive_lsp.core.render import AWAITS_TRUST, TRUST_COMMAND, escaped
 from passive_lsp.log import log
+from passive_lsp.system.paths import relative_name
 
 _NEEDS_TSSERVER = (
     "that takes typescript-language-server, which `use` must allow, and a TypeScript up to 6 for it. "
@@ -30,12 +29,11 @@ _NEEDS_TSSERVER = (
 class ServerChooser:
     """Owns the servers in use, the outcome of each search for one, and the list of those that have never answered."""
 
-    def __init__(self, catalog: Catalog, script_suffix: Callable[[str], str], *, trusted: bool | None) -> None:
+    def __init__(self, catalog: Catalog, script_suffix: Callable[[str], str]) -> None:
         self._catalog, self._workspace, self._script_suffix = catalog, catalog.root, script_suffix
-        self._trusted = catalog.is_trusted() if trusted is None else trusted
-        self._withheld = () if trusted else catalog.withheld()
+        self._permissions = catalog.permissions()
         self._environments = EnvironmentSearch(catalog.root, catalog.python)
-        self._located: dict[tuple[str, Path], tuple[ServerConfig, Located]] = {}
+        self._located: dict[tuple[str, tuple[str, ...], Path], tuple[ServerConfig, Located]] = {}
         self._passed_over: dict[str, str] = {}
         """For each server that has never answered, by its key: how it failed."""
         self._has_passed_over = False
@@ -43,11 +41,12 @@ class ServerChooser:
         self._take_servers()
 
     def servers(self) -> Iterable[ServerConfig]:
-        return self._servers.values()
+        stand_ins = self._stand_ins.items() if self._permissions.untrusted_folder else ()
+        return [*self._servers.values(), *(server for name, server in stand_ins if name not in self._servers)]
 
     def names_for(self, file_name: str) -> tuple[str, ...]:
         """The servers that take a file of this name, including those that wait for trust."""
-        servers = [*self._servers.values(), *(server for server, _ in self._untrusted)]
+        servers = [*self._servers.values(), *(server for server, _ in self._unapproved)]
         return tuple(dict.fromkeys(server.name for server in servers if server.language_by_name(file_name)))
 
     def route(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
@@ -67,25 +66,21 @@ class ServerChooser:
 
     def refresh(self, *, has_project_changed: bool, programs: Callable[[Path], bool]) -> bool:
         """Look again at the trust, and at some roots' programs. Returns whether choices may differ from now on."""
-        located = (item for item in self._located.items() if programs(item[0][1]))
+        located = ((root, *item) for (*_, root), item in self._located.items() if programs(root))
         self._environments = EnvironmentSearch(self._workspace, self._catalog.python)
-        trusted, withheld = self._catalog.is_trusted(), self._catalog.withheld()
+        permissions = self._catalog.permissions()
         outdated = (
             has_project_changed
-            or (trusted, withheld) != (self._trusted, self._withheld)
-            or any(self._search(server, root) != found for (_, root), (server, found) in located)
+            or permissions != self._permissions
+            or any(self._search(server, root) != found for root, server, found in located)
         )
         if outdated:
             self._passed_over.clear()
         outdated, self._has_passed_over = outdated or self._has_passed_over, False
         if outdated:
-            self._trusted, self._withheld = trusted, withheld
+            self._permissions = permissions
             self._take_servers()
         return outdated
-
-    def requests(self) -> list[TrustRequest]:
-        met = (found for _, found in self._located.values())
-        return list(dict.fromkeys(request for found in met for request in (*found.refused, *found.approved)))
 
     def is_rooted(self, server: ServerConfig, root: Path) -> bool:
         markers = (*server.roots, *server.outer_roots)
@@ -104,18 +99,21 @@ class ServerChooser:
         return "its command is set" if resolved.chosen else "the default for this language"
 
     def _take_servers(self) -> None:
-        catalog = self._catalog
-        servers = catalog.servers(trusted=self._trusted, withheld=self._withheld)
-        self._servers = {server.name: evolve(server, script_suffix=self._script_suffix) for server in servers}
-        self._untrusted = catalog.untrusted(trusted=self._trusted, withheld=self._withheld)
-        self._use = catalog.use(self._withheld) or ()
+        catalog, permissions = self._catalog, self._permissions
+        self._servers = self._by_name(catalog.servers(permissions))
+        self._stand_ins = self._by_name(catalog.stand_ins(permissions))
+        self._unapproved = catalog.unapproved(permissions)
+        self._use = catalog.use(permissions) or ()
         self._located.clear()
+
+    def _by_name(self, servers: Iterable[ServerConfig]) -> dict[str, ServerConfig]:
+        return {server.name: evolve(server, script_suffix=self._script_suffix) for server in servers}
 
     def _choose_answering(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
         """A server that has never answered is replaced by the next of its role, if there is one."""
         route = self._choose(folder, name, names)
         for resolved in route.resolved_servers:
-            cause = self._passed_over.get(resolved.key)
+            cause = resolved.server.name in names and self._passed_over.get(resolved.key)
             if cause and (other := self._route_without(resolved, route, folder, name, names)):
                 stand_in = next(one.server.name for one in other.resolved_servers if one not in route.resolved_servers)
                 other.notes.append(f"Note: {stand_in} checks in place of {resolved.server.name}, which {cause}.")
@@ -141,7 +139,9 @@ class ServerChooser:
             roles.setdefault(f"only {server.name}" if alone else server.role, []).append(server)
         for rivals in roles.values():
             self._choose_among(rivals, folder, route)
-        for server, cause in self._untrusted:
+        if route.awaits_trust:
+            self._add_stand_ins(route, folder, name)
+        for server, cause in self._unapproved:
             if server.name in names:
                 (route.notes if route.resolved_servers else route.obstacles).append(self._held_for_trust(cause))
         route.notes = [f"Note: {note}." for note in route.notes]
@@ -155,20 +155,15 @@ class ServerChooser:
         remarks: list[str] = []
         for server, root in [*asked_for, *(p for p in rooted if p[0].fallback and p not in asked_for)]:
             found = self._find(server, root)
-            if found.lacks_trust_for and not asked_for:  # This one is installed, so trust is the shorter way.
-                remarks.clear()
-            remarks += [
-                self._held_for_trust(
-                    f"{server.name} is not run, since it would run the project's own code"
-                    if request == found.lacks_trust_for
-                    else request.refusal
-                )
-                for request in found.refused
-            ]
+            if found.withheld:
+                route.awaits_trust = True
+                if not asked_for:  # This one is installed, so trust is the shorter way.
+                    remarks.clear()
+                remarks.append(self._withheld_remark(server, root, found.withheld))
             if found.resolved:
                 route.resolved_servers.append(found.resolved)
                 # Only a server that was asked for is worth a word when another one does the job.
-                route.notes += remarks if asked_for or found.refused else []
+                route.notes += remarks if asked_for or found.withheld else []
                 if (needed := server.syntax_only_without) and not marked([root], needed):
                     route.notes.append(f"{server.name} checks only syntax without {' or '.join(needed)}")
                 if server.toolchain == "python" and (setting := self._catalog.python) and not setting.environment():
@@ -179,11 +174,18 @@ class ServerChooser:
                 remarks.append(f"{server.name} is not installed: {server.command[0]} was not found. {advice}")
         route.obstacles += remarks[:1]
 
+    def _add_stand_ins(self, route: Route, folder: Path, name: str) -> None:
+        """Fill the roles that have no server, in a file whose own server waits for trust."""
+        for server in self._stand_ins.values():
+            is_vacant = all(one.server.role != server.role for one in route.resolved_servers)
+            is_needed = is_vacant and server.language_by_name(name)
+            if is_needed and (resolved := self._find(server, self._root(server, folder)).resolved):
+                route.resolved_servers.append(resolved)
+
     def _add_type_checker(self, route: Route, folder: Path, framework: Framework) -> None:
         """A component gets the TypeScript server too, if that has a plugin which checks it."""
         if any(one.server.reach == "project" and not one.server.is_command for one in route.resolved_servers):
             return
-        refused: list[TrustRequest] = []
         for server in sorted(filter(takes_plugins, self.servers()), key=lambda server: not server.origin):
             found = self._find(server, self._root(server, folder))
             if found.resolved and framework.suffix in found.resolved.server.languages:
@@ -191,10 +193,15 @@ class ServerChooser:
                 route.notes += [f"Note: {obstacle}." for obstacle in route.obstacles]
                 route.obstacles.clear()
                 return
-            refused += found.refused
         if any(framework.program in Path(one.server.command[0]).name for one in route.resolved_servers):
-            cause = self._held_for_trust(refused[0].refusal) if refused else _NEEDS_TSSERVER
-            route.obstacles.append(f"the types in components are not checked: {cause}")
+            route.obstacles.append(f"the types in components are not checked: {_NEEDS_TSSERVER}")
+
+    def _withheld_remark(self, server: ServerConfig, root: Path, program: Path) -> str:
+        clone = self._catalog.untrusted_clone(root)
+        where = f" in the repository {escaped(relative_name(clone, self._workspace))}" if clone else ""
+        if server.runs_project_code:
+            return self._held_for_trust(f"{server.name} is not run{where}, since it can run the project's own code")
+        return self._held_for_trust(f"the project's own {escaped(program.name)} is not run{where}")
 
     def _held_for_trust(self, cause: str) -> str:
         """The remark for the model. Only the log gets the command that approves."""
@@ -204,22 +211,17 @@ class ServerChooser:
         return f"{cause}. {AWAITS_TRUST}"
 
     def _find(self, server: ServerConfig, root: Path) -> Located:
-        if (server.name, root) not in self._located:
-            self._located[server.name, root] = server, self._search(server, root)
-        return self._located[server.name, root][1]
+        if (key := (server.name, server.command, root)) not in self._located:
+            self._located[key] = server, self._search(server, root)
+        return self._located[key][1]
 
     def _search(self, server: ServerConfig, root: Path) -> Located:
-        program = Path(server.command[0])
-        home = Path(server.plugin_root) if server.plugin_root else Path(program.anchor)
-        # The user has either written this path, or approved the project's entry that gives it.
-        vouched = (program.is_absolute() and program.is_relative_to(home)) or (
-            self._trusted and server in self._catalog.requested and os.path.dirname(server.command[0]) != ""  # noqa: PTH120
-        )
-        locator = Locator(server, root, self._catalog.trust, self._environments)
-        return locator.locate(chosen=self._is_asked_for(server, root), vouched=vouched)
+        untrusted = self._permissions.untrusted_folder or self._catalog.untrusted_clone(root)
+        locator = Locator(server, root, self._environments, untrusted)
+        return locator.locate(chosen=self._is_asked_for(server, root))
 
     def _root(self, server: ServerConfig, folder: Path) -> Path:
-        return server_root(server, folder, self.servers(), self._catalog.trust, self._environments)
+        return server_root(server, folder, self.servers(), self._environments)
 
     def _is_asked_for(self, server: ServerConfig, root: Path) -> bool:
         if server.origin or self._is_named_in_use(server) or server.command != built_in()[server.name].command:

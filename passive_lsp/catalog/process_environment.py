@@ -8,6 +8,7 @@ from passive_lsp.catalog.cache_folder import cache_folder, scratch_folder
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
+from passive_lsp.system.paths import is_inside, search_folders
 from passive_lsp.system.state_dir import make_private, state_folder, write_private
 
 
@@ -31,10 +32,18 @@ def command_with_cache(resolved: ResolvedServer) -> tuple[str, ...]:
     return tuple(word.replace("${cache}", str(cache)) for word in command)
 
 
+def working_folder(resolved: ResolvedServer) -> Path:
+    """Return where a language server starts. A version manager's shim picks its program by the files that lie there."""
+    return Path(resolved.root.anchor) if resolved.untrusted_folder else resolved.root
+
+
 def prepare_environment(resolved: ResolvedServer) -> dict[str, str]:
     """Return the server's environment variables, and create the folders and files that they name."""
     server = resolved.server
     variables = os.environ | server.env
+    if untrusted := resolved.untrusted_folder:
+        folders = search_folders(variables.get("PATH", os.defpath))
+        variables["PATH"] = os.pathsep.join(folder for folder in folders if not is_inside(folder, untrusted))
     if cached := {name: value for name, value in server.env.items() if "${cache}" in value}:
         folder = str(cache_folder(resolved))
         variables |= {name: value.replace("${cache}", folder) for name, value in cached.items()}

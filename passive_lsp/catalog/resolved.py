@@ -8,7 +8,6 @@ from passive_lsp.catalog.c.compile_database import CompileDatabase
 from passive_lsp.catalog.path_filter import PathFilter
 from passive_lsp.catalog.python.environment import PythonEnvironment
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.catalog.trust.approvals import TrustRequest
 from passive_lsp.system.paths import relative_name
 
 
@@ -31,8 +30,8 @@ class ResolvedServer:
     path_filter: PathFilter | None = None
     """The files that the checker's own configuration covers, if it says."""
     compile_database: CompileDatabase | None = None
-    project_code: TrustRequest | None = None
-    """The approved code of the project's that this command runs."""
+    untrusted_folder: Path | None = None
+    """The top of the project, if that is not trusted. The server must find no program in it."""
     copy_of: "ResolvedServer | None" = None
     """If the workspace is a copy of the earlier project, this is the server on the real one."""
     cache: Path | None = None

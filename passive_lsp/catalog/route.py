@@ -15,6 +15,8 @@ class Route:
     """Why a server that should check the file does not."""
     notes: list[str] = field(factory=list)
     """Why a server does not check the file, where another server does instead."""
+    awaits_trust: bool = False
+    """Whether a program would run for this file if the folder were trusted."""
     last_word: ServerConfig | None = None
     """The checker with the last word that the project asks for, whether or not it can run."""
 

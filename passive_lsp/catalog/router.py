@@ -1,11 +1,12 @@
 """Says which servers check a file, and at which root. It asks the `ServerChooser` once for all files that are alike."""
 
 from collections.abc import Callable, Collection, Iterable
+from itertools import chain
 from pathlib import Path
 
 from attrs import evolve
 
-from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.catalog import Catalog, Permissions
 from passive_lsp.catalog.chooser import ServerChooser
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
 from passive_lsp.catalog.node.component_links import ComponentLinks
@@ -17,7 +18,6 @@ from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
-from passive_lsp.catalog.trust.approvals import TrustRequest
 from passive_lsp.core.edits import Change
 from passive_lsp.core.render import AWAITS_TRUST
 from passive_lsp.files.walker import entries_of
@@ -26,7 +26,7 @@ from passive_lsp.files.walker import entries_of
 class Router:
     """Owns the cache of routes, and knows when the project has outdated it."""
 
-    def __init__(self, catalog: Catalog, *, trusted: bool | None = None) -> None:
+    def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._workspace = catalog.root
         self._routes: dict[tuple[str, tuple[str, ...], Framework | None], Route] = {}
@@ -35,7 +35,7 @@ class Router:
         self._component_links: ComponentLinks | None = None
         self._json_links: JsonLinks | None = None
         self._scripts = Scripts(catalog.root)
-        self._chooser = ServerChooser(catalog, self._script_suffix, trusted=trusted)
+        self._chooser = ServerChooser(catalog, self._script_suffix)
         self._forget_routes()
 
     def wants_text(self, path: str) -> bool:
@@ -148,10 +148,6 @@ class Router:
         servers = self.servers() if self.is_marker(change.path) else ()
         return {server.name for server in servers if any(is_changed(marker, change) for marker in server.config)}
 
-    def requests(self) -> list[TrustRequest]:
-        """The repository's own programs that the routes so far have met."""
-        return self._chooser.requests()
-
     def is_rooted(self, server: ServerConfig, root: Path) -> bool:
         """Whether the project is evidently one for this server, rather than holding a stray file."""
         return self._chooser.is_rooted(server, root)
@@ -168,7 +164,8 @@ class Router:
         self._routes.clear()
         self._by_kind.clear()
         self._python_projects = self._component_links = None
-        everyone = [*catalog.servers(trusted=True), *catalog.servers(trusted=False), *self.servers()]
+        tables = (catalog.servers(Permissions(has_project_servers=answer)) for answer in (True, False))
+        everyone = [*chain.from_iterable(tables), *self.servers()]
         markers = {file_of(m) for s in everyone for m in (*s.roots, *s.outer_roots, *s.chosen_by, *s.config)}
         markers.update(CONDA_FILES, (file_of(marker) for server in everyone for marker in server.root_encloses))
         endings = {key for server in everyone for key in (*server.languages, *server.reads)}

@@ -52,8 +52,8 @@ class ServerConfig:
     # How it is run. Times are in seconds.
     output: str = ""
     """Marks the entry as a command, and says how to read it: a regular expression, or one of `OUTPUT_FORMATS`."""
-    runs_project_code: str = ""
-    """What a built-in command runs of the project's, as the user is asked to approve it."""
+    runs_project_code: bool = True
+    """Whether it may load the project's code or run its build. If so, it runs only in a trusted folder."""
     install: str = ""
     env: dict[str, str] = field(factory=dict)
     initialization_options: dict[str, Any] = field(factory=dict)
@@ -93,7 +93,7 @@ class ServerConfig:
     fallback: bool = True
     """Whether it may run in a project that did not ask for it."""
     starts_on_read: bool = False
-    """It runs none of the repository's code, so it may start as soon as the agent reads one of its files."""
+    """It is cheap to start and writes nothing, so it may start as soon as the agent reads one of its files."""
     unless_beside: str = ""
     """If this file exists relative to the resolved program, that is another program of the same name, not a server."""
 

@@ -4,18 +4,16 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from passive_lsp.catalog.locate import Locator
 from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.maven_modules import top_of_build
 from passive_lsp.catalog.python.editable_installs import editable_installs
 from passive_lsp.catalog.python.environment import EnvironmentSearch
 from passive_lsp.catalog.python.environment_managers import CONDA_FILES
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.catalog.trust.approvals import Trust
 
 
 def server_root(
-    server: ServerConfig, folder: Path, rivals: Iterable[ServerConfig], trust: Trust, environments: EnvironmentSearch
+    server: ServerConfig, folder: Path, rivals: Iterable[ServerConfig], environments: EnvironmentSearch
 ) -> Path:
     """*rivals* are all the servers in use."""
     workspace = environments.workspace
@@ -32,7 +30,7 @@ def server_root(
         return [*marked(above, server.roots), workspace][0]
     # A conda file often sits in `docs`, so it marks a root only where nothing else does.
     root = [*(marked(above, server.roots) or marked(above, CONDA_FILES)), workspace][0]
-    environment = Locator(server, root, trust, environments).python_environment()
+    environment = next(environments.candidates(root), None)
     if environment is None or (top := environment.project or workspace) == root:
         return root
     return top if _shares_server(root, top, environment.packages(), rivals) else root

@@ -1,5 +1,6 @@
 """Reads the four layers of settings. Later ones win: defaults, the user's, the project's, the argument."""
 
+import os
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -14,7 +15,6 @@ from passive_lsp.core.diagnostic import Diagnostic, Severity
 from passive_lsp.system.state_dir import shipped
 
 PROJECT_FILE = "passive-lsp.toml"
-_OWN_TABLE = " [tool.passive-lsp]"
 
 
 @frozen(kw_only=True)
@@ -68,6 +68,7 @@ class Settings:
     journal: bool
     inotify: bool
     open_files: bool
+    trusted: tuple[str, ...]
     servers: dict[str, Any] = field(factory=dict)
 
 
@@ -81,10 +82,6 @@ class Layer:
     values: dict[str, Any]
     from_project: bool = False
 
-    @property
-    def file(self) -> Path:
-        return Path(self.origin.removesuffix(_OWN_TABLE))
-
 
 def read_layers(root: Path, config: Mapping[str, Any] | None) -> list[Layer]:
     defaults, user = shipped("config/defaults.toml"), user_file()
@@ -92,7 +89,7 @@ def read_layers(root: Path, config: Mapping[str, Any] | None) -> list[Layer]:
     if (file := root / PROJECT_FILE).is_file():
         layers.append(_layer(str(file), root, read_toml(file), from_project=True))
     elif (file := root / "pyproject.toml").is_file() and (table := _own_table(file)) is not None:
-        layers.append(_layer(f"{file}{_OWN_TABLE}", root, table, from_project=True))
+        layers.append(_layer(f"{file} [tool.passive-lsp]", root, table, from_project=True))
     return [*layers, _layer("the config argument", root, {} if config is None else config)]
 
 
@@ -107,6 +104,16 @@ def user_server_limit(layers: Sequence[Layer]) -> int:
     """How many servers all of the user's daemons may run together. A project cannot change what the user has set."""
     own = combine(layer for layer in layers if not layer.from_project)
     return own.max_user_servers or max(own.max_servers, combine(layers).max_servers)
+
+
+def trusted_folders(layers: Sequence[Layer]) -> list[Path]:
+    """The folders in the `trusted` setting. A project cannot set it."""
+    layer = next(layer for layer in reversed(layers) if "trusted" in layer.values and not layer.from_project)
+    folders = [Path(os.path.expanduser(name)) for name in layer.values["trusted"]]  # noqa: PTH111 - Path's can raise
+    # Only the `config` argument, which is the last layer, has a workspace from which a relative path could count.
+    if layer is not layers[-1] and (relative := [folder for folder in folders if not folder.is_absolute()]):
+        raise SettingsError(f"{layer.origin}: trusted takes whole paths such as '~/work', not {str(relative[0])!r}")
+    return [layer.folder / folder for folder in folders]
 
 
 def user_file() -> Path:

@@ -39,6 +39,7 @@ _MARKERS = ("roots", "outer_roots", "root_encloses", "syntax_only_without", "cho
 _NO_MARKER = re.compile(r"^\.?(#|$)|^/|\*\*")
 _NO_FILE_NAME = re.compile(r"^$|^\*|/")
 _NOT_INHERITED = {"name", "command", "languages", "role", "chosen_by", "fallback", "origin"}
+_UNMARKED = {"runs_project_code": True}
 
 
 @cache
@@ -53,15 +54,6 @@ def built_in() -> dict[str, ServerConfig]:
             fields = read_fields(ServerConfig, data, str(file), f"servers.{name}.")
             servers[name] = ServerConfig(name=name, **_with_defaults(fields))
     return servers
-
-
-@cache
-def table_for_approvals() -> dict[str, ServerConfig]:
-    """The table with each entry as it was first released. Approvals are digests of it, so that upgrades keep them."""
-    file = shipped("config/table-for-approvals.json")
-    entries = json.loads(file.read_bytes()).items()
-    first = {name: ServerConfig(name=name, **_fields(name, data, str(file))) for name, data in entries}
-    return first | {name: server for name, server in built_in().items() if name not in first}
 
 
 def assemble(
@@ -162,10 +154,16 @@ def _amend(server: ServerConfig, fields: Mapping[str, Any]) -> ServerConfig:
     tables = ("env", "settings", "initialization_options")
     merged = {key: _overlay(getattr(server, key), fields[key]) for key in tables if key in fields}
     reach = _reach_of(fields["command"]) if server.is_command and "command" in fields else {}
-    amended = attrs.evolve(server, **{**reach, **fields, **merged})
+    # The mark was given to one command. A launcher or another argument may well run the project's code.
+    mark = {} if _is_same_command(fields.get("command", server.command), server.command) else _UNMARKED
+    amended = attrs.evolve(server, **{**reach, **mark, **fields, **merged})
     if amended.rewind == "project" and amended.rewind_needs not in ("", *amended.command):
         return attrs.evolve(amended, rewind="file")
     return amended
+
+
+def _is_same_command(one: Sequence[str], other: Sequence[str]) -> bool:
+    return (_program_name(one[0]), one[1:]) == (_program_name(other[0]), other[1:])
 
 
 def _inherit(server: ServerConfig, table: Mapping[str, ServerConfig]) -> ServerConfig:

@@ -21,24 +21,34 @@ from passive_lsp.catalog.node.components import (
 from passive_lsp.catalog.python.editable_installs import editable_installs
 from passive_lsp.catalog.python.environment import ACTIVATED_BY, PythonEnvironment
 from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.catalog.trust.gate import TrustGate
 
 _PACKAGE = "${package_uri}"
-_TOOLCHAIN_VARIABLES = {"${python}", "${venv}", "${tsserver}", "${tsdk}", "${compile_database}", _PACKAGE, PLUGINS}
+_VARIABLES = {
+    "${python}",
+    "${venv}",
+    "${tsserver}",
+    "${tsdk}",
+    "${compile_database}",
+    "${untrusted}",
+    _PACKAGE,
+    PLUGINS,
+}
 _MARKUP_ONLY: dict[str, Any] = {"reach": "file", "reads": (), "warm_files": 0, "checks_copy": False}
 _WithVariables = tuple[ResolvedServer, dict[str, str]]
 
 
-def with_toolchain(resolved: ResolvedServer, environment: PythonEnvironment | None, gate: TrustGate) -> ResolvedServer:
-    """Fill in the variables of the server's entry. A toolchain that *gate* refuses is not handed to the server."""
+def with_toolchain(resolved: ResolvedServer, environment: PythonEnvironment | None) -> ResolvedServer:
+    """Fill in the variables of the server's entry."""
     toolchain = resolved.server.toolchain
-    variables: dict[str, str] = {}
+    variables: dict[str, Any] = {}
     if toolchain == "python" and environment:
-        resolved, variables = _with_python(resolved, environment, gate)
+        resolved, variables = _with_python(resolved, environment)
     elif toolchain == "node":
-        resolved, variables = _with_node(resolved, gate)
+        resolved, variables = _with_node(resolved)
     elif toolchain == "c":
         resolved, variables = _with_compile_database(resolved)
+    if resolved.untrusted_folder:
+        variables["untrusted"] = True
     if _PACKAGE in repr(resolved.server.settings):
         packages = marked(folders_above(resolved.root, resolved.workspace), ["package.json"])
         variables["package_uri"] = [*packages, resolved.root][0].as_uri()
@@ -48,10 +58,7 @@ def with_toolchain(resolved: ResolvedServer, environment: PythonEnvironment | No
     return evolve(resolved, server=evolve(resolved.server, **filled))
 
 
-def _with_python(resolved: ResolvedServer, environment: PythonEnvironment, gate: TrustGate) -> _WithVariables:
-    if not gate.allows(environment.python):
-        # Some servers would find the refused interpreter by themselves, so they are given ours.
-        return resolved, {"python": str(Path(sys.executable).resolve())}
+def _with_python(resolved: ResolvedServer, environment: PythonEnvironment) -> _WithVariables:
     prefix = environment.prefix
     variables = {"python": str(environment.python), "venv": str(prefix)}
     if resolved.server.env.get("VIRTUAL_ENV") == "${venv}" and not environment.is_virtual:
@@ -74,21 +81,16 @@ def _with_python(resolved: ResolvedServer, environment: PythonEnvironment, gate:
     ), variables
 
 
-def _with_node(resolved: ResolvedServer, gate: TrustGate) -> _WithVariables:
+def _with_node(resolved: ResolvedServer) -> _WithVariables:
     server, program = resolved.server, Path(resolved.server.command[0])
     packages, variables = [folder / "node_modules" for folder in folders_above(resolved.root, resolved.workspace)], {}
     homes = [*packages, *(folder for folder in program.resolve().parents if folder.name == "node_modules")]
     if "${tsdk}" in repr(server):
         homes += spare_compiler_homes()
     compilers = (home / "typescript/lib/tsserver.js" for home in homes)
-    if tsserver := next((file for file in compilers if file.is_file() and gate.allows(file)), None):
-        variables["tsserver"] = str(tsserver)
-        # A server that is given the folder loads this file from it.
-        if "${tsdk}" in repr(server) and gate.allows(tsserver.with_name("typescript.js")):
-            variables["tsdk"] = str(tsserver.parent)
-    elif gate.refused and "${tsserver}" in repr(server):
-        variables["tsserver"] = os.devnull  # Otherwise the server would find the refused compiler by itself.
-    if tsserver and takes_plugins(server) and (plugins := _plugins(resolved, gate)):
+    if tsserver := next(filter(Path.is_file, compilers), None):
+        variables = {"tsserver": str(tsserver), "tsdk": str(tsserver.parent)}
+    if tsserver and takes_plugins(server) and (plugins := _plugins(resolved)):
         server = with_plugins(server, plugins)
     elif leaves_types_to_plugin(program):
         compiler = [f"--tsdk={variables['tsdk']}"] if "tsdk" in variables else []
@@ -96,11 +98,10 @@ def _with_node(resolved: ResolvedServer, gate: TrustGate) -> _WithVariables:
     return evolve(resolved, server=server, packages=tuple(packages)), variables
 
 
-def _plugins(resolved: ResolvedServer, gate: TrustGate) -> list[Plugin]:
-    """tsserver looks for each plugin wherever any of them is, so every copy must be allowed."""
+def _plugins(resolved: ResolvedServer) -> list[Plugin]:
+    """The best copy of each framework's plugin."""
     copies = installed_plugins(resolved.server, resolved.root, resolved.workspace)
-    refused = {one.framework for one in copies if not gate.allows(*one.files)}
-    best = {one.framework: one for one in reversed(copies) if one.framework not in refused}
+    best = {one.framework: one for one in reversed(copies)}
     return [one for one in copies if best.get(one.framework) is one]
 
 
@@ -114,13 +115,13 @@ def _with_compile_database(resolved: ResolvedServer) -> _WithVariables:
     return evolve(resolved, server=server, chosen=True, compile_database=database), variables
 
 
-def _fill(table: dict[str, Any], variables: dict[str, str]) -> dict[str, Any]:
+def _fill(table: dict[str, Any], variables: dict[str, Any]) -> dict[str, Any]:
     """Put in the toolchain's paths. A key whose variable has no value is left out."""
     filled: dict[str, Any] = {}
     for key, value in table.items():
         if isinstance(value, dict):
             filled[key] = _fill(value, variables)
-        elif not (isinstance(value, str) and value in _TOOLCHAIN_VARIABLES):
+        elif not (isinstance(value, str) and value in _VARIABLES):
             filled[key] = value
         elif value[2:-1] in variables:
             filled[key] = variables[value[2:-1]]

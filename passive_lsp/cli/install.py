@@ -1,12 +1,13 @@
-"""`passive-lsp install`: adds our hooks to agent hosts' settings, and offers to trust the project."""
+"""`passive-lsp install`: adds our hooks to agent hosts' settings, and trusts the project."""
 
 import argparse
 import sys
+from pathlib import Path
 
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.cli import extension
 from passive_lsp.cli.parser import USAGE_ERROR, VSCODE
-from passive_lsp.cli.trust import offer
+from passive_lsp.cli.trust import offer, trust_folder
 from passive_lsp.integrations.install import HOSTS, Refused, advice, detected, plan_install, settings_file
 from passive_lsp.system.paths import is_home_or_top
 
@@ -24,19 +25,30 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _install_hooks(hosts: list[str], options: argparse.Namespace) -> int:
-    status = 0
+    refused = 0
     for host in hosts:
         try:
             _install(host, options)
         except Refused as refusal:
             print(f"{host}: {refusal}", file=sys.stderr)
-            status = 1
-    if status == 0 and not options.dry_run and not is_home_or_top(options.root):
-        try:
-            offer(options.root)
-        except SettingsError as error:  # The hooks are in place, and `install` has not failed.
-            print(f"passive-lsp: {error}", file=sys.stderr)
-    return status
+            refused += 1
+    if refused < len(hosts) and not options.dry_run:
+        _settle_trust(options.root, is_for_every_project=options.user)
+    return 1 if refused else 0
+
+
+def _settle_trust(root: Path, *, is_for_every_project: bool) -> None:
+    """An install for every project says nothing of the folder in which it happens to be run."""
+    if is_for_every_project:
+        print("In each project whose code may run, such as its build and its linters, use `passive-lsp trust` once.")
+    if is_home_or_top(root):
+        return
+    if not is_for_every_project:
+        trust_folder(root)
+    try:
+        offer(root)
+    except SettingsError as error:  # The hooks are in place, and `install` has not failed.
+        print(f"passive-lsp: {error}", file=sys.stderr)
 
 
 def _install(host: str, options: argparse.Namespace) -> None:

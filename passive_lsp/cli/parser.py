@@ -39,10 +39,10 @@ def build() -> argparse.ArgumentParser:
     editor = command("editor", "pass an editor's snapshots, one a line on stdin, to this project's daemon")
     editor.add_argument("--name", default="editor", help="what `status` and `doctor` call it")
     command("stop", "end this project's daemon and its servers")
-    trust = command("trust", "review and allow the programs that this project asks to run")
+    trust = command("trust", "let this project's code run, and approve the programs that its settings name")
     answer = trust.add_mutually_exclusive_group()
-    answer.add_argument("--yes", "-y", action="store_true", help="approve without asking")
-    answer.add_argument("--revoke", action="store_true", help="withdraw the approval")
+    answer.add_argument("--yes", "-y", action="store_true", help="trust and approve without asking")
+    answer.add_argument("--revoke", action="store_true", help="withdraw the trust and the approvals")
     for name, summary, default in (
         ("install", "add the hooks to an agent host's settings", "those on PATH"),
         ("uninstall", "take the hooks out of an agent host's settings", "all"),

@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import Any
 
-from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.catalog import Catalog, Permissions
 from passive_lsp.catalog.install_hints import install_hint
 from passive_lsp.catalog.locate import Locator
 from passive_lsp.catalog.python.environment import EnvironmentSearch
@@ -16,10 +16,10 @@ _LANGUAGES_SHOWN = 2
 
 def run(options: argparse.Namespace) -> int:
     catalog = Catalog(options.root)
-    running = catalog.servers(trusted=catalog.is_trusted(), withheld=catalog.withheld())
-    allowed = {server.name: server for server in running}
-    servers = {server.name: server for server in catalog.servers(trusted=True)} | allowed
-    entries = [_entry(servers[name], catalog, is_allowed=name in allowed) for name in sorted(servers)]
+    permissions = catalog.permissions()
+    allowed = {server.name: server for server in catalog.servers(permissions)}
+    servers = {server.name: server for server in catalog.servers(Permissions())} | allowed
+    entries = [_entry(servers[name], catalog, permissions, is_allowed=name in allowed) for name in sorted(servers)]
     if options.json:
         print(json.dumps(entries, indent=2))
         return 0
@@ -30,9 +30,9 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _entry(server: ServerConfig, catalog: Catalog, *, is_allowed: bool) -> dict[str, Any]:
+def _entry(server: ServerConfig, catalog: Catalog, permissions: Permissions, *, is_allowed: bool) -> dict[str, Any]:
     environments = EnvironmentSearch(catalog.root, catalog.python)
-    located = Locator(server, catalog.root, catalog.trust, environments).locate(chosen=False, vouched=False)
+    located = Locator(server, catalog.root, environments, permissions.untrusted_folder).locate(chosen=False)
     resolved = located.resolved if is_allowed else None
     return {
         "name": server.name,
@@ -40,13 +40,13 @@ def _entry(server: ServerConfig, catalog: Catalog, *, is_allowed: bool) -> dict[
         "files": list(server.languages),
         "found": resolved is not None,
         "program": resolved.server.command[0] if resolved else None,
-        "needs_trust": bool(located.refused) or not is_allowed,
+        "needs_trust": bool(located.withheld) or not is_allowed,
         "install": install_hint(server),
     }
 
 
 def _advice(entry: dict[str, Any]) -> str:
-    return "waits for your approval: see `passive-lsp trust`" if entry["needs_trust"] else str(entry["install"])
+    return "waits for your trust: see `passive-lsp trust`" if entry["needs_trust"] else str(entry["install"])
 
 
 def _row(entry: dict[str, Any], remark: str) -> list[str]:

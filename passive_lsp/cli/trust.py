@@ -1,4 +1,4 @@
-"""`passive-lsp trust`: shows what a project asks to run, and records the approval."""
+"""`passive-lsp trust`: trusts the project's folder, and approves the programs that its settings name."""
 
 import argparse
 import sys
@@ -6,61 +6,86 @@ import textwrap
 from pathlib import Path
 
 from passive_lsp.catalog.catalog import Catalog
-from passive_lsp.catalog.router import Router
-from passive_lsp.catalog.trust.approvals import Trust, TrustRequest
-from passive_lsp.files.listing import Listing
+from passive_lsp.catalog.schema import SettingsError
+from passive_lsp.catalog.settings import user_file
+from passive_lsp.catalog.trust.record import VARIABLE, Trust
+from passive_lsp.catalog.trust.requests import ApprovalRequest
+from passive_lsp.core.render import escaped
 
-_APPROVED = "Approved, until any of it changes."
+_ITS_CODE = "its programs, its build scripts and its linters' configuration"
 
 
 def run(options: argparse.Namespace) -> int:
-    trust = Trust(options.root)
     if options.revoke:
-        trust.approve_only([])
-        print(f"{options.root} is no longer trusted.")
+        return _revoke(options.root)
+    catalog = Catalog(options.root)
+    trust, requests = catalog.trust, catalog.requests()
+    is_answered = trust.is_recorded and all(map(trust.approves, requests))
+    _show(trust, requests, is_trusted=trust.is_recorded)
+    if is_answered:
+        print("You have approved this already." if requests else "Its settings name no program of their own.")
         return 0
-    requests = requests_of(options.root)
-    if not requests:
-        print(f"{options.root} asks to run nothing of its own, so it needs no trust.")
-        return 0
-    _show(options.root, requests)
-    if all(map(trust.approves, requests)):
-        print("You have approved this already.")
-        return 0
-    # Without a terminal there is nobody to ask, and running the command is the approval.
-    if sys.stdin.isatty() and not options.yes and not _is_confirmed():
+    if not (options.yes or sys.stdin.isatty()):
+        print("Nothing is approved, since there is no terminal to ask at. A person's own script can pass --yes.")
+        return 1
+    if not (options.yes or _is_confirmed()):
         print("Not approved.")
         return 1
-    trust.approve_only(requests)
-    print(_APPROVED)
+    _approve(trust, requests)
     return 0
 
 
+def trust_folder(root: Path) -> None:
+    if not (trust := Trust(root)).is_recorded:
+        print(f"{_name(trust)} is now trusted, so {_ITS_CODE} may run. `passive-lsp trust --revoke` undoes that.")
+    trust.trust_folder()
+
+
 def offer(root: Path) -> None:
-    """Ask for the approvals that the project lacks. With nobody to ask, only say that it lacks them."""
-    trust, requests = Trust(root), requests_of(root)
-    if all(map(trust.approves, requests)):
+    """Ask for the trust and the approvals that the project lacks. With nobody to ask, only say that it lacks them."""
+    catalog = Catalog(root)
+    trust, requests = catalog.trust, catalog.requests()
+    if trust.is_trusted and all(map(trust.approves, requests)):
         return
-    _show(root, requests)
+    _show(trust, requests, is_trusted=trust.is_trusted)
     if all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)) and _is_confirmed():
-        trust.approve_only(requests)
-        print(_APPROVED)
+        _approve(trust, requests)
     else:
         print("Not approved, so none of this runs. A person can allow it with `passive-lsp trust`.")
 
 
-def requests_of(root: Path) -> list[TrustRequest]:
-    catalog = Catalog(root)
-    router = Router(catalog, trusted=True)
-    for path in Listing(root, catalog.settings.exclude).files():
-        router.route(path)
-    return [*catalog.requests(), *router.requests()]
+def _revoke(root: Path) -> int:
+    try:
+        trust = Catalog(root).trust
+    except SettingsError:  # A project must not keep its trust by breaking its settings.
+        trust = Trust(root)
+    trust.revoke()
+    if folder := trust.listed_folder():
+        print(f"The approvals are withdrawn, but {_name(trust)} is still trusted, since it lies in {folder}.")
+        print(f"Take that folder out of {VARIABLE}, or out of `trusted` in {user_file()}.")
+        return 1
+    print(f"{_name(trust)} is no longer trusted.")
+    return 0
 
 
-def _show(root: Path, requests: list[TrustRequest]) -> None:
-    print(f"{root} asks to run, with your rights:")
+def _show(trust: Trust, requests: list[ApprovalRequest], *, is_trusted: bool) -> None:
+    if is_trusted:
+        print(f"{_name(trust)} is trusted.")
+    else:
+        print(f"If you trust {_name(trust)}, checkers run its code with your rights: {_ITS_CODE}.")
+    if requests:
+        print("Its settings ask to run:")
     for request in requests:
         print(textwrap.indent(request.description, "  "))
+
+
+def _approve(trust: Trust, requests: list[ApprovalRequest]) -> None:
+    trust.approve(requests)
+    print("Trusted. Approved too, until those settings change." if requests else "Trusted.")
+
+
+def _name(trust: Trust) -> str:
+    return escaped(str(trust.folder))
 
 
 def _is_confirmed() -> bool:

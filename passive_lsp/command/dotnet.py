@@ -13,7 +13,6 @@ from filelock import AsyncFileLock
 
 from passive_lsp.catalog.cache_folder import cache_folder
 from passive_lsp.catalog.msbuild import projects_of, targets_in
-from passive_lsp.catalog.trust.project_code import project_code
 from passive_lsp.command.dotnet_notes import Compilation, compilations, forget_outdated
 from passive_lsp.command.driver import Command, Outcome
 from passive_lsp.command.plain import in_workspace, matching
@@ -21,7 +20,6 @@ from passive_lsp.command.process import Output
 from passive_lsp.core.diagnostic import Diagnostic, Severity, search_finding
 from passive_lsp.core.render import some
 from passive_lsp.files.content import Stamp
-from passive_lsp.source import NoAnswer
 from passive_lsp.system.state_dir import shipped
 
 _FIXED_OPTIONS = ("--disable-build-servers", "-nologo", "-v:quiet", "-tl:off", "-clp:NoSummary;ForceNoAlign")
@@ -48,12 +46,8 @@ class DotnetDriver:
         """A change to a project file makes a new driver."""
 
     async def check(self, files: Mapping[str, Stamp]) -> Outcome:
-        resolved = self._resolved
-        if not (targets := targets_in(resolved.root)):
+        if not (targets := targets_in(self._resolved.root)):
             return Outcome(uncovered=dict.fromkeys(files, "no .csproj or .fsproj file is above it"))
-        code, approved = project_code(resolved.server, resolved.root), resolved.project_code
-        if code and code.digest != (approved and approved.digest):
-            raise NoAnswer("was not run, since the build steps are not the approved ones")
         (self._folder / "no-packages").mkdir(parents=True, exist_ok=True)
         # An application and the daemon may both check this project.
         async with AsyncFileLock(self._folder / "lock", run_in_executor=False):

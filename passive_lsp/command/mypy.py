@@ -19,7 +19,6 @@ from passive_lsp.command.mypy_targets import Targets, configured_targets, guesse
 from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.core.diagnostic import Diagnostic, Weight
 from passive_lsp.files.content import CHANGED, MODIFIED, Stamp, stamp_of
-from passive_lsp.source import NoAnswer
 from passive_lsp.system.paths import WINDOWS
 
 TARGETS = "${targets}"
@@ -61,8 +60,6 @@ class MypyDriver:
 
     async def check(self, files: Mapping[str, Stamp]) -> Outcome:
         settings = MypySettings.read(self._resolved.root)
-        if settings.project_code() not in (None, self._resolved.project_code):
-            raise NoAnswer("was not run, since its plugins are not the approved ones")
         self._folder.mkdir(parents=True, exist_ok=True)
         await self._inherit_cache()
         # An application and the daemon may both check this project.
@@ -130,7 +127,7 @@ class MypyDriver:
         return Outcome(findings, stopped_early=f"stopped at {first.path}:{first.line}: {first.message}")
 
     def _options(self, settings: MypySettings) -> list[str]:
-        """An empty `--config-file` keeps mypy from looking above the root, where nothing has been approved."""
+        """An empty `--config-file` keeps mypy from looking above the root, which may lie outside the trusted folder."""
         options = [*_FIXED_OPTIONS, f"--config-file={settings.file}", f"--cache-dir={self._folder / 'cache'}"]
         if self._resolved.environment and "python_executable" not in settings.values:
             options.append(f"--python-executable={self._resolved.environment.python}")

@@ -39,6 +39,39 @@ def enclosing_project(start: str) -> str | None:
     return next((f for f in folders if any(os.path.exists(os.path.join(f, name)) for name in _MANIFESTS)), None)
 
 
+def folders_to_top(folder: str) -> list[str]:
+    """Return the real path *folder* and those above it, up to its repository's top. The home folder is no top."""
+    folders = []
+    for above in _upwards(folder):
+        folders.append(above)
+        if _is_repository(above):
+            break
+    return folders or [folder]
+
+
+def main_worktree(top: str) -> str:
+    """Return the repository from which the worktree *top* was added, or else *top*.
+
+    Any folder can claim to be a worktree, so the repository must name it in return.
+    """
+    link = os.path.join(top, ".git")
+    try:
+        entry = _named_in(link, prefix=b"gitdir:")
+        worktrees = os.path.dirname(entry)
+        if os.path.basename(worktrees) != "worktrees" or _named_in(os.path.join(entry, "gitdir")) != link:
+            return top
+    except (OSError, ValueError):
+        return top
+    common = os.path.dirname(worktrees)
+    return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+
+
+def _named_in(file: str, prefix: bytes = b"") -> str:
+    with open(file, "rb") as stream:
+        name = os.fsdecode(stream.read(4096).removeprefix(prefix).strip())
+    return os.path.realpath(os.path.join(os.path.dirname(file), name))
+
+
 def covers(root: str, path: str) -> bool:
     """Whether a scan of *root* can reach the real path *path*. It does not enter another repository."""
     if not contains(root, path):

@@ -8,7 +8,7 @@ from typing import Any
 
 from lsprotocol import types
 
-from passive_lsp.catalog.process_environment import command_line, prepare_environment
+from passive_lsp.catalog.process_environment import command_line, prepare_environment, working_folder
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import Connection, ResponseError
@@ -49,7 +49,7 @@ class Session:
             command = command_line(self.resolved, self._folders)
         except OSError as error:
             raise ServerGone(f"cannot be given a folder for its data: {error}") from error
-        await self.connection.start(command, self.resolved.root, self.variables)
+        await self.connection.start(command, working_folder(self.resolved), self.variables)
         try:
             async with asyncio.timeout(server.startup_timeout):
                 # Read as plain data: lsprotocol rejects the legal replies of most real servers.

@@ -101,9 +101,16 @@ def programs_at(places: Iterable[str]) -> Iterator[Path]:
     return (Path(file) for file in files if os.path.isfile(file) and os.access(file, os.X_OK))  # noqa: PTH113
 
 
-def find_program(name: str) -> Path | None:
+def find_program(name: str, *, outside: Path | None = None) -> Path | None:
     folders = search_folders(os.environ.get("PATH", os.defpath))
-    return next(programs_at(os.path.join(folder, name) for folder in folders), None)  # noqa: PTH118
+    programs = programs_at(os.path.join(folder, name) for folder in folders)  # noqa: PTH118
+    return next((program for program in programs if not (outside and is_inside(program, outside))), None)
+
+
+def is_inside(path: StrPath, folder: Path) -> bool:
+    """Whether *path* lies in the real *folder*, or a link in that folder leads to it, or it leads there."""
+    steps = (Path(os.path.realpath(step)) for step in (path, *Path(path).parents))
+    return any(step.is_relative_to(folder) for step in steps)
 
 
 def check_arguments(command: Sequence[str], *, windows: bool = WINDOWS) -> None:

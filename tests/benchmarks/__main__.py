@@ -1,7 +1,12 @@
 """Runs the benchmarks: `python -m tests.benchmarks [NAME [OPTIONS]]`. With no name, all of them."""
 
 import importlib
+import os
 import sys
+import tempfile
+
+from passive_lsp.catalog.trust.record import VARIABLE
+from tests.support.agent import SERVERS
 
 # Each is a package beside this file. Its `main()` reads `sys.argv`, and returns non-zero if a goal is missed.
 BENCHMARKS = ["field", "accuracy", "features", "speed"]
@@ -9,6 +14,7 @@ BENCHMARKS = ["field", "accuracy", "features", "speed"]
 
 def run(name, options):
     sys.argv = [f"python -m tests.benchmarks {name}", *options]
+    os.environ[VARIABLE] = os.pathsep.join([str(SERVERS), tempfile.gettempdir()])  # The projects are unpacked there.
     return importlib.import_module(f"tests.benchmarks.{name}").main()
 
 

@@ -10,8 +10,6 @@ import pytest
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import user_file
-from passive_lsp.catalog.trust import unpacked_in_one_go
-from passive_lsp.cli.trust import requests_of
 from tests.support.platforms import HAS_GIT, WINDOWS
 
 _LEADS_TO_ENVIRONMENTS = re.compile("VIRTUAL_ENV|CONDA|MAMBA|POETRY|PDM|HATCH|PIPENV|WORKON|XDG_(CACHE|DATA)")
@@ -51,7 +49,8 @@ class Machine:
         return self
 
     def approve(self):
-        self.catalog().trust.approve_only(requests_of(self.root))
+        catalog = self.catalog()
+        catalog.trust.approve(catalog.requests())
         return self
 
     def catalog(self, **config):
@@ -85,6 +84,4 @@ def machine(tmp_path, monkeypatch):
     for name in list(filter(_LEADS_TO_ENVIRONMENTS.match, os.environ)):
         monkeypatch.delenv(name)
     monkeypatch.setattr(sysconfig, "get_path", lambda *_: str(tmp_path / "beside"))
-    # These tests write a project and its environment in one instant, as only an unpacker does in real life.
-    monkeypatch.setattr(unpacked_in_one_go, "LONGEST_PAUSE", 0)
     return Machine(tmp_path / "project").install("ty", folder="../beside")

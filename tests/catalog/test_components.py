@@ -50,16 +50,6 @@ def test_beside_typescript_7_vue_files_need_an_older_compiler(machine):
     machine.check_servers("a.ts", "tsc")
 
 
-def test_a_plugin_that_came_with_the_repository_needs_trust(machine):
-    plugin = "node_modules/typescript-svelte-plugin"
-    machine.install(TSSERVER).write({f"{plugin}/package.json": '{"main": "main.js"}', f"{plugin}/main.js": ""})
-    machine.write({"a.ts": ""}).track().write(COMPILER)
-    assert plugins(machine) == {}
-    assert f"{plugin}/main.js came with the repository" in machine.route("a.ts").notes[0]
-    assert plugins(machine.approve()) == {"typescript-svelte-plugin": []}
-    assert plugins(machine.write({f"{plugin}/main.js": "// changed"})) == {}
-
-
 def test_plugins_that_the_user_lists_are_left_as_they_are(machine):
     with_vue(machine.install(TSSERVER).write(COMPILER), "3.0.0")
     entry = {"initialization_options": {"plugins": [{"name": "mine", "languages": []}]}}

@@ -128,11 +128,11 @@ def test_an_environment_that_the_project_names_may_be_made_later(machine):
         {"Pipfile": "", ".venv": "../outside"},
     ],
 )
-def test_a_repository_cannot_name_programs_outside_it(machine, files):
-    outside = make(machine.write({**files, "a.py": ""}).track().install("ty", folder="../outside/bin"), "../outside")
-    assert str(outside) not in repr(machine.resolved("a.py"))
-    assert "wait for the user's trust" in machine.route("a.py").notes[0]
-    assert found(machine.approve()) == outside
+def test_a_folder_that_is_not_trusted_cannot_name_programs_outside_it(machine, untrusted, files):
+    outside = make(machine.write({**files, "a.py": ""}).install("ty", folder="../outside/bin"), "../outside")
+    machine.check_program("a.py", "../beside/ty")
+    assert found(machine) == outside  # Its packages are only read.
+    machine.approve().check_program("a.py", "../outside/bin/ty")
 
 
 def test_doctor_names_the_environment(machine):

@@ -1,10 +1,13 @@
-"""A repository cannot choose a program for us to run."""
+"""The programs that a project's settings name wait for approval, even in a trusted folder."""
 
 import json
 
 import pytest
+from attrs import evolve
 
+from passive_lsp.catalog.catalog import Permissions
 from passive_lsp.catalog.router import Router
+from passive_lsp.catalog.table import built_in
 from passive_lsp.system.state_dir import state_folder
 
 FILE = "passive-lsp.toml"
@@ -19,7 +22,7 @@ def asking(machine):
 def test_a_project_s_server_waits_for_approval_and_then_runs_without_a_restart(asking):
     router = Router(asking.catalog())
     assert router.route("a.x").resolved_servers == []
-    assert "wait for the user's trust" in router.route("a.x").obstacles[0]
+    assert "for the user's trust" in router.route("a.x").obstacles[0]
     asking.approve()
     assert router.refresh([])
     assert [resolved.key for resolved in router.route("a.x").resolved_servers] == ["own"]
@@ -43,9 +46,9 @@ def test_approval_outlasts_other_settings(asking):
     asking.approve().write({FILE: "max_total = 5\n" + OWN_SERVER}).check_servers("a.x", "own")
 
 
-@pytest.mark.parametrize("record", ["", "[]", '{"version": 1, "approved": null}'])
+@pytest.mark.parametrize("record", ["", "[]", '{"version": 2, "trusted": true, "approved": null}'])
 def test_a_damaged_record_approves_nothing(asking, record):
-    asking.approve().write({state_folder(asking.root) / "trust.json": record}).check_servers("a.x")
+    asking.approve().write({state_folder(asking.root) / "trusted.json": record}).check_servers("a.x")
 
 
 def test_the_user_s_own_servers_need_no_approval(machine):
@@ -60,7 +63,7 @@ def test_until_approval_a_known_server_runs_as_the_table_has_it(machine):
 
 
 def test_a_project_may_turn_a_server_off_but_not_back_on(machine):
-    assert machine.write({FILE: "servers.ty.diagnostics = false"}).catalog().request() is None
+    assert machine.write({FILE: "servers.ty.diagnostics = false"}).catalog().requests() == []
     machine.check_servers("a.py")
     machine.configure_user("servers.ty.diagnostics = false").write({FILE: "servers.ty.diagnostics = true"})
     machine.check_servers("a.py")
@@ -72,6 +75,8 @@ def test_a_project_s_plugins_need_approval(machine):
     machine.install("serve").write({FILE: "plugins = ['plugin']", "plugin/.lsp.json": json.dumps(entry)})
     machine.check_servers("a.x")
     machine.approve().check_servers("a.x", "own")
+    entry["own"]["args"] = ["--more"]
+    machine.write({"plugin/.lsp.json": json.dumps(entry)}).check_servers("a.x")
 
 
 def test_a_project_cannot_switch_on_the_user_s_claude_plugins(machine, monkeypatch):
@@ -88,42 +93,53 @@ def test_a_project_cannot_switch_on_the_user_s_claude_plugins(machine, monkeypat
     machine.approve().check_servers("a.x", "own")
 
 
-def test_a_tracked_program_is_passed_over_and_the_search_goes_on(machine):
-    machine.write({".venv/pyvenv.cfg": "", "a.py": ""}).install("ty", folder=".venv/bin")
-    machine.write({".gitignore": ""}).track().check_program("a.py", "../beside/ty")
-    assert ".venv/bin/ty came with the repository" in machine.route("a.py").notes[0]
-    machine.approve().check_program("a.py", ".venv/bin/ty")
-    machine.write({".venv/bin/ty": "#!/bin/sh\n# changed\n"}).check_program("a.py", "../beside/ty")
-
-
-@pytest.mark.parametrize(
-    ("file", "source"), [(".venv/bin/python", "a.py"), ("node_modules/typescript/lib/tsserver.js", "a.ts")]
-)
-def test_a_tracked_toolchain_is_not_handed_to_a_server(machine, file, source):
-    machine.install("pyright-langserver", "typescript-language-server")
-    machine.write({file: "", source: "", ".venv/pyvenv.cfg": "", "pyrightconfig.json": "{}"}).track()
-    assert str(machine.root / file) not in repr(machine.resolved(source).server)
-    assert str(machine.root / file) in repr(machine.approve().resolved(source).server)
-
-
 def test_what_is_shown_for_approval_holds_no_control_codes(machine):
-    machine.write({FILE: 'servers.ty.command = ["ty", "\\u001b[2K"]', "a\x1b/.venv/pyvenv.cfg": ""})
-    catalog = machine.install("ty", folder="a\x1b/.venv/bin").track().catalog()
-    router = Router(catalog)
-    router.route("a\x1b/a.py")
-    assert "\\x1b[2K" in catalog.request().description
-    assert [request.description for request in router.requests()] == ["a\\x1b/.venv/bin/ty"]
+    [request] = machine.write({FILE: 'servers.ty.command = ["ty", "\\u001b[2K"]'}).catalog().requests()
+    assert "\\x1b[2K" in request.description
 
 
-@pytest.mark.parametrize(
-    ("name", "released"),
-    [
-        ("rust-analyzer", "78e0aa5903e3f37d0fbea7c37e6de89d50eab15db010212acb673b8c2e6658d7"),
-        ("typescript-language-server", "cc82af0624592740cb2a368c560d1ab96da1c65cddb0e43e7fc66756e9aca544"),
-    ],
-)
-def test_an_approval_outlasts_changes_to_the_built_in_entry(machine, name, released):
-    assert machine.write({FILE: f'[servers.{name}]\nenv = {{ A = "1" }}\n'}).catalog().request().digest == released
+def test_an_approval_outlasts_changes_to_the_built_in_entry(machine, monkeypatch):
+    machine.install("gopls").write({FILE: "servers.gopls.env.A = '1'"}).approve()
+    monkeypatch.setitem(built_in(), "gopls", evolve(built_in()["gopls"], command=("gopls", "serve"), env={"B": "2"}))
+    assert machine.resolved("a.go").server.env == {"A": "1", "B": "2"}
+
+
+class TestApprovalsOfVersion1:
+    """Each digest is what `passive-lsp trust --yes` stored at 6fccff4."""
+
+    @staticmethod
+    def store(machine, *digests):
+        record = {"version": 1, "root": str(machine.root), "approved": digests}
+        return machine.write({state_folder(machine.root) / "trust.json": json.dumps(record)})
+
+    @pytest.mark.parametrize(
+        ("name", "digest"),
+        [
+            ("rust-analyzer", "78e0aa5903e3f37d0fbea7c37e6de89d50eab15db010212acb673b8c2e6658d7"),
+            ("typescript-language-server", "cc82af0624592740cb2a368c560d1ab96da1c65cddb0e43e7fc66756e9aca544"),
+            ("mypy", "afd8477ad70adc8f7f7088367e9e8c737fe5ace4efdc3373ffbae0860ec4eca9"),
+            ("dotnet", "6d2d87aacccaee881ddbc872b321992c44984e0ee544a0481d4254726ac06df3"),
+            ("ty", "1285937606818a9aee432c22a16d0548358456a6fcd9d67655e3f2a86584cf10"),
+        ],
+    )
+    def test_it_holds_until_the_settings_change(self, machine, untrusted, name, digest):
+        self.store(machine, digest).write({FILE: f'[servers.{name}]\nenv = {{ A = "1" }}\n'})
+        assert machine.catalog().permissions() == Permissions()
+        machine.write({FILE: f'[servers.{name}]\nenv = {{ A = "2" }}\n'})
+        assert machine.catalog().permissions() == Permissions(has_project_servers=False)
+
+    def test_it_holds_for_a_command_that_takes_a_marked_entry_s_place(self, machine):
+        self.store(machine, "95a477279a1521432448311f320e51cedb8ce4b7f0f164e1be24472c9111e50b")
+        machine.install("other").write({FILE: 'servers.ty.command = ["other"]'}).check_program("a.py", "../path/other")
+
+    def test_it_outlasts_an_install_but_not_a_revocation(self, machine):
+        self.store(machine, "95a477279a1521432448311f320e51cedb8ce4b7f0f164e1be24472c9111e50b")
+        trust = machine.install("other").write({FILE: 'servers.ty.command = ["other"]'}).catalog().trust
+        trust.trust_folder()
+        machine.check_program("a.py", "../path/other")
+        trust.revoke()
+        trust.trust_folder()
+        machine.check_program("a.py", "../beside/ty")
 
 
 class TestUse:

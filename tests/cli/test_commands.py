@@ -6,11 +6,16 @@ import threading
 
 import pytest
 
-from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.catalog import Catalog, Permissions
+from passive_lsp.catalog.trust.record import Trust
 from passive_lsp.cli import main
 from tests.support.platforms import WINDOWS
 
 OWN_SERVER = '[servers.own]\ncommand = ["serve", "two words"]\nlanguages = { ".x" = "x" }\nenv.MODE = "fast"\n'
+
+
+def nothing_allowed(root):
+    return Permissions(untrusted_folder=root, has_project_servers=False)
 
 
 class Terminal(io.StringIO):
@@ -48,21 +53,40 @@ def test_demo_shows_an_error_arriving_resting_and_being_fixed(check):
 
 
 @pytest.mark.parametrize(("typed", "approved"), [("y\n", True), ("\n", False), ("", False)])
-def test_trust_shows_the_commands_and_asks(check, root, typed, approved):
+def test_trust_shows_the_commands_and_asks(check, root, untrusted, typed, approved):
     check("trust", "own: serve 'two words'", '"MODE": "fast"', typed=typed, status=0 if approved else 1)
-    assert Catalog(root).is_trusted() == approved
+    assert Catalog(root).permissions() == (Permissions() if approved else nothing_allowed(root))
 
 
-def test_trust_is_remembered_until_it_is_revoked(check, root):
+def test_without_a_terminal_trust_approves_nothing(root, untrusted, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("y\n"))
+    assert main(["trust"]) == 1
+    assert "no terminal" in capsys.readouterr().out
+    assert Catalog(root).permissions() == nothing_allowed(root)
+
+
+def test_trust_is_remembered_until_it_is_revoked(check, root, untrusted):
     check("trust --yes", "Approved")
     check("trust", "approved this already")
     check("trust --revoke", "no longer trusted")
-    assert not Catalog(root).is_trusted()
+    assert Catalog(root).permissions() == nothing_allowed(root)
 
 
-def test_a_plain_project_needs_no_trust(check, root):
+def test_a_project_cannot_keep_its_trust_by_breaking_its_settings(check, root, untrusted):
+    check("trust --yes")
+    (root / "passive-lsp.toml").write_text("[")
+    check("trust --revoke", "no longer trusted")
+    assert not Trust(root).is_trusted
+
+
+def test_revoking_says_what_else_trusts_the_folder(check, root):
+    check("trust --revoke", "still trusted", "PASSIVE_LSP_TRUSTED", status=1)
+
+
+def test_a_project_without_settings_can_be_trusted(check, root, untrusted):
     (root / "passive-lsp.toml").write_text("max_total = 5")
-    check("trust", "needs no trust")
+    check("trust", "checkers run its code", typed="y\n")
+    assert Trust(root).is_trusted
 
 
 def test_output_survives_a_terminal_that_knows_only_ascii(root, monkeypatch):

@@ -1,4 +1,4 @@
-"""`install` approves only what a person at a terminal has said yes to."""
+"""`install` trusts its project, and approves only the settings that a person at a terminal has said yes to."""
 
 import os
 import pty
@@ -7,11 +7,13 @@ import sys
 
 import pytest
 
-from passive_lsp.catalog.trust.approvals import Trust
-from passive_lsp.cli.trust import requests_of
+from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.trust.record import Trust
 
-FILES = {"mypy.ini": "[mypy]\nplugins = own.py\n", "own.py": "", "a.py": ""}
+FILES = {"passive-lsp.toml": 'servers.ty.command = ["own"]'}
 QUESTION = "Allow this?"
+
+pytestmark = pytest.mark.usefixtures("untrusted")
 
 
 def install(root, *flags, typed="y\n", terminal=("stdin", "stdout")):
@@ -39,19 +41,18 @@ def install(root, *flags, typed="y\n", terminal=("stdin", "stdout")):
 
 
 def is_approved(root):
-    [request] = requests_of(root)
-    return Trust(root).approves(request)
+    return Catalog(root).permissions().has_project_servers
 
 
 def test_a_person_is_asked_until_the_answer_is_yes(project):
     root = project(FILES).root
     printed = install(root, typed="\n")
-    assert "mypy with own.py" in printed
+    assert "ty: own" in printed
     assert QUESTION in printed
     assert not is_approved(root)
     assert QUESTION in install(root)
     assert is_approved(root)
-    assert "asks to run" not in install(root)
+    assert "ask to run" not in install(root)
 
 
 @pytest.mark.parametrize(
@@ -63,3 +64,16 @@ def test_nothing_is_approved_unasked(project, flags, terminal):
     assert QUESTION not in printed
     assert ("passive-lsp trust" in printed) == (not flags)
     assert not is_approved(root)
+
+
+@pytest.mark.parametrize(("flags", "is_trusted"), [([], True), (["--dry-run"], False), (["--user"], False)])
+def test_an_install_in_the_project_trusts_its_folder(project, flags, is_trusted):
+    root = project().root
+    install(root, *flags, terminal=[])
+    assert Trust(root).is_trusted == is_trusted
+
+
+def test_an_install_for_every_project_asks_about_this_one(project):
+    root = project().root
+    assert QUESTION in install(root, "--user")
+    assert Trust(root).is_trusted

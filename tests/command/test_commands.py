@@ -161,8 +161,10 @@ def test_a_script_of_the_project_needs_trust_and_checks_the_copy_that_it_is_in(p
     agent = project({"passive-lsp.toml": settings, "scripts/lint": script, "a.x": "bad of old\n"})
     agent.sh("chmod +x scripts/lint && git commit -qam executable")
     agent.start(warm=False).write("a.x", "bad of old\nbad and new\n")
-    assert "not trusted" in cause_of_silence(agent)
-    subprocess.run([sys.executable, "-m", "passive_lsp", "trust"], cwd=agent.root, check=True, stdin=subprocess.DEVNULL)
+    assert "not approved" in cause_of_silence(agent)
+    subprocess.run(
+        [sys.executable, "-m", "passive_lsp", "trust", "--yes"], cwd=agent.root, check=True, stdin=subprocess.DEVNULL
+    )
     assert agent.sees() == ["a.x:2"]
 
 

@@ -6,10 +6,8 @@ import sys
 import pytest
 
 from passive_lsp.catalog.catalog import Catalog
-from passive_lsp.catalog.msbuild import build_steps
 from passive_lsp.catalog.router import Router
-from passive_lsp.catalog.trust.approvals import Trust
-from passive_lsp.cli.trust import requests_of
+from passive_lsp.catalog.trust.record import Trust
 
 PLAIN = '<Project Sdk="Microsoft.NET.Sdk">\n<ItemGroup></ItemGroup>\n</Project>\n'
 STEP = '<Target Name="Stamp" BeforeTargets="Build"><Exec Command="date" /></Target>'
@@ -38,11 +36,7 @@ def install(tmp_path, monkeypatch):
     return install
 
 
-def approve(root):
-    Trust(root).approve_only(requests_of(root))
-
-
-def test_it_waits_for_trust_and_gives_way_to_a_server(project, install):
+def test_it_waits_for_trust_and_gives_way_to_a_server(project, install, untrusted):
     root = project(SHOP).root
     install("dotnet")
 
@@ -50,31 +44,12 @@ def test_it_waits_for_trust_and_gives_way_to_a_server(project, install):
         return [one.key for one in Router(Catalog(root)).route(path).resolved_servers]
 
     [obstacle] = Router(Catalog(root)).route("App/Cart.cs").obstacles
-    assert "wait for the user's trust" in obstacle
+    assert "for the user's trust" in obstacle
     assert chosen("App/Cart.cs") == []
-    approve(root)
+    Trust(root).trust_folder()
     assert chosen("App/Cart.cs") == chosen("Lib/Prices.fs") == ["dotnet"]
     install("csharp-ls")
     assert (chosen("App/Cart.cs"), chosen("Lib/Prices.fs")) == (["csharp-ls"], ["dotnet"])
-
-
-@pytest.mark.parametrize(
-    ("path", "old", "new", "lapses"),
-    [
-        ("Lib/Lib.fsproj", "<ItemGroup>", '<ItemGroup><Compile Include="Tax.fs" />', False),
-        ("App/App.csproj", "<ItemGroup>", '<ItemGroup><PackageReference Include="A" Version="1" />', False),
-        ("App/App.csproj", "</Project>", f"{STEP.replace('date', 'id')}</Project>", True),
-        ("App/App.csproj", "Microsoft.NET.Sdk", "Other.Sdk", True),
-        ("App/App.csproj", "<ProjectReference ", '<ProjectReference OutputItemType="Analyzer" ', True),
-        ("build/more.targets", "date", "id", True),
-        ("Directory.Build.props", "><", "><PropertyGroup><CscToolExe>own</CscToolExe></PropertyGroup><", True),
-    ],
-)
-def test_trust_lapses_with_the_build_steps_alone(project, path, old, new, lapses):
-    agent = project(SHOP, git=False)
-    before = build_steps(agent.root, "it")
-    agent.replace(path, old, new)
-    assert (build_steps(agent.root, "it").digest != before.digest) == lapses
 
 
 @pytest.mark.parametrize(
@@ -87,7 +62,7 @@ def test_trust_lapses_with_the_build_steps_alone(project, path, old, new, lapses
 )
 def test_a_file_that_the_compiler_never_reached_is_not_clean(project, install, printed, exit_code, cause):
     install("dotnet", f"print({printed!r})\nraise SystemExit({exit_code})")
-    approve((agent := project(SHOP)).root)
+    agent = project(SHOP)
     agent.start(warm=False).append("App/Cart.cs", "// More.\n")
     [unchecked] = agent.turn().unchecked
     assert unchecked.path == "App/Cart.cs"

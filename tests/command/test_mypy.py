@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import sysconfig
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from passive_lsp.catalog.python.mypy_settings import MypySettings
+from passive_lsp.catalog.trust.record import Trust
 from passive_lsp.command.mypy_targets import configured_targets, guessed_targets
 from tests.support.agent import Scripted, places
 
@@ -22,10 +22,6 @@ WIDEN = "zoo/feed.py", "weight: int", "weight: int, age: int"
 
 def heard(attachment):
     return [(d.source.lower(), d.path, d.line) for d in attachment.diagnostics] if attachment else []
-
-
-def approve(agent):
-    subprocess.run([sys.executable, "-m", "passive_lsp", "trust"], cwd=agent.root, check=True, stdin=subprocess.DEVNULL)
 
 
 @pytest.fixture
@@ -153,16 +149,13 @@ def test_mypy_and_pyright_both_speak_but_not_of_one_mistake(project):
     assert sorted(heard(agent.turn())) == sorted(heard(agent.stop())) == expected
 
 
-def test_plugins_wait_for_trust_also_in_the_earlier_project(project, tmp_path):
+def test_plugins_run_once_the_folder_is_trusted(project, tmp_path, untrusted):
     plugin = f"import mypy.plugin\nopen('{tmp_path}/ran', 'w')\ndef plugin(version): return mypy.plugin.Plugin\n"
     agent = project(ZOO | {"mypy.ini": "[mypy]\nfiles = zoo\nPlugins = hook.py\n", "hook.py": plugin}).start()
     agent.append("zoo/keeper.py", "feed('hay')\n")
-    assert "mypy is not run, since it would run the project's own code" in agent.turn().text
-    agent.write("mypy.ini", "[mypy]\nfiles = zoo\n")
-    assert ("mypy", "zoo/keeper.py", 4) in heard(agent.turn())
+    assert "mypy is not run, since it can run the project's own code" in agent.turn().text
     assert not (tmp_path / "ran").exists()
-    agent.sh("git checkout -q mypy.ini")
-    approve(agent)
+    Trust(agent.root).trust_folder()
     assert heard(agent.stop()) == [("mypy", "zoo/keeper.py", 4)]
     assert (tmp_path / "ran").exists()
 

@@ -50,7 +50,7 @@ def main(names):
 def _isolate(folder):
     programs = [SERVERS / "conformance/bin", SERVERS / "bin", sysconfig.get_path("scripts"), os.environ["PATH"]]
     os.environ.update(PATH=os.pathsep.join(map(str, programs)), GIT_CONFIG_GLOBAL=os.devnull, CGO_ENABLED="0")
-    os.environ["HOME"] = str(folder)
+    os.environ["HOME"] = os.environ["PASSIVE_LSP_TRUSTED"] = str(folder)
     for kind in ("CONFIG", "STATE", "DATA", "CACHE"):
         os.environ[f"XDG_{kind}_HOME"] = str(folder / kind.lower())
     for role in ("AUTHOR", "COMMITTER"):

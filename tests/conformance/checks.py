@@ -1,9 +1,7 @@
 """The checks, played through the public interface."""
 
-import sys
 from contextlib import contextmanager
 
-from passive_lsp.catalog.table import built_in
 from tests.conformance.cases import entry_of
 from tests.support.agent import SERVERS, Agent
 
@@ -46,8 +44,6 @@ def _project(name, case, root, text):
     agent = Agent(root, case.files | {case.path: text})
     if case.node_modules:
         (root / "node_modules").symlink_to(SERVERS / case.node_modules / "node_modules")
-    if built_in()[entry_of(name)].runs_project_code:
-        agent.sh(f"{sys.executable} -m passive_lsp trust --yes >/dev/null")
     try:
         yield agent.start(use=[entry_of(name), *case.beside])
     finally:

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -35,16 +34,10 @@ WIDEN = "Lib/Prices.cs", "int net", "int net, int tax"
 
 
 @pytest.fixture
-def trusted(project, monkeypatch, tmp_path):
+def built(project, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", f"{SERVERS / 'conformance/bin'}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("HOME", str(tmp_path))
-
-    def trusted(files):
-        agent = project(files)
-        agent.sh(f"{sys.executable} -m passive_lsp trust --yes")
-        return agent
-
-    return trusted
+    return project
 
 
 @pytest.fixture
@@ -67,8 +60,8 @@ def changed(agent):
     return subprocess.check_output(["git", "status", "--porcelain", "--ignored"], cwd=agent.root, text=True)
 
 
-def test_a_solution(trusted):
-    agent = trusted(SHOP).start().warmed()
+def test_a_solution(built):
+    agent = built(SHOP).start().warmed()
     agent.replace(*WIDEN)
     assert agent.sees() == places(agent.stop()) == ["App/Cart.cs:2"]
 
@@ -89,8 +82,8 @@ def test_a_solution(trusted):
     assert changed(agent) == " M App/Cart.cs\n M Lib/Prices.cs\n"
 
 
-def test_an_edit_before_the_first_run_beside_the_agents_own_build(trusted):
-    agent = trusted(
+def test_an_edit_before_the_first_run_beside_the_agents_own_build(built):
+    agent = built(
         SHOP
         | {
             ".gitignore": "obj\nbin\nout\n",
@@ -105,13 +98,13 @@ def test_an_edit_before_the_first_run_beside_the_agents_own_build(trusted):
     assert touched == [agent.root / "Lib/Prices.cs"]
 
 
-def test_a_project_whose_package_is_missing_is_not_checked_but_the_others_are(trusted, feed):
+def test_a_project_whose_package_is_missing_is_not_checked_but_the_others_are(built, feed):
     address, requests = feed
     needs = '<PackageReference Include="Shop.Missing" Version="1.0.0" />'
     more = f"<RestoreAdditionalProjectSources>{address}</RestoreAdditionalProjectSources>"
     source = f'<clear /><add key="own" value="{address}" allowInsecureConnections="true" />'
     settings = f"<configuration><packageSources>{source}</packageSources></configuration>"
-    agent = trusted(SHOP | {"App/App.csproj": project_file(needs, properties=more), "nuget.config": settings}).start()
+    agent = built(SHOP | {"App/App.csproj": project_file(needs, properties=more), "nuget.config": settings}).start()
     agent.turn()
     agent.replace("Lib/Prices.cs", "return net", "return nowhere")
     agent.append("App/Cart.cs", "// More.\n")
@@ -122,8 +115,8 @@ def test_a_project_whose_package_is_missing_is_not_checked_but_the_others_are(tr
     assert not requests
 
 
-def test_an_old_error_in_a_project_that_was_skipped_at_the_start_holds_no_stop(trusted):
-    agent = trusted(
+def test_an_old_error_in_a_project_that_was_skipped_at_the_start_holds_no_stop(built):
+    agent = built(
         SHOP | {"Lib/Bad.cs": "class Bad { int A() => no; }\n", "App/Old.cs": "class Old { int A() => no; }\n"}
     )
     agent.start().turn()
@@ -132,7 +125,7 @@ def test_an_old_error_in_a_project_that_was_skipped_at_the_start_holds_no_stop(t
     assert not places(agent.stop())
 
 
-def test_a_web_project_with_shared_settings_and_an_odd_cache_folder(trusted, monkeypatch, tmp_path):
+def test_a_web_project_with_shared_settings_and_an_odd_cache_folder(built, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "my cache, 1"))
     shared = "<UseArtifactsOutput>true</UseArtifactsOutput><TreatWarningsAsErrors>true</TreatWarningsAsErrors>"
     shared += "<ImplicitUsings>enable</ImplicitUsings>"
@@ -141,19 +134,19 @@ def test_a_web_project_with_shared_settings_and_an_odd_cache_folder(trusted, mon
         "My Web/Web.csproj": project_file().replace("NET.Sdk", "NET.Sdk.Web").replace("Framework>", "Frameworks>"),
         "My Web/Program.cs": "\ufeffvar app = WebApplication.Create();\r\napp.Run();\r\n",
     }
-    agent = trusted(files).start().warmed()
+    agent = built(files).start().warmed()
     agent.append("My Web/Program.cs", "if (false) app.Run();\r\n")
     assert agent.sees() == ["My Web/Program.cs:3"]
     assert changed(agent) == ' M "My Web/Program.cs"\n'
 
 
-def test_f_sharp(trusted):
+def test_f_sharp(built):
     files = {
         "Shop.fsproj": project_file('<Compile Include="Prices.fs" />', '<Compile Include="Cart.fs" />'),
         "Prices.fs": "module Prices\nlet total (net: int) = net\n",
         "Cart.fs": "module Cart\nlet due: int = Prices.total 1\n",
     }
-    agent = trusted(files).start().warmed()
+    agent = built(files).start().warmed()
     agent.replace("Prices.fs", "(net: int)", "(net: int) (tax: int)")
     assert agent.sees() == ["Cart.fs:2"]
     agent.replace("Cart.fs", "total 1", "total 1 2")

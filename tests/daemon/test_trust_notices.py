@@ -20,11 +20,11 @@ def test_only_the_person_gets_the_command_and_only_once(host, settings, edited):
     host.start().agent.write(edited, "one = 1\n")
     checked = host.run("check", edited)
     told = host.after_tool()
-    assert "wait for the user's trust" in told
+    assert "for the user's trust" in told
     assert COMMAND not in told + checked.stdout + checked.stderr
     stop = host.hook("Stop")
     assert list(stop) == ["systemMessage"]
-    assert stop["systemMessage"].count(COMMAND) == stop["systemMessage"].count("are not trusted") == 1
+    assert stop["systemMessage"].count(COMMAND) == stop["systemMessage"].count("are not approved") == 1
     host.agent.append(edited, "two = 2\n")
     assert host.hook("Stop") == {}
     assert COMMAND in log_file(host.agent.root).read_text()

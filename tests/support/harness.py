@@ -8,17 +8,18 @@ from unittest.mock import patch
 
 from platformdirs import user_config_path
 
+from passive_lsp.catalog.trust.record import VARIABLE
 from passive_lsp.daemon.client import DaemonClient
 from tests.support.agent import PATIENCE
 
 
 @contextmanager
 def temporary_home():
-    """Yields an empty folder. The user's own settings and state are out of reach meanwhile."""
+    """Yields an empty, trusted folder. The user's own settings and state are out of reach meanwhile."""
     with tempfile.TemporaryDirectory(prefix="trial-") as name:
         folder = Path(name).resolve()
         own = {f"XDG_{kind}_HOME": str(folder / kind.lower()) for kind in ("CONFIG", "STATE", "DATA", "CACHE")}
-        own |= {"HOME": str(folder / "home"), "GIT_CONFIG_GLOBAL": os.devnull}
+        own |= {"HOME": str(folder / "home"), "GIT_CONFIG_GLOBAL": os.devnull, VARIABLE: str(folder)}
         for role in ("AUTHOR", "COMMITTER"):
             own |= {f"GIT_{role}_NAME": "trial", f"GIT_{role}_EMAIL": "trial@example.invalid"}
         with patch.dict(os.environ, own):

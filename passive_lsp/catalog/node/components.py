@@ -63,12 +63,6 @@ class Plugin:
     home: Path
 
     @property
-    def files(self) -> list[Path]:
-        """The files by which Node loads it."""
-        folder = self.home / self.framework.plugin
-        return [folder / "package.json", folder / str(read_marker(folder, "package.json#main") or "index.js")]
-
-    @property
     def checks_components(self) -> bool:
         first = self.framework.plugin_checks_from
         major = str(read_marker(self.home / self.framework.plugin, "package.json#version")).partition(".")[0]

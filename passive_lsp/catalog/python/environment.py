@@ -28,8 +28,6 @@ class PythonEnvironment:
     found_by: str
     project: Path | None = None
     """The folder that it belongs to. It is None if it serves the whole workspace."""
-    named_in: Path | None = None
-    """The project's file that gave the path, if one did."""
     interpreter: Path | None = None
     """An installation can hold several, so the setting's own is kept."""
 
@@ -64,7 +62,6 @@ class PythonSetting:
 
     path: Path
     origin: str
-    project_file: Path | None
 
     @classmethod
     def read(cls, layers: list[Layer], workspace: Path) -> "PythonSetting | None":
@@ -72,7 +69,7 @@ class PythonSetting:
         if not (layer and layer.values["python"]):
             return None
         path = os.path.normpath(workspace / os.path.expanduser(layer.values["python"]))  # noqa: PTH111
-        setting = cls(Path(path), layer.origin, layer.file if layer.from_project else None)
+        setting = cls(Path(path), layer.origin)
         # A fresh checkout lacks the environment that the project names, which must not stop all checking.
         if not setting.environment() and (setting.path.exists() or not layer.from_project):
             raise SettingsError(f"{setting.complaint}.")
@@ -85,7 +82,7 @@ class PythonSetting:
         return f"{self.origin}: python names {self.path}, which {fault}. {advice}"
 
     def environment(self) -> PythonEnvironment | None:
-        found = PythonEnvironment(_prefix_of(self.path), "the `python` setting", named_in=self.project_file)
+        found = PythonEnvironment(_prefix_of(self.path), "the `python` setting")
         if marked([found.prefix], MARKERS):
             return found
         if self.path.is_file() and (real := self.path.resolve()).name.lower().startswith(("python", "pypy")):
@@ -112,12 +109,6 @@ class EnvironmentSearch:
             yield from self._of_folder[folder]
         yield from self._activated
 
-    def is_users_choice(self, prefix: Path) -> bool:
-        """Whether the user has named this environment in their own settings, activated it, or runs us from it."""
-        named = self._setting.environment() if self._setting and not self._setting.project_file else None
-        chosen = [Path(sys.prefix), *(one.prefix for one in (*self._activated, named) if one)]
-        return prefix.resolve() in map(Path.resolve, chosen)
-
     def _own(self, folder: Path) -> list[PythonEnvironment]:
         found = next((prefix for name in _FOLDER_NAMES if marked([prefix := folder / name], MARKERS)), None)
         return [PythonEnvironment(found, "its place in the project", folder)] if found else []
@@ -126,7 +117,7 @@ class EnvironmentSearch:
         # Many people have conda's base environment activated all day, and ours says nothing about the project.
         active = next((one.prefix for one in self._activated if not _is_incidental(one.prefix)), None)
         found = [
-            PythonEnvironment(prefix, tool, folder, candidate.named_in)
+            PythonEnvironment(prefix, tool, folder)
             for tool, candidates in TOOLS.items()
             for candidate in candidates(folder)
             if marked([prefix := _prefix_of(Path(os.path.normpath(candidate.path)))], MARKERS)

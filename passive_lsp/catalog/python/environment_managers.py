@@ -26,8 +26,6 @@ class Candidate:
 
     path: Path
     """The environment's folder, or its interpreter."""
-    named_in: Path | None = None
-    """The project's file that gave the path, if one did."""
     is_binding: bool = False
     """Whether the tool uses it even while another environment is activated."""
 
@@ -38,8 +36,8 @@ def _pixi(project: Path) -> Iterator[Candidate]:
 
 
 def _pdm(project: Path) -> Iterator[Candidate]:
-    if saved := (text_or_none(file := project / ".pdm-python") or "").strip():
-        yield Candidate(project / saved, file, is_binding=True)
+    if saved := (text_or_none(project / ".pdm-python") or "").strip():
+        yield Candidate(project / saved, is_binding=True)
     if read_marker(project, "pyproject.toml"):
         config = _variable("PDM_CONFIG_FILE") or user_config_path("pdm") / "config.toml"
         home = _path(_key(config, "venv.location")) or user_data_path("pdm") / "venvs"
@@ -62,9 +60,8 @@ def _poetry(project: Path) -> Iterator[Candidate]:
     base = f"{name[:42]}-{_digest(os.path.normcase(os.path.realpath(project)))}"
     if found := _inside(home, f"{base}-py"):
         chosen = f"{base}-py{_key(home / 'envs.toml', f'{base}.minor')}"  # `poetry env use` records this.
-        named_in = own if _key(own, "cache-dir") or _key(own, "virtualenvs.path") else None
         for path in sorted(found, key=lambda path: path.name != chosen):
-            yield Candidate(path, named_in, is_binding=path.name == chosen)
+            yield Candidate(path, is_binding=path.name == chosen)
 
 
 def _pipenv(project: Path) -> Iterator[Candidate]:
@@ -72,8 +69,8 @@ def _pipenv(project: Path) -> Iterator[Candidate]:
         return
     data = _variable("XDG_DATA_HOME") or _expanded("~/.local/share")
     home = _variable("WORKON_HOME") or (_expanded("~/.virtualenvs") if WINDOWS else data / "virtualenvs")
-    if named := (text_or_none(file := project / ".venv") or "").strip():
-        yield Candidate(project / named, file) if re.search(r"[/\\]", named) else Candidate(home / named)
+    if named := (text_or_none(project / ".venv") or "").strip():
+        yield Candidate((project if re.search(r"[/\\]", named) else home) / named)
     if custom := os.environ.get("PIPENV_CUSTOM_VENV_NAME"):
         yield Candidate(home / custom)
     name = re.sub(r'[ &$`!*@"()\[\]\\\r\n\t]', "_", project.name)[:42]
@@ -88,7 +85,7 @@ def _hatch(project: Path) -> Iterator[Candidate]:
         yield Candidate(project / path, is_binding=True)
     for file in files:
         if path := _key(file, keys[file.name]):
-            yield Candidate(project / path, file, is_binding=True)
+            yield Candidate(project / path, is_binding=True)
     config = _variable("HATCH_CONFIG") or user_config_path("hatch", appauthor=False) / "config.toml"
     data = _variable("HATCH_DATA_DIR") or _path(_key(config, "dirs.data")) or user_data_path("hatch", appauthor=False)
     home = project / (_path(_key(config, "dirs.env.virtual")) or data / "env/virtual")
@@ -111,7 +108,7 @@ def _conda(project: Path) -> Iterator[Candidate]:
         name = _top_level_value(text, "name")
         yield from (Candidate(path) for path in known if path.name == name)
         if prefix := _path(_top_level_value(text, "prefix")):
-            yield Candidate(project / prefix, None if prefix in known else file)
+            yield Candidate(project / prefix)
 
 
 TOOLS: dict[str, Callable[[Path], Iterator[Candidate]]] = {

@@ -7,8 +7,6 @@ from typing import Any
 from attrs import frozen
 
 from passive_lsp.catalog.markers import read_document, read_marker
-from passive_lsp.catalog.trust.approvals import TrustRequest
-from passive_lsp.core.render import escaped
 
 # mypy takes the first of these. The first two count even without a section of its own.
 _PLACES = {"mypy.ini": "mypy", ".mypy.ini": "mypy", "pyproject.toml": "tool.mypy", "setup.cfg": "mypy"}
@@ -27,7 +25,6 @@ class MypySettings:
         for name, section in _PLACES.items():
             if isinstance(values := read_marker(root, f"{name}#{section}"), dict):
                 return cls(root, name, values)
-            # mypy is never given a file that we could not read, since that might name plugins.
             if name.endswith("mypy.ini") and read_document(root / name) is not None:
                 return cls(root, name, {})
         return cls(root, "", {})
@@ -46,13 +43,3 @@ class MypySettings:
     def exclude(self) -> list[str]:
         value = self.values.get("exclude", [])
         return [text for item in (value if isinstance(value, list) else [value]) if (text := str(item).strip())]
-
-    def project_code(self) -> TrustRequest | None:
-        """What these settings make mypy run."""
-        programs = [*self.listed("plugins"), *self.listed("python_executable")]
-        if not programs:
-            return None
-        names = [program.partition(":")[0] for program in programs]
-        modules = (name.replace(".", "/") + ending for name in names for ending in (".py", "/__init__.py"))
-        files = [self.root / folder / name for name in (*names, *modules) for folder in ("", "src")]
-        return TrustRequest.covering(escaped(f"mypy with {', '.join(programs)}, as {self.file} asks"), files)

@@ -1,1 +1,1 @@
-"""Decides what a project may run only with the user's approval, and stores those approvals."""
+"""Trust: whether a folder's code may run, and whether the programs that its settings name are approved."""

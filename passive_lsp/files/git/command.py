@@ -98,7 +98,7 @@ def _run(
     stdin: bytes = b"",
     none_is_an_answer: bool = False,
 ) -> bytes:
-    if (git := find_program("git")) is None:
+    if (git := find_program("git", outside=folder)) is None:
         raise GitError("git is not installed")
     if _is_in_git_directory(folder):
         raise GitError(f"{folder} is in a folder that is laid out as a git directory")

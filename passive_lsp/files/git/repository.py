@@ -130,12 +130,6 @@ class Repository:
             at += int(size) + 1 if size.isdigit() else 0
         return contents
 
-    def tracks(self, paths: Iterable[str]) -> bool:
-        """Whether git tracks one of these exact paths. A tracked file below one of them does not count."""
-        wanted = set(paths)
-        listed = self._names("--literal-pathspecs", "ls-files", "-z", "--recurse-submodules", "--", *wanted)
-        return not wanted.isdisjoint(listed)
-
     def difference(self, old: str, new: str) -> dict[str, tuple[str, str]]:
         """The object ids, before and after, of each file that differs between two commits."""
         fields = self._names("diff-tree", "-r", "-z", "--no-renames", "--relative", old, new)
@@ -188,14 +182,6 @@ class Repository:
         return run(self.folder, *arguments, stdin=stdin, none_is_an_answer=none_is_an_answer)
 
 
-def came_with_repository(root: Path, file: Path) -> bool:
-    """Whether git tracks *file*, or a link on the path to it. If git fails in a work tree, assume that it does."""
-    places = {Path(os.path.normpath(file)), file.resolve()}
-    steps = {step for place in places for step in (place, *place.parents) if root in step.parents}
-    clones = [folder for folder in steps if os.path.lexists(folder / ".git")]
-    return any(_tracks(top, [step for step in steps if top in step.parents]) for top in (root, *clones))
-
-
 def work_tree_top(folder: Path) -> Path | None:
     tops = chain([folder], folder.parents)  # This runs for every edit, and the first is nearly always the one.
     return next((top for top in tops if os.path.exists(f"{top}/.git")), None)  # noqa: PTH110
@@ -203,10 +189,3 @@ def work_tree_top(folder: Path) -> Path | None:
 
 def _split(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
-
-
-def _tracks(folder: Path, files: Sequence[Path]) -> bool:
-    try:
-        return bool(files) and Repository(folder).tracks(file.relative_to(folder).as_posix() for file in files)
-    except GitError:
-        return work_tree_top(folder) is not None

@@ -1,3 +1,5 @@
-from tests.benchmarks.features import main
+import sys
 
-raise SystemExit(main())
+from tests.benchmarks.__main__ import run
+
+raise SystemExit(run("features", sys.argv[1:]))

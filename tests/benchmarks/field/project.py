@@ -52,7 +52,6 @@ class Project:
     """What its repository ignores, where the release lacks the `.gitignore`."""
     line_slack: int = 0
     """How many lines a report may be off, where the server is another compiler than the one in CI."""
-    needs_trust: bool = False
 
 
 def matching(pattern, *, folder=""):

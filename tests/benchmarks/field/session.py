@@ -83,8 +83,7 @@ class Sessions:
 
     def _host(self, environment):
         host = Host(self._checkout.root, environment)
-        if self._checkout.project.needs_trust:
-            host.command("trust", "--yes")
+        host.command("trust", "--yes")
         return host
 
     def _environment(self, name, *, is_empty):
