@@ -12,7 +12,7 @@ endif
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: bench conformance crowd demo differential editors faults fuzz lint scale servers soak test windows
+.PHONY: bench conformance crowd demo differential editors faults fuzz lint scale servers soak test wheels windows
 
 demo: $(VENV)/package.stamp
 	@$(BIN)/passive-lsp demo
@@ -22,10 +22,21 @@ test: $(VENV)/dev.stamp servers
 
 lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .
+	$(BIN)/ruff check --preview --select PLC2701 passive_lsp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict passive_lsp
 	$(BIN)/mypy --strict --platform win32 --cache-dir .mypy_cache/win32 passive_lsp
 	$(BIN)/lint-imports --no-cache
+
+# Fails if a dependency, or one of its own, would have to be compiled for some system or Python.
+wheels: $(VENV)/dev.stamp
+	@for system in x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-apple-darwin aarch64-apple-darwin \
+			x86_64-pc-windows-msvc aarch64-pc-windows-msvc; do \
+		for version in 3.11 3.12 3.13 3.14 3.15; do \
+			$(BIN)/uv pip compile --quiet pyproject.toml --only-binary :all: --no-binary passive-lsp \
+				--python-platform $$system --python-version $$version >/dev/null || exit 1; \
+		done; \
+	done
 
 bench: $(VENV)/dev.stamp servers
 	$(BIN)/python -m tests.benchmarks

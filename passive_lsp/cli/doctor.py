@@ -18,6 +18,7 @@ from passive_lsp.core.render import count
 from passive_lsp.daemon import logs
 from passive_lsp.files.listing import Listing
 from passive_lsp.integrations import install
+from passive_lsp.integrations.install.trial import why_it_fails
 from passive_lsp.system.state_dir import storage_fault
 
 
@@ -33,8 +34,11 @@ def run(options: argparse.Namespace) -> int:
 
 def examine(root: Path) -> dict[str, Any]:
     report: dict[str, Any] = {"root": str(root), "languages": [], "needs_trust": [], "editors": [], "problems": []}
+    is_trusted = False
     try:
-        report |= _servers(Catalog(root))
+        catalog = Catalog(root)
+        is_trusted = catalog.trust.is_trusted
+        report |= _servers(catalog)
     except SettingsError as error:
         report["problems"].append(str(error))
     try:
@@ -44,7 +48,8 @@ def examine(root: Path) -> dict[str, Any]:
     except OSError as error:
         report["problems"].append(str(error))
     report["problems"] += filter(None, [storage_fault()])
-    hooks = [_hooks(host, root) for host in install.HOSTS]
+    hooks = [_hooks(host, root, is_trusted=is_trusted) for host in install.HOSTS]
+    report["problems"] += [fault for entry in hooks for fault in entry["faults"]]
     return report | {"hooks": hooks, "last_failure": logs.last(root, "failure"), "log": str(logs.log_file(root))}
 
 
@@ -89,13 +94,27 @@ def _why_none(router: Router, language: str) -> str:
     return f"no server is installed, or none covers these files{advice}"
 
 
-def _hooks(host: str, root: Path) -> dict[str, Any]:
+def _hooks(host: str, root: Path, *, is_trusted: bool) -> dict[str, Any]:
     files, fired = install.hook_files(host, root), logs.last(root, f"hook-{host}")
+    faults, advice, passed = install.faults(host, root), install.advice(host, root), 0
+    for hook in (hooks := install.installed_hooks(host, root)):
+        # A project's settings can name any program, and may have come with a clone.
+        if not (hook.is_own or is_trusted or hook.file == install.settings_file(host, root, user=True)):
+            advice.append(f"The hooks in {hook.file} were not tried, because the folder is not trusted.")
+        elif cause := why_it_fails(hook):
+            faults.append(
+                f"The hooks in {hook.file} do not work. {cause.rstrip('.')}. "
+                f"Install passive-lsp anew, and run `{install.install_command(host, hook.file)}`."
+            )
+        else:
+            passed += 1
     return {
         "host": host,
         "installed_in": list(map(str, files)),
         "last_fired": fired and fired["time"],
-        "advice": install.advice(host, root) if files else [],
+        "passed_trial": not faults and 0 < passed == len(hooks),
+        "faults": faults,
+        "advice": advice,
     }
 
 
@@ -106,7 +125,9 @@ def _print(report: dict[str, Any]) -> None:
     print_section("Needs `passive-lsp trust`", ([request] for request in report["needs_trust"]))
     print_section("Hooks", map(_hook_row, report["hooks"]))
     print_editors(report["editors"])
-    print_section("To do", ([advice] for hooks in report["hooks"] for advice in hooks["advice"]))
+    print_section(
+        "To do", ([line] for hooks in report["hooks"] for line in hooks["advice"] if line not in hooks["faults"])
+    )
     print_section("Problems", ([problem] for problem in report["problems"]))
     if failure := report["last_failure"]:
         print_section(f"Last failure, {ago(failure['time'])}", [[failure.get("cause")]])
@@ -124,5 +145,6 @@ def _environment_row(entry: dict[str, Any]) -> list[object]:
 
 def _hook_row(hooks: dict[str, Any]) -> list[object]:
     fired = f"last fired {ago(hooks['last_fired'])}" if hooks["last_fired"] else "has not fired here"
+    fired = f"passed a trial run, {fired}" if hooks["passed_trial"] else fired
     place = ", ".join(hooks["installed_in"]) or f"not installed (`passive-lsp install {hooks['host']}`)"
     return [hooks["host"], place, fired if hooks["installed_in"] or hooks["last_fired"] else ""]

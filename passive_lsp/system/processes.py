@@ -17,8 +17,9 @@ from passive_lsp.system.paths import check_arguments
 _REAPER = str(Path(__file__).with_name("reaper.py"))
 SPAWN_OPTIONS: dict[str, Any]
 if sys.platform == "win32":
-    from passive_lsp.system.windows.client import BASE_PYTHON as _PYTHON
+    from passive_lsp.system.windows.client import base_python
 
+    _PYTHON = base_python()
     # The reaper has no launcher and no console, so that the server is its only child.
     SPAWN_OPTIONS = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.DETACHED_PROCESS}
 else:

@@ -14,26 +14,28 @@ _LOOK_EVERY = 0.25  # seconds
 _CANNOT_START = 127
 
 if sys.platform == "win32":
-    import _winapi
     import subprocess
 
     _EXTENDED_LIMITS, _KILL_ON_JOB_CLOSE = 9, 0x2000
+    _SYNCHRONIZE, _FOR_EVER, _OWN_PROCESS = 0x100000, -1, -1
 
     def guard(owner: int, command: list[str]) -> int:
         """Run the server in a job object. Our exit closes the job's last handle, which kills every process in it."""
         kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-        kernel.CreateJobObjectW.restype = ctypes.c_void_p
+        kernel.CreateJobObjectW.restype = kernel.OpenProcess.restype = ctypes.c_void_p
         job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
         # JOBOBJECT_EXTENDED_LIMIT_INFORMATION, whose flags follow two 64-bit times.
         limits = (ctypes.c_uint32 * (36 if sys.maxsize > 2**32 else 28))(0, 0, 0, 0, _KILL_ON_JOB_CLOSE)
         if not (
             kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, limits, ctypes.sizeof(limits))
-            and kernel.AssignProcessToJobObject(job, ctypes.c_void_p(_winapi.GetCurrentProcess()))
+            and kernel.AssignProcessToJobObject(job, ctypes.c_void_p(_OWN_PROCESS))
         ):
             raise ctypes.WinError(ctypes.get_last_error())
         server = subprocess.Popen(command, stdin=0, stdout=1, stderr=2, creationflags=subprocess.CREATE_NO_WINDOW)
-        handles = [_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid) for pid in (owner, server.pid)]
-        _winapi.WaitForMultipleObjects(handles, False, _winapi.INFINITE)
+        handles = [kernel.OpenProcess(_SYNCHRONIZE, False, pid) for pid in (owner, server.pid)]
+        if not all(handles):
+            raise ctypes.WinError(ctypes.get_last_error())
+        kernel.WaitForMultipleObjects(2, (ctypes.c_void_p * 2)(*handles), False, _FOR_EVER)
         return ctypes.c_int32(server.poll() or 0).value  # `sys.exit` would turn the status of a crash into -1.
 
 else:

@@ -4,6 +4,7 @@ import pytest
 
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.conversation.conversation import EngineConversation
+from passive_lsp.engine.conversation.stop import StopChecker
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.files import text_budget
 from passive_lsp.journal.journal import Journal
@@ -85,3 +86,20 @@ async def test_an_edit_that_could_not_be_recorded_is_told_in_doubt(faked, monkey
     fake.agent.write("a.x", "error: one\n")
     assert [(d.path, d.maybe_old) for d in (await fake.turn()).diagnostics] == [("a.x", True)]
     assert take(internal_errors) == {"during recording a scan"}
+
+
+@pytest.mark.parametrize(("place", "during"), [((StopChecker, "settle"), "a stop"), ((Checker, "note_scan"), "a scan")])
+async def test_each_stop_that_fails_names_the_edits_as_not_checked(faked, monkeypatch, internal_errors, place, during):
+    fake = await faked({})
+    fake.agent.write("a.x", "fine\n")
+    assert await fake.turn() is None
+    with monkeypatch.context() as broken:
+        broken.setattr(*place, bug)
+        fake.agent.write("a.x", "fine too\n")
+        for _ in range(2):
+            assert await fake.stop() is None
+            (notice := fake.conversation.draft_notice()).commit()
+            assert [(item.path, "internal error" in item.reason) for item in notice.unchecked] == [("a.x", True)]
+    assert take(internal_errors) == {f"during {during}"}
+    assert await fake.stop() is None
+    assert fake.conversation.unchecked() == []

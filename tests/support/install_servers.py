@@ -195,8 +195,25 @@ def powershell(folder):
         run(BIN / "pwsh", "--version")
 
 
-PARTS = [python, pyright, ts5, ts7, components, linters, go, clangd, rust, rustup, bash]
+def oldest_python(folder):
+    supported_python(folder, "3.11")
+
+
+def newest_python(folder):
+    supported_python(folder, "3.15")
+
+
+PARTS = [oldest_python, newest_python, python, pyright, ts5, ts7, components, linters, go, clangd, rust, rustup, bash]
 PARTS += [claude, codex, gemini, opencode, node22, copilot, qwen, pi, powershell]
+
+
+def supported_python(folder, version):
+    if shutil.which("micromamba"):
+        program = conda_install(folder, f"python={version}") / "python"
+    else:
+        program = require(f"python{version}", fix=f"Install micromamba, or Python {version}")
+    run(program, "-m", "ensurepip", "--version")
+    (folder / "python").symlink_to(program)
 
 
 def npm_install(folder, *packages):

@@ -23,7 +23,7 @@ if WINDOWS:
     import win32pipe
     import win32security
 
-    from passive_lsp.system.windows.client import BASE_PYTHON, PIPE_PREFIX
+    from passive_lsp.system.windows.client import PIPE_PREFIX, base_python
 
 pytestmark = windows_only
 
@@ -116,7 +116,7 @@ def test_the_daemon_leaves_the_hosts_job_if_it_may_and_starts_in_it_if_not(trans
     # Without the launcher, the process that joins the job is the one that runs the code.
     environment = os.environ | {"__PYVENV_LAUNCHER__": sys.executable}
     streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([BASE_PYTHON, "-c", START_DAEMON], env=environment, **streams) as hook:
+    with subprocess.Popen([base_python(), "-c", START_DAEMON], env=environment, **streams) as hook:
         win32job.AssignProcessToJobObject(job, win32api.OpenProcess(0x101, False, hook.pid))
         print(transport.root, file=hook.stdin, flush=True)
         assert hook.stdout.readline() == "started\n"

@@ -1,7 +1,14 @@
 """Puts our hooks into agent hosts' settings, and takes them out again."""
 
 from passive_lsp.integrations.install.changes import Refused, SettingsChange, plan_install, plan_uninstall
-from passive_lsp.integrations.install.detect import advice, detected, hook_files
+from passive_lsp.integrations.install.detect import (
+    advice,
+    detected,
+    faults,
+    hook_files,
+    install_command,
+    installed_hooks,
+)
 from passive_lsp.integrations.install.table import HOSTS, settings_file
 
 __all__ = [
@@ -10,7 +17,10 @@ __all__ = [
     "SettingsChange",
     "advice",
     "detected",
+    "faults",
     "hook_files",
+    "install_command",
+    "installed_hooks",
     "plan_install",
     "plan_uninstall",
     "settings_file",

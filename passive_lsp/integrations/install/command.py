@@ -31,6 +31,13 @@ def shell_line(command: list[str]) -> str:
     return f"try {{ & {for_powershell(command[0])} {' '.join(command[1:])} 2>$null }} catch {{}}; exit 0"
 
 
+def in_shell(line: str) -> list[str]:
+    """The command that runs *line* as a host would."""
+    return (
+        ["/bin/sh", "-c", line] if SHELL == BASH else ["powershell", "-NoProfile", "-NonInteractive", "-Command", line]
+    )
+
+
 def program_of(line: str) -> str | None:
     """The interpreter, if `shell_line` wrote *line* on any system. Windows and WSL may share a project."""
     if found := _POWERSHELL_START.match(line):

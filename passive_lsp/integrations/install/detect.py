@@ -4,9 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from passive_lsp.integrations.install import disk
-from passive_lsp.integrations.install.command import is_for_this_system
-from passive_lsp.integrations.install.formats import SettingsFormat, Unusable
+from passive_lsp.integrations.install.command import hook_command, in_shell, is_for_this_system, program_of, shell_line
+from passive_lsp.integrations.install.formats import Unusable
+from passive_lsp.integrations.install.plugin_file import PluginFile
 from passive_lsp.integrations.install.table import HOSTS, TABLE, settings_file
+from passive_lsp.integrations.install.trial import InstalledHook
 from passive_lsp.system.paths import find_program
 
 
@@ -20,17 +22,37 @@ def hook_files(host: str, root: Path) -> list[Path]:
     return [file for file in files if _read(file, TABLE[host].form.programs)]
 
 
+def faults(host: str, root: Path) -> list[str]:
+    """What is wrong with the hooks that are in place, as far as reading them shows."""
+    return [
+        f"The hooks in {file} {fault}. Run `{install_command(host, file)}` again."
+        for file in hook_files(host, root)
+        for fault in _faults(host, file)
+    ]
+
+
+def installed_hooks(host: str, root: Path) -> list[InstalledHook]:
+    """Each distinct command, in the files that have no fault."""
+    form, own, hooks = TABLE[host].form, hook_command(host), []
+    for file in (file for file in hook_files(host, root) if not _faults(host, file)):
+        for line in (lines := _read(file, form.shell_lines)):
+            bare = (program_of(line) or "", *own[1:])
+            hooks.append(InstalledHook(host, file, tuple(in_shell(line)), bare, line == shell_line(own)))
+        for program in () if lines else _read(file, form.programs):
+            hooks.append(InstalledHook(host, file, (program, *own[1:]), (program, *own[1:]), program == own[0]))
+    return list(dict.fromkeys(hooks))
+
+
+def install_command(host: str, file: Path) -> str:
+    return f"passive-lsp install {host}{' --user' if file == TABLE[host].user_path() else ''}"
+
+
 def advice(host: str, root: Path) -> list[str]:
     """What the user must still do, or should know, for the hooks that are in place."""
     if not (files := hook_files(host, root)):
         return []
     entry = TABLE[host]
-    lines = [
-        f"The hooks in {file} {fault}. "
-        f"Run `passive-lsp install {host}{' --user' if file == entry.user_path() else ''}` again."
-        for file in files
-        for fault in _faults(entry.form, file)
-    ]
+    lines = faults(host, root)
     lines += entry.steps
     if entry.user_path() not in files:
         lines += entry.project_steps
@@ -45,11 +67,19 @@ def advice(host: str, root: Path) -> list[str]:
     return lines
 
 
-def _faults(form: SettingsFormat, file: Path) -> list[str]:
+def _faults(host: str, file: Path) -> list[str]:
+    form = TABLE[host].form
     if not all(map(is_for_this_system, _read(file, form.shell_lines))):
         return ["were written for another system's shell"]
     programs = dict.fromkeys(_read(file, form.programs))
-    return [f"run {program}, which is gone" for program in programs if not find_program(program)]
+    if gone := [f"run {program}, which is gone" for program in programs if not find_program(program)]:
+        return gone
+
+    def outdated_plugin(text: str) -> list[str]:
+        written = (form.add(text, [program, *hook_command(host)[1:]]) for program in programs)
+        return [] if text in written else ["differ from those of this release"]
+
+    return _read(file, outdated_plugin) if isinstance(form, PluginFile) else []
 
 
 def _read(file: Path, find: Callable[[str], list[str]]) -> list[str]:

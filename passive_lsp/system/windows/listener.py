@@ -3,6 +3,8 @@
 import faulthandler
 import os
 import sys
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -11,17 +13,16 @@ assert sys.platform == "win32"
 
 from passive_lsp.system.windows.client import PIPE_PREFIX  # noqa: E402
 from passive_lsp.system.windows.detach import LISTENING  # noqa: E402
+from passive_lsp.system.windows.pipe import Connection  # noqa: E402
 from passive_lsp.system.windows.security import create_private_pipe  # noqa: E402
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import asyncio
-    from typing import Any
-
     from passive_lsp.system.listener import ClientHandler
 
 _BACKLOG = 16  # Each instance of a pipe takes one client, even before the daemon attends to it.
 _RETRY_PAUSE = 0.05  # seconds
+_LOOK_EVERY = 0.5  # seconds
 
 
 class Listener:
@@ -35,7 +36,7 @@ class Listener:
         token = os.urandom(16)
         self._name = PIPE_PREFIX + token.hex()
         self._first_instances = [create_private_pipe(self._name, is_first=not n) for n in range(_BACKLOG)]
-        self._accepting: list[asyncio.Task[None]] = []
+        self._is_closed = False
         Path(address).write_bytes(token)
 
     def detach(self) -> None:
@@ -48,39 +49,49 @@ class Listener:
     async def serve(self, handler: "ClientHandler", limit: int) -> None:
         import asyncio
 
-        self._accepting = [asyncio.create_task(self._accept(first, handler, limit)) for first in self._first_instances]
+        from passive_lsp.system.windows.streams import PipeTransport
+
+        loop = asyncio.get_running_loop()
+
+        def attend(connection: Connection) -> None:
+            PipeTransport(connection, asyncio.StreamReaderProtocol(asyncio.StreamReader(limit), handler))
+
+        def hand_to_loop(connection: Connection) -> None:
+            loop.call_soon_threadsafe(attend, connection)
+
+        for first in self._first_instances:
+            threading.Thread(target=self._accept, args=(first, hand_to_loop), daemon=True).start()
 
     def close(self) -> None:
-        for task in self._accepting:
-            task.cancel()
+        self._is_closed = True
 
-    async def _accept(self, handle: int, handler: "ClientHandler", limit: int) -> None:
-        """asyncio's `start_serving_pipe` takes no security descriptor, so this makes the two calls that it makes."""
-        import asyncio
-        from asyncio.windows_utils import PipeHandle
-
-        loop: Any = asyncio.get_running_loop()
-        while True:
-            pipe = PipeHandle(handle)
-            try:
-                await loop._proactor.accept_pipe(pipe)
-            except OSError:  # The client has left already.
-                pipe.close()
-            except asyncio.CancelledError:
-                pipe.close()
-                raise
+    def _accept(self, handle: int | None, hand_to_loop: Callable[[Connection], None]) -> None:
+        """Runs on a thread of its own, and keeps one instance waiting for a client."""
+        while handle is not None:
+            (connection := Connection(handle)).settimeout(_LOOK_EVERY)
+            if self._has_client(connection):
+                hand_to_loop(connection)
             else:
-                protocol = asyncio.StreamReaderProtocol(asyncio.StreamReader(limit), handler)
-                loop._make_duplex_pipe_transport(pipe, protocol)
-            handle = await self._next_instance()
+                connection.close()
+            handle = self._next_instance()
 
-    async def _next_instance(self) -> int:
-        import asyncio
+    def _has_client(self, connection: Connection) -> bool:
+        while not self._is_closed:
+            try:
+                connection.accept()
+            except TimeoutError:
+                continue
+            except OSError:
+                break
+            return not self._is_closed
+        return False
 
-        while True:
+    def _next_instance(self) -> int | None:
+        while not self._is_closed:
             with suppress(OSError):
                 return create_private_pipe(self._name, is_first=False)
-            await asyncio.sleep(_RETRY_PAUSE)
+            time.sleep(_RETRY_PAUSE)
+        return None
 
 
 def on_termination(callback: Callable[[], None]) -> None:

@@ -5,12 +5,12 @@ import sys
 
 assert sys.platform == "win32"
 
-import _winapi  # noqa: E402
+from passive_lsp.system.windows import calls  # noqa: E402
 
 _TOKEN_QUERY, _TOKEN_USER = 0x8, 1
 _KERNEL_OBJECT, _OWNER_INFORMATION = 6, 0x1
 _SDDL_REVISION = 1
-_REJECT_REMOTE_CLIENTS = 0x8
+_DUPLEX, _FIRST_INSTANCE, _REJECT_REMOTE_CLIENTS, _UNLIMITED_INSTANCES = 0x3, 0x80000, 0x8, 255
 _BUFFER_BYTES = 65536
 
 _Pointer = ctypes.c_void_p
@@ -26,7 +26,7 @@ def own_user() -> str:
     """Return the SID of the user that this process runs as."""
     token, size = _Pointer(), ctypes.c_uint32()
     record = (_Pointer * 32)()  # TOKEN_USER is a pointer to the SID, and is followed by at most 68 bytes for that.
-    _check(_advapi.OpenProcessToken(_Pointer(_winapi.GetCurrentProcess()), _TOKEN_QUERY, ctypes.byref(token)))
+    _check(_advapi.OpenProcessToken(_Pointer(calls.current_process()), _TOKEN_QUERY, ctypes.byref(token)))
     try:
         _check(_advapi.GetTokenInformation(token, _TOKEN_USER, record, ctypes.sizeof(record), ctypes.byref(size)))
     finally:
@@ -55,13 +55,13 @@ def create_private_pipe(name: str, *, is_first: bool) -> int:
     convert = _advapi.ConvertStringSecurityDescriptorToSecurityDescriptorW
     _check(convert(f"O:{user}D:P(A;;GA;;;{user})", _SDDL_REVISION, ctypes.byref(descriptor), None))
     attributes = _SecurityAttributes(ctypes.sizeof(_SecurityAttributes), descriptor, False)
-    mode = _winapi.PIPE_ACCESS_DUPLEX | _winapi.FILE_FLAG_OVERLAPPED
+    mode = _DUPLEX | calls.OVERLAPPED
     try:
-        return _winapi.CreateNamedPipe(
+        handle: int = calls.create_named_pipe(
             name,
-            mode | (_winapi.FILE_FLAG_FIRST_PIPE_INSTANCE if is_first else 0),
+            mode | (_FIRST_INSTANCE if is_first else 0),
             _REJECT_REMOTE_CLIENTS,
-            _winapi.PIPE_UNLIMITED_INSTANCES,
+            _UNLIMITED_INSTANCES,
             _BUFFER_BYTES,
             _BUFFER_BYTES,
             0,
@@ -69,6 +69,7 @@ def create_private_pipe(name: str, *, is_first: bool) -> int:
         )
     finally:
         _kernel.LocalFree(descriptor)
+    return handle
 
 
 def _sid_text(sid: ctypes.c_void_p) -> str:

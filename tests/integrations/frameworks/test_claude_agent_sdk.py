@@ -93,14 +93,21 @@ async def test_what_stands_is_told_again_after_a_compaction(zoo, adapt, model):
     assert mentions(model.requests) == [0, 1, 1, 1]
 
 
-async def test_the_person_hears_once_of_a_check_that_failed(project):
+async def test_the_person_hears_at_every_stop_of_a_check_that_failed(project):
     absent = {"command": ["no-such-server"], "languages": {".x": "x"}}
     agent = project().start(servers={"absent": absent})
     [[answer]] = (matcher.hooks for matcher in PassiveLsp(agent.chat).hooks()["Stop"])
     agent.write("a.x", "new\n")
     first, second = [await answer({"hook_event_name": "Stop", "session_id": "s"}, None, {}) for _ in range(2)]
     assert first["systemMessage"].startswith("passive-lsp: Not checked: a.x (absent is not installed")
-    assert second == {}
+    assert second == first
+
+
+async def test_the_person_hears_of_settings_that_keep_a_stop_from_being_checked(project):
+    agent = project({"passive-lsp.toml": "wiat = 3\n"})
+    [[answer]] = (matcher.hooks for matcher in PassiveLsp(agent.root).hooks()["Stop"])
+    told = await answer({"hook_event_name": "Stop", "session_id": "s"}, None, {})
+    assert "This stop was not checked" in told["systemMessage"] and "wiat" in told["systemMessage"]
 
 
 def test_with_follow_tools_a_persons_save_is_not_the_agents(zoo, adapt, model):

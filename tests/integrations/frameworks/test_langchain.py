@@ -10,6 +10,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from passive_lsp import Workspace
+from passive_lsp.core.holds import MAX_HOLDS
 from passive_lsp.integrations.langchain import PassiveLsp
 from tests.integrations.frameworks.zoo import STORY, TOOLS, assert_story, edits_of, mentions
 from tests.support.samples import PYTHON
@@ -137,3 +138,10 @@ def test_with_edits_of_a_parent_hears_what_its_subagent_broke(zoo, adapt, start)
     agent, requests = scripted(zoo, [adapter], ["look", "done"])
     start(agent)
     assert mentions(requests) == [0, 1]
+
+
+def test_bad_repairs_hold_the_stop_up_to_the_bound_and_then_the_person_hears(zoo, adapt, caplog):
+    agent, _ = scripted(zoo, [adapt(PassiveLsp)], [*["botch", "done"] * MAX_HOLDS, "botch", "released"])
+    assert invoke(agent)["messages"][-1].text == "released"
+    [notice] = (record.message for record in caplog.records if record.name == "passive-lsp.notices")
+    assert f"held {MAX_HOLDS} times" in notice and "botched_4.py:1" in notice

@@ -16,6 +16,7 @@ from pydantic_ai.messages import (
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from passive_lsp import Workspace
+from passive_lsp.core.holds import MAX_HOLDS
 from passive_lsp.integrations.pydantic_ai import DiagnosticsPart, PassiveLsp
 from tests.integrations.frameworks.zoo import STORY, TOOLS, assert_story, edits_of, mentions
 
@@ -147,3 +148,10 @@ def test_a_tool_call_that_edits_of_cannot_read_counts_as_a_command(zoo, adapt):
     agent, requests = scripted(zoo, adapt(PassiveLsp, edits_of=lambda tool, arguments: [arguments["path"]]), STORY)
     assert run(agent) == "done"
     assert_story(requests)
+
+
+def test_bad_repairs_hold_the_stop_up_to_the_bound_and_then_the_person_hears(zoo, adapt, caplog):
+    agent, _ = scripted(zoo, adapt(PassiveLsp), [*["botch", "done"] * MAX_HOLDS, "botch", "released"])
+    assert run(agent) == "released"
+    [notice] = (record.message for record in caplog.records if record.name == "passive-lsp.notices")
+    assert f"held {MAX_HOLDS} times" in notice and "botched_4.py:1" in notice

@@ -4,7 +4,7 @@ from tests.support.samples import PYTHON
 
 STORY = ["widen", "look", "mend", "done"]
 """What the model does, turn by turn. Any step that is no tool is its final answer."""
-TOOLS = {"widen", "look", "mend"}
+TOOLS = {"widen", "look", "mend", "botch"}
 BROKEN = f"{PYTHON.caller}:9 error"
 
 
@@ -13,6 +13,7 @@ class Zoo:
         self.agent = agent
         self.root = agent.root
         self.meanwhile = lambda: None
+        self.mistakes = 0
 
     def with_a_person(self):
         """While the agent looks, somebody saves a half-typed line."""
@@ -27,6 +28,9 @@ class Zoo:
             self.meanwhile()
         elif step == "mend":
             self.agent.replace("keeper.py", "(80)", "(80, 3)")
+        elif step == "botch":
+            self.mistakes += 1
+            self.agent.write(f"botched_{self.mistakes}.py", f"print(mistake_{self.mistakes})\n")
         return "ok"
 
 

@@ -7,6 +7,7 @@ import signal
 import pytest
 from attrs import evolve
 
+from passive_lsp.core.holds import MAX_HOLDS
 from tests.integrations.hosts.drivers import CLI, Claude, Codex, Copilot, Gemini, Opencode, OpencodeServer, Pi, Qwen
 from tests.integrations.hosts.models import Call
 from tests.integrations.hosts.zoo import MEND_CALLER, told, widen
@@ -49,6 +50,18 @@ def test_the_next_request_holds_what_each_edit_broke(start, driver):
     assert f"{PYTHON.legacy}:" not in after_stop
 
 
+@pytest.mark.parametrize("driver", [Claude, Codex, Gemini, OpencodeServer, Copilot, Qwen, Pi])
+def test_bad_repairs_hold_the_stop_up_to_the_bound(start, driver):
+    host, rounds = start(driver), range(MAX_HOLDS + 1)
+    botches = [host.shell(f"echo 'print(mistake_{number})' > botched_{number}.py") for number in rounds]
+
+    *_, last = host.play(*(step for number in rounds for step in (botches[number], f"Done with {number}.")))
+
+    assert last.count("still standing") == MAX_HOLDS
+    if driver in (Copilot, Qwen, Pi):  # The others show no notice when they run headless.
+        assert f"held {MAX_HOLDS} times" in host.log.read_text()
+
+
 @pytest.mark.parametrize("driver", [Claude, Codex, Gemini, Copilot, Qwen, Pi])
 def test_user_wide_hooks_work_and_a_clean_stop_is_not_held(start, driver):
     host = start(driver, "--user")
@@ -78,14 +91,14 @@ def test_a_failed_command_is_checked_and_the_person_hears_what_was_not(start, dr
 
 
 @pytest.mark.parametrize("driver", [Copilot, Qwen, Pi])
-def test_the_person_hears_once_that_the_hooks_cannot_work(start, driver):
+def test_the_person_hears_once_and_at_the_stop_that_the_hooks_cannot_work(start, driver):
     host = start(driver)
     settings = host.root / "passive-lsp.toml"
     settings.write_text("wait = [")
 
     *_, last = host.play(host.shell("true"), "Done.")
 
-    assert host.log.read_text().count("passive-lsp: Edits are not being checked") == 1
+    assert host.log.read_text().count("passive-lsp: Edits are not being checked") == (1 if driver is Qwen else 2)
     assert "not being checked" not in last
 
 
