@@ -8,7 +8,8 @@ from passive_lsp.core import jsonc
 
 
 def test_comments_and_trailing_commas_are_dropped_outside_strings_only():
-    text = '\ufeff{ // "a": 1,\r\n "paths": {"@/*": ["src/**/*", ",]", "\\"//\\\\", /* it\'s "last" */ ],}, // end\n} // no break'
+    text = '\ufeff{ // "a": 1,\r\n'
+    text += ' "paths": {"@/*": ["src/**/*", ",]", "\\"//\\\\", /* it\'s "last" */ ],}, // end\n} // no break'
     assert jsonc.loads(text) == {"paths": {"@/*": ["src/**/*", ",]", '"//\\']}}
 
 

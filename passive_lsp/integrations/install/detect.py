@@ -38,8 +38,9 @@ def installed_hooks(host: str, root: Path) -> list[InstalledHook]:
         for line in (lines := _read(file, form.shell_lines)):
             bare = (program_of(line) or "", *own[1:])
             hooks.append(InstalledHook(host, file, tuple(in_shell(line)), bare, line == shell_line(own)))
-        for program in () if lines else _read(file, form.programs):
-            hooks.append(InstalledHook(host, file, (program, *own[1:]), (program, *own[1:]), program == own[0]))
+        if not lines:
+            commands = ((program, *own[1:]) for program in _read(file, form.programs))
+            hooks += (InstalledHook(host, file, command, command, list(command) == own) for command in commands)
     return list(dict.fromkeys(hooks))
 
 
