@@ -12,7 +12,7 @@ from tests.support.agent import PATIENCE, places
 @contextmanager
 def engine_held_up(chat):
     is_held, may_go = threading.Event(), threading.Event()
-    chat._thread.post(lambda: (is_held.set(), may_go.wait(PATIENCE)), "a test")
+    chat._inner._thread.post(lambda: (is_held.set(), may_go.wait(PATIENCE)), "a test")
     is_held.wait(PATIENCE)
     try:
         yield
@@ -22,7 +22,7 @@ def engine_held_up(chat):
 
 def cancel_a_turn(agent, changes_by):
     with pytest.raises(TimeoutError):
-        agent.run(asyncio.wait_for(agent.chat.before_turn(changes_by=changes_by), 0.01))
+        asyncio.run(asyncio.wait_for(agent.chat._inner.before_turn(changes_by=changes_by), 0.01))
 
 
 def test_an_edit_after_a_cancelled_turn_is_the_agents(project):
@@ -30,8 +30,8 @@ def test_an_edit_after_a_cancelled_turn_is_the_agents(project):
     with engine_held_up(agent.chat):
         cancel_a_turn(agent, "others")
         agent.write("a.x", "error: own\n")
-    agent.run(agent.workspace.conversation())  # This makes a scan see the edit before the next turn does.
-    assert places(agent.run(agent.chat.before_stop(changes_by="agent"))) == ["a.x:1"]
+    agent.workspace.conversation()  # This makes a scan see the edit before the next turn does.
+    assert places(agent.chat.before_stop(changes_by="agent")) == ["a.x:1"]
 
 
 def test_what_a_cancelled_turn_said_of_earlier_changes_holds(project):
@@ -40,4 +40,4 @@ def test_what_a_cancelled_turn_said_of_earlier_changes_holds(project):
     with engine_held_up(agent.chat):
         cancel_a_turn(agent, "agent")
         agent.write("b.x", "error: the person's\n")
-    assert places(agent.run(agent.chat.before_stop(changes_by="others"))) == ["a.x:1"]
+    assert places(agent.chat.before_stop(changes_by="others")) == ["a.x:1"]

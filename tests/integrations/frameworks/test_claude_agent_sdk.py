@@ -103,11 +103,14 @@ async def test_the_person_hears_at_every_stop_of_a_check_that_failed(project):
     assert second == first
 
 
-async def test_the_person_hears_of_settings_that_keep_a_stop_from_being_checked(project):
-    agent = project({"passive-lsp.toml": "wiat = 3\n"})
-    [[answer]] = (matcher.hooks for matcher in PassiveLsp(agent.root).hooks()["Stop"])
+async def test_the_person_hears_of_a_stop_that_raised(project, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError("No room.")
+
+    [[answer]] = (matcher.hooks for matcher in PassiveLsp(project().start().chat).hooks()["Stop"])
+    monkeypatch.setattr("passive_lsp.Conversation.before_stop", refuse)
     told = await answer({"hook_event_name": "Stop", "session_id": "s"}, None, {})
-    assert "This stop was not checked" in told["systemMessage"] and "wiat" in told["systemMessage"]
+    assert told == {"systemMessage": "passive-lsp: This stop was not checked. No room."}
 
 
 def test_with_follow_tools_a_persons_save_is_not_the_agents(zoo, adapt, model):
