@@ -40,7 +40,14 @@ class Report:
     """What one conversation has said since the last scan began."""
 
     edits_per_file: Counter[str] = field(factory=Counter)
-    turn: _Turn | None = None
+    turns: list[_Turn] = field(factory=list)
+
+    def statements(self) -> Iterator[Statement]:
+        """The strongest comes first. A weaker one counts only for the time that those before it do not cover."""
+        for turn in sorted(reversed(self.turns), key=lambda turn: -turn.statement.claim):
+            yield (statement := turn.as_of_now())
+            if statement.until is None:
+                return
 
 
 class Authors:
@@ -70,12 +77,12 @@ class Authors:
 
     def state_up_to_now(self, state: ConversationState, statement: Statement) -> None:
         """For a turn that has ended without a scan. The agent may be at work again when the next one looks."""
-        self._add(state, Report(turn=_Turn(statement, Caller(time.time_ns(), lambda: False))))
+        self._add(state, Report(turns=[_Turn(statement, Caller(time.time_ns(), lambda: False))]))
 
     @contextmanager
     def stating(self, state: ConversationState, statement: Statement, caller: Caller) -> Iterator[None]:
         """The block is the conversation's turn, and must scan."""
-        self._add(state, Report(turn=(turn := _Turn(statement, caller))))
+        self._add(state, Report(turns=[turn := _Turn(statement, caller)]))
         self._in_turn.append(entry := (state, turn))
         try:
             yield
@@ -100,11 +107,11 @@ class Authors:
         for state in self._conversations:
             report, attribution = reports.get(state, Report()), state.attribution
             touched += attribution.claim_files(report.edits_per_file, self.log)
-            statement = report.turn and report.turn.as_of_now()
-            is_waiting = state in in_turn and self._reports.get(state, Report()).turn is None
-            if statement is None and is_waiting and has_news and (turn := in_turn[state]).caller.is_waiting():
-                statement = evolve(turn.statement, claim=turn.statement.meanwhile, commands="")
-            if statement:
+            statements = list(report.statements())
+            is_waiting = state in in_turn and not self._reports.get(state, Report()).turns
+            if not statements and is_waiting and has_news and (turn := in_turn[state]).caller.is_waiting():
+                statements = [evolve(turn.statement, claim=turn.statement.meanwhile, commands="")]
+            for statement in statements:
                 pending = {step.change.path for step in attribution.pending()} if statement.may_overlap else ()
                 fresh = {path for path in pending if self._is_fresh(path, now)}
                 later = self._changed_after(statement, state)
@@ -117,8 +124,7 @@ class Authors:
     def _add(self, state: ConversationState, more: Report) -> None:
         report = self._reports.setdefault(state, Report())
         report.edits_per_file.update(more.edits_per_file)
-        stated = filter(None, (more.turn, report.turn))
-        report.turn = max(stated, key=lambda turn: turn.statement.claim, default=None)
+        report.turns += more.turns
 
     def _changed_after(self, statement: Statement, state: ConversationState) -> set[str]:
         if statement.until is None:

@@ -253,14 +253,14 @@ def test_a_root_that_fails_is_named_and_costs_the_others_nothing(session, other)
     text = session.start().shell(f"{SED} zoo/feed.py ../project1/zoo/feed.py")
     assert places(text) == [CALLER] and "Not checked: ../project1 (" in text and "wiat" in text
     assert "wiat" in session.hook("Stop")["systemMessage"]
-    assert session.shell("true") == "" and session.hook("Stop") == {}
+    assert session.shell("true") == "" and "wiat" in session.hook("Stop")["systemMessage"]
 
 
 def test_the_person_hears_of_unchecked_files_in_every_root(session):
     session.start().shell("git worktree add -q ../feature")
     session.shell("head -c 9 /dev/zero | tee bad.py ../feature/bad.py > /dev/null")
-    assert "Not checked: bad.py, ../feature/bad.py" in session.hook("Stop")["systemMessage"]
-    assert session.hook("Stop") == {}
+    for _ in range(2):
+        assert "Not checked: bad.py, ../feature/bad.py" in session.hook("Stop")["systemMessage"]
 
 
 def test_overlapping_hooks_deliver_each_roots_text_once(session):

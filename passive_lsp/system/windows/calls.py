@@ -3,9 +3,12 @@
 import ctypes
 import sys
 from ctypes.wintypes import BOOL, DWORD, HANDLE, LPCWSTR, LPVOID
-from typing import Any
 
 assert sys.platform == "win32"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 GENERIC_READ, GENERIC_WRITE, SYNCHRONIZE = 0x80000000, 0x40000000, 0x100000
 OPEN_EXISTING, OPEN_ALWAYS = 3, 4
@@ -15,14 +18,14 @@ _INVALID_HANDLE = HANDLE(-1).value
 _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
 
 
-def _declare(name: str, result: type, *arguments: type) -> Any:
+def _declare(name: str, result: type, *arguments: type) -> "Any":
     """The function raises OSError if it returns false, or no handle."""
     function = _kernel[name]
     function.restype, function.argtypes, function.errcheck = result, arguments, _check
     return function
 
 
-def _check(result: Any, *_: object) -> Any:
+def _check(result: "Any", *_: object) -> "Any":
     if not result or result == _INVALID_HANDLE:
         raise ctypes.WinError(ctypes.get_last_error())
     return result
