@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 if sys.platform == "win32":
-    import _winapi
     import shutil
     import stat
+
+    from passive_lsp.system.windows.junction import make_junction
 
     _LACKS_PRIVILEGE = 1314
     _MOST_COPIED_BYTES = 4 * 2**20  # No checker is given a larger source file.
@@ -34,7 +35,7 @@ if sys.platform == "win32":
             if error.winerror != _LACKS_PRIVILEGE:
                 raise
             if target.is_dir():
-                _winapi.CreateJunction(str(target), str(name))
+                make_junction(name, target)
             elif target.stat().st_size <= _MOST_COPIED_BYTES:
                 shutil.copyfile(target, name)
 

@@ -9,7 +9,7 @@ import pytest
 
 from passive_lsp.daemon.client import DaemonClient
 from passive_lsp.integrations.hosts import failure_notice, hook
-from tests.support.platforms import WINDOWS, not_on_windows
+from tests.support.platforms import not_on_windows
 from tests.support.samples import PYTHON
 
 
@@ -46,7 +46,7 @@ def test_bad_settings_are_told_once_in_each_session_and_only_to_the_person(host)
 
 @pytest.mark.parametrize(
     "module",
-    ["faulthandler" if WINDOWS else "fcntl", "platformdirs"],
+    [pytest.param("fcntl", marks=not_on_windows("the hook needs every module that it does by then")), "platformdirs"],
     ids=["before it listens", "after"],
 )
 def test_a_daemon_that_cannot_start_gives_its_cause(host, monkeypatch, tmp_path, module):
