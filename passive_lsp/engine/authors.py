@@ -44,7 +44,7 @@ class Report:
 
     def statements(self) -> Iterator[Statement]:
         """The strongest comes first. A weaker one counts only for the time that those before it do not cover."""
-        for turn in sorted(self.turns[::-1], key=lambda turn: -turn.statement.claim):
+        for turn in reversed(sorted(self.turns, key=lambda turn: turn.statement.claim)):  # noqa: C413 - of equals, the latest
             yield (statement := turn.as_of_now())
             if statement.until is None:
                 return

@@ -43,6 +43,10 @@ def doctor(host):
     return report["problems"], {entry["host"]: entry for entry in report["hooks"]}
 
 
+def conversations():
+    return {*user_state_folder().glob("*/conversations/*"), *user_state_folder().glob("roots/*")}
+
+
 def script(path, text):
     path.write_text(f"#!/bin/sh\n{text}\n")
     path.chmod(0o755)
@@ -53,11 +57,11 @@ def test_every_hosts_hook_passes_and_the_running_conversation_is_left_alone(host
     for name in install.HOSTS:
         put_hooks(host, name)
     host.start().break_the_caller()
-    before, stored = host.status(), set(user_state_folder().iterdir())
+    before, stored = host.status(), conversations()
     problems, hooks = doctor(host)
     assert problems == [] and all(entry["passed_trial"] for entry in hooks.values())
     assert [name for name, entry in hooks.items() if entry["last_fired"]] == ["claude"]
-    assert (host.status()["pid"], set(user_state_folder().iterdir())) == (before["pid"], stored)
+    assert (host.status()["pid"], conversations()) == (before["pid"], stored)
     assert PYTHON.caller in host.after_tool()
 
 
