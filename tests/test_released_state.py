@@ -33,9 +33,9 @@ def state_folder(path):
 class Restored:
     """A project as the release left it."""
 
-    def __init__(self, agent, name):
+    def __init__(self, agent, name, released=RELEASED):
         self.agent, self.root, self.state = agent, agent.root, state_folder(agent.root)
-        described = read_json(RELEASED / f"{name}.json")
+        described = read_json(released / f"{name}.json")
         self.first_commit = described["commits"][0]
         agent.sh("git init -q -b main")
         for files in described["commits"]:
@@ -43,7 +43,7 @@ class Restored:
             agent.sh("git add -A && git commit -qm step")
         self._set_files(described["files"])
         # Copies get the present time, so that they have not expired.
-        shutil.copytree(RELEASED / name, self.state, copy_function=shutil.copyfile)
+        shutil.copytree(released / name, self.state, copy_function=shutil.copyfile)
 
     def _set_files(self, files):
         for path in self.files():
@@ -73,8 +73,8 @@ def restore(project, monkeypatch, tmp_path):
     monkeypatch.delenv("CLAUDE_PROJECT_DIR", raising=False)
     made = []
 
-    def make(name):
-        made.append(Restored(project(git=False), name))
+    def make(name, released=RELEASED):
+        made.append(Restored(project(git=False), name, released))
         return made[-1]
 
     yield make
@@ -176,6 +176,30 @@ def test_a_conversation_is_written_back_as_it_was_read(conversation, name, field
     for problem in (*written["gone"], *(one for *_, problems in written["standing"] for one in problems)):
         assert problem.pop("blame")[2:] == ["own", False]
     assert written == released
+
+
+@pytest.mark.parametrize("key", ["zq81-2", "zq81-changed-since"])
+def test_what_was_stored_of_ignored_files_is_cleared_and_the_conversations_go_on(restore, key):
+    project = restore("secrets", RELEASED.with_name("v2"))
+    project.agent.replace("local_settings.py", "zq81-2", key)
+
+    def leaks():
+        files = (file for file in project.state.rglob("*") if file.is_file())
+        return {file.parent.name for file in files if b"MARK" in file.read_bytes() or b"zq81" in file.read_bytes()}
+
+    assert leaks() == {project.state.name, "conversations", "parts"}
+    project.hook("SessionStart", session_id="another", source="startup")
+    project.run("stop")
+    assert leaks() == set(), "though neither conversation has been resumed"
+    assert 'Literal["<hidden>"]' in project.run("log", "app.py")
+
+    assert project.hook("SessionStart", session_id="a", source="resume") == ""
+    assert "new error" not in project.hook("UserPromptSubmit", session_id="a")
+    held = project.hook("Stop", session_id="a")
+    assert "app.py:7" in held and "mine.py:1" in held and "old.py" not in held
+    assert project.hook("UserPromptSubmit", session_id="b") + project.hook("Stop", session_id="b") == ""
+    project.run("stop")
+    assert leaks() == set() and not list(project.state.rglob("*.damaged"))
 
 
 def test_an_approval_holds(restore):
