@@ -6,8 +6,13 @@ from typing import NamedTuple
 
 _ON_ONE_LINE = re.compile(r""""((?:[^"\\\n]|\\.)*+)"|(?<!\w)[A-Za-z]{0,2}'((?:[^'\\\n]|\\.)*+)'""", re.DOTALL)
 _ON_MANY_LINES = (
-    re.compile(r"(\"\"\"|''')(.*?)\1", re.DOTALL),
-    re.compile(r"(`)((?:[^`\\]|\\.)*+)`", re.DOTALL),
+    re.compile(r"[=(,:]\s?[A-Za-z]{0,2}(\"\"\"|''')(.*?)\1", re.DOTALL),
+    re.compile(r"(?:[=(,:\[]\s*+|return |default )(`)((?:[^`\\]|\\.)*+)`", re.DOTALL),
+)
+_LIKE_A_KEY = re.compile(r"""["'`](?=[^\s"'`]*?\d[A-Za-z]+\d)([^\s"'`]{12,4096}+)["'`]""")
+_NAMED_AS_SECRET = re.compile(
+    r"""(?:key|secret|token|passw|pwd|credential)\w{,20}+["']?(?:: ?\w++)? ?[:=] ?b?["'`]([^\s"'`]{6,}+)["'`]""",
+    re.IGNORECASE,
 )
 _PLACEHOLDER = re.compile(r"\$?\{[^{}]*\}")
 _NUMBER = re.compile(r"(?<![\w.])\d[\d_]{3,}+(?![\w.])")
@@ -43,15 +48,19 @@ def is_settings_file(path: str) -> bool:
     return _SETTINGS_FILE.search(path) is not None
 
 
-def literals_in(path: str, text: str) -> Literals:
+def literals_in(path: str, text: str, *, is_output: bool = False) -> Literals:
+    """A build's output has strings by the thousand, so there only those count that look or are named like secrets."""
+    is_generated = _GENERATED_PATH.search(path) or _GENERATED_HEADER.search(text, 0, _HEADER)
+    choices = {one for listed in _CHOICES.finditer(text) for one in _strings(listed[0])} if is_generated else set()
+    if is_output and not is_settings_file(path):
+        return Literals({*_LIKE_A_KEY.findall(text), *_NAMED_AS_SECRET.findall(text)} - choices, choices)
     values = set(_strings(_KEY.sub("", text)))
     values.update(piece for value in list(values) if "{" in value for piece in _PLACEHOLDER.split(value))
     if is_settings_file(path):
         values.update(_UNQUOTED.findall(text))
-    if _GENERATED_PATH.search(path) or _GENERATED_HEADER.search(text, 0, _HEADER):
-        choices = {choice for listed in _CHOICES.finditer(text) for choice in _strings(listed[0])}
-        return Literals(values - choices, choices)
-    return Literals(values.union(number.replace("_", "") for number in _NUMBER.findall(text)), set())
+    if not is_generated:
+        values.update(number.replace("_", "") for number in _NUMBER.findall(text))
+    return Literals(values - choices, choices)
 
 
 def literal_types_in(message: str) -> list[str]:

@@ -9,7 +9,8 @@ _SHORTEST = 3  # A shorter value is no secret.
 _GRAM = 6  # Values are looked up by pieces of this length, so any common run of twice that is found.
 _MAY_BE_JOINED, _LONG_PART = 8, 12  # characters
 _MOST_PER_GRAM = 16
-_QUOTES = frozenset("\"'`\u2018\u2019")
+_PUNCTUATION = " `\"',.:;()"
+_QUOTES = frozenset("\"'\u2018\u2019")
 _UNPRINTED = r"[^\S ]|[\x00-\x1f]|\\++(?:[abfnrtv0]|(?:x|u00)(?:[01][0-9a-fA-F]|85|[aA]0))"
 _SPELLING = re.compile(
     rf"(?P<space>(?: |{_UNPRINTED}){{2,}}+|{_UNPRINTED})"
@@ -19,6 +20,8 @@ _SPELLING = re.compile(
 _SHORT = (re.compile(r"""(?<=["'`])[^"'`]{3,5}(?=["'`])"""), re.compile(r"(?<![^\W_])[^\W_]{3,5}(?![^\W_])"))
 _PLAIN_WORDS = re.compile(r"[A-Za-z][a-z]*+(?:[ ,.'-]++[A-Za-z][a-z]*+)*+\.?|\d++")
 _BEFORE_PROSE, _AFTER_PROSE = re.compile(r"(?:^|(?<![=:]) )\(?$"), re.compile(r"[.,:;?)]*(?: |$)")
+_NAME_IN_TICKS = re.compile(r"(?:^|[^=:] |[(\[])`$")
+_NAME, _TWO_LETTERS = re.compile(r"[A-Za-z]+|[a-z_]+"), re.compile(r"\w\w")
 _ELLIPSIS = re.compile(r"\u2026|\.\.\.")
 
 
@@ -87,20 +90,30 @@ def _common_run(text: str, at: int, value: str, offset: int) -> tuple[int, int]:
 
 def _is_quoted_value(text: str, start: int, end: int) -> bool:
     before, value, after = text[max(start - 3, 0) : start], text[start:end], text[end : end + 3]
-    is_joined = (before and (before[-1] + value[0]).isalnum()) or (after and (value[-1] + after[0]).isalnum())
+    is_joined = _TWO_LETTERS.match(before[-1:] + value[0]) or _TWO_LETTERS.match(value[-1] + after[:1])
     if is_joined and len(value) < _MAY_BE_JOINED:
         return False
+    if _NAME.fullmatch(value) and _NAME_IN_TICKS.search(before):  # Checkers put a string in quotes of its own.
+        return False
+    if " " in value and is_plain(value.strip(_PUNCTUATION)):
+        return (before[-1:] not in ("", " ", "`") and after[:1] not in ("", " ", "`")) or before.endswith(
+            ("= ", ": ", "= `")
+        )
     if value.isdigit() and before.endswith(":"):  # It is a line or a column.
         return False
     return not (is_plain(value) and _BEFORE_PROSE.search(before) and _AFTER_PROSE.match(after))
 
 
 def _is_quoted_part(text: str, start: int, end: int) -> bool:
+    if sum(map(str.isalnum, text[start:end])) < _SHORTEST:
+        return False
     if _ELLIPSIS.search(text, max(end - 2, 0), end + 3) or _ELLIPSIS.search(text, max(start - 3, 0), start + 2):
         return True
     quotes = (text[start - 1 : start] in _QUOTES) + (text[end : end + 1] in _QUOTES or end == len(text))
     is_telling = quotes or any(map(str.isdigit, text[start:end]))
-    return quotes == 2 or bool(end - start >= _LONG_PART and is_telling and not is_plain(text[start:end].strip()))
+    return quotes == 2 or bool(
+        end - start >= _LONG_PART and is_telling and not is_plain(text[start:end].strip(_PUNCTUATION))
+    )
 
 
 def _normalized(text: str) -> str:

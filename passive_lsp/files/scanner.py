@@ -105,7 +105,7 @@ class Scanner:
         self._gone_inputs: set[str] = set()
         self._has_changed_package = False
         self._to_pin: set[str] = set()
-        self.secrets = Secrets(walker, self._public_text)
+        self.secrets = Secrets(walker, self._inputs.is_output, self._public_text)
         self._signatures: signatures.Signatures = {}
         self._signatures = self._learn_ignored(self._input_paths)
 

@@ -21,6 +21,7 @@ _MOST_CHARACTERS = 2 * 2**20  # of values. Past this, those that no file holds a
 _BYTES_PER_SCAN, _BUNDLE_BYTES = 4 * 2**20, 64 * 2**10
 _NEVER_QUOTED = (".css", ".html", ".md")
 _REMEMBERED = 4096  # values
+_MOST_HARMLESS = 4 * 2**20  # characters
 
 
 class Secrets:
@@ -29,13 +30,17 @@ class Secrets:
     A scan may call `learn` and the methods that note files on a worker, while another thread asks or redacts.
     """
 
-    def __init__(self, walker: TreeWalker, public_text: Callable[[], PublicText]) -> None:
-        self._walker, self._new_public_text = walker, public_text
+    def __init__(
+        self, walker: TreeWalker, is_output: Callable[[str], bool], public_text: Callable[[], PublicText]
+    ) -> None:
+        self._walker, self._is_output, self._new_public_text = walker, is_output, public_text
         self._ignored: set[str] = set()
         self._edited: set[str] = set()
         self._index = ValueIndex()
         self._choices: set[str] = set()
         self._public_text: PublicText | None = None
+        self._harmless: set[str] = set()
+        self._harmless_for, self._harmless_size = (self._index, 0), 0
         self._is_public: LRUCache[str, bool] = LRUCache(_REMEMBERED)
 
     @property
@@ -88,18 +93,30 @@ class Secrets:
             self._is_public.update((value, True) for value in hidden if stands_in(text, value))
 
     def redact(self, text: str) -> str:
-        return self._index.redact(text, self._stands_elsewhere)
+        return self.redactions([text]).get(text, text)
+
+    def redactions(self, texts: Iterable[str]) -> dict[str, str]:
+        """Those of the texts that have something to hide, each as it may be shown.
+
+        Checkers repeat themselves, so the harmless ones are remembered until more values are known.
+        """
+        index, shown = self._index, {}
+        if self._harmless_for != (index, index.characters) or self._harmless_size > _MOST_HARMLESS:
+            self._harmless_for, self._harmless, self._harmless_size = (index, index.characters), set(), 0
+        for text in set(texts) - self._harmless if index.characters else ():
+            if (redacted := index.redact(text, self._stands_elsewhere)) != text:
+                shown[text] = redacted
+            else:
+                self._harmless.add(text)
+                self._harmless_size += len(text)
+        return shown
 
     def redact_report(self, report: FileDiagnostics) -> FileDiagnostics:
         """The same object is returned if there is nothing to hide."""
-        if not self.has_values:
+        if not (shown := self.redactions([report.uncovered, *(d.message for d in report.diagnostics)])):
             return report
-        said = {report.uncovered, *(d.message for d in report.diagnostics)}
-        redacted = {text: self.redact(text) for text in said}
-        if all(text is shown for text, shown in redacted.items()):
-            return report
-        diagnostics = dict.fromkeys(evolve(d, message=redacted[d.message]) for d in report.diagnostics)
-        return FileDiagnostics(tuple(diagnostics), report.text, redacted[report.uncovered])
+        diagnostics = dict.fromkeys(evolve(d, message=shown.get(d.message, d.message)) for d in report.diagnostics)
+        return FileDiagnostics(tuple(diagnostics), report.text, shown.get(report.uncovered, report.uncovered))
 
     def redact_data(self, data: Any) -> Any:
         """Redact the strings among plain JSON values. Keys are left as they are."""
@@ -115,10 +132,14 @@ class Secrets:
         if is_installed(path) or not is_wanted or not (stamp := stamp_of(walker.prefix + path, follow_links=True)):
             return None
         is_large_bulk = stamp[SIZE] > _BUNDLE_BYTES and walker.is_bulk(path)
-        return None if is_large_bulk and path.endswith("js") else (is_large_bulk, path.count("/"), stamp[SIZE], path)
+        return (
+            None
+            if is_large_bulk and path.endswith("js")
+            else (is_large_bulk or self._is_output(path), path.count("/"), stamp[SIZE], path)
+        )
 
     def _add(self, index: ValueIndex, path: str, text: str) -> None:
-        values, choices = literals_in(path, text)
+        values, choices = literals_in(path, text, is_output=self._is_output(path))
         # A compiler may have put another ignored file's value into a type, so only plain names excuse it there too.
         self._choices.update(choice for choice in choices if is_plain(choice) or choice.startswith("/"))
         index.add(values)

@@ -11,7 +11,7 @@ from passive_lsp.log import log
 
 _CARRIES_TEXT = re.compile(r'"(?:text|notebook)Document/did(?:Open|Change|Save)"|"(?:contentChanges|text)": ?[\["]')
 _URI = re.compile(r'"uri": ?"([^"#]*)')
-_STRING = re.compile(r'"((?:[^"\\]|\\.?)*+)("|$)')  # The last string of a message may be cut off.
+_STRING = re.compile(r'"([^"\\]*+(?:\\.?[^"\\]*+)*+)"?')  # The last string of a message may be cut off.
 _LEFT_OUT = "(left out, since it may hold the text of an ignored file)"
 
 
@@ -48,7 +48,9 @@ def _redacted_message(message: dict[str, Any], root: Path, secrets: Secrets) -> 
     if message["direction"] == "sent" and _CARRIES_TEXT.search(raw):
         uri = _URI.search(raw)
         return raw if uri and not any(map(secrets.is_ignored, _paths_for(unquote(uri[1]), root))) else _LEFT_OUT
-    return _STRING.sub(lambda string: f'"{secrets.redact(string[1])}{string[2]}', raw) if secrets.has_values else raw
+    if not (shown := secrets.has_values and secrets.redactions(_STRING.findall(raw))):
+        return raw
+    return _STRING.sub(lambda string: f'"{shown[string[1]]}"' if string[1] in shown else string[0], raw)
 
 
 def _paths_for(uri: str, root: Path) -> list[str]:

@@ -51,6 +51,8 @@ def test_a_value_is_hidden(path, text, message, expected):
         ("a.py", 'MODE = "required"', "No argument provided for required parameter `tax`"),
         ("a.py", 'MODE = "int"', "Cannot print a `Point`"),
         ("a.js", 'fail("is not assignable to anything")', "Type 'A' is not assignable to type 'B'."),
+        ("a.py", '"""Expected `a`, found `b`."""\nX = ", found "', "Expected `int`, found `str`"),
+        ("a.py", 'A, B = "Mapping", "_value"', "No overload of `Mapping.get_value_display`"),
         ("routes.d.ts", 'type Route = "/about";', "Type '\"/abut\"' is not assignable to type '\"/about\"'"),
         ("api.gen.ts", 'type Role = "ROLE_1" | "ROLE_2";', '"ROLE_1" | "ROLE_2"'),
         ("api.ts", '// Generated.\nenum Role { One = "role_1" }', '"role_1"'),
@@ -59,6 +61,11 @@ def test_a_value_is_hidden(path, text, message, expected):
 )
 def test_prose_and_the_choices_of_generated_types_stay(path, text, message):
     assert redact(path, text, message) == message
+
+
+def test_of_a_builds_strings_only_those_like_secrets_count():
+    text = f'const a = "{TOKEN}", dbPassword = "swordfish", kind = "Mapping";'
+    assert literals_in("dist/a.js", text, is_output=True).values == {TOKEN, "swordfish"}
 
 
 @given(st.text(st.characters(max_codepoint=0x7FF), max_size=20), st.sampled_from([json.dumps, repr]))

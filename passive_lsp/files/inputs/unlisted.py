@@ -24,6 +24,7 @@ from passive_lsp.system.paths import WINDOWS
 
 IN_PROJECT, ALL_IN_PROJECT = Limits(folders=500, files=2000, bulk=200), Limits(folders=2000, files=8000, bulk=0)
 IN_PACKAGE, ALL_IN_PACKAGES = Limits(folders=30, files=200, bulk=3), Limits(folders=500, files=2000, bulk=0)
+_MOST_BY_HAND = 20  # files in one folder
 _SITE_PACKAGES = "Lib/site-packages" if WINDOWS else "[Ll]ib/*/site-packages"
 
 
@@ -60,6 +61,11 @@ class UnlistedInputs:
     @property
     def package_folders(self) -> list[Path]:
         return list(self._packages)
+
+    def is_output(self, path: str) -> bool:
+        """Whether the file is in an unlisted folder with so many others that a program must have written them."""
+        tops = (self._trees.get(folder) for folder in folders_of([path]))
+        return any(tree and len(tree.files) > _MOST_BY_HAND for tree in tops)
 
     def lacks(self, package_folders: Iterable[Path]) -> bool:
         return any(folder not in self._packages and folder.is_dir() for folder in package_folders)
