@@ -1,5 +1,4 @@
 import os
-from pathlib import PureWindowsPath
 
 import pytest
 
@@ -21,9 +20,12 @@ def test_every_spelling_of_a_windows_file(uri):
     assert uri_to_path(uri, windows=True) == "C:\\My Shop\\a.py"
 
 
-@pytest.mark.parametrize("path", ["D:\\é#%\\a.py", "\\\\nas\\share\\a.py"])
-def test_our_own_windows_uris_come_back(path):
-    assert uri_to_path(PureWindowsPath(path).as_uri(), windows=True) == path
+@pytest.mark.parametrize(
+    ("uri", "path"),
+    [("file:///D:/%C3%A9%23%25/a.py", "D:\\é#%\\a.py"), ("file://nas/share/a.py", "\\\\nas\\share\\a.py")],
+)
+def test_our_own_windows_uris_come_back(uri, path):
+    assert uri_to_path(uri, windows=True) == path
 
 
 def test_a_drive_is_an_ordinary_folder_elsewhere():

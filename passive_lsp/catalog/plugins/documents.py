@@ -28,6 +28,8 @@ def read_object(path: Path) -> dict[str, Any]:
         raise InvalidDocument(path, f"byte {error.start} is not {error.encoding}. Save it as UTF-8.") from error
     except OSError as error:
         raise InvalidDocument(path, f"{error.strerror}. Check the path and its permissions.") from error
+    except RecursionError as error:
+        raise InvalidDocument(path, "it nests too deeply. Check the file's content.") from error
     except BAD_INPUT as error:
         raise InvalidDocument(path, f"{error}. Check the path and the file's content.") from error
     if not isinstance(document, dict):

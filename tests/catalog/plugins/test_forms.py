@@ -55,7 +55,7 @@ def test_the_sample_loads_however_it_was_saved(project, tmp_path, encoding):
         (b"", "invalid JSON"),
         (b'{"caf\xe9": {}}', "Save it as UTF-8"),
         (b"[]", "one JSON object"),
-        (b"[" * 200_000, "recursion"),
+        (b"[" * 200_000, "nests too deeply"),
     ],
     ids=["comment", "empty", "latin-1", "list", "endless"],
 )
