@@ -5,8 +5,10 @@ before the agent stops.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.diff import hunks
@@ -81,19 +83,19 @@ def changed_definitions(change: Change) -> set[str]:
     """Return the definitions that enclose the changed lines, and the module name if they do not cover the change."""
     before, after = split_lines(change.before or ""), split_lines(change.after or "")
     names: set[str] = set()
-    for hunk in hunks(before, after):
-        imported: set[str] = set()
-        for lines, span in ((before, hunk.before), (after, hunk.after)):
-            found: set[str] = set()
-            for index, enclosing in _with_enclosing_lines(lines, span):
-                if _IMPORT.match(enclosing[0] if enclosing else lines[index]):
-                    found.update(WORD.findall(lines[index]))
-                else:
-                    names |= _defined_around(lines[index], enclosing) or module_names(change.path)
-            imported ^= found
-        if imported:  # The imports changed, and the module may re-export them.
-            names |= module_names(change.path)
-    return names
+    imported: defaultdict[int, set[str]] = defaultdict(set)
+    changed = hunks(before, after)
+    for lines, spans in ((before, [hunk.before for hunk in changed]), (after, [hunk.after for hunk in changed])):
+        found: defaultdict[int, set[str]] = defaultdict(set)
+        for number, index, enclosing in _with_enclosing_lines(lines, spans):
+            if _IMPORT.match(enclosing[0] if enclosing else lines[index]):
+                found[number].update(WORD.findall(lines[index]))
+            else:
+                names |= _defined_around(lines[index], enclosing) or module_names(change.path)
+        for number, words in found.items():
+            imported[number] ^= words
+    # If the imports changed, the module may re-export them.
+    return names | module_names(change.path) if any(imported.values()) else names
 
 
 def definitions_built_on(text: str, names: set[str]) -> set[str]:
@@ -101,19 +103,12 @@ def definitions_built_on(text: str, names: set[str]) -> set[str]:
     lines = split_lines(text)
     users = [
         (set(WORD.findall(lines[index])), _defined_around(lines[index], enclosing))
-        for index, enclosing in _with_enclosing_lines(lines, range(len(lines)))
+        for _, index, enclosing in _with_enclosing_lines(lines, [range(len(lines))])
     ]
     found = set(names)
     for _ in range(_MOST_STEPS):
         found.update(*[defined for words, defined in users if not words.isdisjoint(found)])
     return found
-
-
-@lru_cache(maxsize=256)
-def introduced_names(change: Change) -> frozenset[str]:
-    """Return the names that the file defines now and did not define before."""
-    now, then = (changed_definitions(Change(change.path, None, text)) for text in (change.after, change.before))
-    return frozenset(now - then - module_names(change.path))
 
 
 def declared_names(text: str) -> set[str]:
@@ -144,40 +139,46 @@ def _defined_around(line: str, enclosing: list[str]) -> set[str]:
     return {name for name in names - _KEYWORDS if not (enclosing and _IMPLICIT_METHOD.fullmatch(name))}
 
 
-def _defined_on(line: str) -> set[str]:
+@lru_cache(maxsize=256)  # Each changed line asks about the headers above it.
+def _defined_on(line: str) -> frozenset[str]:
     if typed := _TYPED_DECLARATION.match(line):
-        return {typed[1]}
+        return frozenset([typed[1]])
     names = set([name for name in _BEFORE_A_BODY.findall(line) if name not in _KEYWORDS][:1])
     if declared := _DECLARATION.search(line):
         later = _NAME_AFTER_TYPE.match(line, declared.end()) or _NAME_AFTER_OWNER.match(line, declared.end())
         names.update([declared[1], *(later.groups() if later else ())])
-    return names
+    return frozenset(names)
 
 
-def _with_enclosing_lines(lines: Sequence[str], span: range) -> Iterator[tuple[int, list[str]]]:
-    """Yield the index of each line of code in *span*, with its enclosing (less indented) lines, outermost first."""
-    if not span:
-        return
-    start = span.start
-    while start > 0 and not _opens_top_level(lines[start]):
-        start -= 1
+def _with_enclosing_lines(lines: Sequence[str], spans: Sequence[range]) -> Iterator[tuple[int, int, list[str]]]:
+    """Yield each line of code in the ascending *spans*: the span's number, its index, and its enclosing lines.
+
+    Those are the less indented lines above it, outermost first. No line is read twice.
+    """
     enclosing: list[tuple[int, str]] = []
-    for index in range(start, span.stop):
-        line = lines[index]
-        if _NOT_CODE.match(line):
+    read = 0
+    for number, span in enumerate(spans):
+        if not span:
             continue
-        code = line.lstrip()
-        # A lone brace, or the end of a long signature, belongs to the header line above it.
-        indent = len(line) - len(code) + (code[0] in "{})]")
-        while enclosing and enclosing[-1][0] >= indent:
-            enclosing.pop()
-        if index in span:
-            yield index, [header for _, header in enclosing]
-        if code[0] == "@" and index in span:  # a decorator changes what follows it
-            decorated = next((later for later in lines[index:] if _DECLARATION.search(later)), "")
-            yield index, [*(header for _, header in enclosing), decorated]
-        if code[0] not in "{})]":
-            enclosing.append((indent, line))
+        start = span.start
+        while start > read and not _opens_top_level(lines[start]):
+            start -= 1
+        for index in range(start, read := span.stop):
+            line = lines[index]
+            if _NOT_CODE.match(line):
+                continue
+            code = line.lstrip()
+            # A lone brace, or the end of a long signature, belongs to the header line above it.
+            indent = len(line) - len(code) + (code[0] in "{})]")
+            while enclosing and enclosing[-1][0] >= indent:
+                enclosing.pop()
+            if index in span:
+                yield number, index, [header for _, header in enclosing]
+            if code[0] == "@" and index in span:  # A decorator changes what follows it.
+                decorated = next(filter(_DECLARATION.search, islice(lines, index, None)), "")
+                yield number, index, [*(header for _, header in enclosing), decorated]
+            if code[0] not in "{})]":
+                enclosing.append((indent, line))
 
 
 def _opens_top_level(line: str) -> bool:

@@ -70,6 +70,8 @@ class Edits:
     renames: dict[str, str] = field(factory=dict)
     origins: set[str] = field(factory=set)
     """The author, date and subject of each of its commits."""
+    other_sides: dict[str, str] = field(factory=dict)
+    """After a conflict a file has two earlier texts. `before` has the incoming side, and this the one that was here."""
 
     revision: int = field(default=0, init=False, eq=False, repr=False)
     """Grows with every change, for those who keep an index of the changes."""
@@ -156,7 +158,10 @@ class Edits:
         elif base is None or before is None:
             before = _with_line_ends_of(on_disk, theirs)
         else:
-            before = merge(_with_line_ends_of(before, base), before, _with_line_ends_of(before, theirs))
+            base, ours = _with_line_ends_of(before, base), before
+            before = merge(base, ours, _with_line_ends_of(ours, theirs))
+            if before != merge(base, _with_line_ends_of(ours, theirs), ours):
+                self.other_sides[patch.path] = ours
         self._keep(Change(patch.path, before, on_disk))
 
     def renamed_from(self, path: str) -> str | None:

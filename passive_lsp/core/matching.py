@@ -80,7 +80,10 @@ def pair_by_rule_and_line(old: FileDiagnostics, new: FileDiagnostics) -> dict[Di
             commas[place] = [comma.start() for comma in re.finditer(",", report.line_of(d))]
         return d.severity, d.source, d.code, line, bisect_left(commas[place], d.column)
 
-    pairs = _pair_by([key], old, new)
+    def on_rewritten_line(d: Diagnostic, line: int, report: FileDiagnostics) -> Hashable:
+        return d.severity, d.source, d.code, gist(report.code_near(d)), key(d, _NO_LINE, report)
+
+    pairs = _pair_by([key, on_rewritten_line], old, new)
     return {now: then for now, then in pairs.items() if now.code}
 
 

@@ -1,8 +1,9 @@
 """Follows lines that a conversation has moved to another place, or in which it has only renamed things."""
 
 import re
+import string
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from hashlib import sha256
 
@@ -12,7 +13,8 @@ from passive_lsp.core.edits import Change, Edits
 
 _WORD = re.compile(r"\w+")
 _ANY_NAME = "?"
-_MOST_REMEMBERED = 100  # names
+_MOST_REMEMBERED = 100  # names, and steps
+_LAYOUT = (string.whitespace + string.punctuation.replace("_", "")).encode()
 
 
 class _Renames:
@@ -33,8 +35,11 @@ class _ChangedLines:
 
     def __init__(self, change: Change) -> None:
         self.change = change
-        self._removed = _words_of_lines(change.before, but=change.lines_still_there)
-        self._written = _words_of_lines(change.after, but=change.kept_lines)
+        self.is_only_laid_out = _is_only_laid_out(change)
+        self._removed, self._written = [], []
+        if not self.is_only_laid_out:
+            self._removed = _words_of_lines(change.before, but=change.lines_still_there)
+            self._written = _words_of_lines(change.after, but=change.kept_lines)
         self._words = {word for line in (*self._removed, *self._written) for word in line}
         self._outlined: tuple[object, set[str], set[str]] | None = None
         self._renamed: tuple[str | None, set[str]] | None = None
@@ -50,7 +55,7 @@ class _ChangedLines:
     def renamed_definitions(self, before: str | None) -> set[str]:
         """*before* is the file's earlier text, which may have had another path."""
         if self._renamed is None or self._renamed[0] != before:
-            self._renamed = before, _swapped_names(before, self.change.after)
+            self._renamed = before, _swapped_names(before, self.change.after) if self._words else set()
         return self._renamed[1]
 
 
@@ -63,6 +68,8 @@ class MovedCode:
     def __init__(self, edits: Edits) -> None:
         self._edits = edits
         self._revision: int | None = None
+        self._indexing: Iterator[None] = iter(())
+        self._steps: deque[Change] = deque(maxlen=_MOST_REMEMBERED)
         self._lines: dict[str, _ChangedLines] = {}
         self._ranks: dict[str, int] = {}
         self._renamed_lately: deque[str] = deque(maxlen=_MOST_REMEMBERED)
@@ -73,10 +80,16 @@ class MovedCode:
     def note_step(self, step: Change) -> None:
         """Call this before *step* is recorded. A net change hides the rename of what the conversation had added."""
         if step.path in self._edits:
-            self._renamed_lately.extend(sorted(_swapped_names(step.before, step.after)))
+            self._steps.append(step)
+
+    def follow_edits(self, has_time: Callable[[], bool] = lambda: True) -> bool:
+        """Bring the index up to date, as far as there is time. Returns whether it is."""
+        if self._revision != self._edits.revision:
+            self._revision, self._indexing = self._edits.revision, self._index()
+        return all(has_time() for _ in self._indexing)
 
     def outline(self, text: str) -> str:
-        self._catch_up()
+        self.follow_edits()
         return self._renames.outline(_WORD.findall(text))
 
     def outlines(self, report: FileDiagnostics, diagnostics: Iterable[Diagnostic]) -> dict[Diagnostic, str]:
@@ -108,30 +121,38 @@ class MovedCode:
 
     def that_lost(self, outline: str) -> list[str]:
         """The files from which such a line was removed, in the order of their first edit."""
-        self._catch_up()
+        self.follow_edits()
         return self._losers.get(outline, [])
 
     def that_gained(self, outline: str) -> list[str]:
-        self._catch_up()
+        self.follow_edits()
         return self._gainers.get(outline, [])
+
+    def is_only_laid_out(self, path: str) -> bool:
+        self.follow_edits()
+        return self._lines[path].is_only_laid_out
 
     def rank(self, path: str) -> int:
         """Files that were edited first rank first."""
-        self._catch_up()
+        self.follow_edits()
         return self._ranks[path]
 
-    def _catch_up(self) -> None:
-        edits, known = self._edits, self._lines
-        if self._revision == edits.revision:
-            return
-        self._revision = edits.revision
-        self._lines = {
-            c.path: known[c.path] if c.path in known and known[c.path].change is c else _ChangedLines(c) for c in edits
-        }
-        self._ranks = {path: rank for rank, path in enumerate(self._lines)}
+    def _index(self) -> Iterator[None]:
+        """Yields after each file, so that a change to thousands of them can be read in slices."""
+        edits = self._edits
+        while self._steps:
+            step = self._steps.popleft()
+            self._renamed_lately.extend(sorted(_swapped_names(step.before, step.after)))
+            yield
         definitions = set(self._renamed_lately)
-        for path, lines in self._lines.items():
-            definitions |= lines.renamed_definitions(edits.changes[edits.renamed_from(path) or path].before)
+        for change in edits:
+            if change.path not in self._lines or self._lines[change.path].change is not change:
+                self._lines[change.path] = _ChangedLines(change)
+            former = edits.changes[edits.renamed_from(change.path) or change.path]
+            definitions |= self._lines[change.path].renamed_definitions(former.before)
+            yield
+        self._lines = {path: self._lines[path] for path in edits.changes}
+        self._ranks = {path: rank for rank, path in enumerate(self._lines)}
         deleted, created = [c.path for c in edits if c.after is None], [c.path for c in edits if c.before is None]
         moved = " ".join(deleted + created) if deleted and created else ""
         self._renames = _Renames(frozenset(definitions), frozenset(_WORD.findall(moved)))
@@ -141,11 +162,25 @@ class MovedCode:
             for index, outlines in zip((self._losers, self._gainers), lines.outlines(self._renames), strict=True):
                 for outline in outlines:
                     index[outline].append(path)
+            yield
+
+
+def _is_only_laid_out(change: Change) -> bool:
+    """Whether the file has the same words in the same order, as after a formatter. No line has then moved."""
+    return bool(change.before and change.after and _without_layout(change.before) == _without_layout(change.after))
+
+
+def _without_layout(text: str) -> bytes:
+    return text.encode(errors="replace").translate(None, _LAYOUT)
 
 
 def _swapped_names(before: str | None, after: str | None) -> set[str]:
     """The definitions that a file has lost and gained, if it has done both."""
     if not (before and after):
+        return set()
+    # The lines that differ are few, and mostly show that no name has gone.
+    old_lines, new_lines = set(split_lines(before)), set(split_lines(after))
+    if declared_names("\n".join(old_lines - new_lines)) <= declared_names("\n".join(new_lines - old_lines)):
         return set()
     then, now = declared_names(before), declared_names(after)
     return then ^ now if then - now and now - then else set()

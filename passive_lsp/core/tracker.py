@@ -1,23 +1,25 @@
 """Follows the registry for one conversation, and judges which of its problems are new."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import cache
 
 from passive_lsp.core.authors.attribution import Attribution
 from passive_lsp.core.authors.blame import Blame, blame
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.diagnostic import CLEAN, Author, Diagnostic, FileDiagnostics
+from passive_lsp.core.diagnostic import CLEAN, Author, Diagnostic, DiagnosticKind, FileDiagnostics, Severity
 from passive_lsp.core.editor.findings import EDITOR, EditorFindings
 from passive_lsp.core.problems import Problem, TrackedProblems
 from passive_lsp.core.registry import Registry, ResultKey
+
+TimeSlice = Callable[[], Callable[[], bool]]
+"""Begins a slice of time, and returns the test of whether any of it is left."""
 
 
 class ProblemTracker:
     """Owns one conversation's position in the registry: which results it has judged, and which still wait.
 
     Without a *baseline*, every problem is new, and without an *attribution* it is the conversation's own.
-    *wanted* is the application's filter.
+    *wanted* is the application's filter. Each `catch_up` judges findings only for one *time_slice*.
     """
 
     def __init__(
@@ -27,15 +29,17 @@ class ProblemTracker:
         wanted: Callable[[Diagnostic], bool],
         baseline: Baseline | None = None,
         attribution: Attribution | None = None,
+        time_slice: TimeSlice = lambda: lambda: True,
     ) -> None:
-        self._attribution = attribution
+        self._attribution, self._time_slice = attribution, time_slice
         self.registry, self.tracked, self.wanted, self.baseline = registry, tracked, wanted, baseline
         self.editor = EditorFindings(registry)
         self._old_counts: dict[ResultKey, int] = {}
         # These results have expired or lack a baseline. The value says whether told problems may be repeated.
         self._unjudged: dict[ResultKey, bool] = {}
         self._revision = 0
-        self._limits: list[Callable[[], bool]] = []
+        self._lacking: dict[ResultKey, tuple[object, set[str]]] = {}
+        self._lessened: set[ResultKey] = set()  # These results may lack some of their old problems.
         self.postponed: set[ResultKey] = set()
         """The fresh results that the last `catch_up` had no time for. A later one judges them."""
 
@@ -70,28 +74,55 @@ class ProblemTracker:
     def has_unjudged_findings(self) -> bool:
         return any((self.registry.latest(key) or CLEAN).diagnostics for key in self._unjudged if key.server != EDITOR)
 
-    def catch_up(self) -> None:
-        """Judge every waiting result that is fresh and whose baseline is known."""
+    def catch_up(self, server: str | None = None) -> None:
+        """Judge the waiting results that are fresh and whose baseline is known: all of them, or one server's."""
         self._unjudged |= dict.fromkeys(self.registry.changed_since(self._revision), True)
         self._revision = self.registry.revision
-        self.postponed = set()
-        for key, announce in list(self._unjudged.items()):
+        self.postponed = {key for key in self.postponed if server not in (None, key.server)}
+        has_time, may_go_on = self._time_slice(), True
+        for key, announce in [item for item in self._unjudged.items() if server in (None, item[0].server)]:
             if self.registry.latest(key) is None:
                 self.tracked.drop(key)
                 self._old_counts.pop(key, None)
                 if key.server == EDITOR:
                     self.editor.forget_file(key.path)
-            elif (report := self.registry.fresh(key)) is None:
+            elif (report := self.registry.fresh(key)) is None or self._known_to_lack(key, report):
                 continue
-            elif report.diagnostics and self._limits and not self._limits[-1]():
+            elif report.diagnostics and not (may_go_on := may_go_on and self._follow_edits(has_time)):
                 self.postponed.add(key)
                 continue
-            elif self.baseline and self.baseline.lacking(key, report):
-                continue
             else:
-                self._judge(key, report.without_overruled(), announce=announce)
+                if is_known := not self._find_lacking(key, report):
+                    self._judge(key, report.without_overruled(), announce=announce)
+                may_go_on = may_go_on and (not report.diagnostics or has_time())
+                if not is_known:
+                    continue
             del self._unjudged[key]
+            self._lacking.pop(key, None)
         self.tracked.recognise_returns()
+
+    def lacking(self, server: str) -> set[str]:
+        """The files whose past must be known before the server's current results can be judged."""
+        reports = ((key, self.registry.fresh(key)) for key in self.unjudged(server))
+        return {path for key, report in reports if report for path in self._find_lacking(key, report)}
+
+    @property
+    def may_have_fixes(self) -> bool:
+        return bool(self._lessened)
+
+    def find_fixes(self, server: str) -> None:
+        """Tell the baseline which old problems are gone, unless a new error could be hiding them."""
+        keys = [key for key in self._lessened if key.server == server and self.is_judged(key)]
+        if not (keys and self.baseline) or self.has_unjudged_findings:
+            return
+        if any(problem.server == server and problem.diagnostic.severity is Severity.ERROR for problem in self.tracked):
+            return
+        has_time = self._time_slice()
+        for key in keys if self.baseline.follow_edits(has_time) else ():
+            report = self.registry.fresh(key) or CLEAN
+            if not (report.uncovered or any(d.kind is DiagnosticKind.SYNTAX for d in report.diagnostics)):
+                self.baseline.find_fixes(key, report)
+            self._lessened.remove(key)
 
     def current(self) -> Iterator[Problem]:
         """The new problems that are proved to be there now."""
@@ -116,15 +147,6 @@ class ProblemTracker:
         """All that is proved to be in these files now, old or new."""
         for key in (key for path in paths for key in self.registry.keys_of(path)):
             yield from filter(self.wanted, (self.registry.fresh(key) or CLEAN).diagnostics)
-
-    @contextmanager
-    def judging_while(self, has_time: Callable[[], bool]) -> Iterator[None]:
-        """Within the block, results with findings are postponed once *has_time* says no."""
-        self._limits.append(has_time)
-        try:
-            yield
-        finally:
-            self._limits.remove(has_time)
 
     def is_judged(self, key: ResultKey) -> bool:
         return key not in self._unjudged and self.registry.fresh(key) is not None
@@ -157,6 +179,24 @@ class ProblemTracker:
         waiting = (k for k in self._unjudged if (self.registry.latest(k) or CLEAN).without_overruled().diagnostics)
         return {key.path for key in (*self.tracked.standing, *waiting) if key.server == server}
 
+    def _follow_edits(self, has_time: Callable[[], bool]) -> bool:
+        return self.baseline is None or self.baseline.follow_edits(has_time)
+
+    def _known_to_lack(self, key: ResultKey, report: FileDiagnostics) -> set[str]:
+        basis, paths = self._lacking.get(key, (None, set()))
+        return paths if paths and basis == self._basis(key, report) else set()
+
+    def _find_lacking(self, key: ResultKey, report: FileDiagnostics) -> set[str]:
+        if not (paths := self._known_to_lack(key, report)) and self.baseline:
+            paths = self.baseline.lacking(key, report)
+            self._lacking[key] = self._basis(key, report), paths
+        return paths
+
+    def _basis(self, key: ResultKey, report: FileDiagnostics) -> object:
+        """All on which it depends whether the baseline lacks something for a result."""
+        baseline = self.baseline
+        return baseline and (report, baseline.revision, baseline.edits.revision, baseline.servers.get(key.server))
+
     def _judge(self, key: ResultKey, report: FileDiagnostics, *, announce: bool) -> None:
         new = self._new_problems(key, report)
         if report.diagnostics and self.registry.latest(ResultKey(EDITOR, key.path)):
@@ -164,6 +204,8 @@ class ProblemTracker:
         self._old_counts.pop(key, None)
         if old_count := _listable(report.diagnostics) - _listable(new):
             self._old_counts[key] = old_count
+        if self.baseline and self.baseline.may_have_lost_problems(key, len(report.diagnostics) - len(new)):
+            self._lessened.add(key)
         wanted = FileDiagnostics(tuple(filter(self.wanted, new)), report.text)
         self.tracked.update(key, wanted, self.registry.keys_of(key.path), announce=announce)
         if self._attribution and key in self.tracked.standing:

@@ -18,6 +18,7 @@ from passive_lsp.system.transport import Transport
 _PREDECESSOR_SECONDS = 20
 _FIRST_CLIENT_SECONDS = 5
 _NEXT_CLIENT_SECONDS = 0.2
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # At the default, the collector takes a quarter of the time for a large result.
 
 
 def main(root: str) -> None:
@@ -45,6 +46,7 @@ def _quick_imports() -> Iterator[None]:
         yield
     finally:
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
         del sys.modules["rich"]
 

@@ -1,5 +1,6 @@
 """Makes the state of a new conversation."""
 
+import time
 from collections.abc import Callable, Mapping
 
 from attrs import frozen
@@ -19,6 +20,8 @@ from passive_lsp.core.rivals import Role
 from passive_lsp.core.tracker import ProblemTracker
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.scan_result import ScanResult
+
+SLICE_SECONDS = 0.1
 
 
 @frozen(kw_only=True)
@@ -43,9 +46,8 @@ class StateFactory:
     ) -> AttachmentDrafter:
         settings = self.settings
         # Each server's own severity threshold is applied before the registry, so only `keep` is left to apply.
-        tracker = ProblemTracker(
-            self.registry, tracked or self.tracked(), self.keep or (lambda _: True), baseline, attribution
-        )
+        wanted = self.keep or (lambda _: True)
+        tracker = ProblemTracker(self.registry, tracked or self.tracked(), wanted, baseline, attribution, _time_slice)
         caps = Caps(
             max_per_file=settings.max_per_file,
             max_total=settings.max_total,
@@ -66,3 +68,9 @@ class StateFactory:
         child = ConversationState(self.drafter(baseline, attribution), attribution)
         child.record(ScanResult(changes=parent.edits.changes), ())
         return child
+
+
+def _time_slice() -> Callable[[], bool]:
+    """Judging holds up the event loop, so it is done in slices. A busy machine does not use up processor time."""
+    end = time.thread_time() + SLICE_SECONDS
+    return lambda: time.thread_time() < end

@@ -50,9 +50,10 @@ def undo_record(root: Path) -> Path:
 
 
 def make_private(folder: Path) -> None:
-    for step in (*reversed(folder.parents), folder):
-        if not step.is_dir():
-            step.mkdir(mode=0o700, exist_ok=True)
+    if not folder.is_dir():
+        if folder.parent != folder:
+            make_private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def write_private(path: Path, data: bytes, *, durable: bool = False) -> None:

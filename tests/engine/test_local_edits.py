@@ -1,4 +1,4 @@
-"""An edit that leaves a file's interface as it was is checked in that file alone."""
+"""The guess that an edit keeps a file's interface spares a turn the wait for its users, and cancels no check."""
 
 import pytest
 
@@ -18,35 +18,47 @@ def asked(fake):
 
 @pytest.mark.parametrize("sweep", ["none", "each"])
 @pytest.mark.parametrize(
-    ("old", "new", "ignores_bodies", "checked"),
-    [("1", "2", True, {"lib.py"}), ("int", "str", True, set(FILES)), ("1", "2", False, set(FILES))],
+    ("old", "new", "ignores_bodies", "waits"),
+    [("1", "2", True, False), ("int", "str", True, True), ("1", "2", False, True)],
 )
-async def test_only_a_changed_interface_is_checked_widely(faked, sweep, old, new, ignores_bodies, checked):
+async def test_only_a_changed_interface_keeps_a_turn_waiting_for_its_users(
+    faked, sweep, old, new, ignores_bodies, waits
+):
     fake = await faked(FILES, SERVER | {"sweep": sweep, "ignores_bodies": ignores_bodies})
+    fake.server.stalls_on = {"use.py"}
     fake.agent.replace("lib.py", old, new)
-    assert (await fake.turn(), await fake.stop()) == (None, None)
-    assert asked(fake) == checked
+    await fake.engine.scan()
+    while "use.py" not in asked(fake):
+        fake.server.was_called.clear()
+        await fake.server.was_called.wait()
+    assert bool(await fake.turn(0)) == waits
 
 
 @pytest.mark.parametrize("sweep", ["none", "each"])
-async def test_a_wide_check_is_not_repeated_for_a_later_edit_to_a_body(faked, sweep):
+async def test_the_users_are_checked_behind_the_turn_so_the_stop_has_nothing_left_to_ask(faked, sweep):
     fake = await faked(FILES, SERVER | {"sweep": sweep})
-    fake.agent.replace("lib.py", "int", "float")
-    await fake.stop()
-    assert asked(fake) == set(FILES)
     fake.agent.replace("lib.py", "1", "2")
-    await fake.stop()
-    assert asked(fake) == {"lib.py"}
+    assert await fake.turn() is None
+    assert asked(fake) == set(FILES)
+    assert await fake.stop() is None
+    assert asked(fake) == set()
 
 
-async def test_an_edit_to_a_body_does_not_hide_an_earlier_change_of_interface_from_the_stop(faked):
-    fake = await faked(FILES, SERVER)
-    for old, new in (("int", "float"), ("1", "2")):
-        fake.agent.replace("lib.py", old, new)
-        await fake.turn()
-    assert "far.py" not in asked(fake)
-    await fake.stop()
-    assert "far.py" in asked(fake)
+@pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])
+def test_a_wrong_guess_about_typescript_hides_nothing(project, server):
+    api = "export declare function open(): void\nexport interface Options {\n  retries: number\n}\n"
+    use = "import type { Options } from './api'\nexport const options: Options = { retries: 3 }\n"
+    agent = project({"package.json": "{}", "tsconfig.json": "{}", "api.ts": api, "use.ts": use}).use(server)
+    agent.warmed().replace("api.ts", "retries", "tries")
+    assert places(agent.stop()) == ["use.ts:2"]
+
+
+def test_a_wrong_guess_about_c_hides_nothing(project):
+    header = "#pragma once\ntypedef struct __attribute__((packed)) {\n  int length;\n} Frame;\n"
+    main = '#include "frame.h"\nint size(Frame *frame) { return frame->length; }\n'
+    agent = project({"compile_flags.txt": "-xc\n", "frame.h": header, "main.c": main}).use("clangd")
+    agent.warmed().replace("frame.h", "length", "bytes")
+    assert places(agent.stop()) == ["main.c:2"]
 
 
 async def test_a_new_problem_elsewhere_is_checked_again_all_the_same(faked):

@@ -1,52 +1,13 @@
 """Which job comes next, and what a source is asked in which order. No process is started."""
 
-from copy import deepcopy
-
 import pytest
 
-from passive_lsp.core.edits import Change
-from passive_lsp.engine.checking.scheduler import Job, Situation, next_job
 from passive_lsp.engine.checking.server_state import ServerEvent, ServerState, advance
-from passive_lsp.engine.checking.work_queue import BATCH_FILES, Stage, WorkQueue
 from passive_lsp.source import NoAnswer, ServerGone, ServerUnhealthy
 from tests.support.agent import places
 from tests.support.fake_source import Call
 
 FILES = {"lib.x": "tax = has tax\n", "use.x": "needs tax\n", "far.x": "fine\n"}
-
-
-def queue_with(edited=(), affected=(), background=(), **fields):
-    queue = WorkQueue(**fields)
-    for stage, paths in zip(Stage, (edited, affected, background), strict=True):
-        queue.add(stage, paths)
-    return queue
-
-
-@pytest.mark.parametrize(
-    ("queue", "situation", "job"),
-    [
-        (queue_with(), {}, Job.NONE),
-        (queue_with(edited="a"), {"needs_restart": True}, Job.REPLACE_SERVER),
-        (queue_with(edited="a"), {"needs_baseline": True, "has_request": True}, Job.CHECK_EDITED),
-        (queue_with(affected="a"), {"needs_baseline": True, "has_request": True}, Job.LEARN_BASELINE),
-        (queue_with(affected="a", is_sweep_urgent=True), {"has_request": True}, Job.RUN_REQUEST),
-        (queue_with(affected="a", unsearched=[Change("a", "", "b")]), {}, Job.FIND_AFFECTED),
-        (queue_with(affected="a", needs_sweep=True), {"sweeps_in_one_request": True}, Job.CHECK_AFFECTED),
-        (queue_with(affected=range(BATCH_FILES + 1), needs_sweep=True), {}, Job.CHECK_AFFECTED),
-        (
-            queue_with(affected=range(BATCH_FILES + 1), needs_sweep=True),
-            {"sweeps_in_one_request": True},
-            Job.URGENT_SWEEP,
-        ),
-        (queue_with(background="a", needs_sweep=True), {}, Job.SWEEP),
-        (queue_with(background="a", needs_start=True), {"should_stop": True}, Job.CHECK_BACKGROUND),
-        (queue_with(), {"should_stop": True}, Job.STOP_SERVER),
-    ],
-)
-def test_the_most_urgent_job_is_chosen_and_nothing_changes(queue, situation, job):
-    before = deepcopy(queue)
-    assert next_job(queue, Situation(**situation)) is job
-    assert queue == before
 
 
 @pytest.mark.parametrize(

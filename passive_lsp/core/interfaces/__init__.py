@@ -1,6 +1,6 @@
-"""Tells whether an edit has left a file's interface as it was: all that a checker reads of it for other files.
+"""Guesses whether an edit has left a file's interface as it was: all that a checker reads of it for other files.
 
-Invariant: in doubt the interface has changed. That costs a wider check, whereas the other mistake would hide an error.
+The guess only spares a turn the wait for the files that use it. They are checked behind the turn all the same.
 """
 
 from collections.abc import Callable

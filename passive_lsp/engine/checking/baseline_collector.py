@@ -1,23 +1,23 @@
 """Collects one conversation's baseline from one server.
 
 While the conversation has changed nothing that the server reads, whatever the server says is the baseline. After
-that it takes a rewind: the server is shown the changed files as they were, and asked again.
+that it takes a rewind or a copy. An answer counts for a file only if every change that could show in it was undone.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import asyncio
+from collections.abc import Callable, Collection, Mapping, Sequence
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.changed_symbols import introduced_names
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, DiagnosticKind, FileDiagnostics, Severity
 from passive_lsp.core.diff import surviving_lines
 from passive_lsp.core.edits import Change, Edits
-from passive_lsp.core.partial_baseline import PartialBaseline
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.tracker import ProblemTracker
 from passive_lsp.engine.checking.baseline_query import BaselineQuery
 from passive_lsp.engine.checking.scope import ServerScope
+from passive_lsp.engine.checking.shadowing import shadowing_files
 from passive_lsp.engine.state import ConversationState
 
 _WORTH_A_SWEEP = 24  # files
@@ -92,20 +92,28 @@ class BaselineCollector:
         present = self._present()
         if any(self._may_hide_others(d) for report in present.values() for d in report.diagnostics):
             return
-        has_learnt = False
         for key, report in present.items():
             if not report.diagnostics and (key.path not in baseline.edits or rewind == "none"):
-                has_learnt |= baseline.of(key) is None
                 baseline.learn(key, CLEAN)
-        if has_learnt or is_swept:
-            self._note_masked_names(change for change in baseline.edits if self._scope.is_source(change.path))
         if is_swept:
             baseline.note_swept(self._key, unseen=baseline.edits.changes)
 
+    def judge(self) -> bool:
+        """Judge the server's results for one slice of time. Returns whether any are left for another."""
+        self._tracker.catch_up(self._key)
+        return any(key.server == self._key for key in self._tracker.postponed)
+
+    def find_fixes(self) -> None:
+        """Another configuration or a failed build can hide an old problem that nobody has fixed."""
+        if not self._tracker.may_have_fixes or any(map(self._scope.changes_config, self.edits)):
+            return
+        present = self._present().values() if self._scope.server.errors_hide_others else ()
+        if not any(self._may_hide_others(d) for report in present for d in report.diagnostics):
+            self._tracker.find_fixes(self._key)
+
     def wanted(self) -> list[str]:
         """The files whose past must be known before the server's current results can be judged."""
-        reports = ((key, self._tracker.registry.fresh(key)) for key in self._tracker.unjudged(self._key))
-        return sorted({path for key, report in reports if report for path in self._baseline.lacking(key, report)})
+        return sorted(self._tracker.lacking(self._key))
 
     def queries(self) -> list[BaselineQuery]:
         """The next rewinds. Many files get several at once, since each round of them ends with a scan."""
@@ -115,55 +123,76 @@ class BaselineCollector:
             queries.append(self._query_for(wanted[done:]))
         return queries
 
-    def is_exact(self, query: BaselineQuery, shadowing: Collection[str]) -> bool:
-        """Whether the rewind undoes all that the conversation has done to this server's inputs."""
-        return self._not_undone(query, shadowing, has_answers=True).is_exact
+    async def left_by_rewind(self, query: BaselineQuery) -> list[Change]:
+        """The conversation's changes that the server still sees while it answers *query*."""
+        scope, edits = self._scope, self.edits
+        config = list(filter(scope.changes_config, edits))
+        if scope.server.reach == "file":
+            return config
+        sources = [change for change in edits if scope.is_source(change.path)]
+        if scope.server.rewind != "project":  # It reads imports from the disk.
+            return [*config, *sources]
+        # Whatever text it is shown, a server goes on finding a deleted file missing, and a new one there.
+        shadowing = await self._shadowing_files()
+        undone = {c.path for c in sources if c.path in query.old_texts and c.after is not None} - shadowing
+        return [*config, *(change for change in sources if change.path not in undone)]
 
-    def has_baseline(self, query: BaselineQuery) -> bool:
-        return all(self._baseline.of(ResultKey(self._key, path)) is not None for path in query.paths)
+    def is_shown_whole(self, query: BaselineQuery) -> bool:
+        """Whether the rewind shows the server the earlier text of each changed file that it asks about."""
+        return all(path in query.old_texts or path not in self.edits for path in query.paths)
 
-    def explains(self, query: BaselineQuery, past: Mapping[str, FileDiagnostics]) -> bool:
-        """Whether the baseline already holds every problem that a rewind has found."""
-        keys = (ResultKey(self._key, path) for path in query.paths)
-        return all(key.path in past and not self._baseline.unexplained(key, past[key.path]) for key in keys)
+    def left_by_copy(self) -> list[Change]:
+        scope = self._scope
+        left = (change for change in self.edits if not _is_undone_in_copy(change))
+        return [change for change in left if scope.is_source(change.path) or scope.changes_config(change)]
 
-    def learn_from_copy(self, asked: Sequence[str], past: Mapping[str, FileDiagnostics], *, is_whole: bool) -> None:
-        """*past* is about a copy of the earlier project."""
+    async def exactness_despite(self, left: Sequence[Change]) -> Callable[[str], bool]:
+        """Make the test of whether an answer about a file is exact, although these changes were not undone."""
+        scope = self._scope
+        if any(map(scope.changes_config, left)):
+            return lambda path: False
+        if not left or scope.server.reach == "file":
+            return lambda path: True
+        reached = await asyncio.to_thread(scope.dependents.reach_of, left, list(self.edits))
+        paths = {change.path for change in left}
+        return lambda path: paths == {path} or (reached is not None and path not in reached)
+
+    def learn_from_rewind(
+        self, query: BaselineQuery, past: Mapping[str, FileDiagnostics], is_exact: Callable[[str], bool]
+    ) -> None:
+        """*past* is the server's answer to *query*. A file in which no change can show is its own past."""
+        server, registry = self._scope.server, self._tracker.registry
+        is_rewound = server.rewind == "project" and bool(query.old_texts)
+        answers = {path: report for path, report in past.items() if path in query.old_texts or path not in self.edits}
+        for path in () if is_rewound else query.paths:
+            if path not in self.edits and (present := registry.fresh(ResultKey(self._key, path))):
+                answers[path] = present
+        # A result for a closed file lacks what the server finds only in open ones, so it may be asked about again.
+        closed = [p for p in answers if p not in past and server.open_only and not self._has_open_only(answers[p])]
+        is_whole = query.sweep and bool(past) and all(map(is_exact, self._scope.files()))
+        self.learn(query.paths, answers, is_exact, is_whole=is_whole, closed=query.paths if query.sweep else closed)
+
+    def learn(
+        self,
+        asked: Sequence[str],
+        past: Mapping[str, FileDiagnostics],
+        is_exact: Callable[[str], bool],
+        *,
+        is_whole: bool,
+        closed: Collection[str] = (),
+    ) -> None:
+        """Take the exact answers in *past*. The other files that were *asked* about have an unknown past."""
         if self.is_outdated:
             return
-        remaining = [c for c in self.edits if not _is_undone_in_copy(c) and self._scope.is_source(c.path)]
-        partial = PartialBaseline.despite(
-            remaining, config_changed=False, shadowing=self._scope.imports_unread(remaining)
-        )
-        for path in dict.fromkeys([*asked, *past]):
-            key, report = ResultKey(self._key, path), past.get(path, CLEAN)
-            if not partial.is_exact:
-                report = partial.old_problems(path, report, rewound=path not in partial.changes)
-                report = report if self._baseline.of(key) is None else self._beside_warm_up(path, report, partial)
-            self._baseline.learn(key, self._without_told(key, report))
-        for path in asked:
-            self._baseline.note_asked(ResultKey(self._key, path))
-        if is_whole:
-            self._baseline.note_swept(self._key)
-
-    def learn(self, query: BaselineQuery, past: Mapping[str, FileDiagnostics], shadowing: Collection[str]) -> None:
-        """*past* is the server's answer to *query*. For a file that it lacks, the current result is used."""
-        baseline = self._baseline
-        partial = self._not_undone(query, shadowing, has_answers=bool(past))
-        self._note_masked_names(partial.changes.values())
-        for path in dict.fromkeys([*query.paths, *(past if query.sweep else ())]):
-            key = ResultKey(self._key, path)
-            present = self._tracker.registry.fresh(key) or CLEAN
-            report = past.get(path, present)
-            if not partial.is_exact:
-                report = partial.old_problems(path, report, rewound=path in past and path in query.old_texts)
-                if baseline.of(key) is not None:
-                    report = self._beside_warm_up(path, report, partial)
-            baseline.learn(key, self._without_told(key, report))
-            was_seen_closed = path not in past and path not in baseline.edits and self._scope.server.open_only
-            if not query.sweep and (not was_seen_closed or any(map(self._is_open_only, present.diagnostics))):
+        baseline, closed = self._baseline, set(closed)
+        for key in (ResultKey(self._key, path) for path in past if is_exact(path)):
+            baseline.learn(key, self._without_told(key, past[key.path]))
+        for key in (ResultKey(self._key, path) for path in asked):
+            if not (key.path in past and is_exact(key.path)):
+                baseline.give_up_on(key)
+            elif key.path not in closed:
                 baseline.note_asked(key)
-        if query.sweep and past and partial.is_exact:
+        if is_whole:
             baseline.note_swept(self._key)
 
     def _query_for(self, wanted: Sequence[str]) -> BaselineQuery:
@@ -177,41 +206,21 @@ class BaselineCollector:
         old_texts = {c.path: c.before or "" for c in changes if c.path in paths and server.rewind != "none"}
         return BaselineQuery(paths, old_texts, sweep=False)
 
-    def _not_undone(self, query: BaselineQuery, shadowing: Collection[str], *, has_answers: bool) -> PartialBaseline:
-        """The conversation's changes that the server still sees while it answers *query*."""
-        scope, edits = self._scope, self._baseline.edits
-        is_whole = scope.server.rewind == "project" and has_answers
-        # Whatever text it is shown, a server goes on finding a deleted file missing, and a new one there.
-        shown = (c for c in edits if is_whole and c.path in query.old_texts)
-        undone = {c.path for c in shown if c.after is not None and c.path not in shadowing}
-        in_reach = edits if scope.server.reach == "project" else filter(None, map(edits.get, query.paths))
-        remaining = [change for change in in_reach if change.path not in undone and scope.is_source(change.path)]
-        return PartialBaseline.despite(
-            remaining,
-            config_changed=any(map(scope.changes_config, edits)),
-            spreading=scope.server.reach == "project",
-            shadowing=bool(shadowing) or scope.imports_unread(remaining),
+    async def _shadowing_files(self) -> set[str]:
+        edits = dict(self.edits.changes)
+        created = {path for path, change in edits.items() if change.before is None and self._scope.is_source(path)}
+        if not created:
+            return set()
+        return await asyncio.to_thread(
+            shadowing_files, created, edits, self._scope.listed, self._scope.dependents.words
         )
-
-    def _beside_warm_up(self, path: str, report: FileDiagnostics, partial: PartialBaseline) -> FileDiagnostics:
-        """Prefer the warm-up's baseline to uncertain results. Those are kept only if the warm-up could not see them."""
-        kept = (
-            evolve(d, maybe_old=d.maybe_old and partial.is_named_in(report.code_near(d), but=path))
-            for d in report.diagnostics
-            if not d.maybe_old or self._is_open_only(d)
-        )
-        return FileDiagnostics(tuple(kept), report.text)
 
     def _may_hide_others(self, diagnostic: Diagnostic) -> bool:
         stops_build = self._scope.server.errors_hide_others and diagnostic.severity is Severity.ERROR
         return stops_build or diagnostic.kind is DiagnosticKind.SYNTAX
 
-    def _is_open_only(self, diagnostic: Diagnostic) -> bool:
-        return self._baseline.servers[self._key].is_open_only(diagnostic)
-
-    def _note_masked_names(self, not_undone: Iterable[Change]) -> None:
-        if self._scope.server.reach == "project":
-            self._baseline.note_masked(name for change in not_undone for name in introduced_names(change))
+    def _has_open_only(self, report: FileDiagnostics) -> bool:
+        return any(map(self._baseline.servers[self._key].is_open_only, report.diagnostics))
 
     def _without_told(self, key: ResultKey, report: FileDiagnostics) -> FileDiagnostics:
         """A problem that was told as new stays new, even if other people's changes have been mixed in since."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from attrs import field, frozen
 
-from passive_lsp.core.diagnostic import CLEAN, FileDiagnostics
+from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics
 from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.log import log
 from passive_lsp.source import DiagnosticSource, NoAnswer, Overlay
@@ -21,7 +21,7 @@ class BaselineQuery:
     """Whether the whole project is checked, rather than only `paths`."""
 
     async def run(self, source: DiagnosticSource, scope: ServerScope) -> dict[str, FileDiagnostics]:
-        """A file that gets no answer is left out. Its problems are then listed as maybe old."""
+        """A file that gets no answer is left out."""
         server, texts = scope.server, self.old_texts
         past: dict[str, FileDiagnostics] = {}
         asked = [p for p in self.paths if server.language_of(p) and (server.rewind == "project" or p in texts)]
@@ -41,3 +41,19 @@ class BaselineQuery:
         with suppress(NoAnswer):
             await source.restore(list(texts))
         return past
+
+
+def without_present_findings(rewound: FileDiagnostics, current: FileDiagnostics) -> FileDiagnostics:
+    """Drop the diagnostics of a rewind that really describe the current text.
+
+    Some servers lint the saved file whatever text they are sent. Such a diagnostic appears in both results but covers
+    different code in the two texts, so it must not count as old.
+    """
+    both = set(current.diagnostics)
+    own = (d for d in rewound.diagnostics if d not in both or _covered_code(d, rewound) == _covered_code(d, current))
+    return FileDiagnostics(tuple(own), rewound.text)
+
+
+def _covered_code(diagnostic: Diagnostic, report: FileDiagnostics) -> str:
+    within_line = diagnostic.end_line == diagnostic.line and diagnostic.end_column > diagnostic.column
+    return report.line_of(diagnostic)[diagnostic.column - 1 : diagnostic.end_column - 1 if within_line else None]

@@ -10,13 +10,11 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from passive_lsp.core.diagnostic import CLEAN, FileDiagnostics
-from passive_lsp.core.partial_baseline import without_echoes
 from passive_lsp.engine.checking.baseline_collector import BaselineCollector
-from passive_lsp.engine.checking.baseline_query import BaselineQuery
+from passive_lsp.engine.checking.baseline_query import BaselineQuery, without_present_findings
 from passive_lsp.engine.checking.earlier_project import EarlierProject
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.scope import ServerScope
-from passive_lsp.engine.checking.shadowing import shadowing_files
 from passive_lsp.engine.checking.supervisor import Supervisor
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.state import ConversationState
@@ -31,13 +29,15 @@ class BaselinePlan:
 
     from_present: bool = False
     """Some conversation has changed nothing that the server reads, so the current results are its baseline."""
+    is_judging: bool = False
+    """Some conversation has more results to judge, before it can say what it lacks."""
     queries: Sequence[tuple[BaselineCollector, BaselineQuery]] = ()
     satisfied: Sequence[BaselineCollector] = ()
     """These conversations can judge all of the server's current results."""
 
     @property
     def has_work(self) -> bool:
-        return self.from_present or bool(self.queries)
+        return self.from_present or self.is_judging or bool(self.queries)
 
 
 class BaselineScheduler:
@@ -58,18 +58,21 @@ class BaselineScheduler:
         self._without_copy: deque[BaselineCollector] = deque(maxlen=_MOST_FAILURES)
 
     def plan(self) -> BaselinePlan:
-        """Planning changes nothing."""
+        """Judge what can be judged, and say what the rest needs."""
         collectors, is_swept = list(self._collectors()), self._publisher.is_swept
         if any(collector.can_learn_from_present(is_swept=is_swept) for collector in collectors):
             return BaselinePlan(from_present=True)
+        if [collector for collector in collectors if collector.judge()]:
+            return BaselinePlan(is_judging=True)
         planned = [(collector, collector.queries()) for collector in collectors]
         return BaselinePlan(
             queries=[(collector, query) for collector, queries in planned for query in queries],
             satisfied=[collector for collector, queries in planned if not queries],
         )
 
-    def note_clean_files(self, plan: BaselinePlan) -> None:
+    def learn_what_is_clean(self, plan: BaselinePlan) -> None:
         for collector in plan.satisfied:
+            collector.find_fixes()
             if not self._can_have_copy(collector):
                 collector.learn_clean_files(is_swept=self._publisher.is_swept)
 
@@ -86,27 +89,23 @@ class BaselineScheduler:
         answers: dict[BaselineQuery, dict[str, FileDiagnostics]] = {}
         rewound, for_copy = [], []
         for collector, query in plan.queries:
-            shadowing = await self._shadowing_files(collector)
-            may_copy = self._may_copy(collector) and not collector.is_exact(query, shadowing)
-            # An inexact rewind is still quicker than a copy, and is enough if it finds nothing unknown.
-            is_worth_trying = not may_copy or (self._earlier is None and collector.has_baseline(query))
-            if query.old_texts and is_worth_trying:
-                if query not in answers and generation == self._publisher.generation:
-                    answers[query] = await self._ask(query)
-                may_copy = may_copy and not collector.explains(query, answers.get(query, {}))
-            if may_copy:
+            left = await collector.left_by_rewind(query)
+            if self._may_copy(collector) and (left or not collector.is_shown_whole(query)):
                 for_copy.append(collector)
-            else:
-                rewound.append((collector, query, shadowing))
-        if not rewound:
+                continue
+            is_exact = await collector.exactness_despite(left)
+            is_needed = query.old_texts and any(map(is_exact, query.paths)) and query not in answers
+            if is_needed and generation == self._publisher.generation:
+                answers[query] = await self._ask(query)
+            rewound.append((collector, query, is_exact))
+        if rewound:
+            await self._context.next_scan()
+        elif for_copy:
             await self._ask_copy(for_copy[0])
-            return
-        await self._context.next_scan()
-        for collector, query, shadowing in rewound:
-            if generation == self._publisher.generation and not collector.is_outdated:
-                collector.learn(query, answers.get(query, {}), shadowing)
-                key = self._scope.resolved.key
-                log().debug("baseline.learnt", server=key, files=len(query.paths), rewound=len(query.old_texts))
+        for collector, query, is_exact in rewound if generation == self._publisher.generation else ():
+            collector.learn_from_rewind(query, answers.get(query, {}), is_exact)
+            key = self._scope.resolved.key
+            log().debug("baseline.learnt", server=key, files=len(query.paths), rewound=len(query.old_texts))
 
     async def close(self) -> None:
         if self._earlier:
@@ -139,20 +138,12 @@ class BaselineScheduler:
             self._earlier.finish_soon()
         await self._wake.wait()
 
-    async def _shadowing_files(self, collector: BaselineCollector) -> set[str]:
-        edits = dict(collector.edits.changes)
-        created = {path for path, change in edits.items() if change.before is None and self._scope.is_source(path)}
-        if not created or self._scope.server.reach == "file":
-            return set()
-        paths, words = self._context.scanner.paths, self._scope.dependents.words
-        return await asyncio.to_thread(shadowing_files, created, edits, paths, words)
-
     async def _ask(self, query: BaselineQuery) -> dict[str, FileDiagnostics]:
         source = await self._supervisor.running_source()
         past = {path: self._publisher.classify(old) for path, old in (await query.run(source, self._scope)).items()}
         if source.may_ignore_overlay:
             for path in past.keys() & query.old_texts.keys():
-                past[path] = without_echoes(past[path], self._publisher.fresh(path) or CLEAN)
+                past[path] = without_present_findings(past[path], self._publisher.fresh(path) or CLEAN)
         return past
 
     def _collectors(self) -> Iterator[BaselineCollector]:

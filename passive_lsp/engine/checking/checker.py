@@ -8,13 +8,13 @@ from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.core.edits import Change
 from passive_lsp.engine.checking.baseline_scheduler import BaselineScheduler
-from passive_lsp.engine.checking.expiry import Expiry
 from passive_lsp.engine.checking.jobs import JobRunner
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.requests import RequestQueue
 from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.server_state import ServerState
 from passive_lsp.engine.checking.status import ServerStatus
+from passive_lsp.engine.checking.strategies import Strategy, strategy_of
 from passive_lsp.engine.checking.supervisor import Supervisor
 from passive_lsp.engine.checking.work_queue import Stage, WorkQueue
 from passive_lsp.engine.checking.worker import Worker
@@ -42,7 +42,6 @@ class Checker:
         self._publisher = ResultPublisher(context, self.scope)
         self._jobs = JobRunner(context, self.scope, self._queue, self._supervisor, self._publisher)
         self._baselines = BaselineScheduler(context, self.scope, self._supervisor, self._publisher, wake)
-        self._expiry = Expiry(context, self.scope, self._queue, self._publisher)
         self._worker = Worker(
             context=context,
             scope=self.scope,
@@ -52,7 +51,7 @@ class Checker:
             publisher=self._publisher,
             jobs=self._jobs,
             baselines=self._baselines,
-            expiry=self._expiry,
+            strategy=self._strategy,
             wake=wake,
         )
 
@@ -96,9 +95,9 @@ class Checker:
         wait = self.scope.server.hook_wait
         return wait if min(self._jobs.edit_seconds) < wait else 0
 
-    def has_quick_sweep(self, limit: float) -> bool:
-        """Whether a sweep that follows an edit can be expected to take no more than *limit*."""
-        return self.scope.server.sweep != "none" and self.generation > 0 and self._jobs.sweep_seconds <= limit
+    def is_sweeping_quickly(self, limit: float) -> bool:
+        """Whether a sweep is due that is likely to find something, and to take no more than *limit* seconds."""
+        return self._queue.reached <= Stage.LIKELY and self._jobs.sweep_seconds <= limit
 
     def was_busy_at(self, moment: int) -> bool:
         return self._worker.was_busy_at(moment)
@@ -131,7 +130,7 @@ class Checker:
             doing = "is waiting, since max_servers others are at work"
         elif state is not ServerState.READY:
             doing = "is starting"
-        elif path not in queue.files[Stage.EDITED] and queue.is_finding_effects:
+        elif queue.next_stage <= Stage.AFFECTED and not queue.holds_edited(path):
             doing = "is checking the files that depend on it"
         else:
             doing = "has not finished"
@@ -139,7 +138,7 @@ class Checker:
 
     def pending_input(self) -> MissingResult | None:
         """Nobody awaits a result for an input, but until its effect is known, silence would not mean clean."""
-        if (path := min(self._queue.unfinished_inputs, default=None)) is None:
+        if (path := min(filter(self._is_only_read, self._queue.unfinished), default=None)) is None:
             return None
         return MissingResult(path, Cause.PENDING, f"{self.scope.server.name} is checking the files that depend on it")
 
@@ -164,21 +163,22 @@ class Checker:
         elif self._supervisor.deserves_another_chance(sources):
             self.restart()
             self._supervisor.allow_one_try()
+        strategy = self._strategy()
         if sources or unplaced:
-            is_local = not unplaced and all(self.scope.is_local(scan.changes[path]) for path in sources)
-            self._expiry.after_change(sources, is_local=is_local)
+            strategy.expire(sources)
             if self._supervisor.source and self._supervisor.source.is_interruptible:
                 self._worker.cancel_job()
         if inputs or unplaced:
-            self._queue.add_after_inputs(inputs, unplaced, self._context.edited_paths(), self.scope)
+            # Inputs mostly change for the sake of the edited files.
+            strategy.queue_edited(Stage.AFFECTED)
+            strategy.queue_unknown_changes(unplaced)
+            self._queue.await_rest()
         for path in sources:
             self.scope.note_change(scan.changes[path])
-        self._queue.note_edits(sources)
-        if sources and self.scope.server.reads_imports:
-            # A server that watches no files goes on missing one that it has looked for.
-            has_new_file = any(scan.changes[path].before is None for path in sources)
-            if self._expiry.of_new_problems() and has_new_file:
-                self.restart()
+        self._queue.forget_failures(sources)
+        has_new_file = any(scan.changes[path].before is None for path in sources)
+        if has_new_file and self.scope.server.reads_imports and self._context.followed_paths(self.key):
+            self.restart()  # A server that watches no files goes on missing one that it has looked for.
         self._publisher.withdraw(filter(scan.unreadable.__contains__, sources))
         self._publisher.discard_later(path for path in sources if scan.changes[path].after is None)
         self._enqueue([change for path, change in scan.changes.items() if path not in scan.unreadable])
@@ -186,8 +186,9 @@ class Checker:
 
     def recheck(self, changes: list[Change], *, awaited: Collection[str] = ()) -> None:
         """Check changes that were made before this checker existed, or while their conversation was stored."""
-        self._expiry.queue_new_problems()
-        self._queue.await_affected(filter(self.scope.is_source, awaited))
+        self._strategy().queue_new_problems()
+        if affected := self._queue.files[Stage.AFFECTED]:  # No queued change leads to these, yet turns must wait.
+            self._queue.await_results([*filter(self.scope.is_source, awaited), *affected])
         self._enqueue(changes)
 
     def publish_deleted(self, path: str) -> None:
@@ -209,28 +210,30 @@ class Checker:
         The new process checks the *first* files before the edited ones.
         """
         self._supervisor.restart()
-        self._expiry.of_everything()
+        self._strategy().expire_everything()
         self._worker.cancel_job()
-        self._queue.add_after_restart([*first, *self._context.edited_paths()], self.scope)
+        self._strategy().queue_edited(Stage.EDITED, first)
         self.wake()
 
     def warm_up(self) -> None:
-        self._queue.add_warm_up(self.scope, is_swept=self._publisher.is_swept)
+        self._queue.add_task(Stage.SPARE, self._supervisor.running_source)
+        self._strategy().queue_warm_up()
         self.wake()
 
     def note_read(self, path: str) -> None:
         """The agent may edit this file next."""
         if self._supervisor.state is ServerState.STOPPED:
             self.warm_up()
-        if self.scope.server.sweep == "none" and not self.scope.server.is_command:
-            self._queue.add_read(path, self.scope.server)
+        self._strategy().queue_read(path)
+        if self._queue.next_stage is not Stage.DONE:
             self.wake()
 
     def check_widely(self, edits: Iterable[Change]) -> None:
         """Before a stop, check every file in which these edits could show."""
-        scope = self.scope
-        if spreading := [edit.path for edit in edits if scope.is_source(edit.path) and not scope.is_local(edit)]:
-            self._queue.add_wide_check(spreading, scope.server, lacks_sweep=self._publisher.lacks_sweep)
+        if any(self.scope.is_source(edit.path) for edit in edits):
+            self._jobs.forget_wide_failure()
+            self._strategy().queue_rest()
+            self._queue.await_rest()
             self.wake()
 
     def give_baseline(self, state: ConversationState) -> None:
@@ -254,6 +257,12 @@ class Checker:
         await asyncio.gather(self._supervisor.stop(), self._baselines.close())
 
     def _enqueue(self, changes: list[Change]) -> None:
-        own = self._context.edited_paths()
-        self._queue.add_changes(changes, self.scope, is_swept=self._publisher.is_swept, own=own)
+        self._strategy().queue_changes(changes)
         self.wake()
+
+    def _strategy(self) -> Strategy:
+        """It is chosen anew each time, since it depends on which other checkers can run."""
+        return strategy_of(self.scope)(self._context, self.scope, self._queue, self._publisher)
+
+    def _is_only_read(self, path: str) -> bool:
+        return self.scope.is_input(path) or not (self.scope.is_source(path) or self.scope.is_config_file(path))

@@ -11,6 +11,7 @@ from passive_lsp.core.changed_symbols import (
     changed_names,
     declared_names,
     definitions_built_on,
+    imported_words,
     is_used_unnamed,
     module_names,
 )
@@ -19,6 +20,8 @@ from passive_lsp.files.content import text_or_none
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.text_changes import has_no_texts
 from passive_lsp.files.word_index import WordIndex
+
+_MOST_COMPARED = 64  # files
 
 
 class AffectedFiles(NamedTuple):
@@ -51,6 +54,9 @@ class Dependents:
             (self._config_words if self._is_config(path) else self.words).note_change(path)
 
     def of(self, changes: Sequence[Change]) -> AffectedFiles:
+        if len(changes) > _MOST_COMPARED:  # Comparing their texts would take longer than checking what imports them.
+            modules = set().union(*(module_names(change.path) for change in changes))
+            return AffectedFiles(self.words.naming(modules, modules), may_go_further=True)
         spreading = [change for change in changes if not self._is_leaf(change)]
         modules = set().union(*(module_names(change.path) for change in spreading))
         names = set().union(*map(self._names_changed_by, spreading))
@@ -63,6 +69,16 @@ class Dependents:
             asked |= inputs
             found = self.words.importers(asked)
         return found
+
+    def reach_of(self, changes: Sequence[Change], edits: Sequence[Change]) -> set[str] | None:
+        """The files in which *changes* can show, now or before the *edits*. None means that they can show anywhere."""
+        if not all(has_no_texts(change) or self._needs_import(change) for change in changes):
+            return None
+        names = set().union(*(module_names(change.path) for change in changes))
+        former_users = {
+            edit.path for edit in edits if edit.before and not names.isdisjoint(imported_words(edit.before))
+        }
+        return former_users.union(self.importers(former_users.union(change.path for change in changes)))
 
     def likely_callers(self, path: str) -> list[str]:
         """The files that name what this one declares; first those with the rarest of its names, and the most."""
@@ -84,6 +100,10 @@ class Dependents:
         if not (self._is_input(change.path) or self._declares_globals(change)):
             return names
         return names | definitions_built_on(change.after or "", changed_definitions(change))
+
+    def _needs_import(self, change: Change) -> bool:
+        """Whether only the files that import this one can be affected by it."""
+        return bool(self._server.module) and not (self._declares_globals(change) or is_used_unnamed(change.path))
 
     def _declares_globals(self, change: Change) -> bool:
         pattern = self._server.module if self._server.language_of(change.path) else ""

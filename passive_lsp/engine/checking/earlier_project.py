@@ -13,7 +13,7 @@ from attrs import evolve
 from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.python.editable_installs import editable_installs
 from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.core.diagnostic import FileDiagnostics
+from passive_lsp.core.diagnostic import CLEAN, FileDiagnostics
 from passive_lsp.engine.checking.baseline_collector import BaselineCollector
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.scope import ServerScope
@@ -148,13 +148,16 @@ class EarlierProject:
         )
 
     async def _serve(self, source: DiagnosticSource, copy: ProjectCopy, files: set[str], *, may_sweep: bool) -> None:
-        server, collector = self._scope.server, self.collector
+        server, collector, has_swept = self._scope.server, self.collector, False
         while not collector.is_outdated:
             self._called.clear()
             past: dict[str, FileDiagnostics] = {}
-            if wanted := collector.wanted()[: min(BATCH_FILES, server.max_open)]:
+            lacking, can_sweep = collector.wanted(), may_sweep and not has_swept and not collector.is_swept
+            size = min(BATCH_FILES, server.max_open)
+            if wanted := [] if can_sweep and len(lacking) > size else lacking[:size]:
                 is_whole = await source.check(list(filter(server.language_of, wanted)), past.__setitem__)
-            elif is_whole := may_sweep and self._is_wanted and not collector.is_swept:
+            elif is_whole := can_sweep and (self._is_wanted or bool(lacking)):
+                has_swept = True
                 await source.sweep(sorted(filter(self._scope.owns, files)), past.__setitem__)
             elif self._is_wanted and await self._is_called_again():
                 continue
@@ -163,7 +166,12 @@ class EarlierProject:
             past = {
                 path: self._as_in_project(old, copy) for path, old in past.items() if path in files or path in wanted
             }
-            collector.learn_from_copy(wanted, past, is_whole=is_whole and may_sweep)
+            left = collector.left_by_copy()
+            is_exact = await collector.exactness_despite(left)
+            answers = dict.fromkeys(wanted, CLEAN) | past
+            for change in left:  # The copy has these files as they are now.
+                answers.pop(change.path, None)
+            collector.learn(wanted, answers, is_exact, is_whole=is_whole and may_sweep and not left)
             self._context.journal.note_event(self._scope.resolved.key, "checked a copy of the past", list(past))
             self._wake.set()
 

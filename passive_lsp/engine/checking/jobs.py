@@ -15,11 +15,11 @@ from passive_lsp.engine.checking.supervisor import Supervisor
 from passive_lsp.engine.checking.work_queue import BATCH_FILES, Stage, WorkQueue
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.missing_result import Cause
-from passive_lsp.files.content import MISNAMED, is_misnamed
 from passive_lsp.log import log
 from passive_lsp.source import NoAnswer, ServerUnhealthy
 
 _CHECKS_REMEMBERED = 3
+_BEHIND_A_TURN = 8  # files. The next edit may have to queue behind one batch.
 
 
 class JobRunner:
@@ -49,11 +49,22 @@ class JobRunner:
         generation, cause = self._wide_failure
         return cause if self._is_current(generation) and not self._publisher.is_swept else ""
 
-    async def check(self, stage: Stage) -> None:
+    def forget_wide_failure(self) -> None:
+        self._wide_failure = -1, ""
+
+    async def work_on(self, stage: Stage) -> None:
+        """Do the next piece of this stage's work."""
+        if self._queue.sweep is stage:
+            await self._sweep()
+        elif self._queue.files[stage]:
+            await self._check(stage)
+        elif tasks := self._queue.tasks[stage]:
+            await (task := tasks[0])()
+            self._queue.remove_task(stage, task)
+
+    async def _check(self, stage: Stage) -> None:
         generation, server = self._publisher.generation, self._scope.server
-        is_warm_up = stage is Stage.BACKGROUND and not self._queue.is_awaited_by_stop
-        size = min(server.warm_batch if is_warm_up else BATCH_FILES, server.max_open)
-        if not (batch := self._queue.next_batch(stage, size, self._needs_check)):
+        if not (batch := self._queue.next_batch(stage, self._batch_size(stage), self._needs_check)):
             return
         if server.sweep == "pushed":  # This check is a sweep too, but not of closed scripts.
             failed = filter(self._needs_check, self._queue.failed) if server.is_command else ()
@@ -83,7 +94,7 @@ class JobRunner:
         if self._is_current(generation):
             self._queue.remove(stage, batch)
 
-    async def sweep(self) -> None:
+    async def _sweep(self) -> None:
         generation, answered = self._publisher.generation, set[str]()
         if files := self._scope.files():
             source = await self._supervisor.running_source()
@@ -104,51 +115,24 @@ class JobRunner:
             self._note_success(generation, "swept", files, self.sweep_seconds)
         self._finish_sweep(generation, answered)
 
-    async def find_affected(self) -> None:
-        changes, dependents = list(self._queue.unsearched), self._scope.dependents
-        is_quick = len(changes) == 1 and dependents.words.is_read  # Waking a thread would take longer.
-        affected = dependents.of(changes) if is_quick else await asyncio.to_thread(dependents.of, changes)
-        self._name_misnamed(affected.paths)
-        self._queue.note_searched(len(changes), affected, lacks_sweep=self._publisher.lacks_sweep)
-
-    async def find_importers(self) -> None:
-        importers = await asyncio.to_thread(self._scope.dependents.importers, self._queue.take_imported())
-        self._name_misnamed(importers)
-        self._queue.add(Stage.BACKGROUND, importers)
-
-    async def find_callers(self) -> None:
-        """The model is still thinking, and may then change what these files use."""
-        most = self._scope.server.warm_callers
-        for path in self._queue.take_read():
-            callers = await asyncio.to_thread(self._scope.dependents.likely_callers, path)
-            self._queue.add(Stage.BACKGROUND, callers[:most])
-
-    async def read_index(self) -> None:
-        if not await asyncio.to_thread(self._scope.dependents.words.read_some, BATCH_FILES):
-            self._queue.note_indexed()
-
     async def run_request(self, requests: RequestQueue) -> None:
         source = await self._supervisor.running_source()
         if request := requests.first():
             await request.run(source)
-
-    async def start_server(self) -> None:
-        await self._supervisor.running_source()
-        self._queue.note_started()
 
     async def replace_server(self) -> None:
         """The new process starts when there is work for it. Files that timed out get one more try on it."""
         has_timed_out = self._supervisor.source is not None and self._supervisor.source.status().timeouts > 0
         await self._supervisor.stop()
         if has_timed_out:
-            self._queue.retry_failed(self._scope)
+            self._queue.retry_failed(self._scope.owns)
 
     async def retry_or_replace(self) -> None:
         """A server that has never answered gets a second try at once. Then its stand-in, if any, takes its files."""
         misses, router, resolved = self._supervisor.misses, self._context.router, self._scope.resolved
         if misses and any(router.has_stand_in(resolved, path) for path in self._scope.some_files(1)):
             if len(misses) == 1 and self._supervisor.state is not ServerState.FAILED:
-                self._queue.retry_failed(self._scope)
+                self._queue.retry_failed(self._scope.owns)
             else:
                 router.pass_over(resolved, misses[-1])
                 await self._context.next_scan()
@@ -160,8 +144,12 @@ class JobRunner:
             source.flush(partial(self._publish, self._publisher.generation, answered))
         return bool(answered)
 
-    def _name_misnamed(self, affected: Sequence[str]) -> None:
-        self._queue.fail(filter(is_misnamed, affected), Cause.FILE_FAILED, MISNAMED)
+    def _batch_size(self, stage: Stage) -> int:
+        server = self._scope.server
+        if stage is Stage.SPARE:
+            return min(server.warm_batch, server.max_open)
+        is_behind_turn = stage is Stage.REST and not self._queue.is_awaited_by_stop
+        return min(min(server.warm_batch, _BEHIND_A_TURN) if is_behind_turn else BATCH_FILES, server.max_open)
 
     def _needs_check(self, path: str) -> bool:
         return self._publisher.fresh(path) is None and self._scope.owns(path)
@@ -174,12 +162,12 @@ class JobRunner:
             self._supervisor.note_answer()
         if self._publisher.publish(generation, path, report):
             answered.add(path)
-            self._queue.note_answer(path)
+            self._queue.accept_answer(path)
 
     def _finish_sweep(self, generation: int, answered: set[str]) -> None:
         if self._is_current(generation):
             self._publisher.finish_sweep(answered)
-            self._queue.note_swept(self._context.followed_paths(self._key))
+            self._queue.finish_sweep(self._context.followed_paths(self._key))
 
     def _note_success(self, generation: int, outcome: str, paths: Sequence[str], seconds: float) -> None:
         self._supervisor.note_success()
@@ -195,8 +183,8 @@ class JobRunner:
             return
         if stage:
             self._queue.remove(stage, paths)
-        if stage in (None, Stage.BACKGROUND):
+        if stage in (None, Stage.REST):
             self._wide_failure = generation, f"{self._scope.server.name} {error}"
-        if stage is not Stage.BACKGROUND:
+        if stage is None or stage <= Stage.AFFECTED:
             cause = Cause.SERVER_UNHEALTHY if isinstance(error, ServerUnhealthy) else Cause.FILE_FAILED
             self._queue.fail(paths, cause, f"{self._scope.server.name} {error}")

@@ -1,4 +1,4 @@
-"""Takes a source's results into the registry. No other module of the engine writes the registry.
+"""Takes a source's results into the registry.
 
 Invariant: a result is published only if nothing that its server reads has changed since it was asked for.
 """
@@ -20,8 +20,8 @@ class ResultPublisher:
     def __init__(self, context: EngineContext, scope: ServerScope) -> None:
         self._context, self._scope = context, scope
         self._key, self._registry = scope.resolved.key, context.registry
-        self._expired_since_sweep: set[str] | None = None
-        """None if there has been no sweep since all results last expired."""
+        self.is_swept = False
+        """Whether the results cover the whole project as it is now."""
         self._deleted: set[str] = set()
         self.uncovered: dict[str, str] = {}
         """The files that the server said it does not cover, each with the cause."""
@@ -33,16 +33,6 @@ class ResultPublisher:
         """Read this before asking the source, and pass it to `publish` with the answer."""
         return self._registry.generation(self._key)
 
-    @property
-    def is_swept(self) -> bool:
-        """Whether the results cover the whole project as it is now."""
-        return self._expired_since_sweep == set()
-
-    @property
-    def lacks_sweep(self) -> bool:
-        """Checking the files that have expired one by one would not be enough to cover the project."""
-        return self._scope.server.sweep != "none" and self._expired_since_sweep is None
-
     def fresh(self, path: str) -> FileDiagnostics | None:
         return self._registry.fresh(ResultKey(self._key, path))
 
@@ -51,8 +41,6 @@ class ResultPublisher:
         if generation != self.generation:
             log().debug("diagnostics.dropped", server=self._key, path=path, reason="about earlier text")
             return False
-        if self._expired_since_sweep:
-            self._expired_since_sweep.discard(path)
         if self._scope.reports_on(path) or self._registry.latest(ResultKey(self._key, path)):
             self.uncovered.pop(path, None)
             if report.uncovered:
@@ -67,17 +55,16 @@ class ResultPublisher:
         for path in self._registry.paths_of(self._key):
             if path not in answered and self.fresh(path) is None:
                 self._registry.publish(self._key, path, ())
-        self._expired_since_sweep = set()
+        self.is_swept = True
 
     def expire(self, paths: Iterable[str]) -> None:
         for path in paths:
             self._registry.expire(self._key, path)
-            if self._expired_since_sweep is not None:
-                self._expired_since_sweep.add(path)
+            self.is_swept = False
 
     def expire_all(self) -> None:
         self._registry.expire(self._key)
-        self._expired_since_sweep = None
+        self.is_swept = False
 
     def withdraw(self, paths: Iterable[str]) -> None:
         """These files cannot be checked now. Their problems do not count as fixed."""

@@ -12,7 +12,6 @@ from passive_lsp.catalog.python.modules import PythonModules
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.core.changed_symbols import module_names
 from passive_lsp.core.edits import Change
 from passive_lsp.core.interfaces import keeps_interface
 from passive_lsp.engine.checking.c_dependents import CDependents
@@ -79,12 +78,17 @@ class ServerScope:
         real = Path(os.path.realpath(self.resolved.workspace / path))
         return not real.is_relative_to(self.resolved.workspace) or "node_modules/" in path
 
+    @property
+    def listed(self) -> Collection[str]:
+        """All of the workspace's files."""
+        return self._scanner.paths
+
     def exists(self, path: str) -> bool:
         return path in self._scanner.paths
 
     def reports_on(self, path: str) -> bool:
         """Whether its results for this file count. A sweep also finds things in other roots and in ignored files."""
-        return self.exists(path) and (self.owns(path) or (self._is_config_file(path) and not is_misnamed(path)))
+        return self.exists(path) and (self.owns(path) or (self.is_config_file(path) and not is_misnamed(path)))
 
     def files(self) -> list[str]:
         if self._listed is not (paths := self._scanner.paths):
@@ -119,12 +123,11 @@ class ServerScope:
         route = self._router.route(PurePosixPath(folder, f"_{next(iter(self.server.languages), '')}").as_posix())
         return route.is_last_word_running and is_overruled(self.resolved, route)
 
-    def is_local(self, change: Change) -> bool:
-        """Whether only the file's own check is needed, as when the change has left its interface as it was."""
+    def may_keep_interface(self, change: Change) -> bool:
+        """A guess that the change cannot show in other files. It may take a tenth of a second."""
         server = self.server
-        if not server.ignores_bodies or server.sweep == "pushed" or self.is_input(change.path):
-            return False
-        return self.is_overruled or keeps_interface(change, server.language_of(change.path))
+        is_comparable = server.ignores_bodies and not self.is_input(change.path)
+        return is_comparable and keeps_interface(change, server.language_of(change.path))
 
     def is_written(self, path: str) -> bool:
         """Whether the server makes this file itself."""
@@ -137,7 +140,7 @@ class ServerScope:
         return any((self.resolved.workspace / path).is_relative_to(self.resolved.root / name) for name in names)
 
     def changes_config(self, change: Change) -> bool:
-        return self._is_config_file(change.path) and any(is_changed(m, change) for m in self.server.config)
+        return self.is_config_file(change.path) and any(is_changed(m, change) for m in self.server.config)
 
     def is_changed_by(self, changes: Iterable[Change]) -> bool:
         return any(self.is_source(change.path) or self.changes_config(change) for change in changes)
@@ -148,18 +151,13 @@ class ServerScope:
         if self._dependents and not (has_no_texts(change) and self.server.language_of(change.path) is None):
             self._dependents.note_change(change.path)
 
-    def imports_unread(self, changes: Iterable[Change]) -> bool:
-        """Whether its files may import one whose change is not known, and so could show anywhere."""
-        names = set().union(*(module_names(change.path) for change in changes if has_no_texts(change)))
-        return bool(names) and self.server.reach == "project" and bool(self.dependents.words.naming(names, names))
-
     def _use(self, resolved: ResolvedServer) -> None:
         self.resolved = resolved
         self.modules = PythonModules(resolved.server, self._scanner)
         self._config_names = NameMatcher(file_of(marker).rpartition("/")[2] for marker in resolved.server.config)
         self._listed, self._files = (), []
 
-    def _is_config_file(self, path: str) -> bool:
+    def is_config_file(self, path: str) -> bool:
         if path.rpartition("/")[2] not in self._config_names:
             return False
         if not any(PurePosixPath(path).match(file_of(marker)) for marker in self.server.config):

@@ -3,19 +3,17 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
-from functools import partial
 from typing import Any
 
 from attrs import define, field
 
-from passive_lsp.engine.checking.baseline_scheduler import BaselinePlan, BaselineScheduler
-from passive_lsp.engine.checking.expiry import Expiry
+from passive_lsp.engine.checking.baseline_scheduler import BaselineScheduler
 from passive_lsp.engine.checking.jobs import JobRunner
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.requests import RequestQueue
-from passive_lsp.engine.checking.scheduler import Job, Situation, next_job
 from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.server_state import ServerState
+from passive_lsp.engine.checking.strategies import Strategy
 from passive_lsp.engine.checking.supervisor import Supervisor
 from passive_lsp.engine.checking.work_queue import Stage, WorkQueue
 from passive_lsp.engine.context import EngineContext
@@ -40,7 +38,7 @@ class Worker:
     _publisher: ResultPublisher
     _jobs: JobRunner
     _baselines: BaselineScheduler
-    _expiry: Expiry
+    _strategy: Callable[[], Strategy]
     _wake: asyncio.Event
     is_idle: bool = field(default=True, init=False)
     _idle_since: int = field(default=0, init=False)
@@ -77,7 +75,7 @@ class Worker:
             except ServerGone as error:
                 self.is_idle = False
                 if self._supervisor.state is ServerState.HUNG:
-                    self._queue.retry_failed(self._scope)
+                    self._queue.retry_failed(self._scope.owns)
                 batch = self._queue.unfinished.union(self._queue.files[Stage.EDITED], self._queue.files[Stage.AFFECTED])
                 await self._supervisor.note_crash(str(error), batch)
             except Exception as error:
@@ -88,60 +86,42 @@ class Worker:
         self._wake.clear()
         self._supervisor.raise_if_gone()
         if self._supervisor.state is ServerState.FAILED:
-            self._queue.drop_everything()
+            self._queue.drop_work()
+            self._queue.forget_failures(self._queue.failed)
             self._requests.refuse_all(self._supervisor.crash_cause)
-        job, plan = self._choose()
+        job = self._next_job()
         # Taking pushes is no job of its own, so that a server that never stops pushing still counts as idle.
-        if job is Job.NONE and self._jobs.take_pushes():
-            job, plan = self._choose()
-        if not job.is_awaited:
-            self._queue.note_effects_found()
-        self._set_idle(job is Job.NONE)
-        if job is Job.NONE:
-            self._queue.note_idle()
+        if job is None and self._jobs.take_pushes():
+            job = self._next_job()
+        self._set_idle(job is None)
+        if job is None:
             self._publisher.discard_deleted()
             await self._wake.wait()
         else:
-            await self._run(self._work_of(job, plan))
+            await self._run(job)
         # A server asks for a refresh after every change that it is sent, so only an idle one's request counts.
         if self._supervisor.ready_source and self._supervisor.ready_source.take_refresh() and self.is_idle:
-            self._expiry.of_everything()
-            self._queue.add(Stage.AFFECTED, self._context.edited_paths())
+            self._strategy().expire_everything()
+            self._strategy().queue_edited(Stage.AFFECTED)
 
-    def _choose(self) -> tuple[Job, BaselinePlan]:
-        supervisor = self._supervisor
-        # Baselines are planned from the edited files' results, so they wait for those.
-        is_too_early = self._queue.files[Stage.EDITED] or supervisor.state is ServerState.FAILED
-        plan = BaselinePlan() if is_too_early else self._baselines.plan()
-        self._baselines.note_clean_files(plan)
-        situation = Situation(
-            needs_restart=supervisor.needs_restart,
-            needs_baseline=plan.has_work,
-            has_request=self._requests.first() is not None,
-            sweeps_in_one_request=self._scope.server.sweep == "workspace",
-            should_stop=supervisor.should_stop,
-        )
-        return next_job(self._queue, situation), plan
-
-    def _work_of(self, job: Job, plan: BaselinePlan) -> Coroutine[Any, Any, None]:
-        jobs = self._jobs
-        methods: dict[Job, Callable[[], Coroutine[Any, Any, None]]] = {
-            Job.REPLACE_SERVER: jobs.replace_server,
-            Job.CHECK_EDITED: partial(jobs.check, Stage.EDITED),
-            Job.LEARN_BASELINE: partial(self._baselines.carry_out, plan),
-            Job.RUN_REQUEST: partial(jobs.run_request, self._requests),
-            Job.URGENT_SWEEP: jobs.sweep,
-            Job.FIND_AFFECTED: jobs.find_affected,
-            Job.CHECK_AFFECTED: partial(jobs.check, Stage.AFFECTED),
-            Job.SWEEP: jobs.sweep,
-            Job.FIND_IMPORTERS: jobs.find_importers,
-            Job.CHECK_BACKGROUND: partial(jobs.check, Stage.BACKGROUND),
-            Job.START_SERVER: jobs.start_server,
-            Job.READ_INDEX: jobs.read_index,
-            Job.FIND_CALLERS: jobs.find_callers,
-            Job.STOP_SERVER: self._supervisor.stop,
-        }
-        return methods[job]()
+    def _next_job(self) -> Coroutine[Any, Any, None] | None:
+        """The most urgent job. The past is learnt from the edited files' results, so it comes just after those."""
+        supervisor, stage = self._supervisor, self._queue.next_stage
+        if supervisor.needs_restart:
+            return self._jobs.replace_server()
+        if stage is Stage.EDITED:
+            return self._jobs.work_on(stage)
+        if supervisor.state is not ServerState.FAILED:
+            plan = self._baselines.plan()
+            self._baselines.learn_what_is_clean(plan)
+            if plan.has_work:
+                return self._baselines.carry_out(plan)
+        if self._requests.first():
+            return self._jobs.run_request(self._requests)
+        self._queue.reach(stage)
+        if stage is not Stage.DONE:
+            return self._jobs.work_on(stage)
+        return supervisor.stop() if supervisor.should_stop else None
 
     async def _run(self, work: Coroutine[Any, Any, None]) -> None:
         """A job runs as a task of its own, so that an edit can cancel it."""

@@ -108,6 +108,7 @@ def encode(
         "holds": state.activity.holds,
         "committed": {digest: out.text(text) for digest, text in state.edits.committed.items()},
         "renames": state.edits.renames,
+        "other_sides": {path: out.text(text) for path, text in state.edits.other_sides.items()},
         **({"commit_origins": sorted(state.edits.origins)} if state.edits.origins else {}),
         "baseline": baseline
         and {
@@ -115,7 +116,9 @@ def encode(
             "swept": sorted(baseline.swept),
             "unseen": sorted([key.server, key.path] for key in baseline.unseen),
             "asked": sorted([key.server, key.path] for key in baseline.asked),
-            "masked": sorted(baseline.masked),
+            "unknown": sorted([key.server, key.path] for key in baseline.unknown),
+            "fixed": _ranks_in_reports(baseline, baseline.fixed),
+            "removed": _ranks_in_reports(baseline, baseline.removed),
         },
         "standing": [
             [key.server, key.path, out.text(None if secrets.is_withheld(key.path) else s.text), problems(s.problems)]
@@ -165,7 +168,8 @@ def _to_state(record: Any, name: str, factory: StateFactory, source: Reader) -> 
     text = source.text
     changes = {row[0]: step_format.to_change(row, text) for row in record["edits"]}
     committed = {digest: text(part) for digest, part in record["committed"].items()}
-    edits = Edits(changes, committed, dict(record["renames"]), set(record.get("commit_origins", ())))
+    other_sides = {path: text(part) or "" for path, part in record.get("other_sides", {}).items()}
+    edits = Edits(changes, committed, dict(record["renames"]), set(record.get("commit_origins", ())), other_sides)
     lineage = (name, record["parent"]) if record["parent"] else (name,)
     attribution = step_format.decode_attribution(record, edits, lineage, text)
     baseline = _to_baseline(record["baseline"], factory.baseline(edits), source) if factory.settings.baseline else None
@@ -200,14 +204,27 @@ def _to_baseline(stored: Any, blank: Baseline, source: Reader) -> Baseline:
 
     if not stored:
         return blank
+    reports = {ResultKey(server, path): report(source.part(part)) for server, path, part in stored["reports"]}
+
+    def chosen(name: str) -> dict[ResultKey, frozenset[Diagnostic]]:
+        rows = ((ResultKey(server, path), ranks) for server, path, ranks in stored.get(name, ()))
+        return {key: frozenset(reports[key].diagnostics[rank] for rank in ranks) for key, ranks in rows}
+
     return evolve(
         blank,
-        reports={ResultKey(server, path): report(source.part(part)) for server, path, part in stored["reports"]},
+        reports=reports,
         swept=set(stored["swept"]),
         unseen={ResultKey(*key) for key in stored["unseen"]},
         asked={ResultKey(*key) for key in stored["asked"]},
-        masked=set(stored.get("masked", ())),
+        unknown={ResultKey(*key) for key in stored.get("unknown", ())},
+        fixed=chosen("fixed"),
+        removed=chosen("removed"),
     )
+
+
+def _ranks_in_reports(baseline: Baseline, chosen: Mapping[ResultKey, frozenset[Diagnostic]]) -> list[object]:
+    reports = ((key, baseline.reports[key].diagnostics) for key in chosen if key in baseline.reports)
+    return [[*key, [rank for rank, d in enumerate(old) if d in chosen[key]]] for key, old in reports]
 
 
 def _to_snapshot(stored: Any, source: Reader) -> Snapshot:

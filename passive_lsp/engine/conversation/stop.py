@@ -52,6 +52,8 @@ class StopChecker:
             await self._check_widely(deadline)
         if await self._confirm(deadline):
             await self._check_widely(deadline)
+        if self._state.baseline:
+            self._state.baseline.count_removed_as_fixed()
 
     async def settle_without_confirming(self, deadline: float) -> None:
         await self._waiter.scan_thoroughly()

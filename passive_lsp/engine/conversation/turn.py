@@ -12,7 +12,6 @@ from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.conversation.fix_hints import fix_hints
-from passive_lsp.engine.conversation.judging_time import JudgingTime
 from passive_lsp.engine.conversation.recorder import TurnRecorder
 from passive_lsp.engine.conversation.stop import StopChecker
 from passive_lsp.engine.conversation.unchecked import missing_results, without_result
@@ -70,12 +69,10 @@ class TurnRunner:
         if wait is None:
             wait = min(self._settings.wait, at_most or self._settings.wait)
             is_done = partial(self._is_edit_checked, began + wait)
-        judging_time = JudgingTime(began + wait)
-        with logging_internal_errors("a turn"), self._state.tracker.judging_while(judging_time.is_left):
+        with logging_internal_errors("a turn"):
             await self._waiter.wait(began + wait, is_done)
             while at_most and wait < at_most and (slow := self._worth_waiting_for(wait)):
                 wait = min(at_most, *(checker.hook_wait for checker in slow))
-                judging_time.extend(began + wait)
                 await self._waiter.wait(began + wait, is_done := partial(_have_finished_changes, slow))
             hints = {}
             if self.is_open and (stuck := self._state.drafter.needing_hints()):
@@ -94,7 +91,7 @@ class TurnRunner:
         engine, state, began = self._engine, self._state, time.monotonic()
         is_at_rest = self.is_open and engine.is_up_to_date and not (state.has_new_edit or state.awaited)
         if is_at_rest and engine.context.scanner.is_slow:
-            with logging_internal_errors("a turn"), state.tracker.judging_while(JudgingTime(began).is_left):
+            with logging_internal_errors("a turn"):
                 return self._draft_turn(began, {}, with_open_files=False) is None
         return False
 
@@ -160,7 +157,7 @@ class TurnRunner:
             return True
         left = deadline - time.monotonic()
         return all(
-            checker.is_idle or not (checker.has_unfinished_changes or checker.has_quick_sweep(left / 2))
+            checker.is_idle or not (checker.has_unfinished_changes or checker.is_sweeping_quickly(left / 2))
             for checker in self._waiter.checkers()
         )
 

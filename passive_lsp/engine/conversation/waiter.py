@@ -39,6 +39,19 @@ class Waiter:
             await self._engine.scan(programs="none" if has_waited else "in use")
             has_waited = True
             seconds = deadline - self._engine.scan_seconds - time.monotonic()
-            if is_done() or seconds <= 0 or not self._engine.is_up_to_date:
+            if seconds <= 0 or not self._engine.is_up_to_date:
                 break
-            await self._engine.until(is_done, asyncio.get_running_loop().time() + seconds)
+            if not is_done():
+                await self._engine.until(is_done, asyncio.get_running_loop().time() + seconds)
+            elif not await self._judge(time.monotonic() + seconds):
+                break
+
+    async def _judge(self, deadline: float) -> bool:
+        """Judge the results slice by slice. Returns whether other tasks ran meanwhile."""
+        tracker, has_yielded = self._state.tracker, False
+        tracker.catch_up()
+        while tracker.postponed and self.is_open and time.monotonic() < deadline:
+            await asyncio.sleep(0)
+            tracker.catch_up()
+            has_yielded = True
+        return has_yielded

@@ -4,12 +4,13 @@ import argparse
 import os
 from pathlib import Path
 
-from tests.benchmarks.speed import chart, editing, idling
+from tests.benchmarks.speed import chart, editing, formatting, idling
 from tests.stress import scale
 from tests.support.harness import verdict
 from tests.support.install_servers import BIN, CACHE
 
 PARTS = {"leaf": editing.leaf, "rival": editing.rival, "hub": editing.hub, "wide": idling.wide, "hook": idling.hook}
+PARTS["formatter"] = formatting.formatter
 CHART = Path(__file__).parents[3] / "docs/speed.svg"
 
 
