@@ -22,7 +22,7 @@ def _run_hook(arguments: list[str]) -> None:
     data = b""
     try:
         data = sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES)
-        from passive_lsp.integrations.hosts.hook import run
+        from passive_lsp.hosts.hook import run
 
         run(arguments, data)
     except BaseException:

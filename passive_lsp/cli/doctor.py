@@ -17,8 +17,8 @@ from passive_lsp.cli.terminal import ago, print_section, progress
 from passive_lsp.core.render import count
 from passive_lsp.daemon import logs
 from passive_lsp.files.listing import Listing
-from passive_lsp.integrations import install
-from passive_lsp.integrations.install.trial import why_it_fails
+from passive_lsp.hosts import install
+from passive_lsp.hosts.install.trial import why_it_fails
 from passive_lsp.system.state_dir import storage_fault
 
 

@@ -8,7 +8,7 @@ from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.cli import extension
 from passive_lsp.cli.parser import USAGE_ERROR, VSCODE
 from passive_lsp.cli.trust import offer, trust_folder
-from passive_lsp.integrations.install import HOSTS, Refused, advice, detected, plan_install, settings_file
+from passive_lsp.hosts.install import HOSTS, Refused, advice, detected, plan_install, settings_file
 from passive_lsp.system.paths import is_home_or_top
 
 

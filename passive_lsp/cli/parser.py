@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from passive_lsp.integrations.hosts.traits import TRAITS
+from passive_lsp.hosts.traits import TRAITS
 
 USAGE_ERROR = 2
 VSCODE = "vscode"
@@ -100,7 +100,7 @@ def _add_tools(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
 def _host(name: str) -> str:
     # This replaces argparse's `choices`, which rejects an empty list before Python 3.12.
-    from passive_lsp.integrations.install import HOSTS
+    from passive_lsp.hosts.install import HOSTS
 
     if name not in (*HOSTS, VSCODE):
         raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(HOSTS)}, {VSCODE}")

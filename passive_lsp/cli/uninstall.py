@@ -5,7 +5,7 @@ import sys
 
 from passive_lsp.cli import extension
 from passive_lsp.cli.parser import VSCODE
-from passive_lsp.integrations.install import HOSTS, Refused, hook_files, plan_uninstall, settings_file
+from passive_lsp.hosts.install import HOSTS, Refused, hook_files, plan_uninstall, settings_file
 
 
 def run(options: argparse.Namespace) -> int:

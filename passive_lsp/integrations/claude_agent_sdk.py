@@ -6,10 +6,10 @@ from typing import Any, cast
 
 from passive_lsp.core.render import one_line
 from passive_lsp.daemon.moments import Hook, statement_of
+from passive_lsp.hosts.payloads import reply, translate
 from passive_lsp.integrations._conversations import ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
 from passive_lsp.integrations._tool_reports import ToolReport, ToolReporter
-from passive_lsp.integrations.hosts.payloads import reply, translate
 from passive_lsp.log import log
 
 with needs_extra("claude-agent-sdk"):

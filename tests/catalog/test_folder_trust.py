@@ -9,7 +9,7 @@ import pytest
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.trust.record import VARIABLE, Trust
-from passive_lsp.integrations.install import HOSTS, plan_install, settings_file
+from passive_lsp.hosts.install import HOSTS, plan_install, settings_file
 from passive_lsp.system.state_dir import state_folder
 
 pytestmark = pytest.mark.usefixtures("untrusted")

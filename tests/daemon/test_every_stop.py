@@ -85,9 +85,9 @@ def test_bad_settings_are_told_at_every_stop(host, name):
     [
         ("daemon/client.py", "SyntaxError"),
         ("system/transport.py", "SyntaxError"),
-        ("integrations/hosts/payloads.py", "SyntaxError"),
-        ("integrations/hosts/traits.py", "the hook is broken"),
-        ("integrations/hosts/hook.py", "the hook is broken"),
+        ("hosts/payloads.py", "SyntaxError"),
+        ("hosts/traits.py", "the hook is broken"),
+        ("hosts/hook.py", "the hook is broken"),
     ],
 )
 def test_a_damaged_module_of_the_hook_is_told_at_every_stop(host, tmp_path, module, says):

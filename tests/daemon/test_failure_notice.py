@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from passive_lsp.daemon.client import DaemonClient
-from passive_lsp.integrations.hosts import failure_notice, hook
+from passive_lsp.hosts import failure_notice, hook
 from tests.support.platforms import not_on_windows
 from tests.support.samples import PYTHON
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from passive_lsp.integrations.hosts.payloads import translate
+from passive_lsp.hosts.payloads import translate
 
 EVENTS = {
     "copilot": ("PostToolUse", "Stop", "UserPromptSubmit"),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from passive_lsp.integrations import install
+from passive_lsp.hosts import install
 from passive_lsp.system.state_dir import user_state_folder
 from tests.support.platforms import not_on_windows
 from tests.support.samples import PYTHON

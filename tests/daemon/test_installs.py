@@ -10,7 +10,7 @@ import pytest
 
 import passive_lsp
 from passive_lsp.daemon.client import DaemonClient, DaemonError
-from passive_lsp.integrations.install.command import hook_command
+from passive_lsp.hosts.install.command import hook_command
 from passive_lsp.system.state_dir import shipped
 from tests.support.agent import PATIENCE
 from tests.support.samples import PYTHON

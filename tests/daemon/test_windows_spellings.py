@@ -3,8 +3,8 @@
 import json
 
 from passive_lsp.daemon.stop import stop
-from passive_lsp.integrations.hosts import named_paths
-from passive_lsp.integrations.hosts.routing import HookRoots
+from passive_lsp.hosts.folders import named_paths
+from passive_lsp.hosts.folders.routing import HookRoots
 from tests.support.platforms import windows_only
 from tests.support.samples import PYTHON
 

@@ -10,7 +10,7 @@ import pytest
 
 from passive_lsp.cli.parser import run
 from passive_lsp.integrations.editors.vsix import pack
-from passive_lsp.integrations.own_command import own_command
+from passive_lsp.system.own_command import own_command
 
 EDITOR = """\
 #!{python}

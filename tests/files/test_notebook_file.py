@@ -9,7 +9,7 @@ from passive_lsp.core.magics import as_python, python_part
 from passive_lsp.core.notebook import cells_of
 from passive_lsp.files.content import Unreadable, decode
 from passive_lsp.files.notebook_file import BadNotebook, document_for, joined_text, with_text
-from passive_lsp.integrations.hosts.payloads import translate
+from passive_lsp.hosts.payloads import translate
 from tests.support.notebooks import notebook
 
 PIECES = st.sampled_from(["x", " ", "\n", "\r\n", "# %% cell 7", "%%bash", "%time ", "!", "'''", "(", "\\", "\f", "ls"])

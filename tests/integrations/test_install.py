@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passive_lsp.cli import main
-from passive_lsp.integrations.install import HOSTS, advice, detected, hook_files
-from passive_lsp.integrations.install.command import hook_command
-from passive_lsp.integrations.install.table import TABLE
+from passive_lsp.hosts.install import HOSTS, advice, detected, hook_files
+from passive_lsp.hosts.install.command import hook_command
+from passive_lsp.hosts.install.table import TABLE
 from passive_lsp.system.state_dir import user_state_folder
 from tests.support.platforms import WINDOWS, not_on_windows
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passive_lsp.cli import main
-from passive_lsp.integrations.install import advice, command, hook_files, settings_file
+from passive_lsp.hosts.install import advice, command, hook_files, settings_file
 from passive_lsp.system.paths import find_program
 
 SHELL_HOSTS = ("claude", "codex", "gemini", "copilot", "qwen")

@@ -264,7 +264,7 @@ def plugins(folder):
 
 
 def payloads(folder):
-    from passive_lsp.integrations.hosts.payloads import MOMENTS, reply, translate
+    from passive_lsp.hosts.payloads import MOMENTS, reply, translate
 
     def read(data):
         [payload, *_] = parsed(data) or [None]

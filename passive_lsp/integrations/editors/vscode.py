@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from passive_lsp.integrations.editors.vsix import EXTENSION_ID, pack
-from passive_lsp.integrations.own_command import own_command
+from passive_lsp.system.own_command import own_command
 from passive_lsp.system.paths import check_arguments, find_program, programs_at
 
 COMMANDS = ("code", "code-insiders", "codium", "cursor", "windsurf", "code-server")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from passive_lsp.cli import main
-from passive_lsp.integrations.hosts.payloads import identify, translate
+from passive_lsp.hosts.payloads import identify, translate
 from tests.support.platforms import WINDOWS
 
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from passive_lsp.integrations.install import command, plan_install, settings_file
+from passive_lsp.hosts.install import command, plan_install, settings_file
 from passive_lsp.system.paths import find_program
 from tests.integrations.hosts.drivers import Claude, Qwen
 from tests.integrations.hosts.zoo import MEND_CALLER, told, widen

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from passive_lsp.integrations.install import disk
-from passive_lsp.integrations.install.command import hook_command, in_shell, is_for_this_system, program_of, shell_line
-from passive_lsp.integrations.install.formats import Unusable
-from passive_lsp.integrations.install.plugin_file import PluginFile
-from passive_lsp.integrations.install.table import HOSTS, TABLE, settings_file
-from passive_lsp.integrations.install.trial import InstalledHook
+from passive_lsp.hosts.install import disk
+from passive_lsp.hosts.install.command import hook_command, in_shell, is_for_this_system, program_of, shell_line
+from passive_lsp.hosts.install.formats import Unusable
+from passive_lsp.hosts.install.plugin_file import PluginFile
+from passive_lsp.hosts.install.table import HOSTS, TABLE, settings_file
+from passive_lsp.hosts.install.trial import InstalledHook
 from passive_lsp.system.paths import find_program
 
 

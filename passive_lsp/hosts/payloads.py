@@ -6,8 +6,8 @@ Every hook loads this module, so it keeps its imports to a minimum.
 import json
 import os
 
-from passive_lsp.integrations.hosts.tool_calls import activity, prompt_activity
-from passive_lsp.integrations.hosts.traits import TRAITS, Traits
+from passive_lsp.hosts.tool_calls import activity, prompt_activity
+from passive_lsp.hosts.traits import TRAITS, Traits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def identify(named_host: str, payload: "dict[str, Any]") -> "tuple[str, dict[str
     # Copilot CLI runs Claude Code's hooks too. It sets this variable for hooks, and not for the agent's commands.
     is_borrowed = named_host == "claude" and "COPILOT_PROJECT_DIR" in os.environ
     if named_host == "copilot" or is_borrowed:
-        from passive_lsp.integrations.hosts import copilot
+        from passive_lsp.hosts import copilot
 
         return "copilot", copilot.from_claude_hook(payload) if is_borrowed else copilot.normalized(payload)
     return named_host, payload

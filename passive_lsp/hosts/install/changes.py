@@ -8,11 +8,11 @@ from pathlib import Path
 
 from attrs import frozen
 
-from passive_lsp.integrations.install import disk
-from passive_lsp.integrations.install.command import hook_command
-from passive_lsp.integrations.install.formats import Unusable
-from passive_lsp.integrations.install.receipt import Receipt
-from passive_lsp.integrations.install.table import TABLE
+from passive_lsp.hosts.install import disk
+from passive_lsp.hosts.install.command import hook_command
+from passive_lsp.hosts.install.formats import Unusable
+from passive_lsp.hosts.install.receipt import Receipt
+from passive_lsp.hosts.install.table import TABLE
 
 
 class Refused(Exception):

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from passive_lsp.integrations.hosts.routing import HookRoots
+    from passive_lsp.hosts.folders.routing import HookRoots
 
 
 def run(arguments: list[str], data: bytes) -> None:
@@ -21,7 +21,7 @@ def run(arguments: list[str], data: bytes) -> None:
         import json
 
         from passive_lsp.files.root import native_path
-        from passive_lsp.integrations.hosts.payloads import (
+        from passive_lsp.hosts.payloads import (
             MOMENTS,
             encode_reply,
             identify,
@@ -44,14 +44,14 @@ def run(arguments: list[str], data: bytes) -> None:
             with open(sys.stdout.fileno(), "wb", closefd=False) as output:
                 output.write(reply)
 
-        from passive_lsp.integrations.hosts.routing import HookRoots
+        from passive_lsp.hosts.folders.routing import HookRoots
 
         # The payload's `cwd` follows the agent's `cd`, and this variable does not. Gemini CLI sets it too.
         route = HookRoots(hook, payload, native_path(os.environ.get("CLAUDE_PROJECT_DIR", "")))
         root = route.home
         _ask_daemons(route, seconds_to_answer(host, event), write)
         if hook["moment"] == "open":  # This moment has no other reply, and comes once in a session.
-            from passive_lsp.integrations.hosts.failure_notice import tell
+            from passive_lsp.hosts.failure_notice import tell
             from passive_lsp.system.state_dir import storage_fault
 
             if fault := storage_fault():  # The daemon then works from memory, so no request fails.
@@ -59,7 +59,7 @@ def run(arguments: list[str], data: bytes) -> None:
     except BaseException as error:
         try:
             if isinstance(error, Exception) and not has_replied:
-                from passive_lsp.integrations.hosts.failure_notice import tell_of_failure
+                from passive_lsp.hosts.failure_notice import tell_of_failure
 
                 tell_of_failure(host, data, root, error)
         finally:
@@ -71,7 +71,7 @@ def _ask_daemons(route: "HookRoots", seconds: float, write: "Callable[[str, str]
 
     requests = route.requests()
     if len(requests) > 1:
-        from passive_lsp.integrations.hosts.several_roots import ask_all
+        from passive_lsp.hosts.folders.several_roots import ask_all
 
         ask_all(route, requests, seconds, write)
         return

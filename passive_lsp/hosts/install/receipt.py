@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from passive_lsp.integrations.install.formats import Blanks
+from passive_lsp.hosts.install.formats import Blanks
 from passive_lsp.system.state_dir import state_folder, write_private
 
 FORMAT_VERSION = 1

@@ -3,8 +3,8 @@
 import re
 import shlex
 
-from passive_lsp.integrations.hosts.quoting import POWERSHELL_QUOTES, for_powershell
-from passive_lsp.integrations.own_command import PYTHON_ARGUMENTS, own_command
+from passive_lsp.hosts.quoting import POWERSHELL_QUOTES, for_powershell
+from passive_lsp.system.own_command import PYTHON_ARGUMENTS, own_command
 from passive_lsp.system.paths import WINDOWS
 
 BASH, POWERSHELL = "bash", "powershell"

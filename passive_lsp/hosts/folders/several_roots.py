@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Collection
 
 from passive_lsp.daemon.client import DaemonClient
-from passive_lsp.integrations.hosts.routing import HookRoots
+from passive_lsp.hosts.folders.routing import HookRoots
 from passive_lsp.system.exclusive import Exclusive
 
 TYPE_CHECKING = False

@@ -15,7 +15,7 @@ from passive_lsp.files.root import (
     native_path,
     project_root,
 )
-from passive_lsp.integrations.hosts.tool_calls import calls_in
+from passive_lsp.hosts.tool_calls import calls_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -132,7 +132,7 @@ class HookRoots:
         missed = project_folder and not self._is_announced and self._session is self.list
         roots = list(filter(None, [marked_root(os.path.realpath(project_folder))])) if project_folder and missed else []
         if commands := self._hook.get("commands"):
-            from passive_lsp.integrations.hosts.named_paths import named_folders
+            from passive_lsp.hosts.folders.named_paths import named_folders
 
             own = self._folders_of_commands()
             for folder in (*own, *named_folders(commands, [*own, self._cwd, self.home], self._since)):
@@ -189,7 +189,7 @@ class HookRoots:
             "session_began": self._session.began or self._now,
         }
         if root in self._arriving and hook["edited"]:
-            from passive_lsp.integrations.hosts.replacements import replacements
+            from passive_lsp.hosts.folders.replacements import replacements
 
             visit["replacements"] = replacements(self._payload)
         missed = MissedHooks(self._hook["conversation"], root)

@@ -1,7 +1,7 @@
 """Puts our hooks into agent hosts' settings, and takes them out again."""
 
-from passive_lsp.integrations.install.changes import Refused, SettingsChange, plan_install, plan_uninstall
-from passive_lsp.integrations.install.detect import (
+from passive_lsp.hosts.install.changes import Refused, SettingsChange, plan_install, plan_uninstall
+from passive_lsp.hosts.install.detect import (
     advice,
     detected,
     faults,
@@ -9,7 +9,7 @@ from passive_lsp.integrations.install.detect import (
     install_command,
     installed_hooks,
 )
-from passive_lsp.integrations.install.table import HOSTS, settings_file
+from passive_lsp.hosts.install.table import HOSTS, settings_file
 
 __all__ = [
     "HOSTS",

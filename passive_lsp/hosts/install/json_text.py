@@ -10,7 +10,7 @@ from typing import Any
 
 from attrs import frozen
 
-from passive_lsp.integrations.install.formats import Unusable
+from passive_lsp.hosts.install.formats import Unusable
 
 Keys = tuple[str | int, ...]
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from attrs import frozen
 
-from passive_lsp.integrations.hosts import copilot
-from passive_lsp.integrations.install import duplicate_check
-from passive_lsp.integrations.install.formats import SettingsFormat
-from passive_lsp.integrations.install.hook_settings import HookSettings
-from passive_lsp.integrations.install.hooks_file import HooksFile
-from passive_lsp.integrations.install.plugin_file import PluginFile
+from passive_lsp.hosts import copilot
+from passive_lsp.hosts.install import duplicate_check
+from passive_lsp.hosts.install.formats import SettingsFormat
+from passive_lsp.hosts.install.hook_settings import HookSettings
+from passive_lsp.hosts.install.hooks_file import HooksFile
+from passive_lsp.hosts.install.plugin_file import PluginFile
 
 # The hook times out five seconds before these, so the host never kills it after it has consumed diagnostics.
 _TURN_SECONDS = 30

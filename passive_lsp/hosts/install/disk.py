@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from passive_lsp.integrations.install.formats import Unusable
+from passive_lsp.hosts.install.formats import Unusable
 from passive_lsp.system.renames import replace_file
 from passive_lsp.system.sharing import when_free
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from passive_lsp.integrations.hosts.traits import TRAITS
+from passive_lsp.hosts.traits import TRAITS
 
 _MAX_CHARS = 600
 _KEPT_SECONDS = 7 * 86400

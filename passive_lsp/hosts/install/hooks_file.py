@@ -5,9 +5,9 @@ from typing import Any
 
 from attrs import frozen
 
-from passive_lsp.integrations.install import command as commands
-from passive_lsp.integrations.install import json_text
-from passive_lsp.integrations.install.formats import Blanks, Unusable
+from passive_lsp.hosts.install import command as commands
+from passive_lsp.hosts.install import json_text
+from passive_lsp.hosts.install.formats import Blanks, Unusable
 
 
 @frozen

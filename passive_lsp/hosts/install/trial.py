@@ -15,7 +15,7 @@ from attrs import frozen
 
 from passive_lsp.core.render import one_line
 from passive_lsp.daemon.stop import stop
-from passive_lsp.integrations.hosts.traits import TRAITS
+from passive_lsp.hosts.traits import TRAITS
 from passive_lsp.system.transport import Transport
 
 _SECONDS = 30

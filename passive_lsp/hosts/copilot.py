@@ -45,7 +45,7 @@ def _has_own_hooks() -> bool:
 
 
 def _runs_this_interpreter(handler: "dict[str, str]") -> bool:
-    from passive_lsp.integrations.hosts import quoting
+    from passive_lsp.hosts import quoting
 
     if os.name == "nt":
         return f"& {quoting.for_powershell(sys.executable)} ".lower() in handler["powershell"].lower()

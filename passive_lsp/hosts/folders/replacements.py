@@ -2,7 +2,7 @@
 
 import os
 
-from passive_lsp.integrations.hosts.tool_calls import PATH_ARGUMENTS, absolute, calls_in
+from passive_lsp.hosts.tool_calls import PATH_ARGUMENTS, absolute, calls_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

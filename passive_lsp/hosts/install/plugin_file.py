@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from attrs import frozen
 
-from passive_lsp.integrations.install.formats import Blanks, Unusable
+from passive_lsp.hosts.install.formats import Blanks, Unusable
 
 _SIGNATURE = "// Written by `passive-lsp install`"
 _PROGRAM = re.compile(r'^const COMMAND = \[\s*("(?:[^"\\]|\\.)*")', re.MULTILINE)
