@@ -2,8 +2,6 @@
 
 import pytest
 
-from passive_lsp.files.git.repository import came_with_repository
-
 
 def moves_of(scan):
     return [("commit" if m.is_commit else "move", m.change.before, m.change.after) for m in scan.head_changes]
@@ -58,10 +56,3 @@ def test_a_commit_is_own_work_and_a_stash_is_no_move(folder):
     assert moves_of(folder.check_scan({"a.py": ("old", "new")})) == [("commit", "old", "new")]
     folder.write({"a.py": "newer"}).scan()
     assert moves_of(folder.sh("git stash").check_scan({"a.py": ("newer", "new")})) == []
-
-
-def test_what_came_with_a_repository(folder):
-    folder.write({"tracked": "", "real/tool": ""}).sh("ln -s .. way; git init; git add tracked way; ln -s tracked link")
-    folder.write({"clone/tool": ""}).sh("cd clone; git init; git add tool")
-    names = ["tracked", "link", "way/gitconfig", "clone/tool", "real/tool", "../gitconfig"]
-    assert [name for name in names if came_with_repository(folder.root, folder.root / name)] == names[:4]

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from passive_lsp.files.git.history import History
-from passive_lsp.files.git.repository import GitError, Repository, came_with_repository
+from passive_lsp.files.git.repository import GitError, Repository
 from passive_lsp.tools.check import _texts_at
 
 STALE = "touch -t 200101010000"  # Git must read a file whose time differs from the index's.
@@ -52,7 +52,6 @@ def check_results(folder, path="a.py"):
     repository.changed_since(head)
     repository.restamped()
     repository.difference(History(repository.folder).reflog()[0].commit, head)
-    assert came_with_repository(folder.root, folder.root / path)
 
 
 def moves_of(scan):
