@@ -1,7 +1,7 @@
 """Writes a random project, and changes it at random.
 
-Each statement is one line that ends in a comment with a number of its own. The number stays when the statement is
-moved or a name in it is renamed, so the judge can follow an error without comparing texts. A module imports only those
+Each statement ends in a comment with a number of its own. The number stays when the statement is moved, its body is
+edited or a name in it is renamed, so the judge can follow an error without comparing texts. A module imports only those
 with a lower number in their name, since a checker's answer about a cycle can depend on the order of its work.
 """
 
@@ -9,10 +9,19 @@ import posixpath
 import re
 from itertools import count
 
-NAME = re.compile(r"\b[fk]\d+\b")  # Functions start with f, and constants with k.
-_DEFINITION = r"^(def|export (declare )?function) f|^(export (declare )?const )?k"
+from tests.stress.differential.languages import Style
+
+NAME = re.compile(r"\b[cfk]\d+\b")  # Classes start with c, functions with f, and constants with k.
+_DEFINITION = r"^(def|export (declare )?function) f|^(export (declare )?const )?k|^[a-z ]*(class|interface) c"
+_STATEMENT = re.compile(r"(?s:export \{\};|(?:#|//) A remark\.|\S.*?(?:#|//) s\d+)$", re.MULTILINE)
+_IN_BODY = re.compile(r'(?:(?<=return )|(?<=size = ))(?:1|"a")|(?<=size: )[a-z]+')
 _GENERATED = ("g0", "gen/g1")
 IGNORED = "node_modules\n.venv\n/g0.*\n/gen/\n"
+
+
+def statements_in(text):
+    """Each statement of a text, as a match. It may span several lines."""
+    return list(_STATEMENT.finditer(text))
 
 
 def is_generated(path):
@@ -25,6 +34,7 @@ class Editor:
     def __init__(self, root, language, random):
         self._root, self._language, self._random = root, language, random
         self._numbers = count(1)
+        self.style = Style(wraps=random.random() < 0.6, has_semicolons=random.random() < 0.5)
 
     def files(self):
         """The text of every source file."""
@@ -82,6 +92,16 @@ class Editor:
         path, lines, index = self._some_line(_DEFINITION)
         if path:
             lines[index] = self._definition(NAME.search(lines[index])[0], path)
+            self._write(path, lines)
+        return path
+
+    def change_body(self):
+        """Change a value or a member in place, so that the lines around it stay as they are."""
+        path, lines, index = self._some_line(_IN_BODY)
+        if path:
+            types, place = self._language.types, self._random.choice(list(_IN_BODY.finditer(lines[index])))
+            other = self._random.choice(list(types if place[0] in types else types.values()))
+            lines[index] = lines[index][: place.start()] + other + lines[index][place.end() :]
             self._write(path, lines)
         return path
 
@@ -164,7 +184,7 @@ class Editor:
         if (self._root / path).exists():
             return None
         names = [name for name in self._offered(like) if self._random.random() < 0.7] if like else []
-        names += [self._name(self._random.choice("ffk")) for _ in range(self._random.randint(1, 2))]
+        names += [self._name(self._random.choice("ffck")) for _ in range(self._random.randint(1, 2))]
         self._write(path, [*self._language.header, *(self._definition(name, path) for name in names)])
         for _ in range(0 if is_generated(path) else self._random.randint(1, 3)):
             self._write(path, self._lines(path) + self._statements(path))
@@ -188,29 +208,35 @@ class Editor:
             form = language.import_module
         lines = [form.format(module=language.specifier(module, path), name=name, alias=alias)]
         if not (self._is_stub(path) or lines[0].startswith("export")):
-            expression, type_ = self._expression(name, files)
-            expression = f"{alias}.{expression}" if form == language.import_module else expression
+            expression, type_ = self._expression(name, f"{alias}." if form == language.import_module else "", files)
             if random.random() < 0.3:
                 lines.append(language.constant.format(name=self._name("k"), expression=expression))
             else:
                 lines.append(language.use.format(value=self._name("v"), type=type_, expression=expression))
         return [self._numbered(line) for line in lines]
 
-    def _expression(self, name, files):
+    def _expression(self, name, prefix, files):
         """A use of *name* and its type, which are mostly right."""
-        types, random = self._language.types, self._random
-        found = re.search(rf"(?:def|function) {name}\((.*?)\)(?: ->|:) (\w+)", "".join(files.values()))
-        if found and random.random() < 0.85:
-            return f"{name}({', '.join(types[one] for one in re.findall(r': ([a-z]+)', found[1]))})", found[2]
-        arguments = ", ".join(random.choices(list(types.values()), k=random.randint(0, 2)))
-        return name if name[0] == "k" else f"{name}({arguments})", random.choice(list(types))
+        types, random, text = self._language.types, self._random, "".join(files.values())
+        if name[0] == "c":
+            found = re.search(rf"(?s)(?:class|interface) {name}\b.*?\b({'|'.join(types)})\b", text)
+            member = f"{self._language.instance.format(name=prefix + name)}.{random.choice(['size', 'get()'])}"
+            return member, found[1] if found else random.choice(list(types))
+        if found := random.random() < 0.85 and re.search(rf"(?:def|function) {name}\(([^)]*)\)(?: ->|:) (\w+)", text):
+            arguments, type_ = [types[one] for one in re.findall(r": ([a-z]+)", found[1])], found[2]
+        else:
+            arguments, type_ = random.choices(list(types.values()), k=random.randint(0, 2)), random.choice(list(types))
+        call = f"(|>{', |>'.join(arguments)}|)" if arguments else "()"
+        return prefix + name + ("" if name[0] == "k" else call), type_
 
     def _definition(self, name, path):
         language, random = self._language, self._random
         type_, literal = random.choice(list(language.types.items()))
-        parameters = ", ".join(f"{p}: {random.choice(list(language.types))}" for p in "xy"[: random.randint(0, 2)])
+        parameters = ", |>".join(f"{p}: {random.choice(list(language.types))}" for p in "xy"[: random.randint(0, 2)])
         stubs, code = (language.stub_function, language.stub_constant), (language.function, language.constant)
         form = (stubs if self._is_stub(path) else code)[name[0] == "k"]
+        if name[0] == "c":
+            form = random.choice(language.stub_classes if self._is_stub(path) else language.classes)
         return self._numbered(
             form.format(name=name, parameters=parameters, type=type_, literal=literal, expression=literal)
         )
@@ -218,7 +244,7 @@ class Editor:
     def _offered(self, path):
         """Roughly the names that can be imported from a file, through its star imports too."""
         files, names = self.files(), []
-        for line in files[path].splitlines():
+        for line in self._lines(path):
             if " *" in line and " as " not in line:
                 module = self._language.module_of(self._language.module_in_line.search(line)[1], path)
                 lower = (one for one in files if self._module(one) == module and _rank(module) < _rank(path))
@@ -270,10 +296,10 @@ class Editor:
         return f"{letter}{next(self._numbers)}"
 
     def _numbered(self, code):
-        return f"{code}  {self._language.comment} {self._name('s')}"
+        return f"{self.style.lay_out(code)}  {self._language.comment} {self._name('s')}"
 
     def _lines(self, path):
-        return (self._root / path).read_text().splitlines()
+        return [statement[0] for statement in statements_in((self._root / path).read_text())]
 
     def _write(self, path, lines):
         file, text = self._root / path, "".join(f"{line}\n" for line in lines)

@@ -13,7 +13,7 @@ from passive_lsp.blocking import Workspace
 from tests.stress.differential.editor import Editor
 from tests.stress.differential.judge import Judge
 from tests.stress.differential.languages import Python, TypeScript
-from tests.stress.differential.oracle import ages, run_checker
+from tests.stress.differential.oracle import NEW, ages, run_checker
 from tests.support.agent import PATIENCE, SERVERS
 from tests.support.harness import temporary_home
 
@@ -23,6 +23,7 @@ _UNCAPPED = {"max_per_file": 1000, "max_total": 1000, "max_chars": 1_000_000}
 _EDITS = {
     Editor.add_statements: 5,
     Editor.change_definition: 5,
+    Editor.change_body: 3,
     Editor.remove_statement: 3,
     Editor.repeat_statement: 1,
     Editor.move_statement: 1,
@@ -97,9 +98,9 @@ class _Episode:
             (root / "node_modules").symlink_to(SERVERS / _NODE_MODULES[self._server] / "node_modules")
         else:  # Without an environment, imports of unknown packages are by design not reported.
             venv.create(root / ".venv", symlinks=True)
-        self._note(f"{self._server}, {self._start_mode}, git: {self._git_mode}")
+        self._note(f"{self._server}, {self._start_mode}, git: {self._git_mode}, {self._editor.style}")
         self._starts = self._make_history()
-        self._visited = []
+        self._visited, self._fixed = [], set()
         self._steps[Editor.generate] = 3
 
     def run(self, turns, settings):
@@ -154,7 +155,9 @@ class _Episode:
         attachment = chat.before_turn(wait=wait)
         judge.tally["turns"] += 1
         now = self._check()
-        judge.note_truth(ages(now, self._start, self._visited))
+        judge.note_truth(truth := ages(now, self._start, self._visited, self._fixed))
+        if NEW not in truth.values():
+            self._fixed |= {old.identity for old in self._start.findings} - {finding.identity for finding in truth}
         self._hear(f"before_turn(wait={wait})", attachment)
         if stops:
             self._hear("before_stop()", chat.before_stop(wait=PATIENCE), holds_stop=True)

@@ -8,11 +8,12 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.stress.differential.editor import is_generated
+from tests.stress.differential.editor import is_generated, statements_in
 from tests.support.agent import SERVERS
 
 _TY_LINE = re.compile(r"^(\S+):(\d+):(\d+): (?:error|warning)\[([\w-]+)\] (.*)", re.MULTILINE)
 _TSC_LINE = re.compile(r"^(\S+)\((\d+),(\d+)\): error TS(\d+): (.*)", re.MULTILINE)
+_MEMBER = re.compile(r"\b(?:size|get)\b")
 OLD, NEW, EITHER = "old", "new", "either"
 
 
@@ -24,7 +25,7 @@ class Finding(NamedTuple):
     message: str
     source: str
     identity: tuple
-    """Its statement's number, its code, and which argument it is about."""
+    """Its statement's number, its code, and which argument or member it is about."""
 
     def __str__(self):
         return f"{self.path}:{self.line}:{self.column} {self.code} {self.message} | {self.source}"
@@ -47,11 +48,18 @@ def run_checker(server, root, files):
     findings = []
     for path, line, column, code, message in rows:
         if not is_generated(path):
-            source = ["", *files[path].split("\n")][int(line)]
-            identity = source.rpartition(" ")[2], code, source[: int(column)].count(",")
+            source, before = _statement_at(files[path], int(line), int(column))
+            identity = source.rpartition(" ")[2], code, before.count(","), len(_MEMBER.findall(before))
             findings.append(Finding(path, int(line), int(column), code, message, source, identity))
     read = done.stdout.splitlines()
     return Verdict(files, findings, {path for path in files if server != "ty" and str(root / path) not in read})
+
+
+def _statement_at(text, line, column):
+    """The statement that holds a place, and its text up to there."""
+    offset = sum(map(len, text.splitlines(keepends=True)[: line - 1])) + column - 1
+    found = next((one for one in statements_in(text) if offset <= one.end()), None)
+    return (found[0], text[found.start() : offset]) if found else ("", "")
 
 
 def _command(server):
@@ -62,16 +70,19 @@ def _command(server):
     return [SERVERS / "ts5/node_modules/.bin/tsc", "--pretty", "false", "--listFiles"]
 
 
-def ages(now, start, earlier_starts):
+def ages(now, start, earlier_starts, fixed):
     """Say of each finding in *now* whether it is `OLD` or `NEW`, or may fairly be called `EITHER`.
 
     *start* is the project without the agent's work. *earlier_starts* are what that was before git moved it.
+    *fixed* are the identities of the old errors that were once gone while no new error could hide them.
     """
     had, has = (Counter(finding.identity for finding in one.findings) for one in (start, now))
     gone = [finding for finding in start.findings if has[finding.identity] < had[finding.identity]]
 
     def age(finding):
         if had[finding.identity] >= has[finding.identity]:
+            if finding.identity in fixed:
+                return EITHER
             # Where git breaks a file that the agent has edited, the agent is told.
             is_brought = any(finding.identity not in {f.identity for f in one.findings} for one in earlier_starts)
             return EITHER if is_brought and now.files[finding.path] != start.files.get(finding.path) else OLD
