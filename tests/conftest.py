@@ -3,6 +3,7 @@ import traceback
 from pathlib import Path
 
 import pytest
+import structlog
 from hypothesis import HealthCheck, settings
 
 from passive_lsp import log
@@ -20,6 +21,7 @@ settings.load_profile("untimed")
 def isolated(tmp_path_factory, monkeypatch):
     """Keeps the user's settings and environments out, puts the real servers on PATH, and trusts the projects."""
     home = tmp_path_factory.mktemp("home")
+    structlog.reset_defaults()  # `capture_logs` leaves it configured.
     hosts = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR")
     for name in ("XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME", *hosts):
         monkeypatch.setenv(name, str(home / name.lower()))

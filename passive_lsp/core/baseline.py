@@ -51,6 +51,8 @@ class Baseline:
     """These files were checked one by one, which finds more than a sweep does."""
     unknown: set[ResultKey] = field(factory=set)
     """No exact answer could be had about the past of these files."""
+    assumed: set[str] = field(factory=set)
+    """These servers found files clean only after the first edit, and nothing could show what those were before."""
     fixed: dict[ResultKey, frozenset[Diagnostic]] = field(factory=dict)
     """The old problems that the conversation has fixed. One that is made again is new."""
     removed: dict[ResultKey, frozenset[Diagnostic]] = field(factory=dict)
@@ -67,7 +69,7 @@ class Baseline:
 
     def copy_for(self, edits: Edits) -> "Baseline":
         known = self.reports.copy(), self.swept.copy(), self.unseen.copy(), self.asked.copy(), self.unknown.copy()
-        return Baseline(edits, self.servers, *known, self.fixed.copy(), self.removed.copy())
+        return Baseline(edits, self.servers, *known, self.assumed.copy(), self.fixed.copy(), self.removed.copy())
 
     def of(self, key: ResultKey) -> FileDiagnostics | None:
         """The old problems of a file, or None while they are not known."""
@@ -101,6 +103,12 @@ class Baseline:
         self.revision += 1
         self.asked.add(key)
 
+    def assume_clean(self, server: str, paths: Iterable[str]) -> None:
+        """Take these files, which are clean now, to have been clean at the start."""
+        self.assumed.add(server)
+        for path in paths:
+            self.learn(ResultKey(server, path), CLEAN)
+
     def give_up_on(self, key: ResultKey) -> None:
         self.revision += 1
         self.unknown.add(key)
@@ -120,30 +128,37 @@ class Baseline:
 
     def may_have_lost_problems(self, key: ResultKey, still_there: int) -> bool:
         """Whether `find_fixes` has anything to do for a result that holds this many of the file's old problems."""
-        return key in self.removed or (key in self.reports and still_there < len(self._unfixed(key).diagnostics))
+        former = self._former(key)
+        has_fewer = former in self.reports and still_there < len(self._unfixed(former).diagnostics)
+        return has_fewer or former in self.removed
 
     def find_fixes(self, key: ResultKey, report: FileDiagnostics) -> None:
         """Record which old problems *report* lacks. Call this only while nothing could be hiding them."""
-        old, change = self._unfixed(key), self.edits.get(key.path)
+        former, change = self._former(key), self.edits.get(key.path)
         if change and self._moved.is_only_laid_out(key.path):  # Its lines may only have been commented out.
             return
+        if change and change.after is None and any(self.edits.renamed_from(c.path) == key.path for c in self.edits):
+            return
+        old, support = self._unfixed(former), self.servers[key.server]
         paired = set(pair(old, report).values())
-        gone = self._moved.outlines(old, (d for d in old.diagnostics if d not in paired))
-        taken_out = _lines_taken_out(change) if change else ()
-        absent = {d for d, line in gone.items() if not self._moved.that_gained(line)}
+        gone = (d for d in old.diagnostics if d not in paired and (change or not support.is_open_only(d)))
+        absent = {d for d, line in self._moved.outlines(old, gone).items() if not self._moved.that_gained(line)}
+        taken_out = _lines_taken_out(self.edits.changes[former.path].before, change.after) if change else ()
         removed = frozenset(d for d in absent if d.text_line in taken_out)
-        self.removed.pop(key, None)
+        self.removed.pop(former, None)
         if removed:
-            self.removed[key] = removed
+            self.removed[former] = removed
         if absent - removed:
-            self.fixed[key] = self.fixed.get(key, frozenset()).union(absent - removed)
+            self.fixed[former] = self.fixed.get(former, frozenset()).union(absent - removed)
 
     def count_removed_as_fixed(self) -> None:
         """The agent has stopped, so the lines that it took out were not on their way to another place."""
         for key, removed in self.removed.items():
-            lines = self._moved.outlines(self.reports.get(key, CLEAN), removed)
-            gone = (d for d, line in lines.items() if not self._moved.that_gained(line))
-            self.fixed[key] = self.fixed.get(key, frozenset()).union(gone)
+            if change := self.edits.get(key.path):
+                still_out = (d for d in removed if d.text_line not in change.lines_still_there)
+                lines = self._moved.outlines(self.reports.get(key, CLEAN), still_out)
+                gone = (d for d, line in lines.items() if not self._moved.that_gained(line))
+                self.fixed[key] = self.fixed.get(key, frozenset()).union(gone)
         self.removed = {}
 
     def forget_file(self, path: str) -> None:
@@ -170,6 +185,7 @@ class Baseline:
         self.fixed = {key: fixed for key, fixed in self.fixed.items() if key in self.reports}
         self.removed = {key: removed for key, removed in self.removed.items() if key in self.reports}
         self.swept.difference_update(servers)
+        self.assumed.difference_update(servers)
 
     def lacking(self, key: ResultKey, report: FileDiagnostics) -> set[str]:
         """The files that the server must be asked about, as they were, before *report* can be judged."""
@@ -262,8 +278,7 @@ class Baseline:
                 return not self._is_written(d, report)
             if self.edits.wrote(d.path, d.text_line):
                 return any(self.of(ResultKey(key.server, path)) is None for path in self._came_from(d, report))
-            # Without a rewind, a file may have been seen clean only thanks to an edit that has been taken back.
-            if support.rewind != "project" and not self.edits.changes:
+            if key.server in self.assumed and not self.edits.changes:  # The edit that hid it has been taken back.
                 return True
             if key in self.unknown and support.is_open_only(d):
                 return True
@@ -356,9 +371,9 @@ class Baseline:
         return moved.pair(spare, arrived, homes)
 
 
-def _lines_taken_out(change: Change) -> set[int]:
+def _lines_taken_out(before: str | None, after: str | None) -> set[int]:
     """The earlier lines that were deleted, or gave way to fewer lines. They may be on their way to another place."""
-    changed = hunks(split_lines(change.before or ""), split_lines(change.after) if change.after else [])
+    changed = hunks(split_lines(before or ""), split_lines(after) if after else [])
     return {index + 1 for hunk in changed if len(hunk.after) < len(hunk.before) for index in hunk.before}
 
 

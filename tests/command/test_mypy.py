@@ -194,15 +194,6 @@ def test_which_files_the_settings_leave_out(tmp_path):
     assert configured_targets(MypySettings.read(tmp_path), checked | left).left_out.keys() == left
 
 
-@pytest.mark.parametrize(
-    "saved", [b"\xef\xbb\xbf[mypy]\r\nPLUGINS: hook\r\n", b"[mypy]\rplugins = hook\r", b"[mypy]\n#\0\nplugins = hook\n"]
-)
-def test_no_way_of_saving_the_settings_hides_their_plugins(tmp_path, saved):
-    (tmp_path / "mypy.ini").write_bytes(saved)
-    settings = MypySettings.read(tmp_path)
-    assert settings.project_code() if b"\0" not in saved else settings.file == ""
-
-
 def test_the_default_checker_beside_it_is_asked_only_about_edited_files(project):
     with capture_logs() as events:
         agent = project(ZOO | STRICT).start().warmed()

@@ -97,13 +97,13 @@ def test_warnings_behind_an_old_compile_error_are_not_called_new(project):
     assert agent.stop() is None
 
 
-def test_without_a_copy_what_survives_the_rewind_is_in_doubt(project, monkeypatch):
+def test_without_a_copy_the_users_of_a_deleted_file_have_an_unknown_past(project, monkeypatch):
     monkeypatch.setattr(project_copy, "MAX_FILES", 2)
     agent = project(SHOP).use("ty", warm=False)
     agent.sh("rm shop/api.py")
     told = {f"{d.path}:{d.line}": d.maybe_old for d in agent.turn().diagnostics}
-    assert told == {"shop/__init__.py:1": False, "user.py:1": True, "user.py:4": True}
-    assert places(agent.stop()) == ["shop/__init__.py:1"]
+    assert told == {"shop/__init__.py:1": True, "user.py:1": True, "user.py:4": True}
+    assert agent.stop() is None
 
 
 CRATE = {

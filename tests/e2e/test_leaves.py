@@ -1,4 +1,4 @@
-"""An edit of a module that nothing imports costs one question. Whatever only looks like one gets the full check."""
+"""A turn does not wait for the rest of the project after an edit of a module that nothing imports."""
 
 import json
 
@@ -8,19 +8,6 @@ from tests.support.samples import PYTHON, TYPESCRIPT
 
 LIBRARY = TYPESCRIPT.files[TYPESCRIPT.library]
 OPTIONS = {"strict": True, "noEmit": True, "types": [], "paths": {"@food": ["./store/rations.ts"]}}
-
-
-def test_a_leaf_is_not_followed_by_a_sweep_until_the_stop(project):
-    agent = project(PYTHON.files).use("ty").warmed()
-
-    def outcomes():
-        return [event["outcome"] for event in agent.chat.tools.log(last=1).data["turns"][0]["events"]]
-
-    agent.append("keeper.py", "first = absent\n")
-    assert agent.sees() == ["keeper.py:4"]
-    assert outcomes() == ["proved"]
-    assert agent.stop()
-    assert "swept" in outcomes()
 
 
 @pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])

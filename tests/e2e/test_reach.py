@@ -12,11 +12,10 @@ TWO_HOPS = {
 }
 
 
-def test_a_file_that_names_nothing_changed_follows_by_the_stop(project):
+def test_a_file_that_names_nothing_changed_is_checked_behind_the_turn(project):
     agent = project(TWO_HOPS).use("pyright").warmed()
     agent.replace("source.py", "return 1", "return 'one'")
-    assert agent.turn() is None
-    assert places(agent.stop()) == ["far.py:3"]
+    assert agent.sees() == places(agent.stop()) == ["far.py:3"]
 
 
 def test_a_sweep_finds_it_at_once(project):

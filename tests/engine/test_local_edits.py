@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.agent import places
+from tests.support.agent import PATIENCE, places
 
 FILES = {
     "lib.py": "def tax() -> int:\n    return 1\n",
@@ -94,3 +94,16 @@ def test_an_attribute_that_a_typed_method_drops_still_breaks_its_user(project, s
     agent = project({"lib.py": cart, "use.py": "from lib import Cart\n\nprint(Cart().size)\n"}).use(server)
     agent.warmed().replace("lib.py", "self.size = 1", "print(1)")
     assert places(agent.turn()) == ["use.py:3"]
+
+
+async def test_a_turn_waits_for_the_sweep_only_if_something_imports_the_module(faked):
+    files = {"lib.py": "rate = 1\n", "leaf.py": "import lib\n", "far.py": ""}
+    fake = await faked(files, {"languages": {".py": "python"}, "module": "^", "sweep": "each"}, wait=PATIENCE)
+    fake.server.stalls_on = {"far.py"}
+    fake.agent.append("leaf.py", "size = 1\n")
+    assert await fake.turn(None) is None
+    fake.server.stalls_on = set()
+    fake.agent.write("lib.py", "other = 1\n")
+    fake.server.take_calls()
+    assert await fake.turn(None) is None
+    assert fake.server.calls[-1].method == "sweep"

@@ -68,6 +68,12 @@ class TestAnOldErrorThatWasGone:
         self.change(agent, "")
         assert self.change(agent, "print(gone)\n") == [("a.py", 1, False)]
 
+    def test_a_deleted_line_that_came_back_beside_a_new_error_is_old_after_a_stop(self, agent):
+        self.change(agent, "size = 1\n")
+        assert self.change(agent, f"{OLD}print(fresh)\n") == [("a.py", 3, False)]
+        assert places(agent.stop()) == ["a.py:3"]
+        assert self.change(agent, f"size = 2\n{OLD}") == []
+
     def test_a_deleted_line_is_not_on_its_way_elsewhere_after_a_stop(self, agent):
         self.change(agent, "")
         assert agent.stop() is None

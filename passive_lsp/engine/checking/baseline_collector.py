@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from attrs import frozen
 
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.diagnostic import CLEAN, Diagnostic, DiagnosticKind, FileDiagnostics, Severity
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
 from passive_lsp.core.diff import surviving_lines
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.registry import ResultKey
@@ -87,14 +87,13 @@ class BaselineCollector:
     def learn_clean_files(self, *, is_swept: bool) -> None:
         """With no exact rewind and no copy, an untouched file that is clean now is taken to have been clean."""
         baseline, rewind = self._baseline, self._scope.server.rewind
-        if rewind == "project" or self.is_swept:
+        if rewind == "project" or self.is_swept or not self._scope.is_changed_by(self.edits):
             return
         present = self._present()
         if any(self._may_hide_others(d) for report in present.values() for d in report.diagnostics):
             return
-        for key, report in present.items():
-            if not report.diagnostics and (key.path not in baseline.edits or rewind == "none"):
-                baseline.learn(key, CLEAN)
+        clean = (key for key, report in present.items() if not report.diagnostics and baseline.of(key) is None)
+        baseline.assume_clean(self._key, (key.path for key in clean if key.path not in self.edits or rewind == "none"))
         if is_swept:
             baseline.note_swept(self._key, unseen=baseline.edits.changes)
 

@@ -113,7 +113,8 @@ class Worker:
             return self._jobs.work_on(stage)
         if supervisor.state is not ServerState.FAILED:
             plan = self._baselines.plan()
-            self._baselines.learn_what_is_clean(plan)
+            if stage > Stage.AFFECTED:  # Until then, an error that hides others may not have been found.
+                self._baselines.learn_what_is_clean(plan)
             if plan.has_work:
                 return self._baselines.carry_out(plan)
         if self._requests.first():

@@ -117,6 +117,7 @@ def encode(
             "unseen": sorted([key.server, key.path] for key in baseline.unseen),
             "asked": sorted([key.server, key.path] for key in baseline.asked),
             "unknown": sorted([key.server, key.path] for key in baseline.unknown),
+            "assumed": sorted(baseline.assumed),
             "fixed": _ranks_in_reports(baseline, baseline.fixed),
             "removed": _ranks_in_reports(baseline, baseline.removed),
         },
@@ -217,6 +218,7 @@ def _to_baseline(stored: Any, blank: Baseline, source: Reader) -> Baseline:
         unseen={ResultKey(*key) for key in stored["unseen"]},
         asked={ResultKey(*key) for key in stored["asked"]},
         unknown={ResultKey(*key) for key in stored.get("unknown", ())},
+        assumed=set(stored.get("assumed", ())),
         fixed=chosen("fixed"),
         removed=chosen("removed"),
     )
