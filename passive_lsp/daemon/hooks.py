@@ -56,7 +56,7 @@ async def answer(
         release = ""
         if draft and hook.moment == "stop":
             if conversation.activity.holds < MAX_HOLDS:
-                conversation.activity.note_hold()
+                conversation.activity.count_hold()
                 await conversations.save(loaded)  # Otherwise a daemon that dies after each hold would hold for ever.
             else:
                 release = notice_of_release(merge.under(visit.shown_as, draft.wanted).listed)

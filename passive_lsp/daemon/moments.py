@@ -54,10 +54,10 @@ async def draft_for(
     hook: Hook, conversation: EngineConversation, seconds: float, caller: Caller = ALWAYS_WAITING
 ) -> Draft | None:
     if hook.moment in ("begin", "open"):
-        conversation.activity.note_new_process()
+        conversation.activity.forget_process()
         return None
     if hook.moment == "prompt":
-        conversation.activity.note_new_run()
+        conversation.activity.reset_holds()
     _note_tools(hook, conversation)
     if hook.forget:
         conversation.forget()
@@ -84,7 +84,7 @@ def _note_tools(hook: Hook, conversation: EngineConversation, at: int | None = N
 
 
 def statement_of(hook: Hook, activity: AgentActivity) -> Statement:
-    activity.note_background_started(hook.background_started)
+    activity.add_background(hook.background_started)
     if hook.moment == "prompt":
         statement = activity.at_prompt(is_background_report=hook.is_background_report)
     elif (ends_turn := hook.ends_turn or hook.moment == "stop") or not hook.has_tool_calls:
@@ -92,5 +92,5 @@ def statement_of(hook: Hook, activity: AgentActivity) -> Statement:
     else:
         statement = activity.after_tools(hook.commands, ran_commands=hook.ran_commands, may_overlap=hook.may_overlap)
     # A command that has ended may have written before it did, so its end counts only from the next hook on.
-    activity.note_background_ended(hook.background_ended, all_ended=hook.is_background_over)
+    activity.end_background(hook.background_ended, all_ended=hook.is_background_over)
     return statement

@@ -36,7 +36,7 @@ class _Turn:
 
 
 @define
-class Report:
+class Unapplied:
     """What one conversation has said since the last scan began."""
 
     edits_per_file: Counter[str] = field(factory=Counter)
@@ -51,19 +51,19 @@ class Report:
 
 
 class Authors:
-    """Owns the `ChangeLog`, the person's saves, and the conversations' reports until a scan has applied them."""
+    """Owns the `ChangeLog`, the person's saves, and what the conversations claim until a scan has applied it."""
 
     def __init__(self, root: Path, conversations: Sequence[ConversationState]) -> None:
         self.log = ChangeLog()
         self.saves = Saves()
         self._root, self._conversations = root, conversations
-        self._reports: WeakKeyDictionary[ConversationState, Report] = WeakKeyDictionary()
+        self._unapplied: WeakKeyDictionary[ConversationState, Unapplied] = WeakKeyDictionary()
         self._in_turn: list[tuple[ConversationState, _Turn]] = []
 
     def claim(self, state: ConversationState, path: str, until: int | None = None) -> None:
         """With *until*, the claim is about that time, and is void if the file has changed since."""
         if until is None or not self._has_changed_after(path, until):
-            self._reports.setdefault(state, Report()).edits_per_file[path] += 1
+            self._unapplied.setdefault(state, Unapplied()).edits_per_file[path] += 1
 
     def claim_saves(self, steps: Sequence[Step], saves: Iterable[Save] = ()) -> None:
         """Give the person those of these new *steps* that a save made. *saves* have just been heard of."""
@@ -77,12 +77,12 @@ class Authors:
 
     def state_up_to_now(self, state: ConversationState, statement: Statement) -> None:
         """For a turn that has ended without a scan. The agent may be at work again when the next one looks."""
-        self._add(state, Report(turns=[_Turn(statement, Caller(time.time_ns(), lambda: False))]))
+        self._add(state, Unapplied(turns=[_Turn(statement, Caller(time.time_ns(), lambda: False))]))
 
     @contextmanager
     def stating(self, state: ConversationState, statement: Statement, caller: Caller) -> Iterator[None]:
         """The block is the conversation's turn, and must scan."""
-        self._add(state, Report(turns=[turn := _Turn(statement, caller)]))
+        self._add(state, Unapplied(turns=[turn := _Turn(statement, caller)]))
         self._in_turn.append(entry := (state, turn))
         try:
             yield
@@ -90,25 +90,25 @@ class Authors:
             self._in_turn.remove(entry)
 
     @contextmanager
-    def taking_reports(self) -> Iterator[dict[ConversationState, Report]]:
-        """The block is a scan. If it fails, the reports stay for the next."""
-        reports, self._reports = dict(self._reports), WeakKeyDictionary()
+    def taking_claims(self) -> Iterator[dict[ConversationState, Unapplied]]:
+        """The block is a scan. If it fails, the claims stay for the next."""
+        taken, self._unapplied = dict(self._unapplied), WeakKeyDictionary()
         try:
-            yield reports
+            yield taken
         except BaseException:
-            for state, report in reports.items():
-                self._add(state, report)
+            for state, claims in taken.items():
+                self._add(state, claims)
             raise
 
-    def settle(self, reports: dict[ConversationState, Report], *, has_news: bool) -> None:
+    def settle(self, taken: dict[ConversationState, Unapplied], *, has_news: bool) -> None:
         """Call this once the conversations have recorded the scan."""
         touched: list[Step] = []
         now, in_turn = time.time_ns(), dict(self._in_turn)
         for state in self._conversations:
-            report, attribution = reports.get(state, Report()), state.attribution
-            touched += attribution.claim_files(report.edits_per_file, self.log)
-            statements = list(report.statements())
-            is_waiting = state in in_turn and not self._reports.get(state, Report()).turns
+            claims, attribution = taken.get(state, Unapplied()), state.attribution
+            touched += attribution.claim_files(claims.edits_per_file, self.log)
+            statements = list(claims.statements())
+            is_waiting = state in in_turn and not self._unapplied.get(state, Unapplied()).turns
             if not statements and is_waiting and has_news and (turn := in_turn[state]).caller.is_waiting():
                 statements = [evolve(turn.statement, claim=turn.statement.meanwhile, commands="")]
             for statement in statements:
@@ -117,14 +117,14 @@ class Authors:
                 later = self._changed_after(statement, state)
                 touched += attribution.settle(statement, self.log, now, fresh, later)
                 if statement.claim is Claim.DENIED:
-                    state.disown_unreadable(keep=later.union(report.edits_per_file))
+                    state.disown_unreadable(keep=later.union(claims.edits_per_file))
         for state in self._conversations if touched else ():
             state.review(touched)
 
-    def _add(self, state: ConversationState, more: Report) -> None:
-        report = self._reports.setdefault(state, Report())
-        report.edits_per_file.update(more.edits_per_file)
-        report.turns += more.turns
+    def _add(self, state: ConversationState, more: Unapplied) -> None:
+        claims = self._unapplied.setdefault(state, Unapplied())
+        claims.edits_per_file.update(more.edits_per_file)
+        claims.turns += more.turns
 
     def _changed_after(self, statement: Statement, state: ConversationState) -> set[str]:
         if statement.until is None:

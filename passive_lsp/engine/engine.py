@@ -198,13 +198,13 @@ class Engine:
             if self.is_closed:
                 return
             waiting, is_complete = list(self._awaiting_scan), False
-            with logging_internal_errors("a scan"), self.authors.taking_reports() as reports:
-                claims = {path for report in reports.values() for path in report.edits_per_file}
+            with logging_internal_errors("a scan"), self.authors.taking_claims() as taken:
+                claims = {path for unapplied in taken.values() for path in unapplied.edits_per_file}
                 scan, open_files = await self._read_disk(claims, thorough=thorough)
                 scan = self._echoes.filter(self.dispatcher.without_server_output(scan), self.dispatcher.checkers)
                 self._undispatched = self._undispatched.then(scan)
                 self._record(scan, *self.editors.accept(open_files, scan))
-                self.authors.settle(reports, has_news=bool(scan.events))
+                self.authors.settle(taken, has_news=bool(scan.events))
                 self.dispatcher.dispatch(self._undispatched, programs=programs)
                 self._undispatched, is_complete = ScanResult(), True
                 self._publish_editor_findings()
@@ -243,7 +243,7 @@ class Engine:
                 with logging_internal_errors("judging results"):
                     state.tracker.catch_up()  # This is the last moment at which the results are fresh.
                     if is_checked and not state.tracker.has_unjudged_findings:
-                        attribution.note_checked()
+                        attribution.mark_checked()
             try:
                 state.record(scan, steps)
             except Exception as error:

@@ -106,7 +106,7 @@ class ConversationState:
         if scan.changes:
             self._brought = brought
         only_brought = brought - self.edits.changes.keys()
-        self.attribution.note_brought(step for step in steps if step.change.path in brought)
+        self.attribution.mark_brought(step for step in steps if step.change.path in brought)
         # A rewind must undo a change to an input, but no result is awaited for the input itself.
         for path in (scan.changes.keys() | scan.unreadable.keys()) - scan.unlisted:
             self.unreadable.pop(path, None)

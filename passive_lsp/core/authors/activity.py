@@ -71,20 +71,20 @@ class AgentActivity:
     holds: int = 0
     """How many stops have been held since the last prompt."""
 
-    def note_new_run(self) -> None:
+    def reset_holds(self) -> None:
         self.holds = 0
 
-    def note_hold(self) -> None:
+    def count_hold(self) -> None:
         self.holds += 1
 
-    def note_new_process(self) -> None:
+    def forget_process(self) -> None:
         self.is_working, self.background = False, []
 
-    def note_background_started(self, calls: Iterable[str]) -> None:
+    def add_background(self, calls: Iterable[str]) -> None:
         self.background += [call for call in calls if not call or call not in self.background]
         del self.background[:-_MOST_BACKGROUND]
 
-    def note_background_ended(self, calls: Iterable[str], *, all_ended: bool) -> None:
+    def end_background(self, calls: Iterable[str], *, all_ended: bool) -> None:
         for call in calls:
             with suppress(ValueError):
                 self.background.remove(call if call in self.background else "")
@@ -94,7 +94,7 @@ class AgentActivity:
     def after_tools(self, commands: str, *, ran_commands: bool, may_overlap: bool) -> Statement:
         self.is_working = True
         if _DETACHES.search(commands):
-            self.note_background_started([_DETACHED])
+            self.add_background([_DETACHED])
         return Statement(Claim.COMMAND if ran_commands else self._idle, self._idle, commands, may_overlap)
 
     def without_tools(self, *, may_have_run: bool, ends_turn: bool) -> Statement:

@@ -64,7 +64,7 @@ class Attribution:
             self.views[step] = StepView(earlier.setdefault(path, (self.edits.get(path) or step.change).before))
             self.seen = max(self.seen, step.number)
 
-    def note_brought(self, steps: Iterable[Step]) -> None:
+    def mark_brought(self, steps: Iterable[Step]) -> None:
         for step in steps:
             self.views[step].is_brought = True
 
@@ -82,7 +82,7 @@ class Attribution:
     def begin_after(self, number: int) -> None:
         self.seen = self.checked = number
 
-    def note_checked(self) -> None:
+    def mark_checked(self) -> None:
         """Of the steps that are done with, only a few are kept: for a late claim, and for a result that comes late."""
         self.checked = self.seen
         with_others = {step.change.path for step, view in self.views.items() if view.author is not Author.OWN}
@@ -156,7 +156,7 @@ class Attribution:
             else:
                 continue
             is_mentioned = statement.mentions(step.change.path) and step not in explained
-            log.claim(step, self.lineage, Claim.MENTIONED if is_mentioned else claim)
+            log.claim(step, self.lineage, Claim.TARGETED if is_mentioned else claim)
             settled.append(step)
         self.settled += len(settled)
         return settled

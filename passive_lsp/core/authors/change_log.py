@@ -30,7 +30,7 @@ class Claim(IntEnum):
     """Something of its own may have been running."""
     COMMAND = 4
     """It ran a command, or a tool that may change any file."""
-    MENTIONED = 5
+    TARGETED = 5
     """It ran a command that writes, and that names the file."""
     NAMED = 6
     """Its edit tool named the file."""
@@ -57,7 +57,7 @@ class Step:
         rival = max(rivals.values(), default=Claim.DENIED)
         if own is Claim.NAMED and rival is Claim.SAVED:
             return Author.UNKNOWN  # Both have written the file, with no scan in between.
-        if own is Claim.DENIED or (rival >= Claim.MENTIONED and rival > own):
+        if own is Claim.DENIED or (rival >= Claim.TARGETED and rival > own):
             return Author.OTHER
         # Of two equal claims, the earlier is the likelier: a hook follows closely on its own tool.
         is_best = own is Claim.ASSUMED or name in max(self.claims, key=self.claims.__getitem__)

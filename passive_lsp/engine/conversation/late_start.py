@@ -45,4 +45,4 @@ def _is_known(found: ScanResult, path: str) -> bool:
 
 def _is_anothers(step: Step, name: str, since: int) -> bool:
     rivals = (claim for lineage, claim in step.claims.items() if name not in lineage)
-    return step.number > since and max(rivals, default=Claim.DENIED) >= Claim.MENTIONED
+    return step.number > since and max(rivals, default=Claim.DENIED) >= Claim.TARGETED

@@ -18,7 +18,7 @@ _CLAIMS = {
     "assumed": Claim.ASSUMED,
     "background": Claim.BACKGROUND,
     "command": Claim.COMMAND,
-    "mentioned": Claim.MENTIONED,
+    "mentioned": Claim.TARGETED,
     "named": Claim.NAMED,
     "saved": Claim.SAVED,
 }
