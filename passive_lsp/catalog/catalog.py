@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from passive_lsp.catalog.plugins import Plugins, load_claude_plugins, load_entry_points, load_plugins, merge
 from passive_lsp.catalog.plugins.claude import claude_settings_files
-from passive_lsp.catalog.python.environment import PythonSetting
+from passive_lsp.languages.python.environment import PythonSetting
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import (

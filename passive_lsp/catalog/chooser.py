@@ -9,8 +9,8 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.install_hints import install_advice
 from passive_lsp.catalog.locate import Located, Locator
 from passive_lsp.catalog.markers import folders_above, marked
-from passive_lsp.catalog.node.components import Framework, framework_of, takes_plugins
-from passive_lsp.catalog.python.environment import EnvironmentSearch
+from passive_lsp.languages.node.components import Framework, framework_of, takes_plugins
+from passive_lsp.languages.python.environment import EnvironmentSearch
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.server import ServerConfig

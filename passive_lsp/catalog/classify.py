@@ -7,11 +7,11 @@ from attrs import evolve, frozen
 
 from passive_lsp.catalog.failing_warnings import with_failures_marked
 from passive_lsp.catalog.last_word import is_overruled, weighed_beneath
-from passive_lsp.catalog.node.generated_types import with_outdated_types_marked
-from passive_lsp.catalog.node.packages import MissingPackages
-from passive_lsp.catalog.node.unseen_components import with_unseen_components_marked
-from passive_lsp.catalog.python.modules import PythonModules
-from passive_lsp.catalog.python.script_metadata import names_from, script_dependencies
+from passive_lsp.languages.node.generated_types import with_outdated_types_marked
+from passive_lsp.languages.node.packages import MissingPackages
+from passive_lsp.languages.node.unseen_components import with_unseen_components_marked
+from passive_lsp.languages.python.modules import PythonModules
+from passive_lsp.languages.python.script_metadata import names_from, script_dependencies
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import Settings

@@ -14,7 +14,7 @@ from attrs import evolve, frozen
 
 from passive_lsp.catalog.markers import folders_above, read_marker
 from passive_lsp.catalog.path_filter import PathFilter
-from passive_lsp.catalog.python.environment import EnvironmentSearch
+from passive_lsp.languages.python.environment import EnvironmentSearch
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.toolchains import with_toolchain

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from passive_lsp.catalog.c.compile_database import CompileDatabase
+from passive_lsp.languages.c.compile_database import CompileDatabase
 from passive_lsp.catalog.path_filter import PathFilter
-from passive_lsp.catalog.python.environment import PythonEnvironment
+from passive_lsp.languages.python.environment import PythonEnvironment
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.system.paths import relative_name
 

@@ -9,11 +9,11 @@ from attrs import evolve
 from passive_lsp.catalog.catalog import Catalog, Permissions
 from passive_lsp.catalog.chooser import ServerChooser
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
-from passive_lsp.catalog.node.component_links import ComponentLinks
-from passive_lsp.catalog.node.components import COMPONENTS, SCRIPTS, Framework, framework_of, takes_plugins
-from passive_lsp.catalog.node.json_links import JsonLinks
-from passive_lsp.catalog.python.environment_managers import CONDA_FILES
-from passive_lsp.catalog.python.linked_projects import importing_projects
+from passive_lsp.languages.node.component_links import ComponentLinks
+from passive_lsp.languages.node.components import COMPONENTS, SCRIPTS, Framework, framework_of, takes_plugins
+from passive_lsp.languages.node.json_links import JsonLinks
+from passive_lsp.languages.python.environment_managers import CONDA_FILES
+from passive_lsp.languages.python.linked_projects import importing_projects
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.scripts import Scripts

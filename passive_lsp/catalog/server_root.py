@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from passive_lsp.catalog.markers import folders_above, marked
-from passive_lsp.catalog.maven_modules import top_of_build
-from passive_lsp.catalog.python.editable_installs import editable_installs
-from passive_lsp.catalog.python.environment import EnvironmentSearch
-from passive_lsp.catalog.python.environment_managers import CONDA_FILES
+from passive_lsp.languages.jvm.maven_modules import top_of_build
+from passive_lsp.languages.python.editable_installs import editable_installs
+from passive_lsp.languages.python.environment import EnvironmentSearch
+from passive_lsp.languages.python.environment_managers import CONDA_FILES
 from passive_lsp.catalog.server import ServerConfig
 
 

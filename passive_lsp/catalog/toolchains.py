@@ -7,9 +7,9 @@ from typing import Any
 
 from attrs import evolve
 
-from passive_lsp.catalog.c.compile_database import find_compile_database
+from passive_lsp.languages.c.compile_database import find_compile_database
 from passive_lsp.catalog.markers import folders_above, marked
-from passive_lsp.catalog.node.components import (
+from passive_lsp.languages.node.components import (
     PLUGINS,
     Plugin,
     installed_plugins,
@@ -18,8 +18,8 @@ from passive_lsp.catalog.node.components import (
     takes_plugins,
     with_plugins,
 )
-from passive_lsp.catalog.python.editable_installs import editable_installs
-from passive_lsp.catalog.python.environment import ACTIVATED_BY, PythonEnvironment
+from passive_lsp.languages.python.editable_installs import editable_installs
+from passive_lsp.languages.python.environment import ACTIVATED_BY, PythonEnvironment
 from passive_lsp.catalog.resolved import ResolvedServer
 
 _PACKAGE = "${package_uri}"

@@ -7,7 +7,7 @@ from typing import Any
 from passive_lsp.catalog.catalog import Catalog, Permissions
 from passive_lsp.catalog.install_hints import install_hint
 from passive_lsp.catalog.locate import Locator
-from passive_lsp.catalog.python.environment import EnvironmentSearch
+from passive_lsp.languages.python.environment import EnvironmentSearch
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.cli.terminal import print_section
 

@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from attrs import frozen
 
 from passive_lsp.catalog.process_environment import prepare_environment
-from passive_lsp.command.dotnet import DotnetDriver
+from passive_lsp.languages.dotnet.driver import DotnetDriver
 from passive_lsp.command.driver import Command, Driver, Outcome
-from passive_lsp.command.mypy import MypyDriver
+from passive_lsp.languages.python.mypy import MypyDriver
 from passive_lsp.command.plain import PlainDriver
 from passive_lsp.command.process import CommandRunner
 from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics

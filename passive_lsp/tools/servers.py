@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
-from passive_lsp.catalog.node.components import COMPONENTS, FRAMEWORKS
-from passive_lsp.catalog.node.unseen_components import why_unseen
+from passive_lsp.languages.node.components import COMPONENTS, FRAMEWORKS
+from passive_lsp.languages.node.unseen_components import why_unseen
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.core.render import MESSAGE_LIMIT, escaped, one_line, some

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from passive_lsp.catalog.c.cmake_presets import preset_build_folders
-from passive_lsp.catalog.c.compile_database import find_compile_database
+from passive_lsp.languages.c.cmake_presets import preset_build_folders
+from passive_lsp.languages.c.compile_database import find_compile_database
 from passive_lsp.catalog.table import built_in
 
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from passive_lsp.catalog.node.build_output import BuiltPackages
+from passive_lsp.languages.node.build_output import BuiltPackages
 from passive_lsp.core.diagnostic import Diagnostic
 
 BUILT = {"main": "./dist/index.js"}

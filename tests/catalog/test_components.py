@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from passive_lsp.catalog.node.components import FRAMEWORKS
+from passive_lsp.languages.node.components import FRAMEWORKS
 from passive_lsp.catalog.table import built_in
 
 TSSERVER, VUE = "typescript-language-server", "vue-language-server"

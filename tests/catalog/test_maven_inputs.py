@@ -5,7 +5,7 @@ import time
 import pytest
 from attrs import evolve
 
-from passive_lsp.catalog import maven_inputs
+from passive_lsp.languages.jvm import maven_inputs
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.table import built_in
 

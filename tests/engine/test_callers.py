@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from passive_lsp.catalog import maven_inputs
+from passive_lsp.languages.jvm import maven_inputs
 from passive_lsp.catalog.table import built_in
 from tests.support.agent import Scripted, places
 

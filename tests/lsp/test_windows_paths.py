@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from passive_lsp.blocking import Workspace
-from passive_lsp.catalog.python.editable_installs import editable_installs
+from passive_lsp.languages.python.editable_installs import editable_installs
 from passive_lsp.lsp.serialization import relative_path
 from passive_lsp.system.links import make_link
 from passive_lsp.system.paths import find_program

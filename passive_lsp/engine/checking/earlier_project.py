@@ -11,7 +11,7 @@ from pathlib import Path
 from attrs import evolve
 
 from passive_lsp.catalog.markers import folders_above, marked
-from passive_lsp.catalog.python.editable_installs import editable_installs
+from passive_lsp.languages.python.editable_installs import editable_installs
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import CLEAN, FileDiagnostics
 from passive_lsp.engine.checking.baseline_collector import BaselineCollector

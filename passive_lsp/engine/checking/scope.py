@@ -7,16 +7,16 @@ from pathlib import Path, PurePosixPath
 
 from passive_lsp.catalog.last_word import is_overruled
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
-from passive_lsp.catalog.node.components import COMPONENTS, SCRIPTS
-from passive_lsp.catalog.python.modules import PythonModules
+from passive_lsp.languages.node.components import COMPONENTS, SCRIPTS
+from passive_lsp.languages.python.modules import PythonModules
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.edits import Change
 from passive_lsp.core.interfaces import keeps_interface
-from passive_lsp.engine.checking.c_dependents import CDependents
-from passive_lsp.engine.checking.dependents import Dependents
-from passive_lsp.engine.checking.script_dependents import ScriptDependents
+from passive_lsp.languages.c.dependents import CDependents
+from passive_lsp.dependents import Dependents
+from passive_lsp.languages.node.dependents import ScriptDependents
 from passive_lsp.files.content import Stamp, is_misnamed
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.scanner import Scanner

@@ -11,7 +11,7 @@ from itertools import islice
 from attrs import frozen
 
 from passive_lsp.core.edits import Change
-from passive_lsp.engine.checking.dependents import AffectedFiles
+from passive_lsp.dependents import AffectedFiles
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.work_queue import BATCH_FILES, MAX_CHANGED_FILES, Stage, WorkQueue

@@ -8,9 +8,9 @@ what those inputs are, finding them unchanged does as well.
 import asyncio
 import time
 
-from passive_lsp.catalog import maven_inputs
-from passive_lsp.catalog.node.build_output import BuiltPackages
-from passive_lsp.catalog.node.route_types import RouteTypes
+from passive_lsp.languages.jvm import maven_inputs
+from passive_lsp.languages.node.build_output import BuiltPackages
+from passive_lsp.languages.node.route_types import RouteTypes
 from passive_lsp.core.attachment import Draft
 from passive_lsp.core.diagnostic import DiagnosticKind
 from passive_lsp.engine.checking.checker import Checker

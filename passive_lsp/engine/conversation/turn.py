@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from passive_lsp.catalog.node.build_output import BuiltPackages
-from passive_lsp.catalog.node.route_types import RouteTypes
+from passive_lsp.languages.node.build_output import BuiltPackages
+from passive_lsp.languages.node.route_types import RouteTypes
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked

@@ -8,8 +8,8 @@ from pathlib import Path
 from attrs import evolve
 
 from passive_lsp.catalog.markers import folders_above, read_marker
-from passive_lsp.catalog.node.components import Framework, framework_of, takes_plugins
-from passive_lsp.catalog.node.packages import (
+from passive_lsp.languages.node.components import Framework, framework_of, takes_plugins
+from passive_lsp.languages.node.packages import (
     is_about_import,
     is_untyped,
     may_follow_from_missing_types,

@@ -9,7 +9,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from passive_lsp.catalog.markers import folders_above, marked
-from passive_lsp.catalog.python.environment_managers import TOOLS
+from passive_lsp.languages.python.environment_managers import TOOLS
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.settings import Layer
 from passive_lsp.files.walker import entries_of

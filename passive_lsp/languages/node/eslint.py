@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from passive_lsp.catalog.node.components import framework_of
+from passive_lsp.languages.node.components import framework_of
 from passive_lsp.lsp.proofs.base import EmitItems, ask_each
 from passive_lsp.lsp.proofs.pull import Pull
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
-from passive_lsp.catalog.node.packages import OPTIONAL, REQUIRED, declared_in
+from passive_lsp.languages.node.packages import OPTIONAL, REQUIRED, declared_in
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.files.walker import entries_of
 from passive_lsp.system.paths import programs_at, search_folders

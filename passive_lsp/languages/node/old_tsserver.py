@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from passive_lsp.catalog.markers import read_marker
-from passive_lsp.lsp.coverage import guessed_options
-from passive_lsp.lsp.proofs.typescript import TypeScript
+from passive_lsp.languages.node import guessed_options
+from passive_lsp.languages.node.tsserver import TypeScript
 from passive_lsp.lsp.session import Session
 from passive_lsp.system.paths import relative_name
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from passive_lsp.catalog.node.components import COMPONENTS, SCRIPTS
-from passive_lsp.catalog.node.packages import specifiers_in
+from passive_lsp.languages.node.components import COMPONENTS, SCRIPTS
+from passive_lsp.languages.node.packages import specifiers_in
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.files.content import text_or_none

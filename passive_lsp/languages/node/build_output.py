@@ -9,8 +9,8 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from passive_lsp.catalog.markers import folders_above, read_marker
-from passive_lsp.catalog.node.packages import OPTIONAL, REQUIRED, declared_in, package_of, specifiers_in
-from passive_lsp.catalog.node.tsconfig import reads_sources
+from passive_lsp.languages.node.packages import OPTIONAL, REQUIRED, declared_in, package_of, specifiers_in
+from passive_lsp.languages.node.tsconfig import reads_sources
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import MODIFIED, stamp_of, text_or_none

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from passive_lsp.files.scan_result import FileEvent
-from passive_lsp.lsp.coverage.rust_files import RustCoverage
+from passive_lsp.languages.rust.coverage import RustCoverage
 from passive_lsp.lsp.proofs.project import WholeProject
 from passive_lsp.lsp.session import Session
 

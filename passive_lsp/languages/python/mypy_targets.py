@@ -12,7 +12,7 @@ from pathlib import Path
 from attrs import field, frozen
 
 from passive_lsp.catalog.path_filter import PathFilter
-from passive_lsp.catalog.python.mypy_settings import MypySettings
+from passive_lsp.languages.python.mypy_settings import MypySettings
 
 _SUFFIXES = (".py", ".pyi")
 _TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)", re.IGNORECASE)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from passive_lsp.catalog.node.packages import may_follow_from_missing_types
+from passive_lsp.languages.node.packages import may_follow_from_missing_types
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
 from passive_lsp.files.content import MODIFIED, stamp_of, text_or_none
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from filelock import AsyncFileLock
 
 from passive_lsp.catalog.cache_folder import cache_folder
-from passive_lsp.catalog.msbuild import projects_of, targets_in
-from passive_lsp.command.dotnet_notes import Compilation, compilations, forget_outdated
+from passive_lsp.languages.dotnet.msbuild import projects_of, targets_in
+from passive_lsp.languages.dotnet.compilations import Compilation, compilations, forget_outdated
 from passive_lsp.command.driver import Command, Outcome
 from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.command.process import Output

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from passive_lsp.lsp.coverage.plain_javascript import UNDECLARED, USUAL_GLOBALS
+from passive_lsp.languages.node.plain_javascript import UNDECLARED, USUAL_GLOBALS
 
 _WARNING = 2
 _MISSING_MODULE = 2307

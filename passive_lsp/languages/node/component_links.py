@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
-from passive_lsp.catalog.node.components import COMPONENTS, SCRIPTS, Framework, framework_of
-from passive_lsp.catalog.node.packages import REQUIRED, declared_in
-from passive_lsp.catalog.node.unseen_components import why_unseen
+from passive_lsp.languages.node.components import COMPONENTS, SCRIPTS, Framework, framework_of
+from passive_lsp.languages.node.packages import REQUIRED, declared_in
+from passive_lsp.languages.node.unseen_components import why_unseen
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.files.content import text_or_none

@@ -8,8 +8,8 @@ from pathlib import Path
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.files.content import decode_or_none, text_or_none
 from passive_lsp.files.git.repository import GitError, Repository
-from passive_lsp.lsp.coverage.cargo_units import CargoUnits, Unit
-from passive_lsp.lsp.coverage.rust_cfg import parts_turned_off
+from passive_lsp.languages.rust.cargo_units import CargoUnits, Unit
+from passive_lsp.languages.rust.cfg import parts_turned_off
 
 _OUTSIDE = "cargo check does not build it: no `mod` line reaches it, or it is behind a feature or cfg that is off"
 _NOT_REACHED = "cargo check did not reach it: it stopped at errors elsewhere, or the file is outside the build"

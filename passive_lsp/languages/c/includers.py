@@ -16,9 +16,9 @@ from zlib import crc32
 
 from lsprotocol import types
 
-from passive_lsp.catalog.c.compile_commands import CompileCommand, read_commands
-from passive_lsp.catalog.c.compile_database import DATABASE
-from passive_lsp.catalog.c.includes import (
+from passive_lsp.languages.c.compile_commands import CompileCommand, read_commands
+from passive_lsp.languages.c.compile_database import DATABASE
+from passive_lsp.languages.c.includes import (
     NOT_REACHED,
     Expansion,
     IncludeGraph,

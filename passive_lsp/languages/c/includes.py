@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from attrs import define, field, frozen
 
-from passive_lsp.catalog.c.compile_commands import CompileCommand
+from passive_lsp.languages.c.compile_commands import CompileCommand
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.files.content import stamp_of, text_or_none
 

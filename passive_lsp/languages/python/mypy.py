@@ -13,9 +13,9 @@ from attrs import evolve, frozen
 from filelock import AsyncFileLock
 
 from passive_lsp.catalog.cache_folder import cache_folder
-from passive_lsp.catalog.python.mypy_settings import MypySettings
+from passive_lsp.languages.python.mypy_settings import MypySettings
 from passive_lsp.command.driver import Command, Outcome
-from passive_lsp.command.mypy_targets import Targets, configured_targets, guessed_targets
+from passive_lsp.languages.python.mypy_targets import Targets, configured_targets, guessed_targets
 from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.core.diagnostic import Diagnostic, Weight
 from passive_lsp.files.content import CHANGED, MODIFIED, Stamp, stamp_of

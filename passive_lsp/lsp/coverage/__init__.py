@@ -1,1 +1,0 @@
-"""Which files a server's silence does not vouch for, and why."""
