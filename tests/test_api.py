@@ -11,6 +11,7 @@ from structlog.testing import capture_logs
 
 import passive_lsp
 from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.languages import LANGUAGES
 
 
 def run(*arguments, cwd):
@@ -92,6 +93,9 @@ def test_a_type_checker_sees_through_the_lazy_exports(tmp_path):
 
 
 def test_the_builders_defaults_are_those_of_the_settings(tmp_path):
-    parameters, settings = inspect.signature(passive_lsp.AttachmentBuilder).parameters, Catalog(tmp_path).settings
+    parameters, settings = (
+        inspect.signature(passive_lsp.AttachmentBuilder).parameters,
+        Catalog(tmp_path, LANGUAGES).settings,
+    )
     defaults = {name: parameters[name].default for name in parameters.keys() - {"registry", "keep"}}
     assert defaults == {name: getattr(settings, name) for name in defaults}

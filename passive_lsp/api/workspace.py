@@ -12,6 +12,7 @@ from passive_lsp.api.engine_thread import EngineThread
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.editor.state import read_snapshot
+from passive_lsp.languages import LANGUAGES
 from passive_lsp.system.paths import StrPath
 
 APPLICATION = "application"
@@ -30,7 +31,9 @@ class BaseWorkspace:
     ) -> None:
         self.root = Path(root).expanduser().resolve()
         folders = [plugins] if isinstance(plugins, str | os.PathLike) else plugins
-        self._catalog = Catalog(self.root, config, [Path(folder).expanduser().absolute() for folder in folders])
+        self._catalog = Catalog(
+            self.root, LANGUAGES, config, [Path(folder).expanduser().absolute() for folder in folders]
+        )
         self.skipped_plugins = tuple(self._catalog.skipped)
         """The plugin entries that could not be loaded, each with its file and reason."""
         self._running: EngineThread | None = None

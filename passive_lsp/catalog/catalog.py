@@ -1,7 +1,7 @@
 """The configuration of one workspace. Servers that the project defines are kept separate until they are approved."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ from attrs import evolve, frozen
 
 from passive_lsp.catalog.plugins import Plugins, load_claude_plugins, load_entry_points, load_plugins, merge
 from passive_lsp.catalog.plugins.claude import claude_settings_files
-from passive_lsp.languages.python.environment import PythonSetting
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import (
@@ -27,6 +26,7 @@ from passive_lsp.catalog.trust import version_1
 from passive_lsp.catalog.trust.record import Trust
 from passive_lsp.catalog.trust.requests import ApprovalRequest, servers_request, use_request
 from passive_lsp.files.root import covers
+from passive_lsp.language import EnvironmentSetting, Languages
 from passive_lsp.system.paths import is_home_or_top
 
 _Table = Mapping[str, ServerConfig]
@@ -51,7 +51,9 @@ class Catalog:
     user has approved those.
     """
 
-    def __init__(self, root: Path, config: Mapping[str, Any] | None = None, plugins: Iterable[Path] = ()) -> None:
+    def __init__(
+        self, root: Path, languages: Languages, config: Mapping[str, Any] | None = None, plugins: Iterable[Path] = ()
+    ) -> None:
         if not root.is_dir():
             raise NotADirectoryError(f"The workspace root {root} is not a folder. Give the project's top folder.")
         if is_home_or_top(root) and not (root / PROJECT_FILE).is_file():
@@ -59,13 +61,13 @@ class Catalog:
                 f"{root} is a home or top folder, not a project: every file in it would be scanned and indexed. "
                 f"Give the project's own folder, or put an empty {PROJECT_FILE} here if this is one."
             )
-        self.root = root
+        self.root, self.languages = root, languages
         layers = read_layers(root, config)
         self._trusted_folders = trusted_folders(layers)
         self.trust = Trust(root, self._trusted_folders)
         self.settings = combine(layers)
         self.user_server_limit = user_server_limit(layers)
-        self.python = PythonSetting.read(layers, root)
+        self.environment_settings = dict(_environment_settings(layers, root, languages))
         given, installed = list(plugins), load_entry_points(root)
         all_plugins = self._plugins_of(layers, given, installed)
         self.skipped = list(map(str, all_plugins.skipped))
@@ -75,16 +77,17 @@ class Catalog:
             for layer in layers
             if layer.from_project and "trusted" in layer.values
         ]
-        self._with_project = assemble(all_plugins.servers, layers)  # This validates the entries, so it comes first.
+        self._with_project = assemble(all_plugins.servers, layers, languages)  # This validates, so it comes first.
         restricted = list(map(_restricted, layers))
         users_plugins = self._plugins_of(restricted, given, installed)
-        self._without_project = _assemble_unapproved(users_plugins, restricted, built_in())
+        self._without_project = _assemble_unapproved(users_plugins, restricted, languages, built_in())
         self._requested = _differing(self._with_project, self._without_project)
         """The servers that the project's own settings add or change."""
         self._written = next((_naming_programs(layer) for layer in layers if layer.from_project), {})
 
         def lay_over(table: _Table) -> tuple[_Table, _Table]:
-            return assemble(all_plugins.servers, layers, table), _assemble_unapproved(users_plugins, restricted, table)
+            unapproved = _assemble_unapproved(users_plugins, restricted, languages, table)
+            return assemble(all_plugins.servers, layers, languages, table), unapproved
 
         self._earlier_digest = partial(version_1.servers_digest, root, lay_over)
         self._users_use = _overridden_use(layers)
@@ -188,6 +191,22 @@ class Catalog:
         return merge(*sources)
 
 
+def _environment_settings(
+    layers: list[Layer], root: Path, languages: Languages
+) -> Iterator[tuple[str, EnvironmentSetting]]:
+    """The settings that have a language's name."""
+    for profile in languages:
+        layer = next((layer for layer in reversed(layers) if profile.name in layer.values), None)
+        if layer and (value := layer.values[profile.name]):
+            path = os.path.normpath(root / os.path.expanduser(value))  # noqa: PTH111 - Path's can raise
+            setting = EnvironmentSetting(Path(path), layer.origin)
+            fault = profile.language.toolchain(root, setting).fault_in_setting()
+            # A fresh checkout lacks the environment that the project names, which must not stop all checking.
+            if fault and (setting.path.exists() or not layer.from_project):
+                raise SettingsError(f"{fault}.")
+            yield profile.name, setting
+
+
 def _restricted(layer: Layer) -> Layer:
     """Until a project's settings are approved, only the server settings that start no program count."""
     if not layer.from_project:
@@ -205,9 +224,9 @@ def _naming_programs(layer: Layer) -> dict[str, Any]:
     return {"servers": {name: entry for name, entry in servers.items() if entry}} | plugins
 
 
-def _assemble_unapproved(plugins: Plugins, layers: list[Layer], table: _Table) -> _Table:
+def _assemble_unapproved(plugins: Plugins, layers: list[Layer], languages: Languages, table: _Table) -> _Table:
     """An entry that only amends a server defined by the project is dropped, since that server is absent here."""
-    known, kept = set(assemble(plugins.servers, [], table)), []
+    known, kept = set(assemble(plugins.servers, [], languages, table)), []
     for layer in layers:
         entries = {
             name: entry
@@ -216,7 +235,7 @@ def _assemble_unapproved(plugins: Plugins, layers: list[Layer], table: _Table) -
         }
         known |= entries.keys()
         kept.append(evolve(layer, values={"servers": entries}))
-    return assemble(plugins.servers, kept, table)
+    return assemble(plugins.servers, kept, languages, table)
 
 
 def _overridden_use(layers: list[Layer]) -> tuple[str, ...] | None:

@@ -1,29 +1,22 @@
 """Chooses among the servers for a type of file, by what the project asks for and what is installed and trusted."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from attrs import evolve
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.install_hints import install_advice
-from passive_lsp.catalog.locate import Located, Locator
+from passive_lsp.catalog.locate import Located, Locator, Search
 from passive_lsp.catalog.markers import folders_above, marked
-from passive_lsp.languages.node.components import Framework, framework_of, takes_plugins
-from passive_lsp.languages.python.environment import EnvironmentSearch
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.catalog.server_root import server_root
 from passive_lsp.catalog.table import built_in
 from passive_lsp.core.render import AWAITS_TRUST, TRUST_COMMAND, escaped
 from passive_lsp.log import log
 from passive_lsp.system.paths import relative_name
-
-_NEEDS_TSSERVER = (
-    "that takes typescript-language-server, which `use` must allow, and a TypeScript up to 6 for it. "
-    "`npm install -g typescript-language-server typescript@6` installs both, and leaves the project's own as it is"
-)
 
 
 class ServerChooser:
@@ -32,7 +25,7 @@ class ServerChooser:
     def __init__(self, catalog: Catalog, script_suffix: Callable[[str], str]) -> None:
         self._catalog, self._workspace, self._script_suffix = catalog, catalog.root, script_suffix
         self._permissions = catalog.permissions()
-        self._environments = EnvironmentSearch(catalog.root, catalog.python)
+        self._search = Search(catalog)
         self._located: dict[tuple[str, tuple[str, ...], Path], tuple[ServerConfig, Located]] = {}
         self._passed_over: dict[str, str] = {}
         """For each server that has never answered, by its key: how it failed."""
@@ -52,8 +45,9 @@ class ServerChooser:
     def route(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
         """Choose among the servers with these *names*, for a file with this *name* in *folder*."""
         route = self._choose_answering(folder, name, names)
-        if (framework := framework_of(name)) and framework.plugin_checks_from:
-            self._add_type_checker(route, folder, framework)
+        for profile in self._catalog.languages:
+            if name.lower().endswith(profile.plugin_suffixes):
+                profile.language.complete_route(route, name, self.servers(), partial(self._resolved_for, folder))
         return route
 
     def has_stand_in(
@@ -67,12 +61,12 @@ class ServerChooser:
     def refresh(self, *, has_project_changed: bool, programs: Callable[[Path], bool]) -> bool:
         """Look again at the trust, and at some roots' programs. Returns whether choices may differ from now on."""
         located = ((root, *item) for (*_, root), item in self._located.items() if programs(root))
-        self._environments = EnvironmentSearch(self._workspace, self._catalog.python)
+        self._search = Search(self._catalog)
         permissions = self._catalog.permissions()
         outdated = (
             has_project_changed
             or permissions != self._permissions
-            or any(self._search(server, root) != found for root, server, found in located)
+            or any(self._locate(server, root) != found for root, server, found in located)
         )
         if outdated:
             self._passed_over.clear()
@@ -166,8 +160,8 @@ class ServerChooser:
                 route.notes += remarks if asked_for or found.withheld else []
                 if (needed := server.syntax_only_without) and not marked([root], needed):
                     route.notes.append(f"{server.name} checks only syntax without {' or '.join(needed)}")
-                if server.toolchain == "python" and (setting := self._catalog.python) and not setting.environment():
-                    route.notes.append(escaped(setting.complaint))
+                if fault := self._search.toolchain(server.toolchain).fault_in_setting():
+                    route.notes.append(escaped(fault))
                 return
             if not remarks and self.is_rooted(server, root):
                 advice = install_advice(server)
@@ -179,22 +173,11 @@ class ServerChooser:
         for server in self._stand_ins.values():
             is_vacant = all(one.server.role != server.role for one in route.resolved_servers)
             is_needed = is_vacant and server.language_by_name(name)
-            if is_needed and (resolved := self._find(server, self._root(server, folder)).resolved):
+            if is_needed and (resolved := self._resolved_for(folder, server)):
                 route.resolved_servers.append(resolved)
 
-    def _add_type_checker(self, route: Route, folder: Path, framework: Framework) -> None:
-        """A component gets the TypeScript server too, if that has a plugin which checks it."""
-        if any(one.server.reach == "project" and not one.server.is_command for one in route.resolved_servers):
-            return
-        for server in sorted(filter(takes_plugins, self.servers()), key=lambda server: not server.origin):
-            found = self._find(server, self._root(server, folder))
-            if found.resolved and framework.suffix in found.resolved.server.languages:
-                route.resolved_servers.insert(0, found.resolved)
-                route.notes += [f"Note: {obstacle}." for obstacle in route.obstacles]
-                route.obstacles.clear()
-                return
-        if any(framework.program in Path(one.server.command[0]).name for one in route.resolved_servers):
-            route.obstacles.append(f"the types in components are not checked: {_NEEDS_TSSERVER}")
+    def _resolved_for(self, folder: Path, server: ServerConfig) -> ResolvedServer | None:
+        return self._find(server, self._root(server, folder)).resolved
 
     def _withheld_remark(self, server: ServerConfig, root: Path, program: Path) -> str:
         clone = self._catalog.untrusted_clone(root)
@@ -212,16 +195,16 @@ class ServerChooser:
 
     def _find(self, server: ServerConfig, root: Path) -> Located:
         if (key := (server.name, server.command, root)) not in self._located:
-            self._located[key] = server, self._search(server, root)
+            self._located[key] = server, self._locate(server, root)
         return self._located[key][1]
 
-    def _search(self, server: ServerConfig, root: Path) -> Located:
+    def _locate(self, server: ServerConfig, root: Path) -> Located:
         untrusted = self._permissions.untrusted_folder or self._catalog.untrusted_clone(root)
-        locator = Locator(server, root, self._environments, untrusted)
+        locator = Locator(server, root, self._search, untrusted)
         return locator.locate(chosen=self._is_asked_for(server, root))
 
     def _root(self, server: ServerConfig, folder: Path) -> Path:
-        return server_root(server, folder, self.servers(), self._environments)
+        return self._search.root(server, folder, self.servers())
 
     def _is_asked_for(self, server: ServerConfig, root: Path) -> bool:
         if server.origin or self._is_named_in_use(server) or server.command != built_in()[server.name].command:

@@ -7,17 +7,17 @@ from attrs import evolve, frozen
 
 from passive_lsp.catalog.failing_warnings import with_failures_marked
 from passive_lsp.catalog.last_word import is_overruled, weighed_beneath
-from passive_lsp.languages.node.generated_types import with_outdated_types_marked
-from passive_lsp.languages.node.packages import MissingPackages
-from passive_lsp.languages.node.unseen_components import with_unseen_components_marked
-from passive_lsp.languages.python.modules import PythonModules
-from passive_lsp.languages.python.script_metadata import names_from, script_dependencies
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import Settings
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, search_finding
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import text_or_none
+from passive_lsp.languages.node.generated_types import with_outdated_types_marked
+from passive_lsp.languages.node.packages import MissingPackages
+from passive_lsp.languages.node.unseen_components import with_unseen_components_marked
+from passive_lsp.languages.python.modules import PythonModules
+from passive_lsp.languages.python.script_metadata import names_from, script_dependencies
 from passive_lsp.log import log
 
 

@@ -1,4 +1,4 @@
-"""Finds a server's program: in the project's environment, then on PATH, then beside this package.
+"""Finds a server's root, and its program: in the project's environment, then on PATH, then beside this package.
 
 Invariant: in a folder that is not trusted, it finds only servers that run none of the project's code, and only
 programs from outside the folder.
@@ -6,19 +6,22 @@ programs from outside the folder.
 
 import os
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from attrs import evolve, frozen
 
-from passive_lsp.catalog.markers import folders_above, read_marker
+from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.markers import folders_above, marked, read_marker
 from passive_lsp.catalog.path_filter import PathFilter
-from passive_lsp.languages.python.environment import EnvironmentSearch
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.catalog.toolchains import with_toolchain
+from passive_lsp.language import Toolchain
 from passive_lsp.system.paths import is_inside, programs_at, search_folders
+
+_WITH_VARIABLES = ("env", "settings", "initialization_options")
 
 
 @frozen
@@ -30,16 +33,37 @@ class Located:
     """The program that would run if the folder were trusted, where that is another one or none runs."""
 
 
-class Locator:
-    """One search, for one server at one root. *untrusted_folder* is the top of the project, unless that is trusted."""
+class Search:
+    """One look at the disk. It owns each language's `Toolchain`, so a new one sees the environments made since."""
 
-    def __init__(
-        self, server: ServerConfig, root: Path, environments: EnvironmentSearch, untrusted_folder: Path | None
-    ) -> None:
+    def __init__(self, catalog: Catalog) -> None:
+        self.workspace, self.languages, self._settings = catalog.root, catalog.languages, catalog.environment_settings
+        self._toolchains: dict[str, Toolchain] = {}
+
+    def toolchain(self, name: str) -> Toolchain:
+        if name not in self._toolchains:
+            self._toolchains[name] = self.languages.named(name).toolchain(self.workspace, self._settings.get(name))
+        return self._toolchains[name]
+
+    def root(self, server: ServerConfig, folder: Path, in_use: Iterable[ServerConfig]) -> Path:
+        """The folder at which the server runs for the files of *folder*."""
+        if server.workspace_folder:
+            return Path(os.path.normpath(self.workspace / server.workspace_folder))
+        above = folders_above(folder, self.workspace)
+        if outer := marked(above, server.outer_roots):
+            return outer[0]
+        if enclosed := marked(above, server.root_encloses):
+            above = above[above.index(enclosed[0]) :]
+        return self.toolchain(server.toolchain).root(server, above, in_use)
+
+
+class Locator:
+    """The search for one server at one root. *untrusted_folder* is the top of the project, unless that is trusted."""
+
+    def __init__(self, server: ServerConfig, root: Path, search: Search, untrusted_folder: Path | None) -> None:
         self._server, self._root, self._untrusted_folder = server, root, untrusted_folder
-        self._workspace = environments.workspace
+        self._search, self._workspace, self._languages = search, search.workspace, search.languages
         self._above = list(folders_above(root, self._workspace))
-        self._environment = next(environments.candidates(root), None)
 
     def locate(self, *, chosen: bool) -> Located:
         program = best = next(self._programs(self._project_folders()), None)
@@ -59,18 +83,40 @@ class Locator:
             workspace=self._workspace,
             root=self._root,
             chosen=chosen,
+            language=self._languages.of_server(server),
             untrusted_folder=self._untrusted_folder,
         )
         include, exclude = self._patterns(server.include), self._patterns(server.exclude)
         if server.skips_hidden_files and self._above:
             exclude += (f"{self._prefix(self._root)}**/.*",)
         path_filter = PathFilter(include, exclude) if include or exclude else None
-        return evolve(with_toolchain(resolved, self._environment), path_filter=path_filter)
+        return evolve(self._configured(resolved), path_filter=path_filter)
+
+    def _configured(self, resolved: ResolvedServer) -> ResolvedServer:
+        """The server as its toolchain sets it up, with its entry's variables filled in."""
+        resolved, values = self._search.toolchain(self._server.toolchain).configure(resolved)
+        server, names = resolved.server, ["untrusted"]
+        if self._untrusted_folder:
+            values["untrusted"] = True
+        for profile in self._languages:
+            names += [*profile.variables, *profile.folder_variables]
+            for name, marker in profile.folder_variables.items():
+                if f"${{{name}}}" in repr(server.settings):
+                    values[name] = [*marked(self._above, [marker]), self._root][0].as_uri()
+        variables = {f"${{{name}}}": values.get(name) for name in names}
+        filled: dict[str, Any] = {key: _fill(getattr(server, key), variables) for key in _WITH_VARIABLES}
+        return evolve(resolved, server=evolve(server, **filled))
 
     def _project_folders(self) -> list[str]:
         """Strings are quicker than paths, and this runs before every turn."""
-        scripts = [str(self._environment.scripts)] if self._environment else []
-        return [*scripts, *(f"{folder}/node_modules/.bin" for folder in self._above)]
+        toolchains = (
+            self._search.toolchain(profile.name)
+            for profile in self._languages
+            if profile.has_programs_in_environment or profile.name == self._server.toolchain
+        )
+        scripts = [str(found.scripts) for toolchain in toolchains if (found := toolchain.environment(self._root))]
+        names = [name for profile in self._languages for name in profile.program_folders]
+        return [*scripts, *(f"{folder}/{name}" for folder in self._above for name in names)]
 
     def _programs(self, first_folders: Iterable[str]) -> Iterator[Path]:
         name = os.path.expanduser(self._server.command[0])  # noqa: PTH111 - a Path would drop "./"
@@ -94,6 +140,19 @@ class Locator:
 
     def _prefix(self, folder: Path) -> str:
         return "".join(f"{part}/" for part in folder.relative_to(self._workspace).parts)
+
+
+def _fill(table: dict[str, Any], variables: Mapping[str, Any]) -> dict[str, Any]:
+    """A key whose variable has no value is left out."""
+    filled: dict[str, Any] = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            filled[key] = _fill(value, variables)
+        elif not (isinstance(value, str) and value in variables):
+            filled[key] = value
+        elif variables[value] is not None:
+            filled[key] = variables[value]
+    return filled
 
 
 def _own_script_folders() -> Iterator[str]:

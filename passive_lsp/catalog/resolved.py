@@ -4,10 +4,9 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from passive_lsp.languages.c.compile_database import CompileDatabase
 from passive_lsp.catalog.path_filter import PathFilter
-from passive_lsp.languages.python.environment import PythonEnvironment
 from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.language import UNKNOWN, Environment, Language
 from passive_lsp.system.paths import relative_name
 
 
@@ -21,15 +20,17 @@ class ResolvedServer:
     root: Path
     chosen: bool
     """Whether the project or the user asked for this server, rather than getting it as the default."""
+    language: Language = field(default=UNKNOWN, eq=False, repr=False)
     packages: tuple[Path, ...] = ()
     """The folders of installed packages."""
-    environment: PythonEnvironment | None = None
-    """The Python environment that holds them."""
+    environment: Environment | None = None
+    """The environment that holds them."""
     editable: tuple[Path, ...] = ()
     """The workspace's folders from which that environment's editable installs are imported."""
     path_filter: PathFilter | None = None
     """The files that the checker's own configuration covers, if it says."""
-    compile_database: CompileDatabase | None = None
+    build: object = None
+    """What its toolchain found of the project's build. Only its own language reads this."""
     untrusted_folder: Path | None = None
     """The top of the project, if that is not trusted. The server must find no program in it."""
     copy_of: "ResolvedServer | None" = None

@@ -9,11 +9,6 @@ from attrs import evolve
 from passive_lsp.catalog.catalog import Catalog, Permissions
 from passive_lsp.catalog.chooser import ServerChooser
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
-from passive_lsp.languages.node.component_links import ComponentLinks
-from passive_lsp.languages.node.components import COMPONENTS, SCRIPTS, Framework, framework_of, takes_plugins
-from passive_lsp.languages.node.json_links import JsonLinks
-from passive_lsp.languages.python.environment_managers import CONDA_FILES
-from passive_lsp.languages.python.linked_projects import importing_projects
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.scripts import Scripts
@@ -21,6 +16,7 @@ from passive_lsp.catalog.server import ServerConfig, endings_of
 from passive_lsp.core.edits import Change
 from passive_lsp.core.render import AWAITS_TRUST
 from passive_lsp.files.walker import entries_of
+from passive_lsp.language import Links, Profile
 
 
 class Router:
@@ -29,12 +25,12 @@ class Router:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._workspace = catalog.root
-        self._routes: dict[tuple[str, tuple[str, ...], Framework | None], Route] = {}
+        self._routes: dict[tuple[str, tuple[str, ...], str], Route] = {}
         self._by_kind: dict[tuple[str, ...], tuple[str, ...]] = {}
-        self._python_projects: list[str] | None = None
-        self._component_links: ComponentLinks | None = None
-        self._json_links: JsonLinks | None = None
-        self._scripts = Scripts(catalog.root)
+        self.languages = catalog.languages
+        self._plugin_suffixes = {suffix for profile in self.languages for suffix in profile.plugin_suffixes}
+        self._links: dict[str, Links] = {}
+        self._scripts = Scripts(catalog.root, self.languages)
         self._chooser = ServerChooser(catalog, self._script_suffix)
         self._forget_routes()
 
@@ -52,28 +48,20 @@ class Router:
         return route
 
     def linked_to(self, path: str, listed: Collection[str]) -> list[ResolvedServer]:
-        """The servers that import this file through an editable install, as JSON, or between scripts and components.
-
-        *listed* are the workspace's files.
-        """
-        if path.endswith((*SCRIPTS, *COMPONENTS)):
-            return self._links(listed).readers_of(path)
-        if path.endswith(".json") and not self.is_marker(path):
-            self._json_links = self._json_links or JsonLinks(self._workspace, listed, self._route_by_type)
-            return self._json_links.readers_of(path)
-        if not path.endswith((".py", ".pyi")):
-            return []
-        if self._python_projects is None:
-            self._python_projects = importing_projects(self._workspace, listed)
-        routes = (self._route_by_type(f"{folder}__init__.py") for folder in self._python_projects)
-        above = set((self._workspace / path).parents)
-        return [one for route in routes for one in route.resolved_servers if not above.isdisjoint(one.editable)]
+        """The servers whose files may import this one. *listed* are the workspace's files."""
+        is_data = not self.is_marker(path)
+        profiles = (
+            one for one in self.languages if path.endswith(one.suffixes) or (is_data and path.endswith(one.reads))
+        )
+        return [resolved for profile in profiles for resolved in self._links_of(profile, listed).readers_of(path)]
 
     def notes_on(self, edited: Collection[str], listed: Collection[str]) -> list[str]:
         """What the model should know of how these files, and those that use them, are checked."""
         notes = [note for path in edited for note in self.route(path).notes]
-        web_files = [path for path in edited if path.endswith((*SCRIPTS, *COMPONENTS))]
-        return list(dict.fromkeys([*notes, *(self._links(listed).notes(web_files) if web_files else ())]))
+        for profile in self.languages:
+            if own := [path for path in edited if path.endswith(profile.suffixes)]:
+                notes += self._links_of(profile, listed).notes(own)
+        return list(dict.fromkeys(notes))
 
     def awaiting_trust(self, edited: Iterable[str]) -> list[str]:
         """What is not run for these files until the user approves it."""
@@ -81,10 +69,10 @@ class Router:
         bare = (remark.removeprefix("Note: ").removesuffix(".") for remark in remarks)
         return list(dict.fromkeys(remark for remark in bare if remark.endswith(AWAITS_TRUST)))
 
-    def _links(self, listed: Collection[str]) -> ComponentLinks:
-        if self._component_links is None:
-            self._component_links = ComponentLinks(self._workspace, listed, self._route_by_type)
-        return self._component_links
+    def _links_of(self, profile: Profile, listed: Collection[str]) -> Links:
+        if profile.name not in self._links:
+            self._links[profile.name] = profile.language.links(self._workspace, listed, self._route_by_type)
+        return self._links[profile.name]
 
     def is_out_of_scope(self, path: str) -> bool:
         """Whether the configuration of one of the file's checkers leaves it out."""
@@ -101,9 +89,8 @@ class Router:
 
     def _route_by_type(self, path: str) -> Route:
         folder, name, names = self._kind_of(path)
-        framework = framework_of(name)
-        if (route := self._routes.get((folder, names, framework))) is None:
-            route = self._routes[folder, names, framework] = self._chooser.route(self._workspace / folder, name, names)
+        if (route := self._routes.get(key := (folder, names, self._plugin_suffix(name)))) is None:
+            route = self._routes[key] = self._chooser.route(self._workspace / folder, name, names)
         return route
 
     def _kind_of(self, path: str) -> tuple[str, str, tuple[str, ...]]:
@@ -112,7 +99,10 @@ class Router:
         kind = tuple(filter(self._kinds.__contains__, endings_of(name.lower())))
         if (names := self._by_kind.get(kind)) is None:
             names = self._by_kind[kind] = self._chooser.names_for(name)
-        return self._nearest_marked(folder) if names or framework_of(name) else "", name, names
+        return self._nearest_marked(folder) if names or self._plugin_suffix(name) else "", name, names
+
+    def _plugin_suffix(self, name: str) -> str:
+        return suffix if (suffix := name[name.rfind(".") :].lower()) in self._plugin_suffixes else ""
 
     def _script_suffix(self, path: str) -> str:
         suffix = self._scripts.suffix_of(path)
@@ -163,13 +153,15 @@ class Router:
         catalog = self._catalog
         self._routes.clear()
         self._by_kind.clear()
-        self._python_projects = self._component_links = None
+        self._links.clear()
         tables = (catalog.servers(Permissions(has_project_servers=answer)) for answer in (True, False))
         everyone = [*chain.from_iterable(tables), *self.servers()]
         markers = {file_of(m) for s in everyone for m in (*s.roots, *s.outer_roots, *s.chosen_by, *s.config)}
-        markers.update(CONDA_FILES, (file_of(marker) for server in everyone for marker in server.root_encloses))
+        markers.update(file_of(marker) for server in everyone for marker in server.root_encloses)
+        markers.update(marker for profile in self.languages for marker in profile.markers)
         endings = {key for server in everyone for key in (*server.languages, *server.reads)}
-        endings.update(COMPONENTS if any(map(takes_plugins, everyone)) else ())
+        toolchains = {server.toolchain for server in everyone}
+        endings.update(*(profile.plugin_suffixes for profile in self.languages if profile.name in toolchains))
         self._kinds = {ending.lower() for ending in endings}
         self._endings = tuple(self._kinds)
         self._marker_heads = NameMatcher(marker.partition("/")[0] for marker in markers)

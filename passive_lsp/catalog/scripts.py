@@ -4,11 +4,12 @@ import os
 import re
 import stat
 import time
+from collections.abc import Iterable
 from pathlib import Path
 
+from passive_lsp.language import Languages
 from passive_lsp.system.file_times import changed_at
 
-_SUFFIXES = {".py": r"(python|pypy)[\d.]*t?|uv|pipx", ".js": "node(js)?", ".sh": "sh|bash|dash"}
 _SHEBANG = re.compile(
     r"""\#! \s* (?: \S*/env \s+ (?: -[uC]\s+\S+\s+ | -i?S\s* | --split-string= | -\S*\s+ | \w+=\S*\s+ )* )?
     (?:\S*/)? (?P<program>\S+)""",
@@ -21,8 +22,9 @@ _MOST_READ = 2000  # files
 class Scripts:
     """Owns the suffix that each of a workspace's scripts stands for. The scanning thread may use it too."""
 
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, languages: Languages) -> None:
         self._workspace = workspace
+        self._interpreters = [pair for profile in languages for pair in profile.interpreters.items()]
         self._began = time.time_ns()
         self._suffixes: dict[str, str] = {}
         self._followed: set[str] = set()
@@ -63,7 +65,7 @@ class Scripts:
                 head = stream.read(_LONGEST_LINE)
         except (OSError, ValueError):
             return  # A deleted script keeps its language, so that its server hears of the deletion.
-        suffix = _suffix_for(head.decode("utf-8-sig", "replace").partition("\n")[0])
+        suffix = _suffix_for(head.decode("utf-8-sig", "replace").partition("\n")[0], self._interpreters)
         if suffix != self._suffixes.get(path, suffix):
             self._changed.add(path)
         self._suffixes[path] = suffix
@@ -75,6 +77,6 @@ def _has_suffix(path: str) -> bool:
     return path.rfind(".") > path.rfind("/")
 
 
-def _suffix_for(line: str) -> str:
+def _suffix_for(line: str, interpreters: Iterable[tuple[str, str]]) -> str:
     program = found["program"] if (found := _SHEBANG.match(line)) else ""
-    return next((suffix for suffix, programs in _SUFFIXES.items() if re.fullmatch(programs, program)), "")
+    return next((suffix for suffix, programs in interpreters if re.fullmatch(programs, program)), "")

@@ -9,27 +9,10 @@ from attrs import field, frozen
 from passive_lsp.core.diagnostic import Severity
 from passive_lsp.core.notebook import is_notebook
 
-ProofName = Literal[
-    "auto",
-    "pull",
-    "pull-or-publish",
-    "publish",
-    "after-scan",
-    "changes",
-    "build",
-    "tsserver",
-    "tsc",
-    "diagnose-files",
-    "recheck",
-    "flycheck",
-    "includers",
-    "vue",
-    "eslint",
-    "recompile",
-    "reconcile",
-]
+PROOFS = ("auto", "pull", "pull-or-publish", "publish", "after-scan", "changes", "build", "recheck", "recompile")
+"""The proofs that suit any language. A language's profile may name more."""
 FILES = "${files}"
-OUTPUT_FORMATS = ("sarif", "mypy", "msbuild")
+SARIF = "sarif"
 _NO_SETTING = {"setting": False}
 _NOT_NEGATIVE = {"least": 0}
 
@@ -51,7 +34,7 @@ class ServerConfig:
 
     # How it is run. Times are in seconds.
     output: str = ""
-    """Marks the entry as a command, and says how to read it: a regular expression, or one of `OUTPUT_FORMATS`."""
+    """Marks the entry as a command, and says how to read it: a regular expression, `sarif` or a language's format."""
     runs_project_code: bool = True
     """Whether it may load the project's code or run its build. If so, it runs only in a trusted folder."""
     install: str = ""
@@ -62,7 +45,8 @@ class ServerConfig:
     """Text to append to files under `XDG_CONFIG_HOME`. The server is given a private copy of them."""
     cache_files: dict[str, str] = field(factory=dict)
     """Texts to write to files under `${cache}`, before each start."""
-    toolchain: Literal["", "python", "node", "c", "jvm"] = ""
+    toolchain: str = ""
+    """The language that finds its root and its environment, and fills in its variables."""
     startup_timeout: float = field(default=30, metadata=_NOT_NEGATIVE)
     request_timeout: float = field(default=15, metadata=_NOT_NEGATIVE)
     shutdown_timeout: float = field(default=2, metadata=_NOT_NEGATIVE)
@@ -127,7 +111,7 @@ class ServerConfig:
     """The checker's own command passes over files and folders whose names start with a dot."""
 
     # How to get a final answer from it.
-    proof: ProofName = "auto"
+    proof: str = "auto"
     sweep: Literal["none", "workspace", "each", "pushed"] = "none"
     """How it checks the whole project: one workspace pull, a pull for each file, or as part of every proof."""
     rewind: Literal["project", "file", "none"] = "file"
@@ -212,6 +196,11 @@ class ServerConfig:
     def is_command(self) -> bool:
         """Whether it is run for each check, rather than kept running as a language server."""
         return bool(self.output)
+
+    @property
+    def has_own_driver(self) -> bool:
+        """Whether `output` names a language's format. A regular expression has groups, and so is never a name."""
+        return self.output != SARIF and self.output.isidentifier()
 
     @property
     def takes_files(self) -> bool:

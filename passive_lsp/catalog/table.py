@@ -11,8 +11,9 @@ from typing import Any
 import attrs
 
 from passive_lsp.catalog.schema import SettingsError, read_fields
-from passive_lsp.catalog.server import FILES, OUTPUT_FORMATS, ServerConfig
+from passive_lsp.catalog.server import FILES, PROOFS, SARIF, ServerConfig
 from passive_lsp.catalog.settings import Layer, read_toml
+from passive_lsp.language import Languages
 from passive_lsp.system.state_dir import shipped
 
 # Programs that run another one, named among their arguments.
@@ -57,7 +58,10 @@ def built_in() -> dict[str, ServerConfig]:
 
 
 def assemble(
-    plugins: Iterable[ServerConfig], layers: Iterable[Layer], table: Mapping[str, ServerConfig] | None = None
+    plugins: Iterable[ServerConfig],
+    layers: Iterable[Layer],
+    languages: Languages,
+    table: Mapping[str, ServerConfig] | None = None,
 ) -> dict[str, ServerConfig]:
     table = table or built_in()
     servers = dict(table)
@@ -65,7 +69,7 @@ def assemble(
         servers[server.name] = _inherit(server, table)
     for layer in layers:
         for name, data in layer.values.get("servers", {}).items():
-            fields = _fields(name, data, layer.origin)
+            fields = _fields(name, data, layer.origin, languages)
             if name in servers and _is_of_another_kind(fields, servers[name]):
                 earlier = servers.pop(name)
                 fields = {"command": earlier.command, "languages": earlier.languages} | fields
@@ -87,7 +91,7 @@ def assemble(
     return servers
 
 
-def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
+def _fields(name: str, data: object, origin: str, languages: Languages) -> dict[str, Any]:
     fields = read_fields(ServerConfig, data, origin, f"servers.{name}.")
     entry = f"{origin}: servers.{name}"
     if "command" in fields and not any(fields["command"][:1]):
@@ -106,7 +110,14 @@ def _fields(name: str, data: object, origin: str) -> dict[str, Any]:
         except (TypeError, ValueError) as error:
             raise SettingsError(f"{entry}.{key} must hold only what JSON can: {error}") from None
     if output := fields.get("output"):
-        _check_output(output, entry)
+        _check_output(output, entry, [SARIF, *(name for profile in languages for name in profile.outputs)])
+    choices = {
+        "toolchain": ["", *(profile.name for profile in languages)],
+        "proof": [*PROOFS, *(name for profile in languages for name in profile.proofs)],
+    }
+    for key, names in choices.items():
+        if key in fields and fields[key] not in names:
+            raise SettingsError(f"{entry}.{key} must be one of {', '.join(map(repr, names))}, not {fields[key]!r:.60}")
     conditions = [condition.partition("=") for condition in fields.get("fails_on_if", ())]
     if odd := [marker for marker, _, _ in conditions if _NO_MARKER.search(marker)]:
         raise SettingsError(f"{entry}.fails_on_if takes keys such as 'lint.toml#strict=true', not {odd[0]!r}")
@@ -127,10 +138,10 @@ def _is_of_another_kind(fields: Mapping[str, Any], server: ServerConfig) -> bool
     return bool(fields.get("output", "" if is_whole_entry else server.output) != server.output)
 
 
-def _check_output(output: str, entry: str) -> None:
-    if output in OUTPUT_FORMATS:
+def _check_output(output: str, entry: str, formats: Sequence[str]) -> None:
+    if output in formats:
         return
-    expected = f"{entry}.output must be one of {', '.join(OUTPUT_FORMATS)}, or a regular expression"
+    expected = f"{entry}.output must be one of {', '.join(formats)}, or a regular expression"
     try:
         groups = re.compile(output).groupindex
     except re.error as error:

@@ -19,6 +19,7 @@ from passive_lsp.daemon import logs
 from passive_lsp.files.listing import Listing
 from passive_lsp.hosts import install
 from passive_lsp.hosts.install.trial import why_it_fails
+from passive_lsp.languages import LANGUAGES
 from passive_lsp.system.state_dir import storage_fault
 
 
@@ -36,7 +37,7 @@ def examine(root: Path) -> dict[str, Any]:
     report: dict[str, Any] = {"root": str(root), "languages": [], "needs_trust": [], "editors": [], "problems": []}
     is_trusted = False
     try:
-        catalog = Catalog(root)
+        catalog = Catalog(root, LANGUAGES)
         is_trusted = catalog.trust.is_trusted
         report |= _servers(catalog)
     except SettingsError as error:

@@ -6,16 +6,16 @@ from typing import Any
 
 from passive_lsp.catalog.catalog import Catalog, Permissions
 from passive_lsp.catalog.install_hints import install_hint
-from passive_lsp.catalog.locate import Locator
-from passive_lsp.languages.python.environment import EnvironmentSearch
+from passive_lsp.catalog.locate import Locator, Search
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.cli.terminal import print_section
+from passive_lsp.languages import LANGUAGES
 
 _LANGUAGES_SHOWN = 2
 
 
 def run(options: argparse.Namespace) -> int:
-    catalog = Catalog(options.root)
+    catalog = Catalog(options.root, LANGUAGES)
     permissions = catalog.permissions()
     allowed = {server.name: server for server in catalog.servers(permissions)}
     servers = {server.name: server for server in catalog.servers(Permissions())} | allowed
@@ -31,8 +31,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _entry(server: ServerConfig, catalog: Catalog, permissions: Permissions, *, is_allowed: bool) -> dict[str, Any]:
-    environments = EnvironmentSearch(catalog.root, catalog.python)
-    located = Locator(server, catalog.root, environments, permissions.untrusted_folder).locate(chosen=False)
+    located = Locator(server, catalog.root, Search(catalog), permissions.untrusted_folder).locate(chosen=False)
     resolved = located.resolved if is_allowed else None
     return {
         "name": server.name,

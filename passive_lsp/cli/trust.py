@@ -11,6 +11,7 @@ from passive_lsp.catalog.settings import user_file
 from passive_lsp.catalog.trust.record import VARIABLE, Trust
 from passive_lsp.catalog.trust.requests import ApprovalRequest
 from passive_lsp.core.render import escaped
+from passive_lsp.languages import LANGUAGES
 
 _ITS_CODE = "its programs, its build scripts and its linters' configuration"
 
@@ -18,7 +19,7 @@ _ITS_CODE = "its programs, its build scripts and its linters' configuration"
 def run(options: argparse.Namespace) -> int:
     if options.revoke:
         return _revoke(options.root)
-    catalog = Catalog(options.root)
+    catalog = Catalog(options.root, LANGUAGES)
     trust, requests = catalog.trust, catalog.requests()
     is_answered = trust.is_recorded and all(map(trust.approves, requests))
     _show(trust, requests, is_trusted=trust.is_recorded)
@@ -43,7 +44,7 @@ def trust_folder(root: Path) -> None:
 
 def offer(root: Path) -> None:
     """Ask for the trust and the approvals that the project lacks. With nobody to ask, only say that it lacks them."""
-    catalog = Catalog(root)
+    catalog = Catalog(root, LANGUAGES)
     trust, requests = catalog.trust, catalog.requests()
     if trust.is_trusted and all(map(trust.approves, requests)):
         return
@@ -56,7 +57,7 @@ def offer(root: Path) -> None:
 
 def _revoke(root: Path) -> int:
     try:
-        trust = Catalog(root).trust
+        trust = Catalog(root, LANGUAGES).trust
     except SettingsError:  # A project must not keep its trust by breaking its settings.
         trust = Trust(root)
     trust.revoke()

@@ -5,14 +5,12 @@ Invariant: a result counts only if the files had the stamps of the last scan all
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 
 from passive_lsp.catalog.process_environment import prepare_environment
-from passive_lsp.languages.dotnet.driver import DotnetDriver
-from passive_lsp.command.driver import Command, Driver, Outcome
-from passive_lsp.languages.python.mypy import MypyDriver
+from passive_lsp.command.driver import Command, Outcome
 from passive_lsp.command.plain import PlainDriver
 from passive_lsp.command.process import CommandRunner
 from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
@@ -20,7 +18,6 @@ from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.source import NO_OVERLAY, Emit, NoAnswer, Overlay, SourceInputs, SourceStatus
 
-_DRIVERS: dict[str, Callable[[Command], Driver]] = {"mypy": MypyDriver, "msbuild": DotnetDriver}
 _ATTEMPTS = 3
 _FAILURE_STANDS = 5.0  # For this many seconds, so that the jobs of one edit do not each wait out the same hang.
 
@@ -48,7 +45,7 @@ class CommandSource:
         self._runner = CommandRunner(self._resolved.root, prepare_environment(self._resolved))
         self._ever_changed: set[str] = set()
         command = Command(self._resolved, self._runner, self._ever_changed)
-        self._driver = _DRIVERS.get(self._server.output, PlainDriver)(command)
+        self._driver = self._resolved.language.driver(command) if self._server.has_own_driver else PlainDriver(command)
         self._has_run = False
         self._last: _WholeRun | None = None
         self._read_disk_at = 0.0

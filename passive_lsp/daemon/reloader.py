@@ -16,6 +16,7 @@ from passive_lsp.daemon.root_list import remove_lists_older_than
 from passive_lsp.daemon.store import KEPT_DAYS
 from passive_lsp.daemon.user_limits import ServerPlaces
 from passive_lsp.files.content import Stamp, stamp_of
+from passive_lsp.languages import LANGUAGES
 from passive_lsp.log import log
 
 
@@ -77,7 +78,7 @@ class EngineReloader:
         if self.conversations and not self._is_outdated and self._sources == _stamps(list(self._sources)):
             return None
         try:
-            catalog = Catalog(self.root)
+            catalog = Catalog(self.root, LANGUAGES)
         except SettingsError as error:
             if self.conversations is None:
                 raise

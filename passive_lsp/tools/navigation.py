@@ -10,7 +10,7 @@ from passive_lsp.queries import Feature, Place, Position, Queries
 from passive_lsp.tools.answer import Answer, ToolError, cell_data, cut_note
 from passive_lsp.tools.arguments import require_text
 from passive_lsp.tools.context import ToolContext
-from passive_lsp.tools.servers import open_files_with_name, query_first_server, query_server, unsearched_components
+from passive_lsp.tools.servers import open_files_with_name, query_first_server, query_server, unsearched_files
 
 
 async def definition(context: ToolContext, position: Position, limit: int) -> Answer:
@@ -23,7 +23,7 @@ async def definition(context: ToolContext, position: Position, limit: int) -> An
 async def references(context: ToolContext, position: Position, limit: int) -> Answer:
     async def job(queries: Queries) -> tuple[list[Place], list[str]]:
         warning = await open_files_with_name(context, queries, position)
-        gaps = await unsearched_components(context, queries.resolved, position.name)
+        gaps = await unsearched_files(context, queries.resolved, position.name)
         return await queries.references(position), [warning, *gaps]
 
     places, notes = await query_first_server(context, position.path, Feature.REFERENCES, job)

@@ -24,7 +24,7 @@ from passive_lsp.tools.servers import (
     query_first_server,
     query_server,
     servers_for,
-    unsearched_components,
+    unsearched_files,
     unsupported_message,
 )
 
@@ -52,7 +52,7 @@ async def rename(context: ToolContext, position: Position, name: str) -> Proposa
         uses = await queries.references(position) if queries.supports(Feature.REFERENCES) else []
         left = [use.where for use in uses if _keeps_name(plan, use, position.name)]
         notes = [f"Left with the old name: {some(left)}."] if left else []
-        notes += await unsearched_components(context, queries.resolved, position.name)
+        notes += await unsearched_files(context, queries.resolved, position.name)
         return Proposal([plan], notes, {position.name: name})
 
     if not name.isprintable() or name.split() != [name] or name[0].isdigit():

@@ -4,12 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
-from passive_lsp.languages.node.components import COMPONENTS, FRAMEWORKS
-from passive_lsp.languages.node.unseen_components import why_unseen
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.notebook import is_notebook
-from passive_lsp.core.render import MESSAGE_LIMIT, escaped, one_line, some
-from passive_lsp.files.word_index import WordIndex
+from passive_lsp.core.render import MESSAGE_LIMIT, escaped, one_line
 from passive_lsp.queries import Feature, Position, Queries
 from passive_lsp.source import NoAnswer
 from passive_lsp.tools.answer import ToolError
@@ -79,17 +76,9 @@ async def open_files_with_name(context: ToolContext, queries: Queries, position:
     )
 
 
-async def unsearched_components(context: ToolContext, resolved: ResolvedServer, name: str) -> list[str]:
-    """Notes on the components that hold *name*, but that the server cannot read."""
-    if resolved.server.toolchain != "node" or not name:
-        return []
-    unseen = [path for path in context.paths() if path.endswith(COMPONENTS) and not resolved.server.depends_on(path)]
-    holders = await asyncio.to_thread(WordIndex(context.root, unseen).naming, [name])
-    return [
-        f"Not searched, but holding this name: {some(paths)}. {why_unseen(resolved, framework)}"
-        for framework in FRAMEWORKS
-        if (paths := sorted(escaped(path) for path in holders if path.endswith(framework.suffix)))
-    ]
+async def unsearched_files(context: ToolContext, resolved: ResolvedServer, name: str) -> list[str]:
+    """Notes on the files that hold *name*, but that the server cannot read."""
+    return await asyncio.to_thread(resolved.language.unsearched, resolved, context.paths(), name) if name else []
 
 
 def unsupported_message(resolved_servers: Iterable[ResolvedServer], feature: Feature) -> str:

@@ -10,6 +10,7 @@ import pytest
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import user_file
+from passive_lsp.languages import LANGUAGES
 from tests.support.platforms import HAS_GIT, WINDOWS
 
 _LEADS_TO_ENVIRONMENTS = re.compile("VIRTUAL_ENV|CONDA|MAMBA|POETRY|PDM|HATCH|PIPENV|WORKON|XDG_(CACHE|DATA)")
@@ -54,7 +55,7 @@ class Machine:
         return self
 
     def catalog(self, **config):
-        return Catalog(self.root, config)
+        return Catalog(self.root, LANGUAGES, config)
 
     def route(self, path, **config):
         return Router(self.catalog(**config)).route(path)

@@ -5,9 +5,9 @@ import os
 
 import pytest
 
+from passive_lsp.catalog.table import built_in
 from passive_lsp.languages.c.cmake_presets import preset_build_folders
 from passive_lsp.languages.c.compile_database import find_compile_database
-from passive_lsp.catalog.table import built_in
 
 
 def write(file, content, encoding="utf-8"):

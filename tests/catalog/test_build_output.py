@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from passive_lsp.languages.node.build_output import BuiltPackages
 from passive_lsp.core.diagnostic import Diagnostic
+from passive_lsp.languages.node.build_output import BuiltPackages
 
 BUILT = {"main": "./dist/index.js"}
 MAPPED = '{"compilerOptions": {"paths": {"@shop/*": ["./*/src"]}}}'

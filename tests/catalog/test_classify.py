@@ -1,10 +1,10 @@
 import pytest
 
 from passive_lsp.catalog.classify import DiagnosticClassifier
-from passive_lsp.languages.python.modules import PythonModules
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
 from passive_lsp.files.scanner import Scanner
+from passive_lsp.languages.python.modules import PythonModules
 
 ENVIRONMENT = {".venv/pyvenv.cfg": "", ".venv/lib/python3.12/site-packages/x.py": ""}
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from passive_lsp.languages.node.components import FRAMEWORKS
 from passive_lsp.catalog.table import built_in
+from passive_lsp.languages.node.components import FRAMEWORKS
 
 TSSERVER, VUE = "typescript-language-server", "vue-language-server"
 COMPILER = {"package.json": "{}", "node_modules/typescript/lib/tsserver.js": ""}

@@ -5,9 +5,9 @@ import time
 import pytest
 from attrs import evolve
 
-from passive_lsp.languages.jvm import maven_inputs
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.table import built_in
+from passive_lsp.languages.jvm import maven_inputs
 
 POM = "<project></project>"
 START = {"work/pom.xml": POM, "work/src/A.java": "", "user/.m2/repository/a/b/1/b-1.jar": ""}

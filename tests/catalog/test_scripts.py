@@ -3,6 +3,7 @@ import pytest
 from passive_lsp.catalog import scripts
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.scripts import Scripts
+from passive_lsp.languages import LANGUAGES
 
 
 @pytest.mark.parametrize(
@@ -25,7 +26,7 @@ from passive_lsp.catalog.scripts import Scripts
     ],
 )
 def test_the_first_line_names_the_language(machine, line, suffix):
-    assert Scripts(machine.write({"bin/run": f"{line}\npython\n"}).root).suffix_of("bin/run") == suffix
+    assert Scripts(machine.write({"bin/run": f"{line}\npython\n"}).root, LANGUAGES).suffix_of("bin/run") == suffix
 
 
 def test_a_suffix_or_a_known_name_wins(machine):
@@ -55,5 +56,5 @@ def test_a_change_of_language_outdates_the_routes(machine):
 def test_past_the_limit_only_likely_scripts_are_read(machine, monkeypatch):
     monkeypatch.setattr(scripts, "_MOST_READ", 1)
     machine.write(dict.fromkeys(["first", "second"], "#!/bin/sh\n")).install("executable", folder=".")
-    found = Scripts(machine.root)
+    found = Scripts(machine.root, LANGUAGES)
     assert [path for path in ("first", "second", "executable") if found.follows(path)] == ["first", "executable"]

@@ -12,6 +12,7 @@ from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import Layer, read_toml
 from passive_lsp.catalog.table import assemble, built_in
+from passive_lsp.languages import LANGUAGES
 from tests.conformance.cases import CASES, entry_of
 from tests.conformance.page import page
 
@@ -27,7 +28,7 @@ def test_there_are_sixty_servers_and_none_is_defined_twice():
 
 def test_every_entry_passes_the_checks_of_a_user_s_own():
     for file in REPOSITORY.glob("config/servers/*.toml"):
-        assert assemble([], [Layer(values=read_toml(file), origin=str(file), folder=file.parent)])
+        assert assemble([], [Layer(values=read_toml(file), origin=str(file), folder=file.parent)], LANGUAGES)
 
 
 def test_every_entry_is_coherent():
@@ -49,7 +50,7 @@ def test_servers_that_run_unasked_on_the_same_files_are_rivals():
 def test_no_project_is_rooted_for_data_and_markup(tmp_path):
     for name in ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "Makefile", *EVERYWHERE):
         (tmp_path / name).touch()
-    router = Router(Catalog(tmp_path))
+    router = Router(Catalog(tmp_path, LANGUAGES))
     covering = [server for server in router.servers() if any(map(server.language_of, EVERYWHERE))]
     assert [server.name for server in covering if router.is_rooted(server, tmp_path)] == []
 
@@ -57,7 +58,7 @@ def test_no_project_is_rooted_for_data_and_markup(tmp_path):
 def inherited(command, suffix=".x"):
     """Every entry has an install command, which therefore tells what a plugin inherited from."""
     plugin = ServerConfig(name="mine", command=tuple(command), languages={suffix: "x"}, origin="plugin")
-    return assemble([plugin], [])["mine"].install
+    return assemble([plugin], [], LANGUAGES)["mine"].install
 
 
 def test_a_plugin_with_an_entry_s_own_command_inherits_from_that_entry():

@@ -9,6 +9,7 @@ import pytest
 from passive_lsp.catalog.catalog import Catalog, Permissions
 from passive_lsp.catalog.trust.record import Trust
 from passive_lsp.cli import main
+from passive_lsp.languages import LANGUAGES
 from tests.support.platforms import WINDOWS
 
 OWN_SERVER = '[servers.own]\ncommand = ["serve", "two words"]\nlanguages = { ".x" = "x" }\nenv.MODE = "fast"\n'
@@ -55,21 +56,21 @@ def test_demo_shows_an_error_arriving_resting_and_being_fixed(check):
 @pytest.mark.parametrize(("typed", "approved"), [("y\n", True), ("\n", False), ("", False)])
 def test_trust_shows_the_commands_and_asks(check, root, untrusted, typed, approved):
     check("trust", "own: serve 'two words'", '"MODE": "fast"', typed=typed, status=0 if approved else 1)
-    assert Catalog(root).permissions() == (Permissions() if approved else nothing_allowed(root))
+    assert Catalog(root, LANGUAGES).permissions() == (Permissions() if approved else nothing_allowed(root))
 
 
 def test_without_a_terminal_trust_approves_nothing(root, untrusted, monkeypatch, capsys):
     monkeypatch.setattr(sys, "stdin", io.StringIO("y\n"))
     assert main(["trust"]) == 1
     assert "no terminal" in capsys.readouterr().out
-    assert Catalog(root).permissions() == nothing_allowed(root)
+    assert Catalog(root, LANGUAGES).permissions() == nothing_allowed(root)
 
 
 def test_trust_is_remembered_until_it_is_revoked(check, root, untrusted):
     check("trust --yes", "Approved")
     check("trust", "approved this already")
     check("trust --revoke", "no longer trusted")
-    assert Catalog(root).permissions() == nothing_allowed(root)
+    assert Catalog(root, LANGUAGES).permissions() == nothing_allowed(root)
 
 
 def test_a_project_cannot_keep_its_trust_by_breaking_its_settings(check, root, untrusted):

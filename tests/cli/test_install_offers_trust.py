@@ -9,6 +9,7 @@ import pytest
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.trust.record import Trust
+from passive_lsp.languages import LANGUAGES
 
 FILES = {"passive-lsp.toml": 'servers.ty.command = ["own"]'}
 QUESTION = "Allow this?"
@@ -41,7 +42,7 @@ def install(root, *flags, typed="y\n", terminal=("stdin", "stdout")):
 
 
 def is_approved(root):
-    return Catalog(root).permissions().has_project_servers
+    return Catalog(root, LANGUAGES).permissions().has_project_servers
 
 
 def test_a_person_is_asked_until_the_answer_is_yes(project):

@@ -8,6 +8,7 @@ import pytest
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.trust.record import Trust
+from passive_lsp.languages import LANGUAGES
 
 PLAIN = '<Project Sdk="Microsoft.NET.Sdk">\n<ItemGroup></ItemGroup>\n</Project>\n'
 STEP = '<Target Name="Stamp" BeforeTargets="Build"><Exec Command="date" /></Target>'
@@ -41,9 +42,9 @@ def test_it_waits_for_trust_and_gives_way_to_a_server(project, install, untruste
     install("dotnet")
 
     def chosen(path):
-        return [one.key for one in Router(Catalog(root)).route(path).resolved_servers]
+        return [one.key for one in Router(Catalog(root, LANGUAGES)).route(path).resolved_servers]
 
-    [obstacle] = Router(Catalog(root)).route("App/Cart.cs").obstacles
+    [obstacle] = Router(Catalog(root, LANGUAGES)).route("App/Cart.cs").obstacles
     assert "for the user's trust" in obstacle
     assert chosen("App/Cart.cs") == []
     Trust(root).trust_folder()

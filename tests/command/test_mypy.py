@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from structlog.testing import capture_logs
 
-from passive_lsp.languages.python.mypy_settings import MypySettings
 from passive_lsp.catalog.trust.record import Trust
+from passive_lsp.languages.python.mypy_settings import MypySettings
 from passive_lsp.languages.python.mypy_targets import configured_targets, guessed_targets
 from tests.support.agent import Scripted, places
 

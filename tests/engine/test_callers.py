@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from passive_lsp.languages.jvm import maven_inputs
 from passive_lsp.catalog.table import built_in
+from passive_lsp.languages.jvm import maven_inputs
 from tests.support.agent import Scripted, places
 
 HABITS = {"intelephense": "reads-late", "kotlin-language-server": "caches", "jdtls": "on-command"}

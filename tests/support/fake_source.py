@@ -11,6 +11,7 @@ from typing import NamedTuple
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
 from passive_lsp.engine import Engine, EngineConversation
+from passive_lsp.languages import LANGUAGES
 from passive_lsp.source import NO_OVERLAY, SourceStatus
 from tests.support.agent import PATIENCE
 
@@ -119,7 +120,7 @@ class FakeProject:
 
     async def open(self, fields, config):
         entry = {"command": [sys.executable], "languages": {".x": "x"}, "rewind": "project", **fields}
-        catalog = Catalog(self.agent.root, {"servers": {"fake": entry}, "warm": False, **config})
+        catalog = Catalog(self.agent.root, LANGUAGES, {"servers": {"fake": entry}, "warm": False, **config})
         self.engine = await Engine.open(catalog, self.server.make_source)
         self.conversation = await EngineConversation.begin(self.engine)
         return self

@@ -11,7 +11,6 @@ from pathlib import Path
 from attrs import evolve
 
 from passive_lsp.catalog.markers import folders_above, marked
-from passive_lsp.languages.python.editable_installs import editable_installs
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import CLEAN, FileDiagnostics
 from passive_lsp.engine.checking.baseline_collector import BaselineCollector
@@ -22,14 +21,13 @@ from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.tasks import spawn
 from passive_lsp.files.content import Stamp, stamp_of, text_or_none
 from passive_lsp.files.project_copy import ProjectCopy, TooLargeToCopy
+from passive_lsp.language import Languages
 from passive_lsp.log import log
 from passive_lsp.source import DiagnosticSource, NoAnswer, ServerGone, SourceInputs
 from passive_lsp.system.paths import relative_name
 
 _LINGER = 30.0  # The next edits often need more of the past, so the server stays for this many idle seconds.
 _ATTEMPTS = 3
-_SEARCH_PATHS = ("PYTHONPATH", "MYPYPATH")
-_CARGO_BUILDS = "CARGO_TARGET_DIR"
 
 
 class EarlierProject:
@@ -79,7 +77,7 @@ class EarlierProject:
         try:
             copy = ProjectCopy(self._context.scanner.root)
             files = await self._fill(copy)
-            resolved = _on_copy(self._scope.resolved, copy, self.collector.wanted())
+            resolved = _on_copy(self._scope.resolved, copy, self.collector.wanted(), self._context.router.languages)
             source = self._make_source(resolved, sorted(filter(resolved.server.language_of, files)))
             await source.start()
             is_same_root = resolved.root == copy.counterpart(self._scope.resolved.root)
@@ -187,14 +185,16 @@ class EarlierProject:
         return self._publisher.classify(evolve(report, diagnostics=diagnostics))
 
 
-def _on_copy(resolved: ResolvedServer, copy: ProjectCopy, wanted: Sequence[str]) -> ResolvedServer:
+def _on_copy(
+    resolved: ResolvedServer, copy: ProjectCopy, wanted: Sequence[str], languages: Languages
+) -> ResolvedServer:
     server, root = resolved.server, copy.counterpart(resolved.root)
     if root is None or not root.is_dir():  # The server's folder is new, or has been renamed.
         above = folders_above((copy.root / wanted[0]).parent, copy.root) if wanted else ()
         root = [*marked(above, server.outer_roots), *marked(above, server.roots), copy.root][0]
-    # In a shared build folder, cargo would take the project's results for those of the copy, and the other way round.
-    env = server.env | ({_CARGO_BUILDS: "${cache}/target"} if _CARGO_BUILDS in os.environ | server.env else {})
-    env |= copy.variables(os.environ | env) | _search_paths_in_copy(resolved, copy)
+    builds = (pair for profile in languages for pair in profile.build_variables.items())
+    env = server.env | {name: value for name, value in builds if name in os.environ or name in server.env}
+    env |= copy.variables(os.environ | env) | _search_paths_in_copy(resolved, copy, languages)
     server = evolve(server, env=env, command=copy.command(server.command))
     return evolve(resolved, server=server, workspace=copy.root, root=root, copy_of=resolved, cache=copy.cache)
 
@@ -206,18 +206,16 @@ def _files_in_command(resolved: ResolvedServer) -> set[str]:
     }
 
 
-def _search_paths_in_copy(resolved: ResolvedServer, copy: ProjectCopy) -> dict[str, str]:
+def _search_paths_in_copy(resolved: ResolvedServer, copy: ProjectCopy, languages: Languages) -> dict[str, str]:
     """A search path that led to the real project would show the server the edits, whose errors would pass for old."""
 
     def in_copy(entry: str) -> str:
         return str(copy.counterpart(Path(os.path.realpath(entry))) or entry) if Path(entry).is_absolute() else entry
 
     variables = os.environ | resolved.server.env
-    paths = {
-        name: list(map(in_copy, variables[name].split(os.pathsep))) for name in _SEARCH_PATHS if variables.get(name)
-    }
-    # The environment is shared, and its `.pth` files lead to the real project. PYTHONPATH comes before them.
-    for install in editable_installs(resolved.packages):
-        if not install.is_hooked and (folder := copy.counterpart(install.folder)):
-            paths.setdefault("PYTHONPATH", []).append(str(folder))
+    names = (name for profile in languages for name in profile.search_paths if variables.get(name))
+    paths = {name: list(map(in_copy, variables[name].split(os.pathsep))) for name in names}
+    for name, folders in resolved.language.import_folders(resolved).items():
+        for folder in filter(None, map(copy.counterpart, folders)):
+            paths.setdefault(name, []).append(str(folder))
     return {name: os.pathsep.join(entries) for name, entries in paths.items()}

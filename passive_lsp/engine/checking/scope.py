@@ -7,20 +7,16 @@ from pathlib import Path, PurePosixPath
 
 from passive_lsp.catalog.last_word import is_overruled
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
-from passive_lsp.languages.node.components import COMPONENTS, SCRIPTS
-from passive_lsp.languages.python.modules import PythonModules
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.edits import Change
-from passive_lsp.core.interfaces import keeps_interface
-from passive_lsp.languages.c.dependents import CDependents
 from passive_lsp.dependents import Dependents
-from passive_lsp.languages.node.dependents import ScriptDependents
 from passive_lsp.files.content import Stamp, is_misnamed
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.text_changes import has_no_texts
+from passive_lsp.languages.python.modules import PythonModules
 from passive_lsp.system.paths import relative_name
 
 
@@ -45,7 +41,8 @@ class ServerScope:
             # A change may break a file that cannot be checked, which must then be named.
             misnamed = filter(self._is_routed_here, filter(is_misnamed, self._scanner.paths))
             files = [*self.files(), *misnamed]
-            self._dependents = _dependents_for(self.server)(self.server, self._scanner, files, self._config_names)
+            kind = self.resolved.language.dependents(self.server)
+            self._dependents = kind(self.server, self._scanner, files, self._config_names)
         return self._dependents
 
     def reroute(self, resolved: ResolvedServer) -> None:
@@ -76,7 +73,8 @@ class ServerScope:
     def is_outside_project(self, path: str) -> bool:
         """Whether the file really is in an installed package or outside the workspace. Servers cache those for good."""
         real = Path(os.path.realpath(self.resolved.workspace / path))
-        return not real.is_relative_to(self.resolved.workspace) or "node_modules/" in path
+        packages = (name for profile in self._router.languages for name in profile.package_folders)
+        return not real.is_relative_to(self.resolved.workspace) or any(f"{name}/" in path for name in packages)
 
     @property
     def listed(self) -> Collection[str]:
@@ -125,9 +123,10 @@ class ServerScope:
 
     def may_keep_interface(self, change: Change) -> bool:
         """A guess that the change cannot show in other files. It may take a tenth of a second."""
-        server = self.server
-        is_comparable = server.ignores_bodies and not self.is_input(change.path)
-        return is_comparable and keeps_interface(change, server.language_of(change.path))
+        is_comparable = self.server.ignores_bodies and not self.is_input(change.path)
+        return is_comparable and self.resolved.language.keeps_interface(
+            change, self.server.language_of(change.path) or ""
+        )
 
     def is_written(self, path: str) -> bool:
         """Whether the server makes this file itself."""
@@ -164,9 +163,3 @@ class ServerScope:
             return False
         folder, root = (self.resolved.workspace / path).parent, self.resolved.root
         return folder.is_relative_to(root) or root.is_relative_to(folder)
-
-
-def _dependents_for(server: ServerConfig) -> type[Dependents]:
-    if server.toolchain == "c":
-        return CDependents
-    return Dependents if {*server.languages, *server.reads}.isdisjoint((*SCRIPTS, *COMPONENTS)) else ScriptDependents

@@ -1,16 +1,13 @@
 """Brings the results to the point at which a stop may be held for them.
 
 Invariant: a stop is held only for a finding of a server that was started after the agent last ran a command. Such a
-command can change what no scan sees, and a running server would go on with what it read before. Where the table says
-what those inputs are, finding them unchanged does as well.
+command can change what no scan sees, and a running server would go on with what it read before. Where the language
+knows what those inputs are, finding them unchanged does as well.
 """
 
 import asyncio
 import time
 
-from passive_lsp.languages.jvm import maven_inputs
-from passive_lsp.languages.node.build_output import BuiltPackages
-from passive_lsp.languages.node.route_types import RouteTypes
 from passive_lsp.core.attachment import Draft
 from passive_lsp.core.diagnostic import DiagnosticKind
 from passive_lsp.engine.checking.checker import Checker
@@ -18,6 +15,8 @@ from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
+from passive_lsp.languages.node.build_output import BuiltPackages
+from passive_lsp.languages.node.route_types import RouteTypes
 from passive_lsp.log import log
 
 # These depend on the text of their own file alone, which every scan sees.
@@ -113,13 +112,11 @@ class StopChecker:
         return max(checker.status().read_disk_at, self._found_unchanged_at.get(checker.key, 0))
 
     async def _are_inputs_unchanged(self, checker: Checker, deadline: float) -> bool:
-        if checker.resolved.server.unseen_inputs != "maven":
-            return False
         began, listed = time.monotonic(), frozenset(self._engine.context.scanner.paths)
-        since = checker.status().started_on_clock
+        resolved, since = checker.resolved, checker.status().started_on_clock
         try:
             async with asyncio.timeout(deadline - began):
-                if await asyncio.to_thread(maven_inputs.may_have_changed, checker.resolved, listed, since):
+                if await asyncio.to_thread(resolved.language.unseen_inputs_changed, resolved, listed, since):
                     return False
         except TimeoutError:
             return False

@@ -5,8 +5,6 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from passive_lsp.languages.node.build_output import BuiltPackages
-from passive_lsp.languages.node.route_types import RouteTypes
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
@@ -19,6 +17,8 @@ from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
+from passive_lsp.languages.node.build_output import BuiltPackages
+from passive_lsp.languages.node.route_types import RouteTypes
 from passive_lsp.log import log_internal_error, logging_internal_errors
 
 _MOST_OUTSIDE = 100  # files

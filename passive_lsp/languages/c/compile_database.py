@@ -8,11 +8,11 @@ from pathlib import Path
 
 from attrs import frozen
 
-from passive_lsp.languages.c.cmake_presets import preset_build_folders
-from passive_lsp.languages.c.compile_commands import read_commands
 from passive_lsp.catalog.markers import folders_above
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.files.content import MODIFIED, Stamp, stamp_of, text_or_none
+from passive_lsp.languages.c.cmake_presets import preset_build_folders
+from passive_lsp.languages.c.compile_commands import read_commands
 
 DATABASE = "compile_commands.json"
 FLAGS = "compile_flags.txt"

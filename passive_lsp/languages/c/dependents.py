@@ -3,11 +3,11 @@
 import re
 from collections.abc import Collection, Sequence
 
-from passive_lsp.languages.c.includes import is_header
 from passive_lsp.core.changed_symbols import WORD
 from passive_lsp.core.edits import Change
 from passive_lsp.dependents import Dependents
 from passive_lsp.files.content import text_or_none
+from passive_lsp.languages.c.includes import is_header
 
 
 class CDependents(Dependents):

@@ -16,8 +16,12 @@ from zlib import crc32
 
 from lsprotocol import types
 
+from passive_lsp.catalog.markers import folders_above, marked
+from passive_lsp.catalog.resolved import ResolvedServer
+from passive_lsp.files.content import text_or_none
+from passive_lsp.files.walker import Walker
 from passive_lsp.languages.c.compile_commands import CompileCommand, read_commands
-from passive_lsp.languages.c.compile_database import DATABASE
+from passive_lsp.languages.c.compile_database import DATABASE, CompileDatabase
 from passive_lsp.languages.c.includes import (
     NOT_REACHED,
     Expansion,
@@ -27,10 +31,6 @@ from passive_lsp.languages.c.includes import (
     is_header,
     tested_macros,
 )
-from passive_lsp.catalog.markers import folders_above, marked
-from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.files.content import text_or_none
-from passive_lsp.files.walker import Walker
 from passive_lsp.lsp.proofs.base import EmitItems, ask_each
 from passive_lsp.lsp.proofs.publish import Publish
 from passive_lsp.system.paths import relative_name
@@ -153,7 +153,7 @@ class _Build:
 
     def __init__(self, resolved: ResolvedServer, shown: Mapping[str, str]) -> None:
         self._resolved = resolved
-        self._file = resolved.compile_database.file if resolved.compile_database else None
+        self._file = resolved.build.file if isinstance(resolved.build, CompileDatabase) else None
         is_list = self._file is not None and self._file.name == DATABASE
         self.database = relative_name(self._file, resolved.workspace) if self._file and is_list else ""
         """The name of the list of commands, if the flags are not the same for all files."""

@@ -12,14 +12,14 @@ from pathlib import Path
 from filelock import AsyncFileLock
 
 from passive_lsp.catalog.cache_folder import cache_folder
-from passive_lsp.languages.dotnet.msbuild import projects_of, targets_in
-from passive_lsp.languages.dotnet.compilations import Compilation, compilations, forget_outdated
 from passive_lsp.command.driver import Command, Outcome
 from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.command.process import Output
 from passive_lsp.core.diagnostic import Diagnostic, Severity, search_finding
 from passive_lsp.core.render import some
 from passive_lsp.files.content import Stamp
+from passive_lsp.languages.dotnet.compilations import Compilation, compilations, forget_outdated
+from passive_lsp.languages.dotnet.msbuild import projects_of, targets_in
 from passive_lsp.system.state_dir import shipped
 
 _FIXED_OPTIONS = ("--disable-build-servers", "-nologo", "-v:quiet", "-tl:off", "-clp:NoSummary;ForceNoAlign")

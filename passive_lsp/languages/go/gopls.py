@@ -9,8 +9,8 @@ from lsprotocol import types
 
 from passive_lsp.files.content import text_or_none
 from passive_lsp.files.scan_result import FileEvent, merge_events
-from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.languages.go import go_files
+from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.proofs.project import WholeProject
 from passive_lsp.lsp.session import Session
 

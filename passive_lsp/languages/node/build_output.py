@@ -9,11 +9,11 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from passive_lsp.catalog.markers import folders_above, read_marker
-from passive_lsp.languages.node.packages import OPTIONAL, REQUIRED, declared_in, package_of, specifiers_in
-from passive_lsp.languages.node.tsconfig import reads_sources
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import MODIFIED, stamp_of, text_or_none
+from passive_lsp.languages.node.packages import OPTIONAL, REQUIRED, declared_in, package_of, specifiers_in
+from passive_lsp.languages.node.tsconfig import reads_sources
 
 _SOURCE = re.compile(r"\.([cm]?[jt]sx?|vue|svelte)$")
 _NOT_BUILT = re.compile(r"\.(test|spec|config|stories)\.|(^|/)(tests?|__tests__)/")

@@ -3,17 +3,20 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from attrs import evolve, frozen
 
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
-from passive_lsp.languages.node.packages import OPTIONAL, REQUIRED, declared_in
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.files.walker import entries_of
+from passive_lsp.language import Toolchain
+from passive_lsp.languages.node.packages import OPTIONAL, REQUIRED, declared_in
 from passive_lsp.system.paths import programs_at, search_folders
 
 PLUGINS = "${typescript_plugins}"
-SCRIPTS = (".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx")
+_MARKUP_ONLY: dict[str, Any] = {"reach": "file", "reads": (), "warm_files": 0, "checks_copy": False}
 
 
 @frozen(kw_only=True)
@@ -52,7 +55,6 @@ FRAMEWORKS = (
     ),
 )
 _BY_SUFFIX = {framework.suffix: framework for framework in FRAMEWORKS}
-COMPONENTS = tuple(_BY_SUFFIX)
 
 
 @frozen
@@ -67,6 +69,29 @@ class Plugin:
         first = self.framework.plugin_checks_from
         major = str(read_marker(self.home / self.framework.plugin, "package.json#version")).partition(".")[0]
         return first is not None and major.isdecimal() and int(major) >= first
+
+
+class NodeToolchain(Toolchain):
+    """It finds the packages, the compiler and the frameworks' plugins."""
+
+    def configure(self, resolved: ResolvedServer) -> tuple[ResolvedServer, dict[str, Any]]:
+        server, program = resolved.server, Path(resolved.server.command[0])
+        packages, variables = (
+            [folder / "node_modules" for folder in folders_above(resolved.root, resolved.workspace)],
+            {},
+        )
+        homes = [*packages, *(folder for folder in program.resolve().parents if folder.name == "node_modules")]
+        if "${tsdk}" in repr(server):
+            homes += spare_compiler_homes()
+        compilers = (home / "typescript/lib/tsserver.js" for home in homes)
+        if tsserver := next(filter(Path.is_file, compilers), None):
+            variables = {"tsserver": str(tsserver), "tsdk": str(tsserver.parent)}
+        if tsserver and takes_plugins(server) and (plugins := _best_plugins(resolved)):
+            server = with_plugins(server, plugins)
+        elif leaves_types_to_plugin(program):
+            compiler = [f"--tsdk={variables['tsdk']}"] if "tsdk" in variables else []
+            server = evolve(server, command=(*server.command, *compiler), **_MARKUP_ONLY)
+        return evolve(resolved, server=server, packages=tuple(packages)), variables
 
 
 def framework_of(path: str) -> Framework | None:
@@ -155,3 +180,10 @@ def _members(root: Path) -> list[Path]:
 
 def _subfolders(folder: Path) -> list[Path]:
     return [folder / name for name in sorted(entries_of(str(folder))) if name != "node_modules" and name[0] != "."]
+
+
+def _best_plugins(resolved: ResolvedServer) -> list[Plugin]:
+    """The best copy of each framework's plugin."""
+    copies = installed_plugins(resolved.server, resolved.root, resolved.workspace)
+    best = {one.framework: one for one in reversed(copies)}
+    return [one for one in copies if best.get(one.framework) is one]

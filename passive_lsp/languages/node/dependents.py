@@ -4,8 +4,6 @@ import re
 from collections.abc import Collection, Sequence
 
 from passive_lsp.catalog.markers import NameMatcher
-from passive_lsp.languages.node.components import COMPONENTS, SCRIPTS
-from passive_lsp.languages.node.route_types import fed_by
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.changed_symbols import changed_definitions, definitions_built_on, module_names
 from passive_lsp.core.edits import Change
@@ -13,6 +11,8 @@ from passive_lsp.dependents import Dependents
 from passive_lsp.files.content import text_or_none
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.text_changes import has_no_texts
+from passive_lsp.languages import COMPONENTS, SCRIPTS
+from passive_lsp.languages.node.route_types import fed_by
 
 _TYPE = re.compile(r"\b(?:interface|type)\s+(\w+)")
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from passive_lsp.catalog.markers import folders_above
-from passive_lsp.languages.node.packages import REQUIRED, declared_in, may_follow_from_missing_types
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.languages.node.packages import REQUIRED, declared_in, may_follow_from_missing_types
 
 
 @frozen

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from passive_lsp.languages.node.packages import may_follow_from_missing_types
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
 from passive_lsp.files.content import MODIFIED, stamp_of, text_or_none
+from passive_lsp.languages.node.packages import may_follow_from_missing_types
 
 _ROUTES = "src/routes/"
 _LOADERS = [f"+{kind}{side}.{end}" for kind in ("layout", "page") for side in ("", ".server") for end in ("ts", "js")]

@@ -15,8 +15,8 @@ from lsprotocol import types
 from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.files.content import text_or_none
 from passive_lsp.files.scan_result import FileEvent
+from passive_lsp.languages.node import guessed_options, plain_javascript
 from passive_lsp.lsp.connection import ResponseError
-from passive_lsp.lsp.coverage import guessed_options, plain_javascript
 from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof, ask_each
 from passive_lsp.lsp.proofs.pull import Pull

@@ -8,6 +8,9 @@ from pathlib import Path
 from attrs import evolve
 
 from passive_lsp.catalog.markers import folders_above, read_marker
+from passive_lsp.catalog.resolved import ResolvedServer
+from passive_lsp.catalog.table import built_in
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
 from passive_lsp.languages.node.components import Framework, framework_of, takes_plugins
 from passive_lsp.languages.node.packages import (
     is_about_import,
@@ -16,9 +19,6 @@ from passive_lsp.languages.node.packages import (
     package_of,
     specifiers_in,
 )
-from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.catalog.table import built_in
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
 
 _ALIAS = re.compile(r"^[@~#$][\w-]*/|^[@~#$]")
 

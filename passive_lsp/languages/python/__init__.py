@@ -1,1 +1,28 @@
-"""What a Python project says of its environments, modules and checkers. Invariant: none of its code is run."""
+"""Python: environments, editable installs, modules and mypy. Invariant: none of the project's code is run."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from passive_lsp.catalog.resolved import ResolvedServer
+from passive_lsp.command.driver import Command, Driver
+from passive_lsp.language import Language
+from passive_lsp.languages.python.editable_installs import EditableLinks, editable_installs
+from passive_lsp.languages.python.outline import has_same_interface
+from passive_lsp.languages.python.toolchain import PythonToolchain
+
+
+class Python(Language):
+    toolchain = PythonToolchain
+    links = EditableLinks
+
+    def has_same_interface(self, before: str, after: str, language_id: str) -> bool:
+        return language_id == "python" and has_same_interface(before, after)
+
+    def driver(self, command: Command) -> Driver:
+        from passive_lsp.languages.python.mypy import MypyDriver
+
+        return MypyDriver(command)
+
+    def import_folders(self, resolved: ResolvedServer) -> Mapping[str, Sequence[Path]]:
+        """A copy shares the environment, whose `.pth` files lead to the real project. PYTHONPATH comes before them."""
+        return {"PYTHONPATH": [one.folder for one in editable_installs(resolved.packages) if not one.is_hooked]}

@@ -14,9 +14,9 @@ from platformdirs import user_cache_path, user_config_path, user_data_path
 from passive_lsp.catalog.markers import read_marker
 from passive_lsp.files.content import text_or_none
 from passive_lsp.files.walker import entries_of
+from passive_lsp.languages import CONDA_FILES
 from passive_lsp.system.paths import WINDOWS
 
-CONDA_FILES = ("environment.yml", "environment.yaml")
 _CONDA_HOMES = (".conda", "micromamba", "miniforge3", "mambaforge", "miniconda3", "anaconda3")
 
 

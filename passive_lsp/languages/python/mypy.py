@@ -13,12 +13,13 @@ from attrs import evolve, frozen
 from filelock import AsyncFileLock
 
 from passive_lsp.catalog.cache_folder import cache_folder
-from passive_lsp.languages.python.mypy_settings import MypySettings
 from passive_lsp.command.driver import Command, Outcome
-from passive_lsp.languages.python.mypy_targets import Targets, configured_targets, guessed_targets
 from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.core.diagnostic import Diagnostic, Weight
 from passive_lsp.files.content import CHANGED, MODIFIED, Stamp, stamp_of
+from passive_lsp.languages.python.mypy_settings import MypySettings
+from passive_lsp.languages.python.mypy_targets import Targets, configured_targets, guessed_targets
+from passive_lsp.languages.python.toolchain import PythonEnvironment
 from passive_lsp.system.paths import WINDOWS
 
 TARGETS = "${targets}"
@@ -129,8 +130,9 @@ class MypyDriver:
     def _options(self, settings: MypySettings) -> list[str]:
         """An empty `--config-file` keeps mypy from looking above the root, which may lie outside the trusted folder."""
         options = [*_FIXED_OPTIONS, f"--config-file={settings.file}", f"--cache-dir={self._folder / 'cache'}"]
-        if self._resolved.environment and "python_executable" not in settings.values:
-            options.append(f"--python-executable={self._resolved.environment.python}")
+        environment = self._resolved.environment
+        if isinstance(environment, PythonEnvironment) and "python_executable" not in settings.values:
+            options.append(f"--python-executable={environment.python}")
         written = (key for key in settings.values if re.fullmatch(r"junit_xml|\w+_(report|stats)", key))
         return options + [f"--{key.replace('_', '-')}={self._folder / key}" for key in written if key != "cache_stats"]
 

@@ -16,6 +16,7 @@ from passive_lsp.files.content import stamp_of, text_or_none
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.journal.journal import Journal
+from passive_lsp.languages import LANGUAGES
 from passive_lsp.source import NoAnswer, SourceInputs
 
 _TRIES = 8  # A server that is still loading may outlast the deadline of a request.
@@ -23,7 +24,7 @@ _TRIES = 8  # A server that is still loading may outlast the deadline of a reque
 
 async def measure(root, first, later):
     """Returns the seconds until each checker has answered on the *first* file, and until all have on each *later*."""
-    router, sources = Router(Catalog(root)), {}
+    router, sources = Router(Catalog(root, LANGUAGES)), {}
     scanner = Scanner(root, router.wants_text, watch=False)
     listed = scanner.paths
 

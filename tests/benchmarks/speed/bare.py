@@ -8,6 +8,7 @@ import subprocess
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
+from passive_lsp.languages import LANGUAGES
 from passive_lsp.lsp.handlers import Handlers
 from passive_lsp.lsp.handshake import initialize_params
 from passive_lsp.lsp.proofs import PROOFS
@@ -18,7 +19,7 @@ class Bare:
     """The server gets the same command, capabilities and settings as from the product."""
 
     def __init__(self, root, server, path):
-        [self._resolved] = Router(Catalog(root, {"use": [server]})).route(path).resolved_servers
+        [self._resolved] = Router(Catalog(root, LANGUAGES, {"use": [server]})).route(path).resolved_servers
         self._handlers = Handlers(self._resolved, asyncio.Event())
         self._file, self._numbers, entry = root / path, itertools.count(1), self._resolved.server
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}

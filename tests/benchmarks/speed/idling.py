@@ -13,6 +13,7 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.daemon.moments import Hook, draft_for
 from passive_lsp.daemon.stop import stop
 from passive_lsp.engine import Engine, EngineConversation
+from passive_lsp.languages import LANGUAGES
 from tests.benchmarks.speed.editing import until_checked
 from tests.benchmarks.speed.projects import BY_SERVER, copies
 from tests.benchmarks.speed.rounds import Row, medians, milliseconds, timed
@@ -61,7 +62,7 @@ def wide(_):
 def _without_inotify(agent, config):
     """The daemon's own work for a hook is timed. The hook's process costs the same in any tree, and has its own row."""
     with asyncio.Runner() as runner:
-        engine = runner.run(Engine.open(Catalog(agent.root, config | {"inotify": False})))
+        engine = runner.run(Engine.open(Catalog(agent.root, LANGUAGES, config | {"inotify": False})))
         try:
             conversation = runner.run(EngineConversation.begin(engine))
             runner.run(conversation.draft_turn(10 * PATIENCE))

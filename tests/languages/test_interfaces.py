@@ -1,7 +1,7 @@
 import pytest
 
 from passive_lsp.core.edits import Change
-from passive_lsp.core.interfaces import keeps_interface
+from passive_lsp.languages import LANGUAGES
 
 PYTHON = '''\
 LIMIT = 3
@@ -132,6 +132,11 @@ public class Cart {
 }
 """
 TEXTS = {"python": PYTHON, "typescript": TYPESCRIPT, "cpp": CPP, "java": JAVA}
+
+
+def keeps_interface(change, language):
+    name = {"python": "python", "cpp": "c", "java": "jvm"}.get(language, "node")
+    return LANGUAGES.named(name).keeps_interface(change, language)
 
 
 def is_kept(language, old, new, newline="\n"):

@@ -1,19 +1,54 @@
-"""Finds the servers that an edit concerns on the other side of an import between a script and a component."""
+"""The imports between scripts and components, and of JSON files, which lead to another server than the file's own."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
-from passive_lsp.languages.node.components import COMPONENTS, SCRIPTS, Framework, framework_of
-from passive_lsp.languages.node.packages import REQUIRED, declared_in
-from passive_lsp.languages.node.unseen_components import why_unseen
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.files.content import text_or_none
+from passive_lsp.language import Links
+from passive_lsp.languages import COMPONENTS, SCRIPTS
+from passive_lsp.languages.node.components import Framework, framework_of
+from passive_lsp.languages.node.packages import REQUIRED, declared_in, specifiers_in
+from passive_lsp.languages.node.unseen_components import why_unseen
 
 
-class ComponentLinks:
-    """What the routes of a workspace's scripts and components say. It is made anew when the routes change."""
+class ScriptLinks(Links):
+    def readers_of(self, path: str) -> list[ResolvedServer]:
+        if path.endswith((*SCRIPTS, *COMPONENTS)):
+            return self._components.readers_of(path)
+        routes = map(self.route_of, self._json_importers.get(path.rpartition("/")[2], ()))
+        servers = {one.key: one for route in routes for one in route.resolved_servers}
+        return [one for one in servers.values() if one.server.reach == "project" and one.server.depends_on(path)]
+
+    def notes(self, edited: Sequence[str]) -> Iterable[str]:
+        web_files = [path for path in edited if path.endswith((*SCRIPTS, *COMPONENTS))]
+        return self._components.notes(web_files) if web_files else ()
+
+    @cached_property
+    def _components(self) -> "_ComponentLinks":
+        return _ComponentLinks(self.workspace, self.listed, self.route_of)
+
+    @cached_property
+    def _json_importers(self) -> dict[str, list[str]]:
+        """The scripts that import each JSON file, by its name alone. Most are imported by none, and start no server.
+
+        An import that comes later is an edit to a script, which starts that one's server.
+        """
+        importers: dict[str, list[str]] = {}
+        for path in self.listed:
+            if path.endswith((*SCRIPTS, *COMPONENTS)) and ".json" in (
+                text := text_or_none(self.workspace / path) or ""
+            ):
+                for specifier in specifiers_in(text):
+                    importers.setdefault(specifier.rpartition("/")[2], []).append(path)
+        return importers
+
+
+class _ComponentLinks:
+    """What the routes of a workspace's scripts and components say."""
 
     def __init__(self, workspace: Path, listed: Collection[str], route_of: Callable[[str], Route]) -> None:
         self._workspace = workspace

@@ -1,0 +1,11 @@
+"""Go: the proof for gopls, and the files that a build leaves out."""
+
+from passive_lsp.language import Language
+from passive_lsp.languages.go.gopls import DiagnoseFiles
+from passive_lsp.lsp.proofs.base import Proof
+from passive_lsp.lsp.session import Session
+
+
+class Go(Language):
+    def proof(self, session: Session) -> Proof:
+        return DiagnoseFiles(session)
