@@ -26,7 +26,8 @@ def _run_hook(arguments: list[str]) -> None:
 
         run(arguments, data)
     except BaseException:
-        if b'"Stop"' in data or b'"AfterAgent"' in data:
+        plain = data.lower().replace(b" ", b"")
+        if b'"hook_event_name":"stop"' in plain or b'"hook_event_name":"afteragent"' in plain:
             field = '"type": "progress", "message"' if arguments == ["copilot"] else '"systemMessage"'
             try:
                 with open(sys.stdout.fileno(), "wb", closefd=False) as output:

@@ -17,7 +17,7 @@ from passive_lsp.cli.terminal import ago, print_section, progress
 from passive_lsp.core.render import count
 from passive_lsp.daemon import logs
 from passive_lsp.files.listing import Listing
-from passive_lsp.hosts import install
+from passive_lsp.hosts import NAMES, install
 from passive_lsp.hosts.install.trial import why_it_fails
 from passive_lsp.languages import LANGUAGES
 from passive_lsp.system.state_dir import storage_fault
@@ -49,7 +49,7 @@ def examine(root: Path) -> dict[str, Any]:
     except OSError as error:
         report["problems"].append(str(error))
     report["problems"] += filter(None, [storage_fault()])
-    hooks = [_hooks(host, root, is_trusted=is_trusted) for host in install.HOSTS]
+    hooks = [_hooks(host, root, is_trusted=is_trusted) for host in NAMES]
     report["problems"] += [fault for entry in hooks for fault in entry["faults"]]
     return report | {"hooks": hooks, "last_failure": logs.last(root, "failure"), "log": str(logs.log_file(root))}
 

@@ -8,14 +8,15 @@ from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.cli import extension
 from passive_lsp.cli.parser import USAGE_ERROR, VSCODE
 from passive_lsp.cli.trust import offer, trust_folder
-from passive_lsp.hosts.install import HOSTS, Refused, advice, detected, plan_install, settings_file
+from passive_lsp.hosts import NAMES
+from passive_lsp.hosts.install import Refused, advice, detected, plan_install, settings_file
 from passive_lsp.system.paths import is_home_or_top
 
 
 def run(options: argparse.Namespace) -> int:
     hosts = options.hosts or detected()
     if not hosts:
-        print(f"passive-lsp: found no agent host on PATH. Name one: {', '.join(HOSTS)}.", file=sys.stderr)
+        print(f"passive-lsp: found no agent host on PATH. Name one: {', '.join(NAMES)}.", file=sys.stderr)
         return USAGE_ERROR
     agent_hosts = [host for host in dict.fromkeys(hosts) if host != VSCODE]
     return max(

@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from passive_lsp.hosts.traits import TRAITS
+from passive_lsp.hosts import NAMES
 
 USAGE_ERROR = 2
 VSCODE = "vscode"
@@ -29,7 +29,7 @@ def build() -> argparse.ArgumentParser:
     command("demo", "play a scripted agent on a sample project, and show what its model is told", in_project=False)
     command("watch", "print what a model would be told while you edit")
     hook = commands.add_parser("hook", help="answer an agent host's hook (`install` sets this up)")
-    hook.add_argument("host", choices=list(TRAITS))
+    hook.add_argument("host", choices=list(NAMES))
     for name, summary in (
         ("status", "show the running servers and the conversations"),
         ("servers", "list the known servers, whether each is installed, and how to install it"),
@@ -48,7 +48,7 @@ def build() -> argparse.ArgumentParser:
         ("uninstall", "take the hooks out of an agent host's settings", "all"),
     ):
         setup = command(name, summary)
-        hosts_help = f"{', '.join(TRAITS)} (default: {default}); or {VSCODE}, for the editor extension"
+        hosts_help = f"{', '.join(NAMES)} (default: {default}); or {VSCODE}, for the editor extension"
         setup.add_argument("hosts", nargs="*", type=_host, metavar="HOST", help=hosts_help)
         setup.add_argument("--user", action="store_true", help="in your own settings, for every project")
         setup.add_argument("--dry-run", action="store_true", help="show the change, and write nothing")
@@ -100,10 +100,8 @@ def _add_tools(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
 
 def _host(name: str) -> str:
     # This replaces argparse's `choices`, which rejects an empty list before Python 3.12.
-    from passive_lsp.hosts.install import HOSTS
-
-    if name not in (*HOSTS, VSCODE):
-        raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(HOSTS)}, {VSCODE}")
+    if name not in (*NAMES, VSCODE):
+        raise argparse.ArgumentTypeError(f"{name!r} is not one of {', '.join(NAMES)}, {VSCODE}")
     return name
 
 

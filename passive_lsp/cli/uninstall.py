@@ -5,12 +5,13 @@ import sys
 
 from passive_lsp.cli import extension
 from passive_lsp.cli.parser import VSCODE
-from passive_lsp.hosts.install import HOSTS, Refused, hook_files, plan_uninstall, settings_file
+from passive_lsp.hosts import NAMES
+from passive_lsp.hosts.install import Refused, hook_files, plan_uninstall, settings_file
 
 
 def run(options: argparse.Namespace) -> int:
     status = 0
-    for host in dict.fromkeys(options.hosts or HOSTS):
+    for host in dict.fromkeys(options.hosts or NAMES):
         if host == VSCODE:
             status = max(status, extension.uninstall(options))
             continue

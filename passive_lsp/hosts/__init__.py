@@ -1,1 +1,15 @@
-"""The hook protocol of each agent host: the payloads that it sends and the replies that it accepts."""
+"""The agent hosts. Each has one file, which defines its `HOST`, and one name in `NAMES`.
+
+A hook loads only its own host's file.
+"""
+
+from passive_lsp.hosts.host import Host
+
+NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi")
+
+
+def load(name: str) -> Host:
+    if name not in NAMES:
+        raise ValueError(f"The hosts are {', '.join(NAMES)}, and {name!r} is none of them.")
+    host: Host = __import__(f"{__name__}.{name}", fromlist=["HOST"]).HOST
+    return host

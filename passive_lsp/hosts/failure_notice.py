@@ -1,7 +1,7 @@
-"""Tells the person that a hook cannot work: at every stop, and otherwise once in a session for each cause.
+"""The notice that a hook cannot work: at every stop, and otherwise once in a session for each cause.
 
 Invariant: it shares no code with the work that may have failed. It reads the payload and writes the reply itself, and
-needs only the standard library and the table of hosts.
+needs only the standard library and the host's own file.
 """
 
 import json
@@ -13,40 +13,41 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from passive_lsp.hosts.traits import TRAITS
+from passive_lsp import hosts
 
 _MAX_CHARS = 600
 _KEPT_SECONDS = 7 * 86400
 _VARYING = re.compile(r"\d+|/\.\w+")  # Pids and the names of temporary files differ each time that one fault shows.
 
 
-def tell_of_failure(host: str, data: bytes, root: str | None, error: Exception) -> None:
+def tell_of_failure(name: str, data: bytes, root: str | None, error: Exception) -> None:
     is_explained = isinstance(error, OSError) and str(error)
     cause = str(error) if is_explained else f"The hook failed with {error!r}. Run `passive-lsp doctor`."
-    tell(host, data, root, f"Edits are not being checked. {cause}")
+    tell(name, data, root, f"Edits are not being checked. {cause}")
 
 
-def tell(host: str, data: bytes, root: str | None, text: str) -> None:
+def tell(name: str, data: bytes, root: str | None, text: str) -> None:
     """*data* is the payload as the host sent it."""
-    payload, traits = json.loads(data), TRAITS[host]
+    payload, host = json.loads(data), hosts.load(name)
+    with suppress(Exception):  # This may be what has failed.
+        payload = host.normalized(payload)
     event = payload["hook_event_name"]
-    moment, marker = traits.moments.get(event), None
-    if moment is None or payload.get("agent_id"):  # A subagent's reply may not be shown.
+    moment, marker = host.moment_of(event), None
+    # A reply before a tool could be taken for a decision on it, and a subagent's reply may not be shown.
+    if moment in (None, "before_tool") or payload.get("agent_id"):
         return
     if moment != "stop":
-        if traits.shows_notices_only_at_stop:
+        if host.shows_notices_only_at_stop:
             return
-        identity = [host, payload.get("session_id"), root, os.environ.get("XDG_STATE_HOME"), _VARYING.sub("", text)]
+        identity = [name, payload.get("session_id"), root, os.environ.get("XDG_STATE_HOME"), _VARYING.sub("", text)]
         try:
             marker = _claim(sha256(ascii(identity).encode()).hexdigest()[:24])
         except FileExistsError:
             return
-        if marker is None and event != "SessionStart":  # Nothing can be remembered, and this event comes only once.
+        if marker is None and moment != "open":  # Nothing can be remembered, and this event comes only once.
             return
     notice = "passive-lsp: " + "".join(character if character.isprintable() else " " for character in text[:_MAX_CHARS])
-    messages = (
-        [{"type": "progress", "message": notice}, {}] if traits.shows_progress_lines else [{"systemMessage": notice}]
-    )
+    messages = host.with_notice({}, notice)
     try:
         with open(sys.stdout.fileno(), "wb", closefd=False) as output:
             output.write("".join(f"{json.dumps(message)}\n" for message in messages).encode())

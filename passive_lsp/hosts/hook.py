@@ -16,54 +16,72 @@ if TYPE_CHECKING:
 
 def run(arguments: list[str], data: bytes) -> None:
     """Answer the payload in *data*. This raises only if the person could not be told of a failure."""
-    root, host, has_replied = None, " ".join(arguments), False
+    root, name, has_replied = None, " ".join(arguments), False
     try:
         import json
 
         from passive_lsp.files.root import native_path
-        from passive_lsp.hosts.payloads import (
-            MOMENTS,
-            encode_reply,
-            identify,
-            seconds_to_answer,
-            translate,
-        )
+        from passive_lsp.hosts.folders.routing import HookRoots
+        from passive_lsp.hosts.payloads import identify, replies, translate
 
-        if host not in MOMENTS:
-            raise ValueError(f"`hook` takes one of {', '.join(MOMENTS)}, not {host!r}")
-        host, payload = identify(host, json.loads(data))
+        host, payload = identify(name, json.loads(data))
+        name = host.name
+        if payload is None:
+            return
         payload["cwd"] = native_path(payload.get("cwd") or os.getcwd())
         if not (hook := translate(host, payload)):
             return
-        event = payload["hook_event_name"]
+        event, moment = payload["hook_event_name"], hook["moment"]
+        if host.prompts_itself and moment in ("prompt", "stop"):
+            from passive_lsp.hosts import held_stops
+
+            if moment == "prompt" and held_stops.is_own_text(hook["conversation"], str(payload.get("prompt"))):
+                return
 
         def write(text: str, notice: str) -> None:
             nonlocal has_replied
-            reply, has_replied = encode_reply(host, event, text, notice), True
+            if text and host.prompts_itself and moment == "stop":
+                held_stops.remember(hook["conversation"], text)
+            lines, has_replied = [f"{json.dumps(reply)}\n" for reply in replies(host, event, text, notice)], True
             # This flushes, since the text counts as delivered only once it is in the host's pipe.
             with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-                output.write(reply)
+                output.write("".join(lines).encode())
 
-        from passive_lsp.hosts.folders.routing import HookRoots
-
-        # The payload's `cwd` follows the agent's `cd`, and this variable does not. Gemini CLI sets it too.
-        route = HookRoots(hook, payload, native_path(os.environ.get("CLAUDE_PROJECT_DIR", "")))
+        route = HookRoots(hook, payload, native_path(os.environ.get(host.project_variable, "")))
         root = route.home
-        _ask_daemons(route, seconds_to_answer(host, event), write)
-        if hook["moment"] == "open":  # This moment has no other reply, and comes once in a session.
+        if moment == "before_tool":
+            _announce_tool(route, host.seconds_to_answer(event))
+        else:
+            _ask_daemons(route, host.seconds_to_answer(event), write)
+        if moment == "open":  # This moment has no other reply, and comes once in a session.
             from passive_lsp.hosts.failure_notice import tell
             from passive_lsp.system.state_dir import storage_fault
 
             if fault := storage_fault():  # The daemon then works from memory, so no request fails.
-                tell(host, data, root, fault)
+                tell(name, data, root, fault)
     except BaseException as error:
         try:
             if isinstance(error, Exception) and not has_replied:
                 from passive_lsp.hosts.failure_notice import tell_of_failure
 
-                tell_of_failure(host, data, root, error)
+                tell_of_failure(name, data, root, error)
         finally:
             _log_failure(root, arguments, error)
+
+
+def _announce_tool(route: "HookRoots", seconds: float) -> None:
+    """Tell the running daemons that a tool is about to start. One that is not told merely knows less of authors."""
+    import time
+
+    from passive_lsp.daemon.client import DaemonClient
+
+    deadline = time.monotonic() + seconds
+    for root, request in route.requests().items():
+        try:
+            with DaemonClient(root, deadline - time.monotonic()) as client:
+                client.ask(request, start=False)
+        except OSError:  # The hook after the tool meets the same fault, and tells of it.
+            continue
 
 
 def _ask_daemons(route: "HookRoots", seconds: float, write: "Callable[[str, str], None]") -> None:

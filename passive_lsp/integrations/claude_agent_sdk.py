@@ -4,9 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, cast
 
+import cattrs
+
 from passive_lsp.core.render import one_line
 from passive_lsp.daemon.moments import Hook, statement_of
-from passive_lsp.hosts.payloads import reply, translate
+from passive_lsp.hosts.claude import HOST
+from passive_lsp.hosts.payloads import replies, translate
 from passive_lsp.integrations._conversations import ConversationCache, Project
 from passive_lsp.integrations._extras import needs_extra
 from passive_lsp.integrations._tool_reports import ToolReport, ToolReporter
@@ -61,7 +64,7 @@ class PassiveLsp:
                 raise
             log().exception("stop.failed")  # The host would let the stop pass, and show nobody the error.
             text, notice = "", f"passive-lsp: This stop was not checked. {one_line(str(error) or repr(error), 600)}"
-        return cast(HookJSONOutput, reply("claude", event, text, notice) if text or notice else {})
+        return cast(HookJSONOutput, replies(HOST, event, text, notice)[0])
 
     async def _texts_for(self, payload: Mapping[str, Any]) -> tuple[str, str]:
         """The texts for the model and for the person."""
@@ -82,9 +85,9 @@ class PassiveLsp:
                 return await self._conversations.before_turn(key, reporting) or "", ""
 
     def _report(self, payload: Mapping[str, Any], tools: ToolReporter) -> ToolReport:
-        if not (self._follows_tools and (fields := translate("claude", dict(payload)))):
+        if not (self._follows_tools and (fields := translate(HOST, dict(payload)))):
             return ToolReport()
-        hook = Hook(**fields)
+        hook = cattrs.structure(fields, Hook)
         return (
             ToolReport() if hook.moment == "begin" else ToolReport.of(statement_of(hook, tools.activity), hook.edited)
         )

@@ -9,7 +9,8 @@ import pytest
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.trust.record import VARIABLE, Trust
-from passive_lsp.hosts.install import HOSTS, plan_install, settings_file
+from passive_lsp.hosts import NAMES
+from passive_lsp.hosts.install import plan_install, settings_file
 from passive_lsp.system.state_dir import state_folder
 
 pytestmark = pytest.mark.usefixtures("untrusted")
@@ -129,7 +130,7 @@ class TestAfterAnEarlierRelease:
         assert not is_trusted(shop)
 
     def test_a_link_to_other_hooks_or_a_copy_of_them_does_not_count(self, shop, tmp_path):
-        for host in HOSTS:
+        for host in NAMES:
             self.install(host, shop)
         self.install("gemini", shop, user=True)
         clone = git(tmp_path / "clone", "init")

@@ -86,7 +86,8 @@ def test_bad_settings_are_told_at_every_stop(host, name):
         ("daemon/client.py", "SyntaxError"),
         ("system/transport.py", "SyntaxError"),
         ("hosts/payloads.py", "SyntaxError"),
-        ("hosts/traits.py", "the hook is broken"),
+        ("hosts/claude.py", "the hook is broken"),
+        ("hosts/host.py", "the hook is broken"),
         ("hosts/hook.py", "the hook is broken"),
     ],
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from passive_lsp.hosts import install
+from passive_lsp.hosts import NAMES, install
 from passive_lsp.system.state_dir import user_state_folder
 from tests.support.platforms import not_on_windows
 from tests.support.samples import PYTHON
@@ -54,7 +54,7 @@ def script(path, text):
 
 
 def test_every_hosts_hook_passes_and_the_running_conversation_is_left_alone(host):
-    for name in install.HOSTS:
+    for name in NAMES:
         put_hooks(host, name)
     host.start().break_the_caller()
     before, stored = host.status(), conversations()

@@ -9,6 +9,7 @@ from passive_lsp.core.magics import as_python, python_part
 from passive_lsp.core.notebook import cells_of
 from passive_lsp.files.content import Unreadable, decode
 from passive_lsp.files.notebook_file import BadNotebook, document_for, joined_text, with_text
+from passive_lsp.hosts import claude
 from passive_lsp.hosts.payloads import translate
 from tests.support.notebooks import notebook
 
@@ -86,5 +87,5 @@ def test_a_change_reaches_only_its_own_cell():
 
 def test_the_notebook_tool_of_a_host_is_a_hint():
     call = {"tool_name": "NotebookEdit", "tool_input": {"notebook_path": "/p/a.ipynb", "new_source": "x"}}
-    hook = translate("claude", {"hook_event_name": "PostToolUse", "session_id": "s", "cwd": "/p", **call})
+    hook = translate(claude.HOST, {"hook_event_name": "PostToolUse", "session_id": "s", "cwd": "/p", **call})
     assert (hook["edited"], hook["ran_commands"]) == (["/p/a.ipynb"], False)

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passive_lsp.cli import main
-from passive_lsp.hosts.install import HOSTS, advice, detected, hook_files
+from passive_lsp.hosts import NAMES, claude
+from passive_lsp.hosts.install import advice, detected, hook_files
 from passive_lsp.hosts.install.command import hook_command
-from passive_lsp.hosts.install.table import TABLE
 from passive_lsp.system.state_dir import user_state_folder
 from tests.support.platforms import WINDOWS, not_on_windows
 
@@ -38,7 +38,7 @@ HOME_VARIABLES += ("COPILOT_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR")
 THEIRS = {"hooks": [{"type": "command", "command": "say 'done"}]}
 LAUNCHER = ".cmd" if WINDOWS else ""
 for_bash = not_on_windows("the line for bash is not written there")
-every_host = pytest.mark.parametrize("host", HOSTS)
+every_host = pytest.mark.parametrize("host", NAMES)
 
 
 @pytest.fixture(autouse=True)
@@ -114,7 +114,11 @@ def test_what_is_written_never_changes_as_codex_would_ask_again(host, events, ti
         event: [{"hooks": [{"type": "command", "command": command, "timeout": timeout}]}]
         for event, timeout in zip(events.split(), timeouts, strict=True)
     }
-    assert (root / PROJECT_FILES[host]).read_text() == json.dumps({"hooks": hooks}, indent=2) + "\n"
+    written = json.loads((root / PROJECT_FILES[host]).read_text())
+    [before_tool] = written["hooks"].pop("BeforeTool" if host == "gemini" else "PreToolUse")
+    assert written == {"hooks": hooks}
+    assert before_tool["hooks"] == [{"type": "command", "command": command, "timeout": 7 * timeouts[0] // 30}]
+    assert host != "codex" or before_tool["matcher"] == "^(Bash|mcp__.*)$"
 
 
 @pytest.mark.parametrize(
@@ -153,10 +157,10 @@ events = st.dictionaries(st.sampled_from(["Stop", "SessionStart", "Other"]), st.
     newline=st.sampled_from(["\n", "\r\n"]),
 )
 def test_any_settings_keep_their_meaning_and_come_back(document, indent, newline):
-    form = TABLE["claude"].form
+    form = claude.HOST.settings_format()
     original = json.dumps(document, indent=indent, ensure_ascii=False).replace("\n", newline)
     installed = form.add(original, hook_command("claude"))
-    assert len(form.programs(installed)) == 5
+    assert len(form.programs(installed)) == 6
     assert json.loads(installed) | {"hooks": None} == document | {"hooks": None}
     assert form.remove(installed, form.blanks(original)) == original
 
@@ -277,7 +281,7 @@ def test_with_no_host_named_those_on_path_are_taken(root, tmp_path, monkeypatch,
     for name in ("codex", "opencode"):
         write(tmp_path / "bin" / f"{name}{LAUNCHER}", "").chmod(0o755)
     assert main(["install"]) == 0
-    assert [host for host in HOSTS if hook_files(host, root)] == detected() == ["codex", "opencode"]
+    assert [host for host in NAMES if hook_files(host, root)] == detected() == ["codex", "opencode"]
     assert "/hooks" in capsys.readouterr().out
 
 
@@ -287,7 +291,7 @@ def test_an_unknown_host_is_a_usage_error(capsys):
     assert "claude, codex, gemini, opencode" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("host", "variable"), list(zip(HOSTS, HOME_VARIABLES, strict=True)))
+@pytest.mark.parametrize(("host", "variable"), list(zip(NAMES, HOME_VARIABLES, strict=True)))
 def test_a_hosts_moved_home_is_followed(host, variable, root, tmp_path, monkeypatch):
     monkeypatch.setenv(variable, str(tmp_path / "moved"))
     main(["install", host, "--user"])

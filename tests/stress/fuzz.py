@@ -264,7 +264,8 @@ def plugins(folder):
 
 
 def payloads(folder):
-    from passive_lsp.hosts.payloads import MOMENTS, reply, translate
+    from passive_lsp import hosts
+    from passive_lsp.hosts.payloads import replies, translate
 
     def read(data):
         [payload, *_] = parsed(data) or [None]
@@ -272,9 +273,9 @@ def payloads(folder):
         needed = ("hook_event_name", "session_id", "cwd")
         if not (isinstance(payload, dict) and all(isinstance(payload.get(key), str) for key in needed)):
             return
-        for host in MOMENTS if "\0" not in payload["cwd"] else ():
+        for host in map(hosts.load, hosts.NAMES) if "\0" not in payload["cwd"] else ():
             if hook := translate(host, payload):
-                json.dumps([hook, reply(host, payload["hook_event_name"], "text")])
+                json.dumps([hook, replies(host, payload["hook_event_name"], "text")])
                 assert not any("\0" in path for path in hook.get("edited", ()))
 
     return read

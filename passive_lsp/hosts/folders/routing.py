@@ -37,6 +37,7 @@ class HookRoots:
         self._began = time.time_ns()
         self.is_stop = hook["moment"] == "stop"
         self._is_start = hook["moment"] in ("open", "begin")
+        self._is_before_tool = hook["moment"] == "before_tool"
         self._takes_text = hook["moment"] in ("prompt", "tools")
         self.list = RootList(hook["conversation"])
         self._session = RootList(hook["parent"]) if hook.get("parent") else self.list
@@ -44,13 +45,17 @@ class HookRoots:
             self.list.clear()
         self._is_announced = self._is_start or self.list.home is not None
         last_hook = self.list.last_hook() or self._session.last_hook()
-        self._now = self.list.note_hook() or time.time_ns()
+        self._now = self._began if self._is_before_tool else self.list.note_hook() or self._began
         self._is_since_guessed = not (self._is_start or last_hook)
         self._since = self._now if self._is_start else last_hook or self._now - _LONGEST_COMMAND
         self._arriving: set[str] = set()
         self._returning: set[str] = set()
-        self.home = self._find_home(project_folder)
         self._edited: dict[str, list[str]] = {}
+        if self._is_before_tool:
+            # Earlier tools of the turn may be unreported, so roots and their times must wait for the next hook.
+            self.home = self.list.home or self._cwd
+            return
+        self.home = self._find_home(project_folder)
         for path in hook.get("edited", ()):
             for root in self._roots_of(os.path.realpath(path)) or [self.home]:
                 self._edited.setdefault(root, []).append(path)
@@ -192,9 +197,11 @@ class HookRoots:
             from passive_lsp.hosts.folders.replacements import replacements
 
             visit["replacements"] = replacements(self._payload)
-        missed = MissedHooks(self._hook["conversation"], root)
-        request = {"op": "hook", "hook": hook, "visit": visit, "missed": missed.read()}
-        missed.add(hook)
+        request: dict[str, Any] = {"op": "hook", "hook": hook, "visit": visit, "missed": []}
+        if not self._is_before_tool:
+            missed = MissedHooks(self._hook["conversation"], root)
+            request["missed"] = missed.read()
+            missed.add(hook)
         return request
 
     def _recreated(self, root: str) -> int:

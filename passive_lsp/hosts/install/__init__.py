@@ -1,4 +1,4 @@
-"""Puts our hooks into agent hosts' settings, and takes them out again."""
+"""Our hooks in the agent hosts' settings: putting them in, finding them, and taking them out."""
 
 from passive_lsp.hosts.install.changes import Refused, SettingsChange, plan_install, plan_uninstall
 from passive_lsp.hosts.install.detect import (
@@ -8,11 +8,10 @@ from passive_lsp.hosts.install.detect import (
     hook_files,
     install_command,
     installed_hooks,
+    settings_file,
 )
-from passive_lsp.hosts.install.table import HOSTS, settings_file
 
 __all__ = [
-    "HOSTS",
     "Refused",
     "SettingsChange",
     "advice",

@@ -1,18 +1,21 @@
-"""Plans an install or an uninstall. Invariant: nothing is written before `SettingsChange.apply`."""
+"""The plan of an install or an uninstall. Invariant: nothing is written before `SettingsChange.apply`."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import unified_diff
 from pathlib import Path
 
-from attrs import frozen
+from attrs import field, frozen
 
+from passive_lsp import hosts
 from passive_lsp.hosts.install import disk
 from passive_lsp.hosts.install.command import hook_command
-from passive_lsp.hosts.install.formats import Unusable
-from passive_lsp.hosts.install.receipt import Receipt
-from passive_lsp.hosts.install.table import TABLE
+from passive_lsp.hosts.install.formats import Blanks, Unusable
+from passive_lsp.system.state_dir import state_folder, write_private
+
+RECEIPT_VERSION = 1
 
 
 class Refused(Exception):
@@ -20,6 +23,40 @@ class Refused(Exception):
 
     def __init__(self, file: Path, cause: object) -> None:
         super().__init__(f"Left {file} untouched: {cause}")
+
+
+@frozen(kw_only=True)
+class Receipt:
+    """The state of a settings file before the install, kept in the state folder so that uninstall can restore it.
+
+    It holds no setting of the user's.
+    """
+
+    was_empty: bool = False
+    """The file existed, and was empty."""
+    folders_made: int = 0
+    """How many parent folders the install created."""
+    blanks: Blanks = field(factory=dict)
+
+    @classmethod
+    def load(cls, settings: Path) -> "Receipt":
+        """Without a readable receipt, uninstall removes what it leaves empty, except folders."""
+        try:
+            record = json.loads(_receipt_file(settings).read_bytes())
+            if record["version"] != RECEIPT_VERSION:
+                return cls()
+            stored = record["receipt"]
+            return cls(was_empty=stored["was_empty"], folders_made=stored["folders_made"], blanks=stored["blanks"])
+        except (OSError, ValueError, KeyError, TypeError):
+            return cls()
+
+    def save(self, settings: Path) -> None:
+        stored = {"was_empty": self.was_empty, "folders_made": self.folders_made, "blanks": self.blanks}
+        write_private(_receipt_file(settings), json.dumps({"version": RECEIPT_VERSION, "receipt": stored}).encode())
+
+    @staticmethod
+    def discard(settings: Path) -> None:
+        _receipt_file(settings).unlink(missing_ok=True)
 
 
 @frozen
@@ -55,7 +92,7 @@ class SettingsChange:
 
 
 def plan_install(host: str, file: Path) -> SettingsChange:
-    form = TABLE[host].form
+    form = hosts.load(host).settings_format()
     target = Path(os.path.realpath(file))
     with _refusing(file):
         before = disk.read(target)
@@ -75,7 +112,7 @@ def plan_uninstall(host: str, file: Path) -> SettingsChange:
     with _refusing(file):
         before = disk.read(target)
         mark, text = _split_mark(before)
-        rest = TABLE[host].form.remove(text, receipt.blanks)
+        rest = hosts.load(host).settings_format().remove(text, receipt.blanks)
     if rest == text:
         after = before
     elif rest or receipt.was_empty:
@@ -83,6 +120,10 @@ def plan_uninstall(host: str, file: Path) -> SettingsChange:
     else:
         after = None
     return SettingsChange(target, before, after, receipt, installs=False)
+
+
+def _receipt_file(settings: Path) -> Path:
+    return state_folder(settings) / "install.json"
 
 
 def _split_mark(text: str | None) -> tuple[str, str]:

@@ -1,25 +1,30 @@
-"""Finds the installed hosts and the state of our hooks. Invariant: it only reads, and bad files do not raise."""
+"""The installed hosts, and the state of our hooks. Invariant: it only reads, and bad files do not raise."""
 
 from collections.abc import Callable
 from pathlib import Path
 
+from passive_lsp import hosts
 from passive_lsp.hosts.install import disk
 from passive_lsp.hosts.install.command import hook_command, in_shell, is_for_this_system, program_of, shell_line
 from passive_lsp.hosts.install.formats import Unusable
 from passive_lsp.hosts.install.plugin_file import PluginFile
-from passive_lsp.hosts.install.table import HOSTS, TABLE, settings_file
 from passive_lsp.hosts.install.trial import InstalledHook
 from passive_lsp.system.paths import find_program
 
 
 def detected() -> list[str]:
-    return [host for host in HOSTS if find_program(host)]
+    return [host for host in hosts.NAMES if find_program(host)]
+
+
+def settings_file(host: str, root: Path, *, user: bool) -> Path:
+    entry = hosts.load(host)
+    return Path(entry.user_path()).absolute() if user else root / entry.project_file
 
 
 def hook_files(host: str, root: Path) -> list[Path]:
     """The project's and the user's files that hold our hooks now."""
     files = dict.fromkeys(settings_file(host, root, user=user) for user in (False, True))
-    return [file for file in files if _read(file, TABLE[host].form.programs)]
+    return [file for file in files if _read(file, hosts.load(host).settings_format().programs)]
 
 
 def faults(host: str, root: Path) -> list[str]:
@@ -33,7 +38,7 @@ def faults(host: str, root: Path) -> list[str]:
 
 def installed_hooks(host: str, root: Path) -> list[InstalledHook]:
     """Each distinct command, in the files that have no fault."""
-    form, own, hooks = TABLE[host].form, hook_command(host), []
+    form, own, hooks = hosts.load(host).settings_format(), hook_command(host), []
     for file in (file for file in hook_files(host, root) if not _faults(host, file)):
         for line in (lines := _read(file, form.shell_lines)):
             bare = (program_of(line) or "", *own[1:])
@@ -45,31 +50,37 @@ def installed_hooks(host: str, root: Path) -> list[InstalledHook]:
 
 
 def install_command(host: str, file: Path) -> str:
-    return f"passive-lsp install {host}{' --user' if file == TABLE[host].user_path() else ''}"
+    return f"passive-lsp install {host}{' --user' if file == settings_file(host, Path(), user=True) else ''}"
 
 
 def advice(host: str, root: Path) -> list[str]:
     """What the user must still do, or should know, for the hooks that are in place."""
     if not (files := hook_files(host, root)):
         return []
-    entry = TABLE[host]
-    lines = faults(host, root)
-    lines += entry.steps
-    if entry.user_path() not in files:
-        lines += entry.project_steps
-    if entry.own_diagnostics and (warning := entry.own_diagnostics(root, entry.user_path().parent)):
-        lines.append(warning)
-    other = entry.also_run_by
-    if other and root / entry.project_file in files and find_program(other) and not hook_files(other, root):
-        lines.append(
-            f"{other} runs these hooks too, but only at prompts and stops. "
-            f"Run `passive-lsp install {other}` to tell its model after each tool."
+    entry, lines = hosts.load(host), faults(host, root)
+    for file in files:
+        hooked = _read(file, entry.settings_format().events)
+        lines += (
+            f"The hooks in {file} work without {event}, which keeps your changes from counting as a command's. "
+            f"`{install_command(host, file)}` would add it."
+            for event, moment in entry.events.items()
+            if moment == "before_tool" and event not in hooked
         )
+    lines += entry.steps
+    if settings_file(host, root, user=True) not in files:
+        lines += entry.project_steps
+    lines += filter(None, [entry.own_diagnostics(root)])
+    lines += (
+        f"{other} runs these hooks too, but only at prompts and stops. "
+        f"Run `passive-lsp install {other}` to tell its model after each tool."
+        for other in entry.borrowers
+        if root / entry.project_file in files and find_program(other) and not hook_files(other, root)
+    )
     return lines
 
 
 def _faults(host: str, file: Path) -> list[str]:
-    form = TABLE[host].form
+    form = hosts.load(host).settings_format()
     if not all(map(is_for_this_system, _read(file, form.shell_lines))):
         return ["were written for another system's shell"]
     programs = dict.fromkeys(_read(file, form.programs))

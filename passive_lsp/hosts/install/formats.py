@@ -22,6 +22,9 @@ class SettingsFormat(Protocol):
     def blanks(self, text: str) -> Blanks:
         """Return the parts that are empty before `add`. Without them, `remove` would delete those as our own."""
 
+    def events(self, text: str) -> list[str]:
+        """The events that our hooks are registered for."""
+
     def programs(self, text: str) -> list[str]:
         """The interpreter that each of our hooks runs."""
 

@@ -20,6 +20,8 @@ class HookSettings:
 
     timeouts: dict[str, int]
     """The timeout for each event that we hook, in the host's unit."""
+    matchers: dict[str, str]
+    """The pattern of tools, for each event that we hook only for some."""
     names_shell: bool = False
     """On Windows the host's shell depends on what is installed and where it was started, unless a hook names one."""
 
@@ -31,7 +33,7 @@ class HookSettings:
         if self.names_shell and commands.SHELL == commands.POWERSHELL:
             handler["shell"] = commands.POWERSHELL
         for event, timeout in self.timeouts.items():
-            text = _add_handler(text, event, handler | {"timeout": timeout})
+            text = _add_handler(text, event, handler | {"timeout": timeout}, self.matchers.get(event))
         return text
 
     def remove(self, text: str, blanks: Blanks) -> str:
@@ -46,6 +48,9 @@ class HookSettings:
         places += [("hooks", event) for event in settings.get("hooks", {})]
         return {json.dumps(keys): json_text.source(text, keys) for keys in places if not _at(settings, keys)}
 
+    def events(self, text: str) -> list[str]:
+        return [str(keys[1]) for keys in _our_handlers(text)]
+
     def programs(self, text: str) -> list[str]:
         return list(filter(None, map(commands.program_of, self.shell_lines(text))))
 
@@ -53,20 +58,22 @@ class HookSettings:
         return list(_our_handlers(text).values())
 
 
-def _add_handler(text: str, event: str, handler: dict[str, Any]) -> str:
+def _add_handler(text: str, event: str, handler: dict[str, Any], matcher: str | None) -> str:
     if ours := [keys for keys in _our_handlers(text) if keys[1] == event]:
         # Update the handler in place, because Codex stores its approvals by position.
         for keys in ours:
             text = _set(text, keys, "command", handler["command"])
             if "shell" in handler or _at(_settings(text), keys).get("shell") == commands.POWERSHELL:
                 text = _set(text, keys, "shell", handler.get("shell"))
+            if matcher and len(_at(_settings(text), keys[:-1])) == 1:  # A group with others' handlers is theirs too.
+                text = _set(text, keys[:-2], "matcher", matcher)
         return text
-    events = _settings(text)["hooks"]
+    events, group = _settings(text)["hooks"], ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
     if event not in events:
-        return json_text.append(text, ("hooks",), [{"hooks": [handler]}], key=event)
+        return json_text.append(text, ("hooks",), [group], key=event)
     if not isinstance(events[event], list):
         raise Unusable(f'its "hooks.{event}" is not a list. Correct it, and try again.')
-    return json_text.append(text, ("hooks", event), {"hooks": [handler]})
+    return json_text.append(text, ("hooks", event), group)
 
 
 def _set(text: str, keys: Keys, key: str, value: str | None) -> str:

@@ -1,4 +1,4 @@
-"""Copilot CLI reads every file in a folder of hooks, so ours get a file to themselves."""
+"""A file of our own, for a host that reads every file in a folder of hooks, as Copilot CLI does."""
 
 import json
 from typing import Any
@@ -16,6 +16,8 @@ class HooksFile:
 
     timeouts: dict[str, int]
     """The timeout for each event that we hook, in seconds."""
+    matchers: dict[str, str]
+    """The pattern of tools, for each event that we hook only for some."""
 
     def add(self, text: str, command: list[str]) -> str:
         _refuse_if_shared(text)
@@ -23,6 +25,8 @@ class HooksFile:
             event: [{"type": "command", commands.SHELL: commands.shell_line(command), "timeoutSec": timeout}]
             for event, timeout in self.timeouts.items()
         }
+        for event, matcher in self.matchers.items():
+            hooks[event][0]["matcher"] = matcher
         return json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
 
     def remove(self, text: str, blanks: Blanks) -> str:
@@ -33,6 +37,9 @@ class HooksFile:
 
     def blanks(self, text: str) -> Blanks:
         return {}
+
+    def events(self, text: str) -> list[str]:
+        return list(_settings(text).get("hooks", {}))
 
     def programs(self, text: str) -> list[str]:
         return list(filter(None, map(commands.program_of, self.shell_lines(text))))

@@ -1,4 +1,4 @@
-"""A host that has no hook settings gets a plugin file, all of which we generate."""
+"""A plugin file for a host that has no hook settings. We generate all of it."""
 
 import json
 import re
@@ -10,6 +10,7 @@ from passive_lsp.hosts.install.formats import Blanks, Unusable
 
 _SIGNATURE = "// Written by `passive-lsp install`"
 _PROGRAM = re.compile(r'^const COMMAND = \[\s*("(?:[^"\\]|\\.)*")', re.MULTILINE)
+_TIMEOUTS = re.compile(r"^const TIMEOUTS = (\{.*\})", re.MULTILINE)
 
 
 @frozen
@@ -17,18 +18,22 @@ class PluginFile:
     """The `SettingsFormat` for a JavaScript plugin. A signature on the first line marks the file as ours."""
 
     script: str
-    """The file in this package that adapts the host's plugin interface to `runHook`."""
+    """The file beside the host's own that adapts the host's plugin interface to `runHook`."""
     timeouts: dict[str, int]
     """The timeout for each event that we hook, in milliseconds."""
+    matchers: dict[str, str]
+    """The pattern of tools, for each event that we hook only for some."""
 
     def add(self, text: str, command: list[str]) -> str:
         if text and not text.startswith(_SIGNATURE):
             raise Unusable("passive-lsp did not write it. Move it away, and try again.")
+        package = files("passive_lsp.hosts")
         return (
             f"{_SIGNATURE}, which replaces any changes.\n"
             f"const COMMAND = {json.dumps(command)}\n"
-            f"const TIMEOUTS = {json.dumps(self.timeouts)}\n\n"
-        ) + "\n".join(files(__package__).joinpath(name).read_text("utf-8") for name in ("run_hook.js", self.script))
+            f"const TIMEOUTS = {json.dumps(self.timeouts)}\n"
+            f"const MATCHERS = {json.dumps(self.matchers)}\n\n"
+        ) + "\n".join(package.joinpath(name).read_text("utf-8") for name in ("install/run_hook.js", self.script))
 
     def remove(self, text: str, blanks: Blanks) -> str:
         return "" if text.startswith(_SIGNATURE) else text
@@ -38,6 +43,9 @@ class PluginFile:
 
     def shell_lines(self, text: str) -> list[str]:
         return []
+
+    def events(self, text: str) -> list[str]:
+        return [event for timeouts in _TIMEOUTS.findall(text) for event in json.loads(timeouts)]
 
     def programs(self, text: str) -> list[str]:
         return [json.loads(program) for program in _PROGRAM.findall(text)] if text.startswith(_SIGNATURE) else []

@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process"
 
 /** The hook's reply. If the hook cannot be run, a stop gets a notice for the person. */
-function runHook(payload) {
+async function runHook(payload) {
+  if (!new RegExp(MATCHERS[payload.hook_event_name] ?? "").test(payload.tool_name)) return {}
   return new Promise((resolve, reject) => {
     const [program, ...options] = COMMAND
     const limits = { cwd: payload.cwd, timeout: TIMEOUTS[payload.hook_event_name] }

@@ -1,4 +1,4 @@
-"""Runs an installed hook end to end, as its host would: it must report the error in a new file.
+"""The trial of an installed hook, which is run as its host would run it. It must report the error in a new file.
 
 Invariant: the trial has a project, settings, state and a daemon of its own, and leaves none of them behind.
 """
@@ -13,16 +13,16 @@ from tempfile import TemporaryDirectory
 
 from attrs import frozen
 
+from passive_lsp import hosts
 from passive_lsp.core.render import one_line
 from passive_lsp.daemon.stop import stop
-from passive_lsp.hosts.traits import TRAITS
+from passive_lsp.hosts.host import Host
 from passive_lsp.system.transport import Transport
 
 _SECONDS = 30
 _MOST_CHARS = 400
 _BROKEN_FILE = "trial.py"
 _OWN_FOLDERS = ("XDG_STATE_HOME", "XDG_CONFIG_HOME", "LOCALAPPDATA")
-_HOSTS_VARIABLES = ("CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR")
 
 
 @frozen
@@ -41,17 +41,16 @@ class InstalledHook:
 
 def why_it_fails(hook: InstalledHook) -> str | None:
     """Return None if the hook works."""
-    with _trial_project() as root:
+    host = hosts.load(hook.host)
+    with _trial_project(host) as root:
         try:
-            printed = _fire(hook.command, root, "SessionStart").stdout
+            printed = _fire(hook.command, root, host, "open").stdout
             (root / _BROKEN_FILE).write_text("def broken(:\n")
-            after_tool = next(event for event, moment in TRAITS[hook.host].moments.items() if moment == "tools")
-            printed += _fire(hook.command, root, after_tool).stdout
+            printed += _fire(hook.command, root, host, "tools").stdout
             if f"{_BROKEN_FILE}:1:" in printed:
                 return None
             if not printed.strip():  # Some hosts show notices only at a stop, and no host sees standard error.
-                at_stop = next(event for event, moment in TRAITS[hook.host].moments.items() if moment == "stop")
-                done = _fire(hook.bare_command, root, at_stop)
+                done = _fire(hook.bare_command, root, host, "stop")
                 printed = done.stderr.strip().rpartition("\n")[2] or done.stdout
                 if f"{_BROKEN_FILE}:1:" in printed:
                     return "Python runs it, but the line in the settings does not."
@@ -62,8 +61,9 @@ def why_it_fails(hook: InstalledHook) -> str | None:
     return f"It said: {one_line(_message_in(printed), _MOST_CHARS)}" if printed.strip() else "It reported nothing."
 
 
-def _fire(command: Sequence[str], root: Path, event: str) -> "subprocess.CompletedProcess[str]":
-    call = {"tool_name": "Write", "tool_input": {"file_path": str(root / _BROKEN_FILE)}}
+def _fire(command: Sequence[str], root: Path, host: Host, moment: str) -> "subprocess.CompletedProcess[str]":
+    event = next(event for event in host.events if host.events[event] == moment)
+    call = {"tool_name": host.shell_tools[0], "tool_input": {"command": f"echo > {_BROKEN_FILE}"}}
     payload = {"session_id": "trial", "cwd": str(root), "hook_event_name": event, "tool_calls": [call], **call}
     return subprocess.run(
         command,
@@ -86,14 +86,14 @@ def _message_in(printed: str) -> str:
 
 
 @contextmanager
-def _trial_project() -> Iterator[Path]:
+def _trial_project(host: Host) -> Iterator[Path]:
     """The variables change in this process too, since the daemon's address follows from them."""
     before = dict(os.environ)
     with TemporaryDirectory(prefix="passive-lsp-trial-", ignore_cleanup_errors=True) as folder:
         (root := Path(folder, "project").resolve()).mkdir()
         (root / "passive-lsp.toml").write_text("wait = 20\n")
         os.environ.update({name: str(root.with_name(name.lower())) for name in _OWN_FOLDERS})
-        for name in _HOSTS_VARIABLES:
+        for name in (host.project_variable, *host.borrowers.values()):
             os.environ.pop(name, None)
         try:
             yield root

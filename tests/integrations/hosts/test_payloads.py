@@ -11,7 +11,8 @@ from tests.support.platforms import WINDOWS
 
 
 def hook(host, event, **fields):
-    return translate(*identify(host, {"session_id": "s", "cwd": "/zoo", "hook_event_name": event, **fields}))
+    host, payload = identify(host, {"session_id": "s", "cwd": "/zoo", "hook_event_name": event, **fields})
+    return payload and translate(host, payload)
 
 
 def copilot_shell(result):

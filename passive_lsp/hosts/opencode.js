@@ -49,10 +49,14 @@ export const PassiveLsp = async ({ client, directory }) => {
       parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true })
     },
 
-    "tool.execute.after": async ({ tool, sessionID, args }, result) => {
+    // An error that is thrown here would block the tool.
+    "tool.execute.before": async ({ tool, sessionID, callID }) => {
+      await hook(sessionID, "PreToolUse", { tool_name: tool, tool_use_id: callID }).catch(() => {})
+    },
+
+    "tool.execute.after": async ({ tool, sessionID, callID, args }, result) => {
       if (typeof result?.output !== "string") return // nowhere to put the text, so it stays pending
-      const input = { filePath: args?.filePath, patchText: args?.patchText, command: args?.command }
-      const text = await news(sessionID, "PostToolUse", { tool_name: tool, tool_input: input })
+      const text = await news(sessionID, "PostToolUse", { tool_name: tool, tool_input: args, tool_use_id: callID })
       if (text) result.output += `\n\n${text}`
     },
 

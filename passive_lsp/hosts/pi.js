@@ -5,8 +5,8 @@ const withText = (entries, text) => [...entries, { type: "custom_message", ...me
 
 /** One finished tool call, as Claude Code would report it. */
 function describeCall(message, { toolCallId, toolName, isError }) {
-  const { path, command } = message.content.find((part) => part.id === toolCallId)?.arguments ?? {}
-  const input = { path: typeof path === "string" ? path.replace(/^@/, "") : undefined, command } // pi drops the @ too
+  const input = { ...message.content.find((part) => part.id === toolCallId)?.arguments }
+  if (typeof input.path === "string") input.path = input.path.replace(/^@/, "") // pi drops the @ too
   return { tool_name: toolName, tool_input: input, tool_use_id: toolCallId, status: isError ? "error" : "success" }
 }
 
@@ -35,6 +35,11 @@ export default function passiveLsp(pi) {
     if (messageType === "custom") return // another extension started this run, and no person
     const text = await hook(context, "UserPromptSubmit")
     if (text) return { message: messageOf(text) }
+  })
+
+  // An error that is thrown here would block the tool.
+  pi.on("tool_call", async ({ toolName, toolCallId }, context) => {
+    await hook(context, "PreToolUse", { tool_name: toolName, tool_use_id: toolCallId }).catch(() => {})
   })
 
   pi.on("turn_end", async ({ message, toolResults, entries }, context) => {

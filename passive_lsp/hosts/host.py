@@ -1,0 +1,159 @@
+"""What passive-lsp knows of an agent host. Every hook loads this module, so it keeps its imports to a minimum."""
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+    from typing import Any
+
+    from passive_lsp.hosts.install.formats import SettingsFormat
+
+_SECONDS = {"before_tool": 2, "stop": 55}
+_OTHER_SECONDS = 25
+_MARGIN = 5  # The host's timeout is this many seconds longer, so it never kills a hook that is handing over its text.
+_BACKGROUND_ARGUMENTS = ("run_in_background", "is_background")
+
+
+class Host:
+    """One agent host: its events, its tools, the reply that it accepts, and where its hooks are installed.
+
+    The defaults follow Claude Code's protocol, which the other hosts took as their model.
+    """
+
+    name: str
+    """The name in `passive-lsp hook NAME`, which is also that of the host's program."""
+
+    # Events
+
+    events: dict[str, str]
+    """The moment of each event that `install` hooks: one of the daemon's `Hook`, or `compaction`."""
+    optional_events: dict[str, str] = {}
+    """The same for events that are answered only if the user hooks them."""
+    batch_event = ""
+    """The event that reports all the tool calls of a turn at once."""
+    seconds_allowed: dict[str, int] = {}
+    """Our time for each event that the host cuts short, whatever timeout its settings give."""
+    project_variable = "CLAUDE_PROJECT_DIR"
+    """It names the folder in which the session began. Unlike the payload's `cwd`, it does not follow `cd`."""
+    reports_every_tool = False
+    """A hook runs after every tool, even one that fails, so no command can come unannounced before a stop."""
+    lists_background_at_stop = False
+    """A stop's `background_tasks` names every command that still runs."""
+    prompts_itself = False
+    """The prompt event also fires when the host continues by itself."""
+    subagents_are_sessions = False
+    """A subagent's events have a session id of its own, and name the parent."""
+
+    # Tools. One that is in no list is unknown, and may change any file.
+
+    shell_tools: tuple[str, ...] = ()
+    background_tools: tuple[str, ...] = ()
+    """The shell tools that always leave their command running."""
+    edit_tools: tuple[str, ...] = ()
+    """These change only the files that they name."""
+    file_readers: tuple[str, ...] = ()
+    """These read the one file that they name."""
+    reading_tools: tuple[str, ...] = ()
+    """The other tools that change no file of the project."""
+    unnamed_subagent_tools: tuple[str, ...] = ()
+    """These run a subagent whose events look like the parent's. What it was told is repeated when it returns."""
+
+    # The reply
+
+    stop_decision = ""
+    """The decision that makes the host continue instead of stopping. Without one, added context does that."""
+    drops_text_at_compaction = False
+    """Text given at a compaction would not join the history, so it waits for the next hook."""
+    shows_notices_only_at_stop = False
+
+    # Installing
+
+    project_file: str
+    home_variable: str
+    home_default: str
+    """What `home_variable` stands for when it is not set."""
+    user_file: str
+    """The file for all projects, from the host's home."""
+    steps: tuple[str, ...] = ()
+    """What the user must do or know after any install."""
+    project_steps: tuple[str, ...] = ()
+    """The same for an install in one project."""
+    borrowers: dict[str, str] = {}
+    """Other hosts that run the hooks in `project_file`, each with a variable that it sets only for hooks."""
+
+    def moment_of(self, event: str) -> str | None:
+        return self.events.get(event) or self.optional_events.get(event)
+
+    def seconds_to_answer(self, event: str) -> int:
+        """After this long the hook gives up, since the host would soon drop its text."""
+        return self.seconds_allowed.get(event) or _SECONDS.get(str(self.moment_of(event)), _OTHER_SECONDS)
+
+    def normalized(self, payload: "dict[str, Any]") -> "dict[str, Any]":
+        """The payload in Claude Code's shape."""
+        return payload
+
+    def borrowed(self, payload: "dict[str, Any]") -> "dict[str, Any] | None":
+        """The same for a payload that this host gave to another's hook. None if the hook is to do nothing."""
+        return None
+
+    def may_change_any_file(self, tool: str) -> bool:
+        """True for a shell tool, and for one that is unknown."""
+        return tool not in (*self.edit_tools, *self.file_readers, *self.reading_tools)
+
+    def background_id(self, call: "dict[str, Any]") -> str | None:
+        """The id of a call whose work goes on after its result, which is empty if the host gave none. Else None."""
+        arguments = call["tool_input"]
+        is_always = call.get("tool_name") in self.background_tools and arguments.get("command")
+        is_asked = any(map(arguments.get, _BACKGROUND_ARGUMENTS))
+        return str(call.get("tool_use_id") or "") if is_always or is_asked else None
+
+    def background_report(self, prompt: str) -> tuple[bool, list[str]]:
+        """Whether the host wrote all of a prompt to report on background work, and the ids of what has ended."""
+        rest, ended = prompt.strip(), []
+        while rest.startswith("<task-notification>"):
+            notification, _, rest = rest.partition("</task-notification>")
+            rest = rest.lstrip()
+            if "<status>" in notification:
+                ended.append(notification.partition("<tool-use-id>")[2].partition("</")[0])
+        return bool(prompt.strip()) and not rest, ended
+
+    def drops_text_after(self, payload: "dict[str, Any]") -> bool:
+        """Whether text given after this tool call would never reach the model."""
+        return False
+
+    def reply(self, event: str, text: str) -> "dict[str, Any]":
+        """The reply that gives *text* to the model. At a stop, it also makes the model go on."""
+        if self.stop_decision and self.moment_of(event) == "stop":
+            return {"decision": self.stop_decision, "reason": text}
+        return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+    def with_notice(self, reply: "dict[str, Any]", notice: str) -> "list[dict[str, Any]]":
+        """The lines that show *notice* to the person, and give the host *reply*, which may be empty."""
+        return [{"systemMessage": notice} | reply]
+
+    def settings_format(self) -> "SettingsFormat":
+        """A hook never calls this, so it imports what it needs."""
+        from passive_lsp.hosts.install.hook_settings import HookSettings
+
+        return HookSettings(self.timeouts(), self.matchers())
+
+    def timeouts(self, per_second: int = 1) -> dict[str, int]:
+        """The host's timeout for each event that `install` hooks."""
+        return {
+            event: (_SECONDS.get(moment, _OTHER_SECONDS) + _MARGIN) * per_second
+            for event, moment in self.events.items()
+        }
+
+    def matchers(self) -> dict[str, str]:
+        """A JavaScript pattern for the event before tools, which lets only commands and unknown tools start a hook."""
+        others = "|".join((*self.edit_tools, *self.file_readers, *self.reading_tools))
+        return {event: f"^(?!({others})$).*" for event, moment in self.events.items() if moment == "before_tool"}
+
+    def user_path(self) -> str:
+        home = os.path.expanduser(os.environ.get(self.home_variable) or self.home_default)
+        return os.path.join(home, self.user_file)
+
+    def own_diagnostics(self, root: "Path") -> str | None:
+        """A warning, if the host reports diagnostics itself, so that the model would hear of each problem twice."""
+        return None
