@@ -42,7 +42,7 @@ class Baseline:
     servers: Mapping[str, RewindSupport] = field(factory=dict)
     """The servers that can be asked for more. This is a read-only view of the engine's list."""
     reports: dict[ResultKey, FileDiagnostics] = field(factory=dict)
-    """In a record of an earlier release, a problem may be marked `maybe_old`: it may not have been there."""
+    """A problem that is marked `maybe_old` in here may have gone with somebody else's change."""
     swept: set[str] = field(factory=set)
     """These servers checked the whole project, so a file with no report was clean."""
     unseen: set[ResultKey] = field(factory=set)
@@ -61,6 +61,8 @@ class Baseline:
     """Counts the calls of `renew`. An answer that was asked for before the last one is about another past."""
     revision: int = field(default=0, init=False, eq=False)
     """Grows whenever `lacking` may give another answer."""
+    _outdated: set[ResultKey] = field(factory=set, init=False, eq=False)
+    """These reports were kept through somebody else's change, which may have fixed some of their problems."""
     _other_sides: dict[ResultKey, FileDiagnostics] = field(factory=dict, init=False, eq=False)
     """The old problems of the texts in `Edits.other_sides`, where they were known at the time of the conflict."""
     _moved: MovedCode = field(
@@ -85,7 +87,12 @@ class Baseline:
 
     def learn(self, key: ResultKey, report: FileDiagnostics) -> None:
         self.revision += 1
-        if known := self.reports.get(key):
+        if key in self._outdated:
+            self._outdated.remove(key)
+            still_there = set(pair(self.reports[key], report).values())
+            old = (evolve(d, maybe_old=d not in still_there) for d in self.reports[key].diagnostics)
+            report = FileDiagnostics(tuple(old), self.reports[key].text)
+        elif known := self.reports.get(key):
             if not report.diagnostics or known.text not in (None, report.text):
                 return
             paired = pair(known, report)
@@ -112,6 +119,7 @@ class Baseline:
     def give_up_on(self, key: ResultKey) -> None:
         self.revision += 1
         self.unknown.add(key)
+        self._outdated.discard(key)
 
     def note_swept(self, server: str, *, unseen: Iterable[str] = ()) -> None:
         self.revision += 1
@@ -168,6 +176,7 @@ class Baseline:
             self.asked.discard(key)
             self.unseen.discard(key)
             self.unknown.discard(key)
+            self._outdated.discard(key)
 
     def renew(self, servers: Collection[str], keep: Collection[str]) -> None:
         """After a change that was not the conversation's own, forget all but the files in *keep*, to learn anew."""
@@ -180,6 +189,8 @@ class Baseline:
         kept = {key: report for key in wanted if (report := self.of(key)) is not None}
         self.reports = {key: report for key, report in self.reports.items() if key.server not in servers} | kept
         self.asked = {key for key in self.asked if key.server not in servers} | kept.keys()
+        self._outdated = {key for key in self._outdated if key.server not in servers}
+        self._outdated.update(key for key, report in kept.items() if report.diagnostics)
         self.unseen = {key for key in self.unseen if key.server not in servers}
         self.unknown = {key for key in self.unknown if key.server not in servers}
         self.fixed = {key: fixed for key, fixed in self.fixed.items() if key in self.reports}
@@ -199,6 +210,8 @@ class Baseline:
             is_costly = support.rewind == "none" and not support.has_quick_copy
             are_new = (d.severity is Severity.ERROR and self._is_written(d, report) for d in report.diagnostics)
             return set() if is_costly and all(are_new) else {key.path}
+        if key in self._outdated and support.rewind == "project":
+            return {key.path}
         if donors := set(filter(self._is_open_question, self._donors(key, report))):
             return {donor.path for donor in donors}
         if support.rewind == "none" or key in self.asked or key in self.unknown:

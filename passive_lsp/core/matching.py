@@ -7,6 +7,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
+from itertools import takewhile
 
 from passive_lsp.core.diagnostic import LONG_LINE, Diagnostic, FileDiagnostics
 from passive_lsp.core.diff import surviving_lines
@@ -56,6 +57,7 @@ _ANYWHERE: list[_MatchKey] = [
     lambda d, line, report: _key_ignoring_renames(d, report),
 ]
 _NO_LINE = 0
+_MOST_WRAPPED = 20  # lines
 
 
 def pair(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:
@@ -71,20 +73,29 @@ def pair_on_same_code(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagno
 def pair_by_rule_and_line(old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:
     """Pair problems that break the same named rule on the same line. They may still be different ones.
 
-    A comma between the two places makes them different, as are errors in two arguments of a call.
+    A call that is wrapped counts as one line. A comma between the two places makes them different, as are errors in
+    two arguments of a call.
     """
     commas: dict[tuple[bool, int], list[int]] = {}
 
     def key(d: Diagnostic, line: int, report: FileDiagnostics) -> Hashable:
         if (place := (report is old, d.text_line)) not in commas:
             commas[place] = [comma.start() for comma in re.finditer(",", report.line_of(d))]
-        return d.severity, d.source, d.code, line, bisect_left(commas[place], d.column)
+        above = _wrapped_lines_above(d, report)
+        commas_before = bisect_left(commas[place], d.column) + sum(text.count(",") for text in above)
+        return d.severity, d.source, d.code, line and line - len(above), commas_before
 
     def on_rewritten_line(d: Diagnostic, line: int, report: FileDiagnostics) -> Hashable:
         return d.severity, d.source, d.code, gist(report.code_near(d)), key(d, _NO_LINE, report)
 
     pairs = _pair_by([key, on_rewritten_line], old, new)
     return {now: then for now, then in pairs.items() if now.code}
+
+
+def _wrapped_lines_above(d: Diagnostic, report: FileDiagnostics) -> list[str]:
+    """The lines that the problem's own line continues."""
+    above = report.lines[max(d.text_line - 1 - _MOST_WRAPPED, 0) : d.text_line - 1]
+    return list(takewhile(lambda text: len(text) <= LONG_LINE and text.rstrip().endswith(("(", ",")), above[::-1]))
 
 
 def _pair_by(match_keys: list[_MatchKey], old: FileDiagnostics, new: FileDiagnostics) -> dict[Diagnostic, Diagnostic]:

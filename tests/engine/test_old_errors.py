@@ -92,3 +92,22 @@ def test_old_errors_on_either_side_of_a_conflict_hold_no_stop(project, kept, is_
     last = len(kept) + 2
     assert [line for _, line, maybe_old in heard(agent) if is_warm or not maybe_old] == [last]
     assert places(agent.stop()) == [f"m.py:{last}"]
+
+
+def test_an_old_error_that_git_has_fixed_in_an_edited_file_is_told_when_the_agent_brings_it_back(project):
+    agent = project({"ty.toml": "", "lib.py": "", "use.py": "from lib import rate\n"})
+    agent.sh("git checkout -qb side && echo 'rate = 1' > lib.py && git commit -qam rate && git checkout -q main")
+    agent.start().warmed().append("use.py", "print(fresh)\n")
+    assert agent.sees() == ["use.py:2"]
+    agent.sh("git checkout -q side")
+    agent.turn()
+    agent.write("lib.py", "")
+    assert ("use.py", 1, True) in heard(agent)
+
+
+@pytest.mark.parametrize("call", ["tax(1);", "tax(\n  1,\n);"])
+def test_an_old_error_in_a_call_that_changes_its_place_and_wording_holds_no_stop(project, call):
+    files = {"package.json": "{}", "tsconfig.json": "{}", "lib.ts": "export function tax(a: 1, b: 1) {}\n"}
+    agent = project(files | {"use.ts": f'import {{ tax }} from "./lib";\n{call}\n'}).use("tsc").warmed()
+    agent.replace("lib.ts", "a: 1, b: 1", "")
+    assert [maybe_old for _, _, maybe_old in heard(agent)] == [True]

@@ -81,7 +81,8 @@ def ages(now, start, earlier_starts, fixed):
 
     def age(finding):
         if had[finding.identity] >= has[finding.identity]:
-            if finding.identity in fixed:
+            is_copied = sum(finding.identity[0] in _statements(text) for text in now.files.values()) > 1
+            if finding.identity in fixed or is_copied:
                 return EITHER
             # Where git breaks a file that the agent has edited, the agent is told.
             is_brought = any(finding.identity not in {f.identity for f in one.findings} for one in earlier_starts)
