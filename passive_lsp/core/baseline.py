@@ -106,7 +106,7 @@ class Baseline:
             del self.reports[key]
         self.learn(key, report)
 
-    def note_asked(self, key: ResultKey) -> None:
+    def mark_asked(self, key: ResultKey) -> None:
         self.revision += 1
         self.asked.add(key)
 
@@ -121,14 +121,14 @@ class Baseline:
         self.unknown.add(key)
         self._outdated.discard(key)
 
-    def note_swept(self, server: str, *, unseen: Iterable[str] = ()) -> None:
+    def mark_swept(self, server: str, *, unseen: Iterable[str] = ()) -> None:
         self.revision += 1
         self.swept.add(server)
         self.unseen.update(ResultKey(server, path) for path in unseen)
 
-    def note_step(self, step: Change) -> None:
+    def follow_step(self, step: Change) -> None:
         """Call this before a change is recorded in `edits`."""
-        self._moved.note_step(step)
+        self._moved.follow_step(step)
 
     def follow_edits(self, has_time: Callable[[], bool]) -> bool:
         """Index the edits, as far as there is time. Returns whether results can now be judged without a long delay."""

@@ -77,7 +77,7 @@ class MovedCode:
         self._losers: defaultdict[str, list[str]] = defaultdict(list)
         self._gainers: defaultdict[str, list[str]] = defaultdict(list)
 
-    def note_step(self, step: Change) -> None:
+    def follow_step(self, step: Change) -> None:
         """Call this before *step* is recorded. A net change hides the rename of what the conversation had added."""
         if step.path in self._edits:
             self._steps.append(step)

@@ -4,7 +4,7 @@ Invariant: neither a server's fault nor a bug of ours raises out of a turn.
 """
 
 from passive_lsp.engine.checking.checker import Checker
-from passive_lsp.engine.checking.status import ServerStatus
+from passive_lsp.engine.checking.server_state import ServerStatus
 from passive_lsp.engine.conversation.conversation import EngineConversation
 from passive_lsp.engine.conversation.earlier_format import EarlierFormat
 from passive_lsp.engine.conversation.format import FORMAT_VERSION, DamagedRecord, decode_change_log, encode_change_log

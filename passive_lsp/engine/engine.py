@@ -20,7 +20,7 @@ from passive_lsp.core.editor.state import EditorState
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.engine.authors import Authors
-from passive_lsp.engine.checking.status import ServerStatus
+from passive_lsp.engine.checking.server_state import ServerStatus
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.dispatcher import Dispatcher, Lookup
 from passive_lsp.engine.echo_filter import EchoFilter
@@ -154,7 +154,7 @@ class Engine:
             self._catch_up(state, missed, heed_saves=heed_saves)
             if state.baseline and not seen.has_notebooks:  # Its sweeps left them out too.
                 for server in list(state.baseline.swept):
-                    state.baseline.note_swept(server, unseen=filter(is_notebook, self.context.scanner.paths))
+                    state.baseline.mark_swept(server, unseen=filter(is_notebook, self.context.scanner.paths))
             scanner.pin([*own, *(state.edits.changes.keys() & missed.changes.keys() - missed.unlisted)])
             self.dispatcher.resume_conversation(state, missed, environments, warm=warm)
 

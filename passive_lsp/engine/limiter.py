@@ -60,7 +60,7 @@ class ServerLimiter:
         if self._shared:
             await self._shared.acquire(slot)
 
-    def note_idle(self, slot: Slot, is_idle: bool) -> None:
+    def set_idle(self, slot: Slot, is_idle: bool) -> None:
         if is_idle and slot.idle_since is None:
             self._changed.set()
         slot.idle_since = (slot.idle_since or time.monotonic()) if is_idle else None

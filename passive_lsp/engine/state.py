@@ -82,7 +82,7 @@ class ConversationState:
         self.attribution.take(steps)
         for change in scan.changes.values():
             if self.baseline:
-                self.baseline.note_step(change)
+                self.baseline.follow_step(change)
             self.edits.record(change)
         self.has_new_edit |= bool(scan.changes)
         self._note_unread_changes(scan)

@@ -7,13 +7,12 @@ from typing import TypeVar
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.core.edits import Change
-from passive_lsp.engine.checking.baseline_scheduler import BaselineScheduler
 from passive_lsp.engine.checking.jobs import JobRunner
+from passive_lsp.engine.checking.past.scheduler import BaselineScheduler
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.requests import RequestQueue
 from passive_lsp.engine.checking.scope import ServerScope
-from passive_lsp.engine.checking.server_state import ServerState
-from passive_lsp.engine.checking.status import ServerStatus
+from passive_lsp.engine.checking.server_state import ServerState, ServerStatus
 from passive_lsp.engine.checking.strategies import Strategy, strategy_of
 from passive_lsp.engine.checking.supervisor import Supervisor
 from passive_lsp.engine.checking.work_queue import Stage, WorkQueue

@@ -86,7 +86,7 @@ class JobRunner:
             left = [path for path in dict.fromkeys([*batch, *rest]) if path not in answered]
             self._give_up(generation, stage, left, error)
             return
-        self._note_success(generation, "proved", batch, time.monotonic() - began)
+        self._record_success(generation, "proved", batch, time.monotonic() - began)
         if stage is Stage.EDITED:
             self.edit_seconds.append(time.monotonic() - began)
         if has_swept:
@@ -112,7 +112,7 @@ class JobRunner:
                 self.sweep_seconds = max(self.sweep_seconds, time.monotonic() - began)
                 raise
             self.sweep_seconds = time.monotonic() - began
-            self._note_success(generation, "swept", files, self.sweep_seconds)
+            self._record_success(generation, "swept", files, self.sweep_seconds)
         self._finish_sweep(generation, answered)
 
     async def run_request(self, requests: RequestQueue) -> None:
@@ -159,7 +159,7 @@ class JobRunner:
 
     def _publish(self, generation: int, answered: set[str], path: str, report: FileDiagnostics) -> None:
         if self._scope.exists(path):
-            self._supervisor.note_answer()
+            self._supervisor.mark_answering()
         if self._publisher.publish(generation, path, report):
             answered.add(path)
             self._queue.accept_answer(path)
@@ -169,8 +169,8 @@ class JobRunner:
             self._publisher.finish_sweep(answered)
             self._queue.finish_sweep(self._context.followed_paths(self._key))
 
-    def _note_success(self, generation: int, outcome: str, paths: Sequence[str], seconds: float) -> None:
-        self._supervisor.note_success()
+    def _record_success(self, generation: int, outcome: str, paths: Sequence[str], seconds: float) -> None:
+        self._supervisor.count_success()
         outcome = outcome if self._is_current(generation) else "dropped an answer about earlier text"
         self._context.journal.note_event(self._key, outcome, paths, seconds)
 
@@ -178,7 +178,7 @@ class JobRunner:
         log().warning("check.failed", server=self._key, files=len(paths), cause=str(error))
         self._context.journal.note_event(self._key, str(error), paths)
         if not isinstance(error, ServerUnhealthy):
-            self._supervisor.note_miss(str(error))
+            self._supervisor.count_miss(str(error))
         if not self._is_current(generation):
             return
         if stage:

@@ -8,18 +8,23 @@ import time
 from collections.abc import Collection
 
 from passive_lsp.catalog import unanswered
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.server_state import ServerEvent, ServerState, advance
-from passive_lsp.engine.checking.watchdog import Verdict, watch
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.limiter import Slot
 from passive_lsp.engine.tasks import spawn
 from passive_lsp.log import log, logging_internal_errors
 from passive_lsp.source import DiagnosticSource, ServerGone, SourceInputs
+from passive_lsp.system.processes import Usage, usage
 
 SECOND_CHANCE = 600.0  # seconds
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
 _HUNG = "stopped answering"
+_SHORTEST_LOOK, _LONGEST_LOOK = 0.05, 2.0  # The seconds between two looks at a running server.
+_MEASURE_WHEN_IDLE = 30.0  # seconds
+# These are multiples of the request timeout. A server that is computing may be too busy to answer a ping.
+_HUNG_AFTER, _HUNG_IF_BUSY = 2, 8
 
 
 class Supervisor:
@@ -86,24 +91,24 @@ class Supervisor:
             await self._start()
         return source
 
-    def note_idle(self, is_idle: bool) -> None:
-        self._context.limiter.note_idle(self._slot, is_idle)
+    def set_idle(self, is_idle: bool) -> None:
+        self._context.limiter.set_idle(self._slot, is_idle)
 
-    def note_success(self) -> None:
+    def count_success(self) -> None:
         self._crashes = 0
-        self.note_answer()
+        self.mark_answering()
 
-    def note_answer(self) -> None:
+    def mark_answering(self) -> None:
         if not self._has_answered:
             self._has_answered, self.misses = True, []
             unanswered.clear(self._scope.resolved)
 
-    def note_miss(self, cause: str) -> None:
+    def count_miss(self, cause: str) -> None:
         if not self._has_answered:
             self.misses = [*self.misses[-1:], f"has never answered: it {cause}"]
             unanswered.record(self._scope.resolved, f"{self._scope.server.name} {self.misses[-1]}")
 
-    async def note_crash(self, cause: str, batch: Collection[str]) -> None:
+    async def recover_from_crash(self, cause: str, batch: Collection[str]) -> None:
         """*batch* are the files that it was to check. Returns when it may start again, or has been given up."""
         key, server = self._scope.resolved.key, self._scope.server
         self._advance(ServerEvent.CRASHED)
@@ -111,7 +116,7 @@ class Supervisor:
         self._crashed_at, self.crash_cause, self._failed_batch = time.monotonic(), cause, batch
         log().warning("server.crashed", server=key, cause=cause, crashes=self._crashes)
         self._context.journal.note_event(key, cause)
-        self.note_miss(cause)
+        self.count_miss(cause)
         await self.stop()
         if not server.restart_on_crash or self._crashes > server.max_restarts:
             self._advance(ServerEvent.GAVE_UP)
@@ -144,10 +149,45 @@ class Supervisor:
         self._advance(ServerEvent.STARTED)
 
     async def _watch(self, source: DiagnosticSource) -> None:
-        if await watch(source, self._scope.resolved, self._slot, self._context) is Verdict.HUNG:
+        if await _watch_until_gone(source, self._scope.resolved, self._slot, self._context):
             source.kill(_HUNG)
             self._advance(ServerEvent.KILLED_FOR_SILENCE)
             self._wake.set()
 
     def _advance(self, event: ServerEvent) -> None:
         self.state = advance(self.state, event)
+
+
+async def _watch_until_gone(
+    source: DiagnosticSource, resolved: ResolvedServer, slot: Slot, context: EngineContext
+) -> bool:
+    """Watch a server for hangs, idleness and too much memory. Returns whether it has hung, rather than exited.
+
+    This keeps its own clock, since an agent that edits often cancels each check before its deadline.
+    """
+    settings, limit = context.settings, resolved.server.request_timeout
+    pause = min(max(min(limit, settings.idle_timeout) / 4, _SHORTEST_LOOK), _LONGEST_LOOK)
+    used, measured_at = Usage(0, 0), 0.0
+    while True:
+        await asyncio.sleep(pause)
+        now, before, status = time.monotonic(), used, source.status()
+        is_active = slot.idle_since is None or slot.idle_since > measured_at or status.silent_since
+        if status.pid and (is_active or now - measured_at > _MEASURE_WHEN_IDLE):
+            used, measured_at = await asyncio.to_thread(usage, status.pid), now
+            status = source.status()
+        if status.exit_cause is not None:
+            return False
+        if used.memory_mb > settings.max_memory_mb:
+            log().warning("server.too_large", server=resolved.key, memory_mb=round(used.memory_mb))
+            if slot.idle_since:
+                context.limiter.reclaim(slot)
+            else:
+                source.kill(f"took {used.memory_mb:.0f} MB, and max_memory_mb is {settings.max_memory_mb}")
+        elif slot.idle_since and now - slot.idle_since >= settings.idle_timeout:
+            context.limiter.reclaim(slot)
+        elif status.silent_since and status.is_started:
+            is_busy = used.cpu_seconds - before.cpu_seconds > pause / 10
+            if now - status.silent_since > limit * (_HUNG_IF_BUSY if is_busy else _HUNG_AFTER):
+                return True
+            if now - status.silent_since > limit:
+                source.ping()

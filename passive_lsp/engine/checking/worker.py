@@ -7,8 +7,8 @@ from typing import Any
 
 from attrs import define, field
 
-from passive_lsp.engine.checking.baseline_scheduler import BaselineScheduler
 from passive_lsp.engine.checking.jobs import JobRunner
+from passive_lsp.engine.checking.past.scheduler import BaselineScheduler
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.requests import RequestQueue
 from passive_lsp.engine.checking.scope import ServerScope
@@ -77,7 +77,7 @@ class Worker:
                 if self._supervisor.state is ServerState.HUNG:
                     self._queue.retry_failed(self._scope.owns)
                 batch = self._queue.unfinished.union(self._queue.files[Stage.EDITED], self._queue.files[Stage.AFFECTED])
-                await self._supervisor.note_crash(str(error), batch)
+                await self._supervisor.recover_from_crash(str(error), batch)
             except Exception as error:
                 await self._recover_from_bug(error)
 
@@ -136,7 +136,7 @@ class Worker:
         if is_idle and not self.is_idle:
             self._idle_since = time.time_ns()
         self.is_idle = is_idle
-        self._supervisor.note_idle(is_idle)
+        self._supervisor.set_idle(is_idle)
         self._context.progress.set()
 
     async def _recover_from_bug(self, error: Exception) -> None:

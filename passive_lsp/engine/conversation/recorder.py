@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
-from passive_lsp.engine.checking.status import ServerStatus
+from passive_lsp.engine.checking.server_state import ServerStatus
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.journal.journal import ServerFacts, TurnFacts

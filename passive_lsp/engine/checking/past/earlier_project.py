@@ -13,7 +13,7 @@ from attrs import evolve
 from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import CLEAN, FileDiagnostics
-from passive_lsp.engine.checking.baseline_collector import BaselineCollector
+from passive_lsp.engine.checking.past.collector import BaselineCollector
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.work_queue import BATCH_FILES

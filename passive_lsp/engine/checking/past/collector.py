@@ -15,9 +15,8 @@ from passive_lsp.core.diff import surviving_lines
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.tracker import ProblemTracker
-from passive_lsp.engine.checking.baseline_query import BaselineQuery
+from passive_lsp.engine.checking.past.rewind import Rewind, shadowing_files
 from passive_lsp.engine.checking.scope import ServerScope
-from passive_lsp.engine.checking.shadowing import shadowing_files
 from passive_lsp.engine.state import ConversationState
 
 _WORTH_A_SWEEP = 24  # files
@@ -80,9 +79,9 @@ class BaselineCollector:
         for key, report in self._present().items():
             self._baseline.learn(key, self._without_told(key, report))
             if not is_swept:
-                self._baseline.note_asked(key)
+                self._baseline.mark_asked(key)
         if is_swept:
-            self._baseline.note_swept(self._key)
+            self._baseline.mark_swept(self._key)
 
     def learn_clean_files(self, *, is_swept: bool) -> None:
         """With no exact rewind and no copy, an untouched file that is clean now is taken to have been clean."""
@@ -95,7 +94,7 @@ class BaselineCollector:
         clean = (key for key, report in present.items() if not report.diagnostics and baseline.of(key) is None)
         baseline.assume_clean(self._key, (key.path for key in clean if key.path not in self.edits or rewind == "none"))
         if is_swept:
-            baseline.note_swept(self._key, unseen=baseline.edits.changes)
+            baseline.mark_swept(self._key, unseen=baseline.edits.changes)
 
     def judge(self) -> bool:
         """Judge the server's results for one slice of time. Returns whether any are left for another."""
@@ -114,15 +113,15 @@ class BaselineCollector:
         """The files whose past must be known before the server's current results can be judged."""
         return sorted(self._tracker.lacking(self._key))
 
-    def queries(self) -> list[BaselineQuery]:
+    def queries(self) -> list[Rewind]:
         """The next rewinds. Many files get several at once, since each round of them ends with a scan."""
         wanted = self.wanted()
-        queries: list[BaselineQuery] = []
+        queries: list[Rewind] = []
         while (done := sum(len(query.paths) for query in queries)) < max(len(wanted) // 2, bool(wanted)):
             queries.append(self._query_for(wanted[done:]))
         return queries
 
-    async def left_by_rewind(self, query: BaselineQuery) -> list[Change]:
+    async def left_by_rewind(self, query: Rewind) -> list[Change]:
         """The conversation's changes that the server still sees while it answers *query*."""
         scope, edits = self._scope, self.edits
         config = list(filter(scope.changes_config, edits))
@@ -136,7 +135,7 @@ class BaselineCollector:
         undone = {c.path for c in sources if c.path in query.old_texts and c.after is not None} - shadowing
         return [*config, *(change for change in sources if change.path not in undone)]
 
-    def is_shown_whole(self, query: BaselineQuery) -> bool:
+    def is_shown_whole(self, query: Rewind) -> bool:
         """Whether the rewind shows the server the earlier text of each changed file that it asks about."""
         return all(path in query.old_texts or path not in self.edits for path in query.paths)
 
@@ -157,7 +156,7 @@ class BaselineCollector:
         return lambda path: paths == {path} or (reached is not None and path not in reached)
 
     def learn_from_rewind(
-        self, query: BaselineQuery, past: Mapping[str, FileDiagnostics], is_exact: Callable[[str], bool]
+        self, query: Rewind, past: Mapping[str, FileDiagnostics], is_exact: Callable[[str], bool]
     ) -> None:
         """*past* is the server's answer to *query*. A file in which no change can show is its own past."""
         server, registry = self._scope.server, self._tracker.registry
@@ -190,20 +189,20 @@ class BaselineCollector:
             if not (key.path in past and is_exact(key.path)):
                 baseline.give_up_on(key)
             elif key.path not in closed:
-                baseline.note_asked(key)
+                baseline.mark_asked(key)
         if is_whole:
-            baseline.note_swept(self._key)
+            baseline.mark_swept(self._key)
 
-    def _query_for(self, wanted: Sequence[str]) -> BaselineQuery:
+    def _query_for(self, wanted: Sequence[str]) -> Rewind:
         server, edits = self._scope.server, self._baseline.edits
         paths = wanted[: max(server.max_open // 4, 1)]
         candidates = edits if server.rewind == "project" else filter(None, map(edits.get, paths))
         changes = [c for c in candidates if c.known and server.language_of(c.path) and self._scope.is_source(c.path)]
         if server.rewind == "project" and len(changes) <= server.max_open * 3 // 4:
             sweep = len(wanted) > _WORTH_A_SWEEP and server.sweep != "none" and self._key not in self._baseline.swept
-            return BaselineQuery(wanted if sweep else paths, {c.path: c.before or "" for c in changes}, sweep)
+            return Rewind(wanted if sweep else paths, {c.path: c.before or "" for c in changes}, sweep)
         old_texts = {c.path: c.before or "" for c in changes if c.path in paths and server.rewind != "none"}
-        return BaselineQuery(paths, old_texts, sweep=False)
+        return Rewind(paths, old_texts, sweep=False)
 
     async def _shadowing_files(self) -> set[str]:
         edits = dict(self.edits.changes)

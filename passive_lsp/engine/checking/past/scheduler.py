@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from passive_lsp.core.diagnostic import CLEAN, FileDiagnostics
-from passive_lsp.engine.checking.baseline_collector import BaselineCollector
-from passive_lsp.engine.checking.baseline_query import BaselineQuery, without_present_findings
-from passive_lsp.engine.checking.earlier_project import EarlierProject
+from passive_lsp.engine.checking.past.collector import BaselineCollector
+from passive_lsp.engine.checking.past.earlier_project import EarlierProject
+from passive_lsp.engine.checking.past.rewind import Rewind, without_present_findings
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.supervisor import Supervisor
@@ -31,7 +31,7 @@ class BaselinePlan:
     """Some conversation has changed nothing that the server reads, so the current results are its baseline."""
     is_judging: bool = False
     """Some conversation has more results to judge, before it can say what it lacks."""
-    queries: Sequence[tuple[BaselineCollector, BaselineQuery]] = ()
+    queries: Sequence[tuple[BaselineCollector, Rewind]] = ()
     satisfied: Sequence[BaselineCollector] = ()
     """These conversations can judge all of the server's current results."""
 
@@ -86,7 +86,7 @@ class BaselineScheduler:
             return
         generation = self._publisher.generation
         # Conversations that began together have equal queries, and share the answer.
-        answers: dict[BaselineQuery, dict[str, FileDiagnostics]] = {}
+        answers: dict[Rewind, dict[str, FileDiagnostics]] = {}
         rewound, for_copy = [], []
         for collector, query in plan.queries:
             left = await collector.left_by_rewind(query)
@@ -138,7 +138,7 @@ class BaselineScheduler:
             self._earlier.finish_soon()
         await self._wake.wait()
 
-    async def _ask(self, query: BaselineQuery) -> dict[str, FileDiagnostics]:
+    async def _ask(self, query: Rewind) -> dict[str, FileDiagnostics]:
         source = await self._supervisor.running_source()
         past = {path: self._publisher.classify(old) for path, old in (await query.run(source, self._scope)).items()}
         if source.may_ignore_overlay:
