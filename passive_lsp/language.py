@@ -14,6 +14,7 @@ from attrs import field, frozen
 
 from passive_lsp.catalog.markers import marked
 from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
 from passive_lsp.core.edits import Change
 from passive_lsp.dependents import Dependents
 
@@ -121,6 +122,14 @@ class Language:
         find: Callable[[ServerConfig], ResolvedServer | None],
     ) -> None:
         """Add the servers that take a file with one of the profile's `plugin_suffixes` through a plugin."""
+
+    def cell_for_server(self, source: str, *, knows_notebooks: bool) -> str:
+        """A notebook's cell as a server can read it, with the same lines."""
+        return source
+
+    def true_in_notebook(self, report: FileDiagnostics, resolved: ResolvedServer) -> Iterable[Diagnostic]:
+        """Those of a server's findings in a notebook's joined text that are true when the notebook is run."""
+        return report.diagnostics
 
     def import_folders(self, resolved: ResolvedServer) -> Mapping[str, Sequence[Path]]:
         """For each search path, the folders that the environment adds to it. A copy must put its own before them."""

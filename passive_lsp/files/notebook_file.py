@@ -2,12 +2,22 @@
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from passive_lsp.core.diagnostic import split_lines
-from passive_lsp.core.magics import magics_in, python_part
 from passive_lsp.core.notebook import cells_of, join
 
+# The body of any other cell magic is in another language, or is not run.
+RUN_AS_PYTHON = frozenset(["capture", "debug", "ipytest", "prun", "pypy", "python", "python3", "time", "timeit"])
+CELL_MAGIC = re.compile(r"\A(?:\s*#.*\n)*\s*%%(\w*).*")
+# IPython runs these without their percent sign, unless the name is a variable.
+_BARE_MAGIC = re.compile(
+    r"""\s*(?:(?:ls|lsmagic|pwd|who|whos)\s*\Z|(?:alias|autoreload|cat|cd|conda|config|cp|env|history|load|load_ext
+    |ls|mamba|matplotlib|mkdir|mv|pip|pylab|reload_ext|reset|rm|run|set_env|store|time|timeit|uv)
+    [ \t]+(?!(?:if|in|is|and|or|not)\b)(?:[\w"'~$]|[-./]+(?![\s=])|[./]+$))""",
+    re.VERBOSE | re.MULTILINE,
+)
 _SOURCE_KEY = re.compile(r'"source"\s*:\s*')
 _LIST_SPACING = re.compile(r"\[(\s*).*?(\s*)\]", re.DOTALL)
 _LINE = re.compile(r".*\n|.+")
@@ -34,7 +44,7 @@ def document_for(text: str) -> str:
     return json.dumps({"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 4})
 
 
-def with_text(document: str, text: str) -> str:
+def with_text(document: str, text: str, count_magics: Callable[[str], int]) -> str:
     """Give the notebook this joined text. Only the sources of the cells that differ are written again."""
     stored, old, new = _python_cells(document), cells_of(joined_text(document)), cells_of(text)
     if [cell.number for cell in old] != [cell.number for cell in new] or new[0].offset > 1:
@@ -42,7 +52,7 @@ def with_text(document: str, text: str) -> str:
     for before, after in zip(old, new, strict=True):
         if before.source != after.source:
             is_whole = before.source == _text_of(stored[before.number])
-            if not is_whole or len([*magics_in(before.source)]) != len([*magics_in(after.source)]):
+            if not is_whole or count_magics(before.source) != count_magics(after.source):
                 raise BadNotebook(f"the change would overwrite a magic in cell {before.number}")
             document = _with_source(document, before.number, after.source)
     return document
@@ -70,6 +80,13 @@ def _written_like(old: str, value: str | list[str]) -> str:
         return json.dumps(value, ensure_ascii=escapes)
     items = f",{spacing[1] or ' '}".join(json.dumps(line, ensure_ascii=escapes) for line in value)
     return f"[{spacing[1]}{items}{spacing[2]}]"
+
+
+def python_part(source: str) -> str:
+    """The cell without what is not Python. A cell magic's own line stays, since it may define a name."""
+    if (magic := CELL_MAGIC.match(source)) and magic[1] not in RUN_AS_PYTHON:
+        return magic[0]
+    return "%" + source.strip().partition("\n")[0] if _BARE_MAGIC.match(source) else source
 
 
 def _python_cells(document: str) -> dict[int, Any]:

@@ -20,7 +20,7 @@ from passive_lsp.files.content import is_misnamed
 from passive_lsp.files.scan_result import FileEvent, merge_events
 from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.convert import to_report
-from passive_lsp.lsp.notebook_report import in_cells
+from passive_lsp.lsp.notebooks import in_cells
 from passive_lsp.lsp.proofs import make_proof
 from passive_lsp.lsp.proofs.base import EmitItems
 from passive_lsp.lsp.session import Session
@@ -61,7 +61,7 @@ class LspClient:
         # Timeouts in a row count too, since a wrapper process may look alive while the real server hangs.
         return self._may_answer_late or self.timeouts >= _MOST_TIMEOUTS
 
-    def note_events(self, events: Mapping[str, FileEvent]) -> None:
+    def queue_events(self, events: Mapping[str, FileEvent]) -> None:
         """The server is told with the next request, or by `synchronise`."""
         self._events = merge_events(self._events, events)
 
@@ -146,7 +146,7 @@ class LspClient:
         for path in dict.fromkeys([*outdated.intersection(documents.open), *wanted]):
             text = overlay[path] if path in overlay else self._read(path)
             if path in outdated and self._server.rewind == "project":  # Other servers read imports from the disk.
-                documents.note_dependency_change()
+                documents.mark_imports_changed()
             if path in overlay and path not in documents.open and text is not None and not self._server.reopens:
                 # A server may check a file's importers again only when it is changed, not when it is opened.
                 documents.show(path, self._read(path) or "")
@@ -163,9 +163,9 @@ class LspClient:
         own = {path: event for path, event in events.items() if self._server.depends_on(path)}
         self.proof.notice_files(events)
         created = (path for path, event in own.items() if event is FileEvent.CREATED)
-        session.handlers.listing.note_created(filter(self._server.language_of, created))
+        session.handlers.listing.expect_files(filter(self._server.language_of, created))
         if own or (events and self._server.reads_any_file):
-            session.documents.note_dependency_change()
+            session.documents.mark_imports_changed()
             self.proof.notice_disk(files_came_or_went=set(own.values()) != {FileEvent.CHANGED})
         changes = [
             types.FileEvent(session.documents.uri(path), types.FileChangeType(event))

@@ -41,7 +41,7 @@ class Documents:
         self._offers_pull = offers_pull
         self.takes_ranges = False
         """Whether the server declared incremental sync. Some that do reject a change without a range."""
-        self.notebooks = Notebooks(resolved.server, connection)
+        self.notebooks = Notebooks(resolved, connection)
         self._versions = itertools.count(1)
         self.open: dict[str, Document] = {}  # The least recently shown comes first.
         self.were_closed: set[str] = set()
@@ -55,10 +55,10 @@ class Documents:
     def identifier(self, path: str) -> types.TextDocumentIdentifier:
         return types.TextDocumentIdentifier(self.uri(path))
 
-    def note_dependency_change(self) -> None:
+    def mark_imports_changed(self) -> None:
         self.dependency_changed_at = time.monotonic()
 
-    def note_deleted(self, paths: Iterable[str]) -> None:
+    def forget_deleted(self, paths: Iterable[str]) -> None:
         """The latest are remembered as closed, since the server's answer to the close may still be on its way."""
         self._deleted.extend(filter(self.were_closed.__contains__, paths))
         while len(self._deleted) > _MOST_DELETED:

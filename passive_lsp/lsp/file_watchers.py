@@ -10,7 +10,7 @@ from attrs import frozen
 from wcmatch import glob
 
 from passive_lsp.files.scan_result import FileEvent
-from passive_lsp.lsp.serialization import path_of
+from passive_lsp.lsp.convert import path_of
 
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB
 _ALL_KINDS = 7

@@ -17,11 +17,12 @@ from lsprotocol import types
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.log import log
 from passive_lsp.lsp.connection import ResponseError
-from passive_lsp.lsp.file_listing import FileListing
+from passive_lsp.lsp.convert import relative_path
 from passive_lsp.lsp.file_watchers import Watcher, read_watchers
 from passive_lsp.lsp.notebooks import notebook_behind
-from passive_lsp.lsp.serialization import relative_path
 
+_FIRST_WAIT = 10.0  # The waits have limits, since the user's log level may hide the message.
+_LATER_WAIT = 2.0  # A new file that its configuration leaves out causes no listing.
 _ACKNOWLEDGED = {
     types.WINDOW_WORK_DONE_PROGRESS_CREATE,
     types.WINDOW_SHOW_MESSAGE_REQUEST,
@@ -30,6 +31,38 @@ _ACKNOWLEDGED = {
     types.WORKSPACE_INLINE_VALUE_REFRESH,
     types.WORKSPACE_SEMANTIC_TOKENS_REFRESH,
 }
+
+
+class FileListing:
+    """The files that the server has yet to list. *pattern* matches the log message that ends a listing.
+
+    Pyright takes a file for a library's if it first meets the file through an import that site-packages resolves, as in
+    an editable install. It then calls the file clean for as long as it runs. A file that is listed or open first is
+    safe.
+    """
+
+    def __init__(self, pattern: str) -> None:
+        self._pattern = pattern
+        self._awaits_first = bool(pattern)
+        self._created: set[str] = set()
+
+    def expect_files(self, paths: Iterable[str]) -> None:
+        if self._pattern:
+            self._created.update(paths)
+
+    def read_log_message(self, message: str) -> None:
+        if self._pattern and re.search(self._pattern, message):
+            self.stop_waiting()
+
+    def stop_waiting(self) -> None:
+        self._awaits_first = False
+        self._created.clear()
+
+    def longest_wait(self, open_files: Container[str]) -> float:
+        """The seconds for which a request should wait for a listing. It is 0 if none is needed."""
+        if self._awaits_first:
+            return _FIRST_WAIT
+        return _LATER_WAIT if any(path not in open_files for path in self._created) else 0
 
 
 @frozen
@@ -93,7 +126,7 @@ class Handlers:
             case types.WINDOW_LOG_MESSAGE | types.WINDOW_SHOW_MESSAGE:
                 self._look_for_health_error(str(params["message"]))
                 self._look_for_build(str(params["message"]))
-                self.listing.note_message(str(params["message"]))
+                self.listing.read_log_message(str(params["message"]))
             case "experimental/serverStatus":
                 self.status = dict(params)
                 self.health_error = str(params.get("message")) if params.get("health") == "error" else ""

@@ -7,13 +7,15 @@ and lines of what the server is really shown are translated here, in both direct
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
+from attrs import evolve
 from lsprotocol import types
 
-from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.core.magics import as_python
-from passive_lsp.core.notebook import cells_of, is_notebook, join
+from passive_lsp.catalog.resolved import ResolvedServer
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
+from passive_lsp.core.notebook import cells_of, is_notebook, join, locate
+from passive_lsp.language import Language
 from passive_lsp.lsp.connection import Connection, ResponseError
-from passive_lsp.lsp.serialization import path_of, to_json
+from passive_lsp.lsp.convert import path_of, to_json
 
 # With a `file:` URI, ty takes each cell for the whole notebook.
 _CELL_SCHEME = "vscode-notebook-cell"
@@ -31,16 +33,17 @@ class _Part(NamedTuple):
 class Notebooks:
     """Owns the documents that stand for one server's open notebooks."""
 
-    def __init__(self, server: ServerConfig, connection: Connection) -> None:
-        self._by_cell = server.notebooks == "cells"
+    def __init__(self, resolved: ResolvedServer, connection: Connection) -> None:
+        self._by_cell, self._language = resolved.server.notebooks == "cells", resolved.language
         self._connection = connection
         self._parts: dict[str, list[_Part]] = {}
         self._origins: dict[object, tuple[str, int]] = {}
 
-    def open(self, uri: str, text: str, language: str, version: int) -> None:
-        parts = self._parts[uri] = _cells(uri, text) if self._by_cell else [_script(uri, text)]
+    def open(self, uri: str, text: str, language_id: str, version: int) -> None:
+        parts = _cells(uri, text, self._language) if self._by_cell else [_script(uri, text, self._language)]
+        self._parts[uri] = parts
         self._origins |= {_key(part.uri): (uri, part.offset) for part in parts}
-        items = [types.TextDocumentItem(part.uri, language, version, part.text) for part in parts]
+        items = [types.TextDocumentItem(part.uri, language_id, version, part.text) for part in parts]
         if not self._by_cell:
             self._connection.notify(types.TEXT_DOCUMENT_DID_OPEN, types.DidOpenTextDocumentParams(items[0]))
             return
@@ -123,17 +126,36 @@ def notebook_behind(path: str) -> str | None:
     return notebook if is_notebook(notebook := path.removesuffix(_SCRIPT_SUFFIX)) else None
 
 
-def _cells(uri: str, text: str) -> list[_Part]:
+def in_cells(report: FileDiagnostics, resolved: ResolvedServer) -> FileDiagnostics:
+    """The findings that are true of the notebook, each with its cell. *report* has the lines of the joined text."""
+    if not (text := report.text):
+        return report
+    true = resolved.language.true_in_notebook(report, resolved)
+    return evolve(report, diagnostics=tuple(_in_cell(d, text) for d in true))
+
+
+def _in_cell(d: Diagnostic, text: str) -> Diagnostic:
+    cell, line = locate(text, d.line)
+    end_line, end_column = d.end_line - cell.offset, d.end_column
+    if end_line > cell.length:
+        end_line, end_column = cell.length, len(cell.source.rpartition("\n")[2]) + 1
+    column = d.column if line == d.line - cell.offset else end_column
+    end_line, end_column = max((end_line, end_column), (line, column))
+    place = evolve(d, line=line, column=column, end_line=end_line, end_column=end_column)
+    return evolve(place, cell=cell.number, cell_offset=cell.offset)
+
+
+def _cells(uri: str, text: str, language: Language) -> list[_Part]:
     base = _CELL_SCHEME + uri.removeprefix("file")
     return [
-        _Part(f"{base}#{index}", cell.offset, as_python(cell.source, knows_notebooks=True))
+        _Part(f"{base}#{index}", cell.offset, language.cell_for_server(cell.source, knows_notebooks=True))
         for index, cell in enumerate(cells_of(text))
     ]
 
 
-def _script(uri: str, text: str) -> _Part:
+def _script(uri: str, text: str, language: Language) -> _Part:
     """A Python file beside the notebook, which is not on disk."""
-    sources = ((cell.number, as_python(cell.source, knows_notebooks=False)) for cell in cells_of(text))
+    sources = ((cell.number, language.cell_for_server(cell.source, knows_notebooks=False)) for cell in cells_of(text))
     return _Part(uri + _SCRIPT_SUFFIX, 0, join(sources) if cells_of(text)[0].offset else text)
 
 

@@ -11,11 +11,9 @@ from passive_lsp.core.diagnostic import Diagnostic, split_lines
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import stamp_of, text_or_none
 from passive_lsp.lsp.client import LspClient
-from passive_lsp.lsp.convert import to_offset
+from passive_lsp.lsp.convert import relative_path, to_json, to_offset
 from passive_lsp.lsp.fix_hints import collect_hints
-from passive_lsp.lsp.replies import PlaceReader, enabled_actions, read_action, read_hover, uris_in
-from passive_lsp.lsp.serialization import relative_path, to_json
-from passive_lsp.lsp.workspace_edit import read_workspace_edit
+from passive_lsp.lsp.replies import PlaceReader, enabled_actions, read_action, read_hover, read_workspace_edit, uris_in
 from passive_lsp.queries import CodeAction, Feature, FileOperation, Place, Position
 from passive_lsp.source import NoAnswer, ServerTimeout
 

@@ -1,10 +1,10 @@
-"""Reads locations, symbols, hover text and code actions from a server's JSON replies.
+"""Reads locations, symbols, hover text, code actions and workspace edits from a server's JSON replies.
 
 A reply of the wrong shape raises a built-in error such as `KeyError`, which `ServerQueries` turns into `NoAnswer`.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,22 @@ from lsprotocol import types
 
 from passive_lsp.core.notebook import is_notebook, locate
 from passive_lsp.core.render import cut, one_line
-from passive_lsp.lsp.convert import read_position
-from passive_lsp.lsp.serialization import path_of, relative_path
-from passive_lsp.queries import LABEL_LIMIT, CodeAction, Place
+from passive_lsp.lsp.convert import path_of, read_position, relative_path
+from passive_lsp.queries import (
+    LABEL_LIMIT,
+    BadEdit,
+    CodeAction,
+    CreateFile,
+    DeleteFile,
+    EditFile,
+    EditsForLines,
+    FileOperation,
+    IfExists,
+    MoveFile,
+    Place,
+    Target,
+    TextEdit,
+)
 
 _HOVER_LIMIT = 2000
 _SYMBOL_KINDS = {kind.value: re.sub(r"\B(?=[A-Z])", "-", kind.name).lower() for kind in types.SymbolKind}
@@ -100,3 +113,52 @@ def uris_in(value: object) -> Iterator[str]:
 
 def _is_quick_fix(raw: Any) -> bool:
     return str(raw.get("kind")).startswith("quickfix")
+
+
+def read_workspace_edit(edit: Any, encoding: str) -> list[FileOperation]:
+    if not edit:
+        return []
+    by_file = [{"textDocument": {"uri": uri}, "edits": edits} for uri, edits in (edit.get("changes") or {}).items()]
+    return [_operation(change, encoding) for change in edit.get("documentChanges") or by_file]
+
+
+def read_text_edits(raw_edits: Any, encoding: str) -> EditsForLines:
+    """Check the shape of the edits now, and return a function that converts their columns once the lines are known."""
+    edits = [(_ends_of(raw["range"]), raw["newText"]) for raw in raw_edits]
+    for _, text in edits:
+        text.encode(errors="surrogateescape")  # This raises unless the text is a string that can be written to a file.
+
+    def edits_for(lines: Sequence[str]) -> list[TextEdit]:
+        if not all(isinstance(number, int) for ends, _ in edits for end in ends for number in end.values()):
+            raise BadEdit("the server gave a position that is no number")
+        return [
+            TextEdit(read_position(start, lines, encoding), read_position(end, lines, encoding), text)
+            for (start, end), text in edits
+        ]
+
+    return edits_for
+
+
+def _operation(change: Any, encoding: str) -> FileOperation:
+    options = change.get("options") or {}
+    match change.get("kind"):
+        case "create":
+            return CreateFile(_target(change["uri"]), _if_exists(options))
+        case "rename":
+            return MoveFile(_target(change["oldUri"]), _target(change["newUri"]), _if_exists(options))
+        case "delete":
+            return DeleteFile(_target(change["uri"]), is_recursive=bool(options.get("recursive")))
+        case _:
+            return EditFile(_target(change["textDocument"]["uri"]), read_text_edits(change["edits"], encoding))
+
+
+def _ends_of(span: Any) -> list[dict[str, object]]:
+    return [{key: span[end][key] for key in ("line", "character")} for end in ("start", "end")]
+
+
+def _target(uri: object) -> Target:
+    return path_of(uri) or str(uri)
+
+
+def _if_exists(options: Any) -> IfExists:
+    return "overwrite" if options.get("overwrite") else "skip" if options.get("ignoreIfExists") else "refuse"

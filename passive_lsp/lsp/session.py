@@ -88,7 +88,7 @@ class Session:
 
     def forget_files(self, deleted: Sequence[str]) -> None:
         self.handlers.forget_files(deleted)
-        self.documents.note_deleted(deleted)
+        self.documents.forget_deleted(deleted)
 
     async def _shut_down(self) -> None:
         await self.connection.request(types.SHUTDOWN)

@@ -30,7 +30,7 @@ class LspSource:
         await self._session.start(self._client.proof.handshake)
 
     def files_changed(self, events: Mapping[str, FileEvent]) -> None:
-        self._client.note_events(events)
+        self._client.queue_events(events)
         if any(map(self._server.depends_on, events)):
             self._session.handlers.take_pushed()
 

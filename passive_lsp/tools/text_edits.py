@@ -8,6 +8,7 @@ from itertools import accumulate
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.core.diff import hunks
 from passive_lsp.files.notebook_file import BadNotebook, joined_text, with_text
+from passive_lsp.languages.python.magics import count_magics
 from passive_lsp.queries import BadEdit, EditsForLines
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -46,7 +47,7 @@ def apply_notebook_edits(content: bytes, edits_for: EditsForLines) -> bytes:
     try:
         document = content[len(bom) :].decode()
         edited = apply_edits(joined_text(document).encode(), edits_for).decode()
-        return bom + with_text(document, edited).encode()
+        return bom + with_text(document, edited, count_magics).encode()
     except UnicodeError:
         raise BadEdit("it is not UTF-8. Save it as UTF-8") from None
     except BadNotebook as error:

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.table import built_in
-from passive_lsp.languages.jvm import maven_inputs
+from passive_lsp.languages.jvm import maven
 
 POM = "<project></project>"
 START = {"work/pom.xml": POM, "work/src/A.java": "", "user/.m2/repository/a/b/1/b-1.jar": ""}
@@ -17,7 +17,7 @@ LISTED = {"pom.xml", "src/A.java", "lib/own.jar", "target/Listed.java"}
 @pytest.fixture
 def changes(tmp_path, monkeypatch):
     """Says whether writing *after* counts as a change, for a server that was started once *before* was there."""
-    monkeypatch.setattr(maven_inputs, "_COARSEST_CLOCK", 0)
+    monkeypatch.setattr(maven, "_COARSEST_CLOCK", 0)
 
     def write(files):
         for path, text in files.items():
@@ -33,7 +33,7 @@ def changes(tmp_path, monkeypatch):
         write(after)
         server = evolve(built_in()["jdtls"], env={"JAVA_TOOL_OPTIONS": f"-Duser.home={tmp_path / 'user'} {options}"})
         resolved = ResolvedServer(server=server, workspace=tmp_path / "work", root=tmp_path / "work", chosen=True)
-        return maven_inputs.may_have_changed(resolved, LISTED, since)
+        return maven.may_have_changed(resolved, LISTED, since)
 
     return changes
 

@@ -9,8 +9,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from passive_lsp.catalog.trust.record import Trust
-from passive_lsp.languages.python.mypy_settings import MypySettings
-from passive_lsp.languages.python.mypy_targets import configured_targets, guessed_targets
+from passive_lsp.languages.python.mypy_targets import MypySettings, configured_targets, guessed_targets
 from tests.support.agent import Scripted, places
 
 FEED = "def feed(weight: int) -> int:\n    return weight\n"

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from passive_lsp.catalog.table import built_in
-from passive_lsp.languages.jvm import maven_inputs
+from passive_lsp.languages.jvm import maven
 from tests.support.agent import Scripted, places
 
 HABITS = {"intelephense": "reads-late", "kotlin-language-server": "caches", "jdtls": "on-command"}
@@ -65,7 +65,7 @@ def test_a_java_caller_holds_the_stop_on_a_server_with_fresh_data(project, monke
 
 
 def test_a_maven_build_is_imported_again_at_a_stop_only_if_a_dependency_has_changed(project, monkeypatch, tmp_path):
-    monkeypatch.setattr(maven_inputs, "_COARSEST_CLOCK", 0)
+    monkeypatch.setattr(maven, "_COARSEST_CLOCK", 0)
     (repository := tmp_path / "user/.m2/repository").mkdir(parents=True)
     fields = {"unseen_inputs": "maven", "env": {"JAVA_TOOL_OPTIONS": f"-Duser.home={tmp_path / 'user'}"}}
     agent = start_like("jdtls", project(SHOP | {"pom.xml": "<project/>"}), **fields)

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from passive_lsp.core.magics import as_python, python_part
 from passive_lsp.core.notebook import cells_of
 from passive_lsp.files.content import Unreadable, decode
-from passive_lsp.files.notebook_file import BadNotebook, document_for, joined_text, with_text
+from passive_lsp.files.notebook_file import BadNotebook, document_for, joined_text, python_part, with_text
 from passive_lsp.hosts import claude
 from passive_lsp.hosts.payloads import translate
+from passive_lsp.languages.python.magics import as_python, count_magics
 from tests.support.notebooks import notebook
 
 PIECES = st.sampled_from(["x", " ", "\n", "\r\n", "# %% cell 7", "%%bash", "%time ", "!", "'''", "(", "\\", "\f", "ls"])
@@ -73,7 +73,7 @@ def test_a_malformed_notebook_is_unreadable(document):
 def test_a_change_reaches_only_its_own_cell():
     document = json.dumps(json.loads(notebook("a = 'é'\nb", "a = 'é'\nb", "%%bash\nls", "!ls")))
     text = joined_text(document)
-    changed = with_text(document, text.replace("3\na", "3\nc"))
+    changed = with_text(document, text.replace("3\na", "3\nc"), count_magics)
     assert changed == json.dumps(json.loads(notebook("a = 'é'\nb", "c = 'é'\nb", "%%bash\nls", "!ls")))
     for refused in (
         "import os\n" + text,
@@ -82,7 +82,7 @@ def test_a_change_reaches_only_its_own_cell():
         text.replace("!ls", "pass"),
     ):
         with pytest.raises(BadNotebook):
-            with_text(document, refused)
+            with_text(document, refused, count_magics)
 
 
 def test_the_notebook_tool_of_a_host_is_a_hint():

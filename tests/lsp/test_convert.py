@@ -5,7 +5,7 @@ import pytest
 from lsprotocol import types
 
 from passive_lsp import AttachmentBuilder, Diagnostic, Registry, from_lsp
-from passive_lsp.lsp.serialization import path_of
+from passive_lsp.lsp.convert import path_of
 
 
 def span(line, character):

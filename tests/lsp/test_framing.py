@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from passive_lsp.lsp.framing import MAX_MESSAGE_BYTES, MAX_NESTING, Decoder, MessageTooLarge, encode, is_too_deep
+from passive_lsp.lsp.connection import MAX_MESSAGE_BYTES, MAX_NESTING, Decoder, MessageTooLarge, encode, is_too_deep
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 

@@ -8,8 +8,8 @@ from lsprotocol.converters import get_converter
 
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.table import built_in
+from passive_lsp.lsp.convert import to_json
 from passive_lsp.lsp.handshake import Handshake, initialize_params
-from passive_lsp.lsp.serialization import to_json
 
 DOCUMENT = types.TextDocumentIdentifier("file:///a.py")
 RANGE = types.Range(types.Position(0, 0), types.Position(1, 2))

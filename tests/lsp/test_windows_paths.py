@@ -6,7 +6,7 @@ import pytest
 
 from passive_lsp.blocking import Workspace
 from passive_lsp.languages.python.editable_installs import editable_installs
-from passive_lsp.lsp.serialization import relative_path
+from passive_lsp.lsp.convert import relative_path
 from passive_lsp.system.links import make_link
 from passive_lsp.system.paths import find_program
 from tests.support.agent import PATIENCE, Agent, places

@@ -183,8 +183,7 @@ def protocol(folder):
     from passive_lsp.catalog.server import ServerConfig
     from passive_lsp.files.scan_result import FileEvent
     from passive_lsp.lsp import connection
-    from passive_lsp.lsp.connection import ResponseError
-    from passive_lsp.lsp.framing import encode
+    from passive_lsp.lsp.connection import ResponseError, encode
     from passive_lsp.lsp.session import Session
     from passive_lsp.source import ServerGone
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passive_lsp import ToolError
-from passive_lsp.lsp.workspace_edit import read_text_edits, read_workspace_edit
+from passive_lsp.lsp.replies import read_text_edits, read_workspace_edit
 from passive_lsp.queries import BadEdit
 from passive_lsp.system.state_dir import undo_record
 from passive_lsp.tools import transaction

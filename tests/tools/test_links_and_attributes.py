@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from passive_lsp import ToolError
-from passive_lsp.lsp.workspace_edit import read_workspace_edit
+from passive_lsp.lsp.replies import read_workspace_edit
 from passive_lsp.system import renames
 from passive_lsp.tools import transaction
 from passive_lsp.tools.file_swap import FileSwap

@@ -1,14 +1,23 @@
-"""Loads the plugins that a user names by path. Invariant: a path that yields no server is reported with a reason."""
+"""The plugins that a user names by path, and those that installed packages offer.
 
-from collections.abc import Iterable
+Invariants: a path that yields no server is reported with a reason, and one package's failure does not affect others.
+"""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
+from os import PathLike
 from pathlib import Path
 
 from passive_lsp.catalog.plugins.documents import BAD_INPUT, InvalidDocument
+from passive_lsp.catalog.plugins.entry import load_entries
 from passive_lsp.catalog.plugins.marketplace import Marketplace, root_of
 from passive_lsp.catalog.plugins.plugin import Declaration, Plugin, load_file, metadata_file
 from passive_lsp.catalog.plugins.result import Plugins, merge, skip
 
 NO_SERVERS = 'it defines no language server. Name a plugin with a .lsp.json, or "lspServers" in its manifest.'
+GROUP = "passive_lsp.servers"
 
 
 def load_plugins(paths: Iterable[Path], project: Path) -> Plugins:
@@ -58,3 +67,25 @@ def _load_json(file: Path, project: Path) -> Plugins:
     except InvalidDocument as error:
         manifest, problems = Declaration(), error.skipped
     return merge(problems, load_file(file, plugin.variables(project, manifest)))
+
+
+def load_entry_points(project: Path) -> Plugins:
+    points = sorted(entry_points(group=GROUP), key=lambda point: (point.name, point.value))
+    return merge(*(_load(point, project) for point in points))
+
+
+def _load(point: EntryPoint, project: Path) -> Plugins:
+    origin = f"entry point {point.value}"
+    try:
+        offered = point.load()
+        if callable(offered):
+            offered = offered()
+        # Paths are relative to the package. The working directory is the repository, which must not choose a program.
+        folder = Path(inspect.getfile(import_module(point.module))).resolve().parent
+        if isinstance(offered, str | PathLike):
+            return load_plugins([folder / offered], project)
+        if isinstance(offered, Mapping):
+            return load_entries(offered, origin, Plugin(root=folder).variables(project, Declaration()))
+    except (Exception, SystemExit) as error:
+        return skip(origin, point.name, f"it raised {error!r}. Upgrade or uninstall its package.")
+    return skip(origin, point.name, f"it gave {type(offered).__name__}. Give a mapping of servers or a path.")

@@ -46,7 +46,7 @@ class Trust:
 
     @property
     def is_trusted(self) -> bool:
-        return self.is_recorded or self.listed_folder() is not None
+        return self.listed_folder() is not None or self.is_recorded
 
     @property
     def is_recorded(self) -> bool:

@@ -20,8 +20,7 @@ from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.files.content import text_or_none
 from passive_lsp.files.walker import Walker
-from passive_lsp.languages.c.compile_commands import CompileCommand, read_commands
-from passive_lsp.languages.c.compile_database import DATABASE, CompileDatabase
+from passive_lsp.languages.c.compile_database import DATABASE, CompileCommand, CompileDatabase, read_commands
 from passive_lsp.languages.c.includes import (
     NOT_REACHED,
     Expansion,

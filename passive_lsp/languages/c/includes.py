@@ -15,7 +15,7 @@ from attrs import define, field, frozen
 
 from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.files.content import stamp_of, text_or_none
-from passive_lsp.languages.c.compile_commands import CompileCommand
+from passive_lsp.languages.c.compile_database import CompileCommand
 
 NOT_REACHED = "PASSIVE_LSP_HEADER_NOT_REACHED"
 _REACHED = "PASSIVE_LSP_REACHED"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import AsyncFileLock
 
-from passive_lsp.catalog.cache_folder import cache_folder
+from passive_lsp.catalog.process_environment import cache_folder
 from passive_lsp.command.driver import Command, Outcome
 from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.command.process import Output

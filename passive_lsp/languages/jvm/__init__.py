@@ -8,8 +8,7 @@ from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.language import Language, Toolchain
 from passive_lsp.languages import braces
-from passive_lsp.languages.jvm.maven_inputs import may_have_changed
-from passive_lsp.languages.jvm.maven_modules import top_of_build
+from passive_lsp.languages.jvm.maven import may_have_changed, top_of_build
 from passive_lsp.languages.jvm.reconcile import Reconcile
 from passive_lsp.lsp.proofs.base import Proof
 from passive_lsp.lsp.session import Session

@@ -108,7 +108,7 @@ class TypeScript(Proof):
         documents, encoding = self.session.documents, self.session.encoding
         texts = {path: documents.open[path].text for path in scripts if self._needs_search(path)}
 
-        def note_names(path: str, items: list[Any]) -> None:
+        def collect_names(path: str, items: list[Any]) -> None:
             names = plain_javascript.undeclared_names(items, documents.open[path].text, encoding)
             told = plain_javascript.undeclared_names(scripts[path], texts[path], encoding)
             self._undeclared[path] = texts[path], names - told
@@ -116,7 +116,7 @@ class TypeScript(Proof):
         try:
             for path, text in texts.items():
                 documents.change(path, plain_javascript.with_checks_on(text))
-            await ask_each(list(texts), self._diagnose, note_names)
+            await ask_each(list(texts), self._diagnose, collect_names)
         finally:
             for path, text in texts.items():
                 documents.change(path, text)

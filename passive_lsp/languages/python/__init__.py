@@ -1,12 +1,14 @@
-"""Python: environments, editable installs, modules and mypy. Invariant: none of the project's code is run."""
+"""Python: environments, editable installs, notebooks and mypy. Invariant: none of the project's code is run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.command.driver import Command, Driver
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
 from passive_lsp.language import Language
 from passive_lsp.languages.python.editable_installs import EditableLinks, editable_installs
+from passive_lsp.languages.python.magics import as_python, true_in_notebook
 from passive_lsp.languages.python.outline import has_same_interface
 from passive_lsp.languages.python.toolchain import PythonToolchain
 
@@ -22,6 +24,12 @@ class Python(Language):
         from passive_lsp.languages.python.mypy import MypyDriver
 
         return MypyDriver(command)
+
+    def cell_for_server(self, source: str, *, knows_notebooks: bool) -> str:
+        return as_python(source, knows_notebooks=knows_notebooks)
+
+    def true_in_notebook(self, report: FileDiagnostics, resolved: ResolvedServer) -> Iterable[Diagnostic]:
+        return true_in_notebook(report, resolved)
 
     def import_folders(self, resolved: ResolvedServer) -> Mapping[str, Sequence[Path]]:
         """A copy shares the environment, whose `.pth` files lead to the real project. PYTHONPATH comes before them."""

@@ -12,13 +12,12 @@ from pathlib import Path
 from attrs import evolve, frozen
 from filelock import AsyncFileLock
 
-from passive_lsp.catalog.cache_folder import cache_folder
+from passive_lsp.catalog.process_environment import cache_folder
 from passive_lsp.command.driver import Command, Outcome
 from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.core.diagnostic import Diagnostic, Weight
 from passive_lsp.files.content import CHANGED, MODIFIED, Stamp, stamp_of
-from passive_lsp.languages.python.mypy_settings import MypySettings
-from passive_lsp.languages.python.mypy_targets import Targets, configured_targets, guessed_targets
+from passive_lsp.languages.python.mypy_targets import MypySettings, Targets, configured_targets, guessed_targets
 from passive_lsp.languages.python.toolchain import PythonEnvironment
 from passive_lsp.system.paths import WINDOWS
 

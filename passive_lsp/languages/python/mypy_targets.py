@@ -1,19 +1,22 @@
-"""Decides which files mypy is given, and in which of them a finding would fail the project's CI.
+"""A project's mypy settings, the files that mypy is given, and those in which a finding would fail the project's CI.
 
-Paths here are relative to mypy's root.
+Settings are read by the rules of mypy's `config_parser`. Paths here are relative to mypy's root.
 """
 
 import re
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from attrs import field, frozen
 
+from passive_lsp.catalog.markers import read_document, read_marker
 from passive_lsp.catalog.path_filter import PathFilter
-from passive_lsp.languages.python.mypy_settings import MypySettings
 
+# mypy takes the first of these. The first two count even without a section of its own.
+_PLACES = {"mypy.ini": "mypy", ".mypy.ini": "mypy", "pyproject.toml": "tool.mypy", "setup.cfg": "mypy"}
 _SUFFIXES = (".py", ".pyi")
 _TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)", re.IGNORECASE)
 _BESIDE_THE_PRODUCT = frozenset({
@@ -22,6 +25,39 @@ _BESIDE_THE_PRODUCT = frozenset({
     "testing", "tools",
 })  # fmt: skip
 _NEVER_ENTERED = re.compile(r"(^|/)(\.|site-packages/)")
+
+
+@frozen
+class MypySettings:
+    """The global section of the file that mypy would use in *root*. Without such a file, *file* is empty."""
+
+    root: Path
+    file: str
+    values: Mapping[str, Any]
+
+    @classmethod
+    def read(cls, root: Path) -> "MypySettings":
+        for name, section in _PLACES.items():
+            if isinstance(values := read_marker(root, f"{name}#{section}"), dict):
+                return cls(root, name, values)
+            if name.endswith("mypy.ini") and read_document(root / name) is not None:
+                return cls(root, name, {})
+        return cls(root, "", {})
+
+    def listed(self, key: str) -> list[str]:
+        """A list, which may be written as one string with commas."""
+        value = self.values.get(key, [])
+        items = value if isinstance(value, list) else str(value).split(",")
+        return [text for item in items if (text := str(item).strip())]
+
+    @property
+    def names_targets(self) -> bool:
+        return any(map(self.listed, ("files", "packages", "modules")))
+
+    @property
+    def exclude(self) -> list[str]:
+        value = self.values.get("exclude", [])
+        return [text for item in (value if isinstance(value, list) else [value]) if (text := str(item).strip())]
 
 
 @frozen

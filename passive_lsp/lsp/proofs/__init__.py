@@ -1,12 +1,9 @@
 """The proofs that suit any language, by the names that entries give them."""
 
 from passive_lsp.lsp.proofs.base import Proof
-from passive_lsp.lsp.proofs.build import Build
-from passive_lsp.lsp.proofs.either import PullOrPublish
-from passive_lsp.lsp.proofs.project import Recheck
-from passive_lsp.lsp.proofs.publish import Auto, Changes, Publish, Recompile
+from passive_lsp.lsp.proofs.project import Build, Recheck
+from passive_lsp.lsp.proofs.publish import AfterScan, Auto, Changes, Publish, PullOrPublish, Recompile
 from passive_lsp.lsp.proofs.pull import Pull
-from passive_lsp.lsp.proofs.scan import AfterScan
 from passive_lsp.lsp.session import Session
 
 PROOFS: dict[str, type[Proof]] = {

@@ -1,8 +1,10 @@
 """Proof for servers that only push: a publish with the current version, or quiet after one without."""
 
+import asyncio
 import math
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from lsprotocol import types
@@ -13,6 +15,7 @@ from passive_lsp.lsp.proofs.pull import Pull
 from passive_lsp.lsp.session import Session
 
 QUIET = 0.4
+_WITHOUT_A_SCAN = 3.0  # After this many seconds it is taken for a release that has none.
 
 
 class Publish(Proof):
@@ -130,12 +133,12 @@ class Recompile(Publish):
         texts = {path: one.text for path, one in documents.open.items() if path in paths or not one.answered}
         # A change that comes just as the check of a newly opened file begins would never be checked.
         await self.session.barrier(paths[0])
-        for ending, take in (("\n", self._note_advance), ("", answer)):
+        for ending, take in (("\n", self._extend_deadline), ("", answer)):
             for path, text in texts.items():
                 documents.change(path, text + ending)
             await self._await_publishes(paths, take)
 
-    def _note_advance(self, path: str, items: list[Any]) -> None:
+    def _extend_deadline(self, path: str, items: list[Any]) -> None:
         self.advanced_at = time.monotonic()
 
 
@@ -198,5 +201,56 @@ class Auto(Publish):
         if self.session.offers_pull:
             await Pull(self.session).prove(paths, answer)
 
+    def _has_better_proof(self) -> bool:
+        return self.session.offers_pull
+
+
+class AfterScan(Publish):
+    """The proof for a server that calls every file clean, with the right version, until it has scanned the project.
+
+    Only a publish for a text that was sent after the scan counts.
+    """
+
+    _has_scanned = False
+
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
+        session, handlers = self.session, self.session.handlers
+        if not self._has_scanned:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_WITHOUT_A_SCAN):
+                    await session.until(lambda: handlers.begun > 0)
+            await session.until(lambda: not handlers.in_progress)
+            for path, document in list(session.documents.open.items()):
+                session.documents.change(path, document.text)
+            self._has_scanned = True
+        await super().prove(paths, answer)
+
+
+class PullOrPublish(Pull):
+    """The proof for a server whose newer releases answer pulls, while its older ones only push.
+
+    It waits for publishes until the server offers pull, which it may do only some time after its start.
+    """
+
+    handshake = Handshake(advertises_pull=True, sends_settings=True, sends_ranges=True)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._publish = _UntilPull(session)
+        self._has_offered_pull = False
+
+    @property
+    def relies_on_publishes(self) -> bool:
+        self._has_offered_pull |= self.session.offers_pull  # It withdraws the offer while it takes new settings.
+        return not self._has_offered_pull
+
+    async def prove(self, paths: Sequence[str], answer: EmitItems) -> None:
+        if self.relies_on_publishes:
+            await self._publish.prove(paths, answer)
+        if not self.relies_on_publishes:
+            await super().prove(paths, answer)
+
+
+class _UntilPull(Publish):
     def _has_better_proof(self) -> bool:
         return self.session.offers_pull

@@ -9,9 +9,9 @@ from lsprotocol import types
 
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.lsp.connection import ResponseError
+from passive_lsp.lsp.convert import relative_path
 from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof, ask_each
-from passive_lsp.lsp.serialization import relative_path
 from passive_lsp.lsp.session import Session
 
 _BETWEEN_PAUSES = 64  # files. Taking in the findings of a large project must not hold up the event loop.

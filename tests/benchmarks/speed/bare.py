@@ -9,10 +9,10 @@ import subprocess
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.languages import LANGUAGES
+from passive_lsp.lsp.convert import to_json
 from passive_lsp.lsp.handlers import Handlers
 from passive_lsp.lsp.handshake import initialize_params
 from passive_lsp.lsp.proofs import PROOFS
-from passive_lsp.lsp.serialization import to_json
 
 
 class Bare:

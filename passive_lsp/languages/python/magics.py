@@ -1,22 +1,19 @@
-"""Finds IPython's own syntax in a cell, and gives Python to stand in for it.
+"""IPython's own syntax in a notebook: the Python that stands in for it, and the findings that it makes untrue.
 
 Invariant: a stand-in has as many lines as its magic, and the code that a magic runs keeps its columns.
 """
 
+import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-# The body of any other cell magic is in another language, or is not run.
-_RUN_AS_PYTHON = frozenset(["capture", "debug", "ipytest", "prun", "pypy", "python", "python3", "time", "timeit"])
-_CELL_MAGIC = re.compile(r"\A(?:\s*#.*\n)*\s*%%(\w*).*")
-# IPython runs these without their percent sign, unless the name is a variable.
-_BARE_MAGIC = re.compile(
-    r"""\s*(?:(?:ls|lsmagic|pwd|who|whos)\s*\Z|(?:alias|autoreload|cat|cd|conda|config|cp|env|history|load|load_ext
-    |ls|mamba|matplotlib|mkdir|mv|pip|pylab|reload_ext|reset|rm|run|set_env|store|time|timeit|uv)
-    [ \t]+(?!(?:if|in|is|and|or|not)\b)(?:[\w"'~$]|[-./]+(?![\s=])|[./]+$))""",
-    re.VERBOSE | re.MULTILINE,
-)
+from passive_lsp.catalog.resolved import ResolvedServer
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, search_finding
+from passive_lsp.core.notebook import cells_of
+from passive_lsp.files.notebook_file import CELL_MAGIC, RUN_AS_PYTHON
+
 _MAGIC = re.compile(
     r"(?P<indent>[ \t]*)(?:[%!?/,;]|[\w.*]+\?\??[ \t]*$|(?P<target>[\w.,*()\[\]'\" \t]+=[ \t]*)[%!](?!=))(?:.*\\\n)*.*",
     re.MULTILINE,
@@ -32,7 +29,7 @@ _DEFINING = re.compile(
     r"|%aimport\s+([\w, ]+)"
 )
 _DEFINING_ANY = re.compile(r"\s*%(?:run|pylab|load|loadpy|store\s+-r\s*$)(?!\w)")
-IPYTHON_NAME = re.compile(r"display|get_ipython|In|Out|__IPYTHON__|_{1,3}|_i{1,3}|_i?\d+|_[iod]h")
+_IPYTHON_NAME = re.compile(r"display|get_ipython|In|Out|__IPYTHON__|_{1,3}|_i{1,3}|_i?\d+|_[iod]h")
 
 
 class Magic(NamedTuple):
@@ -58,13 +55,6 @@ class Magic(NamedTuple):
         return bool(_DEFINING_ANY.match(self.text))
 
 
-def python_part(source: str) -> str:
-    """The cell without what is not Python. A cell magic's own line stays, since it may define a name."""
-    if (magic := _CELL_MAGIC.match(source)) and magic[1] not in _RUN_AS_PYTHON:
-        return magic[0]
-    return "%" + source.strip().partition("\n")[0] if _BARE_MAGIC.match(source) else source
-
-
 def magics_in(source: str) -> Iterator[Magic]:
     """Only the start of a statement counts: a line inside brackets or a string may begin with `%` too."""
     start = 0
@@ -83,13 +73,45 @@ def as_python(source: str, *, knows_notebooks: bool) -> str:
     return "\n".join(lines)
 
 
+def count_magics(source: str) -> int:
+    return len([*magics_in(source)])
+
+
+def true_in_notebook(report: FileDiagnostics, resolved: ResolvedServer) -> Iterator[Diagnostic]:
+    """*report* has the lines of the joined text."""
+    server, text = resolved.server, report.text or ""
+    magics = [(cell.offset + 1, magic) for cell in cells_of(text) for magic in magics_in(cell.source)]
+    stand_ins = {
+        first + line: magic.hides_code and server.reach == "project"
+        for first, magic in magics
+        if magic.hides_code or server.notebooks != "cells"
+        for line in magic.lines
+    }
+
+    def is_true(d: Diagnostic) -> bool:
+        # The code that `%time` runs can break like any other. A linter's own command never reads it.
+        if not stand_ins.get(d.line, True) or search_finding(server.not_in_notebooks, d):
+            return False
+        if not resolved.chosen and (missing := search_finding(server.missing_module, d)):
+            return not _lies_beside(resolved.workspace / d.path, missing[missing.lastindex or 0])
+        if not search_finding(server.undefined_name, d):
+            return True
+        name = report.line_of(d)[d.column - 1 : d.end_column - 1]
+        return not _IPYTHON_NAME.fullmatch(name) and not any(
+            name in magic.defined_names or (magic.may_define_any_name and first + magic.line < d.line)
+            for first, magic in magics
+        )
+
+    return filter(is_true, report.diagnostics)
+
+
 def _read(found: re.Match[str], line: int) -> Magic:
     text, indent = found[0], found["indent"]
     if timed := _TIMED.match(text):
         return Magic(line, text, f"{indent}pass;".ljust(timed.end()) + text[timed.end() :], hides_code=True)
     padding = "\n" * text.count("\n")
-    if cell_magic := _CELL_MAGIC.match(text):
-        return Magic(line, text, padding, hides_code=cell_magic[1] not in _RUN_AS_PYTHON)
+    if cell_magic := CELL_MAGIC.match(text):
+        return Magic(line, text, padding, hides_code=cell_magic[1] not in RUN_AS_PYTHON)
     return Magic(line, text, indent + (f'{found["target"]}eval("")' if found["target"] else "pass") + padding)
 
 
@@ -100,3 +122,9 @@ def _next_statement(source: str, start: int) -> int:
             return token.end()
         depth += (token[0] in "([{") - (token[0] in ")]}")
     return len(source)
+
+
+def _lies_beside(notebook: Path, module: str) -> bool:
+    """Jupyter runs a notebook in its own folder, where ty does not look for modules."""
+    place = f"{notebook.parent}/{module.replace('.', '/')}"
+    return not module.startswith(".") and (os.path.isdir(place) or os.path.isfile(f"{place}.py"))  # noqa: PTH112, PTH113 - Path's can raise

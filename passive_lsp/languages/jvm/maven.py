@@ -1,25 +1,53 @@
-"""Tells whether anything has changed that a Maven build reads and that no scan sees.
+"""A Maven build: its top, which only the `<module>` lists of its POMs tell, and what it reads that no scan sees.
 
-Invariant: in doubt it has. That costs a restart of the server, whereas the other mistake could hold a stop wrongly.
+Invariant: in doubt those inputs have changed. That costs a restart, but the other mistake could hold a stop wrongly.
 """
 
 import os
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from xml.etree import ElementTree
 
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.files.content import text_or_none
 from passive_lsp.system.file_times import SECOND, changed_at
 from passive_lsp.system.paths import relative_name
 
+_POM = "pom.xml"
 _IN_PROJECT = (".java", ".jar", "pom.xml", "extensions.xml", ".config", ".classpath", ".prefs")
 _IN_HOME = (".jar", ".pom", "settings.xml", "toolchains.xml")
 _GRADLE = (".gradle", ".gradle.kts")
 _JAVA_OPTIONS = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS")
 _OTHER_REPOSITORY = re.compile(r"maven\.repo\.local|<localRepository|(?:user|global)Settings|(?:^|\s)-g?s\b|-settings")
 _COARSEST_CLOCK = 2 * SECOND
+
+
+def top_of_build(module: Path, above: Sequence[Path]) -> Path:
+    """The outermost of the folders *above* whose build has this module. A POM that nothing lists is its own build."""
+    return next((folder for folder in reversed(above) if module in _members(folder)), module)
+
+
+def _members(top: Path) -> set[Path]:
+    seen: set[Path] = set()
+    waiting = [top / _POM]
+    while waiting:
+        if (pom := waiting.pop()) not in seen:
+            seen.add(pom)
+            listed = (Path(os.path.normpath(pom.parent / name)) for name in _listed_in(pom))
+            waiting += [place if place.suffix == ".xml" else place / _POM for place in listed]
+    return {pom.parent for pom in seen}
+
+
+def _listed_in(pom: Path) -> list[str]:
+    """The modules of every profile count. Maven 4 calls them subprojects."""
+    try:
+        project = ElementTree.parse(pom)
+    except (OSError, ValueError, LookupError, ElementTree.ParseError):
+        return []
+    elements = (*project.iterfind(".//{*}modules/{*}module"), *project.iterfind(".//{*}subprojects/{*}subproject"))
+    return [(element.text or "").strip() for element in elements]
 
 
 class _Unknown(Exception):
