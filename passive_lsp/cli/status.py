@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from passive_lsp import __version__
 from passive_lsp.cli.terminal import ago, print_section, progress
 from passive_lsp.core.render import count
 from passive_lsp.daemon.client import DaemonClient, Frozen, NotRunning
@@ -22,16 +23,18 @@ def run(options: argparse.Namespace) -> int:
         print(status["failure"])
     elif not status["running"]:
         print(f"No daemon is running for {options.root}. The next hook starts one.")
+    elif status.get("version") != __version__:
+        print(f"The daemon (pid {status['pid']}) has another version than this command, which has {__version__}.")
+        print("A hook of a newer version replaces it, and an older install must be upgraded. `--json` shows more.")
     else:
-        way = "inotify" if status.get("inotify") else "scanning"
+        way = "inotify" if status["inotify"] else "scanning"
         print(f"Daemon for {status['root']}: pid {status['pid']}, {status['memory_mb']} MB, finds changes by {way}")
-        if "version" in status:
-            print(f"Version {status['version']}, from {status['install']}")
+        print(f"Version {status['version']}, from {status['install']}")
         print_section("Servers", map(_server, status["servers"]))
         print_section(
             f"Conversations ({status['stored_conversations']} stored)", map(_conversation, status["conversations"])
         )
-        print_editors(status.get("editors", ()))
+        print_editors(status["editors"])
     return 0
 
 

@@ -1,4 +1,4 @@
-"""Starts the daemon of a workspace, unless one is running already.
+"""The command that starts the daemon of a workspace, unless one is running already.
 
 It listens and detaches before the slow imports, so a client can connect at once.
 """

@@ -5,7 +5,7 @@ import os
 import time
 
 from passive_lsp import __version__
-from passive_lsp.daemon.protocol import build
+from passive_lsp.daemon.protocol import TRUST_VARIABLE, build
 from passive_lsp.system.transport import Connection, Transport
 
 TYPE_CHECKING = False
@@ -63,7 +63,7 @@ class DaemonClient:
                 self.__exit__()
                 self._connection = self._patiently(self._transport.connect)
                 sender = {"root": self._root, "version": __version__, "build": build(), "seconds": self._seconds_left()}
-                self._send(request | sender)
+                self._send(request | sender | {"trusted": os.environ.get(TRUST_VARIABLE)})
                 reply = self._receive()
                 if "wants_environment" in reply:
                     self._send({"environment": dict(os.environ)})

@@ -137,7 +137,9 @@ class Conversations:
             loaded.last_writer = None  # Damaged parts were removed, and another record may need them written again.
         self._change_log.forget_parts()
         log().warning("conversation.damaged", conversation=name, cause=repr(error.__cause__), moved_to=str(aside))
-        logs.note(self.engine.catalog.root, "failure", cause=f"A stored conversation was set aside as {aside}: {error}")
+        logs.record(
+            self.engine.catalog.root, "failure", cause=f"A stored conversation was set aside as {aside}: {error}"
+        )
 
     async def _save(self, loaded: LoadedConversation) -> bool:
         conversation, writer = loaded.conversation, BlobWriter(self.engine.context.scanner.secrets, loaded.last_writer)
@@ -150,7 +152,7 @@ class Conversations:
                 await asyncio.to_thread(self.store.save, conversation.name, record, writer)
         except OSError as error:
             log().warning("conversation.not_saved", conversation=conversation.name, cause=str(error))
-            logs.note(self.engine.catalog.root, "failure", cause=f"A conversation could not be stored: {error}")
+            logs.record(self.engine.catalog.root, "failure", cause=f"A conversation could not be stored: {error}")
             loaded.last_writer = None
             return False
         loaded.last_writer, loaded.last_record, loaded.last_settled = writer, record, settled

@@ -1,4 +1,4 @@
-"""Clears the texts and values of ignored files out of what earlier releases have stored for a workspace."""
+"""The migration that clears the texts and values of ignored files out of what earlier releases have stored."""
 
 import json
 from contextlib import suppress

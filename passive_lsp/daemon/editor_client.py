@@ -1,4 +1,4 @@
-"""Hands an editor's snapshots to the daemon.
+"""The client that hands an editor's snapshots to the daemon.
 
 Invariant: only a new snapshot starts a daemon, so an editor that is left open keeps none alive.
 """

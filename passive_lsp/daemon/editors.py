@@ -1,4 +1,4 @@
-"""Takes editors' snapshots on behalf of the daemon, and notices when an editor's process has ended."""
+"""The editors that send the daemon snapshots. One is forgotten when its process has ended."""
 
 from contextlib import suppress
 from typing import Any

@@ -1,4 +1,4 @@
-"""Tells a frozen daemon from one that is busy or slow.
+"""The test that tells a frozen daemon from one that is busy or slow.
 
 A daemon is frozen only if its event loop does not respond, and its process neither works nor waits for a processor or
 a disk. A loop that spins is not judged here, since it looks busy. It ends itself, in `server.py`.
@@ -45,7 +45,7 @@ def kill(daemon: "DaemonProcess", root: str) -> None:
     from passive_lsp.daemon import logs
 
     daemon.kill()
-    logs.note(Path(root), "failure", cause=f"The daemon (pid {daemon.pid}) was frozen, and was killed.")
+    logs.record(Path(root), "failure", cause=f"The daemon (pid {daemon.pid}) was frozen, and was killed.")
 
 
 def _while_unresponsive(transport: Transport) -> Generator[None, None, None]:

@@ -45,7 +45,7 @@ def _rotate(full: str, older: str) -> None:
         Path(full).replace(older)
 
 
-def note(root: Path, name: str, **facts: object) -> None:
+def record(root: Path, name: str, **facts: object) -> None:
     """Record the latest event of one kind, such as a host's hook or a failure."""
     with suppress(OSError):
         write_private(state_folder(root) / f"last-{name}.json", json.dumps({"time": time.time(), **facts}).encode())
@@ -53,7 +53,7 @@ def note(root: Path, name: str, **facts: object) -> None:
 
 def last(root: Path, name: str) -> dict[str, Any] | None:
     try:
-        record = json.loads((state_folder(root) / f"last-{name}.json").read_bytes())
+        event = json.loads((state_folder(root) / f"last-{name}.json").read_bytes())
     except (OSError, ValueError):
         return None
-    return record if isinstance(record, dict) and "time" in record else None
+    return event if isinstance(event, dict) and "time" in event else None

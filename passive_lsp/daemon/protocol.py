@@ -1,12 +1,13 @@
 """What a client and a daemon agree on. Every hook loads this module, so it keeps its imports to a minimum.
 
-A daemon serves older clients too. So a field or an operation may be added, but none may change its meaning, and each
-side ignores the fields that it does not know.
+Both have the same version, or the older gives way (`installs.py`). For that, every version must send `op`, `version`,
+`build` and `seconds`, and must understand a reply with `error`.
 """
 
 import os
 
 MAX_REQUEST_BYTES = 1024 * 1024
+TRUST_VARIABLE = "PASSIVE_LSP_TRUSTED"
 
 
 def build() -> str:

@@ -1,4 +1,4 @@
-"""Opens the daemon's engine, and opens a new one when the settings change."""
+"""The daemon's engine, which is opened anew when the settings change."""
 
 import asyncio
 import time
@@ -43,8 +43,8 @@ class EngineReloader:
             async with self._no_users:
                 self._no_users.notify_all()
 
-    def note_new_environment(self) -> None:
-        """The engine has looked up settings and programs by the old one, so the next use opens another."""
+    def expire(self) -> None:
+        """Make the next use open another engine, since this one has looked up its programs in another environment."""
         self._is_outdated = True
 
     async def close(self) -> None:
@@ -84,7 +84,7 @@ class EngineReloader:
                 raise
             # The settings may be half-way through an edit, and the last good settings serve better than none.
             log().warning("settings.ignored", cause=str(error))
-            logs.note(self.root, "failure", cause=str(error))
+            logs.record(self.root, "failure", cause=str(error))
             catalog = self.conversations.engine.catalog
         self._sources = _stamps(catalog.sources())
         is_same = self.conversations and not self._is_outdated and catalog.is_like(self.conversations.engine.catalog)

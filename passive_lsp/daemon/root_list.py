@@ -69,7 +69,7 @@ class RootList:
     def has(self, root: str, fact: str) -> "Any":
         return self.roots.get(root, {}).get(fact)
 
-    def note(self, root: str, **facts: object) -> None:
+    def update(self, root: str, **facts: object) -> None:
         if news := {name: value for name, value in facts.items() if (self.has(root, name) or None) != (value or None)}:
             self._apply(line := {"version": _VERSION, "root": root, **news})
             append_line(self._file, line)
@@ -88,7 +88,7 @@ class RootList:
         except OSError:
             return 0
 
-    def note_hook(self) -> int:
+    def stamp_hook(self) -> int:
         """Return the present time, or 0 if it cannot be stored."""
         try:
             os.utime(self.clock_file)

@@ -1,7 +1,6 @@
-"""Serves one workspace until it is idle, stopped or outdated."""
+"""The server of one workspace, which runs until it is idle, stopped or outdated."""
 
 import asyncio
-import inspect
 import json
 import os
 import time
@@ -15,7 +14,7 @@ from attrs import asdict
 from passive_lsp import __version__
 from passive_lsp.daemon import hooks, installs, logs
 from passive_lsp.daemon.editors import EditorProcesses
-from passive_lsp.daemon.environment import QUESTION, Environment
+from passive_lsp.daemon.environment import QUESTION, Environment, follow_trust
 from passive_lsp.daemon.moments import Hook
 from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES
 from passive_lsp.daemon.reloader import EngineReloader
@@ -41,7 +40,7 @@ def serve(transport: Transport, listener: Listener, build: str) -> None:
         asyncio.run(_Server(transport, listener, build).run())
     except Exception as error:
         log_internal_error("serving", error)
-        logs.note(root, "failure", cause=f"The daemon crashed: {error!r}")
+        logs.record(root, "failure", cause=f"The daemon crashed: {error!r}")
 
 
 class _Peer:
@@ -154,7 +153,8 @@ class _Server:
                 await self._answer(request, peer)
         except asyncio.CancelledError:
             pass
-        except (OSError, ValueError) as error:  # The settings, the disk or the request are at fault.
+        except (OSError, ValueError, cattrs.BaseValidationError) as error:
+            # The settings, the disk or the request are at fault.
             log().warning("request.failed", exc_info=error)
             peer.reply({"error": str(error) or repr(error)})
         except Exception as error:
@@ -165,22 +165,25 @@ class _Server:
             writer.close()
 
     async def _answer(self, request: dict[str, Any], peer: _Peer) -> None:
-        if request["op"] != "status" and (cause := installs.why_outdated(self._build, request)):
+        if request["op"] == "status":  # It only looks, so any version may ask, and nothing changes.
+            async with self._reloader.use() as conversations:
+                self._editors.forget_ended(conversations.engine)
+                peer.reply(status(conversations, installs.location(self._build)))
+            return
+        if cause := installs.why_outdated(self._build, request):
             self._end(cause)
             return
         if self._environment.is_wanted_from(request) and self._environment.adopt(await peer.hand_over(QUESTION)):
-            self._reloader.note_new_environment()
+            self._reloader.expire()
+        follow_trust(request)
         async with self._reloader.use() as conversations:
             self._editors.forget_ended(conversations.engine)
             match request["op"]:
-                case "status":
-                    peer.reply(status(conversations, installs.location(self._build)))
-                    return
                 case "hook":
-                    hook = cattrs.structure(installs.hook_fields(request), Hook)
-                    visit = cattrs.structure(request.get("visit", {}), Visit)
+                    hook = cattrs.structure(request["hook"], Hook)
+                    visit = cattrs.structure(request["visit"], Visit)
                     await hooks.answer(hook, _missed_hooks(request), visit, conversations, peer)
-                    logs.note(self._root, f"hook-{hook.host}", moment=hook.moment)
+                    logs.record(self._root, f"hook-{hook.host}", moment=hook.moment)
                 case "editor":
                     await self._editors.answer(request, conversations)
                     peer.reply({"pid": os.getpid()})
@@ -189,7 +192,7 @@ class _Server:
                 case "tool":
                     peer.reply(await self._use_tool(conversations.engine, request["operation"], request["arguments"]))
                 case unknown:
-                    raise ValueError(installs.unsupported(f"operation {unknown!r}", self._build))
+                    raise ValueError(f"There is no operation {unknown!r}.")
             self._last_use = time.monotonic()
 
     async def _use_tool(self, engine: Engine, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -197,13 +200,9 @@ class _Server:
         from passive_lsp.tools.toolbox import OPERATIONS, Tools
 
         if operation not in OPERATIONS:
-            raise ValueError(installs.unsupported(f"tool {operation!r}", self._build))
-        tool = getattr(Tools(engine), operation)
-        # An unknown argument is refused, since ignoring it could change what the tool does.
-        if unknown := sorted(arguments.keys() - inspect.signature(tool).parameters.keys()):
-            raise ValueError(installs.unsupported(f"argument {unknown[0]!r} for {operation!r}", self._build))
+            raise ValueError(f"There is no tool {operation!r}.")
         try:
-            return asdict(await tool(**arguments), recurse=False)
+            return asdict(await getattr(Tools(engine), operation)(**arguments), recurse=False)
         except ToolError as error:
             return {"error": str(error)}
 
@@ -211,7 +210,7 @@ class _Server:
 def _missed_hooks(request: dict[str, Any]) -> list[Hook]:
     """They come from a file. Were a damaged one refused, it would come again with every hook."""
     try:
-        return cattrs.structure(request.get("missed", []), list[Hook])
+        return cattrs.structure(request["missed"], list[Hook])
     except cattrs.BaseValidationError as error:
         log().warning("missed_hooks.damaged", cause=repr(error))
         return []

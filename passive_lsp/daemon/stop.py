@@ -1,4 +1,4 @@
-"""Ends a daemon from outside, whatever its version and even if it hangs."""
+"""The way to end a daemon from outside, whatever its version and even if it hangs."""
 
 import time
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Keeps conversations in the user's state folder.
+"""The stored conversations in the user's state folder.
 
 Invariant: a record is replaced atomically, and only after every part that it names is on disk.
 """

@@ -1,4 +1,4 @@
-"""Keeps the engine's change log on disk, so that a claim on a change outlives the daemon."""
+"""The engine's change log on disk, which is kept so that a claim on a change outlives the daemon."""
 
 import asyncio
 import json

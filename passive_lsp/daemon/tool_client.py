@@ -1,4 +1,4 @@
-"""Runs a tool operation in the daemon, on behalf of the command line or the MCP server."""
+"""The client through which the command line and the MCP server run a tool in the daemon."""
 
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,12 @@ def call(root: Path, operation: str, **arguments: Any) -> Answer:
     try:
         with DaemonClient(str(root), _SECONDS) as client:
             if not arguments.get("apply"):
-                return _answer(client.ask(request))
+                return Answer(**client.ask(request))
             # `ask` normally retries if the daemon dies, which could apply a change twice. So start the daemon first,
             # and then send the request without retries.
             client.ask({"op": "greet"})
-            return _answer(client.ask(request, start=False))
+            return Answer(**client.ask(request, start=False))
     except NotRunning:
         raise ToolError("The daemon ended meanwhile. The next command finds all of the change made, or none.") from None
     except OSError as error:
         raise ToolError(str(error)) from error
-
-
-def _answer(reply: dict[str, Any]) -> Answer:
-    """A newer daemon's reply may have more fields."""
-    return Answer(reply["text"], reply["data"], reply["status"])

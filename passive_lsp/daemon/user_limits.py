@@ -1,4 +1,4 @@
-"""Bounds the servers and the idle daemons of one user. Daemons agree through files, so none depends on another."""
+"""The bounds on one user's servers and idle daemons. Daemons agree through files, so none depends on another."""
 
 import asyncio
 import time

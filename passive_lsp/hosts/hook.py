@@ -98,7 +98,7 @@ def _ask_daemons(route: "HookRoots", seconds: float, write: "Callable[[str, str]
         if answer := client.ask(request):
             write(answer["text"], answer["notice"])
             client.confirm()
-    route.note_heard(root)
+    route.clear_missed(root)
 
 
 def _log_failure(root: str | None, arguments: list[str], error: BaseException) -> None:
@@ -111,7 +111,7 @@ def _log_failure(root: str | None, arguments: list[str], error: BaseException) -
 
         folder = Path(root or project_root("."))
         cause = f"The hook for {' '.join(arguments) or 'no host'} failed: {type(error).__name__}: {error}"
-        logs.note(folder, "failure", cause=cause)
+        logs.record(folder, "failure", cause=cause)
         logs.log_to_file(folder)
         logging.getLogger().addHandler(logging.NullHandler())
         logging.getLogger("passive_lsp").error(cause)

@@ -1,4 +1,4 @@
-"""Quotes a word for a shell. A hook may load this, so it does without `shlex` and `re`."""
+"""The quoting of a word for a shell. A hook may load this, so it does without `shlex` and `re`."""
 
 POWERSHELL_QUOTES = "'\u2018\u2019\u201a\u201b"
 """PowerShell takes typographic apostrophes for quotes too."""

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from passive_lsp import hosts
 from tests.support.samples import PYTHON
 
 CALLER = PYTHON.caller
@@ -134,6 +135,7 @@ def test_a_hook_loads_almost_nothing(host):
     )
     loaded = set(done.stdout.split())
     assert "passive_lsp.daemon.client" in loaded
+    assert [name for name in (*hosts.NAMES, "install") if f"passive_lsp.hosts.{name}" in loaded] == ["claude"]
     packages = {name.partition(".")[0] for name in loaded}
     assert packages - sys.stdlib_module_names == {"passive_lsp"}
     assert not packages & {"asyncio", "logging", "subprocess", "typing"}

@@ -1,4 +1,4 @@
-"""Two installs share one daemon, and only a newer version or a new build at the same path replaces it."""
+"""Installs of one version share a daemon. A newer version replaces it, and an older one is told to upgrade."""
 
 import json
 import os
@@ -35,10 +35,9 @@ class Install:
         return self.run("hook", "claude", stdin=self._host.payload(event))
 
 
-@pytest.mark.parametrize("version", [passive_lsp.__version__, "0.1.9"])
-def test_an_equal_or_older_install_uses_the_running_daemon(host, tmp_path, version):
+def test_an_install_of_the_same_version_uses_the_running_daemon(host, tmp_path):
     pid = host.start().status()["pid"]
-    other = Install(tmp_path / "other", host, version)
+    other = Install(tmp_path / "other", host)
     host.break_the_caller()
     assert PYTHON.caller in other.hook("PostToolBatch")
     assert "ration" in other.run("symbols", PYTHON.library)
@@ -52,7 +51,19 @@ def test_a_newer_version_replaces_it_once_and_the_conversation_goes_on(host, tmp
     assert PYTHON.caller in newer.hook("PostToolBatch")
     status = host.status()
     assert (status["version"], status["install"]) == ("0.100.0rc1", str(newer.package))
-    assert PYTHON.caller in host.context("Stop") and host.status()["pid"] == status["pid"]
+    assert "still standing" in newer.hook("Stop") and host.status()["pid"] == status["pid"]
+
+
+def test_an_older_install_is_told_to_upgrade_and_changes_nothing(host, tmp_path):
+    pid = host.start().status()["pid"]
+    older = Install(tmp_path / "older", host, "0.1.9")
+    host.break_the_caller()
+    advice = f"Upgrade the passive-lsp in {older.package} to version {passive_lsp.__version__}."
+    for event in ("PostToolBatch", "Stop"):
+        assert advice in json.loads(older.hook(event))["systemMessage"]
+    assert advice in host.run("check", env=os.environ | {"PYTHONPATH": str(older.package.parent)}).stderr
+    assert "another version" in older.run("status")
+    assert PYTHON.caller in host.after_tool() and host.status()["pid"] == pid
 
 
 def test_it_is_replaced_when_its_own_code_is_installed_anew_or_removed(host, tmp_path):
@@ -68,30 +79,16 @@ def test_it_is_replaced_when_its_own_code_is_installed_anew_or_removed(host, tmp
     assert host.status()["install"] != str(other.package)
 
 
-def test_a_client_of_the_first_release_is_served(host):
-    def ask(moment):
-        hook = {"host": "claude", "moment": moment, "conversation": "claude:s"}
-        request = {"op": "hook", "hook": hook, "root": str(host.agent.root), "build": "/old 1", "seconds": 25}
-        return json.loads(host.send(json.dumps(request).encode()))
-
+def test_a_request_that_makes_no_sense_is_refused(host):
     pid = host.start().status()["pid"]
-    host.break_the_caller()
-    assert ask("unheard") == {}
-    assert PYTHON.caller in ask("tools")["text"]
-    assert host.status()["pid"] == pid
-
-
-def test_unknown_fields_are_ignored_and_unknown_operations_name_the_daemons_install(host):
-    pid = host.start().status()["pid"]
-    hook = {"host": "claude", "moment": "tools", "conversation": "claude:s", "novelty": 1}
+    hook = {"host": "claude", "moment": "novelty", "conversation": "claude:s"}
     with DaemonClient(str(host.agent.root), PATIENCE) as client:
-        assert client.ask({"op": "hook", "hook": hook, "novelty": 1}) == {}
-        for request in (
-            {"op": "novelty"},
-            {"op": "tool", "operation": "novelty", "arguments": {}},
-            {"op": "tool", "operation": "symbols", "arguments": {"novelty": 1}},
+        for request, cause in (
+            ({"op": "novelty"}, "no operation 'novelty'"),
+            ({"op": "tool", "operation": "novelty", "arguments": {}}, "no tool 'novelty'"),
+            ({"op": "hook", "hook": hook, "visit": {}, "missed": []}, "Hook"),
         ):
-            with pytest.raises(DaemonError, match=r"from .*passive_lsp, has no \w+ 'novelty'.*`passive-lsp stop`"):
+            with pytest.raises(DaemonError, match=cause):
                 client.ask(request)
     assert host.status()["pid"] == pid
 

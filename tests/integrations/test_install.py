@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from passive_lsp.cli import main
-from passive_lsp.hosts import NAMES, claude
-from passive_lsp.hosts.install import advice, detected, hook_files
+from passive_lsp.hosts import NAMES, claude, load
+from passive_lsp.hosts.install import advice, detected, faults, hook_files
 from passive_lsp.hosts.install.command import hook_command
 from passive_lsp.system.state_dir import user_state_folder
 from tests.support.platforms import WINDOWS, not_on_windows
@@ -380,3 +380,29 @@ def test_copilot_on_path_is_offered_its_own_hooks_beside_claude_codes(root, tmp_
     assert "passive-lsp install copilot" in advice("claude", root)[0]
     main(["install", "copilot"])
     assert advice("claude", root) == []
+
+
+@every_host
+def test_hooks_without_the_one_before_tools_are_found_and_install_adds_it(host, root, monkeypatch):
+    entry = load(host)
+    [event] = entry.matchers()
+    with monkeypatch.context() as earlier:
+        earlier.setattr(entry, "events", {name: moment for name, moment in entry.events.items() if name != event})
+        main(["install", host])
+    [file] = hook_files(host, root)
+    assert f"without {event}" in (told := str(advice(host, root))) and f"install {host}` would add it" in told
+    assert file.suffix == ".js" or faults(host, root) == []
+    main(["install", host])
+    assert "without" not in str(advice(host, root))
+    main(["uninstall", host])
+    assert tree(root) == {root / ".git": False}
+
+
+def test_install_brings_its_own_matcher_up_to_date_and_leaves_a_shared_one(settings):
+    main(["install", "claude"])
+    current = json.loads(settings.read_text())
+    [ours] = current["hooks"]["PreToolUse"]
+    shared = {"matcher": "Bash", "hooks": ours["hooks"] + THEIRS["hooks"]}
+    settings.write_text(json.dumps({"hooks": current["hooks"] | {"PreToolUse": [ours | {"matcher": "Old"}, shared]}}))
+    main(["install", "claude"])
+    assert json.loads(settings.read_text())["hooks"]["PreToolUse"] == [ours, shared]

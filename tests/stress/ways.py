@@ -80,7 +80,7 @@ class Daemon:
     def _exchange(self, *, gives_up):
         edited, self._edited = self._edited, []
         with DaemonClient(str(self._root), PATIENCE) as client:
-            text = client.ask(hook_request("tools", edited)).get("text", "")
+            text = client.ask(hook_request(self._root, "tools", edited)).get("text", "")
             if gives_up:
                 return None
             with suppress(ConnectionError):

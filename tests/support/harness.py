@@ -10,6 +10,8 @@ from platformdirs import user_config_path
 
 from passive_lsp.catalog.trust.record import VARIABLE
 from passive_lsp.daemon.client import DaemonClient
+from passive_lsp.hosts import claude
+from passive_lsp.hosts.payloads import translate
 from tests.support.agent import PATIENCE
 
 
@@ -32,14 +34,20 @@ def write_user_settings(text):
     file.write_text(text)
 
 
-def hook_request(moment, edited=()):
-    return {"op": "hook", "hook": {"host": "claude", "moment": moment, "conversation": "trial", "edited": edited}}
+def hook_request(root, moment, edited=()):
+    """The request of Claude Code's hook at the start ("begin"), or after a script and the edits ("tools")."""
+    calls = [{"tool_name": "Edit", "tool_input": {"file_path": str(path)}} for path in edited]
+    calls.append({"tool_name": "Bash", "tool_input": {"command": "./script"}})
+    events = {"begin": {"hook_event_name": "SessionStart", "source": "clear"}}
+    events["tools"] = {"hook_event_name": "PostToolBatch", "tool_calls": calls}
+    fields = translate(claude.HOST, {"session_id": "trial", "cwd": str(root), **events[moment]})
+    return {"op": "hook", "hook": fields, "visit": {}, "missed": []}
 
 
 def hook(root, moment):
     """What a hook process does, without the cost of starting one. Returns the text, which may be empty."""
     with DaemonClient(str(root), PATIENCE) as client:
-        if text := client.ask(hook_request(moment)).get("text", ""):
+        if text := client.ask(hook_request(root, moment)).get("text", ""):
             client.confirm()
     return text
 

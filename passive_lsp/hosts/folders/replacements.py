@@ -1,4 +1,4 @@
-"""Reads from a hook's payload what its edit tools replaced. Only a hook that brings in a new root loads this."""
+"""What the edit tools in a hook's payload replaced. Only a hook that brings in a new root loads this."""
 
 import os
 

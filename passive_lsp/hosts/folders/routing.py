@@ -1,4 +1,4 @@
-"""Decides which roots a hook asks, and what it tells each. Every hook loads this, so it imports almost nothing."""
+"""The roots that a hook asks, and what it tells each. Every hook loads this, so it imports almost nothing."""
 
 import os
 import time
@@ -45,7 +45,7 @@ class HookRoots:
             self.list.clear()
         self._is_announced = self._is_start or self.list.home is not None
         last_hook = self.list.last_hook() or self._session.last_hook()
-        self._now = self._began if self._is_before_tool else self.list.note_hook() or self._began
+        self._now = self._began if self._is_before_tool else self.list.stamp_hook() or self._began
         self._is_since_guessed = not (self._is_start or last_hook)
         self._since = self._now if self._is_start else last_hook or self._now - _LONGEST_COMMAND
         self._arriving: set[str] = set()
@@ -65,31 +65,31 @@ class HookRoots:
             self._enter(root, keep=False)
 
     def requests(self) -> "dict[str, dict[str, Any]]":
-        """The request for each root's daemon. Each counts as missed until `note_heard`."""
+        """The request for each root's daemon. Each counts as missed until `clear_missed`."""
         roots = list(filter(self._is_asked, self.list.roots))
         if len(roots) > 1:
             roots = [root for root in roots if not is_too_wide(root)] or roots
         roots = roots or [self.home]
         return {root: self._request(root, is_shared=len(roots) > 1) for root in roots}
 
-    def note_heard(self, root: str) -> None:
+    def clear_missed(self, root: str) -> None:
         MissedHooks(self._hook["conversation"], root).clear()
 
-    def note_answer(self, root: str, *, has_edits: bool) -> None:
+    def apply_answer(self, root: str, *, has_edits: bool) -> None:
         """A root that was only visited is not asked again until the agent returns to it."""
-        self.note_heard(root)
-        self.list.note(root, failure=None)
+        self.clear_missed(root)
+        self.list.update(root, failure=None)
         if has_edits or self._hook.get("background_started"):
             self._keep(root)
         elif root not in self._shell_roots and not self.list.has(root, "kept"):
-            self.list.note(root, present=False)
+            self.list.update(root, present=False)
 
     def is_failure_news(self, root: str) -> bool:
         """The person hears at every stop that a root gives no answer. The model hears it after each edit there."""
         return self.is_stop or (self._takes_text and (root in self._edited or not self.list.has(root, "failure")))
 
-    def note_failure_told(self, root: str) -> None:
-        self.list.note(root, failure=True)
+    def mark_failure_told(self, root: str) -> None:
+        self.list.update(root, failure=True)
 
     def shown_as(self, root: str) -> str:
         """How the model can name *root* from where it stands. Empty if it stands there."""
@@ -110,9 +110,9 @@ class HookRoots:
         if home is None or self._is_start or not self._exists(home):
             home = self._root_of_shell(project_folder)
             if not self._exists(home):
-                self.list.note(home, created=0)  # It is no repository any more, but still the project.
+                self.list.update(home, created=0)  # It is no repository any more, but still the project.
             self._enter(home, keep=True)
-            self.list.note(home, home=True, began=self.list.began or self._now)
+            self.list.update(home, home=True, began=self.list.began or self._now)
         return home
 
     def _root_of_shell(self, project_folder: str | None) -> str:
@@ -158,17 +158,17 @@ class HookRoots:
             if root in self.list.roots and not self.list.has(root, "kept"):
                 self._returning.add(root)
             created = created_at(root)
-            self.list.note(root, present=True, since=self._since, created=self.list.has(root, "created") or created)
+            self.list.update(root, present=True, since=self._since, created=self.list.has(root, "created") or created)
             keep = keep or (created >= self._since and not self._is_since_guessed)
         if keep:
             self._keep(root)
 
     def _keep(self, root: str) -> None:
         """A parent answers for its subagents, so their roots are its own."""
-        self.list.note(root, kept=True)
+        self.list.update(root, kept=True)
         if not self._session.has(root, "kept"):
             created = self._session.has(root, "created") or created_at(root)
-            self._session.note(root, kept=True, since=self.list.has(root, "since"), created=created)
+            self._session.update(root, kept=True, since=self.list.has(root, "since"), created=created)
 
     def _is_asked(self, root: str) -> bool:
         return bool(self.list.has(root, "kept") or self.list.has(root, "present")) and self._exists(root)
@@ -211,6 +211,6 @@ class HookRoots:
         if created == first:
             return 0
         if self.list.has(root, "recreated") != created:
-            self.list.note(root, recreated=created, since=self._since)
+            self.list.update(root, recreated=created, since=self._since)
             self._arriving.add(root)
         return int(created)

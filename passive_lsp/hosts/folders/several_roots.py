@@ -1,4 +1,4 @@
-"""Asks the daemons of several roots at once, and hands the host one text.
+"""A hook that asks the daemons of several roots at once, and hands the host one text.
 
 Invariant: no daemon waits for another, and each counts as told only its share of a text that the host has.
 """
@@ -30,7 +30,7 @@ def ask_all(route: HookRoots, requests: "dict[str, Any]", seconds: float, write:
             if not offers:
                 raise failures.get(route.home) or next(iter(failures.values()))
             for root, offer in offers.items():
-                route.note_answer(root, has_edits=offer.get("has_edits", False))
+                route.apply_answer(root, has_edits=offer.get("has_edits", False))
             # A worktree may be removed while its daemon answers.
             causes = {root: str(error) or repr(error) for root, error in failures.items() if os.path.isdir(root)}
             news = {root: cause for root, cause in causes.items() if route.is_failure_news(root)}
@@ -52,7 +52,7 @@ def _hand_over(
     text, notice, shares = combine_offers(list(offers.values()), failed, at_stop=route.is_stop)
     write(text, notice)
     for root in failures:
-        route.note_failure_told(root)
+        route.mark_failure_told(root)
     return {root: share for (root, offer), share in zip(offers.items(), shares, strict=True) if offer["awaits_reply"]}
 
 

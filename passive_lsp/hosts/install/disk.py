@@ -1,4 +1,4 @@
-"""Reads and writes the hosts' settings files. Invariant: writes are atomic, so a host never sees a partial file.
+"""The hosts' settings files on disk. Invariant: writes are atomic, so a host never sees a partial file.
 
 The exception is a file that a program keeps open on Windows, which can only be written in place.
 """

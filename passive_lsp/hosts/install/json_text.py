@@ -1,4 +1,4 @@
-"""Edits JSON as text, to preserve its formatting. Every function but `parse` takes text that `parse` accepts.
+"""Changes to JSON text that preserve its formatting. Every function but `parse` takes text that `parse` accepts.
 
 Invariant: bytes outside the edit do not change, and `delete` undoes an `append` to a non-empty container.
 """

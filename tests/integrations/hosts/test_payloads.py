@@ -96,3 +96,32 @@ def test_its_own_hooks_are_recognized_with_an_apostrophe_in_the_path(tmp_path, m
     assert hook("claude", "Stop") is None
     monkeypatch.setattr(sys, "executable", str(tmp_path / "another/python"))
     assert hook("claude", "Stop")
+
+
+@pytest.mark.parametrize(
+    ("host", "event", "tool"),
+    [
+        ("claude", "PostToolBatch", "ReadMcpResourceTool"),
+        ("gemini", "AfterTool", "ask_user"),
+        ("gemini", "AfterTool", "tracker_create_task"),
+        ("qwen", "PostToolBatch", "ask_user_question"),
+        ("opencode", "PostToolUse", "question"),
+    ],
+)
+def test_questions_and_searches_are_no_commands(host, event, tool):
+    assert not hook(host, event, tool_name=tool, tool_input={})["ran_commands"]
+
+
+@pytest.mark.parametrize(("host", "tool"), [("claude", "Monitor"), ("qwen", "monitor")])
+def test_a_monitor_leaves_its_command_running(host, tool):
+    def started(**arguments):
+        call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": "call"}
+        return hook(host, "PostToolBatch", tool_calls=[call])["background_started"]
+
+    assert (started(command="./watch"), started(ws={"url": "wss://example.invalid"})) == (["call"], [])
+
+
+def test_under_copilot_claude_codes_hook_before_tools_is_ignored_as_none_follows_them(tmp_path, monkeypatch):
+    assert hook("claude", "PreToolUse", tool_name="Bash")["moment"] == "before_tool"
+    monkeypatch.setenv("COPILOT_PROJECT_DIR", str(tmp_path))
+    assert hook("claude", "PreToolUse", tool_name="Bash") is None
