@@ -36,14 +36,14 @@ class AffectedFiles(NamedTuple):
 class Dependents:
     """Owns the word indexes of one server's sources and configuration. Its queries read files, and so may block.
 
-    Subclasses add what is particular to a language.
+    A language may override `importers`, `passes_through`, `select`, `names_changed_by` and `needs_import`.
     """
 
     def __init__(self, server: ServerConfig, scanner: Scanner, files: Sequence[str], config_names: NameMatcher) -> None:
         self._server, self._is_input = server, scanner.is_input
         self._root = scanner.root
         self.words = WordIndex(scanner.root, files)
-        self._input_words = WordIndex(scanner.root, self._links(scanner, files))
+        self._input_words = WordIndex(scanner.root, self.passes_through(scanner, files))
         self._config_names = config_names
         self._config_words = WordIndex(scanner.root, filter(self._is_config, scanner.paths))
 
@@ -59,8 +59,8 @@ class Dependents:
             return AffectedFiles(self.words.naming(modules, modules), may_go_further=True)
         spreading = [change for change in changes if not self._is_leaf(change)]
         modules = set().union(*(module_names(change.path) for change in spreading))
-        names = set().union(*map(self._names_changed_by, spreading))
-        return AffectedFiles(self._select(self.words.naming(names, modules), changes, spreading), bool(spreading))
+        names = set().union(*map(self.names_changed_by, spreading))
+        return AffectedFiles(self.select(self.words.naming(names, modules), changes, spreading), bool(spreading))
 
     def importers(self, paths: Collection[str]) -> list[str]:
         """The files that may import *paths*, directly or not. The chain may pass through files of others."""
@@ -72,7 +72,7 @@ class Dependents:
 
     def reach_of(self, changes: Sequence[Change], edits: Sequence[Change]) -> set[str] | None:
         """The files in which *changes* can show, now or before the *edits*. None means that they can show anywhere."""
-        if not all(has_no_texts(change) or self._needs_import(change) for change in changes):
+        if not all(has_no_texts(change) or self.needs_import(change) for change in changes):
             return None
         names = set().union(*(module_names(change.path) for change in changes))
         former_users = {
@@ -84,15 +84,15 @@ class Dependents:
         """The files that name what this one declares; first those with the rarest of its names, and the most."""
         return self.words.naming(declared_names(text_or_none(self._root / path) or ""))
 
-    def _links(self, scanner: Scanner, files: Sequence[str]) -> list[str]:
+    def passes_through(self, scanner: Scanner, files: Sequence[str]) -> list[str]:
         """The files that the server does not check, but through which a chain of imports may pass."""
         return [*filter(self._server.language_of, scanner.unlisted_inputs())]
 
-    def _select(self, naming: list[str], changes: Sequence[Change], spreading: Sequence[Change]) -> list[str]:
+    def select(self, naming: list[str], changes: Sequence[Change], spreading: Sequence[Change]) -> list[str]:
         """Given the files that name what changed, return those to check. *spreading* leaves out the leaves."""
         return naming
 
-    def _names_changed_by(self, change: Change) -> set[str]:
+    def names_changed_by(self, change: Change) -> set[str]:
         """A stop finds the other users of a module by their imports. That fails for generated code and for globals."""
         if has_no_texts(change):
             return module_names(change.path)
@@ -101,7 +101,7 @@ class Dependents:
             return names
         return names | definitions_built_on(change.after or "", changed_definitions(change))
 
-    def _needs_import(self, change: Change) -> bool:
+    def needs_import(self, change: Change) -> bool:
         """Whether only the files that import this one can be affected by it."""
         return bool(self._server.module) and not (self._declares_globals(change) or is_used_unnamed(change.path))
 

@@ -79,11 +79,14 @@ class Dispatcher:
             scan = scan.without_events(written)
         return scan.without({path for scope in scopes for path in scan.changes if scope.is_written(path)})
 
-    def dispatch(self, scan: ScanResult, *, programs: Lookup) -> None:
+    def refresh_routes(self, scan: ScanResult, programs: Lookup) -> None:
+        """Look again at what chooses the servers. No scan sees a program or an environment being installed."""
+        self._must_reroute |= self._router.refresh(scan.events, programs=self._roots_for(programs, scan))
+
+    def dispatch(self, scan: ScanResult) -> None:
         """Tell the checkers of a scan that the conversations have recorded. Repeating it does no harm."""
         for state in self._context.conversations:
             self.renew_baseline(state)
-        self._must_reroute |= self._router.refresh(scan.events, programs=self._roots_for(programs, scan))
         if self._must_reroute:
             self._reroute()
             self._must_reroute = False

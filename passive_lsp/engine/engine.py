@@ -205,7 +205,8 @@ class Engine:
                 self._undispatched = self._undispatched.then(scan)
                 self._record(scan, *self.editors.accept(open_files, scan))
                 self.authors.settle(taken, has_news=bool(scan.events))
-                self.dispatcher.dispatch(self._undispatched, programs=programs)
+                self.dispatcher.refresh_routes(self._undispatched, programs)
+                self.dispatcher.dispatch(self._undispatched)
                 self._undispatched, is_complete = ScanResult(), True
                 self._publish_editor_findings()
             self.is_up_to_date = is_complete
@@ -278,7 +279,7 @@ class Engine:
         while True:
             self._awaiting_scan.append(await requests.get())
             self._awaiting_scan += [requests.get_nowait() for _ in range(requests.qsize())]
-            await self.scan()
+            await self.scan(programs="none")
 
     def _start(self, scan: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = spawn(scan, "a scan")

@@ -27,10 +27,10 @@ class CDependents(Dependents):
             waiting += includers
         return list(found)
 
-    def _needs_import(self, change: Change) -> bool:
+    def needs_import(self, change: Change) -> bool:
         return True
 
-    def _select(self, naming: list[str], changes: Sequence[Change], spreading: Sequence[Change]) -> list[str]:
+    def select(self, naming: list[str], changes: Sequence[Change], spreading: Sequence[Change]) -> list[str]:
         changed = [change.path for change in spreading]
         if not all(self._server.language_of(path) and not is_header(path) for path in changed):
             return naming

@@ -35,20 +35,20 @@ class ScriptDependents(Dependents):
         found = super().importers(paths)
         return [*found, *fed_by({*paths, *found, *self._input_words.importers({*paths, *found})}, tuple(self._files))]
 
-    def _links(self, scanner: Scanner, files: Sequence[str]) -> list[str]:
-        server, links = self._server, super()._links(scanner, files)
+    def passes_through(self, scanner: Scanner, files: Sequence[str]) -> list[str]:
+        server, links = self._server, super().passes_through(scanner, files)
         if {*server.languages, *server.reads}.isdisjoint(COMPONENTS):
             return links
         others = set(scanner.paths).difference(files)
         return links + [path for path in others if path.endswith((*SCRIPTS, *COMPONENTS)) and server.depends_on(path)]
 
-    def _select(self, naming: list[str], changes: Sequence[Change], spreading: Sequence[Change]) -> list[str]:
+    def select(self, naming: list[str], changes: Sequence[Change], spreading: Sequence[Change]) -> list[str]:
         if len(self._files) <= self._server.max_open and any(self._is_ambient(change.path) for change in spreading):
             return list(dict.fromkeys([*naming, *self._files]))  # In a larger project the rest wait for the stop.
         return [*naming, *fed_by((change.path for change in changes), tuple(self._files))]
 
-    def _names_changed_by(self, change: Change) -> set[str]:
-        return super()._names_changed_by(change) | (set() if has_no_texts(change) else _names_of_typed(change))
+    def names_changed_by(self, change: Change) -> set[str]:
+        return super().names_changed_by(change) | (set() if has_no_texts(change) else _names_of_typed(change))
 
     def _is_ambient(self, path: str) -> bool:
         """Whether it is a declaration file that any file can use with no import, and without naming anything in it."""
