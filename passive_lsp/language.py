@@ -14,9 +14,10 @@ from attrs import field, frozen
 
 from passive_lsp.catalog.markers import marked
 from passive_lsp.catalog.server import ServerConfig
-from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
+from passive_lsp.core.diagnostic import Diagnostic, Doubt, Effect, FileDiagnostics
 from passive_lsp.core.edits import Change
 from passive_lsp.dependents import Dependents
+from passive_lsp.files.scanner import Scanner
 
 if TYPE_CHECKING:
     from passive_lsp.catalog.resolved import ResolvedServer
@@ -24,6 +25,12 @@ if TYPE_CHECKING:
     from passive_lsp.command.driver import Command, Driver
     from passive_lsp.lsp.proofs.base import Proof
     from passive_lsp.lsp.session import Session
+
+NOT_CHOSEN = Doubt(
+    Effect.UNSURE,
+    "the project did not choose this checker",
+    "The project is not set up for this checker, which can be wrong about dynamic or generated code.",
+)
 
 _LONGEST_COMPARED = 250_000  # characters. The comparison may run on the event loop, and this much takes about 0.1 s.
 
@@ -85,11 +92,42 @@ class Links:
         return ()
 
 
+class Review:
+    """The source of doubts about one server's findings. It may remember what it has read of the project."""
+
+    def __init__(self, resolved: ResolvedServer, scanner: Scanner) -> None:
+        self.resolved, self.scanner = resolved, scanner
+
+    def doubt(self, report: FileDiagnostics) -> Iterable[Diagnostic]:
+        """One file's findings, of which there is at least one, with the doubts that the language adds."""
+        return report.diagnostics
+
+    def missed_definition(self, diagnostic: Diagnostic) -> str:
+        """A regular expression for the definition whose removal would cause the finding, if there is one."""
+        return ""
+
+    def take_change(self, path: str) -> None:
+        """Forget what was read of a file."""
+
+
+@frozen
+class AwaitedBuild:
+    """The findings that may go when the project builds or generates something, and the notes that say what."""
+
+    doubts: Mapping[Diagnostic, Doubt] = field(factory=dict)
+    notes: Sequence[str] = ()
+
+
 class Language:
     """What is particular to one language. It has no state: one instance serves every workspace and thread."""
 
     toolchain: ClassVar[type[Toolchain]] = Toolchain
     links: ClassVar[type[Links]] = Links
+    review: ClassVar[type[Review]] = Review
+
+    def review_build(self, scanner: Scanner, edited: Sequence[str], found: Sequence[Diagnostic]) -> AwaitedBuild:
+        """The doubts that a build can end without changing any result. Each turn and stop asks for them anew."""
+        return AwaitedBuild()
 
     def dependents(self, server: ServerConfig) -> type[Dependents]:
         return Dependents

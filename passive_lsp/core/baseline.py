@@ -201,7 +201,7 @@ class Baseline:
     def lacking(self, key: ResultKey, report: FileDiagnostics) -> set[str]:
         """The files that the server must be asked about, as they were, before *report* can be judged."""
         support = self.servers.get(key.server)
-        if support is None or not (report := report.without_overruled()).diagnostics:
+        if support is None or not (report := report.without_dropped()).diagnostics:
             return set()
         if self._is_unknowable(key.path):
             return set()

@@ -4,7 +4,7 @@ import re
 from enum import Enum, StrEnum, auto
 from functools import cached_property
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 LONG_LINE = 1000  # characters
 _NEARBY = 100  # characters
@@ -37,24 +37,11 @@ _RANKS = {severity: rank for rank, severity in enumerate(Severity, 1)}
 
 
 class DiagnosticKind(Enum):
-    """The category that decides when a diagnostic is worth reporting. Patterns in the server table assign it."""
+    """What a diagnostic is about, where that decides when it is told. Patterns in the server table assign it."""
 
     PLAIN = auto()
     SYNTAX = auto()
     UNUSED = auto()
-    DOUBTFUL = auto()
-    """A type of diagnostic that is often wrong, from a server that the project did not choose."""
-    NO_ENVIRONMENT = auto()
-    """A third-party import that cannot resolve, because no environment was found."""
-    NOT_INSTALLED = auto()
-    """An error that follows from a declared package that is not installed. Its message is the notice to give."""
-    GENERATED = auto()
-    """An error that may go when a generator runs, as it does before the project's own checks. It holds no stop."""
-
-    @property
-    def is_left_out(self) -> bool:
-        """Whether one notice is given in place of all diagnostics of this kind."""
-        return self in (DiagnosticKind.NO_ENVIRONMENT, DiagnosticKind.NOT_INSTALLED)
 
 
 class Weight(Enum):
@@ -65,11 +52,45 @@ class Weight(Enum):
     FAILS = auto()
     """It fails its tool's own command, whatever its severity."""
     PASSES = auto()
-    """They pass with it, or may. It is told, but holds no stop."""
+    """They pass with it, or may."""
+
+
+class Effect(Enum):
+    """What a doubt does to a finding. With any of them it holds no stop."""
+
+    UNSURE = auto()
+    """It is told."""
     PROVISIONAL = auto()
-    """A quick checker found it. It holds no stop, and is told only until the project's own checker has answered."""
-    OVERRULED = auto()
-    """The project's own checker decides such matters, and may differ. It is never told."""
+    """It is told only until the project's own checker has answered for its file."""
+    REPLACED = auto()
+    """If it is new, the doubt's note is told in its place."""
+    GAP = auto()
+    """Its file is checked only in part. The note is told in its place after an edit of the file, even if it is old."""
+    DROPPED = auto()
+    """It is never told."""
+
+
+@frozen(cache_hash=True)
+class Doubt:
+    """A reason to think that a finding may be false."""
+
+    effect: Effect
+    reason: str
+    """A clause for the journal."""
+    note: str = ""
+    """What the model is told once, with the finding or in its place."""
+    definition: str = ""
+    """A regular expression for the definition that the finding misses. To remove one refutes the doubt."""
+    spares_unwritten_lines: bool = False
+    """Whether the doubt applies only to the lines that a conversation wrote."""
+
+    @property
+    def hides(self) -> bool:
+        return self.effect in (Effect.REPLACED, Effect.GAP, Effect.DROPPED)
+
+    @property
+    def drops_always(self) -> bool:
+        return self.effect is Effect.DROPPED and not (self.definition or self.spares_unwritten_lines)
 
 
 class Author(StrEnum):
@@ -107,6 +128,7 @@ class Diagnostic:
     weight: Weight = field(default=Weight.BY_SEVERITY, repr=False)
     cell_offset: int = field(default=0, repr=False)
     """How many lines of a notebook's joined text come before the cell."""
+    doubts: tuple[Doubt, ...] = field(default=(), repr=False)
 
     @end_line.default
     def _same_line(self) -> int:
@@ -130,6 +152,27 @@ class Diagnostic:
     def fails_checks(self) -> bool:
         return self.weight is Weight.FAILS or (self.weight is Weight.BY_SEVERITY and self.severity is Severity.ERROR)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is of no special kind, and nothing doubts it so far."""
+        return self.kind is DiagnosticKind.PLAIN and not self.doubts
+
+    @property
+    def is_hidden(self) -> bool:
+        return any(doubt.hides for doubt in self.doubts)
+
+
+def doubted(diagnostic: Diagnostic, doubt: Doubt | None) -> Diagnostic:
+    return evolve(diagnostic, doubts=(*diagnostic.doubts, doubt)) if doubt else diagnostic
+
+
+def as_gap(diagnostic: Diagnostic, note: str) -> Diagnostic:
+    """The finding as one that only follows from something that the checker lacks, which *note* names.
+
+    The note becomes its message too. So the same words from the checker are a new problem once they have another cause.
+    """
+    return doubted(evolve(diagnostic, message=note), Doubt(Effect.GAP, "the checker lacks what it refers to", note))
+
 
 def search_finding(pattern: str, diagnostic: Diagnostic) -> re.Match[str] | None:
     """Search `source(code): message` for one of the server table's patterns. An empty pattern matches nothing."""
@@ -149,8 +192,8 @@ class FileDiagnostics:
     def lines(self) -> list[str]:
         return split_lines(self.text) if self.text else []
 
-    def without_overruled(self) -> "FileDiagnostics":
-        kept = tuple(d for d in self.diagnostics if d.weight is not Weight.OVERRULED)
+    def without_dropped(self) -> "FileDiagnostics":
+        kept = tuple(d for d in self.diagnostics if not any(doubt.drops_always for doubt in d.doubts))
         return self if len(kept) == len(self.diagnostics) else FileDiagnostics(kept, self.text, self.uncovered)
 
     def line_of(self, diagnostic: Diagnostic) -> str:

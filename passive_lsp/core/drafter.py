@@ -1,27 +1,25 @@
-"""Decides what one turn is told.
+"""The drafter, which fits the problems that their verdicts admit into one turn's text.
 
 Invariant: a draft changes nothing until it is committed, so a failed hand-over loses nothing.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 
 from attrs import define, evolve, field
 
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.caps import Caps
-from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, Weight
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, Doubt, Effect
 from passive_lsp.core.editor.remarks import EditorRemarks
-from passive_lsp.core.problems import Problem
+from passive_lsp.core.problems import Problem, RepeatLimit
 from passive_lsp.core.render import AttachmentContent, Unchecked
-from passive_lsp.core.repeat_limit import RepeatLimit
 from passive_lsp.core.rivals import Role, without_rival_findings
 from passive_lsp.core.tracker import ProblemTracker
+from passive_lsp.core.verdict import Tell
 
 SYNTAX_ERRORS_SHOWN = 3
-NOT_CHOSEN = "The project is not set up for this checker, which can be wrong about dynamic or generated code."
-NO_ENVIRONMENT = "No Python environment was found, so unresolved third-party imports are not listed."
 
 
 @define
@@ -59,11 +57,14 @@ class AttachmentDrafter:
     def standing(self) -> list[Diagnostic]:
         """The new problems that are still there, told or not. Drains nothing."""
         self.tracker.catch_up()
-        return list(self._by_diagnostic(self._heard(p for p in self.tracker.current() if not _is_left_out(p))))
+        believed = (p for p in self.tracker.current() if not any(doubt.hides for doubt in p.doubts))
+        return list(self._by_diagnostic(self._heard(believed)))
 
     def remaining(self) -> list[Diagnostic]:
         """The problems that a count of fixes names as left."""
-        return list({p.diagnostic for p in self._heard(filter(_counts_in_a_turn, self.tracker.tracked))})
+        return list(
+            {p.diagnostic for p in self._heard(p for p in self.tracker.tracked if p.verdict.tell is not Tell.NEVER)}
+        )
 
     def dismiss(self, diagnostic: Diagnostic) -> None:
         """Say no more about this problem, wherever edits move it."""
@@ -80,7 +81,9 @@ class AttachmentDrafter:
         """The errors that have survived enough edits to be worth asking the server about."""
         self.tracker.catch_up()
         repeat_limit = self._repeat_limit()
-        due = (p for p in self.tracker.current() if p.due and not p.diagnostic.from_editor)
+        due = (
+            p for p in self.tracker.current() if p.due and p.verdict.tell is Tell.NOW and not p.diagnostic.from_editor
+        )
         return sorted(filter(repeat_limit.needs_hints, due), key=self._urgency)
 
     def draft_turn(
@@ -93,23 +96,22 @@ class AttachmentDrafter:
         """*advice* holds the fix hints for repeated errors. With nothing to say, the turn ends at once."""
         self.tracker.catch_up()
         current = list(self.tracker.current())
-        # An edited file that uses a missing package is checked only in part, even if its import is old.
-        in_edited = (d for d in self.tracker.findings_in(self.just_edited()) if d.kind is DiagnosticKind.NOT_INSTALLED)
-        notes = [*notes, *environment_notes([*(problem.diagnostic for problem in current), *in_edited])]
+        in_edited = (doubt for d in self.tracker.findings_in(self.just_edited()) for doubt in d.doubts)
+        notes = [*notes, *notes_in_place(doubt for problem in current for doubt in problem.doubts)]
+        notes += [doubt.note for doubt in in_edited if doubt.effect is Effect.GAP]
         # Where a check of ours is running, the editor's findings wait for it, so that none is told twice.
         pending = {item.path for item in unchecked if item.pending}
         current = [p for p in current if not (p.diagnostic.from_editor and p.diagnostic.path in pending)]
-        problems = self._heard(filter(_counts_in_a_turn, current))
+        problems = self._heard(filter(_is_news_or_told, current))
         broken, blocked = self._behind_syntax_errors(problems)
         # If a syntax error suppresses this edit's new errors, it is repeated. Otherwise the model would get
         # nothing, and assume success.
         hiding = {p.server for p in blocked if not p.told and self.edited_in_turn.get(p.diagnostic.path) == self.turn}
         due = self._by_diagnostic(
-            p for p in problems if ((p.due and not p.is_given_up) or p.server in hiding) and p not in blocked
+            p for p in problems if ((p.due and p.verdict.tell is Tell.NOW) or p.server in hiding) and p not in blocked
         )
         repeat_limit = self._repeat_limit()
-        if any(self._is_doubtful(diagnostic) for diagnostic in due):
-            notes = [*notes, NOT_CHOSEN]
+        notes += [doubt.note for alike in due.values() for doubt in alike[0].doubts if doubt.note]
         fixed = [
             problem
             for problem in self.tracker.tracked.gone
@@ -134,12 +136,9 @@ class AttachmentDrafter:
             return None
         return self._finish(content, due, fixed)
 
-    def draft_stop(self, is_excused: Callable[[Diagnostic], object] = lambda _: False) -> Draft | None:
-        """The problems that hold a stop, less the excused ones. None if each of them has held one before."""
-        self.tracker.catch_up()
-        problems = self._heard(
-            p for p in self.tracker.current() if self._holds_a_stop(p) and not is_excused(p.diagnostic)
-        )
+    def draft_stop(self) -> Draft | None:
+        """The problems that hold a stop, as of the tracker's last `catch_up`. None if each has held one before."""
+        problems = self._heard(p for p in self.tracker.current() if p.verdict.holds_stop)
         _, blocked = self._behind_syntax_errors(problems)
         holding = [problem for problem in problems if problem not in blocked]
         if all(problem.held_a_stop for problem in holding):
@@ -148,7 +147,7 @@ class AttachmentDrafter:
         draft = self._finish(
             AttachmentContent(listed=list(listed), behind_syntax_error=len(blocked), at_stop=True), listed
         )
-        return draft.then(lambda _: self.tracker.tracked.note_held_stop(holding))
+        return draft.then(lambda _: self.tracker.tracked.mark_held_stop(holding))
 
     def draft_failure(self, unchecked: Sequence[Unchecked], note: str) -> Draft:
         """Says that no result can be trusted now. Its commit changes nothing, so all that is due stays due."""
@@ -160,14 +159,15 @@ class AttachmentDrafter:
     def fates(self, told: Attachment | None, *, at_stop: bool) -> dict[Diagnostic, str]:
         """What became of each new problem in the turn that has just ended, for the journal."""
         problems = list(self.tracker.current())
-        _, blocked = self._behind_syntax_errors([p for p in problems if _counts_in_a_turn(p)])
-        heard = set(self._heard(problems))
+        admitted = [p for p in problems if (p.verdict.holds_stop if at_stop else _is_news_or_told(p))]
+        heard = self._heard(admitted)
+        _, blocked = self._behind_syntax_errors(heard)
+        waiting = {p: "held back by the caps" for p in heard if p.due and not p.is_given_up}
+        waiting |= dict.fromkeys(blocked, "held back behind a syntax error")
+        waiting |= dict.fromkeys(set(admitted).difference(heard), "dropped, since another checker speaks for its line")
         fates = {d: "told again" if d.repeat else "told" for d in (told.diagnostics if told else ())}
         for problem in problems:
-            if problem not in heard:
-                fates.setdefault(problem.diagnostic, "dropped, since another checker speaks for its line")
-            is_passed = at_stop and not self._holds_a_stop(problem)
-            fates.setdefault(problem.diagnostic, _why_not_told(problem, problem in blocked, is_passed))
+            fates.setdefault(problem.diagnostic, waiting.get(problem) or problem.verdict.fate(at_stop=at_stop))
         return fates
 
     def _finish(
@@ -185,9 +185,9 @@ class AttachmentDrafter:
                 for problem in problems[diagnostic]:
                     if not content.at_stop:
                         tries, trips = repeat_limit.tries(problem), repeat_limit.trips(problem)
-                        problem.note_try(tries, trips=trips, explained=diagnostic in content.advice)
+                        problem.count_try(tries, trips=trips, explained=diagnostic in content.advice)
                     tracked.record(problem, diagnostic)
-            tracked.note_fixes_told(fixed)
+            tracked.drop_told_fixes(fixed)
             self.said.update(content.notes, map(repr, content.older))
             self.editor.note_told(content.open_files, content.unsaved)
             self.turn += 1
@@ -238,54 +238,17 @@ class AttachmentDrafter:
         broken = {server for server, _ in shown}
         return broken, {p for p in problems if p.server in broken and p not in causes}
 
-    def _holds_a_stop(self, problem: Problem) -> bool:
-        d = problem.diagnostic
-        if problem.cause is not Author.OWN:
-            return False
-        if d.maybe_old or problem.is_given_up or _is_left_out(problem) or self._is_doubtful(d):
-            return False
-        if d.kind is DiagnosticKind.UNUSED:
-            return d.weight in (Weight.BY_SEVERITY, Weight.FAILS)
-        return d.fails_checks and d.kind is not DiagnosticKind.GENERATED
-
-    def _is_doubtful(self, diagnostic: Diagnostic) -> bool:
-        """A finding on a line that the agent did not write is trusted, whichever checker made it."""
-        baseline = self.tracker.baseline
-        is_own_line = baseline is None or baseline.edits.wrote(diagnostic.path, diagnostic.text_line)
-        return diagnostic.kind is DiagnosticKind.DOUBTFUL and is_own_line
-
     def _older(self, listed: Iterable[Diagnostic]) -> dict[str, int]:
         in_view = {*(d.path for d in listed), *self.just_edited()}
         counts = {path: self.tracker.old_count(path) for path in sorted(in_view) if repr(path) not in self.said}
         return {path: count for path, count in counts.items() if count}
 
 
-def environment_notes(diagnostics: Iterable[Diagnostic]) -> list[str]:
-    """What is said in place of the imports that cannot resolve, because their packages are not installed."""
-    left_out = (d for d in diagnostics if d.kind.is_left_out)
-    return list(
-        dict.fromkeys(d.message if d.kind is DiagnosticKind.NOT_INSTALLED else NO_ENVIRONMENT for d in left_out)
-    )
+def notes_in_place(doubts: Iterable[Doubt]) -> list[str]:
+    """What is said in place of the findings that these doubts hide."""
+    return list(dict.fromkeys(doubt.note for doubt in doubts if doubt.hides and doubt.note))
 
 
-def _why_not_told(problem: Problem, is_blocked: bool, holds_no_stop: bool) -> str:
-    reasons = {
-        "dropped, dismissed by the application": problem.dismissed,
-        "dropped, since there is no Python environment": problem.diagnostic.kind is DiagnosticKind.NO_ENVIRONMENT,
-        "dropped, since a declared package is not installed": problem.diagnostic.kind is DiagnosticKind.NOT_INSTALLED,
-        "dropped, since it survived `max_tries` edits": problem.is_given_up,
-        "holds no stop, being a warning, doubtful, possibly old or from another's change": holds_no_stop,
-        "held back for the stop, being an unused name": not _counts_in_a_turn(problem),
-        "held back behind a syntax error": is_blocked,
-        "held back by the caps": problem.due,
-    }
-    return next((reason for reason, applies in reasons.items() if applies), "told earlier")
-
-
-def _is_left_out(problem: Problem) -> bool:
-    return problem.is_ignored or problem.diagnostic.kind.is_left_out
-
-
-def _counts_in_a_turn(problem: Problem) -> bool:
-    """An unused name waits for the stop: the next edit usually uses it."""
-    return not _is_left_out(problem) and (problem.diagnostic.kind is not DiagnosticKind.UNUSED or bool(problem.told))
+def _is_news_or_told(problem: Problem) -> bool:
+    """A problem that was given up is not listed again, but still silences its rivals and what follows from it."""
+    return problem.verdict.tell is Tell.NOW or (problem.verdict.tell is Tell.IN_COUNTS and problem.told is not None)

@@ -3,6 +3,7 @@
 Invariant: undoing these changes gives the files as they would be had the conversation never happened.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -181,6 +182,11 @@ class Edits:
             return None
         self.renames[path] = max(shares, key=shares.__getitem__)
         return self.renames[path]
+
+    def removed(self, pattern: str) -> bool:
+        """Whether some file now has fewer matches of this regular expression."""
+        find = re.compile(pattern, re.MULTILINE).findall
+        return any(len(find(change.before)) > len(find(change.after or "")) for change in self if change.before)
 
     def wrote(self, path: str, line: int) -> bool:
         change = self.changes.get(path)

@@ -11,7 +11,7 @@ from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import AttachmentContent, Unchecked
 
 # These decide whether a problem is told, which is settled by now.
-_RENDERED = filters.exclude(fields(Diagnostic).kind, fields(Diagnostic).weight)
+_RENDERED = filters.exclude(fields(Diagnostic).kind, fields(Diagnostic).weight, fields(Diagnostic).doubts)
 
 
 @frozen

@@ -4,14 +4,18 @@ Invariant: a problem falls due only when it is new, its file is edited or its fi
 Eviction from the LRU alone repeats nothing.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from attrs import define, evolve, field
+from attrs import Factory, define, evolve, field, frozen
 from cachetools import LRUCache
 
-from passive_lsp.core.diagnostic import Author, Diagnostic, FileDiagnostics
+from passive_lsp.core.diagnostic import Author, Diagnostic, Doubt, FileDiagnostics, Severity
+from passive_lsp.core.diff import surviving_lines
 from passive_lsp.core.matching import gist, pair
 from passive_lsp.core.registry import ResultKey
+from passive_lsp.core.verdict import History, Verdict, judge
+
+TRIES_BEFORE_HINTS = 2
 
 
 @define(eq=False)
@@ -29,9 +33,9 @@ class Problem:
     held_a_stop: bool = False
     dismissed: bool = False
     tries: int = 0
-    """How many edits of its file it has survived."""
+    """How many edits of its lines it has survived."""
     was_edited: bool = False
-    """Whether its file was edited since it was last told."""
+    """Whether its lines were edited since it was last told."""
     was_explained: bool = False
     tripped: bool = False
     """Whether it has reached `max_tries`."""
@@ -40,6 +44,16 @@ class Problem:
     cause: Author = Author.OWN
     is_muted: bool = False
     """It is somebody else's matter."""
+    doubts: tuple[Doubt, ...] = Factory(lambda self: self.diagnostic.doubts, takes_self=True)
+    """Those of the diagnostic's doubts that the conversation's edits do not refute."""
+    build_doubt: Doubt | None = None
+    """A doubt that lasts until something is built or generated again. Each turn and stop renews it."""
+
+    @property
+    def verdict(self) -> Verdict:
+        doubts = (*self.doubts, self.build_doubt) if self.build_doubt else self.doubts
+        history = History(self.cause, self.is_muted, self.dismissed, self.told is not None, self.is_given_up)
+        return judge(self.diagnostic, doubts, history)
 
     @property
     def is_ignored(self) -> bool:
@@ -61,10 +75,31 @@ class Problem:
         """It was told on a wrong belief about its cause. If it proves to be new even so, it is told again."""
         self.told, self.due = None, True
 
-    def note_try(self, tries: int, *, trips: bool, explained: bool) -> None:
+    def count_try(self, tries: int, *, trips: bool, explained: bool) -> None:
         self.tries, self.was_edited = tries, False
         self.tripped |= trips
         self.was_explained |= explained
+
+
+@frozen
+class RepeatLimit:
+    """The count of failed fixes for one turn. An error that edits fail to remove is explained, and then given up."""
+
+    max_tries: int
+    improved: Collection[str]
+    """The files in which the edit fixed something else. That is progress, and no failed try."""
+
+    def tries(self, problem: Problem) -> int:
+        d = problem.diagnostic
+        if not problem.is_repeat or not (d.severity is Severity.ERROR or d.fails_checks):
+            return 0
+        return problem.tries + (problem.was_edited and d.path not in self.improved)
+
+    def needs_hints(self, problem: Problem) -> bool:
+        return self.tries(problem) >= TRIES_BEFORE_HINTS and not (problem.was_explained or problem.tripped)
+
+    def trips(self, problem: Problem) -> bool:
+        return 0 < self.max_tries <= self.tries(problem) and not problem.tripped
 
 
 @define
@@ -73,6 +108,8 @@ class FileProblems:
 
     text: str | None
     problems: list[Problem]
+    is_edited: bool = False
+    """Whether the conversation has edited the file since it had that text."""
 
     @property
     def report(self) -> FileDiagnostics:
@@ -92,11 +129,20 @@ class TrackedProblems:
     def __iter__(self) -> Iterator[Problem]:
         return (problem for standing in self.standing.values() for problem in standing.problems)
 
-    def update(self, key: ResultKey, report: FileDiagnostics, of_file: Iterable[ResultKey], *, announce: bool) -> None:
-        """Take in a file's new problems. With *announce*, those whose hash is not remembered fall due.
+    def update(
+        self,
+        key: ResultKey,
+        found: Mapping[Diagnostic, tuple[Doubt, ...]],
+        text: str | None,
+        of_file: Iterable[ResultKey],
+        *,
+        announce: bool,
+    ) -> None:
+        """Take in a file's new problems, with their doubts. With *announce*, those not remembered fall due.
 
         *of_file* names every server's result for the file: what two of them say alike is one problem to the model.
         """
+        report = FileDiagnostics(tuple(found), text)
         earlier = self.standing.pop(key, FileProblems(None, []))
         left = {problem.diagnostic: problem for problem in earlier.problems}
         twins = {p.diagnostic: p for other in of_file if other in self.standing for p in self.standing[other].problems}
@@ -106,13 +152,15 @@ class TrackedProblems:
         problems = []
         for diagnostic in report.diagnostics:
             problem = left.pop(continued[diagnostic]) if diagnostic in continued else None
+            if problem and earlier.is_edited:
+                problem.was_edited |= _is_rewritten(problem.diagnostic, earlier.text, text)
             if diagnostic in twins and (problem is None or problem.diagnostic != diagnostic):
                 problem = evolve(twins[diagnostic], server=key.server)
             problem = problem or Problem(key.server, diagnostic, "")
             code_line = gist(report.code_near(diagnostic))
             if code_line != problem.code_line and diagnostic.finding != problem.diagnostic.finding:
                 problem.span = None  # Only its place is the same, so its cause may be another.
-            problem.diagnostic, problem.code_line = diagnostic, code_line
+            problem.diagnostic, problem.code_line, problem.doubts = diagnostic, code_line, found[diagnostic]
             problem.due |= announce and hash(diagnostic) not in hashes
             problems.append(problem)
         if problems:
@@ -127,14 +175,17 @@ class TrackedProblems:
         """An edit clears the file's delivered hashes, so its unfixed problems fall due again."""
         self.hashes.pop(path, None)
         for standing in filter(None, map(self.standing.get, keys)):
-            for problem in standing.problems:
-                problem.was_edited = True
+            standing.is_edited = True
 
-    def note_held_stop(self, problems: Iterable[Problem]) -> None:
+    def doubt_until_built(self, doubts: Mapping[Diagnostic, Doubt]) -> None:
+        for problem in self:
+            problem.build_doubt = doubts.get(problem.diagnostic)
+
+    def mark_held_stop(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
             problem.held_a_stop = True
 
-    def note_fixes_told(self, fixed: Iterable[Problem]) -> None:
+    def drop_told_fixes(self, fixed: Iterable[Problem]) -> None:
         told = set(fixed)
         self.gone = [problem for problem in self.gone if problem not in told]
 
@@ -174,6 +225,16 @@ class TrackedProblems:
         self.gone = [problem for problem in self.gone if problem.dismissed]
         for problem in self:
             problem.told, problem.due, problem.held_a_stop = None, True, False
+
+
+def _is_rewritten(diagnostic: Diagnostic, before: str | None, after: str | None) -> bool:
+    """Whether an edit changed the diagnostic's own lines. If the texts are not given, any edit of the file counts."""
+    if before is None or after is None:
+        return True
+    moved = surviving_lines(before, after)
+    last = diagnostic.text_line + max(diagnostic.end_line - diagnostic.line, 0)
+    shifts = {moved[line] - line if line in moved else None for line in range(diagnostic.text_line, last + 1)}
+    return None in shifts or len(shifts) > 1
 
 
 def _distance(one: Diagnostic, other: Diagnostic) -> tuple[int, int]:

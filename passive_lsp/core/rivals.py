@@ -5,7 +5,7 @@ from typing import Protocol, TypeVar
 
 from attrs import frozen
 
-from passive_lsp.core.diagnostic import Diagnostic, Weight
+from passive_lsp.core.diagnostic import Diagnostic, Effect
 
 
 @frozen
@@ -50,5 +50,7 @@ def without_rival_findings(
             first = min(rivals, key=lambda one: (not one.told, not roles[one.server].has_last_word, one.server))
             silent.update(id(one) for one in rivals if one.server != first.server)
         elif Role(name, has_last_word=True) in map(roles.get, checked_by(path)):
-            silent.update(id(one) for one in rivals if one.diagnostic.weight is Weight.PROVISIONAL)
+            silent.update(
+                id(one) for one in rivals for doubt in one.diagnostic.doubts if doubt.effect is Effect.PROVISIONAL
+            )
     return [finding for finding in findings if id(finding) not in silent]

@@ -6,10 +6,11 @@ from functools import cache
 from passive_lsp.core.authors.attribution import Attribution
 from passive_lsp.core.authors.blame import Blame, blame
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.diagnostic import CLEAN, Author, Diagnostic, DiagnosticKind, FileDiagnostics, Severity
+from passive_lsp.core.diagnostic import CLEAN, Author, Diagnostic, DiagnosticKind, Effect, FileDiagnostics, Severity
 from passive_lsp.core.editor.findings import EDITOR, EditorFindings
 from passive_lsp.core.problems import Problem, TrackedProblems
 from passive_lsp.core.registry import Registry, ResultKey
+from passive_lsp.core.verdict import standing_doubts
 
 TimeSlice = Callable[[], Callable[[], bool]]
 """Begins a slice of time, and returns the test of whether any of it is left."""
@@ -93,7 +94,7 @@ class ProblemTracker:
                 continue
             else:
                 if is_known := not self._find_lacking(key, report):
-                    self._judge(key, report.without_overruled(), announce=announce)
+                    self._judge(key, report.without_dropped(), announce=announce)
                 may_go_on = may_go_on and (not report.diagnostics or has_time())
                 if not is_known:
                     continue
@@ -176,7 +177,7 @@ class ProblemTracker:
 
     def followed(self, server: str) -> set[str]:
         """The files in which *server* has found problems that are, or may be, new."""
-        waiting = (k for k in self._unjudged if (self.registry.latest(k) or CLEAN).without_overruled().diagnostics)
+        waiting = (k for k in self._unjudged if (self.registry.latest(k) or CLEAN).without_dropped().diagnostics)
         return {key.path for key in (*self.tracked.standing, *waiting) if key.server == server}
 
     def _follow_edits(self, has_time: Callable[[], bool]) -> bool:
@@ -206,8 +207,12 @@ class ProblemTracker:
             self._old_counts[key] = old_count
         if self.baseline and self.baseline.may_have_lost_problems(key, len(report.diagnostics) - len(new)):
             self._lessened.add(key)
-        wanted = FileDiagnostics(tuple(filter(self.wanted, new)), report.text)
-        self.tracked.update(key, wanted, self.registry.keys_of(key.path), announce=announce)
+        doubts = {d: standing_doubts(d, self.baseline.edits) if self.baseline else d.doubts for d in new}
+        kept = {
+            d: on for d, on in doubts.items() if all(one.effect is not Effect.DROPPED for one in on) and self.wanted(d)
+        }
+        wanted = FileDiagnostics(tuple(kept), report.text)
+        self.tracked.update(key, kept, report.text, self.registry.keys_of(key.path), announce=announce)
         if self._attribution and key in self.tracked.standing:
             for problem in self.tracked.standing[key].problems:
                 if problem.span is None:
@@ -233,4 +238,4 @@ class ProblemTracker:
 
 
 def _listable(diagnostics: Iterable[Diagnostic]) -> int:
-    return sum(not diagnostic.kind.is_left_out for diagnostic in diagnostics)
+    return sum(not diagnostic.is_hidden for diagnostic in diagnostics)

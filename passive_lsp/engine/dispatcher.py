@@ -9,7 +9,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Literal
 
-from passive_lsp.catalog.last_word import role_of
+from passive_lsp.catalog.classify import role_of
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.baseline import RewindSupport
 from passive_lsp.core.editor.findings import EDITOR

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from attrs import define, field, frozen
 
-from passive_lsp.catalog.last_word import role_of
+from passive_lsp.catalog.classify import role_of
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, Severity
-from passive_lsp.core.drafter import environment_notes
+from passive_lsp.core.drafter import notes_in_place
 from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, findings, one_line, some, tally
 from passive_lsp.core.rivals import without_rival_findings
@@ -217,7 +217,7 @@ def skipped_lines(skipped: Iterable[SkippedFile]) -> list[str]:
 def _answer(
     diagnostics: list[Diagnostic], checked: list[str], results: CheckResults, limit: int, since: str = ""
 ) -> Answer:
-    problems = by_severity(d for d in diagnostics if not d.kind.is_left_out)
+    problems = by_severity(d for d in diagnostics if not d.is_hidden)
     shown, new, after = problems[:limit], "new " if since else "", since and f" since {escaped(since)}"
     servers = sorted({key.server for key in results.reports})
     if problems:
@@ -234,7 +234,7 @@ def _answer(
         how = " and what depends on that" if since else f" with {escaped(', '.join(servers))}"
         lines.append(f"Checked {what}{how}: {some(list(map(escaped, checked)))}.")
     lines += skipped_lines(results.skipped)
-    lines += environment_notes(diagnostics)
+    lines += notes_in_place(doubt for d in diagnostics for doubt in d.doubts)
     data = {
         "diagnostics": as_data(shown),
         "total": len(problems),

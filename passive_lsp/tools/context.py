@@ -104,7 +104,7 @@ class ToolContext:
         else:
             cause = "" if answers.keys() >= set(paths) else "gave no answer"
         return {
-            path: self._used[resolved.key].classify(report).without_overruled() for path, report in answers.items()
+            path: self._used[resolved.key].classify(report).without_dropped() for path, report in answers.items()
         }, cause
 
     async def files_containing(self, resolved: ResolvedServer, word: str) -> list[str]:

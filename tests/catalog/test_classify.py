@@ -2,9 +2,8 @@ import pytest
 
 from passive_lsp.catalog.classify import DiagnosticClassifier
 from passive_lsp.catalog.router import Router
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, Effect, FileDiagnostics
 from passive_lsp.files.scanner import Scanner
-from passive_lsp.languages.python.modules import PythonModules
 
 ENVIRONMENT = {".venv/pyvenv.cfg": "", ".venv/lib/python3.12/site-packages/x.py": ""}
 
@@ -12,28 +11,32 @@ ENVIRONMENT = {".venv/pyvenv.cfg": "", ".venv/lib/python3.12/site-packages/x.py"
 def read(machine, config, **fields):
     machine.write({"shop/__init__.py": ""})
     resolved, catalog = machine.resolved("a.py", **config), machine.catalog(**config)
-    modules = PythonModules(resolved.server, Scanner(catalog.root, lambda path: False, watch=False))
-    classifier = DiagnosticClassifier(resolved, catalog.settings, modules, Router(catalog))
+    review = resolved.language.review(resolved, Scanner(catalog.root, lambda path: False, watch=False))
+    classifier = DiagnosticClassifier(resolved, catalog.settings, review, Router(catalog))
     return classifier.classify(FileDiagnostics((Diagnostic(path="a.py", line=1, source="ty", **fields),))).diagnostics
 
 
 @pytest.mark.parametrize(
-    ("files", "code", "module", "kind"),
+    ("files", "code", "module", "effects"),
     [
-        ({}, "invalid-syntax", "", DiagnosticKind.SYNTAX),
-        ({}, "missing-argument", "", DiagnosticKind.PLAIN),
-        ({}, "unresolved-attribute", "", DiagnosticKind.DOUBTFUL),
-        ({"ty.toml": ""}, "unresolved-attribute", "", DiagnosticKind.PLAIN),
-        ({}, "unresolved-import", "flask.json", DiagnosticKind.NO_ENVIRONMENT),
-        (ENVIRONMENT, "unresolved-import", "flask", DiagnosticKind.DOUBTFUL),
-        ({}, "unresolved-import", "shop.gone", DiagnosticKind.PLAIN),
-        ({}, "unresolved-import", ".gone", DiagnosticKind.PLAIN),
-        ({}, "unresolved-import", "os.gone", DiagnosticKind.PLAIN),
+        ({}, "missing-argument", "", set()),
+        ({}, "unresolved-attribute", "", {Effect.UNSURE}),
+        ({"ty.toml": ""}, "unresolved-attribute", "", set()),
+        ({}, "unresolved-import", "flask.json", {Effect.REPLACED}),
+        (ENVIRONMENT, "unresolved-import", "flask", {Effect.UNSURE}),
+        ({}, "unresolved-import", "shop.gone", set()),
+        ({}, "unresolved-import", ".gone", set()),
+        ({}, "unresolved-import", "os.gone", set()),
     ],
 )
-def test_the_table_tells_kinds_apart(machine, files, code, module, kind):
+def test_the_table_and_the_language_add_doubts(machine, files, code, module, effects):
     (found,) = read(machine.write(files), {}, code=code, message=f"Cannot resolve imported module `{module}`")
-    assert found.kind is kind
+    assert {doubt.effect for doubt in found.doubts} == effects
+
+
+def test_the_table_tells_syntax_errors_apart(machine):
+    (found,) = read(machine, {}, code="invalid-syntax", message="Expected `)`")
+    assert (found.kind, found.doubts) == (DiagnosticKind.SYNTAX, ())
 
 
 @pytest.mark.parametrize(

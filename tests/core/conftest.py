@@ -3,11 +3,12 @@
 import re
 
 import pytest
+from attrs import evolve
 from cachetools import LRUCache
 
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.caps import Caps
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, Doubt, Effect, FileDiagnostics
 from passive_lsp.core.drafter import AttachmentDrafter
 from passive_lsp.core.edits import Change
 from passive_lsp.core.problems import TrackedProblems
@@ -19,9 +20,10 @@ MARKS = {
     "W": ("warning", DiagnosticKind.PLAIN),
     "H": ("hint", DiagnosticKind.PLAIN),
     "S": ("error", DiagnosticKind.SYNTAX),
-    "U": ("warning", DiagnosticKind.UNUSED),
-    "D": ("error", DiagnosticKind.DOUBTFUL),
-    "N": ("error", DiagnosticKind.NO_ENVIRONMENT),
+    "U": ("error", DiagnosticKind.UNUSED),
+    "V": ("warning", DiagnosticKind.UNUSED),
+    "D": ("error", DiagnosticKind.PLAIN, Doubt(Effect.UNSURE, "it is doubtful", definition="^defined")),
+    "N": ("error", DiagnosticKind.PLAIN, Doubt(Effect.REPLACED, "it is unknown", "No environment.")),
 }
 
 
@@ -32,9 +34,9 @@ def read_marks(marked, path="a.py"):
         lines.append(code)
         column = len(code) - len(code.lstrip()) + 1
         for mark in marks:
-            severity, kind = MARKS[mark[0]]
+            severity, kind, *doubts = MARKS[mark[0]]
             found = Diagnostic(path=path, line=number, column=column, severity=severity, kind=kind, message=mark[2:])
-            diagnostics.append(found)
+            diagnostics.append(evolve(found, doubts=tuple(doubts)))
     return FileDiagnostics(tuple(diagnostics), "\n".join(lines))
 
 
@@ -72,12 +74,16 @@ class Chat:
         draft = self.drafter.draft_turn()
         return draft and draft.deliver()
 
+    def stop(self):
+        self.drafter.tracker.catch_up()
+        draft = self.drafter.draft_stop()
+        return draft and draft.deliver()
+
     def check_turn(self, *lines):
         return self._check(self.drain(), lines)
 
     def check_stop(self, *lines):
-        draft = self.drafter.draft_stop()
-        return self._check(draft and draft.deliver(), lines)
+        return self._check(self.stop(), lines)
 
     def _check(self, attachment, lines):
         assert (attachment and attachment.text) == ("Diagnostics: " + "\n".join(lines) if lines else None)

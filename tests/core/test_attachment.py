@@ -1,5 +1,6 @@
+import pytest
+
 from passive_lsp import AttachmentBuilder, Registry
-from passive_lsp.core.drafter import NO_ENVIRONMENT
 from passive_lsp.core.render import Unchecked
 
 ONE = "1 new error in 1 file"
@@ -131,11 +132,22 @@ class TestHeldBack:
     def test_an_unused_name_waits_for_the_stop(self, start):
         chat = start().edit(a="import os  #U unused")
         chat.check_turn()
-        chat.check_stop("1 warning still standing in 1 file", "a.py:1:1 warning: unused")
+        chat.check_stop("1 error still standing in 1 file", "a.py:1:1 error: unused")
+
+    def test_an_unused_name_that_fails_no_check_is_never_told(self, start):
+        chat = start().edit(a="import os  #V unused")
+        chat.check_turn()
+        chat.check_stop()
+
+    @pytest.mark.parametrize(("mark", "rest"), [("U", "1 remains in 1 file"), ("V", "none remain")])
+    def test_an_unused_name_remains_if_it_fails_a_check(self, start, mark, rest):
+        chat = start().edit(a="x  #E bad")
+        chat.drain()
+        chat.edit(a=f"import os  #{mark} unused").check_turn(f"Fixed 1; {rest}.")
 
     def test_a_missing_environment_is_one_notice(self, start):
         chat = start()
-        chat.edit(a="import flask  #N unresolved").check_turn(NO_ENVIRONMENT)
+        chat.edit(a="import flask  #N unresolved").check_turn("No environment.")
         chat.edit(b="import numpy  #N unresolved").check_turn()
         chat.check_stop()
 
@@ -150,13 +162,26 @@ class TestStop:
 
     def test_a_further_error_holds_it_again(self, start):
         chat = start().edit(a="x  #E bad")
-        chat.drafter.draft_stop().deliver()
+        assert chat.stop()
         chat.edit(a="x  #E bad\ny  #E worse")
         chat.check_stop("2 errors still standing in 1 file", "a.py:2:1 error: worse", "a.py:1:1 error: bad")
 
-    def test_a_doubtful_finding_holds_it_only_on_a_line_that_the_agent_left_alone(self, start):
-        chat = start({"a": "kept"}).edit(a="kept  #D broken\nwritten  #D dynamic")
+    def test_a_doubtful_finding_does_not_hold_it_on_any_line(self, start):
+        start({"a": "kept"}).edit(a="kept  #D dynamic\nwritten  #D dynamic").check_stop()
+
+    def test_removing_the_definition_ends_the_doubt_on_a_line_that_the_agent_left_alone(self, start):
+        chat = start({"a": "kept", "b": "defined"}).edit(a="kept  #D broken\nwritten  #D dynamic", b="renamed")
         chat.check_stop("1 error still standing in 1 file", "a.py:1:1 error: broken")
+
+    @pytest.mark.parametrize(
+        ("edit", "holds"), [("x  #E bad\n{}", True), ("{}\nx  #E bad", True), ("x{}  #E bad", False)]
+    )
+    def test_only_edits_of_its_own_line_are_failed_tries_at_an_error(self, start, edit, holds):
+        chat = start().edit(a="x  #E bad")
+        for number in range(7):
+            chat.drain()
+            chat.edit(a=edit.format(number))
+        assert bool(chat.stop()) == holds
 
 
 class TestPlainMethods:

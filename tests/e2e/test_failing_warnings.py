@@ -39,7 +39,7 @@ def test_a_failing_warning_that_edits_do_not_mend_is_given_up_like_an_error(proj
     agent = project({"ty.toml": TY, "a.py": ""}).start(max_tries=1).warmed()
     agent.write("a.py", "print(nowhere)\n")
     agent.turn()
-    agent.append("a.py", "# No fix.\n")
+    agent.write("a.py", "print(nowhere, 1)\n")
     assert len(agent.turn().stuck) == 1
     assert agent.stop() is None
 

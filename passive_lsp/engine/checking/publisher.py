@@ -106,7 +106,7 @@ class ResultPublisher:
         return with_conflict_named(self._classifier().classify(report), report.text)
 
     def forget_classifications(self) -> None:
-        """A diagnostic's kind depends on the project's modules and environment, so call this when those change."""
+        """A finding's doubts depend on the project's modules and environment, so call this when those change."""
         self._classified.clear()
 
     def _classify_once(self, path: str, report: FileDiagnostics) -> FileDiagnostics:
@@ -123,6 +123,4 @@ class ResultPublisher:
 
     def _classifier(self) -> DiagnosticClassifier:
         scope, context = self._scope, self._context
-        return DiagnosticClassifier(
-            scope.resolved, context.settings, scope.modules, context.router, context.scanner.paths
-        )
+        return DiagnosticClassifier(scope.resolved, context.settings, scope.review, context.router)

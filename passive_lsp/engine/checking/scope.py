@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from passive_lsp.catalog.last_word import is_overruled
+from passive_lsp.catalog.classify import is_overruled
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
@@ -16,7 +16,6 @@ from passive_lsp.files.content import Stamp, is_misnamed
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.text_changes import has_no_texts
-from passive_lsp.languages.python.modules import PythonModules
 from passive_lsp.system.paths import relative_name
 
 
@@ -146,13 +145,13 @@ class ServerScope:
 
     def note_change(self, change: Change) -> None:
         """Data that was too much to keep is not indexed either."""
-        self.modules.note_change(change.path)
+        self.review.take_change(change.path)
         if self._dependents and not (has_no_texts(change) and self.server.language_of(change.path) is None):
             self._dependents.note_change(change.path)
 
     def _use(self, resolved: ResolvedServer) -> None:
         self.resolved = resolved
-        self.modules = PythonModules(resolved.server, self._scanner)
+        self.review = resolved.language.review(resolved, self._scanner)
         self._config_names = NameMatcher(file_of(marker).rpartition("/")[2] for marker in resolved.server.config)
         self._listed, self._files = (), []
 

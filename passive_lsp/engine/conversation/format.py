@@ -14,7 +14,16 @@ from attrs import evolve, frozen
 from passive_lsp.core.authors.activity import AgentActivity
 from passive_lsp.core.authors.change_log import ChangeLog, Step
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, FileDiagnostics, Severity, Weight
+from passive_lsp.core.diagnostic import (
+    Author,
+    Diagnostic,
+    DiagnosticKind,
+    Doubt,
+    Effect,
+    FileDiagnostics,
+    Severity,
+    Weight,
+)
 from passive_lsp.core.editor.remarks import EditorRemarks
 from passive_lsp.core.edits import Edits
 from passive_lsp.core.problems import FileProblems, Problem
@@ -33,20 +42,31 @@ _KINDS = {
     "PLAIN": DiagnosticKind.PLAIN,
     "SYNTAX": DiagnosticKind.SYNTAX,
     "UNUSED": DiagnosticKind.UNUSED,
-    "DOUBTFUL": DiagnosticKind.DOUBTFUL,
-    "NO_ENVIRONMENT": DiagnosticKind.NO_ENVIRONMENT,
-    "NOT_INSTALLED": DiagnosticKind.NOT_INSTALLED,
-    "GENERATED": DiagnosticKind.GENERATED,
 }
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 _WEIGHTS = {
     "BY_SEVERITY": Weight.BY_SEVERITY,
     "FAILS": Weight.FAILS,
     "PASSES": Weight.PASSES,
-    "PROVISIONAL": Weight.PROVISIONAL,
-    "OVERRULED": Weight.OVERRULED,
 }
 _WEIGHT_NAMES = {weight: name for name, weight in _WEIGHTS.items()}
+_EFFECTS = {
+    "UNSURE": Effect.UNSURE,
+    "PROVISIONAL": Effect.PROVISIONAL,
+    "REPLACED": Effect.REPLACED,
+    "GAP": Effect.GAP,
+    "DROPPED": Effect.DROPPED,
+}
+_EFFECT_NAMES = {effect: name for name, effect in _EFFECTS.items()}
+# Earlier records give a doubt as a kind or a weight.
+_EARLIER_EFFECTS = {
+    "DOUBTFUL": Effect.UNSURE,
+    "GENERATED": Effect.UNSURE,
+    "NO_ENVIRONMENT": Effect.REPLACED,
+    "NOT_INSTALLED": Effect.GAP,
+    "PROVISIONAL": Effect.PROVISIONAL,
+    "OVERRULED": Effect.DROPPED,
+}
 
 
 class DamagedRecord(Exception):
@@ -261,6 +281,8 @@ def _diagnostic(d: Diagnostic) -> list[object]:
     place = [d.path, d.line, d.column, d.end_line, d.end_column]
     row: list[object] = [*place, d.severity.value, d.source, d.code, d.message, d.maybe_old, _KIND_NAMES[d.kind]]
     rare: dict[str, object] = {} if d.weight is Weight.BY_SEVERITY else {"weight": _WEIGHT_NAMES[d.weight]}
+    if d.doubts:  # The rest of a doubt comes back with the next result, before which no problem is told.
+        rare["doubts"] = [_EFFECT_NAMES[doubt.effect] for doubt in d.doubts]
     if d.cell:
         rare |= {"cell": d.cell, "cell_offset": d.cell_offset}
     if d.from_editor:
@@ -271,6 +293,9 @@ def _diagnostic(d: Diagnostic) -> list[object]:
 def _to_diagnostic(values: list[Any]) -> Diagnostic:
     path, line, column, end_line, end_column, severity, source, code, message, maybe_old, kind, *more = values
     rare = more[0] if more else {}  # Version 1 has none.
+    weight = rare.get("weight", "BY_SEVERITY")
+    effects = [_EFFECTS[name] for name in rare.get("doubts", ())]
+    effects += [_EARLIER_EFFECTS[name] for name in (kind, weight) if name in _EARLIER_EFFECTS]
     return Diagnostic(
         path=path,
         line=line,
@@ -282,8 +307,9 @@ def _to_diagnostic(values: list[Any]) -> Diagnostic:
         code=code,
         message=message,
         maybe_old=maybe_old,
-        kind=_KINDS[kind],
-        weight=_WEIGHTS[rare.get("weight", "BY_SEVERITY")],
+        kind=DiagnosticKind.PLAIN if kind in _EARLIER_EFFECTS else _KINDS[kind],
+        weight=Weight.BY_SEVERITY if weight in _EARLIER_EFFECTS else _WEIGHTS[weight],
+        doubts=tuple(Doubt(effect, "it was in doubt when it was stored") for effect in effects),
         from_editor=rare.get("from_editor", False),
         cell=rare.get("cell"),
         cell_offset=rare.get("cell_offset", 0),

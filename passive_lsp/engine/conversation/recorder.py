@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
+from passive_lsp.core.verdict import History, judge
 from passive_lsp.engine.checking.server_state import ServerStatus
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state import ConversationState
@@ -53,7 +54,7 @@ class TurnRecorder:
         keys = filter(tracker.is_judged, (key for path in set(paths) for key in tracker.registry.keys_of(path)))
         old, filtered = "dropped as older than the conversation", "dropped by the application's `keep`"
         return {
-            d: old if tracker.wanted(d) else filtered
+            d: _fate_of_hidden(d) if d.is_hidden else old if tracker.wanted(d) else filtered
             for report in filter(None, map(tracker.registry.fresh, sorted(keys)))
             for d in report.diagnostics
             if d not in new
@@ -64,6 +65,10 @@ class TurnRecorder:
         router, named = self._context.router, {item.path for item in known}
         unserved = (path for path in paths if path not in named and not router.route(path).resolved_servers)
         return [Unchecked(path, "no server covers it", pending=False) for path in unserved]
+
+
+def _fate_of_hidden(diagnostic: Diagnostic) -> str:
+    return judge(diagnostic, diagnostic.doubts, History()).fate(at_stop=False)
 
 
 def _server_facts(status: ServerStatus) -> ServerFacts:

@@ -15,12 +15,20 @@ from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.languages.node.build_output import BuiltPackages
-from passive_lsp.languages.node.route_types import RouteTypes
 from passive_lsp.log import log
 
 # These depend on the text of their own file alone, which every scan sees.
 _SELF_CONTAINED = (DiagnosticKind.SYNTAX, DiagnosticKind.UNUSED)
+
+
+def review_builds(engine: Engine, state: ConversationState) -> list[str]:
+    """Renew the doubts that last until something is built, and return the notes on them."""
+    state.tracker.catch_up()
+    edited, found = state.drafter.just_edited(), [problem.diagnostic for problem in state.tracker.current()]
+    languages = dict.fromkeys(map(engine.context.router.languages.of_file, [*edited, *(d.path for d in found)]))
+    builds = [language.review_build(engine.context.scanner, edited, found) for language in languages]
+    state.tracker.tracked.doubt_until_built({d: doubt for build in builds for d, doubt in build.doubts.items()})
+    return [note for build in builds for note in build.notes]
 
 
 class StopChecker:
@@ -59,10 +67,9 @@ class StopChecker:
         await self._check_widely(deadline)
 
     def draft(self) -> Draft | None:
-        """What would hold the stop now. An error that a rebuild or new generated types may mend does not."""
-        scanner = self._engine.context.scanner
-        packages, routes = BuiltPackages(scanner.root, scanner.paths), RouteTypes(scanner.root, scanner.paths)
-        return self._state.drafter.draft_stop(lambda found: packages.awaited_by(found) or routes.may_mend(found))
+        """What would hold the stop now."""
+        review_builds(self._engine, self._state)
+        return self._state.drafter.draft_stop()
 
     def unfinished_wide_checks(self) -> list[MissingResult]:
         """The edited files whose users the last stop could not check. Any later edit makes this moot."""

@@ -11,14 +11,12 @@ from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.conversation.fix_hints import fix_hints
 from passive_lsp.engine.conversation.recorder import TurnRecorder
-from passive_lsp.engine.conversation.stop import StopChecker
+from passive_lsp.engine.conversation.stop import StopChecker, review_builds
 from passive_lsp.engine.conversation.unchecked import missing_results, without_result
 from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.languages.node.build_output import BuiltPackages
-from passive_lsp.languages.node.route_types import RouteTypes
 from passive_lsp.log import log_internal_error, logging_internal_errors
 
 _MOST_OUTSIDE = 100  # files
@@ -125,11 +123,7 @@ class TurnRunner:
         state.finish_waiting(still_failing={*state.unreadable, *failed, *(item.path for item in missing)})
         untold: dict[Unchecked, MissingResult] = {item.as_unchecked(): item for item in state.untold(missing)}
         notes = self._engine.context.router.notes_on(state.awaited, self._engine.context.scanner.paths)
-        scanner = self._engine.context.scanner
-        state.tracker.catch_up()
-        due = [problem.diagnostic for problem in state.tracker.current() if problem.due]
-        notes += BuiltPackages(scanner.root, scanner.paths).notes(state.drafter.just_edited(), due)
-        notes += RouteTypes(scanner.root, scanner.paths).notes(state.drafter.just_edited(), due)
+        notes += review_builds(self._engine, state)
         record = self._recorder.begin(began, [item.as_unchecked() for item in missing], at_stop=False)
         state.drafter.editor.follow(view := self._engine.editors.view(), state.drafter.just_edited())
         open_files = state.drafter.editor.due_open_files(view) if with_open_files and self._settings.open_files else ()

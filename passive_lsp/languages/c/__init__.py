@@ -12,6 +12,7 @@ from passive_lsp.languages import braces
 from passive_lsp.languages.c.compile_database import find_compile_database
 from passive_lsp.languages.c.dependents import CDependents
 from passive_lsp.languages.c.includers import Includers
+from passive_lsp.languages.c.review import CReview
 from passive_lsp.lsp.proofs.base import Proof
 from passive_lsp.lsp.session import Session
 
@@ -29,6 +30,7 @@ class CToolchain(Toolchain):
 
 class C(Language):
     toolchain = CToolchain
+    review = CReview
 
     def dependents(self, server: ServerConfig) -> type[Dependents]:
         """A server without this toolchain may check other languages too, in which no `#include` is needed."""

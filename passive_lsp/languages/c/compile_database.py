@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shlex
+import shutil
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
@@ -17,6 +19,8 @@ from passive_lsp.languages.c.cmake_presets import preset_build_folders
 
 # In the order in which the compiler searches their folders.
 _FOLDER_FLAGS = ("-iquote", "-I", "/I", "-isystem", "-idirafter")
+_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
+_GCC = re.compile(r"(.*-)?(gcc|g\+\+|gnu-c\+\+)(-[\w.]+)*(\.exe)?", re.IGNORECASE)
 DATABASE = "compile_commands.json"
 FLAGS = "compile_flags.txt"
 _HOLDS_BUILDS = re.compile(r"build|^out$", re.IGNORECASE)
@@ -39,6 +43,14 @@ class CompileCommand:
             return shlex.split(self.line.replace("\\", "\\\\") if os.name == "nt" else self.line)
         except ValueError:
             return self.line.split()
+
+    @cached_property
+    def is_gcc(self) -> bool:
+        """Whether the compiler has GCC's name, or is a link to it, as `cc` often is. Apple's `gcc` is Clang."""
+        named = next((word for word in self.arguments if Path(word).stem not in _LAUNCHERS), "")
+        program = Path(shutil.which(named) or named)
+        is_apples = sys.platform == "darwin" and program.parent == Path("/usr/bin")
+        return not is_apples and any(_GCC.fullmatch(Path(one).name) for one in (named, os.path.realpath(program)))
 
     @cached_property
     def include_folders(self) -> tuple[str, ...]:
@@ -106,6 +118,12 @@ class CompileDatabase:
     """The server would not find it unless told."""
     stamp: Stamp | None = None
     """Set for a file outside the root. No scan sees that change, so a new stamp is what restarts the server."""
+
+    def uses_gcc(self, file: Path) -> bool:
+        """Whether GCC compiles this file. For one that has no command, such as a header, the first command speaks."""
+        commands = read_commands(self.file) if self.file.name == DATABASE else {}
+        command = commands.get(os.path.realpath(file)) or next(iter(commands.values()), None)
+        return command is not None and command.is_gcc
 
 
 def find_compile_database(server: ServerConfig, root: Path, workspace: Path) -> CompileDatabase | None:

@@ -40,6 +40,7 @@ _BUILD_FILES = ("CMakeLists.txt", "meson.build")
 _NOT_FOUND = "pp_file_not_found"
 _OTHER_BUILD = re.compile(f"{_NOT_FOUND}|pp_hash_error")
 _LACKS_CONTEXT = re.compile(f"{_OTHER_BUILD.pattern}|undeclared|unknown_type|no_template|incomplete|implicit")
+_UNKNOWN_FLAG = re.compile("^drv_|^-Wunknown-warning-option$|^-Wignored-optimization-argument$")
 _ONLY_IN_A_SOURCE_FILE = re.compile("-includes$|-outside-header$")
 
 
@@ -57,6 +58,8 @@ class Includers(Publish):
             self.mark(path, "")
             if "UnusedIncludes" not in build.settings:  # A later header may need it, and no compiler minds.
                 items = [item for item in items if _code(item) != "unused-includes"]
+            if isinstance(resolved.build, CompileDatabase) and resolved.build.uses_gcc(resolved.workspace / path):
+                items = [item for item in items if not _UNKNOWN_FLAG.search(_code(item))]
             has_findings = any(not self._is(resolved.server.unused, item) for item in items)
             has_choices = is_header(path) and tested_macros(documents.open[path].text)
             if (has_findings or has_choices) and (is_header(path) or build.real(path) not in build.commands):

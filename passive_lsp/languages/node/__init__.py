@@ -1,21 +1,26 @@
 """TypeScript and JavaScript: packages, the frameworks' components, generated files, tsserver and ESLint."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.route import Route
 from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.core.diagnostic import Diagnostic, Doubt, Effect
 from passive_lsp.core.render import escaped, some
 from passive_lsp.dependents import Dependents
+from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.word_index import WordIndex
-from passive_lsp.language import Language
+from passive_lsp.language import AwaitedBuild, Language
 from passive_lsp.languages import COMPONENTS, braces
+from passive_lsp.languages.node.build_output import BuiltPackages
 from passive_lsp.languages.node.components import FRAMEWORKS, NodeToolchain, framework_of, takes_plugins
 from passive_lsp.languages.node.dependents import ScriptDependents
 from passive_lsp.languages.node.eslint import Eslint
 from passive_lsp.languages.node.links import ScriptLinks
 from passive_lsp.languages.node.old_tsserver import OldTsserver, is_old_release
+from passive_lsp.languages.node.review import NodeReview
+from passive_lsp.languages.node.route_types import RouteTypes
 from passive_lsp.languages.node.tsserver import Tsc, Tsserver
 from passive_lsp.languages.node.unseen_components import why_unseen
 from passive_lsp.languages.node.vue import Vue
@@ -23,6 +28,7 @@ from passive_lsp.lsp.proofs.base import Proof
 from passive_lsp.lsp.session import Session
 
 _PROOFS: dict[str, type[Proof]] = {"tsserver": Tsserver, "tsc": Tsc, "vue": Vue, "eslint": Eslint}
+_AWAITS_BUILD = Doubt(Effect.UNSURE, "a rebuild or newly generated types may mend it")
 _NEEDS_TSSERVER = (
     "that takes typescript-language-server, which `use` must allow, and a TypeScript up to 6 for it. "
     "`npm install -g typescript-language-server typescript@6` installs both, and leaves the project's own as it is"
@@ -32,6 +38,12 @@ _NEEDS_TSSERVER = (
 class Node(Language):
     toolchain = NodeToolchain
     links = ScriptLinks
+    review = NodeReview
+
+    def review_build(self, scanner: Scanner, edited: Sequence[str], found: Sequence[Diagnostic]) -> AwaitedBuild:
+        packages, routes = BuiltPackages(scanner.root, scanner.paths), RouteTypes(scanner.root, scanner.paths)
+        doubts = {d: _AWAITS_BUILD for d in found if packages.awaited_by(d) or routes.may_mend(d)}
+        return AwaitedBuild(doubts, [*packages.notes(edited, doubts), *routes.notes(edited, doubts)])
 
     def dependents(self, server: ServerConfig) -> type[Dependents]:
         return ScriptDependents

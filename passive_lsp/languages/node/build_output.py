@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from passive_lsp.catalog.markers import folders_above, read_marker
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
+from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import MODIFIED, stamp_of, text_or_none
 from passive_lsp.languages.node.packages import OPTIONAL, REQUIRED, declared_in, package_of, specifiers_in
@@ -49,7 +49,7 @@ class BuiltPackages:
 
     def awaited_by(self, diagnostic: Diagnostic) -> frozenset[str]:
         """The packages whose outdated output may be the cause. The project's own checks would build them first."""
-        is_type_error = diagnostic.kind is DiagnosticKind.PLAIN and diagnostic.code.isdigit()
+        is_type_error = diagnostic.is_plain and diagnostic.code.isdigit()
         if not (is_type_error and _SOURCE.search(diagnostic.path)):
             return frozenset()
         needs_no_build = _NEEDS_NO_BUILD.match(f"{diagnostic.code}: {diagnostic.message}")

@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from passive_lsp.catalog.markers import folders_above
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.core.diagnostic import Diagnostic, Doubt, Effect, FileDiagnostics
 from passive_lsp.languages.node.packages import REQUIRED, declared_in, may_follow_from_missing_types
 
 
@@ -18,6 +18,7 @@ class _Generator:
     """A regular expression, searched in `code: message` followed by the source line."""
 
 
+_GENERATED = Doubt(Effect.UNSURE, "it may go when a generator runs, as it does before the project's own checks")
 _GENERATORS = (
     _Generator(
         "@sveltejs/kit",
@@ -42,8 +43,8 @@ def with_outdated_types_marked(workspace: Path, report: FileDiagnostics) -> tupl
         if any(generator.package in declared_in(folder, REQUIRED) for folder in above):
             advice = f" (These types are generated, and `{generator.command}` renews them.)"
             return tuple(
-                evolve(d, kind=DiagnosticKind.GENERATED, message=d.message + advice * (d in causes))
-                if d.kind is DiagnosticKind.PLAIN and (d in causes or may_follow_from_missing_types(d))
+                evolve(d, doubts=(_GENERATED,), message=d.message + advice * (d in causes))
+                if d.is_plain and (d in causes or may_follow_from_missing_types(d))
                 else d
                 for d in found
             )

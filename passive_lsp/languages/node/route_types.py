@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
+from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.files.content import MODIFIED, stamp_of, text_or_none
 from passive_lsp.languages.node.packages import may_follow_from_missing_types
 
@@ -33,7 +33,7 @@ class RouteTypes:
     def may_mend(self, diagnostic: Diagnostic) -> bool:
         """Whether the error may go when the types are generated."""
         is_about_types = may_follow_from_missing_types(diagnostic) or diagnostic.code == _NO_OVERLAP
-        if diagnostic.kind is not DiagnosticKind.PLAIN or not is_about_types:
+        if not (diagnostic.is_plain and is_about_types):
             return False
         if any(map(self._has_outdated_data, _loaders_for(diagnostic.path))):
             return True

@@ -5,12 +5,11 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from attrs import evolve
-
 from passive_lsp.catalog.markers import folders_above, read_marker
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.table import built_in
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics
+from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, as_gap, doubted
+from passive_lsp.language import NOT_CHOSEN
 from passive_lsp.languages.node.components import Framework, framework_of, takes_plugins
 from passive_lsp.languages.node.packages import (
     is_about_import,
@@ -48,10 +47,10 @@ def with_unseen_components_marked(
         uses_component = not names.isdisjoint(re.findall(r"[\w$]+", report.code_near(d)))
         if (named and is_about_import(d)) or (uses_component and may_follow_from_missing_types(d)):
             cause = why_unseen(resolved, [*named, *unseen.values()][0])
-            return evolve(d, kind=DiagnosticKind.NOT_INSTALLED, message=f"{cause} Imports from them are not checked.")
-        return evolve(d, kind=DiagnosticKind.DOUBTFUL) if is_untyped(d) else d
+            return as_gap(d, f"{cause} Imports from them are not checked.")
+        return doubted(d, NOT_CHOSEN) if is_untyped(d) else d
 
-    return tuple(marked(d) if d.kind is DiagnosticKind.PLAIN else d for d in found)
+    return tuple(marked(d) if d.is_plain else d for d in found)
 
 
 def why_unseen(resolved: ResolvedServer, framework: Framework) -> str:

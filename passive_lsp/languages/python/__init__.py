@@ -10,12 +10,14 @@ from passive_lsp.language import Language
 from passive_lsp.languages.python.editable_installs import EditableLinks, editable_installs
 from passive_lsp.languages.python.magics import as_python, true_in_notebook
 from passive_lsp.languages.python.outline import has_same_interface
+from passive_lsp.languages.python.review import PythonReview
 from passive_lsp.languages.python.toolchain import PythonToolchain
 
 
 class Python(Language):
     toolchain = PythonToolchain
     links = EditableLinks
+    review = PythonReview
 
     def has_same_interface(self, before: str, after: str, language_id: str) -> bool:
         return language_id == "python" and has_same_interface(before, after)

@@ -1,0 +1,175 @@
+"""The findings that ty cannot know to be true, in a project that was not written for a type checker.
+
+Frameworks add attributes and change types while the program runs, and the checker sees none of that. So a finding about
+types is believed only if each type in it is *plain*: built in, or a class of the project's that no framework builds.
+"""
+
+import builtins
+import re
+import typing
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from attrs import evolve
+
+from passive_lsp.core.diagnostic import Diagnostic, Doubt, Effect, FileDiagnostics
+from passive_lsp.files.scanner import Scanner
+from passive_lsp.language import NOT_CHOSEN
+
+_CANNOT_KNOW = Doubt(Effect.DROPPED, "a checker that the project did not choose cannot know it")
+_MAY_BE_NARROWED = Doubt(Effect.DROPPED, "the value may never have the type that fails", spares_unwritten_lines=True)
+_MOST_SEARCHED = 200  # files
+
+_PLAIN_TYPES = {*dir(builtins), *typing.__all__, "AlwaysTruthy", "AlwaysFalsy", "class", "def", "module"}
+_PLAIN_TYPES |= {"Path", "date", "datetime", "timedelta", "Decimal", "UUID"}
+# ty follows pydantic's models, but not the options with which they take other arguments than their fields.
+_PLAIN_BASES = _PLAIN_TYPES | {"ABC", "ABCMeta", "Enum", "IntEnum", "StrEnum", "Flag", "BaseModel"}
+_PLAIN_DECORATORS = {"dataclass", "define", "frozen", "final", "total_ordering", "runtime_checkable", "unique"}
+_TAKES_OTHER_ARGUMENTS = re.compile(r"alias_generator|AliasChoices|AliasPath|\b(model|root)_validator\b|\bextra\s*=")
+_IS_PART = re.compile(r"Mixin|Base(?!Model)|Abstract|Test")  # Subclasses or fixtures complete such a class.
+_FROM_DJANGO = re.compile(r"objects|id|pk|_meta|DoesNotExist|MultipleObjectsReturned")
+
+_CLASS = re.compile(
+    r"^((?:[ \t]*@.*\n)*)([ \t]*)class (\w+)(?:\[.*?\])?(?:\(([^:]*)\))?:(.*(?:\n\2[ \t].*|\n\r?$)*)", re.M
+)
+_IMPORTS = re.compile(r"^[ \t]*(?:from|import) [^(#\n]*(?:\([^)]*\))?", re.M)
+_ATTRIBUTE = re.compile(r"(?:has no (?:attribute|member)|^Unresolved attribute) `(\w+)`")
+_TYPE = re.compile(r"\b([Ee]xpected|type|found|[Cc]lass|union|on|and|with) `([^`]*)`")
+_LITERAL = re.compile(r"""Literal\[(?:"(?:\\.|[^"\\])*"|[^]"])*\]|@\w+|\b\w+\.|\w+(?=: )|\.\.\. omitted \d+ \w+ \w+""")
+_ARITY = re.compile(r"missing-argument|unknown-argument|too-many-positional-arguments")
+_NAMES_CALLEE = re.compile(r"\b(?:function|method|class|constructor|of|to) `")
+
+
+class _Class(NamedTuple):
+    bases: list[str]
+    is_plain: bool
+    """Whether its own statement leaves it plain, whatever its bases do."""
+
+
+class _Module(NamedTuple):
+    classes: dict[str, _Class]
+    imported_words: list[str]
+
+
+class ClassIndex:
+    """The project's classes, read on demand from a file and from those that it may import."""
+
+    def __init__(self, scanner: Scanner) -> None:
+        self._scanner = scanner
+        self._modules: dict[str, _Module] = {}
+        self._found: dict[tuple[str, str], tuple[str, _Class] | None] = {}
+
+    def take_change(self, path: str) -> None:
+        self._modules.pop(path, None)
+        self._found.clear()
+        if "_by_name" in vars(self) and path.endswith(".py"):
+            self._by_name[_module_name(path)].add(path)
+
+    def is_plain(self, name: str, path: str) -> bool:
+        return all(one.is_plain if one else base in _PLAIN_BASES for base, one in self.ancestry(name, path).items())
+
+    def ancestry(self, name: str, path: str) -> dict[str, _Class | None]:
+        """The class that a file means by *name*, and those above it. One that is not the project's is None."""
+        found: dict[str, _Class | None] = {}
+        waiting = [(name, path)]
+        for key in waiting:
+            if key not in self._found:
+                self._found[key] = None if key[0] in _PLAIN_BASES else next(self._definitions(*key), None)
+            where, found[key[0]] = definition = self._found[key] or ("", None)
+            # A base with the class's own name comes from elsewhere, as in `class Model(db.Model)`.
+            bases = (
+                [f"other {base}" if base == key[0] else base for base in definition[1].bases] if definition[1] else []
+            )
+            waiting += [(base, where) for base in bases if base not in found]
+        return found
+
+    def _definitions(self, name: str, start: str) -> Iterator[tuple[str, _Class]]:
+        paths = [start]
+        for path in paths:
+            module = self._modules[path] = self._modules.get(path) or _read_module(self._scanner.text(path) or "")
+            if name in module.classes:
+                yield path, module.classes[name]
+            named = (other for word in module.imported_words for other in sorted(self._by_name.get(word, ())))
+            paths += [other for other in dict.fromkeys(named) if other not in paths][: _MOST_SEARCHED - len(paths)]
+
+    @cached_property
+    def _by_name(self) -> defaultdict[str, set[str]]:
+        found = defaultdict(set)
+        for path in self._scanner.paths:
+            if path.endswith(".py"):
+                found[_module_name(path)].add(path)
+        return found
+
+
+def definition_of_attribute(diagnostic: Diagnostic) -> str:
+    """A regular expression for the definition of the attribute that a finding misses. Empty for other findings."""
+    missed = _ATTRIBUTE.search(diagnostic.message)
+    if not missed or _FROM_DJANGO.fullmatch(missed[1]):
+        return ""
+    return (
+        rf"^[ \t]*(?:(?:async def|def|class) {missed[1]}\b|(?:self\.)?{missed[1]}(?::[^=\n]*| *=[^=].*)(?<![,\r])\r?$)"
+    )
+
+
+def doubt_on_types(d: Diagnostic, report: FileDiagnostics, index: ClassIndex) -> Doubt | None:
+    """The doubt about a finding. One that has none yet is of a kind that the table calls certain."""
+
+    def is_plain(name: str) -> bool:
+        return index.is_plain(name, d.path)
+
+    def is_own(name: str) -> bool:
+        """A field of a model is declared with one type, and read with another."""
+        above = index.ancestry(name, d.path)
+        return bool(above[name]) and not any(base.endswith("Field") for base in above)
+
+    line = report.line_of(d)
+    code = line[d.column - 1 : d.end_column - 1 if d.end_line == d.line else None]
+    if _ARITY.fullmatch(d.code) and not d.doubts:
+        return None if _NAMES_CALLEE.search(d.message) else _doubt_on_constructor(d, line, index)
+    if not d.doubts:
+        return None
+    cannot_know = evolve(_CANNOT_KNOW, definition=definition_of_attribute(d))
+    types = _TYPE.findall(d.message.partition("\n")[0])
+    names = {name for _, text in types for name in re.findall(r"[A-Za-z_]\w*", _LITERAL.sub("", text))}
+    # An argument is checked by its class's name alone, which no framework changes.
+    is_known = is_own if d.message.startswith("Argument to") else is_plain
+    owners = [name for name in re.findall(r"\b([A-Z]\w*)\.", code) if is_own(name)]
+    if "Self" in names:
+        enclosing = re.findall(r"(?m)^class (\w+)", "\n".join(report.lines[: d.text_line]))[-1:]
+        owners += enclosing
+        if any(_IS_PART.search(base) for name in enclosing for base in index.ancestry(name, d.path)):
+            return cannot_know
+    if not all(name in _PLAIN_TYPES or is_known(name) for name in names) or not all(map(is_plain, owners)):
+        return cannot_know
+    if (missed := _ATTRIBUTE.search(d.message)) and re.search(rf"\.{missed[1]} = |setattr\(", report.text or ""):
+        return cannot_know
+    # These do not say which types they mean, or come from a constructor that may convert its arguments.
+    if d.message.startswith(("No overload", "Argument is incorrect", "Submodule")) or "overrid" in d.message.lower():
+        return cannot_know
+    actual = [text for role, text in types if role.lower() != "expected"]
+    return _MAY_BE_NARROWED if any(" | " in text for text in actual) or "not-subscriptable" in d.code else None
+
+
+def _doubt_on_constructor(d: Diagnostic, line: str, index: ClassIndex) -> Doubt | None:
+    """The message names no function, so the checker has derived the signature, as from a model's fields."""
+    own = [name for name in re.findall(r"(\w+)\(", line) if index.ancestry(name, d.path)[name]]
+    if not own:
+        return NOT_CHOSEN
+    return None if all(index.is_plain(name, d.path) for name in own) else _CANNOT_KNOW
+
+
+def _read_module(text: str) -> _Module:
+    classes = {}
+    for decorators, _, name, arguments, body in _CLASS.findall(text):
+        bases = re.findall(r"(\w+)\s*(?:,|$)", re.sub(r"\[.*?\]+|\b(?!metaclass)\w+\s*=[^,]*|#.*", "", arguments))
+        is_plain = _PLAIN_DECORATORS.issuperset(re.findall(r"@(?:\w+\.)*(\w+)", decorators))
+        classes[name] = _Class(bases, is_plain and not _TAKES_OTHER_ARGUMENTS.search(arguments + body))
+    return _Module(classes, re.findall(r"\w+", " ".join(_IMPORTS.findall(text))))
+
+
+def _module_name(path: str) -> str:
+    file = PurePosixPath(path)
+    return file.parent.name if file.stem == "__init__" else file.stem

@@ -1,0 +1,115 @@
+"""The doubts about a Python checker's findings: modules that are not installed, and what it cannot know."""
+
+import keyword
+import re
+import sys
+import tomllib
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from passive_lsp.catalog.resolved import ResolvedServer
+from passive_lsp.core.diagnostic import (
+    Diagnostic,
+    DiagnosticKind,
+    Doubt,
+    Effect,
+    FileDiagnostics,
+    as_gap,
+    doubted,
+    search_finding,
+    split_lines,
+)
+from passive_lsp.core.render import escaped
+from passive_lsp.files.scanner import Scanner
+from passive_lsp.language import NOT_CHOSEN, Review
+from passive_lsp.languages.python.dynamic_code import ClassIndex, definition_of_attribute, doubt_on_types
+
+NO_ENVIRONMENT = Doubt(
+    Effect.REPLACED,
+    "there is no Python environment",
+    "No Python environment was found, so unresolved third-party imports are not listed.",
+)
+_DECLARED_BY_SCRIPT = Doubt(Effect.DROPPED, "the script declares that dependency, which is not installed here")
+_SCRIPT_BLOCK = re.compile(r"(?m)^# /// script\n((?:#(?: .*)?\n)+)# ///$")
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) +(\w+)[^(#\n]*(?:\([^)]*\))?")
+
+
+class PythonReview(Review):
+    """The owner of what is known of the project's own modules and classes."""
+
+    def __init__(self, resolved: ResolvedServer, scanner: Scanner) -> None:
+        super().__init__(resolved, scanner)
+        self._classes = ClassIndex(scanner)
+        # A module that was deleted stays the project's own, since no installation can bring it back.
+        self._changed: set[str] = set()
+
+    def take_change(self, path: str) -> None:
+        self._classes.take_change(path)
+        if self.resolved.server.missing_module:
+            self._changed.update(self._names_of(path))
+
+    def missed_definition(self, diagnostic: Diagnostic) -> str:
+        return definition_of_attribute(diagnostic)
+
+    def doubt(self, report: FileDiagnostics) -> Iterable[Diagnostic]:
+        server = self.resolved.server
+        declared = script_dependencies(report.text or "") if server.missing_module else set()
+        found = [self._reviewed(d, report, declared) for d in report.diagnostics]
+        if any(NO_ENVIRONMENT in d.doubts for d in found):
+            return [
+                doubted(d, NO_ENVIRONMENT) if search_finding(server.follows_missing_module, d) else d for d in found
+            ]
+        return found
+
+    def _reviewed(self, d: Diagnostic, report: FileDiagnostics, declared: set[str]) -> Diagnostic:
+        """*declared* are a script's own dependencies, which are not installed here."""
+        is_chosen = self.resolved.chosen
+        if top := self._missing_package(d):
+            if top.lower() in declared:
+                return doubted(d, _DECLARED_BY_SCRIPT)
+            if declared:  # It may still come with one of them, as `yaml` comes with PyYAML.
+                unknown = f"{d.path} imports `{top}`, which none of its own dependencies is named after"
+                return as_gap(d, escaped(f"{unknown}. They are not installed here, so that import is not checked."))
+            return doubted(d, NO_ENVIRONMENT if not self.resolved.packages else None if is_chosen else NOT_CHOSEN)
+        if is_chosen or d.kind is not DiagnosticKind.PLAIN or not self.resolved.server.certain:
+            return d
+        # The project's environment may hold another version of a dependency than the script would get.
+        if declared and names_from(declared, report.text or "").intersection(re.findall(r"`(\w+)", d.message)):
+            return doubted(d, NOT_CHOSEN)
+        return doubted(d, doubt_on_types(d, report, self._classes))
+
+    def _missing_package(self, diagnostic: Diagnostic) -> str:
+        """The top-level name of the unresolved module, if only an installation can bring it."""
+        missing = search_finding(self.resolved.server.missing_module, diagnostic)
+        top = missing[missing.lastindex or 0].partition(".")[0] if missing else ""
+        return "" if not top or top in sys.stdlib_module_names or top in self._changed or top in self._listed else top
+
+    @cached_property
+    def _listed(self) -> set[str]:
+        paths = filter(self.resolved.server.depends_on, self.scanner.paths)
+        return {name for path in paths for name in self._names_of(path)}
+
+    def _names_of(self, path: str) -> Iterator[str]:
+        """The file, or a folder above it, can be imported at top level if it is in no package."""
+        while path:
+            path, _, name = path.rpartition("/")
+            if f"{path}/__init__.py" not in self.scanner.paths:
+                yield name.partition(".")[0]
+
+
+def script_dependencies(text: str) -> set[str]:
+    """The names in a script's PEP 723 block, in lower case and with underscores, as modules spell them."""
+    if "# /// script" not in text or not (block := _SCRIPT_BLOCK.search("\n".join(split_lines(text)))):
+        return set()
+    try:
+        listed = tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])).get("dependencies")
+    except (ValueError, RecursionError):
+        return set()
+    names = (re.match(r"\s*([\w.-]+)", str(entry)) for entry in listed) if isinstance(listed, list) else ()
+    return {re.sub(r"[-_.]+", "_", name[1]).lower() for name in names if name}
+
+
+def names_from(modules: set[str], text: str) -> set[str]:
+    """The names in the statements that import from these top-level modules."""
+    statements = (found[0] for found in _IMPORT.finditer(text) if found[1].lower() in modules)
+    return {name for one in statements for name in re.findall(r"\w+", one) if not keyword.iskeyword(name)}
