@@ -178,7 +178,8 @@ def test_a_conversation_is_written_back_as_it_was_read(conversation, name, field
     assert written.pop("editor") == ["", {}]
     for problem in (*written["gone"], *(one for *_, problems in written["standing"] for one in problems)):
         assert problem.pop("blame")[2:] == ["own", False]
-    assert written == released
+    # A doubt was a kind then.
+    assert json.loads(json.dumps(written).replace('"PLAIN", {"doubts": ["UNSURE"]}', '"DOUBTFUL"')) == released
 
 
 @pytest.mark.parametrize("key", ["zq81-2", "zq81-changed-since"])

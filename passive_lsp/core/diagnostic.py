@@ -128,7 +128,8 @@ class Diagnostic:
     weight: Weight = field(default=Weight.BY_SEVERITY, repr=False)
     cell_offset: int = field(default=0, repr=False)
     """How many lines of a notebook's joined text come before the cell."""
-    doubts: tuple[Doubt, ...] = field(default=(), repr=False)
+    doubts: tuple[Doubt, ...] = field(default=(), repr=False, eq=lambda doubts: frozenset(d.effect for d in doubts))
+    """Only their effects are compared, since only those are stored."""
 
     @end_line.default
     def _same_line(self) -> int:

@@ -19,7 +19,7 @@ def read(machine, config, **fields):
 @pytest.mark.parametrize(
     ("files", "code", "module", "effects"),
     [
-        ({}, "missing-argument", "", set()),
+        ({}, "unresolved-reference", "", set()),
         ({}, "unresolved-attribute", "", {Effect.UNSURE}),
         ({"ty.toml": ""}, "unresolved-attribute", "", set()),
         ({}, "unresolved-import", "flask.json", {Effect.REPLACED}),
