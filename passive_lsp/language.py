@@ -32,6 +32,8 @@ NOT_CHOSEN = Doubt(
     "The project is not set up for this checker, which can be wrong about dynamic or generated code.",
 )
 
+PATTERN = {"is_pattern": True}
+"""The metadata of a field in `Profile.fields` that must hold a regular expression."""
 _LONGEST_COMPARED = 250_000  # characters. The comparison may run on the event loop, and this much takes about 0.1 s.
 
 
@@ -199,6 +201,10 @@ class Profile:
     """Those of `suffixes` that a server may take through a plugin, although its entry does not list them."""
     interpreters: Mapping[str, str] = field(factory=dict)
     """For a suffix, a regular expression for the programs whose name in a `#!` line stands for it."""
+    launchers: str = ""
+    """A regular expression for its programs that run another one, named among their arguments."""
+    fields: type | None = None
+    """An attrs class of the keys in an entry that only this language reads. See `ServerConfig.fields_of`."""
     proofs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
     markers: tuple[str, ...] = ()

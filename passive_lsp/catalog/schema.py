@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin
 
@@ -28,11 +28,12 @@ _DESCRIPTIONS: dict[object, str] = {
 }
 
 
-def read_fields(record: type, data: object, origin: str, prefix: str = "") -> dict[str, Any]:
-    """The values in *data*, converted to the types of *record*'s fields."""
+def read_fields(record: type, data: object, origin: str, prefix: str = "", more: Iterable[type] = ()) -> dict[str, Any]:
+    """The values in *data*, converted to the types of the fields of *record*, and of any *more* records."""
     if not isinstance(data, Mapping):
         raise SettingsError(f"{origin}: {prefix.rstrip('.') or 'the settings'} must be a table, not {data!r:.60}")
-    fields = {field.name: field for field in attrs.fields(record) if field.metadata.get("setting", True)}
+    declared = (field for one in (record, *more) for field in attrs.fields(one))
+    fields = {field.name: field for field in declared if field.metadata.get("setting", True)}
     values = {}
     for key, value in data.items():
         if key not in fields:

@@ -1,10 +1,10 @@
-"""One entry of the server table. Every way in which servers differ is a field here."""
+"""One entry of the server table. Every way in which servers differ is a field here, or in a language's own."""
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar, cast
 
-from attrs import field, frozen
+from attrs import field, fields_dict, frozen
 
 from passive_lsp.core.diagnostic import Severity
 from passive_lsp.core.notebook import is_notebook
@@ -13,6 +13,7 @@ PROOFS = ("auto", "pull", "pull-or-publish", "publish", "after-scan", "changes",
 """The proofs that suit any language. A language's profile may name more."""
 FILES = "${files}"
 SARIF = "sarif"
+_Record = TypeVar("_Record")
 _NO_SETTING = {"setting": False}
 _NOT_NEGATIVE = {"least": 0}
 
@@ -95,8 +96,6 @@ class ServerConfig:
     """Suffixes of files that the server does not check, but that source files import."""
     reads_any_file: bool = False
     """Its build can read any file under its root, as a build script does, so every change is checked again."""
-    unseen_inputs: Literal["any", "maven"] = "any"
-    """What it reads that no scan sees. If that is known and has not changed, a stop is confirmed without a restart."""
     writes: tuple[str, ...] = ()
     """Files and folders that the server creates in its root. Changes to them do not count as edits."""
     rewrites: tuple[str, ...] = ()
@@ -167,14 +166,6 @@ class ServerConfig:
     silenced_line: str = ""
     silenced_file: str = ""
     """For a checker with the last word: these match its comments that silence a source line, or a whole file."""
-    follows_missing_module: str = ""
-    """Matches those that an import which did not resolve can cause elsewhere in its file."""
-    missing_module: str = ""
-    """Matches an import that did not resolve. The first group is the module."""
-    undefined_name: str = ""
-    """Matches a name that is not defined. In a notebook, IPython or a magic may define it."""
-    not_in_notebooks: str = ""
-    """Matches those that are true of a Python file, but not of a notebook that was shown as one."""
     trim: str = ""
     """Matches a part of a message that is removed, because it tells the model nothing."""
     build_starts: str = ""
@@ -186,6 +177,8 @@ class ServerConfig:
     """Matches a log or status message which shows that the server runs, but would report every file as clean."""
 
     # The loader fills these in. They are not settings.
+    language_fields: dict[str, Any] = field(factory=dict, metadata=_NO_SETTING)
+    """The entry's keys that only one language reads. That language's profile has the record which explains them."""
     origin: str = field(default="", metadata=_NO_SETTING)
     """The file, or other source, that defined it. Empty for the built-in table."""
     plugin_root: str = field(default="", metadata=_NO_SETTING)
@@ -206,6 +199,11 @@ class ServerConfig:
     def takes_files(self) -> bool:
         """Whether it is a command that checks only the files that it is given."""
         return FILES in self.command
+
+    def fields_of(self, record: type[_Record]) -> _Record:
+        """Those of `language_fields` that belong to one language's *record*."""
+        names = fields_dict(cast(Any, record))
+        return record(**{key: value for key, value in self.language_fields.items() if key in names})
 
     def language_of(self, path: str) -> str | None:
         """The file's language by its name or, without a suffix, by its `#!` line."""

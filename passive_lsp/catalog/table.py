@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 import attrs
@@ -13,19 +13,15 @@ import attrs
 from passive_lsp.catalog.schema import SettingsError, read_fields
 from passive_lsp.catalog.server import FILES, PROOFS, SARIF, ServerConfig
 from passive_lsp.catalog.settings import Layer, read_toml
-from passive_lsp.language import Languages
+from passive_lsp.language import PATTERN, Languages
 from passive_lsp.system.state_dir import shipped
 
-# Programs that run another one, named among their arguments.
-_LAUNCHERS = re.compile(r"uvx?|pipx|poetry|pdm|pixi|python[\d.]*|npx|pnpm|pnpx|yarn|bunx?|node|mise|rustup|env")
+_LAUNCHERS = "mise|env"  # Programs that run another one, named among their arguments. Each language adds its own.
 _PATTERNS = (
     "module",
     "syntax",
     "unused",
     "certain",
-    "missing_module",
-    "undefined_name",
-    "not_in_notebooks",
     "trim",
     "not_working",
     "build_starts",
@@ -34,11 +30,11 @@ _PATTERNS = (
     "provisional",
     "silenced_line",
     "silenced_file",
-    "follows_missing_module",
 )
 _MARKERS = ("roots", "outer_roots", "root_encloses", "syntax_only_without", "chosen_by", "config", "include", "exclude")
 _NO_MARKER = re.compile(r"^\.?(#|$)|^/|\*\*")
 _NO_FILE_NAME = re.compile(r"^$|^\*|/")
+_GENERAL = frozenset(attrs.fields_dict(ServerConfig))
 _NOT_INHERITED = {"name", "command", "languages", "role", "chosen_by", "fallback", "origin"}
 _UNMARKED = {"runs_project_code": True}
 
@@ -52,9 +48,19 @@ def built_in() -> dict[str, ServerConfig]:
     servers = {}
     for file in sorted(shipped("config/servers").glob("*.toml")):
         for name, data in read_toml(file)["servers"].items():
-            fields = read_fields(ServerConfig, data, str(file), f"servers.{name}.")
-            servers[name] = ServerConfig(name=name, **_with_defaults(fields))
+            servers[name] = ServerConfig(name=name, **_with_defaults(shipped_fields(name, data, file)))
     return servers
+
+
+def shipped_fields(name: str, data: Mapping[str, Any], file: Path) -> dict[str, Any]:
+    """The fields of one of our own entries. A key that `ServerConfig` lacks is taken for a language's."""
+    general, own = _split(data)
+    return read_fields(ServerConfig, general, str(file), f"servers.{name}.") | {"language_fields": own}
+
+
+def _split(fields: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    general = {key: value for key, value in fields.items() if key in _GENERAL}
+    return general, {key: value for key, value in fields.items() if key not in _GENERAL}
 
 
 def assemble(
@@ -66,7 +72,7 @@ def assemble(
     table = table or built_in()
     servers = dict(table)
     for server in plugins:
-        servers[server.name] = _inherit(server, table)
+        servers[server.name] = _inherit(server, table, languages)
     for layer in layers:
         for name, data in layer.values.get("servers", {}).items():
             fields = _fields(name, data, layer.origin, languages)
@@ -83,7 +89,7 @@ def assemble(
                 )
             else:
                 new = ServerConfig(name=name, origin=layer.origin, **_with_defaults(fields))
-                servers[name] = _amend(_inherit(new, table), fields)
+                servers[name] = _amend(_inherit(new, table, languages), fields)
             if servers[name].is_command and servers[name].rewind != "none":
                 raise SettingsError(
                     f'{layer.origin}: servers.{name}.rewind must be "none": a command reads only the disk'
@@ -92,7 +98,8 @@ def assemble(
 
 
 def _fields(name: str, data: object, origin: str, languages: Languages) -> dict[str, Any]:
-    fields = read_fields(ServerConfig, data, origin, f"servers.{name}.")
+    records = [profile.fields for profile in languages if profile.fields]
+    fields = read_fields(ServerConfig, data, origin, f"servers.{name}.", records)
     entry = f"{origin}: servers.{name}"
     if "command" in fields and not any(fields["command"][:1]):
         raise SettingsError(f'{entry}.command must name a program, as in ["ty", "server"]')
@@ -121,13 +128,15 @@ def _fields(name: str, data: object, origin: str, languages: Languages) -> dict[
     conditions = [condition.partition("=") for condition in fields.get("fails_on_if", ())]
     if odd := [marker for marker, _, _ in conditions if _NO_MARKER.search(marker)]:
         raise SettingsError(f"{entry}.fails_on_if takes keys such as 'lint.toml#strict=true', not {odd[0]!r}")
-    patterns = [(key, fields.get(key, "")) for key in _PATTERNS]
+    own_patterns = (field.name for one in records for field in attrs.fields(one) if field.metadata == PATTERN)
+    patterns = [(key, fields.get(key, "")) for key in (*_PATTERNS, *own_patterns)]
     for key, pattern in [*patterns, *(("fails_on_if", pattern) for _, _, pattern in conditions)]:
         try:
             re.compile(pattern)
         except re.error as error:
             raise SettingsError(f"{entry}.{key} must be a regular expression: {error}") from None
-    return fields
+    general, own = _split(fields)
+    return general | {"language_fields": own}
 
 
 def _is_of_another_kind(fields: Mapping[str, Any], server: ServerConfig) -> bool:
@@ -162,7 +171,7 @@ def _reach_of(command: Sequence[str]) -> dict[str, Any]:
 
 
 def _amend(server: ServerConfig, fields: Mapping[str, Any]) -> ServerConfig:
-    tables = ("env", "settings", "initialization_options")
+    tables = ("env", "settings", "initialization_options", "language_fields")
     merged = {key: _overlay(getattr(server, key), fields[key]) for key in tables if key in fields}
     reach = _reach_of(fields["command"]) if server.is_command and "command" in fields else {}
     # The mark was given to one command. A launcher or another argument may well run the project's code.
@@ -177,10 +186,11 @@ def _is_same_command(one: Sequence[str], other: Sequence[str]) -> bool:
     return (_program_name(one[0]), one[1:]) == (_program_name(other[0]), other[1:])
 
 
-def _inherit(server: ServerConfig, table: Mapping[str, ServerConfig]) -> ServerConfig:
+def _inherit(server: ServerConfig, table: Mapping[str, ServerConfig], languages: Languages) -> ServerConfig:
     """If the command runs a built-in server, inherit that one's proof and quirks. Fields set on *server* win."""
     command = server.command
-    starts = range(1, len(command)) if _LAUNCHERS.fullmatch(_program_name(command[0])) else [0]
+    launchers = "|".join([_LAUNCHERS, *(profile.launchers for profile in languages if profile.launchers)])
+    starts = range(1, len(command)) if re.fullmatch(launchers, _program_name(command[0])) else [0]
     matches = [known for at in starts for known in table.values() if _runs(command[at:], known)]
     matches = [known for known in matches if known.output == server.output]
     if not matches:

@@ -6,13 +6,15 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 
+from passive_lsp import SettingsError
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import Layer, read_toml
 from passive_lsp.catalog.table import assemble, built_in
-from passive_lsp.languages import LANGUAGES
+from passive_lsp.languages import LANGUAGES, PythonFields
 from tests.conformance.cases import CASES, entry_of
 from tests.conformance.page import page
 
@@ -34,9 +36,30 @@ def test_every_entry_passes_the_checks_of_a_user_s_own():
 def test_every_entry_is_coherent():
     for name, server in built_in().items():
         assert server.install and server.languages, name
-        assert not server.missing_module or re.compile(server.missing_module).groups, name
+        missing_module = server.fields_of(PythonFields).missing_module
+        assert not missing_module or re.compile(missing_module).groups, name
         assert server.reach == "project" or server.sweep == "none", name
         assert server.toolchain or not re.search(r"\$\{(python|venv|tsserver|tsdk)\}", repr(server)), name
+
+
+def test_a_language_s_own_key_is_laid_over_the_built_in_ones(machine):
+    fields = machine.resolved("a.py", servers={"ty": {"undefined_name": "mine"}}).server.fields_of(PythonFields)
+    assert fields == evolve(built_in()["ty"].fields_of(PythonFields), undefined_name="mine")
+    assert fields.missing_module
+
+
+@pytest.mark.parametrize(
+    ("fields", "complaint"),
+    [
+        ({"undefined_name": "("}, "undefined_name must be a regular expression"),
+        ({"undefined_names": ""}, "Did you mean 'undefined_name'"),
+        ({"unseen_inputs": "gradle"}, "unseen_inputs must be one of 'any', 'maven'"),
+        ({"proof": "guess"}, "proof must be one of 'auto', .*'tsserver'"),
+    ],
+)
+def test_what_a_language_adds_to_an_entry_is_validated(machine, fields, complaint):
+    with pytest.raises(SettingsError, match=complaint):
+        machine.catalog(servers={"ty": fields})
 
 
 def test_servers_that_run_unasked_on_the_same_files_are_rivals():

@@ -132,6 +132,14 @@ class TestApprovalsOfVersion1:
         self.store(machine, "95a477279a1521432448311f320e51cedb8ce4b7f0f164e1be24472c9111e50b")
         machine.install("other").write({FILE: 'servers.ty.command = ["other"]'}).check_program("a.py", "../path/other")
 
+    def test_it_holds_for_the_fields_that_only_a_language_reads(self, machine, untrusted):
+        self.store(machine, "3fb775dd1a9e170fc3b3382a89f1d73a64071d86c5c6aeb59680a957a7c153d6")
+        others = 'servers.ruff.missing_module = ""\nservers.mypy.follows_missing_module = ""\n'
+        machine.write({FILE: f'servers.ty.missing_module = "lacks (.*)"\n{others}'})
+        assert machine.catalog().permissions() == Permissions()
+        machine.write({FILE: f'servers.ty.missing_module = "wants (.*)"\n{others}'})
+        assert machine.catalog().permissions() == Permissions(has_project_servers=False)
+
     def test_it_outlasts_an_install_but_not_a_revocation(self, machine):
         self.store(machine, "95a477279a1521432448311f320e51cedb8ce4b7f0f164e1be24472c9111e50b")
         trust = machine.install("other").write({FILE: 'servers.ty.command = ["other"]'}).catalog().trust

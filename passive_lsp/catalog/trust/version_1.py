@@ -12,8 +12,9 @@ from typing import Any
 
 from attrs import asdict
 
-from passive_lsp.catalog.schema import SettingsError, read_fields
+from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.catalog.table import shipped_fields
 from passive_lsp.catalog.trust.requests import describe, digest_of, files_in_commands
 from passive_lsp.files.root import covers
 from passive_lsp.system.state_dir import shipped, state_folder
@@ -66,9 +67,9 @@ def servers_digest(root: Path, assemble: Callable[[Table], tuple[Table, Table]])
         with_project, without_project = assemble(_table())
     except SettingsError:  # The settings amend an entry that is newer than those releases.
         return ""
-    requested = [server for name, server in with_project.items() if server != without_project.get(name)]
+    own = {name: _own_fields(server, without_project.get(name)) for name, server in with_project.items()}
+    requested, own_fields = [with_project[name] for name in own if own[name]], list(filter(None, own.values()))
     programs = digest_of(describe(requested), files_in_commands(root, requested))
-    own_fields = [_own_fields(server, without_project.get(server.name)) for server in requested]
     return digest_of(programs + json.dumps(own_fields, sort_keys=True, default=str))
 
 
@@ -76,12 +77,17 @@ def servers_digest(root: Path, assemble: Callable[[Table], tuple[Table, Table]])
 def _table() -> Table:
     file = shipped("config/table-for-approvals.json")
     entries = json.loads(file.read_bytes()).items()
-    return {name: ServerConfig(name=name, **read_fields(ServerConfig, data, str(file))) for name, data in entries}
+    return {name: ServerConfig(name=name, **shipped_fields(name, data, file)) for name, data in entries}
 
 
 def _own_fields(server: ServerConfig, plain: ServerConfig | None) -> dict[str, Any]:
-    usual = asdict(plain or ServerConfig(name="", command=(), languages={}))
-    return {key: value for key, value in asdict(server).items() if value != usual[key]}
+    usual = _flat(plain or ServerConfig(name="", command=(), languages={}))
+    return {key: value for key, value in _flat(server).items() if value != usual.get(key, "")}
+
+
+def _flat(server: ServerConfig) -> dict[str, Any]:
+    """In those releases the languages' fields stood beside the others, and were empty by default."""
+    return {key: value for key, value in asdict(server).items() if key != "language_fields"} | server.language_fields
 
 
 def _read(file: Path) -> list[str] | None:

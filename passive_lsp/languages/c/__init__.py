@@ -18,6 +18,8 @@ from passive_lsp.lsp.session import Session
 
 
 class CToolchain(Toolchain):
+    """The search for the compile database."""
+
     def configure(self, resolved: ResolvedServer) -> tuple[ResolvedServer, dict[str, Any]]:
         server = resolved.server
         if not (database := find_compile_database(server, resolved.root, resolved.workspace)):

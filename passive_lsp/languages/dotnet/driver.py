@@ -18,8 +18,7 @@ from passive_lsp.command.process import Output
 from passive_lsp.core.diagnostic import Diagnostic, Severity, search_finding
 from passive_lsp.core.render import some
 from passive_lsp.files.content import Stamp
-from passive_lsp.languages.dotnet.compilations import Compilation, compilations, forget_outdated
-from passive_lsp.languages.dotnet.msbuild import projects_of, targets_in
+from passive_lsp.languages.dotnet.msbuild import Compilation, compilations, forget_outdated, projects_of, targets_in
 from passive_lsp.system.state_dir import shipped
 
 _FIXED_OPTIONS = ("--disable-build-servers", "-nologo", "-v:quiet", "-tl:off", "-clp:NoSummary;ForceNoAlign")

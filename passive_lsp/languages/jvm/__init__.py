@@ -7,7 +7,7 @@ from passive_lsp.catalog.markers import marked
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.language import Language, Toolchain
-from passive_lsp.languages import braces
+from passive_lsp.languages import JvmFields, braces
 from passive_lsp.languages.jvm.maven import may_have_changed, top_of_build
 from passive_lsp.languages.jvm.reconcile import Reconcile
 from passive_lsp.lsp.proofs.base import Proof
@@ -15,6 +15,8 @@ from passive_lsp.lsp.session import Session
 
 
 class JvmToolchain(Toolchain):
+    """The search for the top of a build, at which its modules share one server."""
+
     def root(self, server: ServerConfig, above: Sequence[Path], in_use: Iterable[ServerConfig]) -> Path:
         modules = marked(above, server.roots)
         return top_of_build(modules[0], above[above.index(modules[0]) :]) if modules else self.workspace
@@ -30,4 +32,6 @@ class Jvm(Language):
         return Reconcile(session)
 
     def unseen_inputs_changed(self, resolved: ResolvedServer, listed: Collection[str], since: int) -> bool:
-        return resolved.server.unseen_inputs != "maven" or may_have_changed(resolved, listed, since)
+        return resolved.server.fields_of(JvmFields).unseen_inputs != "maven" or may_have_changed(
+            resolved, listed, since
+        )

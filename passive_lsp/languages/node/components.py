@@ -72,7 +72,7 @@ class Plugin:
 
 
 class NodeToolchain(Toolchain):
-    """It finds the packages, the compiler and the frameworks' plugins."""
+    """The search for the packages, the compiler and the frameworks' plugins."""
 
     def configure(self, resolved: ResolvedServer) -> tuple[ResolvedServer, dict[str, Any]]:
         server, program = resolved.server, Path(resolved.server.command[0])

@@ -16,6 +16,8 @@ from passive_lsp.languages.node.unseen_components import why_unseen
 
 
 class ScriptLinks(Links):
+    """The links of scripts, components and JSON files. Each kind is read when it is first asked about."""
+
     def readers_of(self, path: str) -> list[ResolvedServer]:
         if path.endswith((*SCRIPTS, *COMPONENTS)):
             return self._components.readers_of(path)

@@ -13,6 +13,7 @@ from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, search_finding
 from passive_lsp.core.notebook import cells_of
 from passive_lsp.files.notebook_file import CELL_MAGIC, RUN_AS_PYTHON
+from passive_lsp.languages import PythonFields
 
 _MAGIC = re.compile(
     r"(?P<indent>[ \t]*)(?:[%!?/,;]|[\w.*]+\?\??[ \t]*$|(?P<target>[\w.,*()\[\]'\" \t]+=[ \t]*)[%!](?!=))(?:.*\\\n)*.*",
@@ -79,7 +80,7 @@ def count_magics(source: str) -> int:
 
 def true_in_notebook(report: FileDiagnostics, resolved: ResolvedServer) -> Iterator[Diagnostic]:
     """*report* has the lines of the joined text."""
-    server, text = resolved.server, report.text or ""
+    server, own, text = resolved.server, resolved.server.fields_of(PythonFields), report.text or ""
     magics = [(cell.offset + 1, magic) for cell in cells_of(text) for magic in magics_in(cell.source)]
     stand_ins = {
         first + line: magic.hides_code and server.reach == "project"
@@ -90,11 +91,11 @@ def true_in_notebook(report: FileDiagnostics, resolved: ResolvedServer) -> Itera
 
     def is_true(d: Diagnostic) -> bool:
         # The code that `%time` runs can break like any other. A linter's own command never reads it.
-        if not stand_ins.get(d.line, True) or search_finding(server.not_in_notebooks, d):
+        if not stand_ins.get(d.line, True) or search_finding(own.not_in_notebooks, d):
             return False
-        if not resolved.chosen and (missing := search_finding(server.missing_module, d)):
+        if not resolved.chosen and (missing := search_finding(own.missing_module, d)):
             return not _lies_beside(resolved.workspace / d.path, missing[missing.lastindex or 0])
-        if not search_finding(server.undefined_name, d):
+        if not search_finding(own.undefined_name, d):
             return True
         name = report.line_of(d)[d.column - 1 : d.end_column - 1]
         return not _IPYTHON_NAME.fullmatch(name) and not any(

@@ -22,6 +22,7 @@ from passive_lsp.core.diagnostic import (
 from passive_lsp.core.render import escaped
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.language import NOT_CHOSEN, Review
+from passive_lsp.languages import PythonFields
 from passive_lsp.languages.python.dynamic_code import ClassIndex, definition_of_attribute, doubt_on_types
 
 NO_ENVIRONMENT = Doubt(
@@ -39,25 +40,25 @@ class PythonReview(Review):
 
     def __init__(self, resolved: ResolvedServer, scanner: Scanner) -> None:
         super().__init__(resolved, scanner)
-        self._classes = ClassIndex(scanner)
+        self._classes, self._fields = ClassIndex(scanner), resolved.server.fields_of(PythonFields)
         # A module that was deleted stays the project's own, since no installation can bring it back.
         self._changed: set[str] = set()
 
     def take_change(self, path: str) -> None:
         self._classes.take_change(path)
-        if self.resolved.server.missing_module:
+        if self._fields.missing_module:
             self._changed.update(self._names_of(path))
 
     def missed_definition(self, diagnostic: Diagnostic) -> str:
         return definition_of_attribute(diagnostic)
 
     def doubt(self, report: FileDiagnostics) -> Iterable[Diagnostic]:
-        server = self.resolved.server
-        declared = script_dependencies(report.text or "") if server.missing_module else set()
+        declared = script_dependencies(report.text or "") if self._fields.missing_module else set()
         found = [self._reviewed(d, report, declared) for d in report.diagnostics]
         if any(NO_ENVIRONMENT in d.doubts for d in found):
             return [
-                doubted(d, NO_ENVIRONMENT) if search_finding(server.follows_missing_module, d) else d for d in found
+                doubted(d, NO_ENVIRONMENT) if search_finding(self._fields.follows_missing_module, d) else d
+                for d in found
             ]
         return found
 
@@ -80,7 +81,7 @@ class PythonReview(Review):
 
     def _missing_package(self, diagnostic: Diagnostic) -> str:
         """The top-level name of the unresolved module, if only an installation can bring it."""
-        missing = search_finding(self.resolved.server.missing_module, diagnostic)
+        missing = search_finding(self._fields.missing_module, diagnostic)
         top = missing[missing.lastindex or 0].partition(".")[0] if missing else ""
         return "" if not top or top in sys.stdlib_module_names or top in self._changed or top in self._listed else top
 

@@ -59,7 +59,7 @@ class PythonEnvironment(Environment):
 
 
 class PythonToolchain(Toolchain):
-    """It reads files alone, and owns the environments that it has found for each folder."""
+    """The search for environments, which only reads files. It owns those that it has found for each folder."""
 
     def __init__(self, workspace: Path, setting: EnvironmentSetting | None) -> None:
         super().__init__(workspace, setting)
