@@ -1,4 +1,4 @@
-"""Finds the files that a change may affect, by the words that they hold."""
+"""The files that a change may affect, found by the words that they hold."""
 
 import re
 from collections.abc import Collection, Sequence

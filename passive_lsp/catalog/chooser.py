@@ -1,4 +1,4 @@
-"""Chooses among the servers for a type of file, by what the project asks for and what is installed and trusted."""
+"""The choice among the servers for a type of file, by what the project asks for and what is installed and trusted."""
 
 from collections.abc import Callable, Iterable
 from functools import partial

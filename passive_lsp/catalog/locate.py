@@ -1,4 +1,4 @@
-"""Finds a server's root, and its program: in the project's environment, then on PATH, then beside this package.
+"""The search for a server's root, and for its program: in the project's environment, on PATH, beside this package.
 
 Invariant: in a folder that is not trusted, it finds only servers that run none of the project's code, and only
 programs from outside the folder.

@@ -1,4 +1,4 @@
-"""Reads markers. A marker is a file name, or `file#dotted.key` for one key of a TOML, JSON or INI file."""
+"""Markers. A marker is a file name, or `file#dotted.key` for one key of a TOML, JSON or INI file."""
 
 import configparser
 import io

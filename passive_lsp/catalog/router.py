@@ -1,4 +1,4 @@
-"""Says which servers check a file, and at which root. It asks the `ServerChooser` once for all files that are alike."""
+"""The routes of files: their servers and roots. The `ServerChooser` is asked once for files that are alike."""
 
 from collections.abc import Callable, Collection, Iterable
 from itertools import chain

@@ -1,4 +1,4 @@
-"""Validates plain data against attrs classes, with errors that name the file, the key and what was expected."""
+"""The validation of plain data against attrs classes, with errors that name the file, the key and what was expected."""
 
 import difflib
 import os

@@ -1,4 +1,4 @@
-"""Tells the language of a file without a suffix from its `#!` line."""
+"""The language of a file without a suffix from its `#!` line."""
 
 import os
 import re

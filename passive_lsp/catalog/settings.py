@@ -1,4 +1,4 @@
-"""Reads the four layers of settings. Later ones win: defaults, the user's, the project's, the argument."""
+"""The four layers of settings. Later ones win: defaults, the user's, the project's, the argument."""
 
 import os
 import tomllib

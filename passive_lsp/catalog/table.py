@@ -1,4 +1,4 @@
-"""Builds the list of servers from the built-in table, settings and plugins."""
+"""The list of servers, from the built-in table, settings and plugins."""
 
 import json
 import re

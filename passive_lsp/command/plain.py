@@ -1,4 +1,4 @@
-"""Runs a command as it is written, and reads its findings by a regular expression or as SARIF."""
+"""The driver that runs a command as it is written, and reads it by a regular expression or as SARIF."""
 
 import asyncio
 import json

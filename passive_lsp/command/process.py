@@ -1,4 +1,4 @@
-"""Runs a checker's command once.
+"""One run of a checker's command.
 
 Invariant: when a run ends, however it ends, nothing that it started is left.
 """

@@ -1,4 +1,4 @@
-"""Asks one server about files, and hands back only answers that are proved final.
+"""The client of one server, which hands back only answers that are proved final.
 
 Invariants: before any request, the server is sent the texts that the request is about. After a check has failed or
 was cancelled, no late answer to it is handed back.

@@ -1,4 +1,4 @@
-"""Collects what a server knows about an error that the model has failed to fix."""
+"""What a server knows about an error that the model has failed to fix."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Handles a server's notifications, `publishDiagnostics` among them, and answers its requests.
+"""The handlers of a server's notifications, `publishDiagnostics` among them, and of its requests.
 
 A publish is only stored here. It may be stale, so a proof decides whether it goes on to the registry.
 """

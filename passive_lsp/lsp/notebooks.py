@@ -1,4 +1,4 @@
-"""Shows notebooks to a server, in the form that its entry asks for.
+"""Notebooks as a server is shown them, in the form that its entry asks for.
 
 Invariant: the rest of the client knows a notebook as one document, the joined text at the file's own URI. The URIs
 and lines of what the server is really shown are translated here, in both directions.

@@ -1,4 +1,4 @@
-"""Sends the questions of the `Queries` protocol to a language server as LSP requests."""
+"""The questions of the `Queries` protocol, as LSP requests."""
 
 import codecs
 from collections.abc import Iterator, Sequence

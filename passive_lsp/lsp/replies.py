@@ -1,4 +1,4 @@
-"""Reads locations, symbols, hover text, code actions and workspace edits from a server's JSON replies.
+"""The locations, symbols, hover text, code actions and workspace edits in a server's JSON replies.
 
 A reply of the wrong shape raises a built-in error such as `KeyError`, which `ServerQueries` turns into `NoAnswer`.
 """

@@ -1,4 +1,4 @@
-"""Reads the JSON files of plugins. Invariant: a failure carries its file, cause and fix."""
+"""The JSON files of plugins. Invariant: a failure carries its file, cause and fix."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Turns entries in `.lsp.json` form into servers. Invariant: every value in the result can be passed to a process."""
+"""Entries in `.lsp.json` form, as servers. Invariant: every value in the result can be passed to a process."""
 
 import json
 import os

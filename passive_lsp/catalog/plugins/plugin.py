@@ -1,4 +1,4 @@
-"""Loads one plugin. Invariant: an invalid declaration of servers does not hide the plugin's other declarations."""
+"""One plugin. Invariant: an invalid declaration of servers does not hide the plugin's other declarations."""
 
 import hashlib
 import os

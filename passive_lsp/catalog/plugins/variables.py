@@ -1,4 +1,4 @@
-"""Expands `${...}`. Invariant: an unknown name stays as written, since it may be meant for a shell."""
+"""The expansion of `${...}`. Invariant: an unknown name stays as written, since it may be meant for a shell."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Reads the build folders that a CMake project's presets name. See cmake-presets(7)."""
+"""The build folders that a CMake project's presets name. See cmake-presets(7)."""
 
 import os
 import platform

@@ -1,4 +1,4 @@
-"""Finds the files that a change may affect in C and C++, where only an `#include` joins two files."""
+"""The files that a change may affect in C and C++, where only an `#include` joins two files."""
 
 import re
 from collections.abc import Collection, Sequence

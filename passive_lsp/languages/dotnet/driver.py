@@ -1,4 +1,4 @@
-"""Runs `dotnet build` offline, with all that it writes kept outside the project.
+"""The driver of `dotnet build`, which runs offline, with all that it writes kept outside the project.
 
 Invariant: a file is clean only if the compiler got through its project, in this run or with the same sources before.
 """

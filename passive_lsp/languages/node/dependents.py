@@ -1,4 +1,4 @@
-"""Finds the files that a change may affect among scripts and components, where some use others without naming them."""
+"""The files that a change may affect among scripts and components, where some use others without naming them."""
 
 import re
 from collections.abc import Collection, Sequence

@@ -1,4 +1,4 @@
-"""Sorts the findings in a TypeScript file that has no configuration, and so is checked under guessed options."""
+"""The findings in a TypeScript file that has no configuration, and so is checked under guessed options."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""Finds undeclared names in JavaScript that the compiler is not asked to check.
+"""The undeclared names in JavaScript that the compiler is not asked to check.
 
 A runtime or a page may supply such a name, so it is never an error. It is the reason to name the file as not checked.
 """

@@ -1,4 +1,4 @@
-"""Reads from the compiler's configurations whether a project sees another package's sources, or its build output."""
+"""The compiler's configurations, which say whether a project sees another package's sources, or its build output."""
 
 import os
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,7 @@
-"""Proofs for the two TypeScript servers.
+"""The proofs for the two TypeScript servers, and for Vue's, which leans on tsserver.
 
-Both check a file that `tsconfig.json` leaves out, under guessed options. The compiler would not, so we name the
-file as not covered instead. Where there is no `tsconfig.json`, only what no option could mend is an error.
+The TypeScript servers check a file that `tsconfig.json` leaves out, under guessed options. The compiler would not, so
+we name the file as not covered instead. Without a `tsconfig.json`, only what no option could mend is an error.
 """
 
 import asyncio
@@ -268,7 +268,7 @@ class OldTsserver(TypeScript):
 
 
 class Vue(Pull):
-    """The proof for Vue's own server, whose version 3 sends questions for tsserver to its client and awaits the replies.
+    """The proof for Vue's own server. Version 3 sends questions for tsserver to its client, and awaits the replies.
 
     It needs none of them to check markup and styles, so each reply is empty.
     """

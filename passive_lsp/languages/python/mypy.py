@@ -1,4 +1,4 @@
-"""Runs the project's mypy with the project's settings, and with all that it writes kept outside the project."""
+"""The driver of the project's mypy. It uses the project's settings, and writes nothing into the project."""
 
 import asyncio
 import re
