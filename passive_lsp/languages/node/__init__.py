@@ -20,7 +20,6 @@ from passive_lsp.languages.node.eslint import Eslint
 from passive_lsp.languages.node.links import ScriptLinks
 from passive_lsp.languages.node.review import NodeReview
 from passive_lsp.languages.node.route_types import RouteTypes
-from passive_lsp.languages.node.tsserver import Tsc, Tsserver
 from passive_lsp.languages.node.tsserver import OldTsserver, Tsc, Tsserver, Vue, is_old_release
 from passive_lsp.languages.node.unseen_components import why_unseen
 from passive_lsp.lsp.proofs.base import Proof
