@@ -20,8 +20,7 @@ from passive_lsp.dependents import Dependents
 from passive_lsp.files.scanner import Scanner
 
 if TYPE_CHECKING:
-    from passive_lsp.catalog.resolved import ResolvedServer
-    from passive_lsp.catalog.route import Route
+    from passive_lsp.catalog.resolved import ResolvedServer, Route
     from passive_lsp.command.driver import Command, Driver
     from passive_lsp.lsp.proofs.base import Proof
     from passive_lsp.lsp.session import Session

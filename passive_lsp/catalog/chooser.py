@@ -10,8 +10,7 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.install_hints import install_advice
 from passive_lsp.catalog.locate import Located, Locator, Search
 from passive_lsp.catalog.markers import folders_above, marked
-from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.catalog.route import Route
+from passive_lsp.catalog.resolved import ResolvedServer, Route
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.table import built_in
 from passive_lsp.core.render import AWAITS_TRUST, TRUST_COMMAND, escaped

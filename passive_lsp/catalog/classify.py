@@ -10,8 +10,7 @@ from functools import cached_property
 from attrs import evolve, frozen
 
 from passive_lsp.catalog.markers import folders_above, read_marker
-from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.catalog.route import Route
+from passive_lsp.catalog.resolved import ResolvedServer, Route
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import Settings

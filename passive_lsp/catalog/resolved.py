@@ -1,8 +1,8 @@
-"""A server whose program and toolchain have been found."""
+"""What routing finds: a server with its program and environment, and the route of a file."""
 
 from pathlib import Path
 
-from attrs import field, frozen
+from attrs import define, field, frozen
 
 from passive_lsp.catalog.path_filter import PathFilter
 from passive_lsp.catalog.server import ServerConfig
@@ -43,3 +43,22 @@ class ResolvedServer:
     def _name_and_root(self) -> str:
         folder = relative_name(self.root, self.workspace)
         return self.server.name if folder == "." else f"{self.server.name}@{folder}"
+
+
+@define
+class Route:
+    """The servers that check one file, and what stands in the way of others."""
+
+    resolved_servers: list[ResolvedServer] = field(factory=list)
+    obstacles: list[str] = field(factory=list)
+    """Why a server that should check the file does not."""
+    notes: list[str] = field(factory=list)
+    """Why a server does not check the file, where another server does instead."""
+    awaits_trust: bool = False
+    """Whether a program would run for this file if the folder were trusted."""
+    last_word: ServerConfig | None = None
+    """The checker with the last word that the project asks for, whether or not it can run."""
+
+    @property
+    def is_last_word_running(self) -> bool:
+        return any(self.last_word and one.server.name == self.last_word.name for one in self.resolved_servers)

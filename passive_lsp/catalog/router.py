@@ -9,8 +9,7 @@ from attrs import evolve
 from passive_lsp.catalog.catalog import Catalog, Permissions
 from passive_lsp.catalog.chooser import ServerChooser
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
-from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.catalog.route import Route
+from passive_lsp.catalog.resolved import ResolvedServer, Route
 from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
 from passive_lsp.core.edits import Change

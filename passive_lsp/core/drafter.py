@@ -12,7 +12,7 @@ from attrs import define, evolve, field
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.caps import Caps
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, Doubt, Effect
-from passive_lsp.core.editor.remarks import EditorRemarks
+from passive_lsp.core.editor.findings import EditorRemarks
 from passive_lsp.core.problems import Problem, RepeatLimit
 from passive_lsp.core.render import AttachmentContent, Unchecked
 from passive_lsp.core.rivals import Role, without_rival_findings

@@ -12,8 +12,7 @@ from attrs import evolve, frozen
 
 from passive_lsp.core.authors.saves import Save
 from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, Weight
-from passive_lsp.core.editor.findings import EDITOR
-from passive_lsp.core.editor.remarks import EditorView
+from passive_lsp.core.editor.findings import EDITOR, EditorView
 from passive_lsp.core.editor.state import EditorFile, EditorState
 from passive_lsp.core.edits import Change
 from passive_lsp.core.notebook import is_notebook

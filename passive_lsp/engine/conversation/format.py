@@ -24,7 +24,7 @@ from passive_lsp.core.diagnostic import (
     Severity,
     Weight,
 )
-from passive_lsp.core.editor.remarks import EditorRemarks
+from passive_lsp.core.editor.findings import EditorRemarks
 from passive_lsp.core.edits import Edits
 from passive_lsp.core.problems import FileProblems, Problem
 from passive_lsp.core.registry import ResultKey

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
-from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.catalog.route import Route
+from passive_lsp.catalog.resolved import ResolvedServer, Route
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.diagnostic import Diagnostic, Doubt, Effect
 from passive_lsp.core.render import escaped, some

@@ -5,8 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
-from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.catalog.route import Route
+from passive_lsp.catalog.resolved import ResolvedServer, Route
 from passive_lsp.files.content import text_or_none
 from passive_lsp.language import Links
 from passive_lsp.languages import COMPONENTS, SCRIPTS
