@@ -1,8 +1,7 @@
-"""Answers one hook: drafts the text, hands it over, and stores the conversation."""
+"""The answer to one hook: its text is drafted and handed over, and the conversation is stored."""
 
 import asyncio
 import os
-import re
 from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,7 +19,6 @@ from passive_lsp.daemon.offers import make_offer
 from passive_lsp.daemon.visit import Visit
 from passive_lsp.engine import Engine, EngineConversation, log_delivery
 
-_READING_COMMAND = re.compile(r"\b(?:cat|head|nl|sed -n|Get-Content) [^|;&>\n]*")
 _TO_HAND_OVER = 2.0  # This many seconds of the hook's time are kept for handing the text over.
 
 
@@ -46,6 +44,12 @@ async def answer(
     hook: Hook, missed: Sequence[Hook], visit: Visit, conversations: Conversations, process: HookProcess
 ) -> None:
     """*missed* are the conversation's earlier hooks that got no answer."""
+    if hook.moment == "before_tool":
+        # A conversation that is not in memory may have edits to report yet, so only a later hook may open it.
+        if known := conversations.loaded.get(hook.conversation):
+            await known.conversation.begin_calls(hook.calls, Caller(hook.began, process.is_waiting))
+        process.reply({})
+        return
     hook = _without_scratch_files(hook, conversations.engine)
     async with conversations.use(hook, visit) as loaded:
         conversation = loaded.conversation
@@ -65,7 +69,8 @@ async def answer(
             conversation.note_read(_paths_read(hook, conversations.engine.catalog.root))
         last_message = await _deliver(draft, conversation, visit, process, release, at_stop=hook.moment == "stop")
         # After a silent turn with no change, the hook need not wait for the record: a new daemon would lose nothing.
-        is_uneventful = draft is None and hook.moment == "tools" and not (hook.forget or hook.background_started)
+        starts_background = hook.background_started or hook.detaches
+        is_uneventful = draft is None and hook.moment == "tools" and not (hook.forget or starts_background)
         must_be_stored = not (is_uneventful and loaded.is_stored)
         if not must_be_stored:
             process.reply(last_message)
@@ -128,10 +133,8 @@ async def _deliver(
 
 
 def _paths_read(hook: Hook, root: Path) -> list[str]:
-    """Codex reads files through its shell. A word that names no file of the project does no harm."""
-    words = (word for command in _READING_COMMAND.findall(hook.commands) for word in command.split())
     files = (Path(os.path.realpath(path)) for path in hook.read)
-    return [*(file.relative_to(root).as_posix() for file in files if file.is_relative_to(root)), *words]
+    return [file.relative_to(root).as_posix() for file in files if file.is_relative_to(root)]
 
 
 def _without_scratch_files(hook: Hook, engine: Engine) -> Hook:

@@ -14,13 +14,13 @@ if TYPE_CHECKING:
 
 _MOST_HOOKS = 8  # Each costs the daemon a scan.
 _MOST_EDITED = 200  # files
-# The text of commands is left out, because it may hold secrets.
-_FACTS = ("host", "conversation", "moment", "began", "edited", "ran_commands", "has_tool_calls", "may_overlap")
-_FACTS_OF_AGENT = ("ends_turn", "background_started", "is_background_report")
+_FACTS = ("host", "conversation", "moment", "began", "has_tool_calls", "may_overlap", "ends_turn")
+_FLAGS = ("ran_commands", "may_write", "detaches", "is_background_report")
+_LISTS = ("edited", "targets", "likely_targets", "background_started")
 
 
 class MissedHooks:
-    """Owns the file of one conversation's hooks that one root's daemon has not answered."""
+    """The file of one conversation's hooks that one root's daemon has not answered."""
 
     def __init__(self, conversation: str, root: str) -> None:
         self._file = os.path.join(lists_folder(), f"{file_stem(conversation)}.{file_stem(root)}.missed")
@@ -31,16 +31,16 @@ class MissedHooks:
         for hook in read_lines(self._file):
             if hooks and hooks[-1].get("moment") == hook.get("moment") == "tools":
                 earlier = hooks.pop()
-                hook["ran_commands"] = earlier.get("ran_commands", True) or hook.get("ran_commands", True)
-                for name in ("edited", "background_started"):
+                hook |= {name: True for name in _FLAGS if earlier.get(name)}
+                for name in _LISTS:
                     hook[name] = list(dict.fromkeys([*earlier.get(name, ()), *hook.get(name, ())]))[-_MOST_EDITED:]
             hooks.append(hook)
         return hooks[-_MOST_HOOKS:]
 
     def add(self, hook: "dict[str, Any]") -> None:
-        has_only_read = hook["moment"] == "tools" and not (hook["edited"] or hook.get("ran_commands", True))
+        has_only_read = hook["moment"] == "tools" and not (hook["edited"] or hook.get("ran_commands"))
         if not (has_only_read or hook["moment"] in ("open", "begin")):
-            append_line(self._file, {name: hook[name] for name in (*_FACTS, *_FACTS_OF_AGENT) if name in hook})
+            append_line(self._file, {name: hook[name] for name in (*_FACTS, *_FLAGS, *_LISTS) if name in hook})
 
     def clear(self) -> None:
         try:

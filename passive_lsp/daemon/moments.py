@@ -16,7 +16,7 @@ class Hook:
     """One call of a host's hook, in terms that are the same for every host."""
 
     host: str
-    moment: Literal["begin", "open", "prompt", "tools", "scan_only", "stop"]
+    moment: Literal["begin", "open", "prompt", "before_tool", "tools", "scan_only", "stop"]
     """*begin* starts a new history, and *open* may resume an old one. At *scan_only* the host would drop any text."""
     conversation: str
     parent: str | None = None
@@ -25,13 +25,23 @@ class Hook:
     edited: tuple[str, ...] = ()
     read: tuple[str, ...] = ()
     forget: bool = False
-    ran_commands: bool = True
-    """False only if the host says that nothing but file tools has run since the last hook."""
+    ran_commands: bool = False
+    """A shell command or a tool that we do not know may have run since the last hook."""
+    calls: tuple[str, ...] = ()
+    """The ids of those calls. At *before_tool*, they are about to run."""
+    may_write: bool = False
+    """One of the commands may have changed files that it does not name."""
+    targets: tuple[str, ...] = ()
+    """The files that the commands were told to write."""
+    likely_targets: tuple[str, ...] = ()
+    """The files in the arguments of tools that we do not know."""
+    background_targets: tuple[str, ...] = ()
+    """The files that commands in the background were told to write."""
+    detaches: bool = False
+    """A command has left something running, of whose end no host will tell."""
     has_tool_calls: bool = True
-    """False at a compaction. The defaults here suit the hooks of the first release, which say less."""
-    commands: str = ""
-    """The text of the shell commands that have run."""
-    may_overlap: bool = True
+    """False at a compaction."""
+    may_overlap: bool = False
     """The hook is about one tool call, and others of the same turn may be running."""
     ends_turn: bool = False
     background_started: tuple[str, ...] = ()
@@ -45,7 +55,7 @@ class Hook:
 
 async def catch_up(missed: Hook, conversation: EngineConversation) -> None:
     """Apply a hook that got no answer to the changes of its time. It does no harm if the daemon did hear it."""
-    _note_tools(missed, conversation, at=missed.began)
+    _claim_edits(missed, conversation, at=missed.began)
     with conversation.stating(statement_of(missed, conversation.activity), Caller(missed.began, lambda: False)):
         await conversation.scan()
 
@@ -58,7 +68,7 @@ async def draft_for(
         return None
     if hook.moment == "prompt":
         conversation.activity.reset_holds()
-    _note_tools(hook, conversation)
+    _claim_edits(hook, conversation)
     if hook.forget:
         conversation.forget()
     statement = statement_of(hook, conversation.activity)
@@ -75,7 +85,7 @@ async def draft_for(
         return await conversation.draft_turn(at_most=seconds, with_open_files=is_persons_prompt)
 
 
-def _note_tools(hook: Hook, conversation: EngineConversation, at: int | None = None) -> None:
+def _claim_edits(hook: Hook, conversation: EngineConversation, at: int | None = None) -> None:
     for path in hook.edited:
         conversation.claim(path, at=at)
     # A prompt before the first edit does not count, or every stop would need a restart.
@@ -84,13 +94,16 @@ def _note_tools(hook: Hook, conversation: EngineConversation, at: int | None = N
 
 
 def statement_of(hook: Hook, activity: AgentActivity) -> Statement:
-    activity.add_background(hook.background_started)
+    activity.add_background(hook.background_started, hook.background_targets, detaches=hook.detaches)
+    # That a tool writes nothing else is only a guess, so it leaves a doubt about the other files.
+    claim = Claim.COMMAND if hook.may_write else Claim.UNSURE if hook.ran_commands else Claim.DENIED
     if hook.moment == "prompt":
         statement = activity.at_prompt(is_background_report=hook.is_background_report)
     elif (ends_turn := hook.ends_turn or hook.moment == "stop") or not hook.has_tool_calls:
-        statement = activity.without_tools(may_have_run=hook.ran_commands, ends_turn=ends_turn)
+        statement = activity.without_tools(claim, ends_turn=ends_turn)
     else:
-        statement = activity.after_tools(hook.commands, ran_commands=hook.ran_commands, may_overlap=hook.may_overlap)
+        targets = dict.fromkeys(hook.likely_targets, Claim.COMMAND) | dict.fromkeys(hook.targets, Claim.TARGETED)
+        statement = activity.after_tools(claim, targets, hook.calls, may_overlap=hook.may_overlap)
     # A command that has ended may have written before it did, so its end counts only from the next hook on.
     activity.end_background(hook.background_ended, all_ended=hook.is_background_over)
     return statement

@@ -12,7 +12,7 @@ from passive_lsp.system.paths import path_from_root
 
 @frozen(kw_only=True)
 class Visit:
-    """The defaults are for a hook of a release that knew one root only. Times are in nanoseconds."""
+    """One hook's call on one root. Times are in nanoseconds."""
 
     shown_as: str = ""
     """The root's path for the model. Empty if the model stands in it."""

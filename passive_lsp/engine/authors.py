@@ -1,4 +1,4 @@
-"""Settles whose each change is, from what the conversations and the editors say.
+"""The authors of the changes, settled from what the conversations and the editors say.
 
 Invariant: what a conversation says takes effect with the first scan that starts afterwards, so it covers all that its
 tools have written. It covers nothing that changed after its caller stopped waiting, since the agent may have gone on.
@@ -7,7 +7,7 @@ tools have written. It covers nothing that changed after its caller stopped wait
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -19,6 +19,7 @@ from passive_lsp.core.authors.saves import Save, Saves
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.content import may_have_changed_since
 from passive_lsp.system.file_times import changed_at
+from passive_lsp.system.paths import in_disk_case, path_from_root
 
 _FRESH = 2 * 10**9  # A tool that runs beside another has written at most this many nanoseconds before that one's hook.
 
@@ -51,7 +52,7 @@ class Unapplied:
 
 
 class Authors:
-    """Owns the `ChangeLog`, the person's saves, and what the conversations claim until a scan has applied it."""
+    """The owner of the `ChangeLog`, the person's saves, and the claims that no scan has applied yet."""
 
     def __init__(self, root: Path, conversations: Sequence[ConversationState]) -> None:
         self.log = ChangeLog()
@@ -82,7 +83,7 @@ class Authors:
     @contextmanager
     def stating(self, state: ConversationState, statement: Statement, caller: Caller) -> Iterator[None]:
         """The block is the conversation's turn, and must scan."""
-        self._add(state, Unapplied(turns=[turn := _Turn(statement, caller)]))
+        self._add(state, Unapplied(turns=[turn := _Turn(self._from_root(statement), caller)]))
         self._in_turn.append(entry := (state, turn))
         try:
             yield
@@ -110,7 +111,7 @@ class Authors:
             statements = list(claims.statements())
             is_waiting = state in in_turn and not self._unapplied.get(state, Unapplied()).turns
             if not statements and is_waiting and has_news and (turn := in_turn[state]).caller.is_waiting():
-                statements = [evolve(turn.statement, claim=turn.statement.meanwhile, commands="")]
+                statements = [evolve(turn.statement, claim=turn.statement.idle, targets={}, tools_began_after=None)]
             for statement in statements:
                 pending = {step.change.path for step in attribution.pending()} if statement.may_overlap else ()
                 fresh = {path for path in pending if self._is_fresh(path, now)}
@@ -120,6 +121,17 @@ class Authors:
                     state.disown_unreadable(keep=later.union(claims.edits_per_file))
         for state in self._conversations if touched else ():
             state.review(touched)
+
+    def _from_root(self, statement: Statement) -> Statement:
+        """Spell the statement's whole paths as the steps do."""
+
+        def inside(path: str) -> str:
+            with suppress(ValueError):
+                return in_disk_case(self._root, path_from_root(self._root, path) or "")
+            return ""
+
+        targets = {inside(path): claim for path, claim in statement.targets.items()}
+        return evolve(statement, targets=targets, background_targets=set(map(inside, statement.background_targets)))
 
     def _add(self, state: ConversationState, more: Unapplied) -> None:
         claims = self._unapplied.setdefault(state, Unapplied())

@@ -7,7 +7,7 @@ import os
 
 from passive_lsp import hosts
 from passive_lsp.hosts.host import Host
-from passive_lsp.hosts.tool_calls import activity
+from passive_lsp.hosts.tool_calls import activity, call_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ def translate(host: Host, payload: "dict[str, Any]") -> "dict[str, Any] | None":
         return None
     hook: dict[str, Any] = {"host": host.name, "moment": moment, **_conversation(host, payload)}
     may_have_run_tools = not host.reports_every_tool or bool(payload.get("hides_tools"))
+    if payload.get("hides_tools"):  # No hook follows any tool, so this one answers for them all.
+        hook["may_write"] = True
     if moment == "open" and payload.get("source") == "clear":
         hook["moment"] = "begin"
     elif moment == "compaction" or (moment == "open" and payload.get("source") == "compact"):
@@ -44,7 +46,7 @@ def translate(host: Host, payload: "dict[str, Any]") -> "dict[str, Any] | None":
     elif moment == "before_tool":
         if not host.may_change_any_file(str(payload.get("tool_name"))):
             return None
-        hook |= {"calls": [str(payload.get("tool_use_id") or "")], "has_tool_calls": False, "ran_commands": False}
+        hook |= {"calls": [call_id(payload)], "has_tool_calls": False, "ran_commands": False}
     elif moment == "tools":
         hook |= activity(host, payload) | {"may_overlap": event != host.batch_event}
         if payload.get("tool_name") in host.unnamed_subagent_tools:

@@ -14,12 +14,16 @@ if TYPE_CHECKING:
 
 PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
 _PATCH_HEADERS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
-_MAX_COMMAND_LENGTH = 32_000  # characters, for all commands of one hook
+_FOLDER_ARGUMENTS = ("workdir", "dir_path", "directory")
+_ID_LENGTH = 500  # characters
 
 
 def activity(host: Host, payload: "dict[str, Any]") -> "dict[str, Any]":
-    """Return the fields of the daemon's `Hook` that say what the payload's tool calls have done."""
-    edited, read, calls, commands, background = [], [], [], [], []
+    """Return the fields of the daemon's `Hook` that say what the payload's tool calls have done.
+
+    One more, `words`, is for choosing the roots, and does not go to the daemon.
+    """
+    edited, read, others = [], [], []
     for call in calls_in(payload):
         tool, arguments = str(call.get("tool_name")), call.get("tool_input")
         arguments = arguments if isinstance(arguments, dict) else {}
@@ -29,19 +33,33 @@ def activity(host: Host, payload: "dict[str, Any]") -> "dict[str, Any]":
         elif tool in host.file_readers:
             read += [absolute(payload["cwd"], path) for path in _named_path(arguments) if path.isprintable()]
         elif tool not in host.reading_tools:
-            calls.append(str(call.get("tool_use_id") or ""))
-            if (job := host.background_id(call | {"tool_input": arguments})) is not None:
-                background.append(job)
-            if tool in host.shell_tools:
-                commands.append(str(arguments.get("command") or ""))
-    return {
-        "edited": edited,
-        "read": read,
-        "calls": calls,
-        "ran_commands": bool(calls),
-        "commands": "\n".join(commands)[:_MAX_COMMAND_LENGTH],
-        "background_started": background,
-    }
+            others.append(call | {"tool_input": arguments})
+    fields = _effects(host, others, payload["cwd"]) if others else {}
+    return fields | {"edited": edited, "read": read + fields.get("read", []), "ran_commands": bool(others)}
+
+
+def call_id(call: "dict[str, Any]") -> str:
+    """What the hooks before and after a call have in common. Not every host gives an id."""
+    return str(call.get("tool_use_id") or (call.get("tool_name"), call.get("tool_input")))[:_ID_LENGTH]
+
+
+def _effects(host: Host, calls: "list[dict[str, Any]]", cwd: str) -> "dict[str, Any]":
+    from passive_lsp.hosts.effects import Effects
+
+    effects, background = Effects(cwd), []
+    for call in calls:
+        tool, arguments = call.get("tool_name"), call["tool_input"]
+        if (job := host.background_id(call)) is not None:
+            background.append(job)
+        if tool in host.shell_tools and isinstance(text := arguments.get("command"), str):
+            folder = next((one for one in map(arguments.get, _FOLDER_ARGUMENTS) if one and isinstance(one, str)), "")
+            is_powershell = str(tool).lower() == "powershell"
+            effects.add_command(text, folder, is_background=job is not None, is_powershell=is_powershell)
+        elif tool is None or (tool in (*host.shell_tools, *host.edit_tools) and job is None):
+            effects.may_write = True  # The payload does not say what it did.
+        else:
+            effects.add_unknown_tool(str(tool), arguments)
+    return effects.fields() | {"calls": list(map(call_id, calls)), "background_started": background}
 
 
 def calls_in(payload: "dict[str, Any]") -> "list[dict[str, Any]]":

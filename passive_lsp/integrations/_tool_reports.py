@@ -25,6 +25,7 @@ class ToolReport(NamedTuple):
 
     @classmethod
     def of(cls, statement: Statement, edited: Sequence[StrPath] = ()) -> "ToolReport":
+        edited = [*edited, *statement.targets, *statement.background_targets]
         if statement.claim > Claim.UNSURE:
             return cls(edited, "agent")
         return cls(edited, "unknown" if statement.claim is Claim.UNSURE else "others")
@@ -47,12 +48,12 @@ class ToolReporter:
             return ToolReport.of(self.activity.at_prompt(is_background_report=False))
         edits = [_edits(self._edits_of, name, arguments) for name, arguments in calls]
         edited = [path for paths in edits for path in paths or ()]
-        ran_commands = any(paths is None for paths in edits)
-        return ToolReport.of(self.activity.after_tools("", ran_commands=ran_commands, may_overlap=False), edited)
+        claim = Claim.COMMAND if None in edits else Claim.DENIED
+        return ToolReport.of(self.activity.after_tools(claim, {}, may_overlap=False), edited)
 
     def before_stop(self) -> ToolReport:
         self._has_stopped = True
-        statement = self.activity.without_tools(may_have_run=False, ends_turn=True)
+        statement = self.activity.without_tools(Claim.DENIED, ends_turn=True)
         return ToolReport.of(statement) if self._edits_of else ToolReport()
 
 

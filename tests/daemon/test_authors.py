@@ -34,21 +34,26 @@ class Session:
     def prompt(self, text="Please go on."):
         return self._fire("UserPromptSubmit", prompt=text)
 
-    def tool(self, name, response="", **arguments):
-        call = {"tool_name": name, "tool_input": arguments, "tool_response": response, "tool_use_id": "call"}
+    def tool(self, name, response="", call="call", **arguments):
+        call = {"tool_name": name, "tool_input": arguments, "tool_response": response, "tool_use_id": call}
         return (
             self._fire("PostToolBatch", tool_calls=[call])
             if self._host.name == "claude"
             else self._fire("PostToolUse", **call)
         )
 
+    def announce(self, command, call="call"):
+        assert self._fire("PreToolUse", tool_name="Bash", tool_input={"command": command}, tool_use_id=call) == ""
+
     def read(self):
-        return self.tool("Read", file_path="till.py")
+        return self.tool("Read" if self._host.name == "claude" else "view_image", file_path="till.py")
 
     def shell(self, command="make", **more):
         return self.tool("Bash", command=command, **more)
 
     def name(self, path, response=""):
+        if self._host.name == "codex":
+            return self.tool("apply_patch", response, command=f"*** Update File: {path}")
         return self.tool("Edit", response, file_path=path)
 
     def edit(self, path, old, new):
@@ -171,12 +176,13 @@ def test_after_an_interruption_the_author_is_unknown(shop, pause):
     assert ("shelf.py:3" in held, "till.py" in held) == (True, False)
 
 
-def test_changes_are_its_own_while_its_background_command_may_run(shop, pause):
+def test_changes_have_an_unknown_author_while_its_background_command_may_run(shop, pause):
     session = Session(shop, "one")
     session.shell("./watch", run_in_background=True)
     pause()
     shop.agent.replace(*WIDEN_NET)
-    assert "till.py:3" in session.read()
+    assert UNKNOWN in session.read()
+    assert session.stop() == ""
     session.prompt("<task-notification><tool-use-id>call</tool-use-id><status>completed</status></task-notification>")
     shop.agent.replace(*WIDEN_LABEL)
     assert "shelf.py" not in session.read() + session.stop()
@@ -271,3 +277,102 @@ def test_a_command_that_names_a_file_does_not_take_over_anothers_earlier_change_
     second.shell("sed -i s/a/b/ till.py")
     held = [[name for name in ("absent", "missing") if name in text] for text in (first.stop(), second.stop())]
     assert held == [["absent"], ["missing"]]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("Bash", {"command": "pytest -q prices.py"}),
+        ("Bash", {"command": "sed -i s/a/b/ labels.py"}),
+        ("Bash", {"command": "python prices.py &"}),
+        ("mcp__files__read_file", {"path": "prices.py"}),
+    ],
+)
+def test_a_tool_that_does_not_target_the_file_leaves_its_author_unknown(shop, tool, arguments):
+    session = Session(shop, "one")
+    shop.agent.replace(*WIDEN_NET)
+    assert UNKNOWN in session.tool(tool, **arguments)
+    assert session.stop() == ""
+
+
+def test_a_reader_whose_hook_comes_first_does_not_free_the_author(shop, pause):
+    author, reader = Session(shop, "author"), Session(shop, "reader")
+    shop.agent.replace(*WIDEN_NET)
+    reader.shell("grep -i net prices.py")
+    pause()
+    assert UNKNOWN not in author.shell("python codemod.py && pytest")
+    assert (reader.stop(), "till.py:3" in author.stop()) == ("", True)
+
+
+def test_an_unknown_tool_answers_for_the_file_that_it_names(shop):
+    session = Session(shop, "one")
+    shop.agent.replace(*WIDEN_NET)
+    shop.agent.replace(*WIDEN_LABEL)
+    session.tool("mcp__code__replace_symbol", relative_path="prices.py")
+    held = session.stop()
+    assert ("till.py:3" in held, "shelf.py" in held) == (True, False)
+
+
+def test_a_background_command_answers_for_its_target_until_the_next_prompt(shop):
+    session = Session(shop, "one")
+    session.shell("./generate > prices.py; ./generate > labels.py", run_in_background=True)
+    shop.agent.replace(*WIDEN_NET)
+    assert "till.py:3" in session.read()
+    session.prompt()
+    shop.agent.replace(*WIDEN_LABEL)
+    session.read()
+    held = session.stop()
+    assert ("till.py:3" in held, "shelf.py" in held) == (True, False)
+
+
+def test_a_save_before_the_stop_does_not_hold_it_on_a_host_that_leaves_out_some_tools(shop):
+    shop.name = "codex"
+    session = Session(shop, "one")
+    shop.agent.replace(*WIDEN_NET)
+    assert session.stop() == ""
+
+
+def test_a_change_from_before_a_command_is_not_the_commands(shop):
+    session = Session(shop, "one")
+    shop.agent.append("till.py", "print(persons)\n")
+    session.announce("./script")
+    shop.agent.append("till.py", "print(agents)\n")
+    said = session.shell("./script") + session.stop()
+    assert (said.count("`agents`"), "persons" in said) == (2, False)
+
+
+def test_a_command_that_changes_nothing_does_not_take_the_change_before_it(shop):
+    author, other = Session(shop, "author"), Session(shop, "other")
+    shop.agent.replace(*WIDEN_NET)
+    author.shell()
+    other.announce("sed -i s/absent/b/ prices.py")
+    assert other.shell("sed -i s/absent/b/ prices.py") + other.stop() == ""
+    assert "till.py:3" in author.stop()
+
+
+def test_the_earlier_tools_of_a_batch_keep_their_changes(shop):
+    session = Session(shop, "one")
+    shop.agent.replace(*WIDEN_NET)
+    session.announce("./format", "first")
+    shop.agent.append("prices.py", "# formatted\n")
+    shop.agent.replace(*WIDEN_LABEL)
+    session.announce("ls", "second")
+    calls = [
+        {"tool_name": "Edit", "tool_input": {"file_path": "prices.py"}},
+        {"tool_name": "Bash", "tool_input": {"command": "./format"}, "tool_use_id": "first"},
+        {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_use_id": "second"},
+    ]
+    shop.hook("PostToolBatch", session_id="one", tool_calls=calls)
+    held = session.stop()
+    assert "till.py:3" in held and "shelf.py:3" in held
+
+
+def test_an_announced_command_keeps_its_change_when_a_reader_beside_it_ends_first(shop):
+    shop.name = "codex"
+    session = Session(shop, "one")
+    session.announce("./script", "writer")
+    shop.agent.replace(*WIDEN_NET)
+    session.announce("ls", "reader")
+    assert session.shell("ls", call="reader") == ""
+    assert "till.py:3" in session.shell("./script", call="writer")
+    assert "till.py:3" in session.stop()

@@ -21,7 +21,9 @@ async def fake(project, monkeypatch):
 
 
 async def tools(fake, *, ran_commands=False, **fields):
-    hook = Hook(host="claude", moment="tools", conversation="s", ran_commands=ran_commands, may_overlap=False, **fields)
+    hook = Hook(
+        host="claude", moment="tools", conversation="s", ran_commands=ran_commands, may_write=ran_commands, **fields
+    )
     draft = await draft_for(hook, fake.conversation, PATIENCE)
     return [d.message for d in draft.deliver().diagnostics] if draft else None
 

@@ -3,7 +3,7 @@
 import json
 
 from passive_lsp.daemon.stop import stop
-from passive_lsp.hosts.folders import named_paths
+from passive_lsp.hosts import effects
 from passive_lsp.hosts.folders.routing import HookRoots
 from tests.support.platforms import windows_only
 from tests.support.samples import PYTHON
@@ -53,6 +53,6 @@ def test_a_root_on_another_drive_is_named_in_full(tmp_path):
 
 def test_a_word_that_looks_like_a_network_path_is_not_looked_up(tmp_path, monkeypatch):
     looked_up = []
-    monkeypatch.setattr(named_paths, "_folder_of", lambda path, since: looked_up.append(path))
-    named_paths.named_folders(r"//TODO/later \\d\w pens", [str(tmp_path)], 0)
+    monkeypatch.setattr(effects, "_folder_of", lambda path, since: looked_up.append(path))
+    effects.named_folders(["//TODO/later", r"\\d\w", "pens"], [str(tmp_path)], 0)
     assert looked_up == [str(tmp_path / "pens")]

@@ -28,6 +28,9 @@ TURNS_EACH = 100
 CONVERSATIONS = 8
 MODULES = 40
 NAMES = re.compile(r"caller_\d+|absent_\d+")
+WAYS = ["edit", "edit", "command", "script", "MCP tool"]
+WRITERS = ["sed -i s/a/b/ {}", "cat > {} <<'END'\nit's new\nEND", "echo new | tee {} && pytest -q"]
+READERS = ["ls", "pytest -q 2>&1 | tail", "grep -i work {}", "git diff -w {} > /dev/null", "uv run mypy {}", "cat {}"]
 NARROW, WIDE = "(a: int)", "(a: int, b: int)"
 
 
@@ -41,6 +44,9 @@ class Agent:
     is_stopped: bool = False
     unreported: list = field(default_factory=list)
     """The errors that anybody has made since its last hook."""
+    has_hook_before_tools: bool = False
+    is_announced: bool = False
+    """The daemon of its home has heard that its call was about to run."""
 
     @property
     def top(self):
@@ -56,7 +62,7 @@ class Error:
     """None stands for the person."""
     has_held: bool = False
     beside_commands_of: set = field(default_factory=set)
-    """These ran a command while it was made. No hook can show that the command did not make it."""
+    """These ran a script, and no hook can show that the script did not make it."""
 
 
 class Crowd:
@@ -64,7 +70,11 @@ class Crowd:
         self.random, self.seed = random.Random(seed), seed
         self.roots = _repository(folder)
         self.agents = [Agent(f"s{n}", self.roots[max(n - 4, 0) % 3]) for n in range(CONVERSATIONS)]
+        for agent in self.agents[::2]:
+            agent.has_hook_before_tools = True
         self.errors, self.numbers = {}, count()
+        self.saved, self.repaired = self.roots[0] / "shared.py", []
+        self.heard = {root: set() for root in self.roots}
         self.story, self.broken, self.tally = [], [], Counter()
 
     def play(self, turns):
@@ -93,6 +103,7 @@ class Crowd:
         elif roll < 0.1:
             home = self.random.choice([agent.home, self.roots[-1]])
             agent.subagent = Agent(agent.session, home, agent, f"a{next(self.numbers)}")
+            agent.subagent.has_hook_before_tools = agent.has_hook_before_tools
             self.fire(agent.subagent, "SubagentStart")
             self.tally["subagents"] += 1
         elif roll < 0.33:
@@ -106,30 +117,56 @@ class Crowd:
             self.look(agent)
             return
         is_repair = own and roll < 0.55
-        error = self.repair(self.random.choice(own)) if is_repair else self.make_error(agent)
-        way = self.random.choice(["edit", "edit", "sed", "script"]) if agent.home in error.file.parents else "edit"
+        error = self.random.choice(own) if is_repair else self.plan_error(agent)
+        way = self.random.choice(WAYS) if agent.home in error.file.parents else "edit"
+        call = self.call_for(way, error.file)
+        if way != "edit" and agent.has_hook_before_tools:
+            self.announce(agent, call)
+        self.repair(error) if is_repair else self.make(error)
         others = [one for one in self.agents if one is not agent.top and not (one.is_stopped or one.subagent)]
-        if way != "script" and others and self.random.random() < 0.3:
+        if others and self.random.random() < 0.3:
             self.look(self.random.choice(others))
             self.tally["hooks that came between another's write and its hook"] += 1
         self.perhaps_kill()
-        if way == "edit":
-            told = self.use(agent, "Edit", file_path=str(error.file), **self.replacement)
-        else:
-            told = self.use(agent, "Bash", command=f"sed -i s/a/b/ {error.file.name}" if way == "sed" else "./script")
+        call["tool_input"] |= self.replacement if way == "edit" else {}
+        told = self.report(agent, call, may_write_any=way == "script")
         if not is_repair:
             self.tally[f"errors made by {way}"] += 1
             self.expect(error.name in NAMES.findall(told), f"{error.name} was not told to its author")
 
     def look(self, agent):
-        if self.random.random() < 0.7:
-            self.use(agent, "Read", file_path=str(agent.home / "shared.py"))
+        """Use a tool that writes nothing, though it may name the very file that somebody has just changed."""
+        roll, file = self.random.random(), agent.home / self.saved.name
+        if roll < 0.35:
+            call = self.call("Read", file_path=str(file))
+        elif roll < 0.8:
+            call = self.call("Bash", command=self.random.choice(READERS).format(file.name))
+            self.tally["commands that only read or run tests"] += 1
+        elif roll < 0.9:
+            call = self.call(self.random.choice(["mcp__files__read_file", "mcp__ide__getDiagnostics"]), path=str(file))
+            self.tally["unknown tools that write nothing"] += 1
         else:
-            self.use(agent, "Bash", command="pytest -q")
+            is_detached = self.random.random() < 0.5
+            command = f"python {file.name} > /dev/null &" if is_detached else "npm run dev"
+            call = self.call("Bash", command=command, run_in_background=not is_detached)
+            self.tally["background jobs"] += 1
+        self.report(agent, call)
+
+    def call_for(self, way, file):
+        if way == "edit":
+            return self.call("Edit", file_path=str(file))
+        if way == "MCP tool":
+            return self.call("mcp__files__edit_file", path=str(file))
+        return self.call(
+            "Bash", command=self.random.choice(WRITERS).format(file.name) if way == "command" else "./script"
+        )
+
+    def call(self, tool, **arguments):
+        return {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"call{next(self.numbers)}"}
 
     def end_subagent(self, agent):
         agent.subagent = None
-        self.use(agent, "Agent", prompt="Help.")
+        self.report(agent, self.call("Agent", prompt="Help."))
 
     def end_turn(self, agent):
         held = set(NAMES.findall(self.fire(agent, "Stop", stop_hook_active=False)))
@@ -137,7 +174,7 @@ class Crowd:
         for name in held:
             error = self.errors.get(name)
             if error and error.owner is None and agent in error.beside_commands_of:
-                self.tally["holds for a person's save made during the agent's own command"] += 1
+                self.tally["holds for a person's save made during the agent's own script"] += 1
             else:
                 self.expect(error and error.owner is agent, f"the stop of {agent.session} was held for {name}")
         for error in self.errors.values():
@@ -151,33 +188,41 @@ class Crowd:
 
     def person_saves(self):
         own = [error for error in self.errors.values() if error.owner is None]
-        self.repair(own[0]) if own and self.random.random() < 0.6 else self.make_error(None)
+        self.repair(own[0]) if own and self.random.random() < 0.6 else self.make(self.plan_error(None))
         self.tally["saves by the person"] += 1
         # Without a scan in between, two writes to one file are one change, which has one author.
         self.fire(Agent("person", self.saved.parent), "SessionStart", source="clear")
 
-    def make_error(self, agent):
+    def plan_error(self, agent):
         root = agent.home if agent else self.random.choice(self.roots)
+        again = [error for error in self.repaired[-3:] if error.name not in self.errors and root in error.file.parents]
+        if again and self.random.random() < 0.3:
+            self.tally["errors made again word for word"] += 1
+            name, file = again[-1].name, again[-1].file
+            repair = (WIDE, NARROW) if name.startswith("caller") else (f"print({name})\n# end", "# end")
+            return Error(name, file, repair, agent and agent.top)
         free = [n for n in range(MODULES) if f"caller_{n}" not in self.errors]
         if free and self.random.random() < 0.7:
             root = self.random.choice(self.roots) if self.random.random() < 0.15 else root
             number = self.random.choice(free)
-            error = Error(f"caller_{number}", root / f"module_{number}.py", (WIDE, NARROW), agent and agent.top)
-        else:
-            name = f"absent_{next(self.numbers)}"
-            error = Error(name, root / "shared.py", (f"print({name})\n# end", "# end"), agent and agent.top)
+            return Error(f"caller_{number}", root / f"module_{number}.py", (WIDE, NARROW), agent and agent.top)
+        name = f"absent_{next(self.numbers)}"
+        return Error(name, root / "shared.py", (f"print({name})\n# end", "# end"), agent and agent.top)
+
+    def make(self, error):
         self.write(error.file, *reversed(error.repair))
         error.repair = (error.repair[0].removesuffix("# end"), error.repair[1].removesuffix("# end"))
         self.errors[error.name] = error
         for one in (*self.agents, *filter(None, (one.subagent for one in self.agents))):
             one.unreported.append(error)
-        self.story.append(f"{agent.session if agent else 'the person'} makes {error.name} in {root.name}")
-        return error
+        maker = error.owner.session if error.owner else "the person"
+        self.story.append(f"{maker} makes {error.name} in {error.file.parent.name}")
 
     def repair(self, error):
         self.write(error.file, *error.repair)
         self.story.append(f"{error.name} is repaired")
-        return self.errors.pop(error.name)
+        del self.errors[error.name]
+        self.repaired.append(error)
 
     def write(self, file, old, new):
         self.saved, self.replacement = file, {"old_string": old, "new_string": new}
@@ -189,13 +234,25 @@ class Crowd:
             root = self.random.choice(self.roots)
             with suppress(NotRunning), DaemonClient(str(root), PATIENCE) as client:
                 os.kill(client.ask({"op": "status"}, start=False)["pid"], signal.SIGKILL)
+                self.heard[root].clear()
                 self.story.append(f"the daemon of {root.name} is killed")
                 self.tally["daemons killed"] += 1
 
-    def use(self, agent, tool, **arguments):
-        for error in agent.unreported if tool in ("Bash", "Agent") else ():
-            error.beside_commands_of.add(agent.top)
-        return self.fire(agent, "PostToolBatch", tool_calls=[{"tool_name": tool, "tool_input": arguments}])
+    def announce(self, agent, call):
+        """Only a daemon that is running and has the conversation hears this, and it keeps no record of it."""
+        unreported = agent.unreported
+        self.fire(agent, "PreToolUse", **call)
+        agent.unreported, agent.is_announced = unreported, agent in self.heard[agent.home]
+
+    def report(self, agent, call, *, may_write_any=False):
+        is_announced = agent.is_announced and agent in self.heard[agent.home]
+        self.tally["scripts whose start the daemon heard of"] += may_write_any and is_announced
+        for error in agent.unreported if may_write_any else ():
+            if not (is_announced and agent.home in error.file.parents):
+                error.beside_commands_of.add(agent.top)
+        told = self.fire(agent, "PostToolBatch", tool_calls=[call])
+        agent.is_announced = False
+        return told
 
     def fire(self, agent, event, **fields):
         payload = {"session_id": agent.session, "agent_id": agent.name, "cwd": str(agent.home), **fields}
@@ -205,6 +262,8 @@ class Crowd:
         text = reply.get("hookSpecificOutput", {}).get("additionalContext", "")
         self.story.append(f"{agent.session}/{agent.name} in {agent.home.name} {event} {fields}: {text}")
         agent.unreported = []
+        if event != "PreToolUse":
+            self.heard[agent.home].add(agent)
         for line in text.splitlines():
             for error in filter(None, map(self.errors.get, NAMES.findall(line))):
                 if error.owner is agent.top or "Still there" in line:
@@ -215,7 +274,7 @@ class Crowd:
                     self.tally["errors of others told as possibly old, in a root that joined late"] += 1
                 else:
                     is_excused = agent.top in error.beside_commands_of
-                    self.expect(is_excused, f"{agent.session} ran no command, and was blamed for {error.name}")
+                    self.expect(is_excused, f"{agent.session} ran no script, and was blamed for {error.name}")
         return text
 
     def expect(self, holds, promise):

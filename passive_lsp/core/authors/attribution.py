@@ -34,7 +34,7 @@ class StepView:
 
 @define(eq=False)
 class Attribution:
-    """Owns one conversation's view of the recent steps. The methods that claim return the steps to `review`."""
+    """One conversation's view of the recent steps. The methods that claim return the steps to `review`."""
 
     edits: Edits
     lineage: Lineage
@@ -139,30 +139,40 @@ class Attribution:
         """
         has_edits = any(not view.is_pending and view.author is not Author.OTHER for view in self.views.values())
         has_edits |= any(self.lineage in step.claims for step in self.pending())
-        settled, explained = [], self._made_by_others()
+        settled, explained, began_after = [], self._made_by_others(), statement.tools_began_after
         for step, view in self.views.items():
             if step.change.path in later:
                 continue
+            is_during = began_after is not None and step.number > began_after
+            # An edit tool of the same turn may have run before the commands, and has then claimed the step already.
+            is_before = began_after is not None and not is_during and self.lineage not in step.claims
+            claim = statement.claim_on(step.change.path, while_idle=is_before)
+            if step in explained:
+                claim = min(claim, statement.claim)
             if view.is_pending:
-                claim = statement.claim
                 if step.is_input and has_edits and not statement.is_after_pause:
                     claim = max(claim, Claim.UNSURE)  # A watcher may have built it from one of our edits.
                 view.is_pending = False
                 view.denied_at = now if statement.may_overlap and step.change.path in fresh else 0
+            elif is_during and claim >= Claim.COMMAND:
+                view.denied_at = 0  # The hook of a tool that ran beside this one came first.
             elif view.denied_at:
-                claim = Claim.UNSURE if statement.claim is Claim.COMMAND else Claim.DENIED
+                if claim is not Claim.TARGETED:
+                    claim = Claim.UNSURE if claim is Claim.COMMAND else Claim.DENIED
                 if claim or not statement.may_overlap or now - view.denied_at > _SAME_TURN:
                     view.denied_at = 0
             else:
                 continue
-            is_mentioned = statement.mentions(step.change.path) and step not in explained
-            log.claim(step, self.lineage, Claim.TARGETED if is_mentioned else claim)
+            log.claim(step, self.lineage, claim)
             settled.append(step)
         self.settled += len(settled)
         return settled
 
     def _made_by_others(self) -> set[Step]:
-        """The pending steps that another's tool accounts for, in files whose last step is left for one of ours."""
+        """The pending steps that another conversation has claimed, if their file has a later, unclaimed one.
+
+        The later step is enough to explain why a command of ours named the file.
+        """
 
         def is_taken(step: Step) -> bool:
             return any(claim >= Claim.COMMAND and who != self.lineage for who, claim in step.claims.items())

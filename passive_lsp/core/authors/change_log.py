@@ -24,14 +24,15 @@ class Claim(IntEnum):
 
     DENIED = 0
     UNSURE = 1
+    """A tool that seems only to read, a tool that we do not know or a command in the background may have run."""
     ASSUMED = 2
     """It has not said what it did."""
     BACKGROUND = 3
-    """Something of its own may have been running."""
+    """The application says that its agent makes the changes, and this one came while a turn waited."""
     COMMAND = 4
-    """It ran a command, or a tool that may change any file."""
+    """It ran a command that may change any file, or a tool that we do not know named the file."""
     TARGETED = 5
-    """It ran a command that writes, and that names the file."""
+    """The file is the target of a redirection in its command, or of a program that is known to write."""
     NAMED = 6
     """Its edit tool named the file."""
     SAVED = 7
@@ -83,7 +84,7 @@ class Step:
 
 
 class ChangeLog:
-    """Owns the latest steps and their claims, for conversations that claim late or were stored meanwhile."""
+    """The latest steps and their claims, for conversations that claim late or were stored meanwhile."""
 
     def __init__(self) -> None:
         self.steps: deque[Step] = deque()

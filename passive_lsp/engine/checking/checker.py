@@ -190,6 +190,11 @@ class Checker:
             self._queue.await_results([*filter(self.scope.is_source, awaited), *affected])
         self._enqueue(changes)
 
+    def await_past(self, paths: Iterable[str]) -> None:
+        """A baseline was renewed. Until it is known again, silence about these edited files would not mean clean."""
+        self._queue.await_results(filter(self.scope.is_source, paths))
+        self.wake()
+
     def publish_deleted(self, path: str) -> None:
         self._publisher.publish_deleted([path])
 

@@ -176,6 +176,12 @@ class EngineConversation:
         """Say that the agent has read these files of the project, so that their checkers get ready for an edit."""
         self._engine.dispatcher.warm_up_for(paths)
 
+    async def begin_calls(self, calls: Collection[str], caller: Caller) -> None:
+        """Say that these tool calls are about to run, so that no earlier change counts as theirs."""
+        await self._engine.scan()
+        if caller.is_waiting():  # Otherwise they may have begun before the scan.
+            self._state.activity.begin_calls(calls, self._engine.authors.log.latest)
+
     def stating(self, statement: Statement, caller: Caller = ALWAYS_WAITING) -> AbstractContextManager[None]:
         """Say who made the changes that `claim` has not named. Take a turn, or `scan`, inside the block."""
         return self._engine.authors.stating(self._state, statement, caller)

@@ -12,10 +12,8 @@ from passive_lsp.files.root import (
     enclosing_project,
     is_too_wide,
     marked_root,
-    native_path,
     project_root,
 )
-from passive_lsp.hosts.tool_calls import calls_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +23,6 @@ if TYPE_CHECKING:
 _LONGEST_COMMAND = 600 * 10**9  # nanoseconds
 _MOST_STEPS_UP = 2
 _MOST_NAMED_ROOTS = 16
-_FOLDER_ARGUMENTS = ("workdir", "dir_path", "directory")
 
 
 class HookRoots:
@@ -136,21 +133,13 @@ class HookRoots:
         # If the start was missed, the shell may have left the folder in which the session began.
         missed = project_folder and not self._is_announced and self._session is self.list
         roots = list(filter(None, [marked_root(os.path.realpath(project_folder))])) if project_folder and missed else []
-        if commands := self._hook.get("commands"):
-            from passive_lsp.hosts.folders.named_paths import named_folders
+        if words := self._hook.pop("words", None):
+            from passive_lsp.hosts.effects import named_folders
 
-            own = self._folders_of_commands()
-            for folder in (*own, *named_folders(commands, [*own, self._cwd, self.home], self._since)):
+            for folder in named_folders(words, [self._cwd, self.home], self._since):
                 if not ({"node_modules", "site-packages"} & set(folder.split(os.sep))):
                     roots += self._roots_of(folder)
         return list(dict.fromkeys(roots))[: _MOST_NAMED_ROOTS + 1]
-
-    def _folders_of_commands(self) -> list[str]:
-        """Some shell tools take the folder to run in, and the payload's `cwd` does not follow that."""
-        calls = (call.get("tool_input") for call in calls_in(self._payload))
-        named = (call.get(name) for call in calls if isinstance(call, dict) for name in _FOLDER_ARGUMENTS)
-        usable = (folder for folder in named if isinstance(folder, str) and folder.isprintable())
-        return [os.path.realpath(os.path.join(self._cwd, native_path(folder))) for folder in usable]
 
     def _enter(self, root: str, *, keep: bool) -> None:
         if not self._is_asked(root):

@@ -68,7 +68,9 @@ def _without_inotify(agent, config):
             runner.run(conversation.draft_turn(10 * PATIENCE))
 
             async def turn(*, ran_commands):
-                hook = Hook(host="claude", moment="tools", conversation="s", ran_commands=ran_commands)
+                hook = Hook(
+                    host="claude", moment="tools", conversation="s", ran_commands=ran_commands, may_write=ran_commands
+                )
                 began = time.perf_counter()
                 assert await draft_for(hook, conversation, PATIENCE) is None
                 seconds = time.perf_counter() - began
