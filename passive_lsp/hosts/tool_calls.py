@@ -51,14 +51,14 @@ def _effects(host: Host, calls: "list[dict[str, Any]]", cwd: str) -> "dict[str, 
         tool, arguments = call.get("tool_name"), call["tool_input"]
         if (job := host.background_id(call)) is not None:
             background.append(job)
+        folder = next((one for one in map(arguments.get, _FOLDER_ARGUMENTS) if one and isinstance(one, str)), "")
         if tool in host.shell_tools and isinstance(text := arguments.get("command"), str):
-            folder = next((one for one in map(arguments.get, _FOLDER_ARGUMENTS) if one and isinstance(one, str)), "")
             is_powershell = str(tool).lower() == "powershell"
             effects.add_command(text, folder, is_background=job is not None, is_powershell=is_powershell)
         elif tool is None or (tool in (*host.shell_tools, *host.edit_tools) and job is None):
             effects.may_write = True  # The payload does not say what it did.
         else:
-            effects.add_unknown_tool(str(tool), arguments)
+            effects.add_unknown_tool(str(tool), arguments, folder)
     return effects.fields() | {"calls": list(map(call_id, calls)), "background_started": background}
 
 

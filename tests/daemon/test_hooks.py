@@ -31,8 +31,7 @@ def test_a_session_on_each_host(host, name, event, keys):
     assert held.keys() == keys and CALLER in json.dumps(held)
     assert host.hook(event, stop_hook_active=True) == {}
     host.agent.write("more.py", "print(nowhere)\n")
-    # Claude Code would have reported a tool. On the others, one that failed may have written the file.
-    assert ("more.py:1" in json.dumps(host.hook(event, stop_hook_active=True))) == (name != "claude")
+    assert host.hook(event, stop_hook_active=True) == {}  # No tool was reported, so a person may have saved it.
 
 
 def test_what_a_person_changed_between_prompts_is_not_blamed(host):

@@ -44,14 +44,21 @@ class Effects:
 
     def add_command(self, text: str, folder: str = "", *, is_background: bool, is_powershell: bool = False) -> None:
         """*folder* is the one in which the tool was told to run it."""
-        self._folder = self._whole(folder) if folder else self._cwd
-        self.words += [self._folder] if folder else []
+        self._folder = self._cwd
+        if folder:
+            self._folder = self._whole(folder)
+            self.words.append(self._folder)
         self._add_script(text, 0, is_background=is_background, is_powershell=is_powershell)
         # Some hosts give the folder in which the shell ended, so after a `cd` a target may lie elsewhere.
         self.may_write |= self._has_moved and self._has_missed
 
-    def add_unknown_tool(self, name: str, arguments: "dict[str, Any]") -> None:
+    def add_unknown_tool(self, name: str, arguments: "dict[str, Any]", folder: str = "") -> None:
         """It has probably written the files in its arguments, unless its name says that it reads."""
+        if isinstance(text := arguments.get("command"), str):  # It may be a shell, but only its targets count.
+            shell = Effects(self._cwd)
+            shell.add_command(text, folder, is_background=False)
+            self.likely_targets += shell.targets
+            self.words += shell.words
         spaced = "".join(f" {c}" if c.isupper() else c if c.isalpha() else " " for c in name.rpartition("__")[2])
         verbs = {*spaced.lower().split(), str(arguments.get("command")), str(arguments.get("action"))}
         if verbs & _WRITING_VERBS or not verbs & _READING_VERBS:

@@ -182,6 +182,7 @@ def test_the_files_that_a_command_shows(project):
         ("mcp__code__find_and_replace", {"edits": [{"relative_path": "a.py"}]}, ["a.py"]),
         ("mcp__files__move_file", {"source": "a.py", "destination": "b.py"}, ["a.py", "b.py"]),
         ("mcp__api__regenerate", {"outputFile": "a.py"}, ["a.py"]),
+        ("mcp__terminal__run", {"command": "./generate > a.py"}, ["a.py"]),
         ("mcp__editor__read_file", {"path": "a.py"}, []),
         ("mcp__ide__getDiagnostics", {"uri": "file://a.py"}, []),
         ("editor", {"command": "view", "path": "a.py"}, []),
