@@ -178,8 +178,10 @@ def test_a_conversation_is_written_back_as_it_was_read(conversation, name, field
     assert written.pop("editor") == ["", {}]
     for problem in (*written["gone"], *(one for *_, problems in written["standing"] for one in problems)):
         assert problem.pop("blame")[2:] == ["own", False]
-    # A doubt was a kind then.
-    assert json.loads(json.dumps(written).replace('"PLAIN", {"doubts": ["UNSURE"]}', '"DOUBTFUL"')) == released
+    text = json.dumps(written)
+    for effect, kind in {"UNSURE": "DOUBTFUL", "REPLACED": "NO_ENVIRONMENT"}.items():  # Doubts were kinds then.
+        text = text.replace(f'"PLAIN", {{"doubts": ["{effect}"]}}', f'"{kind}"')
+    assert json.loads(text) == released
 
 
 @pytest.mark.parametrize("key", ["zq81-2", "zq81-changed-since"])

@@ -80,9 +80,7 @@ class Doubt:
     note: str = ""
     """What the model is told once, with the finding or in its place."""
     definition: str = ""
-    """A regular expression for the definition that the finding misses. To remove one refutes the doubt."""
-    spares_unwritten_lines: bool = False
-    """Whether the doubt applies only to the lines that a conversation wrote."""
+    """A regular expression for a definition whose removal would cause the finding. That refutes the doubt."""
 
     @property
     def hides(self) -> bool:
@@ -90,7 +88,7 @@ class Doubt:
 
     @property
     def drops_always(self) -> bool:
-        return self.effect is Effect.DROPPED and not (self.definition or self.spares_unwritten_lines)
+        return self.effect is Effect.DROPPED and not self.definition
 
 
 class Author(StrEnum):

@@ -68,15 +68,13 @@ def judge(diagnostic: Diagnostic, doubts: Collection[Doubt], history: History) -
 
 def standing_doubts(diagnostic: Diagnostic, edits: Edits) -> tuple[Doubt, ...]:
     """The diagnostic's doubts, less those that a conversation's *edits* refute."""
+    is_written = bool(diagnostic.doubts) and edits.wrote(diagnostic.path, diagnostic.text_line)
 
-    def stands(doubt: Doubt) -> bool:
-        is_written = edits.wrote(diagnostic.path, diagnostic.text_line)
-        if doubt.spares_unwritten_lines and not is_written:
-            return False
-        # In new code the removal may be a coincidence, so it is enough to tell the problem, but not to hold a stop.
-        return not (doubt.definition and (doubt.hides or not is_written) and edits.removed(doubt.definition))
+    def is_refuted(doubt: Doubt) -> bool:
+        """In new code a removal may be a coincidence. So there it lets a problem be told, but not hold a stop."""
+        return bool(doubt.definition) and (doubt.hides or not is_written) and edits.removed(doubt.definition)
 
-    return tuple(filter(stands, diagnostic.doubts))
+    return tuple(doubt for doubt in diagnostic.doubts if not is_refuted(doubt))
 
 
 def _excuse(diagnostic: Diagnostic, doubts: Collection[Doubt], cause: Author) -> str:

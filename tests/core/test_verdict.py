@@ -61,7 +61,6 @@ def test_no_problem_in_doubt_holds_a_stop():
         (Doubt(Effect.DROPPED, "why", definition="def total"), "def sum", []),
         (Doubt(Effect.DROPPED, "why", definition="def total"), None, []),
         (Doubt(Effect.UNSURE, "why", definition="def total"), "def sum", [2]),
-        (Doubt(Effect.DROPPED, "why", spares_unwritten_lines=True), "def sum", [2]),
     ],
 )
 def test_what_refutes_a_doubt(doubt, library, stands_on):

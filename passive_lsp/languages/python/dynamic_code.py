@@ -15,12 +15,11 @@ from typing import NamedTuple
 
 from attrs import evolve
 
-from passive_lsp.core.diagnostic import Diagnostic, Doubt, Effect, FileDiagnostics
+from passive_lsp.core.diagnostic import Diagnostic, Doubt, Effect, FileDiagnostics, search_finding
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.language import NOT_CHOSEN
 
 _CANNOT_KNOW = Doubt(Effect.DROPPED, "a checker that the project did not choose cannot know it")
-_MAY_BE_NARROWED = Doubt(Effect.DROPPED, "the value may never have the type that fails", spares_unwritten_lines=True)
 _MOST_SEARCHED = 200  # files
 
 _PLAIN_TYPES = {*dir(builtins), *typing.__all__, "AlwaysTruthy", "AlwaysFalsy", "class", "def", "module"}
@@ -38,8 +37,13 @@ _CLASS = re.compile(
 _IMPORTS = re.compile(r"^[ \t]*(?:from|import) [^(#\n]*(?:\([^)]*\))?", re.M)
 _ATTRIBUTE = re.compile(r"(?:has no (?:attribute|member)|^Unresolved attribute) `(\w+)`")
 _TYPE = re.compile(r"\b([Ee]xpected|type|found|[Cc]lass|union|on|and|with) `([^`]*)`")
-_LITERAL = re.compile(r"""Literal\[(?:"(?:\\.|[^"\\])*"|[^]"])*\]|@\w+|\b\w+\.|\w+(?=: )|\.\.\. omitted \d+ \w+ \w+""")
+_LITERAL = re.compile(r"""Literal\[(?:"(?:\\.|[^"\\])*"|[^]"])*\]|@\w+|\w+(?=: )|\.\.\. omitted \d+ \w+ \w+""")
 _ARITY = re.compile(r"missing-argument|unknown-argument|too-many-positional-arguments")
+# These name no types, come from a constructor that may convert its arguments, or concern only a checker's own rules.
+_UNVERIFIABLE = (
+    r"\((no-matching-overload|[\w-]*-(override|submodule)|lost-keyword[\w-]*|invalid-(parameter-default|type-form)"
+    r"|redundant-[\w-]*)\)|: Argument is incorrect|Union variant"
+)
 _NAMES_CALLEE = re.compile(r"\b(?:function|method|class|constructor|of|to) `")
 
 
@@ -127,6 +131,8 @@ def doubt_on_types(d: Diagnostic, report: FileDiagnostics, index: ClassIndex) ->
 
     line = report.line_of(d)
     code = line[d.column - 1 : d.end_column - 1 if d.end_line == d.line else None]
+    if search_finding(_UNVERIFIABLE, d) or (d.doubts and code.startswith("*")):
+        return _CANNOT_KNOW
     if _ARITY.fullmatch(d.code) and not d.doubts:
         return None if _NAMES_CALLEE.search(d.message) else _doubt_on_constructor(d, line, index)
     if not d.doubts:
@@ -146,11 +152,11 @@ def doubt_on_types(d: Diagnostic, report: FileDiagnostics, index: ClassIndex) ->
         return cannot_know
     if (missed := _ATTRIBUTE.search(d.message)) and re.search(rf"\.{missed[1]} = |setattr\(", report.text or ""):
         return cannot_know
-    # These do not say which types they mean, or come from a constructor that may convert its arguments.
-    if d.message.startswith(("No overload", "Argument is incorrect", "Submodule")) or "overrid" in d.message.lower():
-        return cannot_know
-    actual = [text for role, text in types if role.lower() != "expected"]
-    return _MAY_BE_NARROWED if any(" | " in text for text in actual) or "not-subscriptable" in d.code else None
+    if not any(text == "None" or " | " in text for role, text in types if role.lower() != "expected"):
+        return None
+    # The code may know that the value never has the member that fails, unless a type hint has just gained it.
+    members = "|".join(sorted(names - {"None"})) or "list|dict|tuple|str"
+    return evolve(_CANNOT_KNOW, definition=rf"""(?:->|:) ["']?(?:{members})(?:\[.*\])?["']?(?:[:,)]| =|\r?$)""")
 
 
 def _doubt_on_constructor(d: Diagnostic, line: str, index: ClassIndex) -> Doubt | None:
