@@ -13,7 +13,7 @@ from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.resolved import ResolvedServer, Route
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.table import built_in
-from passive_lsp.core.render import AWAITS_TRUST, TRUST_COMMAND, escaped
+from passive_lsp.core.render import TRUST_COMMAND, escaped
 from passive_lsp.log import log
 from passive_lsp.system.paths import relative_name
 
@@ -29,7 +29,7 @@ class ServerChooser:
         self._passed_over: dict[str, str] = {}
         """For each server that has never answered, by its key: how it failed."""
         self._has_passed_over = False
-        self._logged: set[str] = set()
+        self._remarks_on_trust: set[str] = set()
         self._take_servers()
 
     def servers(self) -> Iterable[ServerConfig]:
@@ -137,6 +137,7 @@ class ServerChooser:
         for server, cause in self._unapproved:
             if server.name in names:
                 (route.notes if route.resolved_servers else route.obstacles).append(self._held_for_trust(cause))
+        route.awaiting_trust = [one for one in (*route.obstacles, *route.notes) if one in self._remarks_on_trust]
         route.notes = [f"Note: {note}." for note in route.notes]
         return route
 
@@ -187,10 +188,10 @@ class ServerChooser:
 
     def _held_for_trust(self, cause: str) -> str:
         """The remark for the model. Only the log gets the command that approves."""
-        if cause not in self._logged:
-            self._logged.add(cause)
+        if (remark := f"{cause}. That waits for the user's trust") not in self._remarks_on_trust:
+            self._remarks_on_trust.add(remark)
             log().info("trust.awaited", cause=cause, approve_with=TRUST_COMMAND)
-        return f"{cause}. {AWAITS_TRUST}"
+        return remark
 
     def _find(self, server: ServerConfig, root: Path) -> Located:
         if (key := (server.name, server.command, root)) not in self._located:

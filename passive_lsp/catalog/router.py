@@ -13,7 +13,6 @@ from passive_lsp.catalog.resolved import ResolvedServer, Route
 from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
 from passive_lsp.core.edits import Change
-from passive_lsp.core.render import AWAITS_TRUST
 from passive_lsp.files.walker import entries_of
 from passive_lsp.language import Links, Profile
 
@@ -64,9 +63,7 @@ class Router:
 
     def awaiting_trust(self, edited: Iterable[str]) -> list[str]:
         """What is not run for these files until the user approves it."""
-        remarks = (remark for route in map(self.route, edited) for remark in (*route.obstacles, *route.notes))
-        bare = (remark.removeprefix("Note: ").removesuffix(".") for remark in remarks)
-        return list(dict.fromkeys(remark for remark in bare if remark.endswith(AWAITS_TRUST)))
+        return list(dict.fromkeys(remark for path in edited for remark in self.route(path).awaiting_trust))
 
     def _links_of(self, profile: Profile, listed: Collection[str]) -> Links:
         if profile.name not in self._links:

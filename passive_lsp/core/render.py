@@ -11,8 +11,6 @@ from attrs import evolve, field, frozen
 from passive_lsp.core.diagnostic import Author, Diagnostic, Severity
 
 MESSAGE_LIMIT = 400
-AWAITS_TRUST = "That waits for the user's trust"
-"""This ends each remark on what is not run for lack of approval."""
 TRUST_COMMAND = "passive-lsp trust"
 """It is for the person alone. A model that was handed it would approve the project's programs itself."""
 _LABEL_LIMIT = 80
@@ -34,6 +32,8 @@ class Unchecked:
     reason: str
     pending: bool
     """The check is still running, and its result comes in a later turn."""
+    awaits_trust: bool = field(default=False, eq=False, repr=False)
+    """The check would run if the user approved it."""
 
 
 @frozen(kw_only=True)
@@ -93,7 +93,7 @@ def notice_for_person(unchecked: Sequence[Unchecked], awaiting_trust: Sequence[s
     reasons = [item.reason for item in unchecked]
     lines = list(_unchecked(unchecked))
     lines += [f"{one_line(remark, MESSAGE_LIMIT)}." for remark in awaiting_trust if remark not in reasons]
-    if awaiting_trust or any(reason.endswith(AWAITS_TRUST) for reason in reasons):
+    if awaiting_trust or any(item.awaits_trust for item in unchecked):
         lines.append(f"To review and allow that, use `{TRUST_COMMAND}` in the project's folder.")
     return "\n".join(f"passive-lsp: {line}" for line in lines)
 

@@ -29,6 +29,7 @@ class MissingResult:
     path: str
     cause: Cause
     reason: str
+    awaits_trust: bool = False
 
     @property
     def identity(self) -> tuple[str, str]:
@@ -36,4 +37,4 @@ class MissingResult:
         return "" if self.cause is Cause.SERVER_FAILED else self.path, self.reason
 
     def as_unchecked(self) -> Unchecked:
-        return Unchecked(self.path, self.reason, pending=self.cause is Cause.PENDING)
+        return Unchecked(self.path, self.reason, self.cause is Cause.PENDING, self.awaits_trust)

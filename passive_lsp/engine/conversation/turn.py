@@ -203,7 +203,8 @@ def _of_edited_file(engine: Engine, state: ConversationState, path: str) -> Iter
             yield MissingResult(path, Cause.FILE_FAILED, state.unreadable[path])
         return
     if path in engine.context.scanner.paths:
-        yield from (MissingResult(path, Cause.SERVER_FAILED, obstacle) for obstacle in route.obstacles)
+        for obstacle in route.obstacles:
+            yield MissingResult(path, Cause.SERVER_FAILED, obstacle, awaits_trust=obstacle in route.awaiting_trust)
         if engine.context.router.is_out_of_scope(path):
             yield MissingResult(path, Cause.FILE_FAILED, "the checker's own configuration leaves it out")
     yield from filter(None, (checker.missing_result(path) for checker in engine.dispatcher.checkers))

@@ -29,7 +29,7 @@ _PLAIN_BASES = _PLAIN_TYPES | {"ABC", "ABCMeta", "Enum", "IntEnum", "StrEnum", "
 _PLAIN_DECORATORS = {"dataclass", "define", "frozen", "final", "total_ordering", "runtime_checkable", "unique"}
 _TAKES_OTHER_ARGUMENTS = re.compile(r"alias_generator|AliasChoices|AliasPath|\b(model|root)_validator\b|\bextra\s*=")
 _IS_PART = re.compile(r"Mixin|Base(?!Model)|Abstract|Test")  # Subclasses or fixtures complete such a class.
-_FROM_DJANGO = re.compile(r"objects|id|pk|_meta|DoesNotExist|MultipleObjectsReturned")
+_FROM_DJANGO = re.compile(r"objects|id|pk|\w+_id|\w+_set|get_\w+_display")  # It adds these where a model has none.
 
 _CLASS = re.compile(
     r"^((?:[ \t]*@.*\n)*)([ \t]*)class (\w+)(?:\[.*?\])?(?:\(([^:]*)\))?:(.*(?:\n\2[ \t].*|\n\r?$)*)", re.M
@@ -37,11 +37,11 @@ _CLASS = re.compile(
 _IMPORTS = re.compile(r"^[ \t]*(?:from|import) [^(#\n]*(?:\([^)]*\))?", re.M)
 _ATTRIBUTE = re.compile(r"(?:has no (?:attribute|member)|^Unresolved attribute) `(\w+)`")
 _TYPE = re.compile(r"\b([Ee]xpected|type|found|[Cc]lass|union|on|and|with) `([^`]*)`")
-_LITERAL = re.compile(r"""Literal\[(?:"(?:\\.|[^"\\])*"|[^]"])*\]|@\w+|\w+(?=: )|\.\.\. omitted \d+ \w+ \w+""")
+_NO_TYPE = re.compile(r"""Literal\[(?:"(?:\\.|[^"\\])*"|[^]"])*\]|@\w+|\w+(?=: )|\.[a-z_]\w*$|\.\.\. omitted [\w ]+""")
 _ARITY = re.compile(r"missing-argument|unknown-argument|too-many-positional-arguments")
 # These name no types, come from a constructor that may convert its arguments, or concern only a checker's own rules.
 _UNVERIFIABLE = (
-    r"\((no-matching-overload|[\w-]*-(override|submodule)|lost-keyword[\w-]*|invalid-(parameter-default|type-form)"
+    r"\((no-matching-overload|[\w-]*-(property-override|submodule)|lost-keyword[\w-]*|invalid-(parameter-default|type-form)"
     r"|redundant-[\w-]*)\)|: Argument is incorrect|Union variant"
 )
 _NAMES_CALLEE = re.compile(r"\b(?:function|method|class|constructor|of|to) `")
@@ -110,12 +110,11 @@ class ClassIndex:
 
 def definition_of_attribute(diagnostic: Diagnostic) -> str:
     """A regular expression for the definition of the attribute that a finding misses. Empty for other findings."""
-    missed = _ATTRIBUTE.search(diagnostic.message)
-    if not missed or _FROM_DJANGO.fullmatch(missed[1]):
+    if not (missed := _ATTRIBUTE.search(diagnostic.message)):
         return ""
-    return (
-        rf"^[ \t]*(?:(?:async def|def|class) {missed[1]}\b|(?:self\.)?{missed[1]}(?::[^=\n]*| *=[^=].*)(?<![,\r])\r?$)"
-    )
+    name = missed[1]
+    statement = rf"^[ \t]*(?:(?:async def|def|class) {name}\b|(?:self\.)?{name}(?::| =).*(?<![,\r])\r?$)"
+    return rf"""{statement}|(?:related_name|backref)\W+{name}\b|\bannotate\(\s*{name}="""
 
 
 def doubt_on_types(d: Diagnostic, report: FileDiagnostics, index: ClassIndex) -> Doubt | None:
@@ -137,20 +136,23 @@ def doubt_on_types(d: Diagnostic, report: FileDiagnostics, index: ClassIndex) ->
         return None if _NAMES_CALLEE.search(d.message) else _doubt_on_constructor(d, line, index)
     if not d.doubts:
         return None
-    cannot_know = evolve(_CANNOT_KNOW, definition=definition_of_attribute(d))
     types = _TYPE.findall(d.message.partition("\n")[0])
-    names = {name for _, text in types for name in re.findall(r"[A-Za-z_]\w*", _LITERAL.sub("", text))}
+    names = {name for _, text in types for name in re.findall(r"[A-Za-z_]\w*", _NO_TYPE.sub("", text))}
     # An argument is checked by its class's name alone, which no framework changes.
     is_known = is_own if d.message.startswith("Argument to") else is_plain
     owners = [name for name in re.findall(r"\b([A-Z]\w*)\.", code) if is_own(name)]
     if "Self" in names:
-        enclosing = re.findall(r"(?m)^class (\w+)", "\n".join(report.lines[: d.text_line]))[-1:]
-        owners += enclosing
-        if any(_IS_PART.search(base) for name in enclosing for base in index.ancestry(name, d.path)):
-            return cannot_know
+        owners += re.findall(r"(?m)^class (\w+)", "\n".join(report.lines[: d.text_line]))[-1:]
+    bases = {base for name in (*names, *owners) for base in index.ancestry(name, d.path)}
+    missed = _ATTRIBUTE.search(d.message)
+    if missed and "Model" in bases and _FROM_DJANGO.fullmatch(missed[1]):
+        return _CANNOT_KNOW
+    cannot_know = evolve(_CANNOT_KNOW, definition=definition_of_attribute(d))
+    if "Self" in names and any(map(_IS_PART.search, bases)):
+        return cannot_know
     if not all(name in _PLAIN_TYPES or is_known(name) for name in names) or not all(map(is_plain, owners)):
         return cannot_know
-    if (missed := _ATTRIBUTE.search(d.message)) and re.search(rf"\.{missed[1]} = |setattr\(", report.text or ""):
+    if missed and re.search(rf"\.{missed[1]} = |setattr\(", report.text or ""):
         return cannot_know
     if not any(text == "None" or " | " in text for role, text in types if role.lower() != "expected"):
         return None
