@@ -17,6 +17,7 @@ from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.diagnostic import Diagnostic, Doubt, Effect, FileDiagnostics
 from passive_lsp.core.edits import Change
 from passive_lsp.dependents import Dependents
+from passive_lsp.files.places import Places
 from passive_lsp.files.scanner import Scanner
 
 if TYPE_CHECKING:
@@ -212,8 +213,8 @@ class Profile:
     """The variables that its toolchain fills in. A key is left out if its variable has no value."""
     folder_variables: Mapping[str, str] = field(factory=dict)
     """Variables for any entry's `settings`: each is the URI of the nearest folder with this marker, or of the root."""
-    package_folders: tuple[str, ...] = ()
-    """The names of the folders in a project into which packages are installed."""
+    places: Places = field(factory=Places)
+    """Its folders of packages, its caches and the like, which git does not list."""
     program_folders: tuple[str, ...] = ()
     """The folders, at or above a root, in which any server's program is looked for."""
     has_programs_in_environment: bool = False
@@ -236,6 +237,7 @@ class Languages:
 
     def __init__(self, profiles: Iterable[Profile] = ()) -> None:
         self._profiles = {profile.name: profile for profile in profiles}
+        self.places = Places.joined(profile.places for profile in self)
 
     def __iter__(self) -> Iterator[Profile]:
         return iter(self._profiles.values())

@@ -162,7 +162,8 @@ def test_a_conversation_is_written_back_as_it_was_read(conversation, name, field
     tree, released_tree = written.pop("tree"), released.pop("tree")
     assert tree.pop("git_marks").keys() == {""}, "a key that the release did not write"
     assert (
-        tree.keys() - {"unkept", "ignored"} == released_tree.keys() and tree["git_steps"] == released_tree["git_steps"]
+        tree.keys() - {"unkept", "ignored", "packages"} == released_tree.keys()
+        and tree["git_steps"] == released_tree["git_steps"]
     )
     for path in ("legacy.py", "untracked.py"):
         assert tree["base"][path] == released_tree["base"][path]

@@ -59,7 +59,7 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
     files: Counter[tuple[str, str]] = Counter()
     resolved_servers = {}
     problems = dict.fromkeys(catalog.skipped)
-    paths = Listing(catalog.root, catalog.settings.exclude).files()
+    paths = Listing(catalog.root, catalog.languages.places, catalog.settings.exclude).files()
     for path in paths:
         route = router.route(path)
         problems |= dict.fromkeys([*route.obstacles, *route.notes])

@@ -5,6 +5,7 @@ import os
 
 from passive_lsp.cli.tools import from_here, refuse, show
 from passive_lsp.core.render import count
+from passive_lsp.languages import LANGUAGES
 from passive_lsp.tools import journal_report
 from passive_lsp.tools.answer import ToolError
 
@@ -12,7 +13,9 @@ from passive_lsp.tools.answer import ToolError
 def run(options: argparse.Namespace) -> int:
     about = from_here(options.root, options.about)
     try:
-        answer = journal_report.read_journal(options.root, about, options.last, export=options.export is not None)
+        answer = journal_report.read_journal(
+            options.root, LANGUAGES.places, about, options.last, export=options.export is not None
+        )
     except ToolError as error:
         return refuse(error, as_json=options.json)
     if options.export in (None, "-"):

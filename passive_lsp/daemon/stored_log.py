@@ -25,7 +25,7 @@ class StoredChangeLog:
         try:
             if (record := await asyncio.to_thread(self._store.load, CHANGE_LOG)) is not None:
                 steps = await asyncio.to_thread(decode_change_log, record, self._store)
-                self._secrets.note_edited(step.change.path for step in steps if step.is_named)
+                self._secrets.mark_edited(step.change.path for step in steps if step.is_named)
                 # Steps hold source text, so they expire as conversations do. A step's number is its time.
                 oldest = time.time_ns() - KEPT_DAYS * 86400 * 10**9
                 self._authors.log.restore(step for step in steps if step.number > oldest)

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from types import MappingProxyType
@@ -11,6 +12,7 @@ from typing import Literal
 
 from passive_lsp.catalog.classify import role_of
 from passive_lsp.catalog.resolved import ResolvedServer
+from passive_lsp.core.authors.change_log import Step
 from passive_lsp.core.baseline import RewindSupport
 from passive_lsp.core.editor.findings import EDITOR
 from passive_lsp.core.edits import Change
@@ -18,9 +20,11 @@ from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.rivals import Role
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.context import EngineContext
+from passive_lsp.engine.installs import effect_of
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.tasks import spawn
 from passive_lsp.files.listing import folders_of
+from passive_lsp.files.packages import Install
 from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.log import log
 from passive_lsp.system.paths import relative_name
@@ -66,11 +70,29 @@ class Dispatcher:
         return self._context.scanner.secrets.redact(answer)
 
     def environments(self) -> dict[str, str]:
-        """A fingerprint of each checker's installed packages."""
-        return {key: checker.scope.packages.fingerprint for key, checker in self._checkers.items()}
+        """A fingerprint of which folders of packages each checker has. The snapshot says what is in them."""
+        folders = {
+            key: list(map(str, filter(Path.is_dir, one.resolved.packages))) for key, one in self._checkers.items()
+        }
+        return {key: sha256(ascii(paths).encode()).hexdigest() for key, paths in folders.items()}
 
-    def package_folders(self) -> list[Path]:
-        return [folder for checker in self.checkers for folder in checker.resolved.packages]
+    def record(self, state: ConversationState, scan: ScanResult, steps: Sequence[Step]) -> None:
+        """Give a conversation a scan. The packages come last, since what they mean depends on its other changes."""
+        if not scan.installs:
+            state.record(scan, steps)
+            return
+        packages = ScanResult.of_installs(scan.installs)
+        state.record(scan.without_events(packages.events), [s for s in steps if s.change.path not in packages.events])
+        known = {*state.baseline.swept, *(key.server for key in state.baseline.reports)} if state.baseline else set()
+        changed: set[str] = set()
+        for install in scan.installs:
+            users = self._users_of([install])
+            effect = effect_of(install, state, self._context.scanner.root, [one.resolved.root for one in users])
+            changed |= effect.changed
+            if effect.renews_baseline:  # Without a checker it cannot be told which packages a server uses.
+                state.renew_whole_baseline([*(one.key for one in users), *known.difference(self._checkers, [EDITOR])])
+        own = packages.without_events(packages.events.keys() - changed)
+        state.record(own, [step for step in steps if step.change.path in changed])
 
     def without_server_output(self, scan: ScanResult) -> ScanResult:
         """What a server writes itself, such as a lock file, is nobody's edit."""
@@ -90,9 +112,8 @@ class Dispatcher:
         if self._must_reroute:
             self._reroute()
             self._must_reroute = False
-        for checker in self.checkers:
-            if checker.scope.packages.changed():
-                self._restart_in_new_environment(checker)
+        for checker in self._users_of(scan.installs):
+            self._restart_in_new_environment(checker)
         if self._context.conversations:
             self._make_checkers(scan.changes.values())
         if scan.events:
@@ -153,7 +174,7 @@ class Dispatcher:
             affected = [checker for checker in self.checkers if checker.scope.is_changed_by(state.adopted.values())]
             state.finish_adopting([checker.key for checker in affected])
             for checker in affected:
-                checker.wake()
+                checker.await_past(state.awaited)
 
     async def close(self) -> None:
         for key in list(self._checkers):
@@ -180,6 +201,8 @@ class Dispatcher:
                 self._remove(key)
             elif needed[key] != earlier:
                 self._register(checker)
+                for state in self._context.conversations:
+                    state.renew_baseline([key])
                 self._restart_in_new_environment(checker)
         for state in self._context.conversations:
             for change in state.edits:
@@ -190,10 +213,12 @@ class Dispatcher:
                         state.expect_results([change.path])
                         self.checker_for(resolved).recheck([change])
 
+    def _users_of(self, installs: Sequence[Install]) -> list[Checker]:
+        return [one for one in self.checkers if any(install.folder in one.resolved.packages for install in installs)]
+
     def _restart_in_new_environment(self, checker: Checker) -> None:
         log().info("server.environment_changed", server=checker.key)
         for state in self._context.conversations:
-            state.renew_baseline([checker.key])
             state.expect_results()
         checker.restart()
 
@@ -254,6 +279,7 @@ class Dispatcher:
             server.rewind, server.open_only, server.errors_hide_others, has_quick_copy=server.is_command
         )
         self._roles[checker.key] = role_of(server)
+        self._context.scanner.packages.follow(checker.resolved.packages)
         self.config_paths.update(checker.scope.config_paths())
 
     def _remove(self, key: str) -> None:

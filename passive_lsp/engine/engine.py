@@ -80,6 +80,7 @@ class Engine:
         read_project = partial(
             Scanner,
             catalog.root,
+            catalog.languages.places,
             router.wants_text,
             settings.exclude,
             watch=settings.inotify,
@@ -124,7 +125,7 @@ class Engine:
             self._conversations.append(state)
             state.attribution.begin_after(self.authors.log.latest)
             self.dispatcher.begin_conversation(state, warm=warm)
-            if self.context.scanner.lacks_packages(self.dispatcher.package_folders()):
+            if any(folder.must_choose for folder in self.context.scanner.packages):
                 self.scan_soon()  # Editable packages must be seen before the agent changes them.
 
     async def rejoin(
@@ -140,7 +141,7 @@ class Engine:
         scanner = self.context.scanner
         # Its other edits are changes to inputs, of which no snapshot holds a text.
         own = [path for path in state.edits.changes if seen.get(path) is not None]
-        scanner.secrets.note_edited(own)
+        scanner.secrets.mark_edited(own)
         if ignored := [path for path in own if path not in scanner.paths and scanner.secrets.is_ignored(path)]:
             async with self._scanning:
                 scanner.pin(ignored)
@@ -218,8 +219,7 @@ class Engine:
 
     async def _read_disk(self, claimed: Collection[str], *, thorough: bool) -> tuple[ScanResult, OpenFilesRead]:
         scanner, loop = self.context.scanner, asyncio.get_running_loop()
-        pin, packages = set(self.dispatcher.config_paths), self.dispatcher.package_folders()
-        read = partial(scanner.read_disk, claimed, pin, packages=packages, thorough=thorough)
+        read = partial(scanner.read_disk, claimed, set(self.dispatcher.config_paths), thorough=thorough)
         began = loop.time()
         # A scan that finds nothing takes less time than waking a thread.
         pending = read() if scanner.is_quiet and not thorough else await asyncio.to_thread(read)
@@ -246,7 +246,7 @@ class Engine:
                     if is_checked and not state.tracker.has_unjudged_findings:
                         attribution.mark_checked()
             try:
-                state.record(scan, steps)
+                self.dispatcher.record(state, scan, steps)
             except Exception as error:
                 log_internal_error("recording a scan", error)
                 state.record_as_unknown(scan)
@@ -269,7 +269,7 @@ class Engine:
             missed, changes={path: Change(path, text, text) for path, text in texts.items()} | dict(missed.changes)
         )
         steps = change_log.split(missed.changes.values(), attribution.seen, time.time_ns(), missed.unlisted)
-        state.record(missed, steps)
+        self.dispatcher.record(state, missed, steps)
         if heed_saves:
             self.authors.claim_saves(steps)
         state.review(list(attribution.views))

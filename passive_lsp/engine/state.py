@@ -173,6 +173,12 @@ class ConversationState:
             self.baseline.renew(servers, keep=self.edits.changes.keys() - self.adopted.keys())
             self.tracker.note_baseline_change()
 
+    def renew_whole_baseline(self, servers: Collection[str]) -> None:
+        """Other packages can break old lines of the edited files too."""
+        if self.baseline and servers:
+            self.baseline.renew(servers, keep=())
+            self.tracker.note_baseline_change()
+
     def finish_adopting(self, servers: Collection[str]) -> None:
         """*servers* are those whose results the adopted changes can affect."""
         if self.baseline and self._has_reassigned:

@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,7 @@ MAX_NOTEBOOK_BYTES = 100 * 1024 * 1024
 """This includes the outputs. A notebook's code has the limit of any other source."""
 _SECOND = 10**9
 COARSEST_TICK = 2 * _SECOND
+UNSETTLED = -1
 MISNAMED = "its path is not valid UTF-8, so no checker can be given it; rename it"
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
@@ -47,6 +49,20 @@ def is_racy(stamp: Stamp, scanned: int) -> bool:
     """A second write within one tick of the file system's clock can leave the stamp as it was."""
     tick = COARSEST_TICK if stamp[MODIFIED] % _SECOND == 0 else _SECOND // 50
     return max(stamp[CHANGED], stamp[MODIFIED]) > scanned - tick
+
+
+def change_time(path: str) -> int:
+    """When a file or folder last changed, through any link. It is negative while a change could leave it as it is."""
+    try:
+        changed = changed_at(os.stat(path))  # noqa: PTH116 - the scan's hot path
+    except OSError:
+        return 0
+    return UNSETTLED if is_racy((changed, changed, 0, 0, 0), time.time_ns()) else changed
+
+
+def has_changed(path: str, seen: int) -> bool:
+    """*seen* is an earlier `change_time`."""
+    return seen == UNSETTLED or change_time(path) != seen
 
 
 def may_have_changed_since(root: Path, path: str, moment: int) -> bool:

@@ -6,18 +6,11 @@ from collections.abc import Collection, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
+from passive_lsp.files.places import VERSION_CONTROL, Placement, Places
+from passive_lsp.files.walker import entries_in
 from passive_lsp.system.links import is_link
 
-_ALWAYS_SHARED = frozenset({"site-packages", ".hg", ".jj", ".svn"})
-_ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
-_PACKAGE_STORES = frozenset({".pnpm", ".store", ".bun", ".deno"})
-_PACKAGE_CACHES = frozenset({".cache", ".tmp", ".vite", ".vite-temp"})
-# A cache can be made again. These name the real project by whole paths, and a build would follow them there.
-_CACHE_MARKS = frozenset({"CACHEDIR.TAG", "CMakeCache.txt"})
-_SECRET = re.compile(
-    r"(\.(env|pem|key|p12|pfx|tfvars|tfstate|npmrc|netrc|pypirc)|(^|/)\.env\.[\w.]+"
-    r"|(credentials|secrets?)[\w.-]*\.(json|ya?ml|toml|ini))$"
-)
+_SECRET = re.compile(r"((^|/)\.env\.[\w.]+|(credentials|secrets?)[\w.-]*\.(json|ya?ml|toml|ini))$")
 
 
 class Kind(Enum):
@@ -39,62 +32,39 @@ class Entry(NamedTuple):
     size: int = 0
 
 
-def entries_for(path: str, real: os.DirEntry[str], left_out: Collection[str], *, writable: bool) -> Iterator[Entry]:
+def entries_for(
+    path: str, real: os.DirEntry[str], places: Places, left_out: Collection[str], *, writable: bool
+) -> Iterator[Entry]:
     """List *path* and all below it, each folder before its content. If not *writable*, as much as can be is shared."""
-    parent, name = ["", *path.split("/")][-2:]
-    is_among_packages = parent == "node_modules"
-    if path in left_out or name in ("__pycache__", "CMakeCache.txt"):
+    if path in left_out or real.name in places.never_copied:
         return
-    if name == ".git":  # Servers heed `.gitignore` only inside a repository.
+    homes = (places.package_folders[name]() for name in path.split("/")[-3:] if name in places.package_folders)
+    placement = next(filter(None, (layout.in_copy(path, real) for layout in homes)), None)
+    content = {}
+    if real.name == ".git" or placement is Placement.EMPTY:  # Servers heed `.gitignore` only inside a repository.
         yield Entry(Kind.FOLDER, path)
-    elif (name == "node_modules" and real.is_dir()) or (is_among_packages and name[0] == "@" and _is_folder(real)):
-        yield from _folder(path, listing(real), left_out, writable)
-    elif is_among_packages and name in _PACKAGE_CACHES:
+    elif placement is Placement.MIRRORED:
         yield Entry(Kind.FOLDER, path)
+        content = entries_in(real)
     elif is_link(real):
         yield Entry(Kind.LINK, path)
-    elif not writable or name in _ALWAYS_SHARED or (real.is_dir() and _is_package(path)):
+    elif not writable or placement is Placement.SHARED or real.name in VERSION_CONTROL:
         yield Entry(Kind.SHARED, path)
     elif real.is_file():
         yield Entry(Kind.COPY, path, _size(real))
     elif real.is_dir():
-        content = listing(real)
-        names = {inner.name for inner in content}
-        if names & _ENVIRONMENT_MARKS:
-            yield Entry(Kind.SHARED, path)
-        else:
-            yield from _folder(path, [] if names & _CACHE_MARKS else content, left_out, writable)
+        names = (found := entries_in(real)).keys()
+        is_environment = not names.isdisjoint(places.environment_marks)
+        yield Entry(Kind.SHARED if is_environment else Kind.FOLDER, path)
+        content = found if names.isdisjoint(places.cache_marks) and not is_environment else {}
+    for name, inner in content.items():
+        yield from entries_for(f"{path}/{name}", inner, places, left_out, writable=writable)
 
 
-def sharing_secrets(entry: Entry) -> Entry:
+def sharing_secrets(entry: Entry, places: Places) -> Entry:
     """No check writes a file of keys. Where the real one is read-only, its text need not be stored even briefly."""
-    return Entry(Kind.SHARED, entry.path) if entry.kind is Kind.COPY and _SECRET.search(entry.path) else entry
-
-
-def listing(folder: os.PathLike[str]) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as found:
-            return list(found)
-    except OSError:
-        return []
-
-
-def _folder(path: str, content: list[os.DirEntry[str]], left_out: Collection[str], writable: bool) -> Iterator[Entry]:
-    yield Entry(Kind.FOLDER, path)
-    for inner in content:
-        yield from entries_for(f"{path}/{inner.name}", inner, left_out, writable=writable)
-
-
-def _is_folder(real: os.DirEntry[str]) -> bool:
-    return real.is_dir() and not is_link(real)
-
-
-def _is_package(path: str) -> bool:
-    """Hidden folders in `node_modules` hold what tools generate, unless they are a package manager's store."""
-    above, parent, name = ["", "", *path.split("/")][-3:]
-    if parent == "node_modules":
-        return not name.startswith(".") or name in _PACKAGE_STORES
-    return above == "node_modules" and (parent.startswith("@") or parent in _PACKAGE_STORES)
+    is_secret = entry.kind is Kind.COPY and (entry.path.endswith(places.key_files) or _SECRET.search(entry.path))
+    return Entry(Kind.SHARED, entry.path) if is_secret else entry
 
 
 def _size(real: os.DirEntry[str]) -> int:

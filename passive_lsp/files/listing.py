@@ -10,11 +10,10 @@ from pathspec import GitIgnoreSpec
 
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.git.repository import GitError, Repository, work_tree_top
-from passive_lsp.files.walker import BOUNDARIES, NEVER_SOURCE, NOT_SOURCE_MARKS, Walker, entries_of
+from passive_lsp.files.places import Places
+from passive_lsp.files.walker import Walker, entries_of
 from passive_lsp.system.paths import WINDOWS, in_disk_case
 
-RULE_NAMES = frozenset({".gitignore", ".gitmodules", *BOUNDARIES})
-"""A change to one of these can change the listing of other files."""
 _MOST_NAMED = 100  # The most paths to pass in one git command, since git matches each against every file.
 
 
@@ -24,8 +23,10 @@ class Listing:
     It caches each repository's submodules, and remembers the folders that it skipped as environments.
     """
 
-    def __init__(self, root: Path, exclude: Sequence[str]) -> None:
-        self._root = root
+    def __init__(self, root: Path, places: Places, exclude: Sequence[str] = ()) -> None:
+        self._root, self.places = root, places
+        self.rule_names = frozenset({".gitignore", ".gitmodules", *places.boundaries})
+        """A change to one of these can change the listing of other files."""
         self._excluded = GitIgnoreSpec.from_lines(exclude)
         self.is_excluded = lru_cache(maxsize=2**17)(self._excluded.match_file) if exclude else lambda _: False
         self._submodules: dict[str, tuple[Stamp | None, list[str]]] = {}
@@ -35,19 +36,22 @@ class Listing:
     def files(self) -> list[str]:
         with suppress(GitError):  # The repository may have been removed or broken under us.
             if self.repository:
-                shares = ((prefix, repository.files(NEVER_SOURCE)) for prefix, repository in self.repositories())
+                shares = (
+                    (prefix, repository.files(self.places.never_source)) for prefix, repository in self.repositories()
+                )
                 return self.sift([prefix + path for prefix, paths in shares for path in paths])
         return self._not_excluded(list(self.walker().files()))
 
     def sift(self, found: list[str]) -> list[str]:
         """Return the workspace's files, given all that git lists."""
-        marks = ("/", *(f"/{mark}" for mark in NOT_SOURCE_MARKS))  # Git lists a nested repository as `name/`.
+        # Git lists a nested repository as `name/`.
+        marks = ("/", *(f"/{mark}" for mark in self.places.not_source_marks))
         self.environments = skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))
         found = [path for path in found if not path.startswith(skipped)] if skipped else found
         return self._not_excluded(as_on_disk(self._root, found) if WINDOWS else found)
 
     def among(self, paths: Collection[str]) -> set[str]:
-        """Return the *paths* that `files` would list, provided no file in `RULE_NAMES` has changed since it ran."""
+        """Return the *paths* that `files` would list, provided no file in `rule_names` has changed since it ran."""
         paths = {path for path in paths if not (self.is_excluded(path) or path.startswith(self.environments))}
         if not self.repository:
             return set(filter(self.walker().reaches, paths))
@@ -55,15 +59,17 @@ class Listing:
             return paths.intersection(self.files())
         shares = self._by_repository(paths)
         return paths & {
-            prefix + path for prefix, repository, own in shares for path in repository.files(NEVER_SOURCE, own)
+            prefix + path
+            for prefix, repository, own in shares
+            for path in repository.files(self.places.never_source, own)
         }
 
     def may_enter(self, folder: str) -> bool:
-        """Whether *folder* is neither in `NEVER_SOURCE` nor excluded by the settings."""
-        return folder[:-1].rpartition("/")[2] not in NEVER_SOURCE and not self.is_excluded(folder)
+        """Whether *folder* is neither one that never holds sources nor excluded by the settings."""
+        return folder[:-1].rpartition("/")[2] not in self.places.never_source and not self.is_excluded(folder)
 
     def walker(self) -> Walker:
-        return Walker(self._root, self.is_excluded)
+        return Walker(self._root, self.places, self.is_excluded)
 
     def ignored_folders(self, folders: Collection[str], walker: Walker) -> set[str]:
         if not self.repository:

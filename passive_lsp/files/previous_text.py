@@ -1,6 +1,6 @@
 """The text that each file had at the last scan: from git where git holds it, else from a copy."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from pathlib import Path
 
 from attrs import evolve
@@ -8,6 +8,7 @@ from attrs import evolve
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.git.reflog import GitPosition, ReflogTracker
+from passive_lsp.files.places import Places
 from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.files.snapshot import Blob, Snapshot, read_texts, signature_of
 from passive_lsp.files.text_budget import TextBudget, TextReaders
@@ -15,26 +16,27 @@ from passive_lsp.files.text_changes import TextComparison
 
 
 class PreviousTexts:
-    """Owns the snapshot of the last scan, and the budget for its copies."""
+    """Owns the snapshot of the last scan, the texts that are only in memory, and the budget for all copies."""
 
-    def __init__(self, root: Path, readers: TextReaders | None) -> None:
-        self._root = root
-        self.budget = TextBudget(root, readers)
+    def __init__(self, root: Path, places: Places, readers: TextReaders | None) -> None:
+        self._root, self._places = root, places
+        self.budget = TextBudget(root, places, readers)
         self.snapshot = Snapshot({})
-        # These files entered or left the scan without changing. In a snapshot they would look created or deleted.
-        self._relisted: dict[str, str | None] = {}
+        # These are ignored files, whose texts must not be stored, and files that entered or left the scan without
+        # changing, which in a snapshot would look created or deleted.
+        self._in_memory: dict[str, str | None] = {}
 
     def begin(
         self, blobs: Mapping[str, Blob], others: Mapping[str, Stamp], listed: Collection[str], position: GitPosition
     ) -> None:
         """The *others* are not in git, and are copied now as far as the budget goes."""
         copies = self.budget.read(others, listed).texts
-        self.budget.note_kept(copies)
+        self.budget.count_kept(copies)
         unkept = {path: signature_of(stamp) for path, stamp in others.items() if path not in copies}
         self.snapshot = Snapshot({**blobs, **copies}, git_position=position, unkept=unkept)
 
     def get(self, path: str) -> str | Blob | None:
-        return self._relisted[path] if path in self._relisted else self.snapshot.get(path)
+        return self._in_memory[path] if path in self._in_memory else self.snapshot.get(path)
 
     def record(
         self,
@@ -44,22 +46,33 @@ class PreviousTexts:
         git_position: GitPosition,
     ) -> None:
         changed = {**changed, **dict.fromkeys(unkept)}
-        self.budget.note_kept({**relisted, **changed})
-        self._relisted |= relisted
-        for path in self._relisted.keys() & changed.keys():
-            del self._relisted[path]
+        self.budget.count_kept({**relisted, **changed})
+        self._in_memory |= relisted
+        for path in self._in_memory.keys() & changed.keys():
+            del self._in_memory[path]
         if changed or git_position != self.snapshot.git_position:
             existing = {path: stamp for path, stamp in unkept.items() if stamp}
             self.snapshot = self.snapshot.with_texts(changed, git_position, existing)
+
+    def record_inputs(self, texts: Mapping[str, str | None], sources: Container[str]) -> None:
+        """Inputs stay out of the snapshot, which is stored with every conversation. None is for no text."""
+        for path, text in texts.items():
+            is_kept = self.budget.admit_input(path, None if path in sources else text)
+            if path in sources:  # It has just become one, and has its text as such.
+                continue
+            if is_kept or self.snapshot.get(path) is not None:
+                self._in_memory[path] = text if is_kept else None
+            else:
+                self._in_memory.pop(path, None)
 
     def withhold(self, paths: Iterable[str]) -> None:
         """Keep these files' texts in memory only. The snapshot is stored, so it gets just their signatures."""
         snapshot = self.snapshot
         held = [path for path in paths if isinstance(snapshot.get(path), str)]
         if stamps := {path: stamp for path in held if (stamp := stamp_of(self._root / path))}:
-            self._relisted = {
+            self._in_memory = {
                 path: text for path in held if isinstance(text := snapshot.get(path), str)
-            } | self._relisted
+            } | self._in_memory
             self.snapshot = snapshot.without_texts({path: signature_of(stamp) for path, stamp in stamps.items()})
 
     def since(self, earlier: Snapshot, listed: Collection[str], reflog: ReflogTracker | None) -> ScanResult:
@@ -72,6 +85,8 @@ class PreviousTexts:
         earlier = evolve(earlier, unkept={**unkept, **earlier.unkept})
         differing = (*(then.items() ^ now.items()), *(earlier.unkept.items() ^ later.unkept.items()))
         paths = {path for path, _ in differing if earlier.has_notebooks or not is_notebook(path)}
+        if earlier.packages is None:  # That a release left these out does not make them new.
+            paths -= {p for p in paths if self._places.is_declaration(p) and p not in then and p not in earlier.unkept}
         # An ignored file is in no new snapshot, so the disk is asked.
         stamps = {path: stamp for path in paths if (stamp := stamp_of(f"{root}/{path}"))}
         paths -= {path for path, stamp in stamps.items() if earlier.unkept.get(path) == signature_of(stamp)}

@@ -15,23 +15,17 @@ from pathlib import Path
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import SIZE, stamp_of
 from passive_lsp.files.copy_folder import CopyFolder, remove_tree
-from passive_lsp.files.copy_layout import Entry, Kind, entries_for, listing, sharing_secrets
+from passive_lsp.files.copy_layout import Entry, Kind, entries_for, sharing_secrets
 from passive_lsp.files.git.repository import GitError, Repository
 from passive_lsp.files.notebook_file import document_for
+from passive_lsp.files.places import Places
+from passive_lsp.files.walker import entries_in
 from passive_lsp.system import read_only
 from passive_lsp.system.links import is_link, make_link, target_of
 from passive_lsp.system.paths import WINDOWS, is_home_or_top
 
 MAX_FILES, MAX_BYTES = 30_000, 512 * 2**20
 _LEVELS_ABOVE, _MOST_NEIGHBOURS = 2, 500
-# Installed packages are shared. Python would add bytecode to them, and uv and pnpm would install the copy in them.
-_LEAVE_SHARED_FILES = {
-    "PYTHONDONTWRITEBYTECODE": "1",
-    "UV_NO_SYNC": "1",
-    "npm_config_verify_deps_before_run": "false",
-    "pnpm_config_verify_deps_before_run": "false",
-    "GIT_OPTIONAL_LOCKS": "0",
-}
 # A whole path begins a word, or follows a short option as in `-I/path`, or a URL's scheme.
 _WHOLE_PATH = re.compile(
     r"""(?:(?<![\w./\\~-])|(?<=(?<![\w/])-[A-Za-z])|(?<=://))(?:[A-Za-z]:)?[/\\](?!/)[^\s:;,='"&|<>()]*"""
@@ -46,8 +40,8 @@ class TooLargeToCopy(Exception):
 class ProjectCopy:
     """Owns one copy. Its methods block, and may raise `OSError`."""
 
-    def __init__(self, project: Path) -> None:
-        self._project, self._folder = project, CopyFolder(project)
+    def __init__(self, project: Path, places: Places) -> None:
+        self._project, self._places, self._folder = project, places, CopyFolder(project)
         # A project can name its neighbours by relative paths, so the folders just above it are mirrored too.
         above = [project, *(folder for folder in project.parents[:_LEVELS_ABOVE] if not is_home_or_top(folder))]
         self._real_top = above[-1]
@@ -86,7 +80,7 @@ class ProjectCopy:
         can_protect = read_only.is_available() and not self._folder.path.is_relative_to(self._project)
         parts = self._parts_beside(folders, {*copied, *earlier, *written}, writable)
         if can_protect:
-            parts = (list(map(sharing_secrets, part)) for part in parts)
+            parts = ([sharing_secrets(entry, self._places) for entry in part] for part in parts)
         entries += _within(parts, MAX_FILES - files, MAX_BYTES - size, may_share=can_protect or not writable)
         self._make_files(entries)
         # These come last, so that a build finds them newer than any output.
@@ -128,7 +122,7 @@ class ProjectCopy:
     def variables(self, variables: Mapping[str, str]) -> dict[str, str]:
         """Those of a command's environment *variables* that must differ on the filled copy."""
         changed = {name: new for name, value in variables.items() if (new := self._as_in_copy(value)) != value}
-        return changed | _LEAVE_SHARED_FILES
+        return {**changed, **self._places.copy_variables}
 
     def as_in_project(self, message: str) -> str:
         """Servers quote whole paths in some messages."""
@@ -165,11 +159,11 @@ class ProjectCopy:
         for folder in folders:
             if set(folder.split("/")) == {".."}:  # These hold the neighbours.
                 continue
-            for real in listing(self._project / folder):
+            for real in entries_in(self._project / folder).values():
                 path = f"{folder}/{real.name}".lstrip("/")
                 if path not in left_out and not os.path.lexists(self.root / path):
                     is_own = writable and not path.startswith("../")
-                    entries = entries_for(path, real, left_out, writable=is_own)
+                    entries = entries_for(path, real, self._places, left_out, writable=is_own)
                     yield list(islice(entries, MAX_FILES + 1 if is_own else None))
 
     def _levels_above(self) -> list[tuple[Path, Path]]:
@@ -178,10 +172,10 @@ class ProjectCopy:
 
     def _neighbours(self) -> Iterator[Entry]:
         for level, (real, mirror) in enumerate(self._levels_above(), 1):
-            if len(content := listing(real)) <= _MOST_NEIGHBOURS:
+            if len(content := entries_in(real).values()) <= _MOST_NEIGHBOURS:
                 for found in content:
                     if not os.path.lexists(mirror / found.name):
-                        yield from entries_for("../" * level + found.name, found, (), writable=False)
+                        yield from entries_for("../" * level + found.name, found, self._places, (), writable=False)
 
     def _make_files(self, entries: Iterable[Entry]) -> None:
         for kind, path, _ in entries:
@@ -209,8 +203,9 @@ class ProjectCopy:
 
     def _own_places(self, entries: Iterable[Entry]) -> set[Path]:
         """The project, and what its links lead to outside it, such as a build folder on another disk."""
-        links = (path for kind, path, _ in entries if kind is Kind.LINK or path.endswith("node_modules"))
-        targets = {Path(os.path.realpath(self._project / path)) for path in links if "node_modules/" not in path}
+        places, homes = self._places, tuple(self._places.package_folders)
+        links = (path for kind, path, _ in entries if kind is Kind.LINK or path.endswith(homes))
+        targets = {Path(os.path.realpath(self._project / path)) for path in links if not places.is_in_packages(path)}
         outside = (path for path in targets if not self.counterpart(path) and not self.root.is_relative_to(path))
         return {self._project, *outside}
 

@@ -7,21 +7,27 @@ from functools import cached_property
 from pathlib import Path
 
 from passive_lsp.files.content import SIZE, stamp_of
+from passive_lsp.files.packages import PackageFolder
+from passive_lsp.files.places import Places
 
 _PROJECT_BYTES, _PACKAGE_BYTES, _FILE_BYTES = 64 * 2**20, 16 * 2**20, 2**20
 _LONG = 8  # A shorter value counts only as a whole word.
 _NAME = re.compile(r"[A-Za-z][A-Za-z_-]{,18}\d?")
-_PYTHON_IMPORT = re.compile(rb"\n(?:from|import) (\w+)")
 
 
 class PublicText:
     """Owns the texts that it has read so far. It reads only as far as it must, so a common name costs little."""
 
     def __init__(
-        self, root: Path, own: Callable[[], Iterable[str]], inputs: Collection[str], packages: Collection[Path]
+        self,
+        root: Path,
+        places: Places,
+        own: Callable[[], Iterable[str]],
+        inputs: Collection[str],
+        packages: Iterable[PackageFolder],
     ) -> None:
-        """*own* gives the files that are not ignored. *packages* are the folders of installed packages."""
-        self._root, self._own, self._inputs, self._package_folders = root, own, inputs, packages
+        """*own* gives the files that are not ignored."""
+        self._root, self._places, self._own, self._inputs, self._package_folders = root, places, own, inputs, packages
 
     def holds(self, value: str) -> bool:
         if any(stands_in(text, value) for text in self._project):
@@ -41,19 +47,9 @@ class PublicText:
         return _Texts(self._package_files(), _PACKAGE_BYTES)
 
     def _package_files(self) -> Iterator[str | Path]:
-        yield from (f"{self._root}/{path}" for path in self._inputs if is_installed(path))
-        imported = {name.decode() for text in self._project for name in _PYTHON_IMPORT.findall(b"\n" + text)}
-        tops = [folder / name for folder in self._package_folders for name in sorted(imported)]
-        yield from (top.with_suffix(suffix) for top in tops for suffix in (".py", ".pyi"))
-        for depth in range(1, 5):
-            yield from (
-                file for top in tops for file in top.glob("*/" * (depth - 1) + "*.py*") if file.suffix != ".pyc"
-            )
-
-
-def is_installed(path: str) -> bool:
-    """Whether an input belongs to a package, and not to the project."""
-    return path.startswith("../") or "node_modules/" in path
+        yield from (f"{self._root}/{path}" for path in self._inputs if self._places.is_installed(path))
+        for folder in self._package_folders:
+            yield from folder.layout.imported_files(folder.path, self._project)
 
 
 def stands_in(text: bytes, value: str) -> bool:

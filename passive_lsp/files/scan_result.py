@@ -5,8 +5,9 @@ from enum import IntEnum
 
 from attrs import evolve, field, frozen
 
-from passive_lsp.core.edits import Change
+from passive_lsp.core.edits import Change, without_texts
 from passive_lsp.files.git.reflog import HeadChange
+from passive_lsp.files.packages import Install
 
 
 class FileEvent(IntEnum):
@@ -36,6 +37,16 @@ class ScanResult:
     head_changes: list[HeadChange] = field(factory=list)
     unlisted: frozenset[str] = frozenset()
     """The files among `events` that are only inputs: checkers read them, but their own problems are not reported."""
+    installs: tuple[Install, ...] = ()
+
+    @classmethod
+    def of_installs(cls, installs: tuple[Install, ...]) -> "ScanResult":
+        """A package that was replaced or removed is a change without texts to the input that stands for it."""
+        paths = [path for install in installs for path in install.modules]
+        changes = {path: without_texts(path) for path in paths}
+        return cls(
+            dict.fromkeys(paths, FileEvent.CHANGED), changes=changes, unlisted=frozenset(paths), installs=installs
+        )
 
     @property
     def has_brought_changes(self) -> bool:
@@ -68,6 +79,7 @@ class ScanResult:
             {**still_unreadable, **later.unreadable},
             [*self.head_changes, *later.head_changes],
             self.unlisted.difference(later.events) | later.unlisted,
+            self.installs + later.installs,
         )
 
 

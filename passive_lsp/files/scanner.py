@@ -11,9 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import filterfalse
 from pathlib import Path
-from typing import cast
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from passive_lsp.core.edits import Change
 from passive_lsp.files.content import (
@@ -29,19 +28,19 @@ from passive_lsp.files.content import (
 )
 from passive_lsp.files.git.reflog import NO_POSITION, GitPosition, ReflogTracker
 from passive_lsp.files.git.repository import GitError
-from passive_lsp.files.inputs import signatures
-from passive_lsp.files.inputs.tree import TreeWalker
-from passive_lsp.files.inputs.unlisted import Listed, UnlistedInputs
+from passive_lsp.files.inputs import Inputs
 from passive_lsp.files.listing import Listing, files_below
-from passive_lsp.files.pins import Pins
+from passive_lsp.files.packages import PackageFolders
+from passive_lsp.files.places import Places
 from passive_lsp.files.previous_text import PreviousTexts
-from passive_lsp.files.public_text import PublicText, is_installed
+from passive_lsp.files.public_text import PublicText
 from passive_lsp.files.scan_result import FileEvent, ScanResult
 from passive_lsp.files.secrets import Secrets
-from passive_lsp.files.snapshot import Blob, Snapshot, read_texts
+from passive_lsp.files.snapshot import Blob, Signature, Snapshot, read_texts, signature_of
 from passive_lsp.files.stat_tracker import MANY_FILES, StatChanges, StatTracker
+from passive_lsp.files.table import FileTable, Role, Stamps
 from passive_lsp.files.text_budget import TextReaders
-from passive_lsp.files.text_changes import TextComparison
+from passive_lsp.files.text_changes import MAX_INPUT_CHANGES, TextComparison, compare_inputs
 from passive_lsp.system.paths import in_disk_case
 
 _MOST_GONE = 10_000  # files
@@ -52,7 +51,7 @@ class PendingScan:
     """What `Scanner.read_disk` found. It shows in `paths`, `text` and `snapshot` only once it is accepted."""
 
     result: ScanResult
-    stamps: Mapping[str, Stamp | None]
+    stamps: Stamps
     relisted: Mapping[str, str | None]
     """The texts of files that entered or left the scan without changing."""
     read_ahead: Collection[str]
@@ -60,11 +59,13 @@ class PendingScan:
     """The changed files whose text is not kept, with None for those that are gone."""
     ignored: Collection[str]
     """The ignored files among the scanned ones that have changed, or were not known to be ignored."""
-    signatures: signatures.Signatures
+    signatures: Mapping[str, Signature]
+    input_stamps: Stamps = field(factory=dict)
+    input_texts: Mapping[str, str | None] = field(factory=dict)
 
 
 class Scanner:
-    """Owns the stamps and texts of the last scan.
+    """Owns the table of followed files, and their texts at the last scan.
 
     Scans must not overlap. `read_disk` may run on a worker thread while another thread uses `paths`, `text` and
     `snapshot`, since only `accept` changes those.
@@ -73,41 +74,40 @@ class Scanner:
     def __init__(
         self,
         root: Path,
+        places: Places,
         wants_text: Callable[[str], bool],
         exclude: Sequence[str] = (),
         *,
         watch: bool = True,
         readers: TextReaders | None = None,
     ) -> None:
-        self.root = root
-        self._wants_text = wants_text
-        self._listing = Listing(root, exclude)
-        self._stats = StatTracker(root, self._listing, watch=watch)
-        self._pins = Pins()
+        self.root, self.places = root, places
+        self._is_checked = wants_text
+        self._listing = Listing(root, places, exclude)
+        self._table = FileTable()
+        self._stats = StatTracker(root, self._listing, self._table, watch=watch)
+        self.packages = PackageFolders(root, places)
         # A server was given text of these files that no scan had seen, so the next scan reports them as changed.
         self._read_ahead: set[str] = set()
-        self._reflog = ReflogTracker(self._listing, wants_text) if self._listing.repository else None
+        self._reflog = ReflogTracker(self._listing, self._wants_text) if self._listing.repository else None
         started = time.time_ns()
         # A file that changes while both run has a racy stamp, so the next scan reads it again.
         with ThreadPoolExecutor(1) as meanwhile:
             blob_ids = meanwhile.submit(self._clean_blobs)
-            # No file was known before, so no stamp is None and the cast is safe.
-            self._stamps = cast("dict[str, Stamp]", self._stats.take({}).stamps)
-        self._texts = PreviousTexts(root, readers)
+            taken = self._stats.take()
+        self._table.update(Role.SOURCE, taken.stamps)
+        self._texts = PreviousTexts(root, places, readers)
         self._take_first_texts(blob_ids.result())
         # These files were written so lately that another write could leave their stamps as they are.
         self._racy = self._first_racy(started)
-        walker = TreeWalker(f"{root}/", wants_text, self._listing.is_excluded)
-        self._inputs = UnlistedInputs(root, walker, watch=self._stats.is_watching)
-        listed = Listed(self._stamps.__contains__, self._file_counts, self._stats.is_watched)
-        self._inputs.look(listed, None, dict.fromkeys(["", *self._file_counts], FileEvent.CREATED))
-        self._input_paths = self._inputs.paths
+        self._inputs = Inputs(root, self._listing, self._table, self.packages, wants_text)
         self._gone_inputs: set[str] = set()
         self._has_changed_package = False
         self._to_pin: set[str] = set()
-        self.secrets = Secrets(walker, self._inputs.is_output, self._public_text)
-        self._signatures: signatures.Signatures = {}
-        self._signatures = self._learn_ignored(self._input_paths)
+        self.secrets = Secrets(self._inputs, self._public_text)
+        self._signatures: Mapping[str, Signature] = {}
+        first = ScanResult(folders=dict.fromkeys(["", *self._file_counts], FileEvent.CREATED))
+        self._accept_inputs(self._with_inputs(PendingScan(first, {}, {}, (), {}, (), {}), taken, fully=True))
 
     @property
     def paths(self) -> Collection[str]:
@@ -116,7 +116,7 @@ class Scanner:
 
     @property
     def snapshot(self) -> Snapshot:
-        return evolve(self._texts.snapshot, ignored=self._signatures)
+        return evolve(self._texts.snapshot, ignored=self._signatures, packages=self.packages.accepted)
 
     @property
     def has_git(self) -> bool:
@@ -141,21 +141,18 @@ class Scanner:
 
     def is_input(self, path: str) -> bool:
         """Whether the file is, or lately was, followed only because checkers may read it."""
-        is_followed = path in self._input_paths or path in self._gone_inputs or path.startswith("../")
-        return is_followed and path not in self._stamps and path not in self._to_pin
+        if path in self._stamps or path in self._to_pin:
+            return False
+        return path in self._table.inputs or path in self._gone_inputs or self.places.is_installed(path)
 
     def unlisted_inputs(self) -> Collection[str]:
         """The inputs inside the root. Those in installed packages are left out until one of them has changed."""
-        inside = (path for path in self._input_paths if not path.startswith("../") and path not in self._stamps)
-        return [path for path in inside if self._has_changed_package or "node_modules/" not in path]
-
-    def lacks_packages(self, folders: Iterable[Path]) -> bool:
-        """Whether a scan has yet to be given one of these folders of installed packages."""
-        return self._inputs.lacks(folders)
+        inside = (path for path in self._table.inputs if not path.startswith("../") and path not in self._stamps)
+        return [path for path in inside if self._has_changed_package or not self.places.is_in_packages(path)]
 
     def not_ignored(self, paths: Collection[str]) -> set[str]:
         """Those of these scanned files that are not covered only by a pin. This blocks, and must not overlap a scan."""
-        pinned = self._pins.paths.intersection(paths)
+        pinned = self._table.pins.intersection(paths)
         return set(paths).difference(pinned) | self._listing.among(pinned)
 
     def unlisted(self, paths: Iterable[str]) -> set[str]:
@@ -172,7 +169,7 @@ class Scanner:
 
         If the disk has changed since the last scan, the next one reports the file whatever it then holds.
         """
-        if isinstance(held := self._texts.get(path), str):
+        if isinstance(held := self._source_text(path), str):
             return held
         if path not in self._stamps and self._is_renamed_by_case(path):
             return None
@@ -182,45 +179,31 @@ class Scanner:
         return text
 
     def read_disk(
-        self,
-        edited: Collection[str] = (),
-        pin: Collection[str] = (),
-        *,
-        packages: Iterable[Path] = (),
-        thorough: bool = False,
+        self, edited: Collection[str] = (), pin: Collection[str] = (), *, thorough: bool = False
     ) -> PendingScan:
         """From now on, cover *edited* and *pin* even if they are ignored. The first have just been edited.
 
-        A *thorough* scan looks at each known file, whatever the watch says. If this raises, the next scan finds
-        the same changes again. *packages* are the folders of installed packages that servers use.
+        A *thorough* scan looks at each known file, whatever the watcher says. If this raises, the next scan finds
+        the same changes again.
         """
         pin = self._to_pin.union(pin)
-        newly_pinned = {p for p in (*edited, *pin) if p not in self._pins.paths and not self._listing.is_excluded(p)}
-        self._pins.add(newly_pinned)
-        self.secrets.note_edited(edited)
-        hinted = newly_pinned.union(self._pins.paths.intersection(edited), self._stamps if thorough else ())
+        newly_pinned = {p for p in (*edited, *pin) if p not in self._table.pins and not self._listing.is_excluded(p)}
+        self._table.pin(newly_pinned)
+        self.secrets.mark_edited(edited)
+        hinted = newly_pinned.union(self._table.pins.intersection(edited), self._stamps if thorough else ())
         try:
-            scan, touched = self._compare(hinted, newly_pinned, edited, self._read_ahead.copy())
-            return self._with_inputs(scan, None if thorough else touched, packages)
+            started, taken = time.time_ns(), self._stats.take(hinted)
+            scan = self._compare(taken, started, newly_pinned, edited, self._read_ahead.copy())
+            return self._with_inputs(scan, taken, fully=thorough)
         except BaseException:
-            self._stats.close()  # The watch's events are used up, so the next scan must look at every file.
-            self._pins.remove(newly_pinned)
+            self._stats.close()  # The watcher's events are used up, so the next scan must look at every file.
+            self._table.pins.difference_update(newly_pinned)
             raise
 
     def accept(self, scan: PendingScan) -> ScanResult:
-        stamps = self._stamps
-        if any((stamp is None) == (path in stamps) for path, stamp in scan.stamps.items()):
-            stamps = stamps.copy()
-        for path, stamp in scan.stamps.items():
-            if stamp:
-                stamps[path] = stamp
-            else:
-                del stamps[path]
-        self._stamps, self._signatures = stamps, scan.signatures
+        self._table.update(Role.SOURCE, scan.stamps)
         self._to_pin.clear()
-        self._accept_inputs(scan.result)
         self._read_ahead.difference_update(scan.read_ahead)
-        # Inputs stay out of the snapshot, which is stored with every conversation.
         changed = {
             path: change.after for path, change in scan.result.changes.items() if path not in scan.result.unlisted
         }
@@ -228,81 +211,119 @@ class Scanner:
         edited = {path: scan.relisted.get(path) for path in scan.ignored if not self.secrets.is_withheld(path)}
         changed |= {path: text for path, text in edited.items() if text is not None}
         self._texts.record(changed, scan.unkept, scan.relisted, self._git_position())
+        self._accept_inputs(scan)
         self._texts.withhold(filter(self.secrets.is_withheld, {*changed, *scan.ignored}))
-        self.secrets.note_scan(text for path, text in changed.items() if text and not self.secrets.is_ignored(path))
+        self.secrets.reveal_values_in(
+            text for path, text in changed.items() if text and not self.secrets.is_ignored(path)
+        )
         return scan.result
 
     def changes_since(self, earlier: Snapshot) -> ScanResult:
         """All that happened between an earlier snapshot and the last scan. This blocks, and must not overlap a scan."""
         missed = self._texts.since(earlier, self._stamps, self._reflog)
         self.secrets.learn([p for p, change in missed.changes.items() if change.after and p not in self._stamps])
-        if earlier.ignored is None:
-            return missed
+        missed = ScanResult.of_installs(self.packages.installs_since(earlier.packages or {})).then(missed)
+        if (then := earlier.ignored) is None:
+            return self._naming_only_checked(missed)
 
         def is_unlisted(path: str) -> bool:
             is_covered = path in missed.changes or earlier.get(path) is not None
             return not is_covered and (path not in self._stamps or self.secrets.is_ignored(path))
 
-        return signatures.changes_between(self.root, earlier.ignored, self._signatures, is_unlisted).then(missed)
+        # No text of an ignored file is stored, so each of its changes has an unknown past.
+        now = self._signatures_with(then.keys() - self._signatures.keys())
+        differing = filter(is_unlisted, {path for path, _ in then.items() ^ now.items()})
+        paths = sorted(differing, key=lambda path: (path.count("/"), path))[:MAX_INPUT_CHANGES]
+        ignored = ScanResult(
+            events={path: FileEvent.between(path in then, path in now) for path in paths},
+            changes={path: Change(path, "", "" if path in now else None, known=False) for path in paths},
+            unlisted=frozenset(paths),
+        )
+        return self._naming_only_checked(ignored.then(missed))
 
     def close(self) -> None:
         self._stats.close()
-        self._inputs.close()
 
-    def _learn_ignored(self, changed: Collection[str]) -> signatures.Signatures:
-        self.secrets.learn(changed)
-        own = (path for path in changed if self._wants_text(path) and not is_installed(path))
-        return signatures.updated(self.root, self._signatures, own)
+    @property
+    def _stamps(self) -> dict[str, Stamp]:
+        return self._table.sources
+
+    def _wants_text(self, path: str) -> bool:
+        """The earlier text of a lock file tells an upgrade from an install of what was declared already."""
+        return self._is_checked(path) or self.places.is_declaration(path)
+
+    def _naming_only_checked(self, scan: ScanResult) -> ScanResult:
+        """Nobody need hear that a file which no checker reads is unreadable."""
+        return evolve(scan, unreadable={p: cause for p, cause in scan.unreadable.items() if self._is_checked(p)})
+
+    def _source_text(self, path: str) -> str | Blob | None:
+        return None if path in self._table.inputs and path not in self._stamps else self._texts.get(path)
+
+    def _signatures_with(self, changed: Iterable[str]) -> Mapping[str, Signature]:
+        """The same object is returned if nothing differs, since it is stored again only if it is a new one."""
+        stamps = ((path, stamp_of(f"{self.root}/{path}", follow_links=True)) for path in changed)
+        now = {path: signature_of(stamp) if stamp else None for path, stamp in stamps}
+        if all(self._signatures.get(path) == signature for path, signature in now.items()):
+            return self._signatures
+        return {path: signature for path, signature in {**self._signatures, **now}.items() if signature}
 
     def _public_text(self) -> PublicText:
         def own() -> list[str]:
             return sorted(filterfalse(self.secrets.is_ignored, self._stamps), key=lambda p: not self._wants_text(p))
 
-        return PublicText(self.root, own, self._input_paths, self._inputs.package_folders)
+        return PublicText(self.root, self.places, own, self._table.inputs, self.packages)
 
-    def _accept_inputs(self, result: ScanResult) -> None:
-        self._input_paths = self._inputs.paths
+    def _accept_inputs(self, scan: PendingScan) -> None:
+        result, self._signatures = scan.result, scan.signatures
+        self._table.update(Role.INPUT, scan.input_stamps)
+        self._texts.record_inputs(scan.input_texts, self._stamps)
+        self.packages.accept()
         if len(self._gone_inputs) > _MOST_GONE:
             self._gone_inputs.clear()
         self._gone_inputs.difference_update(result.events)
-        self._gone_inputs.update(result.unlisted - self._input_paths)
-        self._has_changed_package |= any("node_modules/" in path for path in result.unlisted)
+        self._gone_inputs.update(filterfalse(self._table.inputs.__contains__, result.unlisted))
+        rewritten = filter(scan.input_stamps.__contains__, result.unlisted)
+        self._has_changed_package |= any(map(self.places.is_in_packages, rewritten))
 
-    def _with_inputs(self, scan: PendingScan, touched: Collection[str] | None, packages: Iterable[Path]) -> PendingScan:
-        own, stamps, before = scan.result, scan.stamps, self._stamps
-        changes = dict(own.changes)
-        for path, change in own.changes.items():
-            self._inputs.note_edit(path, change.after or "")
-            # An ignored file that has just been named was followed as an input until now.
-            if not change.known and (earlier := self._inputs.texts.get(path)) not in (None, change.after):
-                changes[path] = Change(path, earlier, change.after)
-        listed = Listed(
-            lambda path: bool(stamps[path]) if path in stamps else path in before,
-            self._file_counts,
-            self._stats.is_watched,
+    def _with_inputs(self, scan: PendingScan, taken: StatChanges, *, fully: bool) -> PendingScan:
+        own, stamps = scan.result, scan.stamps
+
+        def is_source(path: str) -> bool:
+            return bool(stamps[path]) if path in stamps else path in self._stamps
+
+        for folder in self.packages if own.changes else ():
+            for change in own.changes.values():
+                folder.follow_imports(change.path, change.after or "")
+        found = self._inputs.look(taken, self._file_counts, own.folders, fully=fully)
+        if installs := self.packages.installs():
+            scan = evolve(scan, result=ScanResult.of_installs(installs).then(own))
+        if not (found.stamps or found.suspects or scan.ignored):
+            return scan
+        known, room = self._table.inputs, self._texts.budget.room_for_inputs
+        inputs, texts = compare_inputs(self._inputs, found, known, self._texts.get, room)
+        inputs = inputs.without_events({*own.events, *filter(is_source, inputs.events)})
+        # What git brought is no edit under the name of a link either.
+        if brought := {str(self.root / one.change.path) for one in own.head_changes if not one.is_commit}:
+            inputs = inputs.without({p for p in inputs.changes if os.path.realpath(self.root / p) in brought})
+        joined = (path for path, stamp in found.stamps.items() if stamp and path not in known)
+        ignored = {*scan.ignored, *filterfalse(is_source, (*joined, *inputs.unlisted))}
+        self.secrets.learn(ignored)
+        signatures = self._signatures_with(
+            p for p in ignored if self._is_checked(p) and not self.places.is_installed(p)
         )
-        relisted = touched if touched is None else [*touched, *scan.relisted]
-        inputs = self._inputs.look(listed, relisted, own.folders, packages)
-        if inputs.events:
-            inputs = inputs.without_events({*own.events, *(path for path in inputs.events if listed.has_file(path))})
-            # What git brought is no edit under the name of a link either.
-            if brought := {str(self.root / one.change.path) for one in own.head_changes if not one.is_commit}:
-                inputs = inputs.without({p for p in inputs.changes if os.path.realpath(self.root / p) in brought})
-        found = self._inputs.paths - self._input_paths if self._inputs.paths is not self._input_paths else ()
-        signed = self._learn_ignored({*scan.ignored, *filterfalse(listed.has_file, (*found, *inputs.unlisted))})
-        return evolve(scan, result=inputs.then(evolve(own, changes=changes)), signatures=signed)
+        return evolve(
+            scan, result=inputs.then(scan.result), signatures=signatures, input_stamps=found.stamps, input_texts=texts
+        )
 
     def _compare(
-        self, hinted: set[str], newly_pinned: set[str], edited: Collection[str], read_ahead: set[str]
-    ) -> tuple[PendingScan, Collection[str] | None]:
-        started, before = time.time_ns(), self._stamps
-        taken = self._stats.take(before, self._pins.paths, hinted)
-        stamps, listed, unlisted, touched, _ = taken
+        self, taken: StatChanges, started: int, newly_pinned: set[str], edited: Collection[str], read_ahead: set[str]
+    ) -> PendingScan:
+        before, stamps = self._stamps, taken.stamps
         # A save that deletes the file first can make it look missing for a moment.
-        missing = (path for path, stamp in stamps.items() if stamp is None and path not in unlisted)
+        missing = [path for path, stamp in stamps.items() if stamp is None and path not in taken.unlisted]
         stamps |= {path: now for path in missing if (now := stamp_of(self.root / path))}
-        # These ignored files may have been there all along, so their earlier text is not known.
-        revealed = {path for path in newly_pinned if stamps.get(path) and path not in before and path not in listed}
+        # These ignored files may have been there all along, so their earlier text is known only if they were inputs.
+        revealed = {p for p in newly_pinned if stamps.get(p) and p not in before and p not in taken.listed}
         # These files are covered, or no longer covered, although nobody has changed them.
         unchanged = revealed.difference(edited) | self._only_ignored_differently(stamps)
         joined = {path: stamp for path in unchanged if (stamp := stamps[path]) and self._wants_text(path)}
@@ -321,29 +342,34 @@ class Scanner:
         unkept = {path: existing.get(path) for path in (*changes, *unreadable) if path not in kept}
         changes = comparison.within_budget(changes, head_changes)
         self._racy = {path for path in kept if is_racy(existing[path], started)}
-        self._pins.add(path for path, change in changes.items() if change.after is not None)
-        self._pins.note_absent(p for p in (*newly_pinned, *stamps) if not stamps.get(p, before.get(p)))
+        self._table.pin(path for path, change in changes.items() if change.after is not None)
+        self._table.expire_pins(p for p in (*newly_pinned, *stamps) if not stamps.get(p, before.get(p)))
         result = ScanResult(events, self._folder_events(stamps), changes, unreadable, head_changes)
         ignored = self._sort_out_ignored(taken, left=[path for path in unchanged if not stamps[path]])
-        return PendingScan(result, stamps, relisted, read_ahead, unkept, ignored, self._signatures), touched
+        result = self._naming_only_checked(result) if unreadable else result
+        return PendingScan(result, stamps, relisted, read_ahead, unkept, ignored, self._signatures)
 
     def _sort_out_ignored(self, taken: StatChanges, left: Collection[str]) -> set[str]:
         """Tell the secrets which files are listed, and return those to learn. *left* are no longer scanned."""
         stamps, is_ignored = taken.stamps, self.secrets.is_ignored
         judged = {path for path, stamp in stamps.items() if stamp and path not in self._stamps}
         if taken.is_relisted:
-            judged.update(path for path in self._pins.paths if stamps.get(path, self._stamps.get(path)))
-        self.secrets.note_listed(filter(taken.listed.__contains__, judged))
+            judged.update(path for path in self._table.pins if stamps.get(path, self._stamps.get(path)))
+        self.secrets.mark_listed(filter(taken.listed.__contains__, judged))
         newly = (path for path in judged if path not in taken.listed and not is_ignored(path))
         return {*left, *newly, *filter(is_ignored, stamps)}
 
     def _comparison(self, paths: set[str], existing: Mapping[str, Stamp], revealed: set[str]) -> TextComparison:
         present = {path: existing[path] for path in paths if path in existing}
+        reading = self._texts.budget.read_edits(paths, present, ChainMap(present, self._stamps))
+        held = {path: self._source_text(path) for path in paths}
+        # An input that an edit tool names with the same text was changed before the last scan, at an unknown time.
+        held |= {p: text for p in paths & revealed if (text := self._texts.get(p)) != reading.texts.get(p)}
         return TextComparison(
             root=self.root,
-            earlier=read_texts(self.root, {path: self._texts.get(path) for path in paths}),
+            earlier=read_texts(self.root, held),
             existed=revealed.union(filter(self._stamps.__contains__, paths)),
-            reading=self._texts.budget.read_edits(paths, present, ChainMap(present, self._stamps)),
+            reading=reading,
             is_git_at_work=bool(paths and self._reflog and self._reflog.is_stale),
         )
 

@@ -14,8 +14,8 @@ from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.core.literals import is_settings_file, literal_types_in, literals_in
 from passive_lsp.core.redaction import ValueIndex, is_plain
 from passive_lsp.files.content import SIZE, stamp_of, text_or_none
-from passive_lsp.files.inputs.tree import TreeWalker
-from passive_lsp.files.public_text import PublicText, is_installed, stands_in
+from passive_lsp.files.inputs import Inputs
+from passive_lsp.files.public_text import PublicText, stands_in
 
 _MOST_CHARACTERS = 2 * 2**20  # of values. Past this, those that no file holds any more are forgotten.
 _BYTES_PER_SCAN, _BUNDLE_BYTES = 4 * 2**20, 64 * 2**10
@@ -27,13 +27,11 @@ _MOST_HARMLESS = 4 * 2**20  # characters
 class Secrets:
     """Owns the list of ignored files, and their values, which are in memory only.
 
-    A scan may call `learn` and the methods that note files on a worker, while another thread asks or redacts.
+    A scan may call `learn` and the methods that mark files on a worker, while another thread asks or redacts.
     """
 
-    def __init__(
-        self, walker: TreeWalker, is_output: Callable[[str], bool], public_text: Callable[[], PublicText]
-    ) -> None:
-        self._walker, self._is_output, self._new_public_text = walker, is_output, public_text
+    def __init__(self, inputs: Inputs, public_text: Callable[[], PublicText]) -> None:
+        self._inputs, self._new_public_text = inputs, public_text
         self._ignored: set[str] = set()
         self._edited: set[str] = set()
         self._index = ValueIndex()
@@ -55,10 +53,10 @@ class Secrets:
         """Whether no text of the file may be stored."""
         return path in self._ignored and path not in self._edited
 
-    def note_listed(self, paths: Iterable[str]) -> None:
+    def mark_listed(self, paths: Iterable[str]) -> None:
         self._ignored.difference_update(paths)
 
-    def note_edited(self, paths: Iterable[str]) -> None:
+    def mark_edited(self, paths: Iterable[str]) -> None:
         """An agent's edit tool has named these files."""
         self._edited.update(paths)
 
@@ -71,13 +69,13 @@ class Secrets:
         for *_, size, path in sorted(filter(None, map(self._rank, self._ignored if is_full else changed))):
             if size <= room and index.characters < most:
                 room -= size
-                self._add(index, path, text_or_none(self._walker.prefix + path) or "")
+                self._add(index, path, text_or_none(self._inputs.prefix + path) or "")
         self._index = index
 
     def learn_text(self, path: str, text: str) -> None:
         """An ignored file once had this text."""
         self._ignored.add(path)
-        if not is_installed(path):
+        if not self._inputs.places.is_installed(path):
             self._add(self._index, path, text)
 
     def learn_quoted(self, message: str) -> None:
@@ -85,7 +83,7 @@ class Secrets:
         if self.has_values:
             self._index.add(filterfalse(is_plain, literal_types_in(message)))
 
-    def note_scan(self, public_texts: Iterable[str]) -> None:
+    def reveal_values_in(self, public_texts: Iterable[str]) -> None:
         """These texts have just been written to files that are not ignored."""
         self._public_text = None
         hidden = [value for value, is_public in self._is_public.items() if not is_public]
@@ -127,19 +125,19 @@ class Secrets:
         return self.redact(data) if isinstance(data, str) else data
 
     def _rank(self, path: str) -> tuple[bool, int, int, str] | None:
-        walker = self._walker
-        is_wanted = is_settings_file(path) or (walker.wants_text(path) and not path.endswith(_NEVER_QUOTED))
-        if is_installed(path) or not is_wanted or not (stamp := stamp_of(walker.prefix + path, follow_links=True)):
+        inputs = self._inputs
+        if inputs.places.is_installed(path):
             return None
-        is_large_bulk = stamp[SIZE] > _BUNDLE_BYTES and walker.is_bulk(path)
-        return (
-            None
-            if is_large_bulk and path.endswith("js")
-            else (is_large_bulk or self._is_output(path), path.count("/"), stamp[SIZE], path)
-        )
+        is_wanted = is_settings_file(path) or (inputs.wants_text(path) and not path.endswith(_NEVER_QUOTED))
+        if not is_wanted or not (stamp := stamp_of(inputs.prefix + path, follow_links=True)):
+            return None
+        is_large_bulk = stamp[SIZE] > _BUNDLE_BYTES and inputs.is_bulk(path)
+        if is_large_bulk and path.endswith(inputs.places.bundles):
+            return None
+        return is_large_bulk or inputs.is_output(path), path.count("/"), stamp[SIZE], path
 
     def _add(self, index: ValueIndex, path: str, text: str) -> None:
-        values, choices = literals_in(path, text, is_output=self._is_output(path))
+        values, choices = literals_in(path, text, is_output=self._inputs.is_output(path))
         # A compiler may have put another ignored file's value into a type, so only plain names excuse it there too.
         self._choices.update(choice for choice in choices if is_plain(choice) or choice.startswith("/"))
         index.add(values)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from attrs import evolve, field, frozen
 
@@ -16,6 +17,14 @@ Signature = tuple[int, int, int]
 """The parts of a stamp that outlast a reboot: the file's size and its two times."""
 
 _MOST_SINCE = 500  # files
+
+
+class Installed(NamedTuple):
+    """What one folder of packages holds."""
+
+    versions: Mapping[str, str]
+    digest: str
+    """It differs after any install, even one that kept all versions."""
 
 
 @frozen
@@ -32,6 +41,8 @@ class Snapshot:
     """The files that were there, but whose text is not held."""
     ignored: Mapping[str, Signature] | None = None
     """The ignored files that checkers may read. None if that is not known."""
+    packages: Mapping[str, Installed] | None = None
+    """The key is a folder's path. None is for a release that followed neither these nor their declarations."""
 
     def get(self, path: str) -> str | Blob | None:
         return self.since[path] if path in self.since else self.base.get(path)

@@ -1,11 +1,7 @@
-"""Finds the files whose stamps have changed.
-
-Invariant: the watch and the poll only narrow the search. A look at every file, which is the fallback, gives the same
-answer, except for writes that the kernel does not announce. `take` with every file as a hint finds those.
-"""
+"""Finds the sources whose stamps have changed, among those that the watcher suspects."""
 
 import os
-from collections.abc import Collection, Container, Iterable, Mapping, Set
+from collections.abc import Collection, Container, Iterable, Mapping
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -14,8 +10,11 @@ from typing import NamedTuple
 from passive_lsp.files.content import LINKS, Stamp, stamp_of
 from passive_lsp.files.git.repository import GitError
 from passive_lsp.files.listing import Listing
-from passive_lsp.files.poll import Poll
-from passive_lsp.files.watch import Watch
+from passive_lsp.files.table import FileTable
+from passive_lsp.files.watched_folders import WatchedFolders
+from passive_lsp.files.watchers import live_watcher
+from passive_lsp.files.watchers.base import Suspects, Watcher
+from passive_lsp.files.watchers.git_poll import GitPoll
 from passive_lsp.log import log
 from passive_lsp.system.paths import WINDOWS, in_disk_case
 
@@ -31,22 +30,23 @@ class StatChanges(NamedTuple):
     """The new stamp of each file that differs. It is None for a file that is gone, or no longer listed."""
     listed: Container[str]
     """Holds every new file that is not ignored, and may hold older ones."""
+    watched: WatchedFolders
     unlisted: Container[str] = ()
     """The known files that the listing no longer holds."""
     touched: Collection[str] | None = None
-    """The files and folders that the watch heard of, ignored ones too. None without a watch."""
+    """All that the watcher heard of, ignored or not. A folder ends with a slash. None if it cannot say."""
     is_relisted: bool = False
     """Whether `listed` is the whole listing, made anew."""
 
 
 class StatTracker:
-    """Owns the watch or the poll, and the lists of files whose changes the watch cannot report."""
+    """Owns the choice of the watcher, and the lists of sources whose changes it cannot report."""
 
-    def __init__(self, root: Path, listing: Listing, *, watch: bool) -> None:
-        self._root, self._prefix, self._listing = root, f"{root}{os.sep}", listing
+    def __init__(self, root: Path, listing: Listing, table: FileTable, *, watch: bool) -> None:
+        self._root, self._prefix, self._listing, self._table = root, f"{root}{os.sep}", listing, table
         self._may_watch = watch
-        self._watch: Watch | None = None
-        self._poll: Poll | None = None
+        self._watched = WatchedFolders(root, listing, Watcher())
+        self._polled: Mapping[str, None] | None = None
         self._indexes: dict[Path, Stamp | None] = {}
         # A write through one hard link is not reported under the file's other names.
         self._linked: set[str] = set()
@@ -57,84 +57,66 @@ class StatTracker:
 
     @property
     def is_watching(self) -> bool:
-        return self._watch is not None
+        return self._watched.watcher.is_live
 
     @property
     def is_quiet(self) -> bool:
         """Whether the next comparison will almost surely find nothing, and so take no time."""
-        return self._watch is not None and self._watch.is_quiet and not self._linked and not self._has_new_index()
+        return self._watched.watcher.is_quiet and not self._linked and not self._has_new_index()
 
-    def is_watched(self, path: str) -> bool:
-        return self._watch is not None and self._watch.covers(path)
-
-    def take(
-        self, known: Mapping[str, Stamp], pinned: Set[str] = frozenset(), hinted: Collection[str] = ()
-    ) -> StatChanges:
-        """Compare the listed and the *pinned* files with what is *known*. *hinted* files are looked at for sure."""
+    def take(self, hinted: Collection[str] = ()) -> StatChanges:
+        """Compare the listed and the pinned files with the table. *hinted* files are looked at for sure."""
         try:
-            if self._watch and (changes := self._take_touched(self._watch, known, pinned, hinted)):
-                return changes
-            with suppress(GitError):
-                if self._poll and (changes := self._take_polled(self._poll, known, pinned, hinted)):
-                    return changes
-            return self._take_all(known, pinned, watch=self._may_watch)
+            return self._take_suspects(hinted) or self._take_all(watch=self._may_watch)
         except (OSError, GitError) as error:
             log().info("watch.unavailable", cause=str(error))
-            self._may_watch = isinstance(error, GitError | FileNotFoundError)  # These may be temporary.
-            return self._take_all(known, pinned, watch=False)
+            # These may be temporary.
+            self._may_watch &= isinstance(error, GitError | FileNotFoundError)
+            return self._take_all(watch=False)
 
     def close(self) -> None:
-        """End the watch or the poll. A later `take` looks at every file, and starts a new one."""
-        if self._watch:
-            self._watch.close()
-        self._watch = self._poll = None
+        """End the watcher. A later `take` looks at every file, and starts a new one."""
+        self._use(Watcher())
 
-    def _take_all(self, known: Mapping[str, Stamp], pinned: Set[str], *, watch: bool) -> StatChanges:
+    def _use(self, watcher: Watcher) -> None:
+        self._watched.watcher.close()
+        self._watched = WatchedFolders(self._root, self._listing, watcher)
+
+    def _take_all(self, *, watch: bool) -> StatChanges:
         self.close()
         if watch:
-            self._watch = Watch(self._root, self._listing)
+            self._use(live_watcher(self._root))
         listed = self._list()
         if not self._may_watch and self._listing.repository and len(listed) >= MANY_FILES:
             with suppress(GitError):
-                self._poll = Poll(self._listing)
-        self._unwatched = {path for path in pinned if self._watch and not self._watch.covers(path)}
-        changes = self._compare(listed, listed, known, pinned, is_relisted=True)
+                self._use(GitPoll(self._listing, lambda: self._table.sources))
+        self._unwatched = {path for path in self._table.pins if not self._watched.covers(path)}
+        changes = self._compare(listed, listed, is_relisted=True)
         stamps = changes.stamps
         self._linked = {path for path in self._linked if path not in stamps} | _hard_linked(stamps)
         return changes
 
-    def _take_polled(
-        self, poll: Poll, known: Mapping[str, Stamp], pinned: Set[str], hinted: Collection[str]
-    ) -> StatChanges | None:
-        if (polled := poll.look(known)) is None:
+    def _take_suspects(self, hinted: Collection[str]) -> StatChanges | None:
+        if (suspects := self._watched.watcher.suspects()) is None:
             return None
-        suspects = polled.suspects.union(filter(polled.listed.__contains__, hinted))
-        return self._compare(suspects, polled.listed, known, pinned, is_relisted=polled.is_relisted)
+        if (listed := suspects.listed) is None:
+            return self._take_touched(suspects, hinted)
+        is_relisted, self._polled = listed is not self._polled, listed
+        return self._compare(suspects.files.union(filter(listed.__contains__, hinted)), listed, is_relisted=is_relisted)
 
-    def _compare(
-        self,
-        suspects: Collection[str],
-        listed: Container[str],
-        known: Mapping[str, Stamp],
-        pinned: Set[str],
-        *,
-        is_relisted: bool,
-    ) -> StatChanges:
-        """Look at the *suspects* among the *listed* files, and at the *pinned* ones."""
+    def _compare(self, suspects: Collection[str], listed: Container[str], *, is_relisted: bool) -> StatChanges:
+        """Look at the *suspects* among the *listed* files, and at the pinned ones."""
+        known, pinned = self._table.sources, self._table.pins
         if WINDOWS:  # A pinned name would still find its file after a rename that changed only letter case.
             pinned = {path for path in pinned if path in listed or in_disk_case(self._root, path) == path}
         stamps = self._differing(chain(suspects, pinned), known)
-        if self._poll:
-            self._poll.settle(suspects, lambda path: stamps[path] if path in stamps else known.get(path))
         unlisted = {path for path in known if not (path in listed or path in pinned)} if is_relisted else set()
-        return StatChanges(
-            stamps | dict.fromkeys(unlisted) if unlisted else stamps, listed, unlisted, None, is_relisted
-        )
+        stamps |= dict.fromkeys(unlisted)
+        return StatChanges(stamps, listed, self._watched, unlisted, None, is_relisted)
 
-    def _take_touched(
-        self, watch: Watch, known: Mapping[str, Stamp], pinned: Set[str], hinted: Collection[str]
-    ) -> StatChanges | None:
-        if (touched := watch.touched()) is None:
+    def _take_touched(self, heard: Suspects, hinted: Collection[str]) -> StatChanges | None:
+        known, pinned, watch = self._table.sources, self._table.pins, self._watched
+        if (touched := watch.among_listed(heard)) is None:
             return None
         to_recheck = pinned if touched.folders else chain(self._unwatched, hinted)
         self._unwatched = {path for path in to_recheck if path in pinned and not watch.covers(path)}
@@ -156,7 +138,8 @@ class StatTracker:
             # Git also leaves out a file that was briefly absent, which then has another stamp.
             if stamps.pop(path) == stamp_of(self._prefix + path):
                 self._ignored.add(path)
-        changes = StatChanges(stamps, listed, unlisted, watch.entries, is_relisted)
+        entries = [*heard.files, *(touched.files - heard.files), *heard.folders]
+        changes = StatChanges(stamps, listed, watch, unlisted, entries, is_relisted)
         return changes if _hard_linked(stamps) <= self._linked else None
 
     def _has_new_index(self) -> bool:
@@ -165,11 +148,11 @@ class StatTracker:
     def _list(self) -> dict[str, None]:
         """The files stay in the listing's order, in which stat calls are quickest."""
         self._ignored.clear()
-        if self._watch:
+        if self.is_watching:
             self._indexes = {file: stamp_of(file) for file in self._listing.indexes()}
         listed = dict.fromkeys(self._listing.files())
-        if self._watch:
-            self._watch.cover(listed)
+        if self.is_watching:
+            self._watched.cover(listed)
         return listed
 
     def _differing(self, paths: Iterable[str], known: Mapping[str, Stamp]) -> dict[str, Stamp | None]:

@@ -9,8 +9,9 @@ from attrs import define, field
 
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import MAX_SOURCE_BYTES, MISNAMED, SIZE, Stamp, Unreadable, is_misnamed, read_source
+from passive_lsp.files.places import Places
 
-MAX_SOURCE_CHARACTERS, MAX_DATA_CHARACTERS = 64 * 2**20, 8 * 2**20
+MAX_SOURCE_CHARACTERS, MAX_DATA_CHARACTERS, MAX_INPUT_CHARACTERS = 64 * 2**20, 8 * 2**20, 16 * 2**20
 SMALL_BATCH = 2**20
 """This much of one file type is the most data that one scan keeps, and is read without asking who can use it."""
 _FEW_FILES = 100
@@ -39,9 +40,11 @@ class Reading:
 class TextBudget:
     """Owns the count of what is kept. Without *readers*, every file is of use."""
 
-    def __init__(self, root: Path, readers: TextReaders | None) -> None:
-        self._root, self._readers = root, readers
+    def __init__(self, root: Path, places: Places, readers: TextReaders | None) -> None:
+        self._root, self._places, self._readers = root, places, readers
         self._sizes: dict[str, int] = {}
+        self._input_sizes: dict[str, int] = {}
+        self.room_for_inputs = MAX_INPUT_CHARACTERS
         self._room = {False: MAX_SOURCE_CHARACTERS, True: MAX_DATA_CHARACTERS}  # The key is `_is_data`.
 
     def read_edits(self, paths: Collection[str], stamps: Mapping[str, Stamp], listed: Collection[str]) -> Reading:
@@ -71,12 +74,21 @@ class TextBudget:
                 room[is_data] -= self._read_within(share, _lightest_first(paths, stamps), stamps, reading)
         return reading
 
-    def note_kept(self, texts: Mapping[str, str | None]) -> None:
+    def count_kept(self, texts: Mapping[str, str | None]) -> None:
         """None frees what a file took."""
         for path, text in texts.items():
             self._room[self._is_data(path)] += self._sizes.pop(path, 0) - len(text or "")
             if text:
                 self._sizes[path] = len(text)
+
+    def admit_input(self, path: str, text: str | None) -> bool:
+        """Free what an input took, and count its new text. Returns False if there is none, or no room for it."""
+        self.room_for_inputs += self._input_sizes.pop(path, 0)
+        if text is None or len(text) > self.room_for_inputs:
+            return False
+        self._input_sizes[path] = len(text)
+        self.room_for_inputs -= len(text)
+        return True
 
     def _read_within(self, room: int, paths: Iterable[str], stamps: Mapping[str, Stamp], reading: Reading) -> int:
         """Returns how many characters were kept."""
@@ -106,7 +118,7 @@ class TextBudget:
         return not kind or self._readers is None or self._readers.can_use(paths, listed)
 
     def _is_configuration(self, path: str) -> bool:
-        return self._readers is not None and self._readers.is_configuration(path)
+        return self._places.is_declaration(path) or (self._readers is not None and self._readers.is_configuration(path))
 
     def _is_data(self, path: str) -> bool:
         return file_type(path) in _DATA and not self._is_configuration(path)

@@ -1,42 +1,46 @@
-"""Lists a folder as git would, where there is no git."""
+"""The one walk through folders, and with it the listing that git would give, where there is no git."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from passive_lsp.files.content import text_or_none
+from passive_lsp.files.places import Places
 from passive_lsp.system.links import is_link
 
-NEVER_SOURCE = (".git", ".hg", ".jj", ".svn", "node_modules", "__pycache__", ".ipynb_checkpoints")
-# A folder that holds one of these is an environment or a build cache, whatever it is called.
-NOT_SOURCE_MARKS = ("pyvenv.cfg", "CACHEDIR.TAG")
-
-BOUNDARIES = (".git", *NOT_SOURCE_MARKS)
-
 _Rules = list[tuple[str, GitIgnoreSpec]]
+Entries = dict[str, os.DirEntry[str]]
+
+
+def walk(
+    prefix: str, level: list[str], enter: Callable[[list[str]], Iterable[str]], *, through_links: bool = False
+) -> Iterator[tuple[str, Entries]]:
+    """The folders in *level* and below, shallow ones first, with their entries. Their paths end with a slash.
+
+    *enter* chooses among the folders of each level, and each is listed only after it has been chosen. A folder that
+    the caller removes from the entries is left out.
+    """
+    while level:
+        inner = []
+        for folder in enter(level):
+            yield folder, (entries := entries_in(prefix + folder))
+            inner += [f"{folder}{name}/" for name in sorted(entries) if is_folder(entries[name], through_links)]
+        level = inner
 
 
 class Walker:
-    """Walks a folder and applies its `.gitignore` files. It caches the rules, so make a new one after a disk change."""
+    """A folder's `.gitignore` files. It caches the rules, so make a new one after a disk change."""
 
-    def __init__(self, root: Path, is_excluded: Callable[[str], bool]) -> None:
-        self._prefix, self._is_excluded = f"{root}/", is_excluded
+    def __init__(self, root: Path, places: Places, is_excluded: Callable[[str], bool]) -> None:
+        self._prefix, self._places, self._is_excluded = f"{root}/", places, is_excluded
         self._rules: dict[str, _Rules | None] = {}  # None for a folder that is not entered
 
     def files(self) -> Iterator[str]:
-        folders = [""]
-        while folders:  # This is a loop because very deep folders would exceed the recursion limit.
-            folder = folders.pop()
-            for name, is_folder in entries_of(self._prefix + folder).items():
-                if not self.reaches(path := f"{folder}{name}{'/' * is_folder}"):
-                    continue
-                if is_folder:
-                    folders.append(path)
-                else:
-                    yield path
+        for folder, entries in walk(self._prefix, [""], lambda level: (f for f in level if not f or self.reaches(f))):
+            yield from filter(self.reaches, (folder + name for name in entries if not is_folder(entries[name])))
 
     def reaches(self, path: str) -> bool:
         """Whether the walk would reach *path*. A folder's path must end with a slash."""
@@ -49,14 +53,15 @@ class Walker:
         return self._passes(path)
 
     def _read_rules(self, folder: str) -> _Rules | None:
-        if folder and (not self._passes(folder) or any(os.path.lexists(self._prefix + folder + m) for m in BOUNDARIES)):
+        marks = (self._prefix + folder + mark for mark in self._places.boundaries)
+        if folder and (not self._passes(folder) or any(map(os.path.lexists, marks))):
             return None
         text = text_or_none(f"{self._prefix}{folder}.gitignore")
         return [*([(folder, _ignore_rules(text))] if text else []), *(self._rules.get(_parent(folder)) or [])]
 
     def _passes(self, path: str) -> bool:
         rules = self._rules[folder := _parent(path)]
-        if rules is None or path[len(folder) :].rstrip("/") in NEVER_SOURCE:
+        if rules is None or path[len(folder) :].rstrip("/") in self._places.never_source:
             return False
         return not (_is_ignored(path, rules) or self._is_excluded(path))
 
@@ -65,13 +70,24 @@ def _parent(path: str) -> str:
     return path[: path.rfind("/", 0, -1) + 1]
 
 
-def entries_of(folder: str) -> dict[str, bool]:
-    """Map each name in *folder* to whether it is a folder."""
+def entries_in(folder: str | os.PathLike[str]) -> Entries:
     try:
         with os.scandir(folder) as scan:
-            return {entry.name: entry.is_dir(follow_symlinks=False) and not is_link(entry) for entry in scan}
+            return {entry.name: entry for entry in scan}
     except OSError:
         return {}
+
+
+def entries_of(folder: str) -> dict[str, bool]:
+    """Map each name in *folder* to whether it is a folder."""
+    return {name: is_folder(entry) for name, entry in entries_in(folder).items()}
+
+
+def is_folder(entry: os.DirEntry[str], through_links: bool = False) -> bool:
+    try:
+        return entry.is_dir(follow_symlinks=through_links) and (through_links or not is_link(entry))
+    except OSError:  # The link leads to itself.
+        return False
 
 
 @lru_cache(maxsize=1024)

@@ -7,6 +7,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from passive_lsp.language import PATTERN, Language, Languages, Profile
+from passive_lsp.languages import places
 
 SCRIPTS = (".ts", ".mts", ".cts", ".tsx", ".js", ".mjs", ".cjs", ".jsx")
 COMPONENTS = (".vue", ".svelte", ".astro")
@@ -50,6 +51,7 @@ LANGUAGES = Languages(
             fields=PythonFields,
             outputs=("mypy",),
             markers=CONDA_FILES,
+            places=places.PYTHON,
             variables=("python", "venv"),
             has_programs_in_environment=True,
             search_paths=("PYTHONPATH", "MYPYPATH"),
@@ -65,7 +67,7 @@ LANGUAGES = Languages(
             proofs=("tsserver", "tsc", "vue", "eslint"),
             variables=("tsserver", "tsdk", "typescript_plugins"),
             folder_variables={"package_uri": "package.json"},
-            package_folders=("node_modules",),
+            places=places.NODE,
             program_folders=("node_modules/.bin",),
         ),
         Profile(
@@ -73,6 +75,7 @@ LANGUAGES = Languages(
             load=_loader("c:C"),
             suffixes=(".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"),
             proofs=("includers",),
+            places=places.C,
             variables=("compile_database",),
         ),
         Profile(name="go", load=_loader("go:Go"), suffixes=(".go",), proofs=("diagnose-files",)),
@@ -86,7 +89,12 @@ LANGUAGES = Languages(
             build_variables={"CARGO_TARGET_DIR": "${cache}/target"},
         ),
         Profile(
-            name="jvm", load=_loader("jvm:Jvm"), suffixes=(".java", ".kt"), fields=JvmFields, proofs=("reconcile",)
+            name="jvm",
+            places=places.JVM,
+            load=_loader("jvm:Jvm"),
+            suffixes=(".java", ".kt"),
+            fields=JvmFields,
+            proofs=("reconcile",),
         ),
         Profile(name="dotnet", load=_loader("dotnet:Dotnet"), suffixes=(".cs", ".fs"), outputs=("msbuild",)),
         Profile(name="shell", load=Language, suffixes=(".sh",), interpreters={".sh": "sh|bash|dash"}),

@@ -31,6 +31,7 @@ class ToolContext:
             raise RuntimeError("The workspace is closed. Use its tools inside the `with` statement.")
         self._engine, self._conversation, self.read_only = engine, conversation, read_only
         self.root, self.router = engine.catalog.root, engine.context.router
+        self.places = engine.context.scanner.places
         self._used: dict[str, Checker] = {}
 
     def paths(self) -> Collection[str]:

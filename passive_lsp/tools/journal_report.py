@@ -13,6 +13,7 @@ from typing import Any
 from passive_lsp.core.render import MESSAGE_LIMIT, count, escaped, one_line, some
 from passive_lsp.files.content import stamp_of
 from passive_lsp.files.listing import Listing
+from passive_lsp.files.places import Places
 from passive_lsp.journal.file import FORMAT_VERSION, JournalFile
 from passive_lsp.tools.answer import Answer, validate_limit
 from passive_lsp.tools.arguments import POSITION, path_in_root
@@ -23,7 +24,7 @@ _MAX_PROBLEMS_PER_OUTCOME = 5
 TurnRecord = dict[str, Any]
 
 
-def read_journal(root: Path, about: str, last: int, *, export: bool) -> Answer:
+def read_journal(root: Path, places: Places, about: str, last: int, *, export: bool) -> Answer:
     validate_limit(last)
     parts = POSITION.fullmatch(about)
     path, line = (path_in_root(root, parts["path"]), int(parts["line"])) if parts else (path_in_root(root, about), 0)
@@ -31,7 +32,7 @@ def read_journal(root: Path, about: str, last: int, *, export: bool) -> Answer:
     all_turns, unreadable = JournalFile(root).read()
     turns = [turn for turn in all_turns if _concerns(turn, path)][-last:]
     if export:
-        pack = _evidence_pack(root, turns)
+        pack = _evidence_pack(root, places, turns)
         return Answer(json.dumps(pack, indent=1), pack)
     lines = [entry for turn in turns for entry in _explain_turn(turn, path, cell, line)]
     if not all_turns:
@@ -89,21 +90,21 @@ def _explain_turn(turn: TurnRecord, path: str, cell: int, line: int) -> Iterator
         yield "  not recorded: " + ", ".join(f"{number} more {name}" for name, number in cut.items())
 
 
-def _evidence_pack(root: Path, turns: list[TurnRecord]) -> dict[str, Any]:
+def _evidence_pack(root: Path, places: Places, turns: list[TurnRecord]) -> dict[str, Any]:
     pack = {
         "version": FORMAT_VERSION,
         "made_by": f"passive-lsp {version('passive-lsp')}",
         "time": time.time(),
-        "workspace": _workspace_digest(root),
+        "workspace": _workspace_digest(root, places),
         "turns": turns,
     }
     return pack | {"sha256": sha256(json.dumps(pack, sort_keys=True, separators=(",", ":")).encode()).hexdigest()}
 
 
-def _workspace_digest(root: Path) -> dict[str, Any]:
+def _workspace_digest(root: Path, places: Places) -> dict[str, Any]:
     """Count and hash the files that are not ignored. The hash is that of the output of `sha256sum`, sorted by path."""
     lines = []
-    for path in sorted(set(Listing(root, ()).files())):
+    for path in sorted(set(Listing(root, places).files())):
         with suppress(OSError):
             if stamp_of(root / path):
                 with (root / path).open("rb") as file:

@@ -2,14 +2,13 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import partial
 from pathlib import Path
 
 from attrs import define, field
 
 from passive_lsp.core.render import count, escaped, some
-from passive_lsp.files.walker import NEVER_SOURCE
 from passive_lsp.queries import IDENTIFIER, Feature, MoveFile, Place, Position, Queries
 from passive_lsp.system.links import is_link
 from passive_lsp.system.paths import has_other_case, path_from_root, relative_name
@@ -76,7 +75,7 @@ async def rename_file(context: ToolContext, old: str, new: str) -> Proposal:
     plan, notes = Plan(context.root, f"Move {escaped(old)} to {escaped(new)}"), []
     # This trial refuses an impossible move before any server is asked.
     Plan(context.root, "").add([MoveFile(context.root / old, context.root / new, "refuse")])
-    await asyncio.to_thread(_refuse_if_linked_to, context.root, old, list(context.paths()))
+    await asyncio.to_thread(_refuse_if_linked_to, context.root, old, list(context.paths()), context.places.never_source)
     files = [path for path in sorted(context.paths()) if path.startswith(f"{old}/")] or [old]
     resolved_servers = {
         resolved.key: (resolved, path)
@@ -103,7 +102,7 @@ async def rename_file(context: ToolContext, old: str, new: str) -> Proposal:
     return Proposal([plan], notes)
 
 
-def _refuse_if_linked_to(root: Path, old: str, paths: Iterable[str]) -> None:
+def _refuse_if_linked_to(root: Path, old: str, paths: Iterable[str], skipped: Container[str]) -> None:
     """Links are not among *paths*. They are looked for beside those, and one folder deeper, as in `bin/`."""
     listed = {
         root / folder for path in {path.rpartition("/")[0] for path in paths} for folder in Path(path, "_").parents
@@ -114,9 +113,7 @@ def _refuse_if_linked_to(root: Path, old: str, paths: Iterable[str]) -> None:
                 name = escaped(relative_name(link, root))
                 raise BadPath(old, f"the link {name} would lead nowhere after the move. Remove the link first")
         is_listed = Path(folder) in listed
-        inner[:] = [
-            name for name in inner if is_listed and name not in NEVER_SOURCE and not is_link(Path(folder, name))
-        ]
+        inner[:] = [name for name in inner if is_listed and name not in skipped and not is_link(Path(folder, name))]
 
 
 async def actions(context: ToolContext, position: Position) -> Proposal:

@@ -123,9 +123,10 @@ class Tools:
 
         With *export*, the answer is the evidence pack.
         """
+        context = self._new_context()
         return await self._run_as_is(
             asyncio.to_thread(
-                journal_report.read_journal, self._new_context().root, os.fspath(about), last, export=export
+                journal_report.read_journal, context.root, context.places, os.fspath(about), last, export=export
             )
         )
 

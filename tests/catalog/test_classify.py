@@ -11,7 +11,9 @@ ENVIRONMENT = {".venv/pyvenv.cfg": "", ".venv/lib/python3.12/site-packages/x.py"
 def read(machine, config, **fields):
     machine.write({"shop/__init__.py": ""})
     resolved, catalog = machine.resolved("a.py", **config), machine.catalog(**config)
-    review = resolved.language.review(resolved, Scanner(catalog.root, lambda path: False, watch=False))
+    review = resolved.language.review(
+        resolved, Scanner(catalog.root, catalog.languages.places, lambda path: False, watch=False)
+    )
     classifier = DiagnosticClassifier(resolved, catalog.settings, review, Router(catalog))
     return classifier.classify(FileDiagnostics((Diagnostic(path="a.py", line=1, source="ty", **fields),))).diagnostics
 

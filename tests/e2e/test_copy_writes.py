@@ -12,6 +12,7 @@ import pytest
 
 from passive_lsp.files import project_copy
 from passive_lsp.files.project_copy import ProjectCopy, TooLargeToCopy
+from passive_lsp.languages import LANGUAGES
 from passive_lsp.system import read_only
 from passive_lsp.system.state_dir import state_folder
 from tests.support import samples
@@ -77,7 +78,7 @@ def run_on_copy():
     """Runs a shell command on a copy, and checks that all below *watched* is as it was."""
 
     def run(root, script, sources=("src/a.x",), earlier=(), watched=None, **variables):
-        before, copy = state_of(watched or root), ProjectCopy(root)
+        before, copy = state_of(watched or root), ProjectCopy(root, LANGUAGES.places)
         try:
             copy.fill(sources, dict(earlier))
             copy.add_repository()
@@ -120,7 +121,7 @@ def test_a_project_below_the_top_of_its_repository_gets_an_index_of_its_own(proj
 
 def test_only_the_projects_own_paths_are_led_into_the_copy(project):
     root = project(FILES).root
-    copy = ProjectCopy(root)
+    copy = ProjectCopy(root, LANGUAGES.places)
     copy.fill([], {})
     led = ["{}", "{}/", "-I{}/src", "--out={}/build", "/bin:{}/tools", "file://{}/src", "cd '{}' && make"]
     kept = [f"{root}-other/a", f"/backup{root}/a", f"{root}/.venv/lib", f"{root}/node_modules/left/index.js"]
@@ -159,7 +160,7 @@ def test_files_of_keys_can_be_read_but_are_not_stored(project, run_on_copy):
 def test_a_source_that_is_a_link_shows_the_earlier_text(project, writable):
     agent = project(FILES)
     agent.sh("mkdir bin && ln -s ../src/a.x bin/b.x")
-    copy = ProjectCopy(agent.root)
+    copy = ProjectCopy(agent.root, LANGUAGES.places)
     copy.fill(["src/a.x", "bin/b.x"], {"src/a.x": "old\n"}, writable=writable)
     assert (copy.root / "bin/b.x").read_text() == "old\n"
     copy.remove()
@@ -167,7 +168,7 @@ def test_a_source_that_is_a_link_shows_the_earlier_text(project, writable):
 
 def test_where_it_cannot_be_protected_there_is_no_copy_for_a_checker_that_writes(project, unprotected, monkeypatch):
     monkeypatch.setattr(project_copy, "MAX_BYTES", 1000)
-    copy = ProjectCopy(project(FILES | {"data/large": "x" * 1001}).root)
+    copy = ProjectCopy(project(FILES | {"data/large": "x" * 1001}).root, LANGUAGES.places)
     with pytest.raises(TooLargeToCopy, match="with data it has"):
         copy.fill(["src/a.x"], {})
     copy.fill(["src/a.x"], {}, writable=False)
@@ -244,7 +245,8 @@ def test_a_checking_command_tells_old_from_new_and_keeps_the_present_output(proj
 
 
 def test_a_copy_is_private_and_that_of_a_killed_process_goes_at_the_next_start(project):
-    agent, script = project(FILES), "copy = ProjectCopy(Path.cwd()); copy.fill([], {}); print(copy.root); input()"
+    agent, script = project(FILES), "from passive_lsp.files.places import Places\n"
+    script += "copy = ProjectCopy(Path.cwd(), Places()); copy.fill([], {}); print(copy.root); input()"
     imports = "from pathlib import Path; from passive_lsp.files.project_copy import ProjectCopy"
     command = [sys.executable, "-u", "-c", f"{imports}; {script}"]
     with subprocess.Popen(command, cwd=agent.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as owner:

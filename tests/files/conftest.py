@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from passive_lsp.files.scanner import Scanner
+from passive_lsp.languages import LANGUAGES
 from tests.support.platforms import HAS_GIT, WINDOWS
 
 
@@ -43,7 +44,9 @@ class Folder:
         return self
 
     def new_scanner(self, below="", exclude=(), *, watch):
-        self.scanners.append(Scanner(self.root / below, lambda path: path.endswith(".py"), exclude, watch=watch))
+        self.scanners.append(
+            Scanner(self.root / below, LANGUAGES.places, lambda path: path.endswith(".py"), exclude, watch=watch)
+        )
         return self.scanners[-1]
 
     def scan(self, *arguments, **options):

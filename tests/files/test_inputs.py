@@ -8,9 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from passive_lsp.files import content
-from passive_lsp.files.inputs import unlisted
-from passive_lsp.files.inputs.tree import Limits
+from passive_lsp.files import content, inputs
 from passive_lsp.system import file_times
 from tests.support.agent import eventually
 
@@ -58,7 +56,7 @@ def test_an_install_is_no_change_of_inputs(project):
 
 
 def test_a_file_that_a_limit_had_hidden_is_not_taken_for_new(project, monkeypatch):
-    monkeypatch.setattr(unlisted, "IN_PROJECT", Limits(folders=9, files=2, bulk=0))
+    monkeypatch.setattr(inputs, "IN_PROJECT", inputs.Limits(folders=9, files=2, bulk=0))
     tree = project(IGNORED | {"gen/a.py": "a", "gen/b.py": "b", "gen/c.py": "c"})
     scan_once_settled(tree)
     assert changed_inputs(tree.remove("gen/a.py").scan()) == {"gen/a.py": ("a", None)}

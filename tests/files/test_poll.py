@@ -7,8 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from passive_lsp.files import poll, stat_tracker
+from passive_lsp.files import stat_tracker
 from passive_lsp.files.listing import Listing
+from passive_lsp.files.watchers import git_poll
 from tests.files.vandal import SEEDS, check_agreement
 
 pytestmark = pytest.mark.parametrize("folder", ["scanned"], indirect=True)
@@ -21,7 +22,7 @@ def every_tree_is_large(monkeypatch):
 
 def aged(folder, monkeypatch):
     """Commit the files, and let the clock reach a later second. Only then can they be left to git."""
-    monkeypatch.setattr(poll, "COARSEST_TICK", 0)
+    monkeypatch.setattr(git_poll, "COARSEST_TICK", 0)
     newest, clock = max(file.lstat().st_ctime for file in folder.root.rglob("*")), folder.root.with_name("clock")
     while clock.touch() or clock.stat().st_ctime < int(newest) + 1:
         time.sleep(0.02)
@@ -33,10 +34,10 @@ def test_the_poll_and_the_scan_agree(folder, monkeypatch, seed):
     folder.write({".gitignore": "build/\n*.log\n", "a/x.py": "1", "a/b/y.py": "2", "b/z.txt": "", "c d/x.py": "3"})
     # The first files stay old enough to be left to git, and all later ones too young.
     began = time.time_ns()
-    monkeypatch.setattr(poll, "time", SimpleNamespace(time_ns=lambda: began))
+    monkeypatch.setattr(git_poll, "time", SimpleNamespace(time_ns=lambda: began))
     aged(folder, monkeypatch).open(exclude=["vendor/"])
     reference = folder.new_scanner(exclude=["vendor/"], watch=False)
-    monkeypatch.setattr(reference._stats, "_take_polled", lambda *arguments: None)
+    monkeypatch.setattr(reference._stats, "_take_suspects", lambda *arguments: None)
     check_agreement(folder, reference, seed)
 
 

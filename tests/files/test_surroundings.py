@@ -1,18 +1,17 @@
 import os
 
-from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.root import project_root
 from passive_lsp.files.word_index import WordIndex
 
 
 def test_an_install_is_noticed_and_a_cache_is_not(folder):
     modules = folder.sh("mkdir -p node_modules/@scope").root / "node_modules"
-    packages = PackageFolders([modules])
+    folder.open()
     for time, (name, is_install) in enumerate([(".cache", False), ("left", True), ("@scope/right", True)], 1):
         (modules / name).mkdir()
         os.utime((modules / name).parent, (time, time))  # the clock may not have ticked
-        assert packages.changed() == is_install
-        assert not packages.changed()
+        assert bool(folder.scan().installs) == is_install
+        assert not folder.scan().installs
 
 
 def test_the_files_that_name_a_word_follow_edits(folder):

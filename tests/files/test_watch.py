@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from passive_lsp.files.listing import Listing
-from passive_lsp.system import inotify
+from passive_lsp.files.watchers import inotify
 from tests.files.vandal import SEEDS, check_agreement
 
 pytestmark = [

@@ -13,7 +13,6 @@ from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.core.edits import Change
 from passive_lsp.dependents import Dependents
 from passive_lsp.files.content import Stamp, is_misnamed
-from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.text_changes import has_no_texts
 from passive_lsp.system.paths import relative_name
@@ -24,7 +23,6 @@ class ServerScope:
 
     def __init__(self, resolved: ResolvedServer, router: Router, scanner: Scanner) -> None:
         self._router, self._scanner = router, scanner
-        self.packages = PackageFolders(resolved.packages)
         self._dependents: Dependents | None = None
         self._listed: Collection[str] = ()
         self._files: list[str] = []
@@ -48,8 +46,6 @@ class ServerScope:
         """The routes have changed. The word index is kept if the files are the same, as they mostly are."""
         earlier, files = self.resolved, self._files
         self._use(resolved)
-        if resolved.packages != earlier.packages:
-            self.packages = PackageFolders(resolved.packages)
         if self._dependents and (resolved.server != earlier.server or self.files() != files):
             self._dependents = None
 
@@ -72,8 +68,7 @@ class ServerScope:
     def is_outside_project(self, path: str) -> bool:
         """Whether the file really is in an installed package or outside the workspace. Servers cache those for good."""
         real = Path(os.path.realpath(self.resolved.workspace / path))
-        packages = (name for profile in self._router.languages for name in profile.package_folders)
-        return not real.is_relative_to(self.resolved.workspace) or any(f"{name}/" in path for name in packages)
+        return not real.is_relative_to(self.resolved.workspace) or self._scanner.places.is_in_packages(path)
 
     @property
     def listed(self) -> Collection[str]:

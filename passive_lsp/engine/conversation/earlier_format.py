@@ -56,7 +56,7 @@ class EarlierFormat:
     def learn(self) -> None:
         """The values in the stored texts may be quoted elsewhere, though the files have others by now."""
         secrets = self._scanner.secrets
-        secrets.note_edited(self._edited)
+        secrets.mark_edited(self._edited)
         for path in self._scanner.unlisted(self._texts):
             for text in self._texts[path]:
                 secrets.learn_text(path, text)

@@ -34,7 +34,7 @@ from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.state_factory import StateFactory
 from passive_lsp.files.git.position import GitPosition, Mark
 from passive_lsp.files.secrets import Secrets
-from passive_lsp.files.snapshot import Blob, Signature, Snapshot
+from passive_lsp.files.snapshot import Blob, Installed, Signature, Snapshot
 
 FORMAT_VERSION = 3
 
@@ -117,6 +117,7 @@ def encode(
             "since": {path: out.text(text) for path, text in snapshot.since.items()},
             **({"unkept": out.part(snapshot.unkept, dict)} if snapshot.unkept else {}),
             **({} if snapshot.ignored is None else {"ignored": out.part(snapshot.ignored, dict)}),
+            **({} if snapshot.packages is None else {"packages": out.part(snapshot.packages, dict)}),
             **({} if snapshot.has_notebooks else {"lacks_notebooks": True}),
             "git_steps": snapshot.git_position.steps,
             "git_marks": {prefix: _mark(mark) for prefix, mark in snapshot.git_position.marks.items()},
@@ -257,7 +258,13 @@ def _to_snapshot(stored: Any, source: Reader) -> Snapshot:
     unkept, ignored = (
         _to_signatures(source.part(stored[key])) if key in stored else None for key in ("unkept", "ignored")
     )
-    return Snapshot(base, since, GitPosition(int(stored["git_steps"]), marks), unkept=unkept or {}, ignored=ignored)
+    packages = _to_packages(source.part(stored["packages"])) if "packages" in stored else None
+    position = GitPosition(int(stored["git_steps"]), marks)
+    return Snapshot(base, since, position, unkept=unkept or {}, ignored=ignored, packages=packages)
+
+
+def _to_packages(stored: Any) -> dict[str, Installed]:
+    return {folder: Installed(dict(versions), digest) for folder, (versions, digest) in stored.items()}
 
 
 def _to_signatures(stored: Any) -> dict[str, Signature]:

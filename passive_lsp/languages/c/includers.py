@@ -20,6 +20,7 @@ from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.files.content import text_or_none
 from passive_lsp.files.walker import Walker
+from passive_lsp.languages import LANGUAGES
 from passive_lsp.languages.c.compile_database import DATABASE, CompileCommand, CompileDatabase, read_commands
 from passive_lsp.languages.c.includes import (
     NOT_REACHED,
@@ -201,7 +202,7 @@ class _Build:
     @cached_property
     def _listed(self) -> list[str]:
         root = os.path.realpath(self._resolved.root)
-        return [f"{root}/{path}" for path in Walker(Path(root), lambda path: False).files()]
+        return [f"{root}/{path}" for path in Walker(Path(root), LANGUAGES.places, lambda path: False).files()]
 
 
 def _distance(unit: Unit, header: str) -> tuple[bool, int, str]:

@@ -25,7 +25,7 @@ _TRIES = 8  # A server that is still loading may outlast the deadline of a reque
 async def measure(root, first, later):
     """Returns the seconds until each checker has answered on the *first* file, and until all have on each *later*."""
     router, sources = Router(Catalog(root, LANGUAGES)), {}
-    scanner = Scanner(root, router.wants_text, watch=False)
+    scanner = Scanner(root, router.languages.places, router.wants_text, watch=False)
     listed = scanner.paths
 
     async def source_of(resolved):

@@ -75,7 +75,7 @@ class EarlierProject:
         copy = source = None
         self.has_failed = True  # A bug of ours must not lead to another try either.
         try:
-            copy = ProjectCopy(self._context.scanner.root)
+            copy = ProjectCopy(self._context.scanner.root, self._context.scanner.places)
             files = await self._fill(copy)
             resolved = _on_copy(self._scope.resolved, copy, self.collector.wanted(), self._context.router.languages)
             source = self._make_source(resolved, sorted(filter(resolved.server.language_of, files)))

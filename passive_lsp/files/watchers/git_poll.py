@@ -5,37 +5,26 @@ whole second. Git may compare nothing finer.
 """
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import filterfalse
-from typing import NamedTuple
 
 from passive_lsp.files.content import CHANGED, COARSEST_TICK, Stamp, stamp_of
 from passive_lsp.files.git.repository import Repository
 from passive_lsp.files.listing import Listing
-from passive_lsp.files.walker import NEVER_SOURCE
+from passive_lsp.files.watchers.base import Suspects, Watcher
 from passive_lsp.system.paths import WINDOWS
 
 
-class Polled(NamedTuple):
-    """What one look found."""
-
-    suspects: set[str]
-    """The listed files that may be new or changed."""
-    listed: dict[str, None]
-    is_relisted: bool
-    """Whether `listed` may differ from that of the last look."""
-
-
-class Poll:
+class GitPoll(Watcher):
     """Owns what git said of one state of its indexes, and the set of files that are not left to git.
 
-    Make it before the stamps are taken, and `settle` them after that and after each look. It raises GitError.
+    Make it before the stamps are taken. *known* gives those of the last scan. It raises GitError.
     """
 
-    def __init__(self, listing: Listing) -> None:
-        self._listing = listing
+    def __init__(self, listing: Listing, known: Callable[[], Mapping[str, Stamp]]) -> None:
+        self._listing, self._known = listing, known
         self._began = time.time_ns()
         self._repositories = dict(listing.repositories())
         self._indexes = {file: stamp_of(file) for file in listing.indexes()}
@@ -46,35 +35,38 @@ class Poll:
         self._restamped = set(restamped.result())
         self._untracked: list[str] | None = None
         self._listed: dict[str, None] = {}
-        self._loose: set[str] = set()
+        self._looked_at: Collection[str] = self._tracked
 
-    def look(self, known: Mapping[str, Stamp]) -> Polled | None:
-        """Return None if git has been at work, since a file that it has added since looks unchanged to it."""
+    def suspects(self) -> Suspects | None:
+        """It is None if git has been at work, since a file that it has added since looks unchanged to it."""
         if self._has_new_index() or dict(self._listing.repositories()) != self._repositories:
             return None
+        known = self._known()
+        loose = self._not_left_to_git(known)
         self._began = time.time_ns()
         with ThreadPoolExecutor(1) as meanwhile:
             restamped = meanwhile.submit(self._ask, Repository.restamped)
-            untracked = self._ask(partial(Repository.untracked, skip=NEVER_SOURCE))
+            untracked = self._ask(partial(Repository.untracked, skip=self._listing.places.never_source))
         self._restamped = set(restamped.result())
         if self._has_new_index():
             return None
         # On Windows, git misses a rename that changed only letter case.
-        if is_relisted := WINDOWS or untracked != self._untracked:
+        if WINDOWS or untracked != self._untracked:
             self._untracked = untracked
             self._listed = dict.fromkeys(self._listing.sift([*untracked, *self._tracked]))
-            self._loose.update(path for path in self._listed if path not in known)
-        return Polled(set(filter(self._listed.__contains__, self._loose | self._restamped)), self._listed, is_relisted)
+            loose.update(path for path in self._listed if path not in known or path not in self._tracked)
+        self._looked_at = files = set(filter(self._listed.__contains__, loose | self._restamped))
+        return Suspects(files, set(), self._listed)
 
-    def settle(self, paths: Iterable[str], stamp_now: Callable[[str], Stamp | None]) -> None:
-        """Decide which of the *paths* that were just looked at can be left to git."""
+    def _not_left_to_git(self, known: Mapping[str, Stamp]) -> set[str]:
+        """Those of the files that the last scan looked at for which git cannot answer."""
         settled, tracked, restamped = self._began - COARSEST_TICK, self._tracked, self._restamped
 
         def is_left_to_git(path: str) -> bool:
-            stamp = stamp_now(path) if tracked.get(path) and path not in restamped else None
+            stamp = known.get(path) if tracked.get(path) and path not in restamped else None
             return stamp is not None and stamp[CHANGED] < settled
 
-        self._loose = set(filterfalse(is_left_to_git, paths))
+        return set(filterfalse(is_left_to_git, self._looked_at))
 
     def _has_new_index(self) -> bool:
         return any(stamp_of(file) != stamp for file, stamp in self._indexes.items())
