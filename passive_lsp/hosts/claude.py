@@ -33,7 +33,7 @@ class Claude(Host):
         *("Glob", "Grep", "LSP", "WebFetch", "WebSearch", "ToolSearch", "AskUserQuestion", "TodoWrite"),
         *("TaskCreate", "TaskGet", "TaskList", "TaskUpdate", "TaskStop", "EnterPlanMode", "ExitPlanMode"),
         *("ListMcpResourcesTool", "ReadMcpResourceTool", "CronCreate", "CronDelete", "CronList"),
-        *("ScheduleWakeup", "PushNotification"),
+        *("ScheduleWakeup", "PushNotification", "ListAgents"),
     )
 
     project_file = ".claude/settings.local.json"

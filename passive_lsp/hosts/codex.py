@@ -17,7 +17,7 @@ class Codex(Host):
     shell_tools = ("Bash",)
     edit_tools = ("apply_patch",)
     reading_tools = (
-        *("update_plan", "view_image", "tool_search", "request_user_input", "list_agents"),
+        *("update_plan", "view_image", "tool_search", "request_user_input", "list_agents", "list_agent_models"),
         *("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"),
     )
 

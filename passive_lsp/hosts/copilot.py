@@ -36,7 +36,7 @@ class Copilot(Host):
     file_readers = ("Read",)
     reading_tools = (
         *("Glob", "Grep", "WebFetch", "WebSearch", "AskUserQuestion", "TodoWrite"),
-        *("list_agents", "list_bash", "fetch_copilot_cli_documentation"),
+        *("skill", "list_agents", "list_bash", "fetch_copilot_cli_documentation"),
     )
 
     stop_decision = "block"

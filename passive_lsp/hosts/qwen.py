@@ -30,7 +30,7 @@ class Qwen(Host):
         *("read_many_files", "list_directory", "glob", "grep_search", "lsp", "web_fetch", "web_search", "tool_search"),
         *("ask_user_question", "enter_plan_mode", "exit_plan_mode", "skill", "todo_write", "list_agents"),
         *("task_create", "task_get", "task_list", "task_update", "task_stop"),
-        *("cron_create", "cron_delete", "cron_list"),
+        *("cron_create", "cron_delete", "cron_list", "get_goal", "update_goal"),
     )
 
     stop_decision = "block"

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 
 import pytest
 from attrs import evolve
@@ -121,6 +122,43 @@ def test_a_persons_saves_are_not_blamed_on_a_read_a_failed_edit_or_the_answer(st
     )
 
     assert "Diagnostics:" not in last
+
+
+@pytest.mark.parametrize("driver", [Claude, Codex, Gemini, Opencode, Copilot, Qwen, Pi])
+def test_a_persons_save_before_a_command_is_not_the_commands(start, driver):
+    host = start(driver)
+    (host.home / "widen.sh").write_text(widen(PYTHON.library, "weight"))
+
+    def save_and_run():
+        (host.root / "draft.py").write_text("half_typed\n")
+        return host.shell(f"sh {host.home}/widen.sh")
+
+    first, broken, last = host.play(save_and_run, host.shell(MEND_CALLER), "Done.")
+
+    assert told(PYTHON.caller, first, broken)
+    assert "half_typed" not in last
+
+
+def test_the_hook_before_a_command_does_not_approve_it(start):
+    host = start(Claude)
+    host.arguments = ("-p", "go", "--permission-mode", "default")
+
+    host.play(host.shell("touch ran"), "Done.")
+
+    assert not (host.root / "ran").exists()
+
+
+def test_opencodes_command_is_followed_to_its_workdir(start, request):
+    host = start(Opencode)
+    other = host.root / "other"
+    other.mkdir()
+    subprocess.run(["git", "init", "-q"], cwd=other, check=True)
+    request.addfinalizer(lambda: host.cli("stop", "--root", other))
+    call = host.shell("echo 'def broken(:' > stray.py")
+
+    _, after = host.play(evolve(call, arguments=call.arguments | {"workdir": str(other)}), "Done.")
+
+    assert "other/stray.py:1" in after
 
 
 @pytest.mark.parametrize("driver", [Copilot, Qwen])
