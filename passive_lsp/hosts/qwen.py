@@ -4,6 +4,8 @@ from passive_lsp.hosts.host import Host
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from passive_lsp.hosts.install.formats import SettingsFormat
 
 
@@ -42,6 +44,10 @@ class Qwen(Host):
     home_default = "~/.qwen"
     user_file = "settings.json"
     project_steps = ("If folder trust is turned on, Qwen Code runs a project's hooks only in a trusted folder.",)
+
+    def normalized(self, payload: "dict[str, Any]") -> "dict[str, Any]":
+        """Before a tool, `tool_use_id` is an internal id. The batch names the call by its `tool_call_id`."""
+        return payload | {"tool_use_id": payload["tool_call_id"]} if "tool_call_id" in payload else payload
 
     def settings_format(self) -> "SettingsFormat":
         from passive_lsp.hosts.install.hook_settings import HookSettings

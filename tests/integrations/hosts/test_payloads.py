@@ -125,3 +125,10 @@ def test_under_copilot_claude_codes_hook_before_tools_is_ignored_as_none_follows
     assert hook("claude", "PreToolUse", tool_name="Bash")["moment"] == "before_tool"
     monkeypatch.setenv("COPILOT_PROJECT_DIR", str(tmp_path))
     assert hook("claude", "PreToolUse", tool_name="Bash") is None
+
+
+def test_qwen_names_a_call_alike_before_and_after_it():
+    call = {"tool_name": "run_shell_command", "tool_input": {"command": "ls"}, "tool_call_id": "call_1"}
+    before = hook("qwen", "PreToolUse", **call, tool_use_id="toolu_17")
+    after = hook("qwen", "PostToolBatch", tool_calls=[call | {"tool_use_id": "call_1"}])
+    assert before["calls"] == after["calls"] == ["call_1"]
