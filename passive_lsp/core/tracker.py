@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from passive_lsp.core.authors.attribution import Attribution
-from passive_lsp.core.authors.blame import Blame, blame
+from passive_lsp.core.authors.blame import Blame, blame, remade_by
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.diagnostic import CLEAN, Author, Diagnostic, DiagnosticKind, Effect, FileDiagnostics, Severity
 from passive_lsp.core.editor.findings import EDITOR, EditorFindings
@@ -69,6 +69,7 @@ class ProblemTracker:
                         # The baseline has not taken the step in yet, so it must not count as exact.
                         was_told_wrongly |= self._blame(problem, report, span, is_exact=False).author is Author.OTHER
                         problem.reopen()
+        self._give_away_remade()
         return was_told_wrongly
 
     @property
@@ -100,7 +101,9 @@ class ProblemTracker:
                     continue
             del self._unjudged[key]
             self._lacking.pop(key, None)
-        self.tracked.recognise_returns()
+        if self.tracked.gone:
+            self.tracked.recognise_returns()
+            self._give_away_remade()
 
     def lacking(self, server: str) -> set[str]:
         """The files whose past must be known before the server's current results can be judged."""
@@ -226,6 +229,16 @@ class ProblemTracker:
         if key.server == EDITOR and self._attribution:
             return self.editor.new_problems(key.path, report, self.baseline, self._attribution)
         return self.baseline.new_problems(key, report, self.registry)
+
+    def _give_away_remade(self) -> None:
+        """A problem that the conversation mended, and that somebody else has made again, is no longer its own."""
+        if not (self._attribution and (reversals := self._attribution.reversals())):
+            return
+        for standing in self.tracked.standing.values():
+            report = standing.report
+            for problem in standing.problems:
+                if problem.span and (step := remade_by(reversals, problem.diagnostic, report, problem.span[1])):
+                    self._find_cause(problem, report, (step.number - 1, step.number))
 
     def _find_cause(self, problem: Problem, report: FileDiagnostics, span: tuple[int, int]) -> None:
         is_exact = self.baseline is not None and self.baseline.is_exact(problem.server)

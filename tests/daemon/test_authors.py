@@ -376,3 +376,41 @@ def test_an_announced_command_keeps_its_change_when_a_reader_beside_it_ends_firs
     assert session.shell("ls", call="reader") == ""
     assert "till.py:3" in session.shell("./script", call="writer")
     assert "till.py:3" in session.stop()
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [("Bash", {"command": "sed -i s/a/b/ prices.py"}), ("mcp__files__edit_file", {"path": "prices.py"})],
+)
+def test_making_again_what_a_person_has_just_mended_is_news(shop, pause, tool, arguments):
+    shop.agent.replace(*WIDEN_NET)
+    session, bystander = Session(shop, "one"), Session(shop, "other")
+    shop.agent.replace("prices.py", ", rate: int", "")
+    bystander.read()
+    pause()
+    shop.agent.replace(*WIDEN_NET)
+    assert "till.py:3" in session.tool(tool, **arguments)
+    assert "till.py:3" in session.stop()
+
+
+def test_making_again_what_an_unknown_author_mended_is_news_though_the_file_differs(shop):
+    shop.agent.append("till.py", "print(absent)\n")
+    session = Session(shop, "one")
+    shop.agent.replace("till.py", "print(absent)\n", "")
+    session.shell("ls")
+    assert "absent" in session.edit("till.py", "net(1)\n", "net(2)\nprint(absent)\n")
+    assert "absent" in session.stop()
+
+
+@pytest.mark.parametrize("edit", [WIDEN_NET, ("till.py", "net(1)", "net(absent)")], ids=["caller", "line"])
+def test_an_error_that_a_subagent_mended_and_another_made_again_holds_no_stop(shop, pause, edit):
+    parent, other = Session(shop, "one"), Session(shop, "other")
+    path, old, new = edit
+    assert "till.py:3" in parent.edit(path, old, new)
+    Session(shop, "one", agent_id="a").edit(path, new, old)
+    other.read()
+    pause()
+    shop.agent.replace(path, old, new)
+    other.shell()
+    parent.tool("Agent", prompt="Mend it.")
+    assert (parent.stop(), "till.py:3" in other.stop()) == ("", True)

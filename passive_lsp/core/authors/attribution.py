@@ -4,6 +4,7 @@ Invariant: the conversation's `Edits` hold each step that is its own or of unkno
 merged into their earlier texts. A step can change sides in either direction.
 """
 
+from collections import defaultdict
 from collections.abc import Container, Iterable
 
 from attrs import define, evolve, field
@@ -86,9 +87,8 @@ class Attribution:
         """Of the steps that are done with, only a few are kept: for a late claim, and for a result that comes late."""
         self.checked = self.seen
         with_others = {step.change.path for step, view in self.views.items() if view.author is not Author.OWN}
-        kept = [
-            item for item in self.views.items() if (path := item[0].change.path) in self.edits or path in with_others
-        ]
+        gone = {step.change.path for step in self.views if step.change.before is None} - self.edits.changes.keys()
+        kept = [item for item in self.views.items() if (path := item[0].change.path) in with_others or path not in gone]
         self.views = dict([item for item in kept[:-_CHECKED_STEPS] if item[1].is_pending] + kept[-_CHECKED_STEPS:])
 
     def pending(self) -> list[Step]:
@@ -107,6 +107,19 @@ class Attribution:
             elif step.change.path in changed_by_others:
                 return True
         return False
+
+    def reversals(self) -> dict[Step, Step]:
+        """The steps of other or unknown authors that take back lines of an own step, each with the latest such."""
+        found: dict[Step, Step] = {}
+        own: defaultdict[str, list[Step]] = defaultdict(list)
+        for step, view in () if self.is_all_own else self.views.items():
+            if view.author is Author.OWN:
+                own[step.change.path].append(step)
+                continue
+            for earlier in own[step.change.path]:
+                if step.written_lines & earlier.removed_lines or step.removed_lines & earlier.written_lines:
+                    found[step] = earlier
+        return found
 
     def claim_files(self, edits_per_file: dict[str, int], log: ChangeLog) -> list[Step]:
         """Each call of an edit tool claims one step, the latest. Earlier ones may be a person's, or a formatter's."""
@@ -139,7 +152,8 @@ class Attribution:
         """
         has_edits = any(not view.is_pending and view.author is not Author.OTHER for view in self.views.values())
         has_edits |= any(self.lineage in step.claims for step in self.pending())
-        settled, explained, began_after = [], self._made_by_others(), statement.tools_began_after
+        settled, began_after = [], statement.tools_began_after
+        latest = {step.change.path: step for step in self.views}
         for step, view in self.views.items():
             if step.change.path in later:
                 continue
@@ -147,8 +161,8 @@ class Attribution:
             # An edit tool of the same turn may have run before the commands, and has then claimed the step already.
             is_before = began_after is not None and not is_during and self.lineage not in step.claims
             claim = statement.claim_on(step.change.path, while_idle=is_before)
-            if step in explained:
-                claim = min(claim, statement.claim)
+            if began_after is None and step.change.path in statement.targets and step is not latest[step.change.path]:
+                claim = statement.claim  # As with an edit tool, one step explains why the file was named.
             if view.is_pending:
                 if step.is_input and has_edits and not statement.is_after_pause:
                     claim = max(claim, Claim.UNSURE)  # A watcher may have built it from one of our edits.
@@ -168,30 +182,18 @@ class Attribution:
         self.settled += len(settled)
         return settled
 
-    def _made_by_others(self) -> set[Step]:
-        """The pending steps that another conversation has claimed, if their file has a later, unclaimed one.
-
-        The later step is enough to explain why a command of ours named the file.
-        """
-
-        def is_taken(step: Step) -> bool:
-            return any(claim >= Claim.COMMAND and who != self.lineage for who, claim in step.claims.items())
-
-        last = {step.change.path: step for step in self.pending()}
-        return {step for step in self.pending() if is_taken(step) and not is_taken(last[step.change.path])}
-
     def review(self, steps: Iterable[Step]) -> dict[Step, Author]:
         """Follow the claims on these steps. Returns those whose author has changed, each with the former one."""
         changed: dict[Step, Author] = {}
         paths = {step.change.path for step in steps if step in self.views}
-        written_later: set[tuple[str, str | None]] = set()
+        own_later: defaultdict[str, list[Step]] = defaultdict(list)
         for step in reversed([step for step in self.views if step.change.path in paths] if paths else []):
             view, change = self.views[step], step.change
             author = step.author_for(self.lineage[0], is_pending=view.is_pending)
-            if author is Author.UNKNOWN and (change.path, change.before) in written_later:
+            if author is Author.UNKNOWN and any(later.undoes(step) for later in own_later[change.path]):
                 author = Author.OTHER  # If it counted as ours, the two would cancel out, and hide what we have broken.
             elif author is Author.OWN and not view.is_pending:
-                written_later.add((change.path, change.after))
+                own_later[change.path].append(step)
             if author is not view.author:
                 changed[step], view.author = view.author, author
                 self._is_all_own = None

@@ -1,4 +1,4 @@
-"""Judges whose change has caused a new problem, where several authors' changes were checked together.
+"""Whose change has caused a new problem, where several authors' changes were checked together.
 
 The baseline already takes out what other people's changes do to the lines that were there before. It cannot speak for
 the lines that the conversation wrote, nor tell its own changes from those of unknown author.
@@ -45,7 +45,7 @@ def blame(
         return Blame(Author.OWN)
     is_subtracted = is_baseline_exact and not is_own_line
     line = report.line_of(diagnostic).strip()
-    words = {*WORD.findall(report.code_near(diagnostic)), *WORD.findall(" ".join(_QUOTED.findall(diagnostic.message)))}
+    words = _words_of(diagnostic, report)
 
     def wrote(step: Step) -> bool:
         return step.change.path == diagnostic.path and line in step.written_lines
@@ -76,3 +76,17 @@ def blame(
     if Author.OWN in authors or is_subtracted:
         return Blame(Author.OWN)
     return Blame(Author.OTHER, is_muted=not attribution.edits.changes)
+
+
+def remade_by(reversals: dict[Step, Step], diagnostic: Diagnostic, report: FileDiagnostics, since: int) -> Step | None:
+    """The step that brought a problem back, if the conversation had mended it after step *since*."""
+    line, words = report.line_of(diagnostic).strip(), _words_of(diagnostic, report)
+    for step, undone in reversed(reversals.items()):
+        is_on_line = step.change.path == diagnostic.path and line in step.written_lines & undone.removed_lines
+        if undone.number > since and (is_on_line or words & step.redefined_names & undone.redefined_names):
+            return step
+    return None
+
+
+def _words_of(diagnostic: Diagnostic, report: FileDiagnostics) -> set[str]:
+    return {*WORD.findall(report.code_near(diagnostic)), *WORD.findall(" ".join(_QUOTED.findall(diagnostic.message)))}

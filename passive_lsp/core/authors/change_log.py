@@ -70,6 +70,18 @@ class Step:
         return frozenset(line.strip() for number, line in lines if number not in self.change.kept_lines) - {""}
 
     @cached_property
+    def removed_lines(self) -> frozenset[str]:
+        lines, kept = enumerate(split_lines(self.change.before or ""), 1), self.change.lines_still_there
+        return frozenset(line.strip() for number, line in lines if number not in kept) - {""}
+
+    def undoes(self, earlier: "Step") -> bool:
+        """Whether it takes back all of an earlier step in the same file."""
+        if self.change.after == earlier.change.before:
+            return True
+        has_lines = bool(earlier.removed_lines or earlier.written_lines)
+        return has_lines and earlier.removed_lines <= self.written_lines and earlier.written_lines <= self.removed_lines
+
+    @cached_property
     def redefined_names(self) -> set[str]:
         return redefined_names(self.change)
 
