@@ -9,7 +9,6 @@ from pathlib import Path
 
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.notebook_file import BadNotebook, joined_text
-from passive_lsp.system.encoding import decode_native
 from passive_lsp.system.file_times import changed_at
 from passive_lsp.system.paths import WINDOWS
 
@@ -122,16 +121,6 @@ def read_source(path: str | Path) -> str | None:
         return None
     except OSError as error:
         raise Unreadable(f"unreadable: {error.strerror}") from error
-
-
-def pth_lines(file: str | Path) -> list[str]:
-    """The lines of a `.pth` file that are not blank. Installers write it in the system's own encoding."""
-    stamp = stamp_of(file, follow_links=True)
-    try:
-        data = Path(file).read_bytes() if stamp and stamp[SIZE] <= MAX_SOURCE_BYTES else b""
-    except OSError:
-        return []
-    return [] if b"\0" in data else list(filter(None, map(str.strip, decode_native(data).splitlines())))
 
 
 def text_or_none(path: str | Path) -> str | None:

@@ -11,8 +11,9 @@ from attrs import frozen
 
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.notebook import is_notebook
-from passive_lsp.files.content import pth_lines, text_or_none
+from passive_lsp.files.content import MAX_SOURCE_BYTES, SIZE, stamp_of, text_or_none
 from passive_lsp.language import Links
+from passive_lsp.system.encoding import decode_native
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "pixi.toml", "requirements.txt")
 _IMPORT = re.compile(r"\bfrom\s+(\w+)[\w.]*\s+import\b|\bimport\s+([\w., ]+)")
@@ -55,6 +56,16 @@ def _read(packages: Path, modified: int) -> list[EditableInstall]:
     listed = [packages / line for line in lines if not line.startswith(("#", "import ", "import\t"))]
     hooked = [folder for file in sorted(packages.glob("__editable___*_finder.py")) for folder in _mapped(_text(file))]
     return [EditableInstall(folder.resolve(), folder not in listed) for folder in (*listed, *hooked) if folder.is_dir()]
+
+
+def pth_lines(file: str | Path) -> list[str]:
+    """The lines of a `.pth` file that are not blank. Installers write it in the system's own encoding."""
+    stamp = stamp_of(file, follow_links=True)
+    try:
+        data = Path(file).read_bytes() if stamp and stamp[SIZE] <= MAX_SOURCE_BYTES else b""
+    except OSError:
+        return []
+    return [] if b"\0" in data else list(filter(None, map(str.strip, decode_native(data).splitlines())))
 
 
 def _mapped(finder: str) -> Iterator[Path]:

@@ -14,10 +14,11 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from passive_lsp.files.content import pth_lines, text_or_none
+from passive_lsp.files.content import text_or_none
 from passive_lsp.files.places import PackageLayout, Placement, Requirements
 from passive_lsp.files.walker import entries_in
 from passive_lsp.languages.places import PYTHON
+from passive_lsp.languages.python.editable_installs import pth_lines
 from passive_lsp.system.links import is_link
 
 _METADATA = re.compile(r"([^-]+)-([^-]+)(?:-.*)?\.(?:dist|egg)-info")
