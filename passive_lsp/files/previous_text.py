@@ -19,7 +19,7 @@ class PreviousTexts:
     """Owns the snapshot of the last scan, the texts that are only in memory, and the budget for all copies."""
 
     def __init__(self, root: Path, places: Places, readers: TextReaders | None) -> None:
-        self._root, self._places = root, places
+        self._root = root
         self.budget = TextBudget(root, places, readers)
         self.snapshot = Snapshot({})
         # These are ignored files, whose texts must not be stored, and files that entered or left the scan without
@@ -85,8 +85,6 @@ class PreviousTexts:
         earlier = evolve(earlier, unkept={**unkept, **earlier.unkept})
         differing = (*(then.items() ^ now.items()), *(earlier.unkept.items() ^ later.unkept.items()))
         paths = {path for path, _ in differing if earlier.has_notebooks or not is_notebook(path)}
-        if earlier.packages is None:  # That a release left these out does not make them new.
-            paths -= {p for p in paths if self._places.is_declaration(p) and p not in then and p not in earlier.unkept}
         # An ignored file is in no new snapshot, so the disk is asked.
         stamps = {path: stamp for path in paths if (stamp := stamp_of(f"{root}/{path}"))}
         paths -= {path for path, stamp in stamps.items() if earlier.unkept.get(path) == signature_of(stamp)}

@@ -38,7 +38,7 @@ from passive_lsp.files.scan_result import FileEvent, ScanResult
 from passive_lsp.files.secrets import Secrets
 from passive_lsp.files.snapshot import Blob, Signature, Snapshot, read_texts, signature_of
 from passive_lsp.files.stat_tracker import MANY_FILES, StatChanges, StatTracker
-from passive_lsp.files.table import FileTable, Role, Stamps
+from passive_lsp.files.table import FileTable, Stamps
 from passive_lsp.files.text_budget import TextReaders
 from passive_lsp.files.text_changes import MAX_INPUT_CHANGES, TextComparison, compare_inputs
 from passive_lsp.system.paths import in_disk_case
@@ -95,7 +95,7 @@ class Scanner:
         with ThreadPoolExecutor(1) as meanwhile:
             blob_ids = meanwhile.submit(self._clean_blobs)
             taken = self._stats.take()
-        self._table.update(Role.SOURCE, taken.stamps)
+        self._table.update(taken.stamps, {})
         self._texts = PreviousTexts(root, places, readers)
         self._take_first_texts(blob_ids.result())
         # These files were written so lately that another write could leave their stamps as they are.
@@ -107,12 +107,14 @@ class Scanner:
         self.secrets = Secrets(self._inputs, self._public_text)
         self._signatures: Mapping[str, Signature] = {}
         first = ScanResult(folders=dict.fromkeys(["", *self._file_counts], FileEvent.CREATED))
-        self._accept_inputs(self._with_inputs(PendingScan(first, {}, {}, (), {}, (), {}), taken, fully=True))
+        scan = self._with_inputs(PendingScan(first, {}, {}, (), {}, (), {}), taken, fully=True)
+        self._table.update({}, scan.input_stamps)
+        self._accept_inputs(scan)
 
     @property
     def paths(self) -> Collection[str]:
         """This is a new object after a file is added or removed, so callers can cache by its identity."""
-        return self._stamps
+        return self._table.sources
 
     @property
     def snapshot(self) -> Snapshot:
@@ -134,20 +136,20 @@ class Scanner:
     @property
     def is_slow(self) -> bool:
         """Whether even a scan that finds nothing takes long."""
-        return not self.is_watching and len(self._stamps) >= MANY_FILES
+        return not self.is_watching and len(self._table.sources) >= MANY_FILES
 
     def stamp(self, path: str) -> Stamp | None:
-        return self._stamps.get(path)
+        return self._table.sources.get(path)
 
     def is_input(self, path: str) -> bool:
         """Whether the file is, or lately was, followed only because checkers may read it."""
-        if path in self._stamps or path in self._to_pin:
+        if path in self._table.sources or path in self._to_pin:
             return False
         return path in self._table.inputs or path in self._gone_inputs or self.places.is_installed(path)
 
     def unlisted_inputs(self) -> Collection[str]:
         """The inputs inside the root. Those in installed packages are left out until one of them has changed."""
-        inside = (path for path in self._table.inputs if not path.startswith("../") and path not in self._stamps)
+        inside = (path for path in self._table.inputs if not path.startswith("../") and path not in self._table.sources)
         return [path for path in inside if self._has_changed_package or not self.places.is_in_packages(path)]
 
     def not_ignored(self, paths: Collection[str]) -> set[str]:
@@ -157,7 +159,7 @@ class Scanner:
 
     def unlisted(self, paths: Iterable[str]) -> set[str]:
         """Those of these files that git does not list, or would not if they were there. This blocks."""
-        others = (path for path in paths if path not in self._stamps or self.secrets.is_ignored(path))
+        others = (path for path in paths if path not in self._table.sources or self.secrets.is_ignored(path))
         return {path for path in others if os.path.lexists(self.root / path) or self._listing.would_ignore(path)}
 
     def pin(self, paths: Iterable[str]) -> None:
@@ -171,10 +173,10 @@ class Scanner:
         """
         if isinstance(held := self._source_text(path), str):
             return held
-        if path not in self._stamps and self._is_renamed_by_case(path):
+        if path not in self._table.sources and self._is_renamed_by_case(path):
             return None
         text = text_or_none(self.root / path)
-        if path in self._stamps and stamp_of(self.root / path) != self._stamps.get(path):
+        if path in self._table.sources and stamp_of(self.root / path) != self._table.sources.get(path):
             self._read_ahead.add(path)
         return text
 
@@ -190,7 +192,7 @@ class Scanner:
         newly_pinned = {p for p in (*edited, *pin) if p not in self._table.pins and not self._listing.is_excluded(p)}
         self._table.pin(newly_pinned)
         self.secrets.mark_edited(edited)
-        hinted = newly_pinned.union(self._table.pins.intersection(edited), self._stamps if thorough else ())
+        hinted = newly_pinned.union(self._table.pins.intersection(edited), self._table.sources if thorough else ())
         try:
             started, taken = time.time_ns(), self._stats.take(hinted)
             scan = self._compare(taken, started, newly_pinned, edited, self._read_ahead.copy())
@@ -201,7 +203,7 @@ class Scanner:
             raise
 
     def accept(self, scan: PendingScan) -> ScanResult:
-        self._table.update(Role.SOURCE, scan.stamps)
+        self._table.update(scan.stamps, scan.input_stamps)
         self._to_pin.clear()
         self._read_ahead.difference_update(scan.read_ahead)
         changed = {
@@ -220,15 +222,21 @@ class Scanner:
 
     def changes_since(self, earlier: Snapshot) -> ScanResult:
         """All that happened between an earlier snapshot and the last scan. This blocks, and must not overlap a scan."""
-        missed = self._texts.since(earlier, self._stamps, self._reflog)
-        self.secrets.learn([p for p, change in missed.changes.items() if change.after and p not in self._stamps])
+        missed = self._texts.since(earlier, self._table.sources, self._reflog)
+        self.secrets.learn(
+            [p for p, change in missed.changes.items() if change.after and p not in self._table.sources], {}
+        )
+        if earlier.packages is None:  # That a release did not keep the lock files does not make them new.
+            missed = missed.without(
+                {p for p, c in missed.changes.items() if c.before is None and not self._is_checked(p)}
+            )
         missed = ScanResult.of_installs(self.packages.installs_since(earlier.packages or {})).then(missed)
         if (then := earlier.ignored) is None:
             return self._naming_only_checked(missed)
 
         def is_unlisted(path: str) -> bool:
             is_covered = path in missed.changes or earlier.get(path) is not None
-            return not is_covered and (path not in self._stamps or self.secrets.is_ignored(path))
+            return not is_covered and (path not in self._table.sources or self.secrets.is_ignored(path))
 
         # No text of an ignored file is stored, so each of its changes has an unknown past.
         now = self._signatures_with(then.keys() - self._signatures.keys())
@@ -244,10 +252,6 @@ class Scanner:
     def close(self) -> None:
         self._stats.close()
 
-    @property
-    def _stamps(self) -> dict[str, Stamp]:
-        return self._table.sources
-
     def _wants_text(self, path: str) -> bool:
         """The earlier text of a lock file tells an upgrade from an install of what was declared already."""
         return self._is_checked(path) or self.places.is_declaration(path)
@@ -257,7 +261,7 @@ class Scanner:
         return evolve(scan, unreadable={p: cause for p, cause in scan.unreadable.items() if self._is_checked(p)})
 
     def _source_text(self, path: str) -> str | Blob | None:
-        return None if path in self._table.inputs and path not in self._stamps else self._texts.get(path)
+        return None if path in self._table.inputs and path not in self._table.sources else self._texts.get(path)
 
     def _signatures_with(self, changed: Iterable[str]) -> Mapping[str, Signature]:
         """The same object is returned if nothing differs, since it is stored again only if it is a new one."""
@@ -269,14 +273,15 @@ class Scanner:
 
     def _public_text(self) -> PublicText:
         def own() -> list[str]:
-            return sorted(filterfalse(self.secrets.is_ignored, self._stamps), key=lambda p: not self._wants_text(p))
+            return sorted(
+                filterfalse(self.secrets.is_ignored, self._table.sources), key=lambda p: not self._wants_text(p)
+            )
 
         return PublicText(self.root, self.places, own, self._table.inputs, self.packages)
 
     def _accept_inputs(self, scan: PendingScan) -> None:
         result, self._signatures = scan.result, scan.signatures
-        self._table.update(Role.INPUT, scan.input_stamps)
-        self._texts.record_inputs(scan.input_texts, self._stamps)
+        self._texts.record_inputs(scan.input_texts, self._table.sources)
         self.packages.accept()
         if len(self._gone_inputs) > _MOST_GONE:
             self._gone_inputs.clear()
@@ -289,7 +294,7 @@ class Scanner:
         own, stamps = scan.result, scan.stamps
 
         def is_source(path: str) -> bool:
-            return bool(stamps[path]) if path in stamps else path in self._stamps
+            return bool(stamps[path]) if path in stamps else path in self._table.sources
 
         for folder in self.packages if own.changes else ():
             for change in own.changes.values():
@@ -307,7 +312,7 @@ class Scanner:
             inputs = inputs.without({p for p in inputs.changes if os.path.realpath(self.root / p) in brought})
         joined = (path for path, stamp in found.stamps.items() if stamp and path not in known)
         ignored = {*scan.ignored, *filterfalse(is_source, (*joined, *inputs.unlisted))}
-        self.secrets.learn(ignored)
+        self.secrets.learn(ignored, texts)
         signatures = self._signatures_with(
             p for p in ignored if self._is_checked(p) and not self.places.is_installed(p)
         )
@@ -318,7 +323,7 @@ class Scanner:
     def _compare(
         self, taken: StatChanges, started: int, newly_pinned: set[str], edited: Collection[str], read_ahead: set[str]
     ) -> PendingScan:
-        before, stamps = self._stamps, taken.stamps
+        before, stamps = self._table.sources, taken.stamps
         # A save that deletes the file first can make it look missing for a moment.
         missing = [path for path, stamp in stamps.items() if stamp is None and path not in taken.unlisted]
         stamps |= {path: now for path in missing if (now := stamp_of(self.root / path))}
@@ -352,29 +357,29 @@ class Scanner:
     def _sort_out_ignored(self, taken: StatChanges, left: Collection[str]) -> set[str]:
         """Tell the secrets which files are listed, and return those to learn. *left* are no longer scanned."""
         stamps, is_ignored = taken.stamps, self.secrets.is_ignored
-        judged = {path for path, stamp in stamps.items() if stamp and path not in self._stamps}
+        judged = {path for path, stamp in stamps.items() if stamp and path not in self._table.sources}
         if taken.is_relisted:
-            judged.update(path for path in self._table.pins if stamps.get(path, self._stamps.get(path)))
+            judged.update(path for path in self._table.pins if stamps.get(path, self._table.sources.get(path)))
         self.secrets.mark_listed(filter(taken.listed.__contains__, judged))
         newly = (path for path in judged if path not in taken.listed and not is_ignored(path))
         return {*left, *newly, *filter(is_ignored, stamps)}
 
     def _comparison(self, paths: set[str], existing: Mapping[str, Stamp], revealed: set[str]) -> TextComparison:
         present = {path: existing[path] for path in paths if path in existing}
-        reading = self._texts.budget.read_edits(paths, present, ChainMap(present, self._stamps))
+        reading = self._texts.budget.read_edits(paths, present, ChainMap(present, self._table.sources))
         held = {path: self._source_text(path) for path in paths}
         # An input that an edit tool names with the same text was changed before the last scan, at an unknown time.
         held |= {p: text for p in paths & revealed if (text := self._texts.get(p)) != reading.texts.get(p)}
         return TextComparison(
             root=self.root,
             earlier=read_texts(self.root, held),
-            existed=revealed.union(filter(self._stamps.__contains__, paths)),
+            existed=revealed.union(filter(self._table.sources.__contains__, paths)),
             reading=reading,
             is_git_at_work=bool(paths and self._reflog and self._reflog.is_stale),
         )
 
     def _folder_events(self, differing: Mapping[str, Stamp | None]) -> dict[str, FileEvent]:
-        came_or_went = [path for path, stamp in differing.items() if (stamp is None) == (path in self._stamps)]
+        came_or_went = [path for path, stamp in differing.items() if (stamp is None) == (path in self._table.sources)]
         gains = files_below(path for path in came_or_went if differing[path])
         gains.subtract(files_below(path for path in came_or_went if not differing[path]))
         events = {}
@@ -388,7 +393,7 @@ class Scanner:
 
     @cached_property
     def _file_counts(self) -> Counter[str]:
-        return files_below(self._stamps)
+        return files_below(self._table.sources)
 
     def _only_ignored_differently(self, differing: Mapping[str, Stamp | None]) -> set[str]:
         """Files that left or joined the listing because ignore rules changed, not because they did."""
@@ -396,9 +401,9 @@ class Scanner:
         left = set(filterfalse(self._is_renamed_by_case, left))
         if not any(path.endswith(".gitignore") for path in differing):
             return left
-        last_seen = max((stamp[CHANGED] for stamp in self._stamps.values()), default=0)
-        known = set(self._stamps.values())  # Renaming a folder leaves the stamps of its files as they were.
-        joined = {path: s for path, s in differing.items() if s and path not in self._stamps and s not in known}
+        last_seen = max((stamp[CHANGED] for stamp in self._table.sources.values()), default=0)
+        known = set(self._table.sources.values())  # Renaming a folder leaves the stamps of its files as they were.
+        joined = {path: s for path, s in differing.items() if s and path not in self._table.sources and s not in known}
         return left | {path for path, stamp in joined.items() if stamp[CHANGED] <= last_seen}
 
     def _is_renamed_by_case(self, path: str) -> bool:
@@ -414,7 +419,7 @@ class Scanner:
             return {}
 
     def _take_first_texts(self, blob_ids: Mapping[str, Mapping[str, str]]) -> None:
-        stamps, wants_text = self._stamps, self._wants_text
+        stamps, wants_text = self._table.sources, self._wants_text
         blobs: dict[str, Blob] = {
             path: (prefix, blob, stamp[SIZE])
             for prefix, ids in blob_ids.items()
@@ -426,5 +431,9 @@ class Scanner:
 
     def _first_racy(self, started: int) -> set[str]:
         lately = started - COARSEST_TICK
-        recent = (path for path, stamp in self._stamps.items() if stamp[CHANGED] > lately or stamp[MODIFIED] > lately)
-        return {path for path in recent if self._texts.get(path) is not None and is_racy(self._stamps[path], started)}
+        recent = (
+            path for path, stamp in self._table.sources.items() if stamp[CHANGED] > lately or stamp[MODIFIED] > lately
+        )
+        return {
+            path for path in recent if self._texts.get(path) is not None and is_racy(self._table.sources[path], started)
+        }

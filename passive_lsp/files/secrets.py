@@ -3,7 +3,7 @@
 Invariant: a value stays known after it has left its file, since a rewind or a late answer may still quote it.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import filterfalse
 from typing import Any
 
@@ -60,8 +60,11 @@ class Secrets:
         """An agent's edit tool has named these files."""
         self._edited.update(paths)
 
-    def learn(self, changed: Collection[str]) -> None:
-        """Read these ignored files, which are new or have changed. Those that a person may have written come first."""
+    def learn(self, changed: Collection[str], texts: Mapping[str, str | None]) -> None:
+        """Read these ignored files, which are new or have changed, unless their *texts* are at hand.
+
+        Those that a person may have written come first.
+        """
         self._ignored.update(changed)
         is_full = self._index.characters > _MOST_CHARACTERS
         index, room = ValueIndex() if is_full else self._index, _BYTES_PER_SCAN
@@ -69,7 +72,7 @@ class Secrets:
         for *_, size, path in sorted(filter(None, map(self._rank, self._ignored if is_full else changed))):
             if size <= room and index.characters < most:
                 room -= size
-                self._add(index, path, text_or_none(self._inputs.prefix + path) or "")
+                self._add(index, path, texts.get(path) or text_or_none(self._inputs.prefix + path) or "")
         self._index = index
 
     def learn_text(self, path: str, text: str) -> None:
@@ -111,7 +114,8 @@ class Secrets:
 
     def redact_report(self, report: FileDiagnostics) -> FileDiagnostics:
         """The same object is returned if there is nothing to hide."""
-        if not (shown := self.redactions([report.uncovered, *(d.message for d in report.diagnostics)])):
+        messages = [report.uncovered, *(d.message for d in report.diagnostics)] if self.has_values else ()
+        if not (any(messages) and (shown := self.redactions(messages))):
             return report
         diagnostics = dict.fromkeys(evolve(d, message=shown.get(d.message, d.message)) for d in report.diagnostics)
         return FileDiagnostics(tuple(diagnostics), report.text, shown.get(report.uncovered, report.uncovered))

@@ -23,7 +23,8 @@ PYTHON = Places(
     packages_in_environment=("Lib/site-packages" if WINDOWS else "[Ll]ib/*/site-packages",),
     declarations=(
         *("pyproject.toml", "*requirements*.txt", "*requirements*.in", "requirements/*.txt", "constraints*.txt"),
-        *("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock*.toml"),
+        *("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock*.toml", "pixi.lock"),
+        *("setup.py", "setup.cfg", "environment.yml", "environment.yaml"),
     ),
     # Python would add bytecode to the packages, and uv would install the copy in them.
     copy_variables={"PYTHONDONTWRITEBYTECODE": "1", "UV_NO_SYNC": "1"},
@@ -47,6 +48,7 @@ NODE = Places(
         "yarn.lock",
         "pnpm-lock.yaml",
         "bun.lock",
+        "bun.lockb",
     ),
     # pnpm would install the copy in the packages.
     copy_variables=dict.fromkeys(("npm_config_verify_deps_before_run", "pnpm_config_verify_deps_before_run"), "false"),

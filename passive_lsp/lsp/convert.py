@@ -10,7 +10,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from enum import Enum
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -184,8 +184,13 @@ def relative_path(uri: object, root: Path, known: Container[str] = ()) -> str | 
 
     On Windows a server may change a path's letter case. A *known* path keeps its own, as it may be a file's old name.
     """
-    file = path_of(uri)
-    if not (file and file.is_relative_to(root)):
+    if not isinstance(uri, str) or (path := _below(uri, root)) is None:
         return None
-    path = file.relative_to(root).as_posix()
     return path if path in known else in_disk_case(root, path)
+
+
+@lru_cache(maxsize=2**14)
+def _below(uri: str, root: Path) -> str | None:
+    """It is cached because each sweep names the same files again."""
+    file = path_of(uri)
+    return file.relative_to(root).as_posix() if file and file.is_relative_to(root) else None

@@ -9,6 +9,8 @@ ALLOWING_ONLY_THE_FIRST = {
     "requirements.txt": "-r base.txt\r\nCrate_Scales[si]==1.2.0 \\\r\n    --hash=sha256:00  # pinned\r\n",
     "dev-requirements.in": "crate.scales>=1,<2  # the second breaks us\n",
     "pyproject.toml": '[dependency-groups]\ndev = [{include-group = "a"}, "crate-scales~=1.1; os_name == \'posix\'"]\n',
+    "setup.py": 'setup(install_requires=["crate-scales[si] >=1, <2"])\n',
+    "environment.yml": "dependencies:\n  - crate-scales=1.2\n",
     "uv.lock": '[[package]]\nname = "shop"\n[[package]]\nname = "crate-scales"\nversion = "1.2.0"\n',
     "pylock.toml": '[[packages]]\nname = "crate-scales"\nversion = "1.2.0"\n',
     "Pipfile.lock": '{"default": {"crate-scales": {"version": "==1.2.0"}}}',

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from passive_lsp.core.edits import without_texts
 from passive_lsp.files import content, inputs
 from passive_lsp.system import file_times
 from tests.support.agent import eventually
@@ -53,6 +54,30 @@ def test_an_install_is_no_change_of_inputs(project):
     assert changed_inputs(tree.write({"node_modules/pad/index.py": "two"}).scan())
     tree.write({"node_modules/pad/index.py": "three", "node_modules/.package-lock.json": "22"})
     assert not tree.scan().events
+
+
+def test_a_replaced_package_is_a_change_without_texts_and_a_new_one_is_none(project):
+    tree = project(IGNORED | {"node_modules/@shop/pad/package.json": '{"version": "1.0.0"}'})
+    tree.remove("node_modules").write(
+        {f"node_modules/{name}/package.json": '{"version": "2.0.0"}' for name in ("@shop/pad", "trim")}
+    )
+    assert list(tree.scan().changes.values()) == [without_texts("node_modules/@shop/pad.d.ts")]
+    assert tree.scanner.is_input("node_modules/@shop/pad.d.ts")
+
+
+def test_inputs_are_still_followed_after_the_watcher_is_made_anew(project):
+    tree = project(IGNORED | {"gen/deep/api.py": "one"})
+    scan_once_settled(tree)
+    tree.write({".gitignore": IGNORED[".gitignore"] + "more\n"}).scan()
+    assert changed_inputs(tree.write({"gen/deep/api.py": "two"}).scan()) == {"gen/deep/api.py": ("one", "two")}
+
+
+def test_a_listed_folder_stays_followed_when_a_link_to_it_goes(project):
+    tree = project(IGNORED | {"src/a.py": "one"}).sh("ln -s src gen")
+    tree.scan()
+    assert changed_inputs(tree.write({"src/a.py": "two"}).scan()) == {"gen/a.py": ("one", "two")}
+    tree.sh("rm gen").scan()
+    tree.write({"src/a.py": "three"}).check_scan({"src/a.py": ("two", "three")})
 
 
 def test_a_file_that_a_limit_had_hidden_is_not_taken_for_new(project, monkeypatch):

@@ -24,6 +24,8 @@ from passive_lsp.system.links import is_link
 _METADATA = re.compile(r"([^-]+)-([^-]+)(?:-.*)?\.(?:dist|egg)-info")
 _MODULE = re.compile(r"([^\W\d]\w*)(?:-stubs)?(?:\.pyi?|\..*(?:so|pyd))?")
 _RECORDED = re.compile(r"(?m)^([^/,\n]+)[^,\n]*\.(?:pyi?|so|pyd),")
+_BOUND = r"(?:[<>=!~]=|[<>]) *\d[\w.*]*"
+_REQUIREMENT = re.compile(rf"\b[A-Za-z][\w.-]*(?:\[[\w ,.-]*\])? *{_BOUND}(?: *, *{_BOUND})*")
 _EDITABLE = re.compile(r'"editable":\s*true')
 _IMPORT = re.compile(rb"\n(?:from|import) (\w+)")
 _FINDER_MAPPING = re.compile(r"^MAPPING\b.*", re.MULTILINE)
@@ -55,6 +57,8 @@ class SitePackages(PackageLayout):
         try:
             if file_name.endswith(".lock") or file_name.startswith("pylock."):
                 return _locked(json.loads(text) if file_name == "Pipfile.lock" else tomllib.loads(text))
+            if file_name.startswith(("setup.", "environment.")):
+                return _specified(_REQUIREMENT.findall(re.sub(r"(?m)^( *- [\w.-]+)=(\d[\d.]*)", r"\1==\2.*", text)))
             return _specified(_declared(tomllib.loads(text)) if file_name.endswith(".toml") else text.splitlines())
         except (AttributeError, KeyError, TypeError, RecursionError) as error:
             raise ValueError(f"{file_name} does not have the usual form") from error
