@@ -47,6 +47,11 @@ def effect_of(install: Install, state: ConversationState, workspace: Path, roots
     was_lacking = any(opinions(name, after[name]) - {None} == {True} for name in added - returned)
     if was_stale or was_lacking:
         return InstallEffect({path for path, name in install.modules.items() if is_own_doing(name)}, True)
+    # A sync with a list of requirements removes what it does not name, which no fresh environment would have.
+    has_declared = any(True in opinions(*package) for package in after.items())
+    was_declared = any(True in opinions(name, before[name]) for name in install.modules.values())
+    if has_declared and not was_declared and not after.keys() >= set(install.modules.values()):
+        return InstallEffect(set(install.modules), True)
     # The types of a package that was missing can bring old errors to light.
     names = {word for name in added - returned for path in install.paths_of(name) for word in module_names(path)}
     old = (d for report in state.baseline.reports.values() for d in report.diagnostics) if state.baseline else ()

@@ -88,6 +88,13 @@ def test_bringing_the_environment_up_to_the_lock_file_is_no_news(project, after)
     assert (agent.turn(), agent.stop()) == (None, None)
 
 
+def test_removing_a_package_that_the_requirements_do_not_name_is_told_but_holds_nothing(project):
+    agent, packages = python_project(project, "ty", "other==1.0\n", "1")
+    pip_install(packages, None)
+    assert [(d.path, d.maybe_old) for d in agent.turn().diagnostics] == [("app.py", True)]
+    assert agent.stop() is None
+
+
 def test_an_upgrade_that_git_brought_is_no_news(project):
     agent, packages = python_project(project, "ty", "crate-scales==1.0\n", "1")
     agent.close()
