@@ -10,6 +10,6 @@ NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi")
 
 def load(name: str) -> Host:
     if name not in NAMES:
-        raise ValueError(f"The hosts are {', '.join(NAMES)}, and {name!r} is none of them.")
+        raise ValueError(f"`hook` takes one of {', '.join(NAMES)}, not {name!r}")
     host: Host = __import__(f"{__name__}.{name}", fromlist=["HOST"]).HOST
     return host

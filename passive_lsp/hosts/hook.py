@@ -20,11 +20,12 @@ def run(arguments: list[str], data: bytes) -> None:
     try:
         import json
 
+        from passive_lsp import hosts
         from passive_lsp.files.root import native_path
         from passive_lsp.hosts.folders.routing import HookRoots
         from passive_lsp.hosts.payloads import identify, replies, translate
 
-        host, payload = identify(name, json.loads(data))
+        host, payload = identify(hosts.load(name), json.loads(data))
         name = host.name
         if payload is None:
             return

@@ -45,7 +45,7 @@ class Host:
     subagents_are_sessions = False
     """A subagent's events have a session id of its own, and name the parent."""
 
-    # Tools. One that is in no list is unknown, and may change any file.
+    # Tools. One that is in no list is unknown, and answers only for the files in its arguments.
 
     shell_tools: tuple[str, ...] = ()
     background_tools: tuple[str, ...] = ()
@@ -97,8 +97,7 @@ class Host:
         """The same for a payload that this host gave to another's hook. None if the hook is to do nothing."""
         return None
 
-    def may_change_any_file(self, tool: str) -> bool:
-        """True for a shell tool, and for one that is unknown."""
+    def is_shell_or_unknown(self, tool: str) -> bool:
         return tool not in (*self.edit_tools, *self.file_readers, *self.reading_tools)
 
     def background_id(self, call: "dict[str, Any]") -> str | None:

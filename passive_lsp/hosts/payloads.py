@@ -14,9 +14,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def identify(name: str, payload: "dict[str, Any]") -> "tuple[Host, dict[str, Any] | None]":
+def identify(host: Host, payload: "dict[str, Any]") -> "tuple[Host, dict[str, Any] | None]":
     """Return the host that really runs the hook, and its payload in Claude Code's shape, unless it is to be ignored."""
-    host = hosts.load(name)
     for other, variable in host.borrowers.items():
         if variable in os.environ:
             borrower = hosts.load(other)
@@ -44,7 +43,7 @@ def translate(host: Host, payload: "dict[str, Any]") -> "dict[str, Any] | None":
         is_report, ended = host.background_report(str(payload.get("prompt") or ""))
         hook |= {"is_background_report": is_report, "background_ended": ended}
     elif moment == "before_tool":
-        if not host.may_change_any_file(str(payload.get("tool_name"))):
+        if not host.is_shell_or_unknown(str(payload.get("tool_name"))):
             return None
         hook |= {"calls": [call_id(payload)], "has_tool_calls": False, "ran_commands": False}
     elif moment == "tools":

@@ -42,7 +42,7 @@ def test_a_made_up_host_needs_one_file_and_its_name(tmp_path, monkeypatch, reque
     assert install.hook_files("keeper", tmp_path) == [file] and install.advice("keeper", tmp_path) == []
 
     call = {"tool_name": "Create", "tool_input": {"path": "a.py"}}
-    host, payload = identify("keeper", {"hookName": "post", "taskId": "t", "cwd": str(tmp_path), **call})
+    host, payload = identify(hosts.load("keeper"), {"hookName": "post", "taskId": "t", "cwd": str(tmp_path), **call})
     hook = translate(host, payload)
     assert (hook["conversation"], hook["edited"]) == ("keeper:t", [str(tmp_path / "a.py")])
     assert replies(host, "post", "News") == [{"contextModification": "News"}]

@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 from passive_lsp.cli import main
+from passive_lsp.hosts import load
 from passive_lsp.hosts.payloads import identify, translate
 from tests.support.platforms import WINDOWS
 
 
 def hook(host, event, **fields):
-    host, payload = identify(host, {"session_id": "s", "cwd": "/zoo", "hook_event_name": event, **fields})
+    host, payload = identify(load(host), {"session_id": "s", "cwd": "/zoo", "hook_event_name": event, **fields})
     return payload and translate(host, payload)
 
 
@@ -66,7 +67,7 @@ def test_qwens_prompt_after_tool_results_and_a_subagents_task_are_no_prompts():
 
 def test_a_copilot_subagent_is_one_conversation_from_its_start_to_a_stop_that_is_not_held():
     agent = {"agent_id": "s", "parent_agent_id": "p"}
-    began = translate(*identify("copilot", {"sessionId": "p", "cwd": "/zoo", "agentName": "task", **agent}))
+    began = translate(*identify(load("copilot"), {"sessionId": "p", "cwd": "/zoo", "agentName": "task", **agent}))
     stopped = hook("copilot", "Stop", **agent)
     assert (began["moment"], stopped["moment"]) == ("begin", "scan_only")
     assert began["conversation"] == stopped["conversation"]
