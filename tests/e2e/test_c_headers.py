@@ -123,13 +123,13 @@ def test_only_the_files_that_include_an_edited_one_are_checked_with_it(project, 
 
 
 @pytest.mark.parametrize(
-    ("settings", "held"), [({}, []), ({".clangd": "Diagnostics: {UnusedIncludes: Strict}"}, ["scale.cc:1"])]
+    ("settings", "unused"), [({}, []), ({".clangd": "Diagnostics: {UnusedIncludes: Strict}"}, ["scale.cc:1"])]
 )
-def test_an_include_for_a_later_headers_sake_is_unused_only_if_the_project_says_so(project, settings, held):
+def test_an_include_for_a_later_headers_sake_is_unused_only_if_the_project_says_so(project, settings, unused):
     files = {"base.h": "#pragma once\n" + BASE["base.h"], "scale.h": "", "scale.cc": '#include "scale.h"\n'}
     agent = started(project, files | settings, units=("scale.cc",))
     agent.write("scale.h", LEANING)
     agent.write("scale.cc", INCLUDER)
     assert agent.compiles()
-    assert agent.turn() is None
-    assert places(agent.stop()) == held
+    assert (agent.turn(), agent.stop()) == (None, None)
+    assert [f"{d.path}:{d.line}" for d in agent.chat.standing()] == unused

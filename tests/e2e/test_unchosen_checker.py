@@ -59,6 +59,7 @@ def shop(project):
     [
         "Shelf.objects.get()",
         "Shelf.DoesNotExist",
+        "import orm\norm.outbox",
         "Shelf().label = 'a'",
         "len(Shelf().label)",
         "find(Shelf().label)",
@@ -117,6 +118,14 @@ def test_a_derived_constructor_is_believed_unless_it_takes_other_names(project, 
     agent = project({"a.py": f"from dataclasses import dataclass\n@dataclass\nclass Row:\n    n: int\n    {body}\n"})
     agent.start().warmed().write("b.py", "from a import Row\nRow()\n")
     assert places(agent.stop()) == ["b.py:2"] * holds
+
+
+@pytest.mark.parametrize(("callee", "holds"), [("Event", True), ("kind", False)])
+def test_a_class_in_a_variable_may_have_another_constructor(project, callee, holds):
+    agent = project({"a.py": "class Event:\n    def __init__(self): ...\n"}).start().warmed()
+    agent.append("a.py", f"def post(kind: type[Event]):\n    {callee}(1)\n")
+    assert agent.sees() == ["a.py:4"]
+    assert places(agent.stop()) == ["a.py:4"] * holds
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="It needs GCC.")

@@ -6,6 +6,7 @@ types is believed only if each type in it is *plain*: built in, or a class of th
 
 import builtins
 import re
+import sys
 import typing
 from collections import defaultdict
 from collections.abc import Iterator
@@ -44,6 +45,7 @@ _UNVERIFIABLE = (
     r"\((no-matching-overload|[\w-]*-(property-override|submodule)|lost-keyword[\w-]*|invalid-(parameter-default|type-form)"
     r"|redundant-[\w-]*)\)|: Argument is incorrect|Union variant"
 )
+_NAMES_CLASS = re.compile(r"\b(_*[A-Z]\w*|__init__|cls)\(")
 _NAMES_CALLEE = re.compile(r"\b(?:function|method|class|constructor|of|to) `")
 
 
@@ -71,6 +73,9 @@ class ClassIndex:
         self._found.clear()
         if "_by_name" in vars(self) and path.endswith(".py"):
             self._by_name[_module_name(path)].add(path)
+
+    def knows_module(self, top: str) -> bool:
+        return top in sys.stdlib_module_names or bool(self._by_name.get(top))
 
     def is_plain(self, name: str, path: str) -> bool:
         return all(one.is_plain if one else base in _PLAIN_BASES for base, one in self.ancestry(name, path).items())
@@ -133,6 +138,8 @@ def doubt_on_types(d: Diagnostic, report: FileDiagnostics, index: ClassIndex) ->
     if search_finding(_UNVERIFIABLE, d) or (d.doubts and code.startswith("*")):
         return _CANNOT_KNOW
     if _ARITY.fullmatch(d.code) and not d.doubts:
+        if "__init__`" in d.message and "(" in line and not _NAMES_CLASS.search(line):
+            return NOT_CHOSEN  # A variable may hold a subclass with another constructor.
         return None if _NAMES_CALLEE.search(d.message) else _doubt_on_constructor(d, line, index)
     if not d.doubts:
         return None
@@ -143,11 +150,14 @@ def doubt_on_types(d: Diagnostic, report: FileDiagnostics, index: ClassIndex) ->
     owners = [name for name in re.findall(r"\b([A-Z]\w*)\.", code) if is_own(name)]
     if "Self" in names:
         owners += re.findall(r"(?m)^class (\w+)", "\n".join(report.lines[: d.text_line]))[-1:]
-    bases = {base for name in (*names, *owners) for base in index.ancestry(name, d.path)}
+    bases = {base: own for name in (*names, *owners) for base, own in index.ancestry(name, d.path).items()}
     missed = _ATTRIBUTE.search(d.message)
-    if missed and "Model" in bases and _FROM_DJANGO.fullmatch(missed[1]):
+    is_model = any(base.endswith("Model") and base != "BaseModel" and not own for base, own in bases.items())
+    if missed and is_model and _FROM_DJANGO.fullmatch(missed[1]):
         return _CANNOT_KNOW
     cannot_know = evolve(_CANNOT_KNOW, definition=definition_of_attribute(d))
+    if (module := re.match(r"Module `(\w+)", d.message)) and not index.knows_module(module[1]):
+        return cannot_know  # A library may fill its modules late, as Django does with `mail.outbox`.
     if "Self" in names and any(map(_IS_PART.search, bases)):
         return cannot_know
     if not all(name in _PLAIN_TYPES or is_known(name) for name in names) or not all(map(is_plain, owners)):
