@@ -231,7 +231,7 @@ class ProblemTracker:
         return self.baseline.new_problems(key, report, self.registry)
 
     def _give_away_remade(self) -> None:
-        """A problem that the conversation mended, and that somebody else has made again, is no longer its own."""
+        """A problem that was mended, and that somebody else has made again, is no longer the conversation's own."""
         if not (self._attribution and (reversals := self._attribution.reversals())):
             return
         for standing in self.tracked.standing.values():

@@ -414,3 +414,16 @@ def test_an_error_that_a_subagent_mended_and_another_made_again_holds_no_stop(sh
     other.shell()
     parent.tool("Agent", prompt="Mend it.")
     assert (parent.stop(), "till.py:3" in other.stop()) == ("", True)
+
+
+def test_a_parent_answers_for_the_first_edit_of_a_subagent_that_began_elsewhere(shop, project):
+    shop.agent.append("prices.py", "# not committed\n")
+    parent, elsewhere = Session(shop, "one"), project({"ty.toml": ""}).root
+    try:
+        child = Session(shop, "one", agent_id="a", cwd=str(elsewhere))
+        shop.agent.replace(*WIDEN_NET)
+        child.tool("Write", file_path=str(shop.agent.root / "prices.py"))
+        parent.tool("Agent", prompt="Widen it.")
+        assert "till.py:3" in parent.stop()
+    finally:
+        stop(elsewhere)

@@ -108,17 +108,14 @@ class Attribution:
                 return True
         return False
 
-    def reversals(self) -> dict[Step, Step]:
-        """The steps of other or unknown authors that take back lines of an own step, each with the latest such."""
-        found: dict[Step, Step] = {}
-        own: defaultdict[str, list[Step]] = defaultdict(list)
+    def reversals(self) -> list[tuple[Step, Step]]:
+        """The steps of other or unknown authors that take back lines of an earlier step, each with that step."""
+        found: list[tuple[Step, Step]] = []
+        by_path: defaultdict[str, list[Step]] = defaultdict(list)
         for step, view in () if self.is_all_own else self.views.items():
-            if view.author is Author.OWN:
-                own[step.change.path].append(step)
-                continue
-            for earlier in own[step.change.path]:
-                if step.written_lines & earlier.removed_lines or step.removed_lines & earlier.written_lines:
-                    found[step] = earlier
+            if view.author is not Author.OWN:
+                found += [(step, earlier) for earlier in by_path[step.change.path] if step.takes_lines_back(earlier)]
+            by_path[step.change.path].append(step)
         return found
 
     def claim_files(self, edits_per_file: dict[str, int], log: ChangeLog) -> list[Step]:
@@ -185,7 +182,7 @@ class Attribution:
     def review(self, steps: Iterable[Step]) -> dict[Step, Author]:
         """Follow the claims on these steps. Returns those whose author has changed, each with the former one."""
         changed: dict[Step, Author] = {}
-        paths = {step.change.path for step in steps if step in self.views}
+        paths = {step.change.path for step in steps}
         own_later: defaultdict[str, list[Step]] = defaultdict(list)
         for step in reversed([step for step in self.views if step.change.path in paths] if paths else []):
             view, change = self.views[step], step.change

@@ -78,10 +78,12 @@ def blame(
     return Blame(Author.OTHER, is_muted=not attribution.edits.changes)
 
 
-def remade_by(reversals: dict[Step, Step], diagnostic: Diagnostic, report: FileDiagnostics, since: int) -> Step | None:
-    """The step that brought a problem back, if the conversation had mended it after step *since*."""
+def remade_by(
+    reversals: list[tuple[Step, Step]], diagnostic: Diagnostic, report: FileDiagnostics, since: int
+) -> Step | None:
+    """The step that brought a problem back, if it was mended after step *since*."""
     line, words = report.line_of(diagnostic).strip(), _words_of(diagnostic, report)
-    for step, undone in reversed(reversals.items()):
+    for step, undone in reversed(reversals):
         is_on_line = step.change.path == diagnostic.path and line in step.written_lines & undone.removed_lines
         if undone.number > since and (is_on_line or words & step.redefined_names & undone.redefined_names):
             return step

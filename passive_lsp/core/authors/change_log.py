@@ -74,6 +74,9 @@ class Step:
         lines, kept = enumerate(split_lines(self.change.before or ""), 1), self.change.lines_still_there
         return frozenset(line.strip() for number, line in lines if number not in kept) - {""}
 
+    def takes_lines_back(self, earlier: "Step") -> bool:
+        return bool(self.written_lines & earlier.removed_lines or self.removed_lines & earlier.written_lines)
+
     def undoes(self, earlier: "Step") -> bool:
         """Whether it takes back all of an earlier step in the same file."""
         if self.change.after == earlier.change.before:
@@ -146,6 +149,11 @@ class ChangeLog:
             step.claims.pop(lineage, None)
             step.claims[lineage] = claim
             self.revision += 1
+            if not step.change.known and claim >= Claim.COMMAND:
+                # A conversation that came late has a step of its own for a change that others saw happen.
+                seen = [one for one in self.steps if one.change.path == step.change.path and one.change.known]
+                if seen and seen[-1].change.after == step.change.after:
+                    self.claim(seen[-1], lineage, claim)
 
     def _keep(self, steps: list[Step]) -> None:
         for step in steps:
