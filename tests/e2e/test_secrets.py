@@ -69,8 +69,8 @@ def test_the_tools_and_the_fix_hints(project):
     answers.append(tools.check("ignored_settings.py"))
     agent.replace(*NARROW)
     turns = [agent.turn()]
-    for number in range(3):
-        agent.append("app.py", f"try_{number} = 1\n")
+    for _ in range(3):
+        agent.replace("app.py", "KEY)", "KEY) or None")
         turns.append(agent.turn())
     assert any("defined at ignored_settings.py" in turn.text for turn in turns)
     assert_nothing_got_out(agent, *answers, *turns)
