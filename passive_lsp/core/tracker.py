@@ -69,7 +69,7 @@ class ProblemTracker:
                         # The baseline has not taken the step in yet, so it must not count as exact.
                         was_told_wrongly |= self._blame(problem, report, span, is_exact=False).author is Author.OTHER
                         problem.reopen()
-        self._give_away_remade()
+        self._reassign_remade()
         return was_told_wrongly
 
     @property
@@ -81,7 +81,7 @@ class ProblemTracker:
         self._unjudged |= dict.fromkeys(self.registry.changed_since(self._revision), True)
         self._revision = self.registry.revision
         self.postponed = {key for key in self.postponed if server not in (None, key.server)}
-        has_time, may_go_on = self._time_slice(), True
+        has_time, may_go_on, waiting = self._time_slice(), True, len(self._unjudged)
         for key, announce in [item for item in self._unjudged.items() if server in (None, item[0].server)]:
             if self.registry.latest(key) is None:
                 self.tracked.drop(key)
@@ -101,9 +101,9 @@ class ProblemTracker:
                     continue
             del self._unjudged[key]
             self._lacking.pop(key, None)
-        if self.tracked.gone:
-            self.tracked.recognise_returns()
-            self._give_away_remade()
+        self.tracked.recognise_returns()
+        if len(self._unjudged) < waiting:
+            self._reassign_remade()
 
     def lacking(self, server: str) -> set[str]:
         """The files whose past must be known before the server's current results can be judged."""
@@ -230,15 +230,18 @@ class ProblemTracker:
             return self.editor.new_problems(key.path, report, self.baseline, self._attribution)
         return self.baseline.new_problems(key, report, self.registry)
 
-    def _give_away_remade(self) -> None:
-        """A problem that was mended, and that somebody else has made again, is no longer the conversation's own."""
+    def _reassign_remade(self) -> None:
+        """A problem that was mended and made again between two checks belongs to whoever made it again."""
         if not (self._attribution and (reversals := self._attribution.reversals())):
             return
         for standing in self.tracked.standing.values():
             report = standing.report
             for problem in standing.problems:
                 if problem.span and (step := remade_by(reversals, problem.diagnostic, report, problem.span[1])):
+                    was_own = problem.cause is Author.OWN
                     self._find_cause(problem, report, (step.number - 1, step.number))
+                    if problem.cause is Author.OWN and not was_own:
+                        problem.reopen()
 
     def _find_cause(self, problem: Problem, report: FileDiagnostics, span: tuple[int, int]) -> None:
         is_exact = self.baseline is not None and self.baseline.is_exact(problem.server)

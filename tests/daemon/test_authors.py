@@ -427,3 +427,14 @@ def test_a_parent_answers_for_the_first_edit_of_a_subagent_that_began_elsewhere(
         assert "till.py:3" in parent.stop()
     finally:
         stop(elsewhere)
+
+
+def test_an_error_of_unknown_author_becomes_its_own_when_it_makes_it_again(shop, pause):
+    session, other = Session(shop, "one"), Session(shop, "other")
+    shop.agent.replace(*WIDEN_NET)
+    assert UNKNOWN in session.shell("ls")
+    other.edit("prices.py", ", rate: int", "")
+    pause()
+    told = session.edit(*WIDEN_NET)
+    assert "till.py:3" in told and UNKNOWN not in told
+    assert "till.py:3" in session.stop()

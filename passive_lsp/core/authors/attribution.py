@@ -109,12 +109,17 @@ class Attribution:
         return False
 
     def reversals(self) -> list[tuple[Step, Step]]:
-        """The steps of other or unknown authors that take back lines of an earlier step, each with that step."""
+        """The steps that take back an earlier one, each with that step, unless both are the conversation's own."""
         found: list[tuple[Step, Step]] = []
         by_path: defaultdict[str, list[Step]] = defaultdict(list)
         for step, view in () if self.is_all_own else self.views.items():
             if view.author is not Author.OWN:
                 found += [(step, earlier) for earlier in by_path[step.change.path] if step.takes_lines_back(earlier)]
+            else:  # This can hold a stop, so it takes more than a line in common.
+                others = (
+                    earlier for earlier in by_path[step.change.path] if self.views[earlier].author is not Author.OWN
+                )
+                found += [(step, earlier) for earlier in others if step.undoes(earlier)]
             by_path[step.change.path].append(step)
         return found
 
