@@ -12,13 +12,17 @@ endif
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: bench conformance crowd demo differential editors faults fuzz lint scale servers soak test wheels windows
+.PHONY: bench conformance crowd demo differential editors faults fuzz lint quick scale servers soak test wheels windows
 
 demo: $(VENV)/package.stamp
 	@$(BIN)/passive-lsp demo
 
 test: $(VENV)/dev.stamp servers
 	$(BIN)/pytest -n 2
+
+# These tests mostly wait, so they get more workers than there may be cores.
+quick: $(VENV)/dev.stamp
+	$(BIN)/pytest -n 6 -m "not real"
 
 lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .

@@ -47,11 +47,11 @@ class Dependents:
         self._config_names = config_names
         self._config_words = WordIndex(scanner.root, filter(self._is_config, scanner.paths))
 
-    def note_change(self, path: str) -> None:
+    def take_change(self, path: str) -> None:
         if self._is_input(path):
-            self._input_words.note_change(path)
+            self._input_words.take_change(path)
         else:
-            (self._config_words if self._is_config(path) else self.words).note_change(path)
+            (self._config_words if self._is_config(path) else self.words).take_change(path)
 
     def of(self, changes: Sequence[Change]) -> AffectedFiles:
         if len(changes) > _MOST_COMPARED:  # Comparing their texts would take longer than checking what imports them.

@@ -16,10 +16,17 @@ from tests.support.platforms import WINDOWS
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("untimed")
 
+REAL_FOLDERS = ("conformance", "daemon", "e2e", "integrations/frameworks", "integrations/hosts", "stress")
+
+
+def pytest_itemcollected(item):
+    if any(item.path.is_relative_to(Path(__file__).parent / folder) for folder in REAL_FOLDERS):
+        item.add_marker(pytest.mark.real)
+
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path_factory, monkeypatch):
-    """Keeps the user's settings and environments out, puts the real servers on PATH, and trusts the projects."""
+def isolated(request, tmp_path_factory, monkeypatch):
+    """Keeps the user's settings and environments out, and trusts the projects. A `real` test gets the servers."""
     home = tmp_path_factory.mktemp("home")
     structlog.reset_defaults()  # `capture_logs` leaves it configured.
     hosts = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME", "QWEN_HOME", "PI_CODING_AGENT_DIR")
@@ -31,7 +38,8 @@ def isolated(tmp_path_factory, monkeypatch):
         monkeypatch.setenv("USERPROFILE", str(home))
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("PATH", f"{SERVERS / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    if request.node.get_closest_marker("real"):
+        monkeypatch.setenv("PATH", f"{SERVERS / 'bin'}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("CGO_ENABLED", "0")
     monkeypatch.setenv(VARIABLE, str(tmp_path_factory.getbasetemp()))
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)

@@ -67,6 +67,7 @@ def test_events_follow_the_application_s_set_up(tmp_path, caplog, request):
     assert [event["event"] for event in events] == ["diagnostics.dropped"]
 
 
+@pytest.mark.real
 def test_a_type_checker_sees_through_the_lazy_exports(tmp_path):
     usage = """
         from typing import assert_type

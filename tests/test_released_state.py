@@ -13,6 +13,8 @@ import pytest
 from tests.support.agent import PATIENCE, SCRIPTED_SERVER
 from tests.support.notebooks import notebook
 
+pytestmark = pytest.mark.real
+
 RELEASED = Path(__file__).parents[1] / "fixtures/state/v1"
 SETTINGS_FILES = {
     "claude": ".claude/settings.local.json",

@@ -10,6 +10,8 @@ import pytest
 from tests.support.agent import SERVERS
 from tests.support.samples import PYTHON
 
+pytestmark = pytest.mark.real
+
 CHECKOUT = Path(__file__).parents[1]
 CLASSIFIERS = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["classifiers"]
 VERSIONS = [name.rpartition(" ")[2] for name in CLASSIFIERS if name.startswith("Programming Language :: Python :: 3.")]

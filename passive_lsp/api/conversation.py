@@ -111,7 +111,7 @@ class Conversation:
             nonlocal has_spoken
             has_spoken = True
             if changes_by != "others":
-                self._inner.note_command()
+                self._inner.mark_command_run()
             return self._inner.stating(_STATEMENTS[changes_by], caller)
 
         async def numbered() -> tuple[Draft | None, int]:

@@ -39,7 +39,7 @@ class AttachmentBuilder:
 
     def edited(self, path: str) -> None:
         """Clear what was delivered for *path*: its unfixed problems come again, marked as repeats."""
-        self._drafter.note_edit(path)
+        self._drafter.make_due_again(path)
 
     def drain(self) -> Attachment | None:
         """Take what is due, under the caps. None means that there is nothing to say."""

@@ -38,9 +38,9 @@ class AttachmentDrafter:
     """The notes that were delivered, and the `repr` of each path whose count of older problems was."""
     editor: EditorRemarks = field(factory=EditorRemarks)
 
-    def note_edit(self, path: str) -> None:
+    def make_due_again(self, path: str) -> None:
         self.edited_in_turn[path] = self.turn
-        self.tracker.note_edit(path)
+        self.tracker.make_due_again(path)
 
     def just_edited(self) -> list[str]:
         """The files that were edited since the last turn."""
@@ -189,7 +189,7 @@ class AttachmentDrafter:
                     tracked.record(problem, diagnostic)
             tracked.drop_told_fixes(fixed)
             self.said.update(content.notes, map(repr, content.older))
-            self.editor.note_told(content.open_files, content.unsaved)
+            self.editor.mark_told(content.open_files, content.unsaved)
             self.turn += 1
 
         attachment = Attachment(

@@ -98,7 +98,7 @@ class Edits:
     def replace(self, change: Change) -> None:
         self._keep(change)
 
-    def note_commit(self, commit: Change, scanned: Change | None = None) -> None:
+    def remember_commit(self, commit: Change, scanned: Change | None = None) -> None:
         """Remember a committed text, so that it still counts as the conversation's edit if git later restores it.
 
         *scanned* is the file's recorded change in the same scan. A switch after the commit may have undone the edit.
@@ -108,10 +108,10 @@ class Edits:
         elif scanned:
             self.committed[_fingerprint(commit)] = scanned.after
 
-    def note_origin(self, origin: str) -> None:
+    def remember_origin(self, origin: str) -> None:
         self.origins.add(origin)
 
-    def note_unseen_commit(self, commit: Change) -> None:
+    def remember_unseen_commit(self, commit: Change) -> None:
         """Remember a text that was written, committed and left behind between two scans."""
         parent = _fingerprint(evolve(commit, after=commit.before))
         self.committed[_fingerprint(commit)] = self.committed.get(parent, commit.before)

@@ -68,7 +68,7 @@ class Problem:
         """If its wording changes, it counts as new again."""
         return self.tripped and self.is_repeat
 
-    def note_cause(self, span: tuple[int, int], cause: Author, *, is_muted: bool) -> None:
+    def set_cause(self, span: tuple[int, int], cause: Author, *, is_muted: bool) -> None:
         self.span, self.cause, self.is_muted = span, cause, is_muted
 
     def reopen(self) -> None:
@@ -171,7 +171,7 @@ class TrackedProblems:
         """Stop following a result that no server maintains. Its problems do not count as fixed."""
         self.standing.pop(key, None)
 
-    def note_edit(self, path: str, keys: Iterable[ResultKey]) -> None:
+    def make_due_again(self, path: str, keys: Iterable[ResultKey]) -> None:
         """An edit clears the file's delivered hashes, so its unfixed problems fall due again."""
         self.hashes.pop(path, None)
         for standing in filter(None, map(self.standing.get, keys)):
@@ -210,7 +210,7 @@ class TrackedProblems:
                 problem.held_a_stop, problem.tries, problem.tripped = former.held_a_stop, former.tries, former.tripped
                 problem.was_explained = former.was_explained
                 if former.span and former.cause is Author.OWN:
-                    problem.note_cause(former.span, Author.OWN, is_muted=False)
+                    problem.set_cause(former.span, Author.OWN, is_muted=False)
         self.gone = [problem for alike in away.values() for problem in alike]
 
     def record(self, problem: Problem, as_told: Diagnostic) -> None:

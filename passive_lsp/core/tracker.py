@@ -44,12 +44,12 @@ class ProblemTracker:
         self.postponed: set[ResultKey] = set()
         """The fresh results that the last `catch_up` had no time for. A later one judges them."""
 
-    def note_edit(self, path: str) -> None:
+    def make_due_again(self, path: str) -> None:
         keys = self.registry.keys_of(path)
         self._unjudged |= dict.fromkeys(keys, True)
-        self.tracked.note_edit(path, keys)
+        self.tracked.make_due_again(path, keys)
 
-    def note_baseline_change(self) -> None:
+    def judge_again(self) -> None:
         """What was taken for new must be judged again."""
         self._unjudged = dict.fromkeys(filter(self.registry.latest, self.tracked.standing), False) | self._unjudged
 
@@ -57,7 +57,7 @@ class ProblemTracker:
         """What was taken for old must be judged again."""
         self._unjudged = dict.fromkeys(filter(self.registry.latest, self._old_counts), True) | self._unjudged
 
-    def note_author_change(self, numbers: Collection[int], *, disowned: Collection[int]) -> bool:
+    def reassign_steps(self, numbers: Collection[int], *, disowned: Collection[int]) -> bool:
         """These steps have another author now. Returns whether a problem was told that proves to be another's."""
         was_told_wrongly = False
         for standing in self.tracked.standing.values():
@@ -139,7 +139,7 @@ class ProblemTracker:
 
         @cache
         def own_lines(key: ResultKey) -> Collection[int]:
-            return self.editor.note_own_findings(key.path, self.tracked.standing[key].text)
+            return self.editor.remember_own_lines(key.path, self.tracked.standing[key].text)
 
         def is_heard(diagnostic: Diagnostic) -> bool:
             key = ResultKey(EDITOR, diagnostic.path)
@@ -204,7 +204,7 @@ class ProblemTracker:
     def _judge(self, key: ResultKey, report: FileDiagnostics, *, announce: bool) -> None:
         new = self._new_problems(key, report)
         if report.diagnostics and self.registry.latest(ResultKey(EDITOR, key.path)):
-            self.editor.note_own_findings(key.path, report.text)
+            self.editor.remember_own_lines(key.path, report.text)
         self._old_counts.pop(key, None)
         if old_count := _listable(report.diagnostics) - _listable(new):
             self._old_counts[key] = old_count
@@ -246,7 +246,7 @@ class ProblemTracker:
     def _find_cause(self, problem: Problem, report: FileDiagnostics, span: tuple[int, int]) -> None:
         is_exact = self.baseline is not None and self.baseline.is_exact(problem.server)
         found = self._blame(problem, report, span, is_exact=is_exact and not problem.diagnostic.maybe_old)
-        problem.note_cause(span, found.author, is_muted=found.is_muted)
+        problem.set_cause(span, found.author, is_muted=found.is_muted)
 
     def _blame(self, problem: Problem, report: FileDiagnostics, span: tuple[int, int], *, is_exact: bool) -> Blame:
         assert self._attribution

@@ -66,7 +66,7 @@ async def answer(
                 release = notice_of_release(merge.under(visit.shown_as, draft.wanted).listed)
                 draft = None
         if visit.is_home:  # Elsewhere no server starts before an edit.
-            conversation.note_read(_paths_read(hook, conversations.engine.catalog.root))
+            conversation.prepare_to_edit(_paths_read(hook, conversations.engine.catalog.root))
         last_message = await _deliver(draft, conversation, visit, process, release, at_stop=hook.moment == "stop")
         # After a silent turn with no change, the hook need not wait for the record: a new daemon would lose nothing.
         starts_background = hook.background_started or hook.detaches

@@ -90,7 +90,7 @@ def _claim_edits(hook: Hook, conversation: EngineConversation, at: int | None = 
         conversation.claim(path, at=at)
     # A prompt before the first edit does not count, or every stop would need a restart.
     if hook.ran_commands and (hook.moment != "prompt" or conversation.edited_paths):
-        conversation.note_command()
+        conversation.mark_command_run()
 
 
 def statement_of(hook: Hook, activity: AgentActivity) -> Statement:

@@ -119,7 +119,7 @@ class Dispatcher:
         if scan.events:
             log().debug("scan.changed", files=len(scan.events))
             for checker in self.checkers:
-                if checker.note_scan(scan):
+                if checker.apply_scan(scan):
                     for state in self._context.conversations:
                         state.expect_results()
 
@@ -166,7 +166,7 @@ class Dispatcher:
             for resolved in self._router.route(path).resolved_servers:
                 may_start = resolved.server.starts_on_read and context.limiter.has_room
                 if may_start or ((checker := self.find(resolved.key)) and checker.status().source):
-                    self.checker_for(resolved).note_read(path)
+                    self.checker_for(resolved).prepare_to_edit(path)
 
     def renew_baseline(self, state: ConversationState) -> None:
         """Other people's changes are part of a conversation's baseline, so the servers must give it again."""

@@ -153,7 +153,7 @@ class Engine:
             missed = self.dispatcher.without_server_output(missed)
             self._conversations.append(state)
             self._catch_up(state, missed, heed_saves=heed_saves)
-            if state.baseline and not seen.has_notebooks:  # Its sweeps left them out too.
+            if state.baseline and not seen.has_notebooks:  # A record of version 1 has none, even in its sweeps.
                 for server in list(state.baseline.swept):
                     state.baseline.mark_swept(server, unseen=filter(is_notebook, self.context.scanner.paths))
             scanner.pin([*own, *(state.edits.changes.keys() & missed.changes.keys() - missed.unlisted)])
@@ -250,7 +250,7 @@ class Engine:
             except Exception as error:
                 log_internal_error("recording a scan", error)
                 state.record_as_unknown(scan)
-            state.note_saved([save.path for save in saves])
+            state.forget_unsaved([save.path for save in saves])
         self.authors.claim_saves(steps, saves)
 
     def _publish_editor_findings(self) -> None:

@@ -89,15 +89,15 @@ class ConversationState:
         brought = set()
         for head_change in scan.head_changes:
             if head_change.is_commit:
-                self.edits.note_origin(head_change.origin)
+                self.edits.remember_origin(head_change.origin)
             if head_change.is_unseen:
-                self.edits.note_unseen_commit(head_change.change)
+                self.edits.remember_unseen_commit(head_change.change)
             elif head_change.coincides_with:
                 is_own = head_change.coincides_with == "own" or head_change.origin in self.edits.origins
                 if settled := self.edits.settle_coinciding(head_change.change, is_own=is_own):
                     self.adopted[settled.path] = settled
             elif head_change.is_commit:
-                self.edits.note_commit(head_change.change, scan.changes.get(head_change.change.path))
+                self.edits.remember_commit(head_change.change, scan.changes.get(head_change.change.path))
             else:
                 brought.add(path := head_change.change.path)
                 self.adopted[path] = scan.changes[path]
@@ -111,7 +111,7 @@ class ConversationState:
         for path in (scan.changes.keys() | scan.unreadable.keys()) - scan.unlisted:
             self.unreadable.pop(path, None)
             if path not in only_brought:
-                self.drafter.note_edit(path)
+                self.drafter.make_due_again(path)
                 self.awaited.add(path)
                 is_deleted = path in scan.changes and scan.changes[path].after is None
                 if self.baseline and is_deleted and path not in self.edits:
@@ -125,11 +125,11 @@ class ConversationState:
         unread = (item for item in scan.events.items() if item[0] not in scan.changes and item[0] not in scan.unlisted)
         created = {path: event is FileEvent.CREATED for path, event in islice(unread, MOST_UNREAD)}
         if not scan.has_brought_changes:
-            self.tracker.editor.note_unread_changes(created)
+            self.tracker.editor.remember_unread_changes(created)
 
-    def note_saved(self, paths: Collection[str]) -> None:
-        self.tracker.editor.note_saved(paths)
-        self.drafter.editor.note_saved(paths)
+    def forget_unsaved(self, paths: Collection[str]) -> None:
+        self.tracker.editor.forget_unsaved(paths)
+        self.drafter.editor.forget_unsaved(paths)
 
     def record_as_unknown(self, scan: ScanResult) -> None:
         """If `record` has failed, nothing is known of these files' past, and their problems hold no stop."""
@@ -153,13 +153,13 @@ class ConversationState:
             self.tracker.doubt_old_problems()
         for step in reclaimed:
             if not step.is_input:
-                self.drafter.note_edit(step.change.path)
+                self.drafter.make_due_again(step.change.path)
                 self.awaited.add(step.change.path)
         if others := {step.change.path for step in disowned} - self.attribution.own_paths():
             self.awaited -= others - self.edits.changes.keys()
             self.drafter.forget_edits_of(others - self.edits.changes.keys())
         numbers = {step.number for step in changed}
-        if self.tracker.note_author_change(numbers, disowned={step.number for step in disowned}):
+        if self.tracker.reassign_steps(numbers, disowned={step.number for step in disowned}):
             paths = _some({step.change.path for step in disowned})
             self.add_note(f"The change to {paths} was somebody else's, and so are the errors that came from it.")
 
@@ -171,13 +171,13 @@ class ConversationState:
         """Learn these servers' baselines again, except for the files that only this conversation has changed."""
         if self.baseline and servers:
             self.baseline.renew(servers, keep=self.edits.changes.keys() - self.adopted.keys())
-            self.tracker.note_baseline_change()
+            self.tracker.judge_again()
 
     def renew_whole_baseline(self, servers: Collection[str]) -> None:
         """Other packages can break old lines of the edited files too."""
         if self.baseline and servers:
             self.baseline.renew(servers, keep=())
-            self.tracker.note_baseline_change()
+            self.tracker.judge_again()
 
     def finish_adopting(self, servers: Collection[str]) -> None:
         """*servers* are those whose results the adopted changes can affect."""
@@ -207,13 +207,13 @@ class ConversationState:
         due = (item for item in missing if not (item.cause is Cause.FILE_FAILED and item.path in pending))
         return [item for item in due if item.identity not in self.failures_told or item in again]
 
-    def note_told(self, missing: Sequence[MissingResult]) -> None:
+    def mark_told(self, missing: Sequence[MissingResult]) -> None:
         # After "Still checking", silence would read as clean, so a failure of that file must be told again.
         pending = {item.path for item in missing if item.cause is Cause.PENDING}
         self.failures_told = {told for told in self.failures_told if told[0] not in pending}
         self.failures_told.update(item.identity for item in missing if item.cause is not Cause.PENDING)
 
-    def note_silent_turn(self) -> None:
+    def stop_awaiting(self) -> None:
         self.awaited.clear()
 
     def forget(self) -> None:

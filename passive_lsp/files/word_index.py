@@ -24,7 +24,7 @@ class WordIndex:
         self._reread: dict[str, frozenset[str]] = {}
         self._lock = threading.Lock()
 
-    def note_change(self, path: str) -> None:
+    def take_change(self, path: str) -> None:
         self._changed.add(path)
 
     @property

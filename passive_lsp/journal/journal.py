@@ -80,14 +80,14 @@ class Journal:
     def bookmark(self) -> Bookmark:
         return Bookmark(self._count)
 
-    def note_message(self, server: str, direction: str, body: bytes) -> None:
+    def record_message(self, server: str, direction: str, body: bytes) -> None:
         self._note(self._messages, server, (direction, len(body), body[:_MESSAGE_BYTES]))
 
-    def note_event(self, server: str, outcome: str, paths: Sequence[str] = (), seconds: float = 0) -> None:
+    def record_event(self, server: str, outcome: str, paths: Sequence[str] = (), seconds: float = 0) -> None:
         event = {"outcome": outcome, "files": len(paths), "seconds": round(seconds, 4), "time": time.time()}
         self._note(self._events, server, event)
 
-    def note_muted(self, server: str, diagnostics: Iterable[tuple[Diagnostic, str]]) -> None:
+    def record_muted(self, server: str, diagnostics: Iterable[tuple[Diagnostic, str]]) -> None:
         for entry in islice(diagnostics, _MOST_ITEMS if self.is_on else 0):
             self._note(self._muted, server, entry)
 

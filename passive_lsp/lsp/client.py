@@ -48,7 +48,7 @@ class LspClient:
         resolved = inputs.resolved
         self._server = resolved.server
         self._read = inputs.read
-        self.session = Session(resolved, inputs.wake, partial(inputs.journal.note_message, resolved.key))
+        self.session = Session(resolved, inputs.wake, partial(inputs.journal.record_message, resolved.key))
         self.proof = make_proof(self.session)
         self.timeouts = 0
         self._may_answer_late = False

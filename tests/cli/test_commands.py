@@ -44,6 +44,7 @@ def check(capsys, monkeypatch):
     return check
 
 
+@pytest.mark.real
 def test_demo_shows_an_error_arriving_resting_and_being_fixed(check):
     _, broken, idle, mended, harmless = check("demo").split("Turn ")
     assert "shop/cart.py:7:12 error ty(missing-argument)" in broken
@@ -90,6 +91,7 @@ def test_a_project_without_settings_can_be_trusted(check, root, untrusted):
     assert Trust(root).is_trusted
 
 
+@pytest.mark.real
 def test_output_survives_a_terminal_that_knows_only_ascii(root, monkeypatch):
     (root / "passive-lsp.toml").write_text(OWN_SERVER.replace('serve"', 'servé"'), encoding="utf-8")
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
@@ -106,6 +108,7 @@ def test_a_mistake_is_one_line_without_a_traceback(check, root, command):
     signal.signal(signal.SIGTERM, handler)
 
 
+@pytest.mark.real
 def test_watch_prints_what_an_edit_broke_and_ends_on_a_signal(tmp_path):
     (tmp_path / "a.py").write_text("x = 1\n")
     command = [sys.executable, "-m", "passive_lsp", "watch", "--root", tmp_path]

@@ -14,7 +14,7 @@ from passive_lsp.languages import LANGUAGES
 FILES = {"passive-lsp.toml": 'servers.ty.command = ["own"]'}
 QUESTION = "Allow this?"
 
-pytestmark = pytest.mark.usefixtures("untrusted")
+pytestmark = [pytest.mark.real, pytest.mark.usefixtures("untrusted")]
 
 
 def install(root, *flags, typed="y\n", terminal=("stdin", "stdout")):

@@ -151,6 +151,7 @@ def test_a_text_that_came_and_went_during_a_run_leaves_no_finding(linted, tmp_pa
     assert agent.turn() is None
 
 
+@pytest.mark.real
 def test_a_script_of_the_project_needs_trust_and_checks_the_copy_that_it_is_in(project):
     script = '#!/bin/sh\ncd "$(dirname "$(readlink -f "$0")")/.."\n! git ls-files "*.x" | xargs grep -Hn bad\n'
     settings = """[servers.lint]
@@ -176,6 +177,7 @@ def test_a_command_that_ignores_the_copy_calls_nothing_old(linted, tmp_path):
     assert places(agent.turn()) == ["a.x:1"]
 
 
+@pytest.mark.real
 def test_ruff_as_a_command_that_prints_sarif_beside_the_type_checker(project):
     command = ["ruff", "check", "--no-cache", "--select=B006", "--output-format=sarif", "${files}"]
     entry = {"command": command, "languages": {".py": "python"}, "output": "sarif"}

@@ -12,6 +12,8 @@ from passive_lsp.catalog.trust.record import Trust
 from passive_lsp.languages.python.mypy_targets import MypySettings, configured_targets, guessed_targets
 from tests.support.agent import Scripted, places
 
+pytestmark = pytest.mark.real
+
 FEED = "def feed(weight: int) -> int:\n    return weight\n"
 KEEPER = "from zoo.feed import feed\n\nfeed(80)\n"
 ZOO = {"zoo/__init__.py": "", "zoo/feed.py": FEED, "zoo/keeper.py": KEEPER, "zoo/old.py": "age: int = ''\n"}

@@ -67,7 +67,7 @@ class Chat:
             text = marked and read_marks(marked).text
             self.baseline.edits.record(Change(f"{name}.py", self.texts.get(name), text))
             self.texts[name] = text
-            self.drafter.note_edit(f"{name}.py")
+            self.drafter.make_due_again(f"{name}.py")
         return self.publish(**files)
 
     def drain(self):

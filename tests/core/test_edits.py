@@ -63,7 +63,7 @@ def test_a_foreign_change_beside_our_own_leaves_ours():
 def test_committed_work_is_still_ours_after_switching_away_and_back():
     there, back = Change("a.py", "old\n", "ours\n"), Change("a.py", "ours\n", "old\n")
     edits = edits_of("old\n", "ours\n")
-    edits.note_commit(there)
+    edits.remember_commit(there)
     for move, expected in ((back, []), (there, [there])):
         edits.record(move)
         edits.adopt(move, on_disk=move.after)

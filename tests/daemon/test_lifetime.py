@@ -95,7 +95,7 @@ def test_old_conversations_expire_with_their_texts(host):
     host.after_tool()
     host.run("stop")
     records = list(host.state.glob("conversations/*.json"))
-    assert sorted(json.loads(record.read_text())["version"] for record in records) == [1, 2]
+    assert sorted(json.loads(record.read_text())["version"] for record in records) == [2, 3]
     assert any("hush" in part.read_text() for part in host.state.glob("parts/*"))
     for record in records:
         long_ago = record.stat().st_mtime - (KEPT_DAYS + 1) * 86400

@@ -15,7 +15,7 @@ COMMAND = "passive-lsp trust"
     ],
     ids=["nothing checks the file", "another program checks it"],
 )
-def test_only_the_person_gets_the_command_and_only_once(host, settings, edited):
+def test_only_the_person_gets_the_command(host, settings, edited):
     host.agent.append("passive-lsp.toml", settings)
     host.start().agent.write(edited, "one = 1\n")
     checked = host.run("check", edited)
@@ -26,6 +26,7 @@ def test_only_the_person_gets_the_command_and_only_once(host, settings, edited):
     assert list(stop) == ["systemMessage"]
     assert stop["systemMessage"].count(COMMAND) == stop["systemMessage"].count("are not approved") == 1
     host.agent.append(edited, "two = 2\n")
-    assert host.hook("Stop") == {}
+    # The notice is repeated only while an edited file has no result at all.
+    assert (COMMAND in str(host.hook("Stop"))) == (edited == "a.x")
     assert COMMAND in log_file(host.agent.root).read_text()
     assert COMMAND in host.run("doctor").stdout

@@ -14,6 +14,8 @@ from tests.editors.sandbox import Sandbox
 from tests.editors.sent import Sent, digest, messages
 from tests.support.agent import PATIENCE, eventually
 
+pytestmark = pytest.mark.real
+
 [SNIPPET] = re.findall(r"```lua\n(.*?)```", (Path(__file__).parents[2] / "docs/editor.md").read_text(), re.DOTALL)
 INIT = """
 vim.o.swapfile = false

@@ -11,6 +11,8 @@ from tests.editors.sandbox import Sandbox
 from tests.editors.window import open_window
 from tests.support.agent import PATIENCE, eventually
 
+pytestmark = pytest.mark.real
+
 FILES = {
     "ty.toml": "",
     "passive-lsp.toml": 'wait = 60\nuse = ["ty"]\n',

@@ -13,6 +13,8 @@ from tests.editors.sent import Sent, digest, messages
 from tests.editors.window import open_window
 from tests.support.agent import PATIENCE, eventually
 
+pytestmark = pytest.mark.real
+
 RECORDER = """
 import os, sys
 with open(os.getcwd() + ".sent", "ab", buffering=0) as record:

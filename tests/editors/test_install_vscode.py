@@ -57,6 +57,7 @@ def test_the_package_holds_what_its_manifests_name(tmp_path):
         assert json.loads(archive.read("extension/command.json")) == ['C:\\my "é"\\python.exe', "editor"]
 
 
+@pytest.mark.real
 def test_a_project_cannot_supply_the_modules_that_the_extension_runs(tmp_path, monkeypatch):
     (tmp_path / "passive_lsp.py").write_text("print('from the project')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

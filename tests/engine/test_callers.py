@@ -94,7 +94,7 @@ async def test_the_file_and_its_likeliest_callers_are_checked_while_the_model_th
     files = {"lib.x": "def tax\ndef rate\n", "both.x": "tax rate\n", "one.x": "tax\n", "none.x": "other\n"}
     fake = await faked(files, {"warm_callers": 2}, warm=True)
     await fake.turn()
-    fake.conversation.note_read(["lib.x"])
+    fake.conversation.prepare_to_edit(["lib.x"])
     assert await fake.turn() is None
     assert [call.paths for call in fake.server.calls] == [["lib.x"], ["both.x"]]
 

@@ -23,7 +23,7 @@ def take(internal_errors):
     return during
 
 
-@pytest.mark.parametrize("place", [(Checker, "note_scan"), (text_budget, "read_source")])
+@pytest.mark.parametrize("place", [(Checker, "apply_scan"), (text_budget, "read_source")])
 async def test_a_scan_that_fails_is_not_lost(faked, monkeypatch, internal_errors, place):
     fake = await faked({})
     fake.agent.write("a.x", "error: mended soon\n")
@@ -88,7 +88,9 @@ async def test_an_edit_that_could_not_be_recorded_is_told_in_doubt(faked, monkey
     assert take(internal_errors) == {"during recording a scan"}
 
 
-@pytest.mark.parametrize(("place", "during"), [((StopChecker, "settle"), "a stop"), ((Checker, "note_scan"), "a scan")])
+@pytest.mark.parametrize(
+    ("place", "during"), [((StopChecker, "settle"), "a stop"), ((Checker, "apply_scan"), "a scan")]
+)
 async def test_each_stop_that_fails_names_the_edits_as_not_checked(faked, monkeypatch, internal_errors, place, during):
     fake = await faked({})
     fake.agent.write("a.x", "fine\n")

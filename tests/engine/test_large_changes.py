@@ -9,6 +9,7 @@ NAMES = [f"m{number}.py" for number in range(3 * BATCH_FILES + 10)]
 SOURCE = "from lib import total\nprint( 'old', total(1), gone )\n"
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("is_warm", [True, False])
 @pytest.mark.parametrize("server", ["ty", "pyright"])
 def test_only_the_planted_errors_are_told(project, server, is_warm):

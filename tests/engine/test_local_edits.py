@@ -45,6 +45,7 @@ async def test_the_users_are_checked_behind_the_turn_so_the_stop_has_nothing_lef
 
 
 @pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])
+@pytest.mark.real
 def test_a_wrong_guess_about_typescript_hides_nothing(project, server):
     api = "export declare function open(): void\nexport interface Options {\n  retries: number\n}\n"
     use = "import type { Options } from './api'\nexport const options: Options = { retries: 3 }\n"
@@ -53,6 +54,7 @@ def test_a_wrong_guess_about_typescript_hides_nothing(project, server):
     assert places(agent.stop()) == ["use.ts:2"]
 
 
+@pytest.mark.real
 def test_a_wrong_guess_about_c_hides_nothing(project):
     header = "#pragma once\ntypedef struct __attribute__((packed)) {\n  int length;\n} Frame;\n"
     main = '#include "frame.h"\nint size(Frame *frame) { return frame->length; }\n'
@@ -80,6 +82,7 @@ async def test_a_stop_does_not_wait_for_the_warm_up_of_a_server_that_no_edit_con
     assert fake.conversation.unchecked() == [] and not fake.engine.server_statuses()[0].is_idle
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("server", ["pyright", "basedpyright"])
 def test_a_body_whose_type_is_inferred_still_breaks_a_distant_caller(project, server):
     middle, far = "from lib import price\n\nCOST = price()\n", "from middle import COST\n\nTOTAL = COST + 1\n"
@@ -88,6 +91,7 @@ def test_a_body_whose_type_is_inferred_still_breaks_a_distant_caller(project, se
     assert places(agent.stop()) == ["far.py:3"]
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("server", ["pyright", "ty"])
 def test_an_attribute_that_a_typed_method_drops_still_breaks_its_user(project, server):
     cart = "class Cart:\n    def fill(self) -> None:\n        self.size = 1\n        print('full')\n"

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.agent import places
 
+pytestmark = pytest.mark.real
+
 OLD = "def price() -> int:\n    return gone\n"
 
 

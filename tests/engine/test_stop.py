@@ -6,6 +6,7 @@ from passive_lsp.source import ServerTimeout
 from tests.support.agent import places
 
 
+@pytest.mark.real
 def test_a_finding_that_a_new_server_does_not_repeat_holds_no_stop(project, tmp_path):
     """The library lies where no scan looks: outside the project, behind a search path of the checker's."""
     (tmp_path / "far").mkdir()
@@ -25,7 +26,7 @@ async def test_the_server_is_restarted_only_to_hold_a_stop_after_a_command(faked
     fake.agent.write("a.x", text)
     told = places(await fake.turn())
     if has_run_command:
-        fake.conversation.note_command()
+        fake.conversation.mark_command_run()
     assert places(await fake.stop()) == told
     assert fake.server.starts == starts
 
@@ -34,7 +35,7 @@ async def test_a_finding_that_cannot_be_confirmed_in_time_holds_nothing_and_is_l
     fake = await faked({"lib.x": "tax = has tax\n", "use.x": "needs tax\n"})
     fake.agent.write("lib.x", "tax = gone\n")
     assert places(await fake.turn()) == ["use.x:1"]
-    fake.conversation.note_command()
+    fake.conversation.mark_command_run()
     fake.server.may_answer.clear()
     assert await fake.conversation.draft_stop(0.2) is None
     assert [(item.path, item.pending) for item in fake.conversation.unchecked()] == [("lib.x", True), ("use.x", True)]
@@ -65,7 +66,7 @@ async def test_the_new_server_is_first_asked_about_what_would_hold_the_stop(fake
     fake.agent.write("harmless.x", "fine\n")
     fake.agent.write("lib.x", "tax = gone\n")
     await fake.turn()
-    fake.conversation.note_command()
+    fake.conversation.mark_command_run()
     fake.server.take_calls()
     assert places(await fake.stop()) == ["use.x:1"]
     assert fake.server.calls[0].paths[0] == "use.x"
@@ -77,7 +78,7 @@ async def test_a_finding_is_confirmed_even_if_the_search_for_broken_callers_neve
     await fake.turn()
     fake.server.stalls_on = {"use.x"}
     fake.agent.write("lib.x", "tax = gone\nerror: real\n")
-    fake.conversation.note_command()
+    fake.conversation.mark_command_run()
     draft = await fake.conversation.draft_stop(3)
     assert places(draft and draft.deliver()) == ["lib.x:2"]
     assert fake.server.starts == 2

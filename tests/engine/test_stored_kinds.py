@@ -3,7 +3,7 @@ import json
 import pytest
 
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, Doubt, Effect, Weight
-from passive_lsp.engine.conversation.format import _diagnostic, _to_diagnostic
+from passive_lsp.engine.stored.format import _diagnostic, _to_diagnostic
 
 
 @pytest.mark.parametrize("kind", DiagnosticKind)

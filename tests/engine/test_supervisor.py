@@ -26,6 +26,7 @@ def test_an_idle_server_is_shut_down_politely_and_comes_back_without_repeats(pro
     assert (places(attachment), attachment.fixed) == (["b.x:1"], 0)
 
 
+@pytest.mark.real
 def test_a_real_server_that_rested_still_tells_old_from_new(project):
     files = {"lib.py": "def f(): ...\n", "user.py": "from lib import f\nf()\nold\n"}
     agent = project(files).use("ty", idle_timeout=0).warmed()

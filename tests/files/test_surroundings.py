@@ -19,8 +19,8 @@ def test_the_files_that_name_a_word_follow_edits(folder):
     words = WordIndex(folder.write(files).root, files)
     assert words.naming({"common", "rare"}) == ["b.py", "a.py"]
     folder.write({"b.py": "", "d.py": "rare"})
-    words.note_change("b.py")
-    words.note_change("d.py")
+    words.take_change("b.py")
+    words.take_change("d.py")
     assert words.naming({"rare"}) == ["d.py"]
 
 

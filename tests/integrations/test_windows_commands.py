@@ -87,6 +87,7 @@ def test_hooks_for_another_systems_shell_are_named_and_replaced(host, shells, ro
     assert "shell" not in str(advice(host, root))
 
 
+@pytest.mark.real
 def test_the_hook_gets_its_input_and_gives_its_reply_whatever_the_path(powershell, tmp_path):
     program = tmp_path / "Zoë's \u2019 [1] $env `n (x86) %PATH% 漢" / "python"
     program.parent.mkdir()
@@ -99,6 +100,7 @@ def test_the_hook_gets_its_input_and_gives_its_reply_whatever_the_path(powershel
     assert result == (0, b"-E -P -m passive_lsp hook codex\n" + payload, b"")
 
 
+@pytest.mark.real
 def test_the_line_is_silent_when_the_interpreter_is_gone(powershell):
     line = command.shell_line([str(Path("gone/python").absolute()), *command.hook_command("gemini")[1:]])
     # Gemini CLI adds this to every hook.

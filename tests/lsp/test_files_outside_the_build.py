@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.agent import PATIENCE, eventually, places
 
+pytestmark = pytest.mark.real
+
 TYPESCRIPT = pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])
 MODULE = {"go.mod": "module zoo\n\ngo 1.22\n", "zoo.go": "package zoo\n\nfunc Feed() {}\n"}
 MANIFEST = '[package]\nname = "zoo"\nversion = "0.1.0"\nedition = "2021"\n'

@@ -22,11 +22,13 @@ def zoo(tmp_path):
     agent.close()
 
 
+@pytest.mark.real
 def test_crlf_and_a_root_beyond_the_code_page(zoo):
     zoo.use("ty").replace(PYTHON.library, *PYTHON.widen)
     assert zoo.sees() == [PYTHON.caller]
 
 
+@pytest.mark.real
 def test_a_rename_that_changes_only_letter_case_breaks_an_import_and_keeps_old_errors_old(zoo):
     zoo.write("tour.py", "import attic\n")
     zoo.use("ty").warmed()

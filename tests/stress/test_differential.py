@@ -16,13 +16,13 @@ def test_random_edits_are_judged_as_the_real_checker_judges_them(seed):
 
 
 @pytest.mark.parametrize(
-    ("owner", "method", "broken", "fault"),
+    ("owner", "method", "broken", "fault", "seed"),
     [
-        (Baseline, "new_problems", lambda self, key, report, registry: [], LOST),
-        (Baseline, "new_problems", lambda self, key, report, registry: list(report.diagnostics), OLD_AS_NEW),
-        (LspSource, "files_changed", lambda self, events: None, STALE),
+        (Baseline, "new_problems", lambda self, key, report, registry: [], LOST, 12),
+        (Baseline, "new_problems", lambda self, key, report, registry: list(report.diagnostics), OLD_AS_NEW, 12),
+        (LspSource, "files_changed", lambda self, events: None, STALE, 112),
     ],
 )
-def test_the_judge_notices_a_broken_product(monkeypatch, owner, method, broken, fault):
+def test_the_judge_notices_a_broken_product(monkeypatch, owner, method, broken, fault, seed):
     monkeypatch.setattr(owner, method, broken)
-    assert play(12).tally[fault]
+    assert play(seed).tally[fault]

@@ -46,6 +46,7 @@ def edit(start, end, text):
     return {"range": span, "newText": text}
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("server", ["ty", "pyright"])
 def test_marks_line_ends_and_permissions_survive_a_rename(project, server):
     odd = "\ufefffrom zoo.feed import ration\r\n\nprint('😀', ration(1))  \r\n\x0c# no end".encode()
@@ -57,6 +58,7 @@ def test_marks_line_ends_and_permissions_survive_a_rename(project, server):
     assert (agent.root / "odd.py").stat().st_mode == mode
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("path", ["keeper.py", "late.py"])
 def test_it_is_refused_if_the_files_changed_since_the_preview(zoo, contents, path):
     zoo.chat.tools.rename(RATION, "portion")
@@ -69,6 +71,7 @@ def test_it_is_refused_if_the_files_changed_since_the_preview(zoo, contents, pat
     assert path in zoo.chat.tools.rename(RATION, "portion", apply=True).text
 
 
+@pytest.mark.real
 def test_a_read_only_conversation_previews_but_cannot_apply(zoo, contents):
     before = contents(zoo)
     tools = zoo.workspace.conversation(read_only=True).tools
@@ -78,6 +81,7 @@ def test_a_read_only_conversation_previews_but_cannot_apply(zoo, contents):
     assert contents(zoo) == before
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     "target", ["../feed.py", pytest.param("exit/feed.py", marks=needs_links), ".git/feed.py", "keeper.py"]
 )
@@ -127,6 +131,7 @@ def test_a_crash_at_any_step_is_undone_when_the_workspace_next_opens(project, co
     assert not undo_record(agent.root).exists()
 
 
+@pytest.mark.real
 def test_a_file_that_another_program_has_open_is_changed(zoo, contents):
     before = contents(zoo)
     with (zoo.root / "keeper.py").open("rb"):
@@ -153,6 +158,7 @@ def test_a_file_that_windows_will_not_move_leaves_all_as_it_was(project, content
     assert not undo_record(agent.root).exists()
 
 
+@pytest.mark.real
 def test_a_file_gets_a_name_that_differs_only_in_letter_case(zoo):
     zoo.chat.tools.rename_file("attic.py", "Attic.py", apply=True)
     assert [file.name for file in zoo.root.glob("?ttic.py")] == ["Attic.py"]

@@ -6,6 +6,8 @@ from passive_lsp import ToolError
 from tests.support.platforms import needs_git, not_on_windows
 from tests.support.samples import GO, PYTHON
 
+pytestmark = pytest.mark.real
+
 
 def found(answer):
     return [f"{d['path']}:{d['line']}" for d in answer.data["diagnostics"]]

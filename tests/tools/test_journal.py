@@ -3,6 +3,8 @@ import subprocess
 import sys
 from hashlib import sha256
 
+import pytest
+
 from passive_lsp.journal import file as journal
 from passive_lsp.system.state_dir import state_folder
 from tests.support.platforms import WINDOWS, needs_git
@@ -21,7 +23,8 @@ print([name for name in sys.modules if name.startswith(("passive_lsp.tools", "mc
 
 
 def test_the_log_says_why_each_problem_was_told_or_not(project):
-    agent = project({"a.x": "error: old\n"}).script("pull", max_per_file=1, ignore=[{"paths": ["muted.x"]}]).warmed()
+    settings = {"server": {"reach": "file"}, "max_per_file": 1, "ignore": [{"paths": ["muted.x"]}]}
+    agent = project({"a.x": "error: old\n"}).script("pull", **settings).warmed()
     agent.append("a.x", "error: one\nerror: two\n")
     agent.write("muted.x", "error: hush\n")
     agent.write("notes.unknown.py.txt", "")
@@ -34,6 +37,7 @@ def test_the_log_says_why_each_problem_was_told_or_not(project):
     assert "saw other.x change" in log("other.x").text
 
 
+@pytest.mark.real
 @needs_git
 def test_an_evidence_pack_can_be_verified(zoo):
     zoo.warmed().replace(PYTHON.library, *PYTHON.widen)

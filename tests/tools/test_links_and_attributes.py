@@ -73,6 +73,7 @@ def rewriting(root, *paths):
     return plan
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("server", ["ty", "pyright"])
 @pytest.mark.parametrize("link", ["ln -s app/use.py main.py", "ln -s app alias"], ids=["file", "folder"])
 def test_a_file_that_a_link_also_names_is_edited_once(project, server, link):
@@ -105,6 +106,7 @@ def test_edits_under_two_names_must_agree(tmp_path):
         planned(("a.py", "1"), ("b.py", "2"))
 
 
+@pytest.mark.real
 @pytest.mark.parametrize(
     ("link", "old"), [("../app/use.py", "app/use.py"), ("../app/use.py", "app"), ("../app", "app")]
 )
@@ -117,6 +119,7 @@ def test_a_move_that_would_break_a_link_is_refused(project, contents, link, old)
     assert contents(agent) == before
 
 
+@pytest.mark.real
 def test_a_file_moves_inside_a_folder_that_a_link_names(project):
     agent = project(SHOP)
     agent.sh("ln -s app alias")
@@ -124,6 +127,7 @@ def test_a_file_moves_inside_a_folder_that_a_link_names(project):
     assert (agent.root / "alias/main.py").read_text() == USE
 
 
+@pytest.mark.real
 @pytest.mark.parametrize("other", ["twin.py", "../deployed.py"])
 @pytest.mark.parametrize("apply", [False, True])
 def test_a_file_with_a_hard_link_is_neither_edited_nor_moved(project, contents, other, apply):
@@ -147,6 +151,7 @@ def test_a_hard_link_that_is_made_during_the_change_is_kept(project, monkeypatch
     assert (root / "twin.py").samefile(root / "app/use.py")
 
 
+@pytest.mark.real
 @linux_only
 def test_a_rename_and_a_move_keep_owner_mode_access_list_and_attributes(project):
     agent = project(SHOP)

@@ -3,6 +3,8 @@ import pytest
 from passive_lsp import ToolError
 from tests.support.samples import PYTHON
 
+pytestmark = pytest.mark.real
+
 
 @pytest.mark.parametrize("server", ["ty", "pyright"])
 def test_columns_count_characters_in_a_file_with_a_mark_and_crlf(project, server):

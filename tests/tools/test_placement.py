@@ -39,6 +39,7 @@ def test_other_text_is_not_replaced(line, start, end):
         renamed(line, (start, end, "myDeck"))
 
 
+@pytest.mark.real
 def test_typescript_counts_a_line_separator_as_a_line_end(project):
     keeper = 'import { ration } from "./zoo/feed";\n/* \u2028 */\n'
     keeper += "export const lunch = ration(80);\nexport const other = 1234567890;\n"

@@ -9,6 +9,8 @@ import pytest
 from passive_lsp.blocking import Workspace
 from tests.benchmarks.common.downloads import sdist
 
+pytestmark = pytest.mark.real
+
 
 @pytest.mark.parametrize("server", ["ty", "pyright"])
 def test_its_tests_pass_after_a_rename_across_the_project(tmp_path, server):

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.samples import BY_SERVER, PLAIN_EXPORT, PYTHON
 
+pytestmark = pytest.mark.real
+
 SERVERS = ["ty", "pyright", "tsc", "typescript-language-server", "gopls", "rust-analyzer", "clangd"]
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.samples import BY_SERVER, PYTHON
 
+pytestmark = pytest.mark.real
+
 
 def futile_edit(agent, place="keeper.py:3", comment=PYTHON.comment):
     """Change the faulty line without mending it."""

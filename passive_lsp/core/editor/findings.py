@@ -34,11 +34,11 @@ class EditorFindings:
     _own_lines: dict[str, tuple[str | None, set[int]]] = field(factory=dict, init=False)
     """For a text that the editor has findings in, the lines on which our checkers have or had one."""
 
-    def note_unread_changes(self, is_created: Mapping[str, bool]) -> None:
+    def remember_unread_changes(self, is_created: Mapping[str, bool]) -> None:
         for path, is_new in is_created.items():
             self._unread.setdefault(path, is_new)
 
-    def note_saved(self, paths: Iterable[str]) -> None:
+    def forget_unsaved(self, paths: Iterable[str]) -> None:
         for path in paths:
             self._unread.pop(path, None)
 
@@ -70,7 +70,7 @@ class EditorFindings:
 
         return [d if is_surely_new(d) else evolve(d, maybe_old=True) for d in new]
 
-    def note_own_findings(self, path: str, text: str | None) -> set[int]:
+    def remember_own_lines(self, path: str, text: str | None) -> set[int]:
         """Returns the lines of *text* for which our checkers speak.
 
         A line stays among them once it is fixed from another file, since the editor hears of that later than we do.
@@ -137,7 +137,7 @@ class EditorRemarks:
         if not (view.open or view.active):
             self.open_files = ""
 
-    def note_saved(self, paths: Iterable[str]) -> None:
+    def forget_unsaved(self, paths: Iterable[str]) -> None:
         """Changes that are unsaved after this are other ones."""
         for path in paths:
             self.unsaved.pop(path, None)
@@ -149,7 +149,7 @@ class EditorRemarks:
     def due_unsaved(self) -> list[str]:
         return sorted(path for path, told in self.unsaved.items() if not told)
 
-    def note_told(self, open_files: Sequence[str], unsaved: Iterable[str]) -> None:
+    def mark_told(self, open_files: Sequence[str], unsaved: Iterable[str]) -> None:
         self.open_files = some(open_files) or self.open_files
         self.unsaved |= dict.fromkeys(unsaved, True)
 

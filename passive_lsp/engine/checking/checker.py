@@ -141,8 +141,8 @@ class Checker:
             return None
         return MissingResult(path, Cause.PENDING, f"{self.scope.server.name} is checking the files that depend on it")
 
-    def note_scan(self, scan: ScanResult) -> bool:
-        """Withhold the results that a scan has put in question, and queue the checks that renew them.
+    def apply_scan(self, scan: ScanResult) -> bool:
+        """Withhold the results that a scan has put in question, restart the server if need be, and queue checks.
 
         Returns whether the cause is, in part, a file for which no conversation awaits a result.
         """
@@ -157,11 +157,7 @@ class Checker:
         unplaced = [path for path in inputs if path not in scan.changes]
         unplaced += [p for p in scan.events if self.scope.may_read(p) and not self.scope.is_source(p)]
         is_configured = any(map(self.scope.changes_config, scan.changes.values()))
-        if is_configured or any(map(self.scope.is_outside_project, inputs)):
-            self.restart()
-        elif self._supervisor.deserves_another_chance(sources):
-            self.restart()
-            self._supervisor.allow_one_try()
+        self._restart_if_outdated(sources, inputs, is_configured=is_configured)
         strategy = self._strategy()
         if sources or unplaced:
             strategy.expire(sources)
@@ -173,7 +169,7 @@ class Checker:
             strategy.queue_unknown_changes(unplaced)
             self._queue.await_rest()
         for path in sources:
-            self.scope.note_change(scan.changes[path])
+            self.scope.take_change(scan.changes[path])
         self._queue.forget_failures(sources)
         has_new_file = any(scan.changes[path].before is None for path in sources)
         if has_new_file and self.scope.server.reads_imports and self._context.followed_paths(self.key):
@@ -182,6 +178,14 @@ class Checker:
         self._publisher.discard_later(path for path in sources if scan.changes[path].after is None)
         self._enqueue([change for path, change in scan.changes.items() if path not in scan.unreadable])
         return bool(inputs or unplaced or (is_configured and scan.unlisted))
+
+    def _restart_if_outdated(self, sources: list[str], inputs: list[str], *, is_configured: bool) -> None:
+        """Servers take seconds to apply new settings or packages, and give no sign when they are done."""
+        if is_configured or any(map(self.scope.is_outside_project, inputs)):
+            self.restart()
+        elif self._supervisor.deserves_another_chance(sources):
+            self.restart()
+            self._supervisor.allow_one_try()
 
     def recheck(self, changes: list[Change], *, awaited: Collection[str] = ()) -> None:
         """Check changes that were made before this checker existed, or while their conversation was stored."""
@@ -224,7 +228,7 @@ class Checker:
         self._strategy().queue_warm_up()
         self.wake()
 
-    def note_read(self, path: str) -> None:
+    def prepare_to_edit(self, path: str) -> None:
         """The agent may edit this file next."""
         if self._supervisor.state is ServerState.STOPPED:
             self.warm_up()

@@ -172,11 +172,11 @@ class JobRunner:
     def _record_success(self, generation: int, outcome: str, paths: Sequence[str], seconds: float) -> None:
         self._supervisor.count_success()
         outcome = outcome if self._is_current(generation) else "dropped an answer about earlier text"
-        self._context.journal.note_event(self._key, outcome, paths, seconds)
+        self._context.journal.record_event(self._key, outcome, paths, seconds)
 
     def _give_up(self, generation: int, stage: Stage | None, paths: Sequence[str], error: NoAnswer) -> None:
         log().warning("check.failed", server=self._key, files=len(paths), cause=str(error))
-        self._context.journal.note_event(self._key, str(error), paths)
+        self._context.journal.record_event(self._key, str(error), paths)
         if not isinstance(error, ServerUnhealthy):
             self._supervisor.count_miss(str(error))
         if not self._is_current(generation):

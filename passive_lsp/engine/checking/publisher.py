@@ -116,7 +116,7 @@ class ResultPublisher:
         if path not in self._classified or self._classified[path][0] is not report:
             classifier = self._classifier()
             muted = ((d, why) for d in report.diagnostics if (why := classifier.why_muted(d)))
-            self._context.journal.note_muted(self._key, muted)
+            self._context.journal.record_muted(self._key, muted)
             text = self._context.scanner.text(path) if report.text is None else report.text
             self._classified[path] = report, with_conflict_named(classifier.classify(report), text)
         return self._classified[path][1]

@@ -138,11 +138,11 @@ class ServerScope:
     def is_changed_by(self, changes: Iterable[Change]) -> bool:
         return any(self.is_source(change.path) or self.changes_config(change) for change in changes)
 
-    def note_change(self, change: Change) -> None:
+    def take_change(self, change: Change) -> None:
         """Data that was too much to keep is not indexed either."""
         self.review.take_change(change.path)
         if self._dependents and not (has_no_texts(change) and self.server.language_of(change.path) is None):
-            self._dependents.note_change(change.path)
+            self._dependents.take_change(change.path)
 
     def _use(self, resolved: ResolvedServer) -> None:
         self.resolved = resolved

@@ -115,7 +115,7 @@ class Supervisor:
         self._crashes += self.state is ServerState.BACKOFF
         self._crashed_at, self.crash_cause, self._failed_batch = time.monotonic(), cause, batch
         log().warning("server.crashed", server=key, cause=cause, crashes=self._crashes)
-        self._context.journal.note_event(key, cause)
+        self._context.journal.record_event(key, cause)
         self.count_miss(cause)
         await self.stop()
         if not server.restart_on_crash or self._crashes > server.max_restarts:

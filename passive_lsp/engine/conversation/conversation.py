@@ -12,13 +12,13 @@ from passive_lsp.core.authors.change_log import Lineage
 from passive_lsp.core.caps import Caps
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
-from passive_lsp.engine.conversation.format import Reader, Writer, decode, encode
 from passive_lsp.engine.conversation.late_start import join_as_parent, join_late
 from passive_lsp.engine.conversation.notices import Notice, Notices
 from passive_lsp.engine.conversation.turn import TurnRunner
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.state_factory import StateFactory
+from passive_lsp.engine.stored.format import Reader, Writer, decode, encode
 from passive_lsp.files.late_changes import Evidence
 from passive_lsp.log import log
 from passive_lsp.system.paths import path_from_root
@@ -155,9 +155,9 @@ class EngineConversation:
         awaiting_trust = self._engine.context.router.awaiting_trust(self.edited_paths)
         return self._notices.draft(self._turns.without_result(), awaiting_trust)
 
-    def note_command(self) -> None:
+    def mark_command_run(self) -> None:
         """Say that more than edit tools may have run. A stop is then held only on the word of a new server process."""
-        self._turns.note_command()
+        self._turns.mark_command_run()
 
     def claim(self, path: str | os.PathLike[str], *, at: int | None = None) -> None:
         """Say that it has edited a file, just now or *at* that time. This takes effect with the next scan."""
@@ -170,9 +170,9 @@ class EngineConversation:
         if inside is not None:
             self._engine.authors.claim(self._state, inside, at)
         else:
-            self._turns.note_edit_outside(os.path.realpath(root / path))
+            self._turns.report_as_outside(os.path.realpath(root / path))
 
-    def note_read(self, paths: Collection[str]) -> None:
+    def prepare_to_edit(self, paths: Collection[str]) -> None:
         """Say that the agent has read these files of the project, so that their checkers get ready for an edit."""
         self._engine.dispatcher.warm_up_for(paths)
 

@@ -40,7 +40,7 @@ class StopChecker:
         self._widened_in: dict[str, int] = {}
         self._found_unchanged_at: dict[str, float] = {}
 
-    def note_command(self) -> None:
+    def mark_command_run(self) -> None:
         """Something has run that may have changed any file, inside the project or not."""
         self._last_command = time.monotonic()
 

@@ -37,10 +37,10 @@ class TurnRunner:
     def is_open(self) -> bool:
         return self._waiter.is_open
 
-    def note_command(self) -> None:
-        self._stop_checker.note_command()
+    def mark_command_run(self) -> None:
+        self._stop_checker.mark_command_run()
 
-    def note_edit_outside(self, path: str) -> None:
+    def report_as_outside(self, path: str) -> None:
         """No scan sees this file, so it is named as not checked."""
         self._outside[path] = MissingResult(path, Cause.FILE_FAILED, "it is outside the project")
         if len(self._outside) > _MOST_OUTSIDE:
@@ -130,14 +130,14 @@ class TurnRunner:
         draft = state.drafter.draft_turn(list(untold), [*state.notes, *notes], hints, open_files)
         if draft is None:
             record(None)
-            state.note_silent_turn()
+            state.stop_awaiting()
             return None
 
-        def note_delivery(told: Attachment) -> None:
-            state.note_told([untold[item] for item in told.unchecked])
+        def mark_delivered(told: Attachment) -> None:
+            state.mark_told([untold[item] for item in told.unchecked])
             record(told)
 
-        return draft.then(note_delivery)
+        return draft.then(mark_delivered)
 
     def _with_pending_inputs(self, missing: list[MissingResult]) -> list[MissingResult]:
         """An input is named only if nothing else says that a check is running."""

@@ -24,8 +24,8 @@ class ScriptDependents(Dependents):
         super().__init__(server, scanner, files, config_names)
         self._files = dict.fromkeys(files)
 
-    def note_change(self, path: str) -> None:
-        super().note_change(path)
+    def take_change(self, path: str) -> None:
+        super().take_change(path)
         if not self._is_input(path):
             self._files[path] = None
 

@@ -168,25 +168,20 @@ class BaselineCollector:
         # A result for a closed file lacks what the server finds only in open ones, so it may be asked about again.
         closed = [p for p in answers if p not in past and server.open_only and not self._has_open_only(answers[p])]
         is_whole = query.sweep and bool(past) and all(map(is_exact, self._scope.files()))
-        self.learn(query.paths, answers, is_exact, is_whole=is_whole, closed=query.paths if query.sweep else closed)
+        exact = {path: report for path, report in answers.items() if is_exact(path)}
+        self.learn(query.paths, exact, is_whole=is_whole, closed=query.paths if query.sweep else closed)
 
     def learn(
-        self,
-        asked: Sequence[str],
-        past: Mapping[str, FileDiagnostics],
-        is_exact: Callable[[str], bool],
-        *,
-        is_whole: bool,
-        closed: Collection[str] = (),
+        self, asked: Sequence[str], past: Mapping[str, FileDiagnostics], *, is_whole: bool, closed: Collection[str] = ()
     ) -> None:
-        """Take the exact answers in *past*. The other files that were *asked* about have an unknown past."""
+        """Take the answers in *past*. The other files that were *asked* about have an unknown past."""
         if self.is_outdated:
             return
         baseline, closed = self._baseline, set(closed)
-        for key in (ResultKey(self._key, path) for path in past if is_exact(path)):
+        for key in (ResultKey(self._key, path) for path in past):
             baseline.learn(key, self._without_told(key, past[key.path]))
         for key in (ResultKey(self._key, path) for path in asked):
-            if not (key.path in past and is_exact(key.path)):
+            if key.path not in past:
                 baseline.give_up_on(key)
             elif key.path not in closed:
                 baseline.mark_asked(key)

@@ -85,7 +85,7 @@ class EarlierProject:
             self.has_failed = False
         except (OSError, TooLargeToCopy, NoAnswer, ServerGone) as error:
             log().warning("copy.failed", server=self._scope.resolved.key, cause=str(error))
-            self._context.journal.note_event(self._scope.resolved.key, f"could not check a copy of the past: {error}")
+            self._context.journal.record_event(self._scope.resolved.key, f"could not check a copy of the past: {error}")
         finally:
             try:
                 if source:
@@ -166,11 +166,12 @@ class EarlierProject:
             }
             left = collector.left_by_copy()
             is_exact = await collector.exactness_despite(left)
-            answers = dict.fromkeys(wanted, CLEAN) | past
+            # A problem that the copy lacks is new, whatever was left. One that it has may come from what was left.
+            answers = dict.fromkeys(wanted, CLEAN) | {p: r if is_exact(p) else _in_doubt(r) for p, r in past.items()}
             for change in left:  # The copy has these files as they are now.
                 answers.pop(change.path, None)
-            collector.learn(wanted, answers, is_exact, is_whole=is_whole and may_sweep and not left)
-            self._context.journal.note_event(self._scope.resolved.key, "checked a copy of the past", list(past))
+            collector.learn(wanted, answers, is_whole=is_whole and may_sweep and not left)
+            self._context.journal.record_event(self._scope.resolved.key, "checked a copy of the past", list(past))
             self._wake.set()
 
     async def _is_called_again(self) -> bool:
@@ -183,6 +184,10 @@ class EarlierProject:
     def _as_in_project(self, report: FileDiagnostics, copy: ProjectCopy) -> FileDiagnostics:
         diagnostics = tuple(evolve(d, message=copy.as_in_project(d.message)) for d in report.diagnostics)
         return self._publisher.classify(evolve(report, diagnostics=diagnostics))
+
+
+def _in_doubt(report: FileDiagnostics) -> FileDiagnostics:
+    return evolve(report, diagnostics=tuple(evolve(d, maybe_old=True) for d in report.diagnostics))
 
 
 def _on_copy(

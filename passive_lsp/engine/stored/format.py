@@ -28,10 +28,10 @@ from passive_lsp.core.editor.findings import EditorRemarks
 from passive_lsp.core.edits import Edits
 from passive_lsp.core.problems import FileProblems, Problem
 from passive_lsp.core.registry import ResultKey
-from passive_lsp.engine.conversation import step_format
-from passive_lsp.engine.conversation.step_format import Writer as Writer
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.state_factory import StateFactory
+from passive_lsp.engine.stored import step_format
+from passive_lsp.engine.stored.step_format import Writer as Writer
 from passive_lsp.files.git.position import GitPosition, Mark
 from passive_lsp.files.secrets import Secrets
 from passive_lsp.files.snapshot import Blob, Installed, Signature, Snapshot

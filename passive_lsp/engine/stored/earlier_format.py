@@ -9,9 +9,9 @@ from attrs import evolve
 from passive_lsp.core.authors.change_log import Step
 from passive_lsp.core.edits import Change
 from passive_lsp.core.registry import Registry
-from passive_lsp.engine.conversation.format import Reader, StoredConversation, Writer, decode, encode
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state_factory import StateFactory
+from passive_lsp.engine.stored.format import Reader, StoredConversation, Writer, decode, encode
 from passive_lsp.files.content import stamp_of, text_or_none
 from passive_lsp.files.snapshot import Signature, signature_of
 
