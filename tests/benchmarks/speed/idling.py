@@ -1,6 +1,7 @@
 """What it costs when there is little or nothing to say: in a very wide tree, and as a hook."""
 
 import asyncio
+import compileall
 import json
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 from functools import partial
 from pathlib import Path
 
+import passive_lsp
 from passive_lsp import Workspace
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.daemon.moments import Hook, draft_for
@@ -116,6 +118,7 @@ async def _open(root, config, stalls):
 
 
 def hook(_):
+    compileall.compile_dir(Path(passive_lsp.__file__).parent, quiet=1)  # An installer does this too.
     with copies("ty", 1) as [agent]:
         command = [Path(sys.executable).with_name("passive-lsp"), "hook", "claude"]
         shell_call = {"tool_name": "Bash", "tool_input": {"command": "make"}}
