@@ -149,7 +149,7 @@ class ConversationState:
         for step in (*disowned, *reclaimed):
             self.adopted[step.change.path] = step.change
             self._has_reassigned = self.has_new_edit = True
-        if reclaimed or self.attribution.may_undo_anothers():
+        if reclaimed or self.attribution.may_undo_anothers(set(disowned)):
             self.tracker.doubt_old_problems()
         for step in reclaimed:
             if not step.is_input:

@@ -438,3 +438,17 @@ def test_an_error_of_unknown_author_becomes_its_own_when_it_makes_it_again(shop,
     told = session.edit(*WIDEN_NET)
     assert "till.py:3" in told and UNKNOWN not in told
     assert "till.py:3" in session.stop()
+
+
+def test_a_parent_answers_when_its_subagent_makes_an_old_error_again_that_a_person_has_mended(shop, pause):
+    shop.agent.replace(*WIDEN_NET)
+    parent, other = Session(shop, "one"), Session(shop, "other")
+    child = Session(shop, "one", agent_id="a")
+    shop.run("check", "till.py")
+    shop.agent.replace("prices.py", ", rate: int", "")
+    other.read()
+    assert "till.py:3" in child.edit(*WIDEN_NET)
+    pause()
+    child.edit("labels.py", "return name", "return name + ''")
+    parent.tool("Agent", prompt="Widen it.")
+    assert "till.py:3" in parent.stop()

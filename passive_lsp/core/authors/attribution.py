@@ -98,11 +98,14 @@ class Attribution:
         """The files with a recent step that is not somebody else's."""
         return {step.change.path for step, view in self.views.items() if view.author is not Author.OTHER}
 
-    def may_undo_anothers(self) -> bool:
-        """Whether it has changed a file straight after somebody else, so that no check saw the state in between."""
+    def may_undo_anothers(self, disowned: Container[Step] = ()) -> bool:
+        """Whether it has changed a file straight after somebody else, so that no check saw the state in between.
+
+        The *disowned* steps have only now proved to be another's, so no check has taken that state for the past.
+        """
         changed_by_others = set()
         for step, view in self.views.items():
-            if step.number > self.checked and view.author is Author.OTHER:
+            if view.author is Author.OTHER and (step.number > self.checked or step in disowned):
                 changed_by_others.add(step.change.path)
             elif step.change.path in changed_by_others:
                 return True
