@@ -88,7 +88,7 @@ class Edits:
         return self.changes.get(path)
 
     def pop(self, path: str) -> Change | None:
-        self._note_change()
+        self._count_change()
         return self.changes.pop(path, None)
 
     def record(self, change: Change) -> None:
@@ -192,12 +192,12 @@ class Edits:
         change = self.changes.get(path)
         return change is not None and line not in change.kept_lines
 
-    def _note_change(self) -> None:
+    def _count_change(self) -> None:
         self.revision += 1
         self._deleted = None
 
     def _keep(self, change: Change) -> None:
-        self._note_change()
+        self._count_change()
         if change.known and change.before == change.after:
             self.changes.pop(change.path, None)
         else:

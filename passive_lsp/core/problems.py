@@ -13,7 +13,7 @@ from passive_lsp.core.diagnostic import Author, Diagnostic, Doubt, FileDiagnosti
 from passive_lsp.core.diff import surviving_lines
 from passive_lsp.core.matching import gist, pair
 from passive_lsp.core.registry import ResultKey
-from passive_lsp.core.verdict import History, Verdict, judge
+from passive_lsp.core.verdict import History, Verdict, verdict_on
 
 TRIES_BEFORE_HINTS = 2
 
@@ -53,7 +53,7 @@ class Problem:
     def verdict(self) -> Verdict:
         doubts = (*self.doubts, self.build_doubt) if self.build_doubt else self.doubts
         history = History(self.cause, self.is_muted, self.dismissed, self.told is not None, self.is_given_up)
-        return judge(self.diagnostic, doubts, history)
+        return verdict_on(self.diagnostic, doubts, history)
 
     @property
     def is_ignored(self) -> bool:

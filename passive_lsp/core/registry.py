@@ -52,7 +52,7 @@ class Registry:
         report = FileDiagnostics(distinct, given.text if distinct else None, given.uncovered)
         self._results[server][path] = _Result(report, self._generations[server])
         if previous is None or previous.report.diagnostics != distinct:
-            self._note_change(ResultKey(server, path))
+            self._count_change(ResultKey(server, path))
 
     def expire(self, server: str, path: str | None = None) -> None:
         """Withhold the server's result for *path*, or each of its results, until it is published again."""
@@ -69,7 +69,7 @@ class Registry:
     def withdraw(self, server: str, path: str) -> None:
         """The server no longer checks this file, which does not mean that its problems are fixed."""
         if self._results[server].pop(path, None):
-            self._note_change(ResultKey(server, path))
+            self._count_change(ResultKey(server, path))
 
     def discard(self, server: str, path: str) -> None:
         """Drop all trace of a file in which no reader follows a problem."""
@@ -94,7 +94,7 @@ class Registry:
     def changed_since(self, revision: int) -> Iterator[ResultKey]:
         return takewhile(lambda key: self._changed_at[key] > revision, reversed(self._changed_at))
 
-    def _note_change(self, key: ResultKey) -> None:
+    def _count_change(self, key: ResultKey) -> None:
         self.revision += 1
         self._changed_at.pop(key, None)
         self._changed_at[key] = self.revision

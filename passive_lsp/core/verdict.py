@@ -1,6 +1,6 @@
 """The verdict on a problem: when it is told, whether it holds a stop, and why.
 
-Invariant: the report, the stop and the journal all use `judge`, and a doubt can only make its answer milder.
+Invariant: the report, the stop and the journal all use `verdict_on`, and a doubt can only make its answer milder.
 """
 
 from collections.abc import Collection
@@ -22,7 +22,7 @@ class Tell(Enum):
 
 
 class Verdict(NamedTuple):
-    """The answer of `judge`. *reason* is for the journal, and decides nothing."""
+    """The answer of `verdict_on`. *reason* is for the journal, and decides nothing."""
 
     tell: Tell
     holds_stop: bool
@@ -47,7 +47,7 @@ class History(NamedTuple):
     is_given_up: bool = False
 
 
-def judge(diagnostic: Diagnostic, doubts: Collection[Doubt], history: History) -> Verdict:
+def verdict_on(diagnostic: Diagnostic, doubts: Collection[Doubt], history: History) -> Verdict:
     if history.is_dismissed:
         return Verdict(Tell.NEVER, False, "the application dismissed it")
     if history.is_muted:

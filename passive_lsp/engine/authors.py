@@ -52,7 +52,7 @@ class Unapplied:
 
 
 class Authors:
-    """The owner of the `ChangeLog`, the person's saves, and the claims that no scan has applied yet."""
+    """Owns the `ChangeLog`, the person's saves, and the claims that no scan has applied yet."""
 
     def __init__(self, root: Path, conversations: Sequence[ConversationState]) -> None:
         self.log = ChangeLog()

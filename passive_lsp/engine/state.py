@@ -85,7 +85,7 @@ class ConversationState:
                 self.baseline.follow_step(change)
             self.edits.record(change)
         self.has_new_edit |= bool(scan.changes)
-        self._note_unread_changes(scan)
+        self._remember_unread_changes(scan)
         brought = set()
         for head_change in scan.head_changes:
             if head_change.is_commit:
@@ -120,7 +120,7 @@ class ConversationState:
         if steps and self.attribution.may_undo_anothers():
             self.tracker.doubt_old_problems()
 
-    def _note_unread_changes(self, scan: ScanResult) -> None:
+    def _remember_unread_changes(self, scan: ScanResult) -> None:
         """No checker reads these files, but an editor may yet open one."""
         unread = (item for item in scan.events.items() if item[0] not in scan.changes and item[0] not in scan.unlisted)
         created = {path: event is FileEvent.CREATED for path, event in islice(unread, MOST_UNREAD)}

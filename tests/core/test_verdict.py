@@ -6,7 +6,7 @@ import pytest
 
 from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, Doubt, Effect, Severity, Weight
 from passive_lsp.core.edits import Change, Edits
-from passive_lsp.core.verdict import History, Tell, judge, standing_doubts
+from passive_lsp.core.verdict import History, Tell, standing_doubts, verdict_on
 
 WARNING = {"severity": "warning"}
 UNUSED = {"kind": DiagnosticKind.UNUSED}
@@ -42,7 +42,7 @@ def found(**fields):
 
 @pytest.mark.parametrize(("fields", "effect", "history", "tell", "holds"), CASES.values(), ids=CASES)
 def test_the_verdict(fields, effect, history, tell, holds):
-    verdict = judge(found(**fields), [Doubt(effect, "why")] if effect else [], History(**history))
+    verdict = verdict_on(found(**fields), [Doubt(effect, "why")] if effect else [], History(**history))
     assert (verdict.tell, verdict.holds_stop) == (tell, holds)
     assert verdict.reason == "why" if effect else verdict.reason
 
@@ -50,7 +50,7 @@ def test_the_verdict(fields, effect, history, tell, holds):
 def test_no_problem_in_doubt_holds_a_stop():
     for kind, weight, severity, effect, told in product(DiagnosticKind, Weight, Severity, Effect, (True, False)):
         diagnostic = found(kind=kind, weight=weight, severity=severity)
-        assert not judge(diagnostic, [Doubt(effect, "why")], History(was_told=told)).holds_stop
+        assert not verdict_on(diagnostic, [Doubt(effect, "why")], History(was_told=told)).holds_stop
 
 
 @pytest.mark.parametrize(

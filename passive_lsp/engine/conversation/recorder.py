@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
-from passive_lsp.core.verdict import History, judge
+from passive_lsp.core.verdict import History, verdict_on
 from passive_lsp.engine.checking.server_state import ServerStatus
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.state import ConversationState
@@ -68,7 +68,7 @@ class TurnRecorder:
 
 
 def _fate_of_hidden(diagnostic: Diagnostic) -> str:
-    return judge(diagnostic, diagnostic.doubts, History()).fate(at_stop=False)
+    return verdict_on(diagnostic, diagnostic.doubts, History()).fate(at_stop=False)
 
 
 def _server_facts(status: ServerStatus) -> ServerFacts:

@@ -36,7 +36,7 @@ _IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) +(\w+)[^(#\n]*(?:\([^)]*\))?")
 
 
 class PythonReview(Review):
-    """The owner of what is known of the project's own modules and classes."""
+    """Owns what is known of the project's own modules and classes."""
 
     def __init__(self, resolved: ResolvedServer, scanner: Scanner) -> None:
         super().__init__(resolved, scanner)
