@@ -211,6 +211,8 @@ class TrackedProblems:
                 problem.was_explained = former.was_explained
                 if former.span and former.cause is Author.OWN:
                     problem.set_cause(former.span, Author.OWN, is_muted=False)
+                elif former.span and problem.cause is Author.OWN:  # It was told as another's.
+                    problem.reopen()
         self.gone = [problem for alike in away.values() for problem in alike]
 
     def record(self, problem: Problem, as_told: Diagnostic) -> None:

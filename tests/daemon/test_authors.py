@@ -452,3 +452,16 @@ def test_a_parent_answers_when_its_subagent_makes_an_old_error_again_that_a_pers
     child.edit("labels.py", "return name", "return name + ''")
     parent.tool("Agent", prompt="Widen it.")
     assert "till.py:3" in parent.stop()
+
+
+def test_an_error_of_unknown_author_is_told_in_full_when_a_command_makes_it_again(shop):
+    session = Session(shop, "one")
+    shop.agent.append("till.py", "print(absent)\n")
+    assert UNKNOWN in session.shell("ls")
+    shop.agent.replace("till.py", "print(absent)\n", "")
+    shop.run("check", "till.py")
+    session.announce("echo >> till.py")
+    shop.agent.append("till.py", "print(absent)\n")
+    told = session.shell("echo >> till.py")
+    assert "`absent`" in told and UNKNOWN not in told
+    assert "till.py:4" in session.stop()
