@@ -57,6 +57,21 @@ class ProblemTracker:
         """What was taken for old must be judged again."""
         self._unjudged = dict.fromkeys(filter(self.registry.latest, self._old_counts), True) | self._unjudged
 
+    def doubt_moved_problems(self, paths: Iterable[str]) -> None:
+        """Edited files have changed again. An old problem that had moved out of one may be back, and have a copy."""
+        if (baseline := self.baseline) is None or not (edited := [path for path in paths if path in baseline.edits]):
+            return
+
+        def own_count(key: ResultKey) -> int:
+            return len((baseline.of(key) or CLEAN).diagnostics)
+
+        moved = [
+            key for key, count in self._old_counts.items() if key.path in baseline.edits and count > own_count(key)
+        ]
+        pasts = (baseline.of(ResultKey(server, path)) for server in {key.server for key in moved} for path in edited)
+        if any(past is None or past.diagnostics for past in pasts):
+            self._unjudged = dict.fromkeys(filter(self.registry.latest, moved), True) | self._unjudged
+
     def reassign_steps(self, numbers: Collection[int], *, disowned: Collection[int]) -> bool:
         """These steps have another author now. Returns whether a problem was told that proves to be another's."""
         was_told_wrongly = False

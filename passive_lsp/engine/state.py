@@ -80,6 +80,7 @@ class ConversationState:
     def record(self, scan: ScanResult, steps: Sequence[Step]) -> None:
         """Count a scan's changes as this conversation's edits, except those that git brought. `review` may undo it."""
         self.attribution.take(steps)
+        self.tracker.doubt_moved_problems(scan.changes)
         for change in scan.changes.values():
             if self.baseline:
                 self.baseline.follow_step(change)

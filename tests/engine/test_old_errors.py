@@ -113,3 +113,11 @@ def test_an_old_error_in_a_call_that_changes_its_place_and_wording_holds_no_stop
     agent = project(files | {"use.ts": f'import {{ tax }} from "./lib";\n{call}\n'}).use("tsc").warmed()
     agent.replace("lib.ts", "a: 1, b: 1", "")
     assert [maybe_old for _, _, maybe_old in heard(agent)] == [True]
+
+
+def test_a_moved_old_error_is_a_new_copy_once_its_first_home_has_it_again(project):
+    agent = project({"ty.toml": "", "a.py": OLD}).start().warmed()
+    agent.sh("mv a.py b.py")
+    assert heard(agent) == []
+    agent.write("a.py", OLD)
+    assert heard(agent) == [("b.py", 2, False)]
