@@ -48,6 +48,15 @@ def test_java_without_its_whole_build_is_named_as_unchecked_and_holds_no_stop(pr
     assert agent.stop() is None
 
 
+def test_a_java_syntax_error_counts_only_if_it_survives_sending_the_text_again(project):
+    agent = project({"a.x": "fine\n"}).script("no-version", "on-command", "doubles", server={"proof": "reconcile"})
+    for text in ("fine too\n", "still fine\n"):
+        agent.write("a.x", text)
+        assert agent.sees() == []
+    agent.write("a.x", "error: 1610612940 real\n")
+    assert agent.sees() == ["a.x:1"]
+
+
 def test_a_java_caller_holds_the_stop_on_a_server_with_fresh_data(project, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     agent = project(SHOP)

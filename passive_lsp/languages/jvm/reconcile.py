@@ -48,6 +48,10 @@ class Reconcile(Proof):
         await self._take_in_changes(paths)
         for path in paths:
             items = await self._problems_of(path)
+            if any(map(_is_syntax_error, items)):
+                # A change that meets the server's own reading of the disk can leave part of the text there twice.
+                self.session.documents.change(path, self.session.documents.open[path].text)
+                items = await self._problems_of(path)
             if not self._is_loaded and _has_code(items, _UNKNOWN_NAME | _OUTSIDE_THE_BUILD):
                 # A class in a file of another name is found only by the index, and the build's faults come after it.
                 await self._await_events()
