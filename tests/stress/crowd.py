@@ -44,6 +44,10 @@ class Agent:
     is_stopped: bool = False
     unreported: list = field(default_factory=list)
     """The errors that anybody has made since its last hook."""
+    inherited: list = field(default_factory=list)
+    """The errors that stood when this subagent began."""
+    may_put_back: set = field(default_factory=set)
+    """The names of those that it has mended. To undo its own repair makes nothing new to it, only to its parent."""
     has_hook_before_tools: bool = False
     is_announced: bool = False
     """The daemon of its home has heard that its call was about to run."""
@@ -104,6 +108,7 @@ class Crowd:
             home = self.random.choice([agent.home, self.roots[-1]])
             agent.subagent = Agent(agent.session, home, agent, f"a{next(self.numbers)}")
             agent.subagent.has_hook_before_tools = agent.has_hook_before_tools
+            agent.subagent.inherited = list(self.errors.values())
             self.fire(agent.subagent, "SubagentStart")
             self.tally["subagents"] += 1
         elif roll < 0.33:
@@ -130,7 +135,9 @@ class Crowd:
         self.perhaps_kill()
         call["tool_input"] |= self.replacement if way == "edit" else {}
         told = self.report(agent, call, may_write_any=way == "script")
-        if not is_repair:
+        if is_repair and error in agent.inherited:
+            agent.may_put_back.add(error.name)
+        elif not is_repair and error.name not in agent.may_put_back:
             self.tally[f"errors made by {way}"] += 1
             self.expect(error.name in NAMES.findall(told), f"{error.name} was not told to its author")
 
