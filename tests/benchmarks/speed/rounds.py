@@ -40,7 +40,7 @@ class Row:
         return self.ours <= self.limit
 
     def __str__(self):
-        goal = f"{self.factor:g}x" + (f" + {milliseconds(self.plus)}" if self.plus else "")
+        goal = " + ".join(filter(None, (self.factor and f"{self.factor:g}x", self.plus and milliseconds(self.plus))))
         cells = (
             *(self.work, milliseconds(self.ours), f"{self.reference_name}, {milliseconds(self.reference)}"),
             *(f"{self.ours / self.reference:.2g}x", goal if self.is_met else f"{goal}, **missed**"),
