@@ -22,7 +22,7 @@ test: $(VENV)/dev.stamp servers
 
 # These tests mostly wait, so they get more workers than there may be cores.
 quick: $(VENV)/dev.stamp
-	$(BIN)/pytest -n 6 -m "not real"
+	$(BIN)/pytest -n 6 -m "not real and not exhaustive"
 
 lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .

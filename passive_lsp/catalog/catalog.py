@@ -22,11 +22,11 @@ from passive_lsp.catalog.settings import (
     user_server_limit,
 )
 from passive_lsp.catalog.table import assemble, built_in
-from passive_lsp.catalog.trust import version_1
 from passive_lsp.catalog.trust.record import Trust
 from passive_lsp.catalog.trust.requests import ApprovalRequest, servers_request, use_request
 from passive_lsp.files.root import covers
 from passive_lsp.language import EnvironmentSetting, Languages
+from passive_lsp.migrations import trust as version_1
 from passive_lsp.system.paths import is_home_or_top
 
 _Table = Mapping[str, ServerConfig]

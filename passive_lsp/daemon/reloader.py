@@ -11,13 +11,13 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.daemon import logs
 from passive_lsp.daemon.conversations import Conversations
-from passive_lsp.daemon.earlier_records import clear_earlier_records
 from passive_lsp.daemon.root_list import remove_lists_older_than
 from passive_lsp.daemon.store import KEPT_DAYS
 from passive_lsp.daemon.user_limits import ServerPlaces
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.languages import LANGUAGES
 from passive_lsp.log import log
+from passive_lsp.migrations.ignored_texts import clear_earlier_records
 
 
 class EngineReloader:

@@ -9,14 +9,12 @@ from passive_lsp.engine.conversation.conversation import EngineConversation
 from passive_lsp.engine.conversation.recorder import log_delivery
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.limiter import Slot
-from passive_lsp.engine.stored.earlier_format import EarlierFormat
 from passive_lsp.engine.stored.format import FORMAT_VERSION, DamagedRecord, decode_change_log, encode_change_log
 
 __all__ = [
     "FORMAT_VERSION",
     "Checker",
     "DamagedRecord",
-    "EarlierFormat",
     "Engine",
     "EngineConversation",
     "ServerStatus",

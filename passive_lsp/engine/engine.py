@@ -18,7 +18,6 @@ from passive_lsp.catalog.router import Router
 from passive_lsp.core.authors.saves import Save
 from passive_lsp.core.editor.state import EditorState
 from passive_lsp.core.edits import Change, Edits
-from passive_lsp.core.notebook import is_notebook
 from passive_lsp.engine.authors import Authors
 from passive_lsp.engine.checking.server_state import ServerStatus
 from passive_lsp.engine.context import EngineContext
@@ -34,8 +33,8 @@ from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.snapshot import Snapshot
 from passive_lsp.journal.journal import Journal
-from passive_lsp.journal.redaction import redact_earlier_turns
 from passive_lsp.log import log, log_internal_error, logging_internal_errors
+from passive_lsp.migrations.journal import redact_earlier_turns
 from passive_lsp.source import SourceFactory
 
 
@@ -153,9 +152,6 @@ class Engine:
             missed = self.dispatcher.without_server_output(missed)
             self._conversations.append(state)
             self._catch_up(state, missed, heed_saves=heed_saves)
-            if state.baseline and not seen.has_notebooks:  # A record of version 1 has none, even in its sweeps.
-                for server in list(state.baseline.swept):
-                    state.baseline.mark_swept(server, unseen=filter(is_notebook, self.context.scanner.paths))
             scanner.pin([*own, *(state.edits.changes.keys() & missed.changes.keys() - missed.unlisted)])
             self.dispatcher.resume_conversation(state, missed, environments, warm=warm)
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from attrs import evolve
 
-from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.git.reflog import GitPosition, ReflogTracker
 from passive_lsp.files.places import Places
@@ -84,7 +83,7 @@ class PreviousTexts:
         unkept = {path: old for path, old in joined if path not in then and (path in now or path in later.unkept)}
         earlier = evolve(earlier, unkept={**unkept, **earlier.unkept})
         differing = (*(then.items() ^ now.items()), *(earlier.unkept.items() ^ later.unkept.items()))
-        paths = {path for path, _ in differing if earlier.has_notebooks or not is_notebook(path)}
+        paths = {path for path, _ in differing}
         # An ignored file is in no new snapshot, so the disk is asked.
         stamps = {path: stamp for path in paths if (stamp := stamp_of(f"{root}/{path}"))}
         paths -= {path for path, stamp in stamps.items() if earlier.unkept.get(path) == signature_of(stamp)}

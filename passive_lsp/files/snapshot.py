@@ -35,8 +35,6 @@ class Snapshot:
     since: Mapping[str, str | None] = field(factory=dict)
     """The files that have changed since `base` was made. None means deleted."""
     git_position: GitPosition = NO_POSITION
-    has_notebooks: bool = True
-    """A release that did not follow notebooks left them out, which does not make them new."""
     unkept: Mapping[str, Signature] = field(factory=dict)
     """The files that were there, but whose text is not held."""
     ignored: Mapping[str, Signature] | None = None

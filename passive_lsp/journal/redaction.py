@@ -6,8 +6,6 @@ from typing import Any
 from urllib.parse import unquote
 
 from passive_lsp.files.secrets import Secrets
-from passive_lsp.journal.file import JournalFile
-from passive_lsp.log import log
 
 _CARRIES_TEXT = re.compile(r'"(?:text|notebook)Document/did(?:Open|Change|Save)"|"(?:contentChanges|text)": ?[\["]')
 _URI = re.compile(r'"uri": ?"([^"#]*)')
@@ -28,19 +26,6 @@ def redacted_turn(turn: dict[str, Any], root: Path, secrets: Secrets) -> dict[st
         "text": turn["text"] and secrets.redact(turn["text"]),
         "messages": [message | {"raw": _redacted_message(message, root, secrets)} for message in turn["messages"]],
     }
-
-
-def redact_earlier_turns(root: Path, secrets: Secrets, *, again: bool = False) -> None:
-    """Redact the turns that an earlier release has recorded. That is done once, or *again* when more is known."""
-    file = JournalFile(root)
-    try:
-        if again or not file.is_redacted:
-            for turn in file.read()[0] if secrets.has_values else ():
-                received = (message["raw"] for message in turn["messages"] if message["direction"] == "received")
-                secrets.learn_quoted("\n".join([*received, *(problem["text"] for problem in turn["problems"])]))
-            file.rewrite(lambda turn: redacted_turn(turn, root, secrets))
-    except (OSError, KeyError, TypeError) as error:
-        log().warning("journal.not_redacted", cause=str(error))
 
 
 def _redacted_message(message: dict[str, Any], root: Path, secrets: Secrets) -> str:

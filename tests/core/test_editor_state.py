@@ -96,6 +96,7 @@ KEYS = st.sampled_from(["files", "active", "path", "lines", "diagnostics", "rang
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3)
 
 
+@pytest.mark.exhaustive
 @given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3)))
 def test_anything_is_either_read_whole_or_refused(data):
     for snapshot in (data, {"files": [data]}, with_file(diagnostics=[data])):

@@ -9,6 +9,7 @@ from passive_lsp.files import stat_tracker
 from tests.support.agent import places
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("inotify", [True, False])
 async def test_thousands_of_files_that_came_and_went_cost_an_idle_turn_nothing(faked, monkeypatch, inotify):
     fake = await faked({"kept.x": "fine\n"}, inotify=inotify)

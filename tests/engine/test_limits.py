@@ -23,6 +23,7 @@ def test_the_home_folder_is_refused_unless_it_says_that_it_is_a_project(tmp_path
     assert Workspace("~").root == tmp_path
 
 
+@pytest.mark.exhaustive
 def test_changes_past_the_limit_are_named_as_unchecked_once(project):
     agent = project({}).script("pull", server={"reach": "file"})
     for number in range(work_queue.MAX_CHANGED_FILES + 7):
@@ -77,6 +78,7 @@ def test_a_link_out_of_the_root_is_not_followed(project, tmp_path):
     assert not told.diagnostics and [item.path for item in told.unchecked] == [str(tmp_path / "secret.x")]
 
 
+@pytest.mark.exhaustive
 def test_folders_deeper_than_pythons_stack_are_scanned(project):
     agent = project({}, git=False).script()
     agent.sh(f"mkdir -p {'d/' * 1100} && echo 'error: deep' > {'d/' * 1100}a.x")

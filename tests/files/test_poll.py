@@ -29,6 +29,7 @@ def aged(folder, monkeypatch):
     return folder.commit()
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_poll_and_the_scan_agree(folder, monkeypatch, seed):
     folder.write({".gitignore": "build/\n*.log\n", "a/x.py": "1", "a/b/y.py": "2", "b/z.txt": "", "c d/x.py": "3"})

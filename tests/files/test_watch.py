@@ -18,6 +18,7 @@ pytestmark = [
 ]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_watch_and_the_scan_agree(project, seed):
     folder = project({".gitignore": "build/\n*.log\n", "a/x.py": "1", "a/b/y.py": "2"}, exclude=["vendor/"])

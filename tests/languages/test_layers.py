@@ -35,7 +35,6 @@ EXCEPTIONS = {
     "catalog/install_hints.py": ("conda pip pipx", "These install servers of any language."),
     "catalog/table.py": (".py", "It is an example in an error message."),
     "catalog/plugins/entry.py": (".py python", "It is an example in an error message."),
-    "catalog/trust/version_1.py": (".js", "It ends the names of hosts' plugin files."),
 }
 
 

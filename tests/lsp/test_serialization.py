@@ -46,6 +46,7 @@ def test_a_message(message):
     check(message)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("pulls", [True, False])
 def test_the_first_message_to_each_server(tmp_path, pulls):
     for server in built_in().values():

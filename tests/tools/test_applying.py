@@ -118,6 +118,7 @@ def test_a_write_that_fails_half_way_is_undone(project, contents):
     assert contents(agent) == before
 
 
+@pytest.mark.exhaustive
 def test_a_crash_at_any_step_is_undone_when_the_workspace_next_opens(project, contents):
     agent = project(PYTHON.files)
     before, step, seen_half_done = contents(agent), 0, False

@@ -193,6 +193,7 @@ def test_an_undo_keeps_them(project, monkeypatch, is_atomic):
     assert ((root / "app/use.py").read_text(), attributes(root / "app/use.py")) == (USE, before)
 
 
+@pytest.mark.exhaustive
 @linux_only
 def test_recovery_from_a_crash_at_any_step_keeps_them(project, contents):
     agent = project(SHOP | {"z.py": ""})

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
-from passive_lsp.catalog.trust import version_1
 from passive_lsp.catalog.trust.requests import ApprovalRequest
 from passive_lsp.files.root import folders_to_top, main_worktree
+from passive_lsp.migrations import trust as version_1
 from passive_lsp.system.state_dir import state_folder, write_private
 
 FORMAT_VERSION = 2

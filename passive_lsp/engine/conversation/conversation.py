@@ -79,8 +79,8 @@ class EngineConversation:
     ) -> "EngineConversation":
         """Continue a conversation from what `dump` gave. Raises `DamagedRecord`."""
         factory = _factory(engine, max_bytes=max_bytes)
-        stored = await asyncio.to_thread(decode, record, name, factory, reader)
         await engine.scan()
+        stored = await asyncio.to_thread(decode, record, name, factory, reader, engine.context.scanner.snapshot)
         conversation = cls(engine, factory, stored.state)
         await engine.rejoin(stored.state, stored.snapshot, stored.environments, warm=warm)
         return conversation

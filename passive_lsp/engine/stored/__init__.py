@@ -1,1 +1,1 @@
-"""The stored forms of conversations and of the change log, and their migrations."""
+"""The stored forms of conversations and of the change log."""

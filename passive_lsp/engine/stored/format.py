@@ -35,6 +35,7 @@ from passive_lsp.engine.stored.step_format import Writer as Writer
 from passive_lsp.files.git.position import GitPosition, Mark
 from passive_lsp.files.secrets import Secrets
 from passive_lsp.files.snapshot import Blob, Installed, Signature, Snapshot
+from passive_lsp.migrations.conversations import upgraded_diagnostic, upgraded_record, with_notebooks
 
 FORMAT_VERSION = 3
 
@@ -58,15 +59,6 @@ _EFFECTS = {
     "DROPPED": Effect.DROPPED,
 }
 _EFFECT_NAMES = {effect: name for name, effect in _EFFECTS.items()}
-# Earlier records give a doubt as a kind or a weight.
-_EARLIER_EFFECTS = {
-    "DOUBTFUL": Effect.UNSURE,
-    "GENERATED": Effect.UNSURE,
-    "NO_ENVIRONMENT": Effect.REPLACED,
-    "NOT_INSTALLED": Effect.GAP,
-    "PROVISIONAL": Effect.PROVISIONAL,
-    "OVERRULED": Effect.DROPPED,
-}
 
 
 class DamagedRecord(Exception):
@@ -118,7 +110,6 @@ def encode(
             **({"unkept": out.part(snapshot.unkept, dict)} if snapshot.unkept else {}),
             **({} if snapshot.ignored is None else {"ignored": out.part(snapshot.ignored, dict)}),
             **({} if snapshot.packages is None else {"packages": out.part(snapshot.packages, dict)}),
-            **({} if snapshot.has_notebooks else {"lacks_notebooks": True}),
             "git_steps": snapshot.git_position.steps,
             "git_marks": {prefix: _mark(mark) for prefix, mark in snapshot.git_position.marks.items()},
         },
@@ -158,14 +149,15 @@ def encode(
     }
 
 
-def decode(record: Any, name: str, factory: StateFactory, source: Reader) -> StoredConversation:
+def decode(record: Any, name: str, factory: StateFactory, source: Reader, now: Snapshot) -> StoredConversation:
+    """*now* is the project as it is, which stands in for what an earlier version did not record."""
     with _as_damage():
         if record["version"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
                 f"its format is version {record['version']}, and this release reads up to {FORMAT_VERSION}"
             )
-        state, snapshot = _to_state(record, name, factory, source), _to_snapshot(record["tree"], source)
-        snapshot = evolve(snapshot, has_notebooks=record["version"] > 1 and "lacks_notebooks" not in record["tree"])
+        state = _to_state(upgraded_record(record), name, factory, source)
+        snapshot = with_notebooks(record, _to_snapshot(record["tree"], source), state.baseline, now)
         return StoredConversation(state, snapshot, dict(record["environments"]))
 
 
@@ -193,7 +185,7 @@ def _to_state(record: Any, name: str, factory: StateFactory, source: Reader) -> 
     other_sides = {path: text(part) or "" for path, part in record.get("other_sides", {}).items()}
     edits = Edits(changes, committed, dict(record["renames"]), set(record.get("commit_origins", ())), other_sides)
     lineage = (name, record["parent"]) if record["parent"] else (name,)
-    attribution = step_format.decode_attribution(record, edits, lineage, text)
+    attribution = step_format.decode_attribution(record["attribution"], edits, lineage, text)
     baseline = _to_baseline(record["baseline"], factory.baseline(edits), source) if factory.settings.baseline else None
     standing = {
         ResultKey(server, path): FileProblems(text(part), list(map(_to_problem, problems)))
@@ -298,11 +290,8 @@ def _diagnostic(d: Diagnostic) -> list[object]:
 
 
 def _to_diagnostic(values: list[Any]) -> Diagnostic:
-    path, line, column, end_line, end_column, severity, source, code, message, maybe_old, kind, *more = values
-    rare = more[0] if more else {}  # Version 1 has none.
-    weight = rare.get("weight", "BY_SEVERITY")
-    effects = [_EFFECTS[name] for name in rare.get("doubts", ())]
-    effects += [_EARLIER_EFFECTS[name] for name in (kind, weight) if name in _EARLIER_EFFECTS]
+    row = upgraded_diagnostic(values)
+    path, line, column, end_line, end_column, severity, source, code, message, maybe_old, kind, rare = row
     return Diagnostic(
         path=path,
         line=line,
@@ -314,9 +303,9 @@ def _to_diagnostic(values: list[Any]) -> Diagnostic:
         code=code,
         message=message,
         maybe_old=maybe_old,
-        kind=DiagnosticKind.PLAIN if kind in _EARLIER_EFFECTS else _KINDS[kind],
-        weight=Weight.BY_SEVERITY if weight in _EARLIER_EFFECTS else _WEIGHTS[weight],
-        doubts=tuple(Doubt(effect, "it was in doubt when it was stored") for effect in effects),
+        kind=_KINDS[kind],
+        weight=_WEIGHTS[rare.get("weight", "BY_SEVERITY")],
+        doubts=tuple(Doubt(_EFFECTS[name], "it was in doubt when it was stored") for name in rare.get("doubts", ())),
         from_editor=rare.get("from_editor", False),
         cell=rare.get("cell"),
         cell_offset=rare.get("cell_offset", 0),

@@ -78,11 +78,7 @@ def encode_attribution(attribution: Attribution, out: Writer) -> dict[str, Any]:
     return {"steps": rows, "seen": attribution.seen, "checked": attribution.checked}
 
 
-def decode_attribution(record: Any, edits: Edits, lineage: Lineage, text: _Text) -> Attribution:
-    if (stored := record.get("attribution")) is None:  # Version 1 has only the changes since the last turn.
-        recent = (to_change(row, text) for row in record["recent"])
-        views = {Step(0, change): StepView((edits.get(change.path) or change).before) for change in recent}
-        return Attribution(edits, lineage, views)
+def decode_attribution(stored: Any, edits: Edits, lineage: Lineage, text: _Text) -> Attribution:
     views = {
         Step(int(number), to_change(pending, text) if pending else Change(path, None, None)): StepView(
             text(earlier), Author(author), bool(pending), is_brought, denied_at

@@ -181,6 +181,7 @@ JSON = st.recursive(
 )
 
 
+@pytest.mark.exhaustive
 @settings(derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 @given(key=st.sampled_from(KEYS), value=JSON)
 def test_no_value_anywhere_raises_or_costs_a_neighbour(write, entry, project, tmp_path, key, value):

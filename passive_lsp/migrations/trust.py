@@ -1,4 +1,4 @@
-"""Reads the answers that releases before 0.3 stored: `trust.json`, and the receipts of `install`.
+"""The answers that releases before 0.3 stored: `trust.json`, and the receipts of `install`.
 
 Those releases knew no trusted folders. An approval or an install in a project counts as trust in it.
 """
