@@ -10,8 +10,10 @@ from attrs import field, frozen
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import FileDiagnostics
 from passive_lsp.files.content import Stamp
+from passive_lsp.files.present_copy import PresentCopy
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.journal.journal import Journal
+from passive_lsp.language import Languages
 from passive_lsp.queries import Queries
 
 Emit = Callable[[str, FileDiagnostics], None]
@@ -51,6 +53,9 @@ class SourceInputs:
     """Gives the last scan's stamps of these files, or with None of all the server's. Deleted files are left out."""
     next_scan: Callable[[], Awaitable[None]]
     """Waits for a new scan. What that finds goes to `files_changed`, and may cancel the call in progress."""
+    present_copy: PresentCopy | None = None
+    languages: Languages = field(factory=Languages)
+    """These two are for a check that must build first. A source that runs on a copy already has neither."""
 
 
 @frozen(kw_only=True)

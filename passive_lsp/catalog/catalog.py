@@ -24,6 +24,8 @@ from passive_lsp.catalog.settings import (
 from passive_lsp.catalog.table import assemble, built_in
 from passive_lsp.catalog.trust.record import Trust
 from passive_lsp.catalog.trust.requests import ApprovalRequest, servers_request, use_request
+from passive_lsp.discovery.entries import opaque_entry
+from passive_lsp.discovery.tools import known_tools
 from passive_lsp.files.root import covers
 from passive_lsp.language import EnvironmentSetting, Languages
 from passive_lsp.migrations import trust as version_1
@@ -83,6 +85,12 @@ class Catalog:
         self._without_project = _assemble_unapproved(users_plugins, restricted, languages, built_in())
         self._requested = _differing(self._with_project, self._without_project)
         """The servers that the project's own settings add or change."""
+        self._stop_checks = {True: _stop_checks(layers), False: _stop_checks(restricted)}
+        self._requested += [entry for entry in self._stop_checks[True] if entry not in self._stop_checks[False]]
+        for name in self.settings.skip_checks:
+            if name not in known_tools():
+                origin = next(layer.origin for layer in reversed(layers) if "skip_checks" in layer.values)
+                raise SettingsError(f"{origin}: skip_checks names {name!r}. Known tools: {', '.join(known_tools())}.")
         self._written = next((_naming_programs(layer) for layer in layers if layer.from_project), {})
 
         def lay_over(table: _Table) -> tuple[_Table, _Table]:
@@ -92,7 +100,7 @@ class Catalog:
         self._earlier_digest = partial(version_1.servers_digest, root, lay_over)
         self._users_use = _overridden_use(layers)
         for name in self.settings.use or ():
-            if name not in self._with_project:
+            if name not in self._with_project and name not in known_tools():
                 origin = next(layer.origin for layer in reversed(layers) if "use" in layer.values)
                 known = ", ".join(self._with_project)
                 raise SettingsError(f"{origin}: use names {name!r}, which is not a known server. Known: {known}.")
@@ -131,15 +139,18 @@ class Catalog:
         if not ((withheld := permissions.withheld) and self.settings.use):
             return self.settings.use
         table, kept = self._with_project, [name for name in self.settings.use if name not in withheld]
-        vacant = {table[name].role for name in withheld} - {table[name].role for name in kept} - {""}
+        vacant = {table[name].role for name in withheld} - {table[name].role for name in kept if name in table} - {""}
         return (*kept, *(name for name in self._users_use or () if name in table and table[name].role in vacant))
 
     def servers(self, permissions: Permissions) -> list[ServerConfig]:
-        return _used(self._table(permissions).values(), self.use(permissions))
+        return _used(self.table(permissions).values(), self.use(permissions))
+
+    def stop_checks(self, permissions: Permissions) -> list[ServerConfig]:
+        return self._stop_checks[permissions.has_project_servers]
 
     def stand_ins(self, permissions: Permissions) -> list[ServerConfig]:
         """The default servers that take over a role while its own server waits for trust, whatever `use` says."""
-        table = self._table(permissions)
+        table = self.table(permissions)
         defaults = [one for one in built_in().values() if one.role and one.fallback and not one.runs_project_code]
         entries = ((default, table[default.name]) for default in defaults)
         return [default if own.runs_project_code else own for default, own in entries if own.diagnostics]
@@ -159,7 +170,7 @@ class Catalog:
         tables = self._with_project, self._without_project
         return self.settings, self._trusted_folders, self._users_use, self._written, tables
 
-    def _table(self, permissions: Permissions) -> _Table:
+    def table(self, permissions: Permissions) -> _Table:
         return self._with_project if permissions.has_project_servers else self._without_project
 
     def _turned_on(self) -> tuple[str, ...]:
@@ -216,11 +227,16 @@ def _restricted(layer: Layer) -> Layer:
     return evolve(layer, values={"servers": harmless})
 
 
+def _stop_checks(layers: list[Layer]) -> list[ServerConfig]:
+    commands = next((one.values["stop_checks"] for one in reversed(layers) if "stop_checks" in one.values), ())
+    return [opaque_entry(command, number) for number, command in enumerate(commands, 1)]
+
+
 def _naming_programs(layer: Layer) -> dict[str, Any]:
     """The part of a project's settings that needs approval, as the project wrote it."""
     entries = layer.values.get("servers", {}).items()
     servers = {name: {k: v for k, v in entry.items() if not _starts_nothing(k, v)} for name, entry in entries}
-    plugins = {key: layer.values[key] for key in ("plugins", "claude_plugins") if layer.values.get(key)}
+    plugins = {key: layer.values[key] for key in ("plugins", "claude_plugins", "stop_checks") if layer.values.get(key)}
     return {"servers": {name: entry for name, entry in servers.items() if entry}} | plugins
 
 

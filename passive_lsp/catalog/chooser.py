@@ -7,13 +7,15 @@ from pathlib import Path
 from attrs import evolve
 
 from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.declared import is_worth_running, why_set_aside
 from passive_lsp.catalog.install_hints import install_advice
 from passive_lsp.catalog.locate import Located, Locator, Search
 from passive_lsp.catalog.markers import folders_above, marked
-from passive_lsp.catalog.resolved import ResolvedServer, Route
+from passive_lsp.catalog.resolved import FoundCheck, ResolvedServer, Route
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.table import built_in
 from passive_lsp.core.render import TRUST_COMMAND, escaped
+from passive_lsp.discovery.checks import Declarations
 from passive_lsp.log import log
 from passive_lsp.system.paths import relative_name
 
@@ -21,11 +23,12 @@ from passive_lsp.system.paths import relative_name
 class ServerChooser:
     """Owns the servers in use, the outcome of each search for one, and the list of those that have never answered."""
 
-    def __init__(self, catalog: Catalog, script_suffix: Callable[[str], str]) -> None:
+    def __init__(self, catalog: Catalog, script_suffix: Callable[[str], str], declarations: Declarations) -> None:
+        self.declarations = declarations
         self._catalog, self._workspace, self._script_suffix = catalog, catalog.root, script_suffix
         self._permissions = catalog.permissions()
         self._search = Search(catalog)
-        self._located: dict[tuple[str, tuple[str, ...], Path], tuple[ServerConfig, Located]] = {}
+        self._located: dict[tuple[object, tuple[str, ...], Path], tuple[ServerConfig, Located]] = {}
         self._passed_over: dict[str, str] = {}
         """For each server that has never answered, by its key: how it failed."""
         self._has_passed_over = False
@@ -36,10 +39,24 @@ class ServerChooser:
         stand_ins = self._stand_ins.items() if self._permissions.untrusted_folder else ()
         return [*self._servers.values(), *(server for name, server in stand_ins if name not in self._servers)]
 
+    def checks(self) -> Iterable[ServerConfig]:
+        """The declared checks that are in force, or would be in a trusted folder."""
+        return self._checks.values()
+
+    def found(self, entry: ServerConfig) -> FoundCheck:
+        declared = entry.declared
+        assert declared
+        located = self._find(entry, self._root(entry, self._workspace))
+        is_named = not (located.resolved or located.withheld or declared.is_implied or declared.asks_for)
+        missing = f"`{declared.text}` is not run: {entry.command[0]} was not found. {install_advice(entry)}"
+        resolved = located.resolved if is_worth_running(entry) else None
+        return FoundCheck(entry, declared, resolved, escaped(missing) if is_named and not declared.may_fail else "")
+
     def names_for(self, file_name: str) -> tuple[str, ...]:
-        """The servers that take a file of this name, including those that wait for trust."""
+        """The servers and checks that take a file of this name, including those that wait for trust."""
         servers = [*self._servers.values(), *(server for server, _ in self._unapproved)]
-        return tuple(dict.fromkeys(server.name for server in servers if server.language_by_name(file_name)))
+        checks = (key for key, entry in self._checks.items() if entry.language_by_name(file_name))
+        return (*dict.fromkeys(server.name for server in servers if server.language_by_name(file_name)), *checks)
 
     def route(self, folder: Path, name: str, names: tuple[str, ...]) -> Route:
         """Choose among the servers with these *names*, for a file with this *name* in *folder*."""
@@ -47,19 +64,26 @@ class ServerChooser:
         for profile in self._catalog.languages:
             if name.lower().endswith(profile.plugin_suffixes):
                 profile.language.complete_route(route, name, self.servers(), partial(self._resolved_for, folder))
+        checks = self._checks_in(folder, names)
+        if not self._permissions.untrusted_folder:
+            route.checks = list(map(self.found, checks))
+        elif any(entry.declared and not entry.declared.is_implied for entry in checks):
+            route.awaiting_trust.append(remark := self._held_for_trust("the project's declared checks are not run"))
+            route.notes.append(f"Note: {remark}.")
         return route
 
     def has_stand_in(
         self, resolved: ResolvedServer, route: Route, folder: Path, name: str, names: tuple[str, ...]
     ) -> bool:
-        return self._route_without(resolved, route, folder, name, names) is not None
+        return not resolved.server.declared and self._route_without(resolved, route, folder, name, names) is not None
 
     def pass_over(self, resolved: ResolvedServer, cause: str) -> None:
         self._passed_over[resolved.key], self._has_passed_over = cause, True
 
-    def refresh(self, *, has_project_changed: bool, programs: Callable[[Path], bool]) -> bool:
+    def refresh(self, *, has_project_changed: bool, programs: Callable[[Path], bool], for_stop: bool) -> bool:
         """Look again at the trust, and at some roots' programs. Returns whether choices may differ from now on."""
-        located = ((root, *item) for (*_, root), item in self._located.items() if programs(root))
+        due = ((root, *item) for (*_, root), item in self._located.items() if for_stop or not item[0].runs_at_stop)
+        located = (item for item in due if programs(item[0]))
         self._search = Search(self._catalog)
         permissions = self._catalog.permissions()
         outdated = (
@@ -77,15 +101,20 @@ class ServerChooser:
 
     def is_rooted(self, server: ServerConfig, root: Path) -> bool:
         markers = (*server.roots, *server.outer_roots)
-        entry = self._servers.get(server.name, server)  # A located program would pass for a command that the user set.
+        # A located program would pass for a command that the user set.
+        entry = server if server.declared else self._servers.get(server.name, server)
         return self._is_asked_for(entry, root) or bool(marked([root], markers))
 
     def why(self, resolved: ResolvedServer) -> str:
         server = resolved.server
         if server.origin:
             return f"defined in {server.origin}"
+        if server.declared:
+            return f"declared in {server.declared.place}"
         if self._is_named_in_use(server):
             return "named in `use`"
+        if self._is_declared(server, resolved.root):
+            return "the project declares its tool"
         for marker in server.chosen_by:
             if marked(folders_above(resolved.root, self._workspace), [marker]):
                 return f"the project has {marker}"
@@ -97,7 +126,22 @@ class ServerChooser:
         self._stand_ins = self._by_name(catalog.stand_ins(permissions))
         self._unapproved = catalog.unapproved(permissions)
         self._use = catalog.use(permissions) or ()
+        entries = (entry for entry in self.declarations.entries if not why_set_aside(entry, catalog, permissions))
+        checks = enumerate([*entries, *catalog.stop_checks(permissions)])
+        self._checks = {f"#{at}": evolve(entry, script_suffix=self._script_suffix) for at, entry in checks}
         self._located.clear()
+
+    def _checks_in(self, folder: Path, names: Iterable[str]) -> list[ServerConfig]:
+        entries = (self._checks[name] for name in names if name in self._checks)
+        return [entry for entry in entries if folder.is_relative_to(self._workspace / entry.workspace_folder)]
+
+    def _is_declared(self, server: ServerConfig, root: Path) -> bool:
+        """Whether a check that runs in the server's part of the project asks for it."""
+        asking = (one for one in self._checks.values() if one.declared and one.declared.asks_for == server.name)
+        folders = (
+            () if self._permissions.untrusted_folder else (self._workspace / one.workspace_folder for one in asking)
+        )
+        return any(root.is_relative_to(folder) or folder.is_relative_to(root) for folder in folders)
 
     def _by_name(self, servers: Iterable[ServerConfig]) -> dict[str, ServerConfig]:
         return {server.name: evolve(server, script_suffix=self._script_suffix) for server in servers}
@@ -126,12 +170,25 @@ class ServerChooser:
         # A command answers no questions, and is mostly a linter, so it runs beside the built-in servers.
         if any(server.origin and not server.is_command for server in covering):
             covering = [server for server in covering if server.origin or self._is_named_in_use(server)]
+        checks = () if self._permissions.untrusted_folder else self._checks_in(folder, names)
+        replaced = {entry.declared.replaces for entry in checks if entry.declared}
+        alone: list[ServerConfig] = []
         roles: dict[str, list[ServerConfig]] = {}
-        for server in covering:
-            alone = server.origin or self._is_named_in_use(server) or not server.role
-            roles.setdefault(f"only {server.name}" if alone else server.role, []).append(server)
-        for rivals in roles.values():
-            self._choose_among(rivals, folder, route)
+        for server in (one for one in covering if one.name not in replaced):
+            is_declared = self._is_declared(server, self._root(server, folder))
+            alone += [server] * is_declared
+            is_alone = server.origin or self._is_named_in_use(server) or not server.role
+            roles.setdefault(f"only {server.name}" if is_alone else server.role, []).extend(
+                [server] * (not is_declared)
+            )
+        for server in alone:
+            self._choose_among([server], folder, route)
+        filled = {resolved.server.role for resolved in route.resolved_servers}
+        for role, rivals in roles.items():  # Beside a declared server, its role needs no default.
+            asked_for = [
+                one for one in rivals if role not in filled or self._is_asked_for(one, self._root(one, folder))
+            ]
+            self._choose_among(asked_for, folder, route)
         if route.awaits_trust:
             self._add_stand_ins(route, folder, name)
         for server, cause in self._unapproved:
@@ -194,7 +251,9 @@ class ServerChooser:
         return remark
 
     def _find(self, server: ServerConfig, root: Path) -> Located:
-        if (key := (server.name, server.command, root)) not in self._located:
+        if (
+            key := ((server.name, server.declared and server.declared.number), server.command, root)
+        ) not in self._located:
             self._located[key] = server, self._locate(server, root)
         return self._located[key][1]
 
@@ -207,7 +266,9 @@ class ServerChooser:
         return self._search.root(server, folder, self.servers())
 
     def _is_asked_for(self, server: ServerConfig, root: Path) -> bool:
-        if server.origin or self._is_named_in_use(server) or server.command != built_in()[server.name].command:
+        if server.origin or server.declared or self._is_named_in_use(server) or self._is_declared(server, root):
+            return True
+        if server.command != built_in()[server.name].command:
             return True
         return bool(marked(folders_above(root, self._workspace), server.chosen_by))
 

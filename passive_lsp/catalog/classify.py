@@ -15,6 +15,7 @@ from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.settings import Settings
 from passive_lsp.core.diagnostic import (
+    WHOLE_CHECK,
     Diagnostic,
     DiagnosticKind,
     Doubt,
@@ -31,11 +32,13 @@ from passive_lsp.language import NOT_CHOSEN, Review
 from passive_lsp.log import log
 
 _OVERRULED = Doubt(Effect.DROPPED, "the project's own checker decides such matters")
+_UNCHECKED = Doubt(Effect.UNSURE, "the project does not run its own checker on this file")
 _PROVISIONAL = Doubt(Effect.PROVISIONAL, "the project's own checker has the last word on it")
 
 
 def role_of(server: ServerConfig) -> Role:
-    return Role(server.last_word_on or server.role or server.name, has_last_word=bool(server.last_word_on))
+    name = server.last_word_on or server.role or server.name
+    return Role(name, has_last_word=bool(server.last_word_on), is_declared=server.declared is not None)
 
 
 def is_overruled(resolved: ResolvedServer, route: Route) -> bool:
@@ -54,7 +57,7 @@ class DiagnosticClassifier:
 
     def classify(self, report: FileDiagnostics) -> FileDiagnostics:
         kept = tuple(self._described(d) for d in report.diagnostics if not self.why_muted(d))
-        if kept:
+        if kept and kept[0].path != WHOLE_CHECK:
             text = text_or_none(self.resolved.workspace / kept[0].path) if report.text is None else report.text
             kept = tuple(self._doubted(FileDiagnostics(kept, text)))
         if dropped := len(report.diagnostics) - len(kept):
@@ -71,6 +74,14 @@ class DiagnosticClassifier:
         server, d = self.resolved.server, diagnostic
         if server.trim:
             d = evolve(d, message=re.sub(server.trim, "", d.message))
+        if server.declared:
+            d = evolve(
+                d, at_stop=server.declared.at_stop, weight=Weight.PASSES if server.declared.may_fail else d.weight
+            )
+            if d.path == WHOLE_CHECK:
+                return d
+            if search_finding(server.declared.layout, d):
+                return evolve(d, kind=DiagnosticKind.LAYOUT, message="is not formatted", code="")
         if self._fails_though_mild(d):
             d = evolve(d, weight=Weight.FAILS)
         if search_finding(server.syntax, d):
@@ -104,6 +115,9 @@ class DiagnosticClassifier:
         nothing doubts stay as they are.
         """
         route = self.router.route(report.diagnostics[0].path)
+        if not self.resolved.server.declared and (doubt := route.doubts.get(self.resolved.server.name)):
+            yield from (doubted(d, doubt) for d in self.review.doubt(report))
+            return
         if not (route.last_word and is_overruled(self.resolved, route)):
             yield from self.review.doubt(report)
             return
@@ -115,7 +129,8 @@ class DiagnosticClassifier:
                 yield evolve(d, doubts=(_OVERRULED,))
             elif route.is_last_word_running:
                 is_early = is_syntax or search_finding(self.resolved.server.provisional, d)
-                yield doubted(d, _PROVISIONAL if is_early else _OVERRULED)
+                early = _PROVISIONAL if route.is_last_word_heard else _UNCHECKED
+                yield doubted(d, early if is_early else _OVERRULED)
             else:
                 yield doubted(d, _OVERRULED) if any(one.effect is Effect.UNSURE for one in d.doubts) else d
 

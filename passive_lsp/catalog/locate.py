@@ -14,6 +14,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.declaration import Declaration
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
 from passive_lsp.catalog.path_filter import PathFilter
 from passive_lsp.catalog.resolved import ResolvedServer
@@ -39,6 +40,14 @@ class Search:
     def __init__(self, catalog: Catalog) -> None:
         self.workspace, self.languages, self._settings = catalog.root, catalog.languages, catalog.environment_settings
         self._toolchains: dict[str, Toolchain] = {}
+        self._builds: dict[tuple[str, ...], ResolvedServer | None] = {}
+
+    def build(self, entry: ServerConfig) -> ResolvedServer | None:
+        """Many checks may rest on one build."""
+        if (key := (entry.workspace_folder, *entry.command)) not in self._builds:
+            locator = Locator(entry, self.root(entry, self.workspace, ()), self, None)
+            self._builds[key] = locator.locate(chosen=True).resolved
+        return self._builds[key]
 
     def toolchain(self, name: str) -> Toolchain:
         if name not in self._toolchains:
@@ -51,7 +60,9 @@ class Search:
             return Path(os.path.normpath(self.workspace / server.workspace_folder))
         above = folders_above(folder, self.workspace)
         if outer := marked(above, server.outer_roots):
-            return outer[0]
+            # A server reads its settings only at its root, so a member that has its own gets its own server.
+            settings = [marker for marker in server.chosen_by if marker in server.config]
+            return [*marked(above[: above.index(outer[0])], settings), outer[0]][0]
         if enclosed := marked(above, server.root_encloses):
             above = above[above.index(enclosed[0]) :]
         return self.toolchain(server.toolchain).root(server, above, in_use)
@@ -66,7 +77,8 @@ class Locator:
         self._above = list(folders_above(root, self._workspace))
 
     def locate(self, *, chosen: bool) -> Located:
-        program = best = next(self._programs(self._project_folders()), None)
+        pinned = map(str, self._server.declared.program_folders if self._server.declared else ())
+        program = best = next(self._programs([*pinned, *self._project_folders()]), None)
         if best and (folder := self._untrusted_folder):
             program = None if self._server.runs_project_code else self._program_outside(folder)
         return Located(self._resolve(program, chosen) if program else None, withheld=None if program == best else best)
@@ -90,7 +102,16 @@ class Locator:
         if server.skips_hidden_files and self._above:
             exclude += (f"{self._prefix(self._root)}**/.*",)
         path_filter = PathFilter(include, exclude) if include or exclude else None
-        return evolve(self._configured(resolved), path_filter=path_filter)
+        resolved = evolve(self._configured(resolved), path_filter=path_filter)
+        return self._as_declared(resolved, program, server.declared) if server.declared else resolved
+
+    def _as_declared(self, resolved: ResolvedServer, program: Path, declared: Declaration) -> ResolvedServer:
+        """It finds the project's other programs, as it does under `uv run` or `npm run`. Builds are all or nothing."""
+        own = [str(program.parent)] * (program.parent in declared.program_folders) + self._project_folders()
+        search_path = os.pathsep.join([*filter(os.path.isdir, own), os.environ.get("PATH", os.defpath)])
+        builds = [self._search.build(entry) for entry in declared.builds]
+        server = evolve(resolved.server, env={"PATH": search_path} | resolved.server.env)
+        return evolve(resolved, server=server, builds=tuple(filter(None, builds)) if all(builds) else ())
 
     def _configured(self, resolved: ResolvedServer) -> ResolvedServer:
         """The server as its toolchain sets it up, with its entry's variables filled in."""

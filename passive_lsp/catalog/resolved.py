@@ -1,11 +1,14 @@
 """What routing finds: a server with its program and environment, and the route of a file."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from attrs import define, field, frozen
 
+from passive_lsp.catalog.declaration import Declaration
 from passive_lsp.catalog.path_filter import PathFilter
 from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.core.diagnostic import Doubt
 from passive_lsp.language import UNKNOWN, Environment, Language
 from passive_lsp.system.paths import relative_name
 
@@ -37,12 +40,29 @@ class ResolvedServer:
     """If the workspace is a copy of the earlier project, this is the server on the real one."""
     cache: Path | None = None
     """The folder for its build output, if that is not the usual one."""
+    builds: tuple["ResolvedServer", ...] = ()
+    """What runs before a declared check."""
     key: str = field()
+
+    @property
+    def checks_a_build(self) -> bool:
+        """Whether it runs on a copy of the project, in which the present sources have been built."""
+        return bool(self.builds or (self.server.declared and self.server.declared.emits))
 
     @key.default
     def _name_and_root(self) -> str:
         folder = relative_name(self.root, self.workspace)
-        return self.server.name if folder == "." else f"{self.server.name}@{folder}"
+        name = f"{self.server.name}#{self.server.declared.number}" if self.server.declared else self.server.name
+        return name if folder == "." else f"{name}@{folder}"
+
+
+class FoundCheck(NamedTuple):
+    """A declared check, and what the search for its program gave."""
+
+    entry: ServerConfig
+    declared: Declaration
+    resolved: ResolvedServer | None
+    obstacle: str = ""
 
 
 @define
@@ -60,6 +80,20 @@ class Route:
     """Whether a program would run for this file if the folder were trusted."""
     last_word: ServerConfig | None = None
     """The checker with the last word that the project asks for, whether or not it can run."""
+    is_last_word_heard: bool = True
+    """It is false if the project runs that checker only on other files."""
+    checks: list[FoundCheck] = field(factory=list)
+    """The declared checks for files of this type in this folder. `narrowed` fills in the rest from them."""
+    for_stop: list[ResolvedServer] = field(factory=list)
+    """The declared checks that run only for the stop. The others are among the servers."""
+    deciders: dict[str, list[ResolvedServer]] = field(factory=dict)
+    """By a server's name, the commands that say which of its findings hold a stop."""
+    doubts: dict[str, Doubt | None] = field(factory=dict)
+    """By the name of each server whose tool is declared, the doubt if no check would fail on its findings here."""
+
+    @property
+    def checkers(self) -> list[ResolvedServer]:
+        return [*self.resolved_servers, *self.for_stop] if self.for_stop else self.resolved_servers
 
     @property
     def is_last_word_running(self) -> bool:

@@ -8,29 +8,46 @@ from attrs import evolve
 
 from passive_lsp.catalog.catalog import Catalog, Permissions
 from passive_lsp.catalog.chooser import ServerChooser
+from passive_lsp.catalog.declared import folders_of, narrowed, standing_of
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
-from passive_lsp.catalog.resolved import ResolvedServer, Route
+from passive_lsp.catalog.resolved import FoundCheck, ResolvedServer, Route
 from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
 from passive_lsp.core.edits import Change
+from passive_lsp.discovery.checks import Declarations, discover
 from passive_lsp.files.walker import entries_of
 from passive_lsp.language import Links, Profile
+from passive_lsp.log import logging_internal_errors
 
 
 class Router:
     """Owns the cache of routes, and knows when the project has outdated it."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, declarations: Declarations | None = None) -> None:
+        """Without *declarations* it reads the project's, which may take a while."""
         self._catalog = catalog
         self._workspace = catalog.root
         self._routes: dict[tuple[str, tuple[str, ...], str], Route] = {}
+        self._narrowed: dict[tuple[int, object], Route] = {}
         self._by_kind: dict[tuple[str, ...], tuple[str, ...]] = {}
         self.languages = catalog.languages
         self._plugin_suffixes = {suffix for profile in self.languages for suffix in profile.plugin_suffixes}
         self._links: dict[str, Links] = {}
         self._scripts = Scripts(catalog.root, self.languages)
-        self._chooser = ServerChooser(catalog, self._script_suffix)
+        self._chooser = ServerChooser(catalog, self._script_suffix, declarations or self._discover())
         self._forget_routes()
+
+    @property
+    def declarations(self) -> Declarations:
+        return self._chooser.declarations
+
+    def checks(self) -> list[FoundCheck]:
+        """The declared checks that are in force, or would be in a trusted folder."""
+        return list(map(self._chooser.found, self._chooser.checks()))
+
+    def wants_listed_text(self, path: str) -> bool:
+        """Some declared checks read every file that is not ignored. The scanning thread may call this."""
+        return self._reads_all_files or self.wants_text(path)
 
     def wants_text(self, path: str) -> bool:
         """Whether any server may check this file or depend on it. The scanning thread may call this."""
@@ -40,6 +57,10 @@ class Router:
 
     def route(self, path: str) -> Route:
         route = self._route_by_type(path)
+        if route.checks:
+            if (key := (id(route), standing := standing_of(path, route))) not in self._narrowed:
+                self._narrowed[key] = narrowed(route, standing)
+            route = self._narrowed[key]
         if any(resolved.path_filter for resolved in route.resolved_servers):
             covering = [one for one in route.resolved_servers if not one.path_filter or one.path_filter.admits(path)]
             return evolve(route, resolved_servers=covering)
@@ -52,6 +73,19 @@ class Router:
             one for one in self.languages if path.endswith(one.suffixes) or (is_data and path.endswith(one.reads))
         )
         return [resolved for profile in profiles for resolved in self._links_of(profile, listed).readers_of(path)]
+
+    def checks_concerned_by(self, change: Change) -> list[ResolvedServer]:
+        """The declared checks whose settings this changes, and those of other folders that can read the file."""
+        name = change.path.rpartition("/")[2]
+
+        def is_concerned(entry: ServerConfig) -> bool:
+            is_above = entry.workspace_folder.startswith(change.path.removesuffix(name))
+            is_near = is_above or change.path.startswith(entry.workspace_folder.removeprefix("."))
+            is_configured = is_near and any(is_changed(marker, change) for marker in entry.config)
+            return is_configured or (entry.reach == "project" and entry.depends_on(change.path))
+
+        found = map(self._chooser.found, filter(is_concerned, self._chooser.checks()))
+        return [check.resolved for check in found if check.resolved]
 
     def notes_on(self, edited: Collection[str], listed: Collection[str]) -> list[str]:
         """What the model should know of how these files, and those that use them, are checked."""
@@ -71,8 +105,9 @@ class Router:
         return self._links[profile.name]
 
     def is_out_of_scope(self, path: str) -> bool:
-        """Whether the configuration of one of the file's checkers leaves it out."""
-        return len(self.route(path).resolved_servers) < len(self._route_by_type(path).resolved_servers)
+        """Whether the configuration of one of the file's servers leaves it out. A declared tool's does so by intent."""
+        filters = ((one.server.name, one.path_filter) for one in self._route_by_type(path).resolved_servers)
+        return any(own and not own.admits(path) and name not in self.route(path).doubts for name, own in filters)
 
     def has_stand_in(self, resolved: ResolvedServer, path: str) -> bool:
         """Whether another server would check the file if this one were not there."""
@@ -119,13 +154,19 @@ class Router:
     def is_marker(self, path: str) -> bool:
         return path.rpartition("/")[2] in self._marker_tails
 
-    def refresh(self, changed: Collection[str], *, programs: Callable[[Path], bool] = lambda root: True) -> bool:
+    def refresh(
+        self, changed: Collection[str], *, programs: Callable[[Path], bool] = lambda root: True, for_stop: bool = True
+    ) -> bool:
         """Look again at markers and trust, and for programs at the roots that *programs* accepts.
 
         Returns whether routes may differ from now on.
         """
         has_changed = any(map(self.is_marker, changed)) or any(map(self._scripts.take_change, changed))
-        if outdated := self._chooser.refresh(has_project_changed=has_changed, programs=programs):
+        if any(map(self.declarations.rest_on, changed)):
+            earlier, found = self.declarations, self._discover()
+            if set(found.faults) <= set(earlier.faults):  # A file that has just been broken turns no check off.
+                self._chooser.declarations, has_changed = found, has_changed or earlier.entries != found.entries
+        if outdated := self._chooser.refresh(has_project_changed=has_changed, programs=programs, for_stop=for_stop):
             self._forget_routes()
         return outdated
 
@@ -145,13 +186,20 @@ class Router:
     def servers(self) -> Iterable[ServerConfig]:
         return self._chooser.servers()
 
+    def _discover(self) -> Declarations:
+        with logging_internal_errors("reading the declared checks"):
+            return discover(self._workspace, self._catalog.trust.folder)
+        return Declarations(faults=("The declared checks were not read, after an internal error. See the log.",))
+
     def _forget_routes(self) -> None:
-        catalog = self._catalog
+        catalog, checks = self._catalog, list(self._chooser.checks())
+        self._reads_all_files = bool(catalog.settings.stop_checks) or any("*" in entry.languages for entry in checks)
         self._routes.clear()
+        self._narrowed.clear()
         self._by_kind.clear()
         self._links.clear()
         tables = (catalog.servers(Permissions(has_project_servers=answer)) for answer in (True, False))
-        everyone = [*chain.from_iterable(tables), *self.servers()]
+        everyone = [*chain.from_iterable(tables), *self.servers(), *checks]
         markers = {file_of(m) for s in everyone for m in (*s.roots, *s.outer_roots, *s.chosen_by, *s.config)}
         markers.update(file_of(marker) for server in everyone for marker in server.root_encloses)
         markers.update(marker for profile in self.languages for marker in profile.markers)
@@ -162,4 +210,4 @@ class Router:
         self._endings = tuple(self._kinds)
         self._marker_heads = NameMatcher(marker.partition("/")[0] for marker in markers)
         self._marker_tails = NameMatcher(marker.rpartition("/")[2] for marker in markers)
-        self._marked_folders = {"": ""}
+        self._marked_folders = {folder: folder for folder in ("", *folders_of(checks))}

@@ -6,13 +6,15 @@ from typing import Any, Literal, TypeVar, cast
 
 from attrs import field, fields_dict, frozen
 
+from passive_lsp.catalog.declaration import Declaration
 from passive_lsp.core.diagnostic import Severity
 from passive_lsp.core.notebook import is_notebook
 
 PROOFS = ("auto", "pull", "pull-or-publish", "publish", "after-scan", "changes", "build", "recheck", "recompile")
 """The proofs that suit any language. A language's profile may name more."""
 FILES = "${files}"
-SARIF = "sarif"
+FORMATS = ("sarif", "github", "diff", "names")
+"""The forms of output that suit any language."""
 _Record = TypeVar("_Record")
 _NO_SETTING = {"setting": False}
 _NOT_NEGATIVE = {"least": 0}
@@ -35,7 +37,7 @@ class ServerConfig:
 
     # How it is run. Times are in seconds.
     output: str = ""
-    """Marks the entry as a command, and says how to read it: a regular expression, `sarif` or a language's format."""
+    """Marks the entry as a command, and says how to read it: a regular expression, or a format's name."""
     runs_project_code: bool = True
     """Whether it may load the project's code or run its build. If so, it runs only in a trusted folder."""
     install: str = ""
@@ -182,6 +184,8 @@ class ServerConfig:
     origin: str = field(default="", metadata=_NO_SETTING)
     """The file, or other source, that defined it. Empty for the built-in table."""
     plugin_root: str = field(default="", metadata=_NO_SETTING)
+    declared: Declaration | None = field(default=None, metadata=_NO_SETTING)
+    """How the project declares it, if it comes from the project's CI, hooks or scripts."""
     script_suffix: Callable[[str], str] | None = field(default=None, eq=False, repr=False, metadata=_NO_SETTING)
     """Gives the suffix that a script's `#!` line stands for. The `Router` fills it in."""
 
@@ -193,12 +197,16 @@ class ServerConfig:
     @property
     def has_own_driver(self) -> bool:
         """Whether `output` names a language's format. A regular expression has groups, and so is never a name."""
-        return self.output != SARIF and self.output.isidentifier()
+        return self.output not in FORMATS and self.output.isidentifier()
 
     @property
     def takes_files(self) -> bool:
         """Whether it is a command that checks only the files that it is given."""
         return FILES in self.command
+
+    @property
+    def runs_at_stop(self) -> bool:
+        return self.declared is not None and self.declared.at_stop
 
     def fields_of(self, record: type[_Record]) -> _Record:
         """Those of `language_fields` that belong to one language's *record*."""
@@ -229,6 +237,8 @@ class ServerConfig:
         return self.is_script(path) or (is_notebook(path) and not self.is_command)
 
     def depends_on(self, path: str) -> bool:
+        if self.declared and path.startswith(self.declared.unaffected_by):
+            return False
         return self.language_of(path) is not None or path.lower().endswith(self.reads)
 
 

@@ -1,6 +1,8 @@
 """The four layers of settings. Later ones win: defaults, the user's, the project's, the argument."""
 
 import os
+import re
+import shlex
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -53,6 +55,10 @@ class Settings:
     is_wait_set: bool = field(default=False, metadata={"setting": False})
     """Whether `wait` is somebody's choice, and not the default."""
     stop_wait: float = field(metadata={"least": 0})
+    is_stop_wait_set: bool = field(default=False, metadata={"setting": False})
+    stop_checks: tuple[str, ...]
+    skip_checks: tuple[str, ...]
+    format: bool
     warm: bool
     use: tuple[str, ...] | None = None
     python: str
@@ -97,7 +103,7 @@ def combine(layers: Iterable[Layer]) -> Settings:
     """The first layer holds the defaults."""
     defaults, *chosen = layers
     values = {key: value for layer in chosen for key, value in layer.values.items()}
-    return Settings(**defaults.values | values, is_wait_set="wait" in values)
+    return Settings(**defaults.values | values, is_wait_set="wait" in values, is_stop_wait_set="stop_wait" in values)
 
 
 def user_server_limit(layers: Sequence[Layer]) -> int:
@@ -147,6 +153,8 @@ def _own_table(pyproject: Path) -> object:
 
 def _layer(origin: str, folder: Path, data: object, *, from_project: bool = False) -> Layer:
     values = read_fields(Settings, data, origin)
+    for command in values.get("stop_checks", ()):
+        _check_command(command, origin)
     try:
         GitIgnoreSpec.from_lines(values.get("exclude", ()))
         if "ignore" in values:
@@ -156,6 +164,19 @@ def _layer(origin: str, folder: Path, data: object, *, from_project: bool = Fals
     except ValueError as error:
         raise SettingsError(f"{origin}: exclude and ignore.paths take .gitignore patterns. {error}") from None
     return Layer(origin, folder, values, from_project)
+
+
+def _check_command(command: str, origin: str) -> None:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise SettingsError(f"{origin}: stop_checks cannot split {command!r:.60} into words: {error}") from None
+    if not (words and words[0]):
+        raise SettingsError(f"{origin}: stop_checks holds an empty command")
+    if re.match(r"\w+=", words[0]) or any(re.fullmatch(r"&&|\|\|?|;|\d?>.*|<", word) for word in words):
+        raise SettingsError(
+            f"{origin}: stop_checks runs {command!r:.60} without a shell. List each command, or use `sh -c '...'`."
+        )
 
 
 def _rule(data: object, origin: str, number: int) -> IgnoreRule:

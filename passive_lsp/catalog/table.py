@@ -11,7 +11,7 @@ from typing import Any
 import attrs
 
 from passive_lsp.catalog.schema import SettingsError, read_fields
-from passive_lsp.catalog.server import FILES, PROOFS, SARIF, ServerConfig
+from passive_lsp.catalog.server import FILES, FORMATS, PROOFS, ServerConfig
 from passive_lsp.catalog.settings import Layer, read_toml
 from passive_lsp.language import PATTERN, Languages
 from passive_lsp.system.state_dir import shipped
@@ -56,6 +56,11 @@ def shipped_fields(name: str, data: Mapping[str, Any], file: Path) -> dict[str, 
     """The fields of one of our own entries. A key that `ServerConfig` lacks is taken for a language's."""
     general, own = _split(data)
     return read_fields(ServerConfig, general, str(file), f"servers.{name}.") | {"language_fields": own}
+
+
+def command_entry(name: str, data: Mapping[str, Any], inherited: Mapping[str, Any]) -> ServerConfig:
+    """The entry for one of our own commands, on top of fields that it has *inherited* from a server."""
+    return ServerConfig(name=name, **_with_defaults({**inherited, **read_fields(ServerConfig, data, name)}))
 
 
 def _split(fields: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -117,7 +122,7 @@ def _fields(name: str, data: object, origin: str, languages: Languages) -> dict[
         except (TypeError, ValueError) as error:
             raise SettingsError(f"{entry}.{key} must hold only what JSON can: {error}") from None
     if output := fields.get("output"):
-        _check_output(output, entry, [SARIF, *(name for profile in languages for name in profile.outputs)])
+        _check_output(output, entry, [*FORMATS, *(name for profile in languages for name in profile.outputs)])
     choices = {
         "toolchain": ["", *(profile.name for profile in languages)],
         "proof": [*PROOFS, *(name for profile in languages for name in profile.proofs)],

@@ -12,6 +12,7 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.install_hints import install_hint, was_never_run
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.schema import SettingsError
+from passive_lsp.cli.declared_checks import describe, print_checks
 from passive_lsp.cli.status import print_editors, status_of
 from passive_lsp.cli.terminal import ago, print_section, progress
 from passive_lsp.core.render import count
@@ -35,6 +36,7 @@ def run(options: argparse.Namespace) -> int:
 
 def examine(root: Path) -> dict[str, Any]:
     report: dict[str, Any] = {"root": str(root), "languages": [], "needs_trust": [], "editors": [], "problems": []}
+    report |= {"checks": [], "unknown_steps": [], "unread": []}
     is_trusted = False
     try:
         catalog = Catalog(root, LANGUAGES)
@@ -62,14 +64,18 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
     paths = Listing(catalog.root, catalog.languages.places, catalog.settings.exclude).files()
     for path in paths:
         route = router.route(path)
-        problems |= dict.fromkeys([*route.obstacles, *route.notes])
-        for resolved in route.resolved_servers:
+        in_table = {check.obstacle for check in route.checks}
+        problems |= dict.fromkeys(one for one in (*route.obstacles, *route.notes) if one not in in_table)
+        for resolved in (one for one in route.resolved_servers if not one.server.declared):
             files[resolved.server.language_of(path) or "", resolved.key] += 1
             resolved_servers[resolved.key] = resolved
         unserved = router.servers() if not route.resolved_servers and router.wants_text(path) else ()
         if language := next(filter(None, (server.language_of(path) for server in unserved)), None):
             files[language, ""] += 1
-    problems |= dict.fromkeys(filter(None, map(unanswered.recorded, resolved_servers.values())))
+    checks = router.checks()
+    problems |= dict.fromkeys(check.obstacle for check in checks if check.obstacle)
+    running = [*resolved_servers.values(), *(check.resolved for check in checks if check.resolved)]
+    problems |= dict.fromkeys(filter(None, map(unanswered.recorded, running)))
     languages = []
     for (language, key), number in files.most_common():
         entry = {"language": language, "files": number, "server": None, "why": _why_none(router, language)}
@@ -86,7 +92,7 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
         languages.append(entry)
     needs_trust = [request.description for request in catalog.requests() if not catalog.trust.approves(request)]
     needs_trust += router.awaiting_trust(paths)
-    return {"languages": languages, "needs_trust": needs_trust, "problems": list(problems)}
+    return {"languages": languages, "needs_trust": needs_trust, "problems": list(problems)} | describe(catalog, router)
 
 
 def _why_none(router: Router, language: str) -> str:
@@ -121,6 +127,7 @@ def _hooks(host: str, root: Path, *, is_trusted: bool) -> dict[str, Any]:
 
 def _print(report: dict[str, Any]) -> None:
     print(f"Project: {report['root']}")
+    print_checks(report)
     print_section("Languages", map(_language_row, report["languages"]))
     print_section("Python environments", (_environment_row(e) for e in report["languages"] if "environment" in e))
     print_section("Needs `passive-lsp trust`", ([request] for request in report["needs_trust"]))

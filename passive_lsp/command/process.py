@@ -4,9 +4,11 @@ Invariant: when a run ends, however it ends, nothing that it started is left.
 """
 
 import asyncio
+import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from attrs import frozen
 
@@ -14,7 +16,7 @@ from passive_lsp.core.diagnostic import split_lines
 from passive_lsp.source import NoAnswer, ServerGone
 from passive_lsp.system.encoding import decode_native
 from passive_lsp.system.paths import WINDOWS
-from passive_lsp.system.processes import SPAWN_OPTIONS, end_tree, guarded
+from passive_lsp.system.processes import SPAWN_OPTIONS, end_tree, guarded, lower_priority
 
 MAX_OUTPUT_BYTES = 64 * 2**20
 _CHUNK, _LAST_WORDS, _LONGEST_LINE = 2**16, 240, 10_000
@@ -35,14 +37,24 @@ class Output:
     def lines(self) -> list[str]:
         return [line[:_LONGEST_LINE] for text in (self.stdout, self.stderr) for line in split_lines(text)]
 
-    def failure(self, what: str = "") -> NoAnswer:
-        return NoAnswer(_with_last_words(what or f"exited with code {self.exit_code}", self.stdout, self.stderr))
+    def failure(self, what: str = "") -> "CommandFailed":
+        cause = _with_last_words(what or f"exited with code {self.exit_code}", self.stdout, self.stderr)
+        return CommandFailed(cause, self)
+
+
+class CommandFailed(NoAnswer):
+    """A command ran to its end, but gave no findings that could be read."""
+
+    def __init__(self, cause: str, output: Output) -> None:
+        super().__init__(cause)
+        self.output = output
 
 
 class CommandRunner:
     """Owns the process of the run in progress."""
 
-    def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path, env: Mapping[str, str], *, is_urgent: bool = True) -> None:
+        self._is_urgent = is_urgent
         self._folder, self._env = folder, {**env, "NO_COLOR": "1", "PWD": str(folder)}
         if WINDOWS:  # Python would write to a pipe in the code page, and fail on a character that it lacks.
             self._env["PYTHONIOENCODING"] = "utf-8"
@@ -54,13 +66,16 @@ class CommandRunner:
     def pid(self) -> int | None:
         return self._process.pid if self._process and self._process.returncode is None else None
 
-    async def run(self, command: Sequence[str], **variables: str) -> Output:
-        """Raises `NoAnswer` if the output is incomplete, and `ServerGone` after `kill`."""
+    async def run(self, command: Sequence[str], given: Path | None = None, /, **variables: str) -> Output:
+        """*given* is its input. Raises `NoAnswer` if the output is incomplete, and `ServerGone` after `kill`."""
         if self.kill_cause:
             raise ServerGone(self.kill_cause)
         self._printed = stdout, stderr = bytearray(), bytearray()
-        process = self._process = await self._spawn(command, variables)
+        with open(given or os.devnull, "rb") as stdin:  # noqa: PTH123
+            process = self._process = await self._spawn(command, stdin, variables)
         try:
+            if not self._is_urgent:
+                lower_priority(process.pid)
             await asyncio.gather(self._read(process.stdout, stdout), self._read(process.stderr, stderr))
             exit_code = await process.wait()
         finally:
@@ -72,9 +87,9 @@ class CommandRunner:
             raise NoAnswer(f"printed more than the limit of {MAX_OUTPUT_BYTES >> 20} MB")
         output = Output(exit_code, _as_text(stdout), _as_text(stderr))
         if WINDOWS and exit_code in _CRASHED:
-            raise output.failure(f"crashed with status {exit_code:#x}")
+            raise NoAnswer(str(output.failure(f"crashed with status {exit_code:#x}")))
         if not WINDOWS and (exit_code < 0 or exit_code in _KILLED_BY_SIGNAL):
-            raise output.failure(f"was ended by signal {abs(exit_code) % 128}")
+            raise NoAnswer(str(output.failure(f"was ended by signal {abs(exit_code) % 128}")))
         return output
 
     def with_last_words(self, cause: str) -> str:
@@ -85,14 +100,16 @@ class CommandRunner:
         self.kill_cause = self.kill_cause or cause
         self._end()
 
-    async def _spawn(self, command: Sequence[str], variables: dict[str, str]) -> asyncio.subprocess.Process:
-        pipe, nothing = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+    async def _spawn(
+        self, command: Sequence[str], stdin: IO[bytes], variables: dict[str, str]
+    ) -> asyncio.subprocess.Process:
+        pipe = asyncio.subprocess.PIPE
         try:
             return await asyncio.create_subprocess_exec(
                 *guarded(command),
                 cwd=self._folder,
                 env=self._env | variables,
-                stdin=nothing,
+                stdin=stdin,
                 stdout=pipe,
                 stderr=pipe,
                 **SPAWN_OPTIONS,

@@ -9,11 +9,9 @@ from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 
-from passive_lsp.catalog.process_environment import prepare_environment
-from passive_lsp.command.driver import Command, Outcome
-from passive_lsp.command.plain import PlainDriver
-from passive_lsp.command.process import CommandRunner
-from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
+from passive_lsp.command.declared import ChangedFiles, WholeCheck, driver_for
+from passive_lsp.command.driver import Command, Driver, Outcome
+from passive_lsp.core.diagnostic import WHOLE_CHECK, Diagnostic, FileDiagnostics
 from passive_lsp.files.content import Stamp, stamp_of
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.source import NO_OVERLAY, Emit, NoAnswer, Overlay, SourceInputs, SourceStatus
@@ -32,7 +30,8 @@ class _WholeRun:
 
     @property
     def may_be_reused(self) -> bool:
-        return not self.outcome.stopped_early or time.monotonic() - self.ended < _FAILURE_STANDS
+        is_final = not self.outcome.stopped_early or any(d.path == WHOLE_CHECK for d in self.outcome.findings)
+        return is_final or time.monotonic() - self.ended < _FAILURE_STANDS
 
 
 class CommandSource:
@@ -42,10 +41,10 @@ class CommandSource:
 
     def __init__(self, inputs: SourceInputs) -> None:
         self._inputs, self._resolved, self._server = inputs, inputs.resolved, inputs.resolved.server
-        self._runner = CommandRunner(self._resolved.root, prepare_environment(self._resolved))
         self._ever_changed: set[str] = set()
-        command = Command(self._resolved, self._runner, self._ever_changed)
-        self._driver = self._resolved.language.driver(command) if self._server.has_own_driver else PlainDriver(command)
+        command = Command.of(self._resolved, self._ever_changed)
+        self._runner = command.runner
+        self._driver, self._whole_driver = _drivers(inputs, command)
         self._has_run = False
         self._last: _WholeRun | None = None
         self._read_disk_at = 0.0
@@ -54,31 +53,32 @@ class CommandSource:
 
     @property
     def is_interruptible(self) -> bool:
-        return self._has_run or not self._driver.fills_a_cache
+        return self._has_run or not self._whole_driver.fills_a_cache
 
     async def start(self) -> None:
         """Nothing runs between checks."""
 
     def files_changed(self, events: Mapping[str, FileEvent]) -> None:
-        self._changed.update(events)
+        self._changed.update(filter(self._reads, events))
         self._ever_changed.update(filter(self._server.depends_on, events))
 
     async def check(
         self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY, may_stay_closed: bool = False
     ) -> bool:
-        outcome = await (self._run(paths) if self._server.takes_files else self._run_on_whole_project())
+        is_whole = not self._server.takes_files or WHOLE_CHECK in paths
+        outcome = await (self._run_on_whole_project() if is_whole else self._run(paths))
         found: dict[str, list[Diagnostic]] = {
             path: [] for path in (outcome.checked if outcome.stopped_early else paths)
         }
         for finding in outcome.findings:
             found.setdefault(finding.path, []).append(finding)
         for path, findings in found.items():
-            if path in paths or not self._server.takes_files:
-                text = self._inputs.read(path) if findings else None
+            if is_whole or path in paths or path == WHOLE_CHECK:
+                text = self._inputs.read(path) if findings and path != WHOLE_CHECK else None
                 emit(path, FileDiagnostics(tuple(findings), text, "" if findings else outcome.uncovered.get(path, "")))
         if outcome.stopped_early:
             raise NoAnswer(outcome.stopped_early)
-        return not self._server.takes_files
+        return is_whole
 
     async def sweep(self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY) -> None:
         if not self._server.takes_files:
@@ -127,21 +127,23 @@ class CommandSource:
     async def _run(self, paths: Sequence[str] | None) -> Outcome:
         for _ in range(_ATTEMPTS):
             self._changed.clear()
-            if not (stamps := self._inputs.stamps(paths)):
+            stamps = self._inputs.stamps(paths)
+            if not (stamps or (paths is None and self._server.declared)):  # A check can fail on its settings alone.
                 return Outcome()
-            outcome = await self._run_once(stamps)
-            if await asyncio.to_thread(self._are_unchanged, stamps):
+            outcome = await self._run_once(self._whole_driver if paths is None else self._driver, stamps)
+            may_write = self._server.declared and self._server.declared.is_opaque  # The next scan sees what it wrote.
+            if may_write or await asyncio.to_thread(self._are_unchanged, stamps):
                 return outcome
             await self._inputs.next_scan()
             if not self._changed.isdisjoint(stamps):  # The engine has heard of the edit, and will ask again.
                 break
         raise NoAnswer("gave no result, since files changed while it ran")
 
-    async def _run_once(self, stamps: Mapping[str, Stamp]) -> Outcome:
+    async def _run_once(self, driver: Driver, stamps: Mapping[str, Stamp]) -> Outcome:
         limit = self._server.request_timeout
         try:
             async with asyncio.timeout(limit):
-                outcome = await self._driver.check(stamps)
+                outcome = await driver.check(stamps)
         except TimeoutError:
             raise NoAnswer(self._runner.with_last_words(f"did not finish within {limit:g} s")) from None
         except OSError as error:
@@ -149,5 +151,17 @@ class CommandSource:
         self._has_run = True
         return outcome
 
+    def _reads(self, path: str) -> bool:
+        """A change of a declared check's settings makes a new source."""
+        return not self._server.declared or self._server.depends_on(path)
+
     def _are_unchanged(self, stamps: Mapping[str, Stamp]) -> bool:
         return all(stamp_of(f"{self._resolved.workspace}/{path}") == stamp for path, stamp in stamps.items())
+
+
+def _drivers(inputs: SourceInputs, command: Command) -> tuple[Driver, Driver]:
+    """The driver for some files, and that for the whole project."""
+    if (declared := command.resolved.server.declared) is None:
+        return (driver := driver_for(command)), driver
+    whole = WholeCheck(inputs, command, declared)
+    return ChangedFiles(inputs, command, declared, whole) if command.resolved.server.takes_files else whole, whole

@@ -205,6 +205,10 @@ class Baseline:
             return set()
         if self._is_unknowable(key.path):
             return set()
+        layout, others = _layout_and_others(report)
+        if layout and not others.diagnostics:
+            is_plain = any(self._is_written(d, report) for d in layout)
+            return set() if is_plain or not self._is_open_question(self._former(key)) else {self._former(key).path}
         if self._is_open_question(key):
             # Without a rewind the past is costly to learn, and errors in lines that were just written need none.
             is_costly = support.rewind == "none" and not support.has_quick_copy
@@ -223,6 +227,9 @@ class Baseline:
         """The problems in *report* that are not known to be old."""
         if self._is_unknowable(key.path):
             return [evolve(d, maybe_old=True) for d in report.diagnostics]
+        layout, others = _layout_and_others(report)
+        if layout:
+            return [*self._new_layout(key, layout, report), *self.new_problems(key, others, registry)]
         if not report.diagnostics or self._is_laid_out_with_old_findings(key, report):
             return []
         origins = self._origins(key, report, registry)
@@ -235,6 +242,12 @@ class Baseline:
             for d in report.diagnostics
             if d not in origins or origins[d].maybe_old
         ]
+
+    def _new_layout(self, key: ResultKey, found: list[Diagnostic], report: FileDiagnostics) -> list[Diagnostic]:
+        """One finding stands for its file. If that was not formatted before, only the conversation's lines count."""
+        past = self.of(self._former(key))
+        was_formatted = past is not None and not _layout_and_others(past)[0]
+        return [d for d in found if self._is_written(d, report)][:1] or found[:1] * was_formatted
 
     def _unfixed(self, key: ResultKey) -> FileDiagnostics:
         old = self.of(key) or CLEAN
@@ -382,6 +395,11 @@ class Baseline:
             spare |= {d: line for d, line in moved.outlines(old, left).items() if line in lines}
         homes = {path: self._former(ResultKey(key.server, path)).path for path in {d.path for d in arrived}}
         return moved.pair(spare, arrived, homes)
+
+
+def _layout_and_others(report: FileDiagnostics) -> tuple[list[Diagnostic], FileDiagnostics]:
+    layout = [d for d in report.diagnostics if d.kind is DiagnosticKind.LAYOUT]
+    return layout, _without(report, set(layout)) if layout else report
 
 
 def _lines_taken_out(before: str | None, after: str | None) -> set[int]:

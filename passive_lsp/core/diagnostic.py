@@ -6,6 +6,8 @@ from functools import cached_property
 
 from attrs import evolve, field, frozen
 
+WHOLE_CHECK = "."
+"""The path of the finding that a command has failed as a whole. Its line is 0, and it quotes the output's end."""
 LONG_LINE = 1000  # characters
 _NEARBY = 100  # characters
 _LINE_END = re.compile(r"\r\n|\r|\n")
@@ -42,6 +44,8 @@ class DiagnosticKind(Enum):
     PLAIN = auto()
     SYNTAX = auto()
     UNUSED = auto()
+    LAYOUT = auto()
+    """A formatter would change its line."""
 
 
 class Weight(Enum):
@@ -122,6 +126,8 @@ class Diagnostic:
     """Whose change it came from. Only the conversation's own holds a stop."""
     from_editor: bool = field(default=False, repr=False)
     """The person's editor reported it. It holds no stop."""
+    at_stop: bool = field(default=False, repr=False)
+    """It comes from a check that runs only for the stop, so turns neither count it nor follow it."""
     kind: DiagnosticKind = field(default=DiagnosticKind.PLAIN, repr=False)
     weight: Weight = field(default=Weight.BY_SEVERITY, repr=False)
     cell_offset: int = field(default=0, repr=False)

@@ -57,14 +57,16 @@ class AttachmentDrafter:
     def standing(self) -> list[Diagnostic]:
         """The new problems that are still there, told or not. Drains nothing."""
         self.tracker.catch_up()
-        believed = (p for p in self.tracker.current() if not any(doubt.hides for doubt in p.doubts))
-        return list(self._by_diagnostic(self._heard(believed)))
+        believed = (p for p in self.tracker.current() if not any(doubt.hides for doubt in p.all_doubts))
+        sure = (
+            p for p in believed if p.verdict.holds_stop or not (p.diagnostic.at_stop and p.verdict.tell is Tell.NEVER)
+        )
+        return list(self._by_diagnostic(self._heard(sure)))
 
     def remaining(self) -> list[Diagnostic]:
         """The problems that a count of fixes names as left."""
-        return list(
-            {p.diagnostic for p in self._heard(p for p in self.tracker.tracked if p.verdict.tell is not Tell.NEVER)}
-        )
+        followed = (p for p in self.tracker.tracked if p.verdict.tell is not Tell.NEVER and not p.diagnostic.at_stop)
+        return list({problem.diagnostic for problem in self._heard(followed)})
 
     def dismiss(self, diagnostic: Diagnostic) -> None:
         """Say no more about this problem, wherever edits move it."""
@@ -136,17 +138,25 @@ class AttachmentDrafter:
             return None
         return self._finish(content, due, fixed)
 
-    def draft_stop(self) -> Draft | None:
+    def holding(self) -> list[Problem]:
+        """What a command repeats of a problem that was dismissed or given up is left out."""
+        current = list(self.tracker.current())
+        settled = {(p.diagnostic.path, p.diagnostic.line) for p in self.tracker.tracked if p.dismissed or p.is_given_up}
+        repeats = {p for p in current if p.diagnostic.at_stop and (p.diagnostic.path, p.diagnostic.line) in settled}
+        return self._heard(p for p in current if p.verdict.holds_stop and p not in repeats)
+
+    def draft_stop(self, notes: Sequence[str] = ()) -> Draft | None:
         """The problems that hold a stop, as of the tracker's last `catch_up`. None if each has held one before."""
-        problems = self._heard(p for p in self.tracker.current() if p.verdict.holds_stop)
-        _, blocked = self._behind_syntax_errors(problems)
+        problems = self.holding()
+        broken, blocked = self._behind_syntax_errors(problems)
+        if broken:  # A formatter fails on a file that it cannot parse.
+            problems = [problem for problem in problems if problem.diagnostic.line]
         holding = [problem for problem in problems if problem not in blocked]
         if all(problem.held_a_stop for problem in holding):
             return None
         listed = self._by_diagnostic(holding)
-        draft = self._finish(
-            AttachmentContent(listed=list(listed), behind_syntax_error=len(blocked), at_stop=True), listed
-        )
+        content = AttachmentContent(listed=list(listed), behind_syntax_error=len(blocked), notes=notes, at_stop=True)
+        draft = self._finish(content, listed)
         return draft.then(lambda _: self.tracker.tracked.mark_held_stop(holding))
 
     def draft_failure(self, unchecked: Sequence[Unchecked], note: str) -> Draft:

@@ -46,14 +46,17 @@ class Problem:
     """It is somebody else's matter."""
     doubts: tuple[Doubt, ...] = Factory(lambda self: self.diagnostic.doubts, takes_self=True)
     """Those of the diagnostic's doubts that the conversation's edits do not refute."""
-    build_doubt: Doubt | None = None
-    """A doubt that lasts until something is built or generated again. Each turn and stop renews it."""
+    passing_doubt: Doubt | None = None
+    """A doubt that a build, or the answer of the project's own command, can end. Each turn and stop renews it."""
+
+    @property
+    def all_doubts(self) -> tuple[Doubt, ...]:
+        return (*self.doubts, self.passing_doubt) if self.passing_doubt else self.doubts
 
     @property
     def verdict(self) -> Verdict:
-        doubts = (*self.doubts, self.build_doubt) if self.build_doubt else self.doubts
         history = History(self.cause, self.is_muted, self.dismissed, self.told is not None, self.is_given_up)
-        return verdict_on(self.diagnostic, doubts, history)
+        return verdict_on(self.diagnostic, self.all_doubts, history)
 
     @property
     def is_ignored(self) -> bool:
@@ -165,7 +168,8 @@ class TrackedProblems:
             problems.append(problem)
         if problems:
             self.standing[key] = FileProblems(report.text, problems)
-        self.gone += [p for p in left.values() if (p.told or p.dismissed) and p.diagnostic not in twins]
+        followed = (p for p in left.values() if not p.diagnostic.at_stop)
+        self.gone += [p for p in followed if (p.told or p.dismissed) and p.diagnostic not in twins]
 
     def drop(self, key: ResultKey) -> None:
         """Stop following a result that no server maintains. Its problems do not count as fixed."""
@@ -177,9 +181,9 @@ class TrackedProblems:
         for standing in filter(None, map(self.standing.get, keys)):
             standing.is_edited = True
 
-    def doubt_until_built(self, doubts: Mapping[Diagnostic, Doubt]) -> None:
-        for problem in self:
-            problem.build_doubt = doubts.get(problem.diagnostic)
+    def renew_passing_doubts(self, doubts: Mapping[Problem, Doubt | None]) -> None:
+        for problem, doubt in doubts.items():
+            problem.passing_doubt = doubt
 
     def mark_held_stop(self, problems: Iterable[Problem]) -> None:
         for problem in problems:

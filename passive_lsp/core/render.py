@@ -1,6 +1,6 @@
 """The text that the model reads: like compiler output, with no markup and no instructions.
 
-Invariant: text from a server or a file name can neither start a new line nor reach a terminal as a control code.
+Invariant: text from a server or a file name can neither pass for a line of ours nor hold a control code.
 """
 
 from collections import Counter
@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from attrs import evolve, field, frozen
 
-from passive_lsp.core.diagnostic import Author, Diagnostic, Severity
+from passive_lsp.core.diagnostic import WHOLE_CHECK, Author, Diagnostic, Severity
 
 MESSAGE_LIMIT = 400
 TRUST_COMMAND = "passive-lsp trust"
@@ -16,6 +16,7 @@ TRUST_COMMAND = "passive-lsp trust"
 _LABEL_LIMIT = 80
 _REMINDER_LIMIT = 40
 _PATHS_NAMED = 5
+_CHARACTERS_FOR_A_LINE = 20  # Of a command's output, one line is kept for this much of the limit on a message.
 _CAUSES = {
     Author.OWN: "",
     Author.OTHER: " (the cause lies elsewhere, in somebody else's change)",
@@ -109,11 +110,21 @@ def cut(text: str, limit: int) -> str:
 
 def describe(diagnostic: Diagnostic, limit: int = MESSAGE_LIMIT) -> str:
     """One problem as a compiler would print it."""
+    if not diagnostic.line:
+        return _describe_failure(diagnostic, limit)
     code = f"({one_line(diagnostic.code, _LABEL_LIMIT)})" if diagnostic.code else ""
     label = f"{diagnostic.severity} {one_line(diagnostic.source, _LABEL_LIMIT)}{code}".rstrip()
     doubt = " (may be older than these edits)" if diagnostic.maybe_old else ""
     remarks = f"{' (from the editor)' * diagnostic.from_editor}{doubt}{_CAUSES[diagnostic.cause]}"
     return f"{_place(diagnostic)} {label}: {one_line(diagnostic.message, limit)}{remarks}"
+
+
+def _describe_failure(diagnostic: Diagnostic, limit: int) -> str:
+    """The message's first line says what failed, and the rest is the end of its output."""
+    first, *output = diagnostic.message.split("\n")
+    folder = "" if diagnostic.path == WHOLE_CHECK else f"In {escaped(diagnostic.path)}: "
+    kept = output[-max(limit // _CHARACTERS_FOR_A_LINE, 1) :]
+    return "\n  | ".join([folder + one_line(first, limit), *(one_line(line, limit) for line in kept)])
 
 
 def count(number: int, noun: str) -> str:
@@ -194,8 +205,10 @@ def some(items: Sequence[str]) -> str:
     return ", ".join(items[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def _files(diagnostics: Iterable[Diagnostic]) -> str:
-    return count(len({d.path for d in diagnostics}), "file")
+def _files(diagnostics: Sequence[Diagnostic]) -> str:
+    files, checks = {d.path for d in diagnostics if d.line}, {d.message for d in diagnostics if not d.line}
+    parts = [count(len(files), "file")] * bool(files or not checks) + [count(len(checks), "check")] * bool(checks)
+    return " and ".join(parts)
 
 
 def _place(diagnostic: Diagnostic) -> str:

@@ -14,6 +14,11 @@ class Role:
 
     name: str
     has_last_word: bool
+    is_declared: bool = False
+
+    @property
+    def leads(self) -> bool:
+        return self.has_last_word or self.is_declared
 
 
 class Finding(Protocol):
@@ -33,12 +38,12 @@ _F = TypeVar("_F", bound=Finding)
 def without_rival_findings(
     findings: Sequence[_F], roles: Mapping[str, Role], checked_by: Callable[[str], Iterable[str]]
 ) -> list[_F]:
-    """On each line, keep the findings of one of the rivals: one that was told, or else the one with the last word.
+    """On each line, keep the findings of one of the rivals: one that was told, or else the project's own command.
 
     Another mistake on that line then comes when the first is fixed. A provisional finding goes once the last word on
     its file is in and lacks it. *checked_by* gives the servers that have a current result for all of a file.
     """
-    if not any(role.has_last_word for role in roles.values()):
+    if not (led := {role.name for role in roles.values() if role.leads}):
         return list(findings)
     lines: dict[tuple[str, str, int], list[_F]] = {}
     for finding in findings:
@@ -46,10 +51,12 @@ def without_rival_findings(
             lines.setdefault((role.name, finding.diagnostic.path, finding.diagnostic.text_line), []).append(finding)
     silent: set[int] = set()
     for (name, path, _), rivals in lines.items():
-        if any(roles[one.server].has_last_word for one in rivals):
-            first = min(rivals, key=lambda one: (not one.told, not roles[one.server].has_last_word, one.server))
+        if name in led:
+            first = min(rivals, key=lambda one: (not one.told, not roles[one.server].leads, one.server))
             silent.update(id(one) for one in rivals if one.server != first.server)
-        elif Role(name, has_last_word=True) in map(roles.get, checked_by(path)):
+        answered = (roles[server] for server in checked_by(path) if server in roles)
+        is_lacking = not any(roles[one.server].has_last_word for one in rivals)
+        if is_lacking and any(role.name == name and role.has_last_word for role in answered):
             silent.update(
                 id(one) for one in rivals for doubt in one.diagnostic.doubts if doubt.effect is Effect.PROVISIONAL
             )

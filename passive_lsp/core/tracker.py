@@ -89,7 +89,8 @@ class ProblemTracker:
 
     @property
     def has_unjudged_findings(self) -> bool:
-        return any((self.registry.latest(key) or CLEAN).diagnostics for key in self._unjudged if key.server != EDITOR)
+        reports = (self.registry.latest(key) or CLEAN for key in self._unjudged if key.server != EDITOR)
+        return any(not d.at_stop for report in reports for d in report.diagnostics)
 
     def catch_up(self, server: str | None = None) -> None:
         """Judge the waiting results that are fresh and whose baseline is known: all of them, or one server's."""
@@ -234,8 +235,8 @@ class ProblemTracker:
         if self._attribution and key in self.tracked.standing:
             for problem in self.tracked.standing[key].problems:
                 if problem.span is None:
-                    # Nothing says which steps an editor had seen when it last found nothing.
-                    checked = 0 if key.server == EDITOR else self._attribution.checked
+                    # Nothing says which steps an editor, or a check for the stop, had seen when it last found nothing.
+                    checked = 0 if key.server == EDITOR or problem.diagnostic.at_stop else self._attribution.checked
                     self._find_cause(problem, wanted, (checked, self._attribution.seen))
 
     def _new_problems(self, key: ResultKey, report: FileDiagnostics) -> Sequence[Diagnostic]:
@@ -269,4 +270,4 @@ class ProblemTracker:
 
 
 def _listable(diagnostics: Iterable[Diagnostic]) -> int:
-    return sum(not diagnostic.is_hidden for diagnostic in diagnostics)
+    return sum(not (diagnostic.is_hidden or diagnostic.at_stop) for diagnostic in diagnostics)

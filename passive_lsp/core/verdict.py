@@ -57,6 +57,11 @@ def verdict_on(diagnostic: Diagnostic, doubts: Collection[Doubt], history: Histo
     if history.is_given_up:
         return Verdict(Tell.IN_COUNTS, False, "it survived `max_tries` edits")
     excuse = _excuse(diagnostic, doubts, history.cause)
+    if diagnostic.at_stop and not excuse:
+        return Verdict(Tell.AT_STOP, True, "its check reports at the stop")
+    is_worth_a_doubt = diagnostic.line and diagnostic.kind is not DiagnosticKind.LAYOUT
+    if excuse and not (is_worth_a_doubt and (diagnostic.fails_checks or not diagnostic.at_stop)):
+        return Verdict(Tell.NEVER, False, excuse)
     if diagnostic.kind is not DiagnosticKind.UNUSED or history.was_told:
         return Verdict(Tell.NOW, not excuse, excuse or "it fails the project's checks")
     if not excuse:

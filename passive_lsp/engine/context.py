@@ -1,16 +1,18 @@
 """What the checkers of one workspace share."""
 
 import asyncio
+import os
 from collections import ChainMap
 from collections.abc import Collection, Sequence
 
-from attrs import field, frozen
+from attrs import Factory, field, frozen
 
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.settings import Settings
 from passive_lsp.core.registry import Registry
 from passive_lsp.engine.limiter import ServerLimiter
 from passive_lsp.engine.state import ConversationState
+from passive_lsp.files.present_copy import PresentCopy
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.journal.journal import Journal
 from passive_lsp.source import SourceFactory
@@ -29,6 +31,9 @@ class EngineContext:
     conversations: Sequence[ConversationState]
     """The open conversations. The engine owns the list."""
     registry: Registry = field(factory=Registry)
+    present_copy: PresentCopy = Factory(lambda self: PresentCopy(self.scanner), takes_self=True)
+    slow_checks: asyncio.Semaphore = field(factory=lambda: asyncio.Semaphore(max(os.cpu_count() or 0, 2)))
+    """A check of a whole project holds it while it runs for a stop."""
     progress: asyncio.Event = field(factory=asyncio.Event)
     """Set whenever a checker has finished a job. Turns wait on it."""
     scan_requests: asyncio.Queue[asyncio.Future[None]] = field(factory=asyncio.Queue)

@@ -14,6 +14,7 @@ from passive_lsp.catalog.classify import role_of
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.authors.change_log import Step
 from passive_lsp.core.baseline import RewindSupport
+from passive_lsp.core.diagnostic import WHOLE_CHECK
 from passive_lsp.core.editor.findings import EDITOR
 from passive_lsp.core.edits import Change
 from passive_lsp.core.registry import ResultKey
@@ -101,12 +102,14 @@ class Dispatcher:
             scan = scan.without_events(written)
         return scan.without({path for scope in scopes for path in scan.changes if scope.is_written(path)})
 
-    def refresh_routes(self, scan: ScanResult, programs: Lookup) -> None:
+    def refresh_routes(self, scan: ScanResult, programs: Lookup, *, for_stop: bool) -> None:
         """Look again at what chooses the servers. No scan sees a program or an environment being installed."""
-        self._must_reroute |= self._router.refresh(scan.events, programs=self._roots_for(programs, scan))
+        roots = self._roots_for(programs, scan)
+        self._must_reroute |= self._router.refresh(scan.events, programs=roots, for_stop=for_stop)
 
     def dispatch(self, scan: ScanResult) -> None:
         """Tell the checkers of a scan that the conversations have recorded. Repeating it does no harm."""
+        self._context.present_copy.take_scan(scan)
         for state in self._context.conversations:
             self.renew_baseline(state)
         if self._must_reroute:
@@ -137,7 +140,7 @@ class Dispatcher:
         for key in list(tracked.standing):
             if key.server == EDITOR and self._context.registry.latest(key):
                 continue
-            servers = self._router.route(key.path).resolved_servers
+            servers = self._router.route(key.path).checkers if key.path != WHOLE_CHECK else self._declared_checks()
             if (resolved := next((one for one in servers if one.key == key.server), None)) is None:
                 tracked.drop(key)
                 continue
@@ -192,7 +195,7 @@ class Dispatcher:
     def _reroute(self) -> None:
         """A marker, a program or the trust has changed, so files may have other servers now."""
         router, registry = self._router, self._context.registry
-        needed = {one.key: one for path in self._context.scanner.paths for one in router.route(path).resolved_servers}
+        needed = {one.key: one for path in self._context.scanner.paths for one in router.route(path).checkers}
         for key, checker in list(self._checkers.items()):
             earlier = checker.resolved
             checker.reroute(needed.get(key, earlier))
@@ -208,7 +211,9 @@ class Dispatcher:
             for change in state.edits:
                 if self._context.scanner.is_input(change.path):
                     continue
-                for resolved in router.route(change.path).resolved_servers:
+                for resolved in router.checks_concerned_by(change):
+                    self.checker_for(resolved)
+                for resolved in router.route(change.path).checkers:
                     if registry.latest(ResultKey(resolved.key, change.path)) is None:
                         state.expect_results([change.path])
                         self.checker_for(resolved).recheck([change])
@@ -243,6 +248,9 @@ class Dispatcher:
             and any(one.server.depends_on(path) and (root / path).is_relative_to(one.root) for path in inputs)
         ]
 
+    def _declared_checks(self) -> list[ResolvedServer]:
+        return [check.resolved for check in self._router.checks() if check.resolved]
+
     def _sampled_servers(self) -> list[ResolvedServer]:
         paths = self._context.scanner.paths
         routes = map(self._router.route, islice(paths, 0, None, len(paths) // _SAMPLE + 1))
@@ -251,7 +259,8 @@ class Dispatcher:
     def _servers_for(self, change: Change) -> Iterator[ResolvedServer]:
         """The file's own servers, those that import it through a link, and those whose configuration it is."""
         router, scanner = self._router, self._context.scanner
-        yield from router.route(change.path).resolved_servers
+        yield from router.route(change.path).checkers
+        yield from router.checks_concerned_by(change)
         yield from router.linked_to(change.path, scanner.paths)
         if names := router.configured_by(change):
             folder = change.path.rpartition("/")[0]
@@ -269,7 +278,7 @@ class Dispatcher:
         """The server with the most files, and any other whose project marker is at the workspace's root."""
         root = self._context.scanner.root
         found = [resolved for resolved in self._sampled_servers() if resolved.root == root]
-        main = {key for key, _ in Counter(resolved.key for resolved in found).most_common(1)}
+        main = {key for key, _ in Counter(one.key for one in found if not one.server.declared).most_common(1)}
         distinct = {resolved.key: resolved for resolved in found}
         return [one for key, one in distinct.items() if key in main or self._router.is_rooted(one.server, root)]
 

@@ -75,7 +75,7 @@ class Engine:
     async def open(cls, catalog: Catalog, sources: SourceFactory = make_source) -> "Engine":
         for skipped in catalog.skipped:
             log().warning("plugin.skipped", reason=skipped)
-        router, settings = Router(catalog), catalog.settings
+        router, settings = await asyncio.to_thread(Router, catalog), catalog.settings
         read_project = partial(
             Scanner,
             catalog.root,
@@ -84,6 +84,7 @@ class Engine:
             settings.exclude,
             watch=settings.inotify,
             readers=RoutedReaders(catalog, router),
+            wants_listed_text=router.wants_listed_text,
         )
         scanner = await asyncio.to_thread(read_project)
         await asyncio.to_thread(redact_earlier_turns, catalog.root, scanner.secrets)
@@ -183,6 +184,7 @@ class Engine:
         async with self._scanning:
             self._conversations.clear()  # A conversation may have been rejoining.
         await self.dispatcher.close()
+        await self.context.present_copy.close()
         self._scan_server.cancel()
         await asyncio.wait([self._scan_server, *self._scans])
         self.context.scanner.close()
@@ -202,7 +204,7 @@ class Engine:
                 self._undispatched = self._undispatched.then(scan)
                 self._record(scan, *self.editors.accept(open_files, scan))
                 self.authors.settle(taken, has_news=bool(scan.events))
-                self.dispatcher.refresh_routes(self._undispatched, programs)
+                self.dispatcher.refresh_routes(self._undispatched, programs, for_stop=thorough)
                 self.dispatcher.dispatch(self._undispatched)
                 self._undispatched, is_complete = ScanResult(), True
                 self._publish_editor_findings()

@@ -11,7 +11,7 @@ class RoutedReaders:
     """Owns the file types that are known to be of use. A wrong "no" for a large batch leaves its past unknown."""
 
     def __init__(self, catalog: Catalog, router: Router) -> None:
-        self._catalog = catalog
+        self._catalog, self._router = catalog, router
         self.is_configuration = router.is_marker
         self._used: set[str] = set()
 
@@ -19,7 +19,7 @@ class RoutedReaders:
         example = next(iter(paths))
         if file_type(example) not in self._used:
             # The engine's router belongs to its event loop, and has not heard of this scan's markers yet.
-            router = Router(self._catalog)
+            router = Router(self._catalog, self._router.declarations)
             if _is_checked(router, paths) or _is_imported(router, example, listed):
                 self._used.add(file_type(example))
         return file_type(example) in self._used
@@ -28,7 +28,7 @@ class RoutedReaders:
 def _is_checked(router: Router, paths: Iterable[str]) -> bool:
     """A checker that the project needs but lacks counts too, since the model is told of it at each such file."""
     return any(
-        (route := router.route(path)).resolved_servers or route.obstacles or router.is_out_of_scope(path)
+        (route := router.route(path)).checkers or route.obstacles or router.is_out_of_scope(path)
         for path in _one_of_each_folder(paths)
     )
 

@@ -93,6 +93,19 @@ class ProjectCopy:
         if can_protect:
             self._launcher = read_only.launcher(self._own_places(entries), self._folder.path / "read-only")
 
+    def refresh(self, paths: Iterable[str]) -> None:
+        """Give these files of a filled copy their present texts. Those in a shared folder have them already."""
+        for path in paths:
+            real, mirror = self._project / path, self.root / path
+            if Path(os.path.realpath(mirror.parent)).is_relative_to(self.root):
+                if is_link(mirror) or not mirror.is_dir():
+                    mirror.unlink(missing_ok=True)
+                with suppress(FileNotFoundError):
+                    if is_link(real) or real.is_file():
+                        remove_tree(mirror)
+                        mirror.parent.mkdir(parents=True, exist_ok=True)
+                        make_link(mirror, self._link_target(real)) if is_link(real) else shutil.copy(real, mirror)
+
     def touch(self, paths: Iterable[str]) -> None:
         """Files keep their times in the copy. Give these the present time, so that a build checks them again."""
         for path in paths:

@@ -80,9 +80,11 @@ class Scanner:
         *,
         watch: bool = True,
         readers: TextReaders | None = None,
+        wants_listed_text: Callable[[str], bool] | None = None,
     ) -> None:
+        """*wants_listed_text* may accept more files than *wants_text*, but only of those that are not ignored."""
         self.root, self.places = root, places
-        self._is_checked = wants_text
+        self._is_checked, self._is_read = wants_text, wants_listed_text or wants_text
         self._listing = Listing(root, places, exclude)
         self._table = FileTable()
         self._stats = StatTracker(root, self._listing, self._table, watch=watch)
@@ -254,7 +256,7 @@ class Scanner:
 
     def _wants_text(self, path: str) -> bool:
         """The earlier text of a lock file tells an upgrade from an install of what was declared already."""
-        return self._is_checked(path) or self.places.is_declaration(path)
+        return self._is_read(path) or self.places.is_declaration(path)
 
     def _naming_only_checked(self, scan: ScanResult) -> ScanResult:
         """Nobody need hear that a file which no checker reads is unreadable."""

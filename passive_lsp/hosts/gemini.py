@@ -36,6 +36,7 @@ class Gemini(Host):
     project_file = ".gemini/settings.json"
     home_variable = "GEMINI_CLI_HOME"
     home_default = "~"
+    timeout_units = 1000
     user_file = ".gemini/settings.json"
     project_steps = ("Gemini CLI runs a project's hooks only if you trust the folder, and not with --skip-trust.",)
 
@@ -47,7 +48,7 @@ class Gemini(Host):
     def settings_format(self) -> "SettingsFormat":
         from passive_lsp.hosts.install.hook_settings import HookSettings
 
-        return HookSettings(self.timeouts(per_second=1000), self.matchers())
+        return HookSettings(self.timeouts(), self.matchers())
 
 
 HOST = Gemini()

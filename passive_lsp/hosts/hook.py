@@ -51,9 +51,9 @@ def run(arguments: list[str], data: bytes) -> None:
         route = HookRoots(hook, payload, native_path(os.environ.get(host.project_variable, "")))
         root = route.home
         if moment == "before_tool":
-            _announce_tool(route, host.seconds_to_answer(event))
+            _announce_tool(route, host.seconds_to_answer(event, root))
         else:
-            _ask_daemons(route, host.seconds_to_answer(event), write)
+            _ask_daemons(route, host.seconds_to_answer(event, root), write)
         if moment == "open":  # This moment has no other reply, and comes once in a session.
             from passive_lsp.hosts.failure_notice import tell
             from passive_lsp.system.state_dir import storage_fault

@@ -9,7 +9,8 @@ if TYPE_CHECKING:
 
     from passive_lsp.hosts.install.formats import SettingsFormat
 
-_SECONDS = {"before_tool": 2, "stop": 55}
+_SECONDS = {"before_tool": 2, "stop": 125}
+_STOP_IN_ANY_INSTALL = 55  # seconds. No release has written a shorter timeout than this allows.
 _OTHER_SECONDS = 25
 _MARGIN = 5  # The host's timeout is this many seconds longer, so it never kills a hook that is handing over its text.
 _BACKGROUND_ARGUMENTS = ("run_in_background", "is_background")
@@ -75,6 +76,8 @@ class Host:
     """What `home_variable` stands for when it is not set."""
     user_file: str
     """The file for all projects, from the host's home."""
+    timeout_units = 1
+    """How many units of its timeouts make a second."""
     steps: tuple[str, ...] = ()
     """What the user must do or know after any install."""
     project_steps: tuple[str, ...] = ()
@@ -85,9 +88,15 @@ class Host:
     def moment_of(self, event: str) -> str | None:
         return self.events.get(event) or self.optional_events.get(event)
 
-    def seconds_to_answer(self, event: str) -> int:
+    def seconds_to_answer(self, event: str, project: str) -> float:
         """After this long the hook gives up, since the host would soon drop its text."""
-        return self.seconds_allowed.get(event) or _SECONDS.get(str(self.moment_of(event)), _OTHER_SECONDS)
+        if event in self.seconds_allowed or self.moment_of(event) != "stop":
+            return self.seconds_allowed.get(event) or _SECONDS.get(str(self.moment_of(event)), _OTHER_SECONDS)
+        from passive_lsp.hosts.installed_timeouts import timeouts_in
+
+        files = os.path.join(project, self.project_file), self.user_path()
+        timeouts = [timeout / self.timeout_units for file in files for timeout in timeouts_in(file, event)]
+        return max(min(timeouts) - _MARGIN, min(timeouts) / 2) if timeouts else _STOP_IN_ANY_INSTALL
 
     def normalized(self, payload: "dict[str, Any]") -> "dict[str, Any]":
         """The payload in Claude Code's shape."""
@@ -137,10 +146,10 @@ class Host:
 
         return HookSettings(self.timeouts(), self.matchers())
 
-    def timeouts(self, per_second: int = 1) -> dict[str, int]:
+    def timeouts(self) -> dict[str, int]:
         """The host's timeout for each event that `install` hooks."""
         return {
-            event: (_SECONDS.get(moment, _OTHER_SECONDS) + _MARGIN) * per_second
+            event: (_SECONDS.get(moment, _OTHER_SECONDS) + _MARGIN) * self.timeout_units
             for event, moment in self.events.items()
         }
 

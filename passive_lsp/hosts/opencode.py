@@ -29,12 +29,13 @@ class Opencode(Host):
     project_file = ".opencode/plugins/passive-lsp.js"
     home_variable = "XDG_CONFIG_HOME"
     home_default = "~/.config"
+    timeout_units = 1000
     user_file = "opencode/plugins/passive-lsp.js"
 
     def settings_format(self) -> "SettingsFormat":
         from passive_lsp.hosts.install.plugin_file import PluginFile
 
-        return PluginFile("opencode.js", self.timeouts(per_second=1000), self.matchers())
+        return PluginFile("opencode.js", self.timeouts(), self.matchers())
 
     def own_diagnostics(self, root: "Path") -> str | None:
         from pathlib import Path

@@ -29,13 +29,14 @@ class Pi(Host):
     project_file = ".pi/extensions/passive-lsp.js"
     home_variable = "PI_CODING_AGENT_DIR"
     home_default = "~/.pi/agent"
+    timeout_units = 1000
     user_file = "extensions/passive-lsp.js"
     project_steps = ("pi loads a project's extensions only if you trust the project, or pass --approve.",)
 
     def settings_format(self) -> "SettingsFormat":
         from passive_lsp.hosts.install.plugin_file import PluginFile
 
-        return PluginFile("pi.js", self.timeouts(per_second=1000), self.matchers())
+        return PluginFile("pi.js", self.timeouts(), self.matchers())
 
 
 HOST = Pi()

@@ -26,6 +26,7 @@ else:
     _PYTHON = sys.executable
     SPAWN_OPTIONS = {"start_new_session": True}
 
+_NICER = 5
 _CPU_TICKS = 0.03  # seconds. Systems count processor time in steps of about a third of this.
 
 
@@ -39,6 +40,15 @@ class Usage(NamedTuple):
 def guarded(command: Sequence[str]) -> list[str]:
     check_arguments(command)
     return [_PYTHON, "-I", "-S", _REAPER, str(os.getpid()), *command]
+
+
+def lower_priority(reaper: int) -> None:
+    """Call this as soon as the reaper is started, so that its program inherits it."""
+    with suppress(psutil.Error, OSError):
+        if sys.platform == "win32":
+            psutil.Process(reaper).nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+        else:
+            psutil.Process(reaper).nice(psutil.Process().nice() + _NICER)
 
 
 def server_pid(reaper: int) -> int | None:

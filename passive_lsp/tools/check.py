@@ -59,7 +59,7 @@ async def check(context: ToolContext, paths: Sequence[StrPath], limit: int) -> A
         if report.uncovered:
             results.skip([key.path], report.uncovered)
     checked = sorted({key.path for key, report in results.reports.items() if not report.uncovered})
-    problems = _merged_findings(context.router, results.reports)
+    problems = [d for d in _merged_findings(context.router, results.reports) if d.line]
     if not (checked or results.skipped):
         message = "No file has been edited, so none was checked. Name files or folders to check them."
         return Answer(message, _answer([], [], results, limit).data, NOTHING_CHECKED)
@@ -78,10 +78,12 @@ async def check_since(context: ToolContext, paths: Sequence[StrPath], ref: str, 
     results.skip(unknown, "git stores it converted, so its earlier text is not known; check it by name")
     changed = [path for path in earlier if path in context.paths() and (path in scope or not paths)]
     for path in changed:
-        if not context.router.route(path).resolved_servers:
+        if not context.router.route(path).checkers:
             results.skip_without_server(context.router, path)
     checked = sorted(set(changed) - {item.path for item in results.skipped})
-    answer = _answer([d for d in problems if d.path in scope or not paths], checked, results, limit, since=ref)
+    answer = _answer(
+        [d for d in problems if d.path in scope or not (paths and d.line)], checked, results, limit, since=ref
+    )
     # Checking nothing is a failure only if something should have been checked. A change to prose or data passes.
     # So does a change to a file that the project's own checks leave out.
     has_failed = any(not context.is_left_out(item) for item in unchecked)
@@ -192,7 +194,7 @@ def _texts_at(context: ToolContext, ref: str) -> tuple[dict[str, str | None], li
     try:
         blobs, paths = (
             repository.blobs_of(commit),
-            sorted(filter(context.router.wants_text, repository.changed_since(commit))),
+            sorted(filter(context.router.wants_listed_text, repository.changed_since(commit))),
         )
         unknown = repository.converted([path for path in paths if path in blobs])
         old = [path for path in paths if path in blobs and path not in unknown]
@@ -242,5 +244,5 @@ def _answer(
         "checked": checked,
         "skipped": [{"path": item.path, "reason": item.reason} for item in results.skipped],
     }
-    has_errors = any(d.severity is Severity.ERROR for d in problems)
+    has_errors = any(d.severity is Severity.ERROR or (since and d.fails_checks) for d in problems)
     return Answer("\n".join(lines), data, ERRORS if has_errors else 0 if checked or problems else NOTHING_CHECKED)

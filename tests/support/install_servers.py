@@ -129,6 +129,43 @@ def rust(folder):
     run(BIN / "cargo", "check", "--offline", "--manifest-path", folder / "Cargo.toml")
 
 
+# The tools that projects declare stay out of `bin`, so that only their own tests see them.
+
+
+def python_checks(folder):
+    run(sys.executable, "-m", "venv", folder)
+    run(
+        *(folder / "bin/pip", "install", "--disable-pip-version-check"),
+        *("black==26.12.0", "isort==9.0.2", "flake8==7.5.0", "pylint==4.2.1", "codespell==2.4.3"),
+        *("typos==1.53.0", "zizmor==1.34.0", "clang-format==23.1.8"),
+    )
+    run(folder / "bin/clang-format", "--version")
+
+
+def node_checks(folder):
+    programs = npm_install(
+        folder,
+        *("prettier@3.10.3", "@biomejs/biome@2.6.12", "oxfmt@0.83.0", "knip@6.56.0", "typescript@5.9.3"),
+        *("markdownlint-cli@0.45.0", "markdownlint-cli2@0.18.1", "eslint@9.39.1", "typescript-eslint@8.60.1"),
+        *("vue@3.5.48", "vue-tsc@3.4.5", "svelte@5.63.0", "svelte-check@4.8.2", "@sveltejs/kit@2", "vite@7"),
+        *("@sveltejs/vite-plugin-svelte@6", "rxjs@7", "@angular/core@20.3.34", "@angular/compiler-cli@20.3.34"),
+    )
+    run(programs / "biome", "--version")
+
+
+def native_checks(folder):
+    require("micromamba", fix="Install micromamba")
+    programs = conda_install(
+        folder,
+        *("--no-deps", "golangci-lint=2.12.2", "staticcheck=2026.1", "gofumpt=0.10.0", "go-tools=0.43.0"),
+        "actionlint=1.7.12",
+    )
+    (programs / "shellcheck").symlink_to(conda_install(folder / "shell", "shellcheck=0.11.0") / "shellcheck")
+    for name in ("golangci-lint", "staticcheck", "gofumpt", "actionlint", "shellcheck"):
+        run(programs / name, "--version")
+    require(programs / "goimports", fix="Install go-tools")
+
+
 def rustup(folder):
     # It stays out of `bin`: its test runs it as a shim with no toolchain behind it.
     program = folder / "bin/rustup"
@@ -204,6 +241,7 @@ def newest_python(folder):
 
 
 PARTS = [oldest_python, newest_python, python, pyright, ts5, ts7, components, linters, go, clangd, rust, rustup, bash]
+PARTS += [python_checks, node_checks, native_checks]
 PARTS += [claude, codex, gemini, opencode, node22, copilot, qwen, pi, powershell]
 
 

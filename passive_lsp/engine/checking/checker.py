@@ -1,11 +1,12 @@
 """One server at one root. Changes fill its queue, its worker works that off, and a turn only waits."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from typing import TypeVar
 
 from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.core.diagnostic import FileDiagnostics
+from passive_lsp.core.diagnostic import CLEAN, FileDiagnostics
 from passive_lsp.core.edits import Change
 from passive_lsp.engine.checking.jobs import JobRunner
 from passive_lsp.engine.checking.past.scheduler import BaselineScheduler
@@ -20,7 +21,7 @@ from passive_lsp.engine.checking.worker import Worker
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.missing_result import Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.files.content import is_misnamed
+from passive_lsp.files.content import CHANGED, is_misnamed
 from passive_lsp.files.scan_result import FileEvent, ScanResult
 from passive_lsp.source import DiagnosticSource
 
@@ -146,8 +147,14 @@ class Checker:
 
         Returns whether the cause is, in part, a file for which no conversation awaits a result.
         """
+        if is_opaque := self.scope.server.declared and self.scope.server.declared.is_opaque:
+            self._recognise_outputs(scan)
         if self._supervisor.source:
-            events = {**scan.folders, **scan.events}
+            events = (
+                {p: e for p, e in scan.events.items() if self.scope.is_source(p)}
+                if is_opaque
+                else {**scan.folders, **scan.events}
+            )
             self._supervisor.source.files_changed({p: event for p, event in events.items() if not is_misnamed(p)})
         if set(scan.events.values()) - {FileEvent.CHANGED}:  # An import may now name a module of the project's.
             self._publisher.forget_classifications()
@@ -170,14 +177,14 @@ class Checker:
             self._queue.await_rest()
         for path in sources:
             self.scope.take_change(scan.changes[path])
-        self._queue.forget_failures(sources)
+        self._queue.forget_failures(self._queue.failed if is_configured else sources)
         has_new_file = any(scan.changes[path].before is None for path in sources)
         if has_new_file and self.scope.server.reads_imports and self._context.followed_paths(self.key):
             self.restart()  # A server that watches no files goes on missing one that it has looked for.
         self._publisher.withdraw(filter(scan.unreadable.__contains__, sources))
         self._publisher.discard_later(path for path in sources if scan.changes[path].after is None)
         self._enqueue([change for path, change in scan.changes.items() if path not in scan.unreadable])
-        return bool(inputs or unplaced or (is_configured and scan.unlisted))
+        return bool(inputs or unplaced or (is_configured and scan.unlisted)) and not self.scope.server.runs_at_stop
 
     def _restart_if_outdated(self, sources: list[str], inputs: list[str], *, is_configured: bool) -> None:
         """Servers take seconds to apply new settings or packages, and give no sign when they are done."""
@@ -196,7 +203,7 @@ class Checker:
 
     def await_past(self, paths: Iterable[str]) -> None:
         """A baseline was renewed. Until it is known again, silence about these edited files would not mean clean."""
-        self._queue.await_results(filter(self.scope.is_source, paths))
+        self._queue.await_results(() if self.scope.server.runs_at_stop else filter(self.scope.is_source, paths))
         self.wake()
 
     def publish_deleted(self, path: str) -> None:
@@ -238,11 +245,24 @@ class Checker:
 
     def check_widely(self, edits: Iterable[Change]) -> None:
         """Before a stop, check every file in which these edits could show."""
-        if any(self.scope.is_source(edit.path) for edit in edits):
+        if self._is_concerned_by(edits):
             self._jobs.forget_wide_failure()
             self._strategy().queue_rest()
             self._queue.await_rest()
             self.wake()
+
+    def check_ahead(self, edits: Iterable[Change], *, at_once: bool = False) -> None:
+        """Begin a check for the stop while the model thinks. One of `stop_checks` may have effects, so it waits."""
+        declared = self.scope.server.declared
+        is_ready = declared and declared.at_stop and not (declared.is_opaque or self.wide_check_failure)
+        if is_ready and (at_once or time.monotonic() >= self._jobs.rested_at) and self._is_concerned_by(edits):
+            self._strategy().queue_rest()
+            if self._queue.next_stage is not Stage.DONE:
+                self.wake()
+
+    def result_for(self, path: str) -> FileDiagnostics | None:
+        """What it says of the file as it is now, or None if it has not said."""
+        return self._publisher.fresh(path) or (CLEAN if self._publisher.is_swept else None)
 
     def give_baseline(self, state: ConversationState) -> None:
         """A conversation has begun just after a scan, so every fresh result is part of its baseline."""
@@ -263,6 +283,16 @@ class Checker:
         self._requests.close()
         await self._worker.close()
         await asyncio.gather(self._supervisor.stop(), self._baselines.close())
+
+    def _is_concerned_by(self, edits: Iterable[Change]) -> bool:
+        if not self.scope.server.declared:
+            return any(self.scope.is_source(edit.path) for edit in edits)
+        return self.scope.is_changed_by(edits) or bool(self._context.followed_paths(self.key))
+
+    def _recognise_outputs(self, scan: ScanResult) -> None:
+        created = (path for path, event in scan.events.items() if event is FileEvent.CREATED)
+        stamps = ((path, self._context.scanner.stamp(path)) for path in created)
+        self.scope.outputs.update(path for path, stamp in stamps if stamp and self._jobs.ran_at(stamp[CHANGED]))
 
     def _enqueue(self, changes: list[Change]) -> None:
         self._strategy().queue_changes(changes)

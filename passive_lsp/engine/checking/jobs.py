@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 
 from passive_lsp.core.diagnostic import FileDiagnostics
@@ -19,6 +20,7 @@ from passive_lsp.log import log
 from passive_lsp.source import NoAnswer, ServerUnhealthy
 
 _CHECKS_REMEMBERED = 3
+_REST = 2  # times as long as the last job took
 _BEHIND_A_TURN = 8  # files. The next edit may have to queue behind one batch.
 
 
@@ -42,6 +44,9 @@ class JobRunner:
         self.sweep_seconds = 0.0
         self.edit_seconds: deque[float] = deque([0.0], maxlen=_CHECKS_REMEMBERED)
         """How long the last checks of edited files took."""
+        self._last_run: tuple[float, float] = 0, 0
+        self.rested_at = 0.0
+        """Before this moment, a check ahead of the stop would keep the machine too busy."""
         self._wide_failure = -1, ""
 
     @property
@@ -49,11 +54,25 @@ class JobRunner:
         generation, cause = self._wide_failure
         return cause if self._is_current(generation) and not self._publisher.is_swept else ""
 
+    def ran_at(self, moment: int) -> bool:
+        """Whether the last job was running at this time of a file's."""
+        return self._last_run[0] <= moment <= self._last_run[1]
+
     def forget_wide_failure(self) -> None:
         self._wide_failure = -1, ""
 
     async def work_on(self, stage: Stage) -> None:
         """Do the next piece of this stage's work."""
+        server, began = self._scope.server, time.monotonic()
+        try:
+            async with self._context.slow_checks if server.runs_at_stop and not server.takes_files else nullcontext():
+                began, self._last_run = time.monotonic(), (time.time_ns(), float("inf"))
+                await self._work_on(stage)
+        finally:
+            self._last_run = self._last_run[0], min(self._last_run[1], time.time_ns())
+            self.rested_at = time.monotonic() + _REST * (time.monotonic() - began)
+
+    async def _work_on(self, stage: Stage) -> None:
         if self._queue.sweep is stage:
             await self._sweep()
         elif self._queue.files[stage]:

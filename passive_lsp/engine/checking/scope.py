@@ -10,6 +10,7 @@ from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.core.diagnostic import WHOLE_CHECK
 from passive_lsp.core.edits import Change
 from passive_lsp.dependents import Dependents
 from passive_lsp.files.content import Stamp, is_misnamed
@@ -26,6 +27,8 @@ class ServerScope:
         self._dependents: Dependents | None = None
         self._listed: Collection[str] = ()
         self._files: list[str] = []
+        self.outputs: set[str] = set()
+        """The files that appeared while one of `stop_checks` ran."""
         self._use(resolved)
 
     @property
@@ -51,10 +54,12 @@ class ServerScope:
 
     def owns(self, path: str) -> bool:
         """Whether the router gives this file to the server. A mere input is no server's."""
+        if path == WHOLE_CHECK:
+            return self.server.declared is not None
         return not (self.is_input(path) or is_misnamed(path)) and self._is_routed_here(path)
 
     def _is_routed_here(self, path: str) -> bool:
-        return any(resolved.key == self.resolved.key for resolved in self._router.route(path).resolved_servers)
+        return any(resolved.key == self.resolved.key for resolved in self._router.route(path).checkers)
 
     def is_input(self, path: str) -> bool:
         return self._scanner.is_input(path)
@@ -76,10 +81,12 @@ class ServerScope:
         return self._scanner.paths
 
     def exists(self, path: str) -> bool:
-        return path in self._scanner.paths
+        return path in self._scanner.paths or path == WHOLE_CHECK
 
     def reports_on(self, path: str) -> bool:
         """Whether its results for this file count. A sweep also finds things in other roots and in ignored files."""
+        if self.server.declared and self.server.reach == "project":  # Whatever it finds fails the project's check.
+            return self.exists(path) and not is_misnamed(path)
         return self.exists(path) and (self.owns(path) or (self.is_config_file(path) and not is_misnamed(path)))
 
     def files(self) -> list[str]:
@@ -106,6 +113,8 @@ class ServerScope:
 
     def is_source(self, path: str) -> bool:
         """Whether its results may depend on this file. Its files can import those of another root."""
+        if self.server.declared and self.server.declared.is_opaque:  # What it writes must not make it run again.
+            return not (self.is_input(path) or path in self.outputs)
         return self.owns(path) if self.server.reach == "file" else self.server.depends_on(path)
 
     @property

@@ -10,6 +10,7 @@ from itertools import islice
 
 from attrs import frozen
 
+from passive_lsp.core.diagnostic import WHOLE_CHECK
 from passive_lsp.core.edits import Change
 from passive_lsp.dependents import AffectedFiles
 from passive_lsp.engine.checking.publisher import ResultPublisher
@@ -24,10 +25,7 @@ _MOST_PARSED = 8  # files
 
 @frozen
 class Strategy:
-    """Expires one server's results and fills its queue. It has no state of its own.
-
-    A checker that should run only at the stop needs one more subclass, which queues nothing but in `queue_rest`.
-    """
+    """Expires one server's results and fills its queue. It has no state of its own."""
 
     _context: EngineContext
     _scope: ServerScope
@@ -121,10 +119,16 @@ class SingleFiles(Strategy):
         if self._scope.server.reads_imports or self._scope.server.reach == "project":
             self._publisher.expire(self._context.followed_paths(self._scope.resolved.key))
             self.queue_new_problems()
+        if self._scope.server.declared:
+            self._publisher.expire([WHOLE_CHECK])
+            self._queue.add(Stage.AFFECTED, {WHOLE_CHECK} & self._context.followed_paths(self._scope.resolved.key))
         self._queue.drop(Stage.SPARE)
 
     def queue_rest(self) -> None:
-        pass
+        """Other settings can change a declared check's answer for any file."""
+        edits = (change for state in self._context.conversations for change in state.edits)
+        if self._scope.server.declared and any(map(self._scope.changes_config, edits)):
+            self._queue.add(Stage.REST, [WHOLE_CHECK])
 
     def queue_warm_up(self) -> None:
         if self._scope.server.reach == "file":
@@ -197,7 +201,47 @@ class WithDependents(Strategy):
         self._queue.add(stage, paths)
 
 
+class AtStop(SingleFiles):
+    """For a slow command or a formatter. Changes only expire its results, and no turn waits for it."""
+
+    def expire(self, changed: Collection[str]) -> None:
+        if self._scope.server.reach == "file":
+            self._publisher.expire([*changed, WHOLE_CHECK])
+        else:
+            self._publisher.expire_all()
+        self._queue.drop_work()
+
+    def expire_everything(self) -> None:
+        self._publisher.expire_all()
+        self._queue.drop_work()
+
+    def queue_rest(self) -> None:
+        if self._scope.server.reach == "project":
+            self._add_sweep(Stage.REST)
+            return
+        super().queue_rest()
+        paths = [*self._context.edited_paths(), *sorted(self._context.followed_paths(self._scope.resolved.key))]
+        self._queue.add(Stage.REST, filter(self._scope.owns, paths))
+
+    def queue_new_problems(self) -> None:
+        pass
+
+    def queue_changes(self, changes: Sequence[Change]) -> None:
+        pass
+
+    def queue_unknown_changes(self, paths: Sequence[str]) -> None:
+        pass
+
+    def queue_edited(self, stage: Stage, first: Iterable[str] = ()) -> None:
+        pass
+
+    def queue_warm_up(self) -> None:
+        pass
+
+
 def strategy_of(scope: ServerScope) -> type[Strategy]:
+    if scope.server.runs_at_stop:
+        return AtStop
     if scope.server.reach == "file":
         return SingleFiles
     if scope.server.sweep == "pushed":

@@ -136,12 +136,15 @@ class Supervisor:
 
     async def _start(self) -> None:
         self._advance(ServerEvent.NEEDED)
-        await self._context.limiter.acquire(self._slot)
+        if not self._scope.server.declared:  # It runs only now and then, and must not cost a warm server its place.
+            await self._context.limiter.acquire(self._slot)
         self._advance(ServerEvent.ADMITTED)
         self.started_at, self.started_on_clock = time.monotonic(), time.time_ns()
         scope, context = self._scope, self._context
         inputs = SourceInputs(
-            scope.resolved, context.scanner.text, self._wake, context.journal, scope.stamps, context.next_scan
+            *(scope.resolved, context.scanner.text, self._wake, context.journal, scope.stamps, context.next_scan),
+            present_copy=context.present_copy,
+            languages=context.router.languages,
         )
         self.source = self._context.make_source(inputs)
         self._watchdog = spawn(self._watch(self.source), f"watching {inputs.resolved.key}")

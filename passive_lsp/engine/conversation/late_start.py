@@ -16,7 +16,7 @@ async def join_late(engine: Engine, state: ConversationState, evidence: Evidence
     scanner, log = engine.context.scanner, engine.authors.log
     seen = scanner.snapshot
     state.attribution.begin_after(log.latest)
-    wants_text = engine.context.router.wants_text
+    wants_text = engine.context.router.wants_listed_text
     found = await asyncio.to_thread(late_changes, scanner.root, scanner.paths, wants_text, evidence)
     # A change with an unknown past shares no step with those who saw it happen, so their claims must be read here.
     claimed = {step.change.path for step in log.steps if _is_anothers(step, state.name, evidence.since)}

@@ -63,7 +63,7 @@ class TurnRecorder:
     def _unserved(self, paths: Sequence[str], known: Sequence[Unchecked]) -> list[Unchecked]:
         """The model is not told of these, but a reader of the journal will wonder."""
         router, named = self._context.router, {item.path for item in known}
-        unserved = (path for path in paths if path not in named and not router.route(path).resolved_servers)
+        unserved = (path for path in paths if path not in named and not router.route(path).checkers)
         return [Unchecked(path, "no server covers it", pending=False) for path in unserved]
 
 

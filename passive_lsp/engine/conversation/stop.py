@@ -10,7 +10,10 @@ import time
 
 from passive_lsp.core.attachment import Draft
 from passive_lsp.core.diagnostic import DiagnosticKind
+from passive_lsp.core.verdict import Tell
 from passive_lsp.engine.checking.checker import Checker
+from passive_lsp.engine.conversation.advice import renew_doubts
+from passive_lsp.engine.conversation.layout import format_edited_files, mending_notes
 from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import Cause, MissingResult
@@ -18,17 +21,7 @@ from passive_lsp.engine.state import ConversationState
 from passive_lsp.log import log
 
 # These depend on the text of their own file alone, which every scan sees.
-_SELF_CONTAINED = (DiagnosticKind.SYNTAX, DiagnosticKind.UNUSED)
-
-
-def review_builds(engine: Engine, state: ConversationState) -> list[str]:
-    """Renew the doubts that last until something is built, and return the notes on them."""
-    state.tracker.catch_up()
-    edited, found = state.drafter.just_edited(), [problem.diagnostic for problem in state.tracker.current()]
-    languages = dict.fromkeys(map(engine.context.router.languages.of_file, [*edited, *(d.path for d in found)]))
-    builds = [language.review_build(engine.context.scanner, edited, found) for language in languages]
-    state.tracker.tracked.doubt_until_built({d: doubt for build in builds for d, doubt in build.doubts.items()})
-    return [note for build in builds for note in build.notes]
+_SELF_CONTAINED = (DiagnosticKind.SYNTAX, DiagnosticKind.UNUSED, DiagnosticKind.LAYOUT)
 
 
 class StopChecker:
@@ -48,6 +41,11 @@ class StopChecker:
         """Each check can take all of the time, so what has been found halfway is confirmed before it goes on."""
         halfway = (time.monotonic() + deadline) / 2
         await self._waiter.scan_thoroughly()
+        if self._engine.context.settings.format:
+            await format_edited_files(self._engine, self._state, self._waiter, halfway)
+        for checker in self._waiter.checkers():
+            if checker.resolved.server.runs_at_stop:
+                checker.check_widely(self._state.edits)
         await self._waiter.wait(halfway, self._are_edits_checked)
         if not self._are_edits_checked():
             await self._confirm(deadline)
@@ -65,25 +63,45 @@ class StopChecker:
     async def settle_without_confirming(self, deadline: float) -> None:
         await self._waiter.scan_thoroughly()
         await self._check_widely(deadline)
+        renew_doubts(self._engine, self._state)
+
+    @property
+    def is_command_running(self) -> bool:
+        return any(one.resolved.server.is_command and not one.is_ready_for_stop for one in self._waiter.checkers())
+
+    def check_ahead(self) -> None:
+        """Once the quick checks are done and clean, the next thing may well be a stop."""
+        checkers, problems = self._waiter.checkers(), self._state.tracker.current()
+        is_wanted = self._engine.context.settings.warm and any(one.resolved.server.runs_at_stop for one in checkers)
+        is_clean = is_wanted and not any(p.diagnostic.fails_checks and p.verdict.tell is Tell.NOW for p in problems)
+        for checker in checkers if is_clean and self._are_edits_checked() else ():
+            checker.check_ahead(self._state.edits)
 
     def draft(self) -> Draft | None:
         """What would hold the stop now."""
-        review_builds(self._engine, self._state)
-        return self._state.drafter.draft_stop()
+        renew_doubts(self._engine, self._state)
+        return self._state.drafter.draft_stop(mending_notes(self._engine, self._state))
 
     def unfinished_wide_checks(self) -> list[MissingResult]:
         """The edited files whose users the last stop could not check. Any later edit makes this moot."""
         missing: list[MissingResult] = []
+        newly_failing = {
+            p.server for p in self._state.tracker.current() if p.verdict.holds_stop and not p.diagnostic.line
+        }
         for checker in self._waiter.checkers():
-            if self._widened_in.get(checker.key) != checker.generation:
+            if self._widened_in.get(checker.key) != checker.generation or checker.key in newly_failing:
                 continue
+            scope, name = checker.scope, checker.resolved.server.name
             if failure := checker.wide_check_failure:
                 cause, reason = Cause.FILE_FAILED, f"the files that depend on it were not all checked: {failure}"
+                reason = failure if scope.server.declared else reason
             elif not checker.is_ready_for_stop:
-                cause, reason = Cause.PENDING, f"{checker.resolved.server.name} is checking the files that depend on it"
+                doing = "has not finished" if scope.server.declared else "is checking the files that depend on it"
+                cause, reason = Cause.PENDING, f"{name} {doing}"
             else:
                 continue
-            edited = filter(checker.scope.owns, self._state.edits.changes)
+            read = (edit.path for edit in self._state.edits if scope.is_changed_by([edit]))
+            edited = read if scope.server.declared else filter(scope.owns, self._state.edits.changes)
             missing += [MissingResult(path, cause, reason) for path in edited]
         return missing
 

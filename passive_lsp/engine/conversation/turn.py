@@ -9,15 +9,17 @@ from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.checking.checker import Checker
+from passive_lsp.engine.conversation.advice import awaited_builders, renew_doubts
 from passive_lsp.engine.conversation.fix_hints import fix_hints
 from passive_lsp.engine.conversation.recorder import TurnRecorder
-from passive_lsp.engine.conversation.stop import StopChecker, review_builds
+from passive_lsp.engine.conversation.stop import StopChecker
 from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.log import log_internal_error, logging_internal_errors
 
+_COMMAND_WAIT = 120.0  # seconds. A stop under a host's hooks waits this long while a command is at work.
 _MOST_OUTSIDE = 100  # files
 _NOT_JUDGED = "the findings are still being compared with the old ones"
 
@@ -64,6 +66,7 @@ class TurnRunner:
     async def draft_turn(self, wait: float | None, at_most: float | None, *, with_open_files: bool) -> Draft | None:
         began, self._has_stop_failed = time.monotonic(), False
         is_done: Callable[[], bool] = self._waiter.are_all_idle
+        is_patient = wait is not None
         if wait is None:
             wait = min(self._settings.wait, at_most or self._settings.wait)
             is_done = partial(self._is_edit_checked, began + wait)
@@ -72,6 +75,10 @@ class TurnRunner:
             while at_most and wait < at_most and (slow := self._worth_waiting_for(wait)):
                 wait = min(at_most, *(checker.hook_wait for checker in slow))
                 await self._waiter.wait(began + wait, is_done := partial(_have_finished_changes, slow))
+            if builders := set(awaited_builders(self._engine, self._state)) if self.is_open else ():
+                for checker in builders:
+                    checker.check_ahead(self._state.edits, at_once=is_patient)
+                await self._waiter.wait(began + wait, is_done)
             hints = {}
             if self.is_open and (stuck := self._state.drafter.needing_hints()):
                 seconds = began + wait - time.monotonic() - self._engine.scan_seconds
@@ -80,7 +87,9 @@ class TurnRunner:
             if not self.is_open:
                 return None
             if self._engine.is_up_to_date:
-                return self._draft_turn(began, hints, with_open_files=with_open_files)
+                draft = self._draft_turn(began, hints, with_open_files=with_open_files)
+                self._stop_checker.check_ahead()
+                return draft
         unchecked = [item.as_unchecked() for item in self._all_awaited()]
         return self._state.drafter.draft_failure(unchecked, "No diagnostics can be given in this turn.")
 
@@ -95,11 +104,14 @@ class TurnRunner:
 
     async def draft_stop(self, wait: float | None, at_most: float | None) -> Draft | None:
         began = time.monotonic()
+        longest = min(at_most or 0, _COMMAND_WAIT) if wait is None and not self._settings.is_stop_wait_set else 0
         if wait is None:
             wait = min(self._settings.stop_wait, at_most or self._settings.stop_wait)
         self._has_stop_failed = False
         try:
             await self._stop_checker.settle(began + wait)
+            if longest > wait and self._stop_checker.is_command_running:
+                await self._stop_checker.settle(began + longest)
             if self.is_open and self._engine.is_up_to_date:
                 record = self._recorder.begin(began, self.unchecked(), at_stop=True)
                 if draft := self._stop_checker.draft():
@@ -123,7 +135,7 @@ class TurnRunner:
         state.finish_waiting(still_failing={*state.unreadable, *failed, *(item.path for item in missing)})
         untold: dict[Unchecked, MissingResult] = {item.as_unchecked(): item for item in state.untold(missing)}
         notes = self._engine.context.router.notes_on(state.awaited, self._engine.context.scanner.paths)
-        notes += review_builds(self._engine, state)
+        notes += renew_doubts(self._engine, state)
         record = self._recorder.begin(began, [item.as_unchecked() for item in missing], at_stop=False)
         state.drafter.editor.follow(view := self._engine.editors.view(), state.drafter.just_edited())
         open_files = state.drafter.editor.due_open_files(view) if with_open_files and self._settings.open_files else ()
@@ -190,7 +202,12 @@ def without_result(engine: Engine, state: ConversationState) -> list[MissingResu
     named = {item.path for item in missing}
     for key in state.tracker.tracked.standing:
         checker = engine.dispatcher.find(key.server)
-        if checker and key.path not in named and not state.tracker.is_judged(key):
+        if (
+            checker
+            and key.path not in named
+            and not checker.resolved.server.runs_at_stop
+            and not state.tracker.is_judged(key)
+        ):
             pending = MissingResult(key.path, Cause.PENDING, f"{checker.resolved.server.name} has not finished")
             missing.append(checker.missing_result(key.path) or pending)
     return list(dict.fromkeys(missing))
@@ -199,7 +216,7 @@ def without_result(engine: Engine, state: ConversationState) -> list[MissingResu
 def _of_edited_file(engine: Engine, state: ConversationState, path: str) -> Iterator[MissingResult]:
     route = engine.context.router.route(path)
     if path in state.unreadable:
-        if route.resolved_servers:
+        if route.checkers:
             yield MissingResult(path, Cause.FILE_FAILED, state.unreadable[path])
         return
     if path in engine.context.scanner.paths:

@@ -43,6 +43,7 @@ _KINDS = {
     "PLAIN": DiagnosticKind.PLAIN,
     "SYNTAX": DiagnosticKind.SYNTAX,
     "UNUSED": DiagnosticKind.UNUSED,
+    "LAYOUT": DiagnosticKind.LAYOUT,
 }
 _KIND_NAMES = {kind: name for name, kind in _KINDS.items()}
 _WEIGHTS = {
@@ -286,6 +287,8 @@ def _diagnostic(d: Diagnostic) -> list[object]:
         rare |= {"cell": d.cell, "cell_offset": d.cell_offset}
     if d.from_editor:
         rare["from_editor"] = True
+    if d.at_stop:
+        rare["at_stop"] = True
     return [*row, rare] if rare else row
 
 
@@ -307,6 +310,7 @@ def _to_diagnostic(values: list[Any]) -> Diagnostic:
         weight=_WEIGHTS[rare.get("weight", "BY_SEVERITY")],
         doubts=tuple(Doubt(_EFFECTS[name], "it was in doubt when it was stored") for name in rare.get("doubts", ())),
         from_editor=rare.get("from_editor", False),
+        at_stop=rare.get("at_stop", False),
         cell=rare.get("cell"),
         cell_offset=rare.get("cell_offset", 0),
     )

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from passive_lsp.hosts.effects.programs import Use
-    from passive_lsp.hosts.effects.shell import SimpleCommand
+    from passive_lsp.system.shell import SimpleCommand
 
 _MOST_PATHS = 300
 _MOST_BASES = 4
@@ -80,7 +80,7 @@ class Effects:
 
     def _add_script(self, text: str, depth: int, *, is_background: bool, is_powershell: bool) -> None:
         from passive_lsp.hosts.effects.programs import Use
-        from passive_lsp.hosts.effects.shell import Script
+        from passive_lsp.system.shell import Script
 
         script = Script(text, is_powershell=is_powershell, depth=depth)
         self.may_write |= not (script.is_understood or is_background)

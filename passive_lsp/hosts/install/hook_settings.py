@@ -63,6 +63,8 @@ def _add_handler(text: str, event: str, handler: dict[str, Any], matcher: str | 
         # Update the handler in place, because Codex stores its approvals by position.
         for keys in ours:
             text = _set(text, keys, "command", handler["command"])
+            if isinstance(timeout := _at(_settings(text), keys).get("timeout"), int) and timeout < handler["timeout"]:
+                text = _set(text, keys, "timeout", handler["timeout"])
             if "shell" in handler or _at(_settings(text), keys).get("shell") == commands.POWERSHELL:
                 text = _set(text, keys, "shell", handler.get("shell"))
             if matcher and len(_at(_settings(text), keys[:-1])) == 1:  # A group with others' handlers is theirs too.
@@ -76,7 +78,7 @@ def _add_handler(text: str, event: str, handler: dict[str, Any], matcher: str | 
     return json_text.append(text, ("hooks", event), group)
 
 
-def _set(text: str, keys: Keys, key: str, value: str | None) -> str:
+def _set(text: str, keys: Keys, key: str, value: str | int | None) -> str:
     """Set *key* in the object at *keys*. None deletes it."""
     holder = _at(_settings(text), keys)
     if holder.get(key) == value:

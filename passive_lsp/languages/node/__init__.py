@@ -5,6 +5,8 @@ from pathlib import Path
 
 from passive_lsp.catalog.resolved import ResolvedServer, Route
 from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.command.driver import Command, Driver
+from passive_lsp.command.plain import PlainDriver
 from passive_lsp.core.diagnostic import Diagnostic, Doubt, Effect
 from passive_lsp.core.render import escaped, some
 from passive_lsp.dependents import Dependents
@@ -17,15 +19,15 @@ from passive_lsp.languages.node.components import FRAMEWORKS, NodeToolchain, fra
 from passive_lsp.languages.node.dependents import ScriptDependents
 from passive_lsp.languages.node.eslint import Eslint
 from passive_lsp.languages.node.links import ScriptLinks
+from passive_lsp.languages.node.reports import read_eslint, read_knip
 from passive_lsp.languages.node.review import NodeReview
-from passive_lsp.languages.node.route_types import RouteTypes
 from passive_lsp.languages.node.tsserver import OldTsserver, Tsc, Tsserver, Vue, is_old_release
 from passive_lsp.languages.node.unseen_components import why_unseen
 from passive_lsp.lsp.proofs.base import Proof
 from passive_lsp.lsp.session import Session
 
 _PROOFS: dict[str, type[Proof]] = {"tsserver": Tsserver, "tsc": Tsc, "vue": Vue, "eslint": Eslint}
-_AWAITS_BUILD = Doubt(Effect.UNSURE, "a rebuild or newly generated types may mend it")
+_AWAITS_BUILD = Doubt(Effect.UNSURE, "a rebuild may mend it")
 _NEEDS_TSSERVER = (
     "that takes typescript-language-server, which `use` must allow, and a TypeScript up to 6 for it. "
     "`npm install -g typescript-language-server typescript@6` installs both, and leaves the project's own as it is"
@@ -38,9 +40,12 @@ class Node(Language):
     review = NodeReview
 
     def review_build(self, scanner: Scanner, edited: Sequence[str], found: Sequence[Diagnostic]) -> AwaitedBuild:
-        packages, routes = BuiltPackages(scanner.root, scanner.paths), RouteTypes(scanner.root, scanner.paths)
-        doubts = {d: _AWAITS_BUILD for d in found if packages.awaited_by(d) or routes.may_mend(d)}
-        return AwaitedBuild(doubts, [*packages.notes(edited, doubts), *routes.notes(edited, doubts)])
+        packages = BuiltPackages(scanner.root, scanner.paths)
+        doubts = {d: _AWAITS_BUILD for d in found if packages.awaited_by(d)}
+        return AwaitedBuild(doubts, packages.notes(edited, doubts))
+
+    def driver(self, command: Command) -> Driver:
+        return PlainDriver(command, read_eslint if command.resolved.server.output == "eslint" else read_knip)
 
     def dependents(self, server: ServerConfig) -> type[Dependents]:
         return ScriptDependents

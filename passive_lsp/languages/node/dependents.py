@@ -1,7 +1,7 @@
 """The files that a change may affect among scripts and components, where some use others without naming them."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from passive_lsp.catalog.markers import NameMatcher
 from passive_lsp.catalog.server import ServerConfig
@@ -12,9 +12,10 @@ from passive_lsp.files.content import text_or_none
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.text_changes import has_no_texts
 from passive_lsp.languages import COMPONENTS, SCRIPTS
-from passive_lsp.languages.node.route_types import fed_by
 
 _TYPE = re.compile(r"\b(?:interface|type)\s+(\w+)")
+_ROUTES = "src/routes/"
+_LOADERS = [f"+{kind}{side}.{end}" for kind in ("layout", "page") for side in ("", ".server") for end in ("ts", "js")]
 
 
 class ScriptDependents(Dependents):
@@ -33,7 +34,7 @@ class ScriptDependents(Dependents):
         if any(map(self._is_ambient, paths)):
             return list(self._files)
         found = super().importers(paths)
-        return [*found, *fed_by({*paths, *found, *self._input_words.importers({*paths, *found})}, tuple(self._files))]
+        return [*found, *_fed_by({*paths, *found, *self._input_words.importers({*paths, *found})}, tuple(self._files))]
 
     def passes_through(self, scanner: Scanner, files: Sequence[str]) -> list[str]:
         server, links = self._server, super().passes_through(scanner, files)
@@ -45,7 +46,7 @@ class ScriptDependents(Dependents):
     def select(self, naming: list[str], changes: Sequence[Change], spreading: Sequence[Change]) -> list[str]:
         if len(self._files) <= self._server.max_open and any(self._is_ambient(change.path) for change in spreading):
             return list(dict.fromkeys([*naming, *self._files]))  # In a larger project the rest wait for the stop.
-        return [*naming, *fed_by((change.path for change in changes), tuple(self._files))]
+        return [*naming, *_fed_by((change.path for change in changes), tuple(self._files))]
 
     def names_changed_by(self, change: Change) -> set[str]:
         return super().names_changed_by(change) | (set() if has_no_texts(change) else _names_of_typed(change))
@@ -63,3 +64,21 @@ def _names_of_typed(change: Change) -> set[str]:
         return module_names(change.path)
     types = changed_definitions(change).intersection(_TYPE.findall(change.after or ""))
     return definitions_built_on(change.after or "", types) if types else set()
+
+
+def _fed_by(changed: Iterable[str], files: Iterable[str]) -> list[str]:
+    """Those of *files* that get data from a changed loader. Only generated code joins them, so they do not name it."""
+    loaders = {path for path in changed if path.rpartition("/")[2] in _LOADERS}
+    return [path for path in files if not loaders.isdisjoint(_loaders_for(path))] if loaders else []
+
+
+def _loaders_for(path: str) -> list[str]:
+    """The files from which a route's file can get data: the other loaders beside it, and the layouts above it."""
+    folder, _, name = path.rpartition("/")
+    if not name.startswith("+"):
+        return []
+    found = [f"{folder}/{loader}" for loader in _LOADERS if loader != name]
+    while _ROUTES in folder:
+        folder = folder.rpartition("/")[0]
+        found += [f"{folder}/{loader}" for loader in _LOADERS if loader.startswith("+layout")]
+    return found

@@ -18,5 +18,7 @@ class NodeReview(Review):
         missing = MissingPackages(workspace, report.diagnostics[0].path, report)
         notices = ((d, d.kind is DiagnosticKind.PLAIN and missing.notice_for(d)) for d in report.diagnostics)
         found = tuple(as_gap(d, escaped(notice)) if notice else d for d, notice in notices)
+        if self.resolved.builds:  # The generators have just run.
+            return found
         found = with_unseen_components_marked(self.resolved, self.scanner.paths, FileDiagnostics(found, text))
         return with_outdated_types_marked(workspace, FileDiagnostics(found, text))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.command.driver import Command, Driver
+from passive_lsp.command.plain import PlainDriver
 from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics
 from passive_lsp.language import Language
 from passive_lsp.languages.python.editable_installs import EditableLinks, editable_installs
@@ -24,8 +25,9 @@ class Python(Language):
 
     def driver(self, command: Command) -> Driver:
         from passive_lsp.languages.python.mypy import MypyDriver
+        from passive_lsp.languages.python.pyright import read_pyright
 
-        return MypyDriver(command)
+        return MypyDriver(command) if command.resolved.server.output == "mypy" else PlainDriver(command, read_pyright)
 
     def cell_for_server(self, source: str, *, knows_notebooks: bool) -> str:
         return as_python(source, knows_notebooks=knows_notebooks)

@@ -5,7 +5,7 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from os import fsencode, utime
 from pathlib import Path
 
@@ -69,7 +69,7 @@ class MypyDriver:
             targets = await asyncio.to_thread(self._targets, settings, names)
             uncovered = {names[name]: cause for name, cause in targets.left_out.items()}
             if settings.names_targets or TARGETS not in self._resolved.server.command:
-                return evolve(await self._run(options, ()), uncovered=uncovered)
+                return evolve(await self._run(options, (), files), uncovered=uncovered)
             own, others = ([names[name] for name in part] for part in (targets.own, targets.others))
             outcome = await self._run_past_blockers(options, own, others, files)
         sure = set(own)
@@ -109,14 +109,14 @@ class MypyDriver:
         uncovered = dict.fromkeys(others if self._omits_all_others else (), cause)
         return Outcome([*outcome.findings, *blocked], uncovered, outcome.stopped_early)
 
-    async def _run(self, options: list[str], paths: Sequence[str]) -> Outcome:
+    async def _run(self, options: list[str], paths: Sequence[str], files: Collection[str] = ()) -> Outcome:
         # A file of arguments has no limit on its length.
         listing = self._folder / "arguments"
         arguments = (*options, *map(self._command.argument_for, paths))
         listing.write_bytes(fsencode("".join(f"{word}\n" for word in arguments)))
         # Before Python 3.12, mypy would read the file in the code page on Windows.
         variables = {"PYTHONUTF8": "1"} if WINDOWS else {}
-        output = await self._command.runner.run([*self._command.words(TARGETS), f"@{listing}"], **variables)
+        output = await self._command.runner.run([*self._command.words(TARGETS, (), files), f"@{listing}"], **variables)
         findings = await asyncio.to_thread(in_workspace, self._command, matching(_ERROR, output.lines))
         has_crashed = "INTERNAL ERROR" in output.stderr or "Traceback (most recent call last)" in output.stderr
         if has_crashed or (output.exit_code and not findings):
@@ -128,9 +128,16 @@ class MypyDriver:
 
     def _options(self, settings: MypySettings) -> list[str]:
         """An empty `--config-file` keeps mypy from looking above the root, which may lie outside the trusted folder."""
-        options = [*_FIXED_OPTIONS, f"--config-file={settings.file}", f"--cache-dir={self._folder / 'cache'}"]
-        environment = self._resolved.environment
-        if isinstance(environment, PythonEnvironment) and "python_executable" not in settings.values:
+        options = [*_FIXED_OPTIONS, f"--cache-dir={self._folder / 'cache'}"]
+        server, environment = (self._resolved.copy_of or self._resolved).server, self._resolved.environment
+        if not any(word.startswith("--config") for word in server.command):
+            options.append(f"--config-file={settings.file}")
+        # A mypy that tox or pre-commit has installed looks in its own environment.
+        is_pinned = server.declared and Path(server.command[0]).parent in server.declared.program_folders
+        is_told = "python_executable" in settings.values or any(
+            word.startswith("--python-exe") for word in server.command
+        )
+        if isinstance(environment, PythonEnvironment) and not (is_pinned or is_told):
             options.append(f"--python-executable={environment.python}")
         written = (key for key in settings.values if re.fullmatch(r"junit_xml|\w+_(report|stats)", key))
         return options + [f"--{key.replace('_', '-')}={self._folder / key}" for key in written if key != "cache_stats"]

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from attrs import frozen
 
 from passive_lsp.core.baseline import Baseline
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind, FileDiagnostics, Severity
+from passive_lsp.core.diagnostic import WHOLE_CHECK, Diagnostic, DiagnosticKind, FileDiagnostics, Severity
 from passive_lsp.core.diff import surviving_lines
 from passive_lsp.core.edits import Change, Edits
 from passive_lsp.core.registry import ResultKey
@@ -137,7 +137,7 @@ class BaselineCollector:
 
     def is_shown_whole(self, query: Rewind) -> bool:
         """Whether the rewind shows the server the earlier text of each changed file that it asks about."""
-        return all(path in query.old_texts or path not in self.edits for path in query.paths)
+        return all(path in query.old_texts or not (path in self.edits or path == WHOLE_CHECK) for path in query.paths)
 
     def left_by_copy(self) -> list[Change]:
         scope = self._scope

@@ -11,8 +11,10 @@ from pathlib import Path
 from attrs import evolve
 
 from passive_lsp.catalog.markers import folders_above, marked
+from passive_lsp.catalog.on_copy import on_copy
+from passive_lsp.catalog.process_environment import cache_folder
 from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.core.diagnostic import CLEAN, FileDiagnostics
+from passive_lsp.core.diagnostic import CLEAN, WHOLE_CHECK, FileDiagnostics
 from passive_lsp.engine.checking.past.collector import BaselineCollector
 from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.scope import ServerScope
@@ -103,7 +105,8 @@ class EarlierProject:
             listed, earlier = set(scanner.paths), self.collector.earlier_texts()
             sources = [path for path in (*listed, *scanner.unlisted_inputs()) if scope.server.depends_on(path)]
             # A script finds the project by its own place, so it is copied too. Only its present text is approved.
-            scripts = {path for path in _files_in_command(scope.resolved) & listed if not scope.server.depends_on(path)}
+            named = () if scope.server.declared else _files_in_command(scope.resolved) & listed
+            scripts = {path for path in named if not scope.server.depends_on(path)}
             texts = {path: text for path, text in earlier.items() if path not in scripts}
             filling = asyncio.ensure_future(
                 asyncio.to_thread(self._copy_files, copy, [*sources, *scripts], texts, written)
@@ -117,7 +120,7 @@ class EarlierProject:
             if self.collector.earlier_texts() == earlier:
                 deleted = (path for path, text in earlier.items() if text is not None and not scope.exists(path))
                 existed = (path for path in listed if earlier.get(path, "") is not None)
-                return {*filter(scope.reports_on, existed), *filter(scope.server.language_of, deleted)}
+                return {*filter(scope.reports_on, [*existed, WHOLE_CHECK]), *filter(scope.server.language_of, deleted)}
         raise NoAnswer("the files kept changing")
 
     def _copy_files(
@@ -126,6 +129,7 @@ class EarlierProject:
         server = self._scope.server
         # A command or a build can write anywhere, and so can a server that is known to write at all.
         writable = server.is_command or server.reads_any_file or bool(server.writes or server.rewrites)
+        writable &= not (server.declared and server.takes_files)  # We have turned these tools' caches off.
         copy.fill(sources, earlier, written, writable=writable)
         if writable:
             copy.touch(filter(server.language_of, sources))
@@ -153,7 +157,8 @@ class EarlierProject:
             lacking, can_sweep = collector.wanted(), may_sweep and not has_swept and not collector.is_swept
             size = min(BATCH_FILES, server.max_open)
             if wanted := [] if can_sweep and len(lacking) > size else lacking[:size]:
-                is_whole = await source.check(list(filter(server.language_of, wanted)), past.__setitem__)
+                asked = [path for path in wanted if path == WHOLE_CHECK or server.language_of(path)]
+                is_whole = await source.check(asked, past.__setitem__)
             elif is_whole := can_sweep and (self._is_wanted or bool(lacking)):
                 has_swept = True
                 await source.sweep(sorted(filter(self._scope.owns, files)), past.__setitem__)
@@ -197,11 +202,9 @@ def _on_copy(
     if root is None or not root.is_dir():  # The server's folder is new, or has been renamed.
         above = folders_above((copy.root / wanted[0]).parent, copy.root) if wanted else ()
         root = [*marked(above, server.outer_roots), *marked(above, server.roots), copy.root][0]
-    builds = (pair for profile in languages for pair in profile.build_variables.items())
-    env = server.env | {name: value for name, value in builds if name in os.environ or name in server.env}
-    env |= copy.variables(os.environ | env) | _search_paths_in_copy(resolved, copy, languages)
-    server = evolve(server, env=env, command=copy.command(server.command))
-    return evolve(resolved, server=server, workspace=copy.root, root=root, copy_of=resolved, cache=copy.cache)
+    # A declared build would compile all of its dependencies again for each copy.
+    cache = cache_folder(resolved) / "past" if server.declared and server.writes else copy.cache
+    return evolve(on_copy(resolved, copy, languages), root=root, cache=cache)
 
 
 def _files_in_command(resolved: ResolvedServer) -> set[str]:
@@ -209,18 +212,3 @@ def _files_in_command(resolved: ResolvedServer) -> set[str]:
     return {
         file.relative_to(resolved.workspace).as_posix() for file in files if file.is_relative_to(resolved.workspace)
     }
-
-
-def _search_paths_in_copy(resolved: ResolvedServer, copy: ProjectCopy, languages: Languages) -> dict[str, str]:
-    """A search path that led to the real project would show the server the edits, whose errors would pass for old."""
-
-    def in_copy(entry: str) -> str:
-        return str(copy.counterpart(Path(os.path.realpath(entry))) or entry) if Path(entry).is_absolute() else entry
-
-    variables = os.environ | resolved.server.env
-    names = (name for profile in languages for name in profile.search_paths if variables.get(name))
-    paths = {name: list(map(in_copy, variables[name].split(os.pathsep))) for name in names}
-    for name, folders in resolved.language.import_folders(resolved).items():
-        for folder in filter(None, map(copy.counterpart, folders)):
-            paths.setdefault(name, []).append(str(folder))
-    return {name: os.pathsep.join(entries) for name, entries in paths.items()}

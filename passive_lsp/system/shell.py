@@ -1,4 +1,4 @@
-"""The one reader of shell text. It splits a script into simple commands, and leaves their meaning to `programs`."""
+"""The one reader of shell text. It splits a script into simple commands, and leaves their meaning to its callers."""
 
 import io
 import os
@@ -23,7 +23,11 @@ class SimpleCommand:
         self.subshells = subshells
         """A number for each pair of brackets around it, from the outermost. A `cd` ends with its brackets."""
         self.words: list[str] = []
+        self.spellings: list[str] = []
+        """The words as they were written, with their quotes."""
         self.outputs: list[str] = []
+        self.operator = ""
+        """What ends it, such as `&&` or `|`."""
         self.is_powershell = is_powershell
         self.is_detached = False
 
@@ -71,12 +75,13 @@ class Script:
         command, operator = self._new_command(()), ""
         first = 0  # The commands from this one on form the list that an `&` would detach.
         enclosing: list[tuple[SimpleCommand, str, int]] = []
-        for place, (token, is_word) in enumerate(self._tokens(text)):
-            if is_word:
+        for place, (token, spelling) in enumerate(self._tokens(text)):
+            if spelling:
                 if ">" in operator and not (operator == ">&" and (token.isdigit() or token == "-")):
                     command.outputs.append(token)
                 elif not operator:
                     command.words.append(token)
+                    command.spellings.append(spelling)
                 operator = ""
             elif "<" in token or ">" in token:
                 operator = token
@@ -89,6 +94,7 @@ class Script:
                 )
             elif not (token == "&" and self._is_powershell and not command.words):  # That is its call operator.
                 if command.words or command.outputs:
+                    command.operator = token
                     self.commands.append(command)
                 for earlier in self.commands[first:] if token == "&" else ():
                     earlier.is_detached = True
@@ -104,8 +110,8 @@ class Script:
     def _new_command(self, subshells: tuple[int, ...]) -> SimpleCommand:
         return SimpleCommand(subshells, is_powershell=self._is_powershell)
 
-    def _tokens(self, text: str) -> "Iterator[tuple[str, bool]]":
-        """Yield each token, and whether it is a word. shlex reads only words, as it cannot tell `>` from `">"`."""
+    def _tokens(self, text: str) -> "Iterator[tuple[str, str]]":
+        """Yield each token, and a word's spelling. shlex reads only words, as it cannot tell `>` from `">"`."""
         stream, at = io.StringIO(text, newline=""), 0
         lexer = shlex.shlex(stream, posix=True)
         lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\n;&|()<>", True, ""
@@ -118,20 +124,20 @@ class Script:
             elif text[at] in lexer.whitespace:
                 operator = next(one for one in _OPERATORS if text.startswith(one, at))
                 at += len(operator)
-                yield operator, False
+                yield operator, ""
             else:
                 stream.seek(at)
                 try:
                     word = lexer.get_token() or ""
                 except ValueError:  # A quote does not close.
                     self._give_up(text[at:])
-                    yield "\n", False
+                    yield "\n", ""
                     return
                 spelling, at = text[at : stream.tell() - 1], stream.tell() - 1
                 if not spelling.startswith("'"):
                     self._add_substitution(spelling)
                 if not (spelling.isdigit() and text[at] in "<>"):  # That is a file descriptor.
-                    yield word, True
+                    yield word, spelling
 
     def _add_substitution(self, spelling: str) -> None:
         """Add the commands that run inside a word, as in `"$(date)"`."""

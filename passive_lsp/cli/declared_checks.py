@@ -1,0 +1,89 @@
+"""The table with which `doctor` opens: each check that the project declares, and what becomes of it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.declaration import Declaration
+from passive_lsp.catalog.declared import why_set_aside
+from passive_lsp.catalog.install_hints import install_advice
+from passive_lsp.catalog.resolved import FoundCheck
+from passive_lsp.catalog.router import Router
+from passive_lsp.cli.terminal import print_section
+from passive_lsp.core.render import cut, some
+
+TURN, STOP = "in the turn", "at the stop"
+_MOST_UNKNOWN, _LONGEST_COMMAND = 12, 60
+_LIKELY_CHECK = re.compile(r"lint|check|fmt|format|type|spell|style|verify|vet\b")
+
+
+def describe(catalog: Catalog, router: Router) -> dict[str, Any]:
+    permissions, declarations = catalog.permissions(), router.declarations
+    checks = [_row(check, is_trusted=not permissions.untrusted_folder) for check in router.checks()]
+    causes = ((entry, why_set_aside(entry, catalog, permissions)) for entry in declarations.entries)
+    checks += [_not_run(entry.name, entry.declared, cause) for entry, cause in causes if entry.declared and cause]
+    checks += [
+        {
+            "tool": one.tool,
+            "command": one.text,
+            "declared_in": one.place,
+            "folder": None,
+            "runs": None,
+            "why": one.cause,
+        }
+        for one in declarations.skipped
+        if one.cause
+    ]
+    unknown = sorted(
+        (one for one in declarations.skipped if not one.cause), key=lambda one: not _LIKELY_CHECK.search(one.text)
+    )
+    steps = [{"command": one.text, "declared_in": one.place} for one in unknown]
+    return {"checks": checks, "unknown_steps": steps, "unread": list(declarations.faults)}
+
+
+def print_checks(report: dict[str, Any]) -> None:
+    print_section("Declared checks", map(_cells, report["checks"]))
+    unknown, rest = report["unknown_steps"][:_MOST_UNKNOWN], report["unknown_steps"][_MOST_UNKNOWN:]
+    rows = [[cut(step["command"], _LONGEST_COMMAND), step["declared_in"]] for step in unknown]
+    print_section("Not run, since they are no static checks that we know. `stop_checks` can run any command", rows)
+    if rest:
+        print(f"  and {len(rest)} more, which `--json` lists")
+    print_section("Not understood", ([fault] for fault in report["unread"]))
+
+
+def _row(check: FoundCheck, *, is_trusted: bool) -> dict[str, Any]:
+    entry, declared, resolved, _ = check
+    if not is_trusted:
+        return _not_run(entry.name, declared, "it waits for `passive-lsp trust`")
+    if declared.may_fail and declared.at_stop:
+        return _not_run(entry.name, declared, "CI lets it fail")
+    if resolved is None:
+        return _not_run(entry.name, declared, f"{entry.command[0]} was not found. {install_advice(entry)}")
+    row = _not_run(entry.name, declared, "; ".join(_remarks(check)))
+    return row | {"runs": STOP if declared.at_stop else TURN, "program": resolved.server.command[0]}
+
+
+def _not_run(tool: str, declared: Declaration, why: str) -> dict[str, Any]:
+    place = {"declared_in": declared.place, "folder": declared.scope.folder or None}
+    return {"tool": tool, "command": declared.text, **place, "runs": None, "why": why}
+
+
+def _remarks(check: FoundCheck) -> Iterator[str]:
+    _, declared, resolved, _ = check
+    assert resolved
+    if declared.may_fail:
+        yield "CI lets it fail, so it holds no stop"
+    if resolved.builds:
+        yield f"on a copy, after {some(list(dict.fromkeys(build.server.name for build in resolved.builds)))}"
+    elif declared.builds:
+        yield "without the build before it, a program of which was not found"
+    is_pinned = any(resolved.server.command[0].startswith(str(folder)) for folder in declared.program_folders)
+    if re.search(r"\d", declared.pin) and not is_pinned:
+        yield f"with the installed version, where the project pins {cut(declared.pin, 16)}"
+
+
+def _cells(check: dict[str, Any]) -> list[str]:
+    command = cut(check["command"], _LONGEST_COMMAND) + (f" (in {check['folder']})" if check["folder"] else "")
+    fate = ", ".join(filter(None, [check["runs"], check["why"]])) if check["runs"] else f"not run: {check['why']}"
+    return [check["tool"], command, check["declared_in"], fate]

@@ -1,0 +1,77 @@
+"""The findings in a SARIF log."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote
+
+from passive_lsp.command.process import Output
+from passive_lsp.core.diagnostic import Diagnostic, Severity
+
+_LEVELS = {"error": Severity.ERROR, "warning": Severity.WARNING, "note": Severity.INFORMATION, "none": Severity.HINT}
+_LOG_START = re.compile(r"^\s*(?=\{)", re.MULTILINE)
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+_MOST_BASES = 8  # A base may be relative to another, and a faulty log may have them in a circle.
+
+
+def read_sarif(output: Output) -> list[Diagnostic]:
+    """The paths are as printed. Raises `NoAnswer` if there is no log, or if it says that the tool failed."""
+    start = _LOG_START.search(output.stdout)  # A script runner may print a banner first.
+    try:
+        runs = json.JSONDecoder().raw_decode(output.stdout, start.end() if start else 0)[0]["runs"]
+        findings = [finding for run in runs for finding in _findings(run)]
+        has_failed = any(one.get("executionSuccessful") is False for run in runs for one in run.get("invocations", ()))
+    except _MALFORMED as error:
+        raise output.failure(
+            f"printed no SARIF log that can be read, and exited with code {output.exit_code}"
+        ) from error
+    if has_failed and not findings:
+        raise output.failure("says in its SARIF log that it failed")
+    return findings
+
+
+def _findings(run: Any) -> Iterator[Diagnostic]:
+    rules = run.get("tool", {}).get("driver", {}).get("rules") or []
+    by_id = {rule.get("id"): rule for rule in rules}
+    for result in filter(_stands, run["results"]):
+        place = (result.get("locations") or [{}])[0].get("physicalLocation", {})
+        index = result.get("ruleIndex", -1)
+        rule = rules[index] if 0 <= index < len(rules) else by_id.get(result.get("ruleId"), {})
+        region = place.get("region", {})
+        line, column = max(int(region.get("startLine", 1)), 1), max(int(region.get("startColumn", 1)), 1)
+        end = int(region.get("endLine", line)), int(region.get("endColumn", column))
+        end_line, end_column = max(end, (line, column))
+        level = result.get("level") or rule.get("defaultConfiguration", {}).get("level")
+        yield Diagnostic(
+            path=_path(run, place.get("artifactLocation", {})),
+            line=line,
+            column=column,
+            end_line=end_line,
+            end_column=end_column,
+            severity=_LEVELS.get(level, Severity.WARNING),
+            code=str(result.get("ruleId") or rule.get("id") or ""),
+            message=_message(result["message"], rule),
+        )
+
+
+def _stands(result: Any) -> bool:
+    is_suppressed = any(one.get("status", "accepted") == "accepted" for one in result.get("suppressions") or ())
+    return result.get("kind", "fail") == "fail" and result.get("baselineState") != "absent" and not is_suppressed
+
+
+def _message(message: Any, rule: Any) -> str:
+    text = str(message.get("text") or rule.get("messageStrings", {}).get(message.get("id"), {}).get("text", ""))
+    values = dict(enumerate(message.get("arguments", ())))
+    return re.sub(r"\{(\d+)\}", lambda slot: str(values.get(int(slot[1]), slot[0])), text)
+
+
+def _path(run: Any, location: Any) -> str:
+    if "uri" not in location and "index" in location:
+        location = run["artifacts"][location["index"]]["location"]
+    uri = str(location.get("uri", ""))
+    for _ in range(_MOST_BASES):
+        location = run.get("originalUriBaseIds", {}).get(location.get("uriBaseId"), {})
+        if not uri.startswith(("file:", "/")):
+            uri = location.get("uri", "") + uri
+    return uri if uri.startswith("file:") else unquote(uri)

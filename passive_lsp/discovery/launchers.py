@@ -1,0 +1,41 @@
+"""The commands that only start another one, such as `uv run` and `npx`."""
+
+import re
+from collections.abc import Iterator
+
+from attrs import evolve
+
+from passive_lsp.discovery.project import Project, shipped_table
+from passive_lsp.discovery.step import Step, split_options, values_of
+
+_VERSION = re.compile(r"(?<=.)(?:@|==|~=|>=)(.*)")
+
+
+def launcher_of(step: Step) -> str | None:
+    """Its entry in `config/checks/launchers.toml`."""
+    program = re.sub(r"(?<=^python)[\d.]+$", "", step.program)
+    calls = (" ".join([program, *step.words[1:length]]) for length in (3, 2, 1))
+    return next((call for call in calls if call in shipped_table("launchers")), None)
+
+
+def read_launcher(step: Step, project: Project) -> Iterator[Step]:
+    name = launcher_of(step) or ""
+    entry = shipped_table("launchers")[name]
+    options, words = split_options(step.words[len(name.split()) :], entry.get("options", ""))
+    del words[: entry.get("operands", 0)]
+    while words and re.match(r"\w+=", words[0]) and not _VERSION.search(words[0]):
+        variable, _, value = words.pop(0).partition("=")
+        step = step.with_env({variable: value})
+    for folder in values_of(options, entry.get("folder", "")):
+        step = step.in_folder(folder)
+    if words:
+        yield from project.follow(launched(step, words, entry.get("is_import_path", False)))
+
+
+def launched(step: Step, words: list[str], is_import_path: bool = False) -> Step:
+    """The first word names a package, perhaps with its version."""
+    pin = _VERSION.search(words[0])
+    package = _VERSION.sub("", words[0])
+    if is_import_path or package.startswith("@"):
+        package = re.sub(r"/v\d+$", "", package).rpartition("/")[2]
+    return evolve(step, words=(package, *words[1:]), pin=pin[1] if pin else step.pin)

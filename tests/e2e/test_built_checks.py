@@ -1,0 +1,110 @@
+"""Checks that read types from other files, other packages' builds, or a generator."""
+
+import pytest
+
+from tests.support.agent import SERVERS, places
+from tests.support.declared import changed_files, manifest, passes, tsconfig, with_packages, workflow
+
+TYPED_RULES = """import ts from "typescript-eslint";
+export default [{ ignores: ["*.js"] }, ...ts.configs.recommendedTypeChecked,
+  { languageOptions: { parserOptions: { projectService: true } } }];
+"""
+
+
+def monorepo(project, declaration, **library):
+    files = {
+        ".gitignore": "node_modules\ndist\n*.tsbuildinfo\n",
+        **manifest(workspaces=["packages/*"]),
+        **manifest("packages/lib/", name="lib", types="dist/index.d.ts", scripts={"build": "tsc"}),
+        **tsconfig("packages/lib/", declaration=True, outDir="dist", rootDir="src", **library),
+        "packages/lib/src/index.ts": "export const post = { content: 1 };\n",
+        **manifest("packages/app/", name="app", dependencies={"lib": "*"}),
+        **tsconfig("packages/app/", noEmit=True),
+        "packages/app/src/a.ts": 'import { post } from "lib";\nexport const n: number = post.content;\n',
+    }
+    agent = with_packages(project(files | declaration))
+    (agent.root / "node_modules/lib").symlink_to("../packages/lib")
+    (agent.root / "node_modules/typescript-language-server").symlink_to(
+        SERVERS / "ts5/node_modules/typescript-language-server"
+    )
+    assert passes(agent, "tsc -p packages/lib")
+    return agent
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        workflow("npm run build --workspace lib", "npx tsc -p packages/app"),
+        workflow("npx tsc -b packages/lib packages/app"),
+        {},
+    ],
+    ids=["a build in CI", "build mode", "only settings"],
+)
+def test_a_package_is_judged_by_what_its_dependency_would_build(project, declaration, monkeypatch):
+    monkeypatch.setenv("PATH", str(SERVERS / "ts5/node_modules/.bin"), prepend=":")
+    agent = monorepo(project, declaration).start()
+    output = (agent.root / "packages/lib/dist/index.d.ts").read_text()
+    agent.replace("packages/lib/src/index.ts", "content", "body")
+    assert places(agent.stop()) == ["packages/app/src/a.ts:2"]
+    agent.replace("packages/app/src/a.ts", "content", "body")
+    assert (places(agent.turn()), agent.stop()) == ([], None)
+    assert (agent.root / "packages/lib/dist/index.d.ts").read_text() == output
+    assert changed_files(agent) == {"packages/lib/src/index.ts", "packages/app/src/a.ts", "packages/lib/dist/"}
+
+
+def test_a_package_that_cannot_be_affected_is_not_checked(project):
+    agent = monorepo(project, workflow("tsc -p packages/lib", "tsc -p packages/app")).start(use=["tsc"])
+    agent.append("packages/app/src/a.ts", "export const m = 1;\n")
+    assert agent.stop() is None
+    journal = str(agent.chat.tools.log().data)
+    assert "tsc#2" in journal and "tsc#1" not in journal
+
+
+def test_a_rule_that_needs_types_fails_in_a_caller_that_nobody_edited(project):
+    files = {**manifest(scripts={"lint": "eslint ."}), **tsconfig(lib=["es2020"]), "eslint.config.js": TYPED_RULES}
+    files |= {
+        "src/store.ts": "export function save(): void {}\n",
+        "src/a.ts": 'import { save } from "./store";\nsave();\n',
+    }
+    agent = with_packages(project(files)).start(use=["eslint"])
+    agent.write("src/store.ts", "export const save = (): Promise<void> => Promise.resolve();\n")
+    assert places(agent.stop()) == ["src/a.ts:2"]
+
+
+def test_a_route_is_judged_by_the_types_that_would_be_generated(project):
+    loader = (
+        "import type { PageServerLoad } from './$types';\nexport const load: PageServerLoad = () => ({ net: 1 });\n"
+    )
+    files = {
+        ".gitignore": "node_modules\n.svelte-kit\n",
+        **manifest(devDependencies={"@sveltejs/kit": "2"}, scripts={"check": "svelte-kit sync && svelte-check"}),
+        "svelte.config.js": "export default {};\n",
+        "tsconfig.json": '{"extends": "./.svelte-kit/tsconfig.json", "compilerOptions": {"skipLibCheck": true}}',
+        "src/app.html": "%sveltekit.head%%sveltekit.body%",
+        "src/routes/+page.server.ts": loader,
+        "src/routes/+page.svelte": '<script lang="ts">\n  let { data } = $props();\n</script>\n{data.net}\n',
+    }
+    agent = with_packages(project(files))
+    assert passes(agent, "svelte-kit sync")
+    agent.start(use=["svelte-check"]).replace("src/routes/+page.server.ts", "net", "gross")
+    assert places(agent.stop()) == ["src/routes/+page.svelte:4"]
+    agent.replace("src/routes/+page.svelte", "net", "gross")
+    assert agent.stop() is None
+    assert "net" in (agent.root / ".svelte-kit/types/src/routes/proxy+page.server.ts").read_text()
+
+
+def test_a_loader_breaks_its_page_in_the_same_turn(project):
+    """Only generated code joins the two, so the page does not name what has changed."""
+    shop = "src/routes/shop"
+    loader = f"../../../../../{shop}/+page.server.js"
+    files = {
+        ".gitignore": "node_modules\n.svelte-kit\n",
+        **manifest(),
+        **tsconfig(rootDirs=[".", ".svelte-kit/types"]),
+        f"{shop}/+page.server.ts": "export const load = () => ({ net: 1 });\n",
+        f"{shop}/+page.ts": 'import type { Data } from "./$types";\ndeclare const data: Data;\ndata.net;\n',
+        f".svelte-kit/types/{shop}/$types.d.ts": f"export type Data = ReturnType<typeof import('{loader}').load>;\n",
+    }
+    agent = project(files).use("typescript-language-server").warmed()
+    agent.replace(f"{shop}/+page.server.ts", "net", "gross")
+    assert agent.sees() == [f"{shop}/+page.ts:3"]
