@@ -8,7 +8,19 @@ from pathlib import Path
 from attrs import evolve
 
 from passive_lsp.catalog.markers import marked
-from passive_lsp.discovery import github, gitlab, just, launchers, make, package_scripts, pre_commit, shell_scripts, tox
+from passive_lsp.discovery import (
+    github,
+    gitlab,
+    just,
+    launchers,
+    make,
+    nox,
+    package_scripts,
+    pre_commit,
+    shell_scripts,
+    tasks,
+    tox,
+)
 from passive_lsp.discovery.project import Project, Reader
 from passive_lsp.discovery.step import Step
 from passive_lsp.discovery.tools import Call, KnownTool
@@ -18,6 +30,7 @@ _READERS: dict[str, Reader] = {
     **dict.fromkeys(("make", "gmake"), make.read_make),
     "just": just.read_just,
     "tox": tox.read_tox,
+    "nox": nox.read_nox,
     **dict.fromkeys(pre_commit.PROGRAMS, pre_commit.read_pre_commit),
     **dict.fromkeys(package_scripts.MANAGERS, package_scripts.read_manager),
     **dict.fromkeys(package_scripts.TASK_RUNNERS, package_scripts.read_task_runner),
@@ -35,6 +48,8 @@ _MOST_FOLDERS = 200
 def reader_of(step: Step) -> Reader | None:
     if launchers.launcher_of(step):
         return launchers.read_launcher
+    if tasks.runner_of(step):
+        return tasks.read_task
     if step.program == "node" and step.words[1:2] == ("--run",):
         return package_scripts.read_manager
     is_path = "/" in step.words[0] and Call.of(step) is None

@@ -66,7 +66,8 @@ FORMS = {
     "a job's folder": (job("defaults: {run: {working-directory: web}}\nsteps: [{run: eslint .}]"), ["web/: eslint ."]),
     "a matrix": (
         job(
-            "strategy: {matrix: {v: ['3.10', '3.11'], exclude: [{v: '3.11'}], include: [{v: '3.9'}]}}\nsteps:\n- run: mypy --python-version ${{ matrix.v }}"
+            "strategy: {matrix: {v: ['3.10', '3.11'], exclude: [{v: '3.11'}], include: [{v: '3.9'}]}}\nsteps:\n"
+            "- run: mypy --python-version ${{ matrix.v }}"
         ),
         ["mypy --python-version 3.10", "mypy --python-version 3.9"],
     ),
@@ -90,14 +91,17 @@ FORMS = {
     ),
     "tools' own actions": (
         job(
-            "steps:\n- {uses: astral-sh/ruff-action@v3, with: {args: format --check, src: src}}\n- uses: psf/black@stable\n"
-            "- {uses: golangci/golangci-lint-action@v9, with: {working-directory: web}}\n- uses: zizmorcore/zizmor-action@v0"
+            "steps:\n- {uses: astral-sh/ruff-action@v3, with: {args: format --check, src: src}}\n"
+            "- uses: psf/black@stable\n"
+            "- {uses: golangci/golangci-lint-action@v9, with: {working-directory: web}}\n"
+            "- uses: zizmorcore/zizmor-action@v0"
         ),
         ["ruff format --check src", "black --check --diff .", "web/: golangci-lint run", "zizmor .?"],
     ),
     "GitLab": (
         {
-            ".gitlab-ci.yml": "include: [{local: /more.yml}]\nvariables: {D: src}\n.base: &base {before_script: [cd web]}\n"
+            ".gitlab-ci.yml": "include: [{local: /more.yml}]\nvariables: {D: src}\n"
+            ".base: &base {before_script: [cd web]}\n"
             ".lines: {script: [flake8 $D]}\na: {<<: *base, script: eslint ., allow_failure: true}\n"
             "b: {script: [!reference [.lines, script]]}\nc: {extends: .base, script: [tsc]}\n"
             "d: {script: pylint a, when: manual}\ne: {script: pylint b, rules: [{if: $CI_COMMIT_TAG}]}\n",
@@ -153,10 +157,9 @@ FORMS = {
     "make": (
         workflow("make -j2 all V=web")
         | {
-            "Makefile": "include v.mk\nV = src\nifeq ($(V),web)\nF += -q\nelse\nF += -v\nendif\nall: a # b\n\t-$(MAKE) b\n"
-            "a:\n\t@$(RUN) flake8 $(F) \\\n\t  $(V)\nb: ; pylint $$PWD/src/..x\nc:\n\ttypos\n".replace(
-                "$$PWD/src/..x", "a"
-            ),
+            "Makefile": "include v.mk\nV = src\nifeq ($(V),web)\nF += -q\nelse\nF += -v\nendif\nall: a # b\n"
+            "\t-$(MAKE) b\n"
+            "a:\n\t@$(RUN) flake8 $(F) \\\n\t  $(V)\nb: ; pylint a\nc:\n\ttypos\n",
             "v.mk": "RUN ?= uv run\n",
         },
         ["flake8 -q web", "pylint a?"],
@@ -164,14 +167,16 @@ FORMS = {
     "just": (
         workflow("just all")
         | {
-            "justfile": "d := 'src'\n\nall: (a '-q') b\n\n# Lint\na *flags='':\n    @flake8 {{ flags }} {{d}}\n\n[working-directory: 'web']\nb:\n    -eslint .\n\nc:\n    typos\n"
+            "justfile": "d := 'src'\n\nall: (a '-q') b\n\n# Lint\na *flags='':\n    @flake8 {{ flags }} {{d}}\n"
+            "\n[working-directory: 'web']\nb:\n    -eslint .\n\nc:\n    typos\n"
         },
         ["flake8 -q src", "web/: eslint .?"],
     ),
     "tox.ini": (
         workflow("tox")
         | {
-            "tox.ini": "[tox]\nenvlist = py{39,310}-test,lint\n[vars]\nd = src\n[testenv]\ncommands =\n  test: pytest\n  lint: flake8 {posargs:{[vars]d}}\n[testenv:b]\ncommands = typos\n"
+            "tox.ini": "[tox]\nenvlist = py{39,310}-test,lint\n[vars]\nd = src\n[testenv]\ncommands =\n"
+            "  test: pytest\n  lint: flake8 {posargs:{[vars]d}}\n[testenv:b]\ncommands = typos\n"
         },
         ["flake8 src"],
     ),
@@ -180,10 +185,35 @@ FORMS = {
         | {"pyproject.toml": "[tool.tox.env.types]\ncommands = [['mypy', {replace = 'posargs', default = ['src']}]]\n"},
         ["mypy src"],
     ),
+    "nox": (
+        workflow("nox -s lint")
+        | {
+            "noxfile.py": "D = ['src']\n@nox.session\ndef lint(s):\n    s.run('flake8', *D, *s.posargs)\n"
+            "@nox.session\ndef b(s):\n    s.run('typos')\n"
+        },
+        ["flake8 src"],
+    ),
+    "Task": (
+        workflow("task a")
+        | {
+            "Taskfile.yml": "vars: {D: src}\n"
+            "tasks: {a: {deps: [b], cmds: ['flake8 {{.D}}']}, b: {dir: web, cmds: [{cmd: knip}]}}"
+        },
+        ["web/: knip", "flake8 src"],
+    ),
+    "Hatch and PDM": (
+        workflow("hatch run lint:all", "pdm run a", "pdm run typos")
+        | {
+            "pyproject.toml": "[tool.hatch.envs.lint.scripts]\nall = ['b', 'flake8']\nb = 'mypy {args:src}'\n"
+            "[tool.pdm.scripts]\na.cmd = ['pylint', 'src']\n"
+        },
+        ["mypy src", "flake8", "pylint src", "typos"],
+    ),
     "a script": (
         workflow("cd web && ../bin/lint src")
         | {
-            "bin/lint": '#!/usr/bin/env bash\r\nset -e\r\ncd "$(dirname "$0")/.."\r\nif ! flake8 "$@"; then exit 1; fi\r\n'
+            "bin/lint": '#!/usr/bin/env bash\r\nset -e\r\ncd "$(dirname "$0")/.."\r\n'
+            'if ! flake8 "$@"; then exit 1; fi\r\n'
         },
         ["flake8 src"],
     ),
@@ -273,13 +303,14 @@ def test_a_file_that_cannot_be_read_is_named(read, files):
     assert fault.startswith(f"{list(files)[-1]} could not be read for its checks: ")
 
 
-WORDS = st.sampled_from(
-    ["flake8", "black", "tsc", "npm", "run", "pnpm", "-r", "--filter", "make", "just", "tox", "cd", "xargs", "find", "-exec", "uv", "env", "sh", "-c", "turbo", "yarn", "workspace", "a", "src", "..", "$A", "${{", "}}", "$(", ")", "(", "'", '"', "`", "*", "--", "&&", "||", "|", ";", "\n", "-p", "--manifest-path", "cargo", "clippy", "pre-commit", "=", "/", "\x00", "[", "{", "for", "in", "do", "done"]
+WORDS = (
+    "flake8 black tsc npm run pnpm -r --filter make just tox cd xargs find -exec uv env sh -c turbo yarn workspace a "
+    "src .. $A ${{ }} $( ) ( ' \" ` * -- && || | ; \n -p --manifest-path cargo clippy pre-commit = / \0 [ { for in do "
+    "done nox task"
 )
-TEXT = st.lists(WORDS, max_size=9).map(" ".join)
-KEYS = st.sampled_from(
-    ["jobs", "steps", "run", "uses", "with", "env", "strategy", "matrix", "include", "repos", "hooks", "id", "entry", "args", "script", "extends", "a"]
-)
+TEXT = st.lists(st.sampled_from(WORDS.split(" ")), max_size=9).map(" ".join)
+NAMES = "jobs steps run uses with env strategy matrix include repos hooks id entry args script extends cmd a"
+KEYS = st.sampled_from(NAMES.split())
 DATA = st.recursive(
     TEXT, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3), max_leaves=8
 )
@@ -298,6 +329,7 @@ def test_nothing_that_a_project_writes_raises(tmp_path_factory, command, text, d
     files |= hooks(data, {"id": "a", "entry": text}) | {
         ".github/workflows/b.yml": json.dumps({"on": "push", "jobs": {"a": data}})
     }
+    files |= {"Taskfile.yml": json.dumps({"tasks": {"a": data}})}
     for name, content in files.items():
         (root / name).write_text(content)
     assert all(entry.command for entry in discover(root, root).entries)

@@ -21,7 +21,8 @@ pytestmark = pytest.mark.usefixtures("tools")
 
 GO = 'package shop\n\nimport "fmt"\n\nvar A = fmt.Sprintf("%s %s", "a")\n'
 SAVE = "package shop\n\nfunc Save() error { return nil }\nfunc Old()        { Save() }\n"
-JOB = "on: push\npermissions: {}\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n      - run: echo ${{ github.event.head_commit.message }}\n"
+JOB = "on: push\npermissions: {}\njobs:\n  a:\n    runs-on: ubuntu-latest\n    steps:\n"
+JOB += "      - run: echo ${{ github.event.head_commit.message }}\n"
 STEP = "      - run: echo ${{ github.event.head_commit.author.name }}\n"
 WRONG, ALSO_WRONG = "export const a: number = '';\n", "export const b: string = 1;\n"
 ESLINT = {"eslint.config.js": "export default [{ rules: { 'no-debugger': 'warn' } }];\n"}
