@@ -1,7 +1,7 @@
 """What makes an entry a declared check: its scope, when it runs, and what it means for the servers beside it."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,12 +32,11 @@ class FileScope:
     """A file's path must match all of the first regular expressions, and none of the second."""
     suffixes: tuple[str, ...] = ()
 
-    def admits(self, path: str) -> bool:
-        has_suffix = "." in path.rpartition("/")[2]  # The entry knows a script by its first line.
+    def admits(self, path: str, script_suffix: Callable[[str], str] | None = None) -> bool:
         return (
             path.startswith(self.folder)
             and (not self.globs or self._is_named(path))
-            and (not (self.suffixes and has_suffix) or path.endswith(self.suffixes))
+            and (not self.suffixes or (path + (script_suffix(path) if script_suffix else "")).endswith(self.suffixes))
             and all(re.search(pattern, path) for pattern in self.patterns)
             and not any(re.search(pattern, path) for pattern in self.excluded)
         )
@@ -69,6 +68,7 @@ class Declaration:
     """What stands in place of `${files}` when the whole check is run."""
     heeds_excludes: bool = False
     layout: str = ""
+    unplaced: str = ""
     stops_at: str = ""
     mend: tuple[str, ...] = ()
     formatted: tuple[str, ...] = ()
@@ -83,11 +83,7 @@ class Declaration:
     """The folders, with a slash, of the workspace's packages that it does not depend on."""
     program_folders: tuple[Path, ...] = ()
 
-    def arguments_for(self, word: str, root: Path, files: Iterable[str], name: Callable[[str], str]) -> list[str]:
-        """What a word of its command stands for. *files* are the entry's, and *name* spells one as an argument."""
-        if word == SCOPE:
-            return [name(path) for path in files if self.scope.admits(path)]
-        if word.startswith(GLOB):
-            pattern = word.removeprefix(GLOB)
-            return sorted(glob.glob(pattern, root_dir=root, flags=glob.BRACE, limit=0)) or [pattern]
-        return [word]
+
+def expanded(pattern: str, root: Path) -> list[str]:
+    """The words that a shell makes of a pattern."""
+    return sorted(glob.glob(pattern, root_dir=root, flags=glob.BRACE, limit=0)) or [pattern]

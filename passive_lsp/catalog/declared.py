@@ -44,8 +44,9 @@ def folders_of(entries: Iterable[ServerConfig]) -> Collection[str]:
 
 def standing_of(path: str, route: Route) -> tuple[bool | None, ...]:
     """For each of the route's checks, whether the file is in its scope. It is None if the file cannot affect it."""
-    declarations = (check.declared for check in route.checks)
-    return tuple(None if path.startswith(one.unaffected_by) else one.scope.admits(path) for one in declarations)
+    return tuple(
+        None if path.startswith(one.declared.unaffected_by) else one.entry.admits(path) for one in route.checks
+    )
 
 
 def narrowed(route: Route, standing: tuple[bool | None, ...]) -> Route:

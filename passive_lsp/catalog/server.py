@@ -208,6 +208,10 @@ class ServerConfig:
     def runs_at_stop(self) -> bool:
         return self.declared is not None and self.declared.at_stop
 
+    def admits(self, path: str) -> bool:
+        """Whether the file is in the scope of its declaration."""
+        return self.declared is None or self.declared.scope.admits(path, self.script_suffix)
+
     def fields_of(self, record: type[_Record]) -> _Record:
         """Those of `language_fields` that belong to one language's *record*."""
         names = fields_dict(cast(Any, record))

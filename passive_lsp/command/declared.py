@@ -41,7 +41,7 @@ class WholeCheck:
 
     async def run(self, files: Mapping[str, Stamp]) -> Outcome:
         declared, resolved = self._declared, self._command.resolved
-        if SCOPE in resolved.server.command and not any(map(declared.scope.admits, files)):
+        if SCOPE in resolved.server.command and not any(map(resolved.server.admits, files)):
             return Outcome()
         try:
             if not resolved.checks_a_build:
@@ -86,6 +86,11 @@ class ChangedFiles:
 def _judged(outcome: Outcome, command: Command, declared: Declaration) -> Outcome:
     """Add what the exit code and the findings say of the run as a whole."""
     output, server = outcome.output, command.resolved.server
+    outcome = evolve(
+        outcome, findings=[_placeless(d) if search_finding(declared.unplaced, d) else d for d in outcome.findings]
+    )
+    if output and server.output == "diff":  # That may show the text of an ignored file.
+        output = evolve(output, stdout="")
     least = 1 if declared.is_opaque else _FOUND_SOMETHING + 1
     if output and output.exit_code >= least and (declared.is_opaque or declared.layout == "."):
         return evolve(outcome, findings=[_failure(declared.text, output), *outcome.findings])
@@ -93,6 +98,10 @@ def _judged(outcome: Outcome, command: Command, declared: Declaration) -> Outcom
     if first := next((d for d in outcome.findings if search_finding(blocking, d)), None):
         return evolve(outcome, stopped_early=f"stopped at {first.path}:{first.line}: {first.message}")
     return outcome
+
+
+def _placeless(finding: Diagnostic) -> Diagnostic:
+    return Diagnostic(path=WHOLE_CHECK, line=0, message=f"{finding.source}({finding.code}): {finding.message}")
 
 
 def _failed(text: str, error: CommandFailed) -> Outcome:

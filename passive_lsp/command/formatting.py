@@ -3,7 +3,9 @@
 import asyncio
 import shlex
 import shutil
+from bisect import bisect
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from attrs import evolve
@@ -17,7 +19,7 @@ from passive_lsp.files.content import MODIFIED, Stamp, text_or_none
 from passive_lsp.system.paths import relative_name
 
 _MOST_COMPARED = 20  # files. Each takes a run of the formatter.
-_LONGEST_SHOWN = 300  # characters
+_LONGEST_SHOWN = 2000  # characters
 
 
 async def with_lines_of_layout(command: Command, outcome: Outcome, files: Mapping[str, Stamp]) -> Outcome:
@@ -58,11 +60,10 @@ async def mend(resolved: ResolvedServer, paths: Sequence[str]) -> None:
 
 
 def mending_command(resolved: ResolvedServer, paths: Sequence[str]) -> str:
-    """The command for a shell in the workspace. If there are too many files to name, it names their folders."""
+    """The command for a shell in the workspace. Of very many files, it names the first."""
     assert resolved.server.declared
     command, folder = Command.of(resolved), relative_name(resolved.root, resolved.workspace)
-    if sum(map(len, paths)) + len(paths) > _LONGEST_SHOWN:
-        paths = sorted({path.rpartition("/")[0] or "." for path in paths})
+    paths = paths[: bisect(list(accumulate(len(path) + 3 for path in paths)), _LONGEST_SHOWN)]
     program, *arguments = _words(command, resolved.server.declared.mend, paths, paths)
     if shutil.which(Path(program).name) == program:
         program = Path(program).name

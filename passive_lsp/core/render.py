@@ -13,6 +13,7 @@ from passive_lsp.core.diagnostic import WHOLE_CHECK, Author, Diagnostic, Severit
 MESSAGE_LIMIT = 400
 TRUST_COMMAND = "passive-lsp trust"
 """It is for the person alone. A model that was handed it would approve the project's programs itself."""
+_COMMAND_LIMIT = 2500
 _LABEL_LIMIT = 80
 _REMINDER_LIMIT = 40
 _PATHS_NAMED = 5
@@ -84,7 +85,7 @@ def render(content: AttachmentContent) -> str:
     if counts := " ".join(_counts(content)):
         lines.append(counts)
     lines += _unchecked(content.unchecked)
-    lines += [one_line(note, MESSAGE_LIMIT) for note in content.notes]
+    lines += [one_line(note, _COMMAND_LIMIT if content.at_stop else MESSAGE_LIMIT) for note in content.notes]
     about_editor = list(_about_editor(content))
     return ("" if about_editor and not lines else "Diagnostics: ") + "\n".join([*lines, *about_editor])
 

@@ -20,6 +20,7 @@ from passive_lsp.discovery.steps import enforced_steps, project_folders, reader_
 from passive_lsp.discovery.tools import Call, known_tools
 
 _MOST_FORMS = 8
+_FIXES = "it changes files, and nothing fails on that"
 _PLUMBING = re.compile(
     r"(\W.*|echo|printf|set|export|exit|return|test|true|false|fi|done|esac|for|case|shift|wait|trap|read|eval|unset"
     r"|cat|cp|mv|rm|mkdir|ls|ln|chmod|touch|tee|sed|awk|grep|sort|head|tail|tr|cut|wc|find|jq|tar|unzip|curl|wget|sleep"
@@ -88,12 +89,15 @@ class _Discovery:
 
     def _add_steps(self, steps: Sequence[Step], taken: Iterable[str] | None = None) -> None:
         """*taken* are the kinds that a stronger source has declared. It is None for CI and pre-commit."""
+        mended: set[tuple[str, str]] = set()  # A check finds less once its job has fixed what it can.
         for at, step in enumerate(steps):
             if (call := Call.of(step)) and call.tool.kind not in (taken or ()):
+                call.step = evolve(call.step, may_fail=step.may_fail or (step.job, call.tool.kind) in mended)
                 if cause := self._obstacle(call, is_enforced=taken is None):
+                    mended.update([(step.job, call.tool.kind)] if step.job and cause == _FIXES else ())
                     self._skipped.setdefault(step.text, Skipped(step.text, step.place, call.tool.name, cause))
                 elif self._project.is_first(
-                    step.words, step.folder, repr(call.variables), step.selection, step.may_fail
+                    step.words, step.folder, repr(call.variables), step.selection, call.may_fail
                 ):
                     earlier = [
                         one for one in steps[:at] if one.job == step.job and (one.job or one.place == step.place)
@@ -112,7 +116,11 @@ class _Discovery:
                     continue
                 for call in filter(None, map(Call.of, settings_steps(tool, folder, self._project))):
                     entry = self._entry(call, ())
-                    if entry.declared and (entry.declared.builds or not tool.only_after_builds):
+                    if cause := self._obstacle(call, is_enforced=False):
+                        self._skipped.setdefault(
+                            call.step.text, Skipped(call.step.text, call.step.place, tool.name, cause)
+                        )
+                    elif entry.declared and (entry.declared.builds or not tool.only_after_builds):
                         covered.append((tool.kind, folder))
                         self._add(call, evolve(entry, declared=evolve(entry.declared, is_implied=True)))
 
@@ -134,7 +142,14 @@ class _Discovery:
         if call.refused_flag:
             return f"we do not run it with {call.refused_flag}"
         if fixes and not step.fails_on_changes:
-            return "it changes files, and nothing fails on that"
+            return _FIXES
+        names = [*map(file_of, tool.settings), *call.named_files]
+        files = [
+            *(step.folder / name for name in names),
+            *(one for n in names if "*" in n for one in step.folder.glob(n)),
+        ]
+        if any(re.search(tool.writing_settings, self._project.text(file) or "") for file in files):
+            return "its settings make it write files"
         if not step.folder.is_relative_to(self._root):
             return "it runs outside this workspace"
         return "" if step.folder.is_dir() else "its folder does not exist"

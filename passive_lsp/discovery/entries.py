@@ -39,11 +39,12 @@ def entry_for(call: Call, workspace: Path) -> ServerConfig:
         pin=step.pin,
         scope=_scope(call, workspace),
         at_stop=not is_quick or is_per_file != tool.checks_each_file,
-        may_fail=step.may_fail,
+        may_fail=call.may_fail,
         targets=tuple(targets) if is_per_file else (),
         heeds_excludes=SCOPE in targets
         or (tool.heeds_excludes and not any(w.startswith(("!", GLOB)) for w in targets)),
         layout=tool.layout or "." * tool.is_formatter,
+        unplaced=tool.unplaced,
         stops_at=tool.stops_at,
         mend=_form(tool.mend, call, flags),
         formatted=_form(tool.formatted, call, flags) if call.targets is not None else (),
@@ -57,7 +58,9 @@ def entry_for(call: Call, workspace: Path) -> ServerConfig:
         declaration = evolve(declaration, targets=(".",))
     command = (*call.start, *(_words(call.arguments) if emits else [*ours, *own]))
     more: dict[str, Any] = {"fails_on": "warning", "fails_on_if": {}} if call.matches(tool.strict) else {}
-    return _entry(tool, command, declaration, call.variables, more)
+    entry = _entry(tool, command, declaration, call.variables, more)
+    named = (posixpath.normpath(name).rpartition("../")[2] for name in call.named_files if not Path(name).is_absolute())
+    return evolve(entry, config=(*entry.config, *named))
 
 
 def build_entry(step: Step, workspace: Path, *, is_check: bool) -> ServerConfig:

@@ -17,6 +17,9 @@ FOLDER = ".github/workflows"
 _EVENTS = ("push", "pull_request", "merge_group")
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
 _COMPARISON = re.compile(r"(matrix\.[\w.-]+)\s*([!=])=\s*'([^']*)'")
+_OTHER_EVENT = re.compile(
+    r"github\.event_name\s*==\s*'(schedule|release|workflow_dispatch)'|startsWith\(github\.ref,\s*'refs/tags.*'\)"
+)
 _MOST_COMBINATIONS, _MOST_LEVELS = 256, 8
 _Values = Mapping[str, Any]
 """What expressions can name: `matrix`, `inputs`, `env` and `github`."""
@@ -80,10 +83,10 @@ def _of_steps(
             yield from _of_steps(data["parallel"], step, defaults, known, project, level + 1)
         elif text := _rendered(data.get("run"), known):
             settings = {**defaults, **data}
-            if not string(settings.get("shell")).startswith(("python", "node")):
-                yield from follow_text(
-                    text, step.in_folder(_rendered(settings.get("working-directory"), known)), project
-                )
+            options = "-e" + " -o pipefail" * ((shell := string(settings.get("shell"))) == "bash") + f" {shell}"
+            if not shell.startswith(("python", "node")):
+                there = step.in_folder(_rendered(settings.get("working-directory"), known))
+                yield from follow_text(text, there, project, options=options)
         elif (action := string(data.get("uses"))).startswith("./") and level < _MOST_LEVELS:
             files = (project.top / action / f"action.{suffix}" for suffix in ("yml", "yaml"))
             local = next(filter(None, map(project.document, files)), table(None))
@@ -132,6 +135,8 @@ def _is_skipped(data: _Values, values: _Values) -> bool:
     if "||" in condition:
         return False
     comparisons = filter(None, (_COMPARISON.fullmatch(part.strip()) for part in condition.split("&&")))
+    if any(_OTHER_EVENT.fullmatch(part.strip()) for part in condition.split("&&")):
+        return True
     return condition == "false" or any((_value(c[1], values) == c[3]) != (c[2] == "=") for c in comparisons)
 
 

@@ -34,7 +34,7 @@ def pipeline_steps(project: Project) -> Iterator[Step]:
             may_fail=is_true(job.get("allow_failure")),
         )
         lines = islice(_lines([before, job["script"]], pipeline, 0), _MOST_LINES)
-        yield from follow_text("\n".join(lines), step, project)
+        yield from follow_text("\n".join(lines), step, project, options="-eo pipefail")
 
 
 def _with_includes(file: Path, project: Project, seen: dict[Path, None]) -> dict[str, Any]:

@@ -57,11 +57,12 @@ class Makefile:
             yield from self.steps(prerequisite)
         step = self._step.with_env({name: self._expanded(f"$({name})") for name in self._exported} | self._given)
         self._variables |= {"@": target, "^": " ".join(prerequisites), "<": "".join(prerequisites[:1])}
+        options = " ".join(self._variables.get(name, "") for name in ("SHELL", ".SHELLFLAGS"))
         lines = list(map(self._expanded, recipe))
         for line in ["\n".join(line.lstrip("@+- ") for line in lines)] if ".ONESHELL" in self.rules else lines:
             command = line.lstrip("@+- \t")
             may_fail = step.may_fail or "-" in line.removesuffix(command)
-            yield from follow_text(command, evolve(step, may_fail=may_fail), self._project)
+            yield from follow_text(command, evolve(step, may_fail=may_fail), self._project, options=options)
 
     def _read(self, file: Path) -> None:
         if file in self._read_files:

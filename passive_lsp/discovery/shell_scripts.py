@@ -27,26 +27,31 @@ _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""")
 _LOOP = re.compile(r"\bfor (\w+) in ([^;\n$]+)[;\n]\s*do\s((?:(?!\bfor \w+ in ).)*?)\bdone\b", re.DOTALL)
 _SUBSTITUTION = re.compile(r"\$\(([^()]*)\)")
 _LISTING = re.compile(r"@files:(.*)@")
+_FAILING = re.compile(r"(then |else |\{ )?((exit|return) (?!0$).*|false)")
 _IS_SCRIPT = re.compile(r"#!.*\b(ba|da|z)?sh\b")
 _MOST_ROUNDS, _MOST_CHARACTERS = 50, 32_000
 
 
 def read_script(step: Step, project: Project) -> Iterator[Step]:
     """For a shell with a script or `-c`, and for a script that is run by its path."""
-    words = list(step.words)
+    words, given = list(step.words), ""
     if step.program in SHELLS:
         options, words = split_options(words[1:], "-o -eo -euo -euxo")
+        given = " ".join(f"{name} {value}" for name, value in options) + " -e" * (step.program in ("source", "."))
         if words and any(re.fullmatch(r"-\w*c", name) for name, _ in options):
-            yield from follow_text(words[0], step, project, words[1:])
+            yield from follow_text(words[0], step, project, words[1:], options=given)
             return
     file = Path(os.path.normpath(step.folder / words[0])) if words else step.folder
     text = project.text(file) or ""
+    first_line = text.partition("\n")[0] * text.startswith("#!")
     if step.program in SHELLS or _IS_SCRIPT.match(text) or file.suffix == ".sh":
-        yield from follow_text(text, step, project, [str(file), *words[1:]])
+        yield from follow_text(text, step, project, [str(file), *words[1:]], options=f"{given} {first_line}")
 
 
-def follow_text(text: str, step: Step, project: Project, arguments: Sequence[str] = ()) -> Iterator[Step]:
-    """The steps that shell text runs. *arguments* begin with `$0`."""
+def follow_text(
+    text: str, step: Step, project: Project, arguments: Sequence[str] = (), *, options: str = ""
+) -> Iterator[Step]:
+    """The steps that shell text runs. *arguments* begin with `$0`, and *options* are as `set` takes them."""
     variables = {str(number): word for number, word in enumerate(arguments)} | {"PWD": str(step.folder)}
     variables |= {"@": shlex.join(arguments[1:]), "*": " ".join(arguments[1:]), "BASH_SOURCE": variables.get("0", "")}
     text = _LOOP.sub(lambda loop: _unrolled(loop, step), re.sub(r"`([^`\n]*)`", r"$(\1)", text))
@@ -65,12 +70,16 @@ def follow_text(text: str, step: Step, project: Project, arguments: Sequence[str
         if not words:
             variables |= assigned
             states[command.subshells] = state.with_env(assigned) if is_exported else state
+        elif words[0] == "set":
+            options += " " + " ".join(words[1:])
         elif words[0] in ("cd", "pushd", "popd"):
             states[command.subshells] = _after_cd(words, state, step)
             variables["PWD"] = str(states[command.subshells].folder)
         else:
             one = _with_listing(_fed_by(piped, words), state.with_env(assigned))
-            yield from project.follow(evolve(one, may_fail=one.may_fail or _is_forgiven(commands, at)))
+            is_read = one.is_output_read or command.operator in "|)" or bool(command.outputs or command.subshells)
+            may_fail = one.may_fail or _is_forgiven(commands, at, options, text)
+            yield from project.follow(evolve(one, may_fail=may_fail, is_output_read=is_read))
         piped = _listing_word(words) if command.operator == "|" else ""
 
 
@@ -91,12 +100,23 @@ def _assignments(words: list[str]) -> tuple[dict[str, str], list[str]]:
     return assigned, words
 
 
-def _is_forgiven(commands: Sequence[SimpleCommand], at: int) -> bool:
-    """Whether `|| true`, or a mere message, follows."""
-    if commands[at].operator != "||" or not (rest := commands[at + 1 : at + 3]):
+def _is_forgiven(commands: Sequence[SimpleCommand], at: int, options: str, text: str) -> bool:
+    """Whether the text surely goes on to succeed if this command fails."""
+    command, rest = commands[at], commands[at + 1 :]
+    fails_later = any(_FAILING.fullmatch(" ".join(one.words)) for one in rest) or "$?" in text
+    if command.subshells:
         return False
-    goes_on_to_fail = rest[0].operator == "&&" or (rest[0].subshells != commands[at].subshells and len(rest) > 1)
-    return rest[0].words[:1] in (["true"], [":"], ["echo"]) and not goes_on_to_fail
+    if {"if", "elif"}.intersection(command.words[:1]):
+        return not fails_later
+    if command.operator == "||" and rest:
+        return " ".join(rest[0].words[:2]).startswith(("true", ":", "echo", "exit 0")) and not (
+            fails_later and (rest[0].operator == "&&" or rest[0].words[0] == "{" or bool(rest[0].subshells))
+        )
+    if command.operator == "|" and rest:
+        return rest[0].words[:1] in (["tee"], ["cat"]) and "pipefail" not in options and not fails_later
+    exits_at_once = ["+", *re.findall(r"(?:^|\s)([-+])[a-z]*e", options)][-1] == "-"
+    is_last = all(one.words[:1] in (["fi"], ["done"], ["}"], ["esac"], ["else"], []) for one in rest[:1])
+    return command.operator in "\n;" and not (exits_at_once or is_last or fails_later)
 
 
 def _expanded(spellings: Sequence[str], variables: dict[str, str]) -> list[str]:

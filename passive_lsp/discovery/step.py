@@ -47,6 +47,8 @@ class Step:
     script: str = ""
     """The package script in which it stands."""
     may_fail: bool = False
+    is_output_read: bool = False
+    """What it prints goes to another command, or to a file."""
     fails_on_changes: bool = False
     """It fails if it changes a file, so even a command that fixes is a check."""
     selection: Selection = Selection()

@@ -42,6 +42,10 @@ class KnownTool:
     """The project's flags that fix, write, or change the form of its output."""
     refused: str = "(?!)"
     """The flags with which it is no check, or one that we cannot run."""
+    writing_settings: str = "(?!)"
+    """Matches the text of settings that make it write files, whatever its flags say."""
+    joins_flags: bool = True
+    """Whether `-ab` stands for `-a -b`, or for `-a` with the value `b`."""
     folder_option: str = ""
     """A flag that names a file. The tool is run in that file's folder instead."""
     variables: str = "(?!)"
@@ -67,6 +71,10 @@ class KnownTool:
     """A call is a check if it matches the first and not the second, or if a changed file would fail the job."""
     strict: str = "(?!)"
     """Matches if warnings fail it."""
+    only_prints: str = "(?!)"
+    """Matches if it exits with 0 whatever it finds, so that it fails CI only where its output is looked at."""
+    unplaced: str = ""
+    """Matches, as `syntax` would, the findings about the whole project whose file means nothing."""
     stops_at: str = ""
     """Matches, as `syntax` would, the findings after which it checks no further. Then its syntax errors do too."""
     in_turn: Literal["never", "always", "with flags"] = "never"
@@ -166,6 +174,20 @@ class Call:
         return self.step.in_folder("".join(named[:1])).folder
 
     @property
+    def named_files(self) -> list[str]:
+        """The files, such as its settings, that its flags name."""
+        values = [word for flag, word in pairwise(self.flags) if flag.startswith("-") and "=" not in flag]
+        values += [word.partition("=")[2] for word in self.flags]
+        return [value for value in values if os.path.isfile(self.step.folder / value)]  # noqa: PTH113
+
+    @property
+    def may_fail(self) -> bool:
+        step = self.step
+        return step.may_fail or (
+            self.matches(self.tool.only_prints) and not (step.is_output_read or step.fails_on_changes)
+        )
+
+    @property
     def variables(self) -> dict[str, str]:
         named = (item for item in self.step.env.items() if re.fullmatch(self.tool.variables, item[0]))
         return {name: value for name, value in named if UNKNOWN not in value}
@@ -183,6 +205,10 @@ class Call:
                 value = value if has_value else rest.pop(0) if rest else ""
                 if name == tool.folder_option:
                     self.step = self.step.in_folder(str(Path(value).parent))
+            elif tool.joins_flags and re.match(r"-\w.", word) and re.fullmatch(tool.dropped_with_value, word[:2]):
+                continue
+            elif tool.joins_flags and re.match(r"-\w\w", word) and re.fullmatch(tool.dropped, word[:2]):
+                rest.insert(0, f"-{word[2:]}")
             elif not (re.fullmatch(tool.dropped, name) or re.fullmatch(tool.dropped, word)):
                 kept.append(self._from_folder(word))
         kept = kept[:-1] if kept[-1:] == ["--"] else kept

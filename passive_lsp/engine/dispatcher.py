@@ -21,6 +21,7 @@ from passive_lsp.core.registry import ResultKey
 from passive_lsp.core.rivals import Role
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.context import EngineContext
+from passive_lsp.engine.echo_filter import CommandOutputs
 from passive_lsp.engine.installs import effect_of
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.engine.tasks import spawn
@@ -44,6 +45,7 @@ class Dispatcher:
         self._checkers: dict[str, Checker] = {}
         self._closing: set[asyncio.Task[None]] = set()
         self._must_reroute = False
+        self._outputs = CommandOutputs(context.scanner)
         self._rewind_support: dict[str, RewindSupport] = {}
         self.rewind_support: Mapping[str, RewindSupport] = MappingProxyType(self._rewind_support)
         """What each checker can find out about the past. Baselines read it."""
@@ -121,8 +123,9 @@ class Dispatcher:
             self._make_checkers(scan.changes.values())
         if scan.events:
             log().debug("scan.changed", files=len(scan.events))
+            by_others = scan.without_events(self._outputs.find(scan, self.checkers))
             for checker in self.checkers:
-                if checker.apply_scan(scan):
+                if checker.apply_scan(by_others if checker.is_opaque else scan):
                     for state in self._context.conversations:
                         state.expect_results()
 

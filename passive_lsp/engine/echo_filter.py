@@ -1,4 +1,4 @@
-"""Keeps what servers write themselves from being checked for ever."""
+"""Keeps what checkers write themselves from being checked for ever."""
 
 import zlib
 from collections import Counter
@@ -9,7 +9,8 @@ from cachetools import LRUCache
 
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.files.content import CHANGED, MAX_SOURCE_BYTES, SIZE, stamp_of
-from passive_lsp.files.scan_result import ScanResult
+from passive_lsp.files.scan_result import FileEvent, ScanResult
+from passive_lsp.files.scanner import Scanner
 
 _MOST_ECHOES = 2
 _MOST_REMEMBERED = 200  # files
@@ -57,3 +58,23 @@ class EchoFilter:
         except OSError:
             return False
         return self._digests[path] == earlier
+
+
+class CommandOutputs:
+    """Owns the list of files that were written while one of `stop_checks` ran."""
+
+    def __init__(self, scanner: Scanner) -> None:
+        self._scanner = scanner
+        self._written: LRUCache[str, None] = LRUCache(100 * _MOST_REMEMBERED)
+
+    def find(self, scan: ScanResult, checkers: Collection[Checker]) -> set[str]:
+        """The files that those commands wrote. The first change to an existing one could be anybody's."""
+        commands, own = [checker for checker in checkers if checker.is_opaque], set()
+        for path, event in scan.events.items() if commands else ():
+            stamp = self._scanner.stamp(path)
+            if stamp and any(command.ran_at(stamp[CHANGED]) for command in commands):
+                own |= {path} if event is FileEvent.CREATED or path in self._written else set()
+                self._written[path] = None
+            elif stamp is None and path in self._written:
+                own.add(path)
+        return own

@@ -62,6 +62,22 @@ FORMS = {
     "forgiven failures": (workflow("flake8 || true", "pylint a || { echo no; exit 1; }"), ["flake8?", "pylint a"]),
     "a fix that nothing checks": (workflow("black .", "eslint --fix .", "git commit -am fix"), []),
     "a fix before a diff": (workflow("black .", "git diff --exit-code"), ["black ."]),
+    "a fix before the check": (workflow("ruff check --fix", "ruff check", "mypy a"), ["ruff check?", "mypy a"]),
+    "more forgiven failures": (
+        workflow("flake8 || exit 0", "set +e; typos; exit 0", "knip | tee log", "if tsc; then :; fi", "gofmt -l ."),
+        ["flake8?", "typos?", "knip?", "tsc?", "gofmt -l .?"],
+    ),
+    "failures that count after all": (
+        workflow("set +e; typos; exit $?", "set -o pipefail; knip | tee log", "if ! tsc; then exit 1; fi")
+        | manifest(scripts={"lint": 'eslint . && test -z "$(gofmt -l .)"'}),
+        ["typos", "knip", "tsc", "eslint .", "gofmt -l ."],
+    ),
+    "a script that goes on after a failure": (
+        workflow("sh lint") | {"lint": "flake8\ntypos\n"},
+        ["flake8?", "typos"],
+    ),
+    "a step for another event": (job("steps: [{run: flake8, if: github.event_name == 'schedule'}]"), []),
+    "settings that write": (workflow("codespell") | {".codespellrc": "[codespell]\nwrite-changes =\n"}, []),
     "a version": (workflow("black --version"), []),
     "a job's folder": (job("defaults: {run: {working-directory: web}}\nsteps: [{run: eslint .}]"), ["web/: eslint ."]),
     "a matrix": (
@@ -255,6 +271,7 @@ def test_a_form(read, files, expected):
         (workflow("find src -name '*.c' -exec clang-format -n -Werror {} +"), "src/b/a.c", "a.c"),
         (hooks({"id": "black", "files": "^src/", "exclude": "made"}, repo="a"), "src/a.py", "src/made.py"),
         (hooks({"id": "prettier", "types_or": ["yaml", "css"]}, repo="a"), "a.yml", "a.js"),
+        (hooks({"id": "codespell", "types": ["python"]}, repo="a"), "a.py", "Makefile"),
         (hooks({"id": "black"}, repo="a", exclude="^web/"), "a.py", "web/a.py"),
     ],
 )
@@ -272,6 +289,11 @@ def test_flags_that_fix_or_write_are_taken_out(read):
     command = "eslint --fix --cache --cache-location .c -o report -f junit --max-warnings 0 web && git diff --quiet"
     [entry] = read(workflow(command)).entries
     assert (entry.command, entry.fails_on) == (("eslint", "--format=json", "--max-warnings", "0", "web"), "warning")
+
+
+def test_joined_flags_are_taken_apart(read):
+    entries = read(workflow("codespell -wq3 && ruff check -oreport.txt")).entries
+    assert [word for entry in entries for word in entry.command if word[:2] in ("-w", "-q", "-o")] == ["-q3"]
 
 
 def test_only_the_variables_that_a_tool_reads_are_taken(read):

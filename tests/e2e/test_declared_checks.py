@@ -143,6 +143,32 @@ class TestFailingCommands:
         agent.write("a.yaml", "a: [1\n")
         assert "a.yaml" in agent.stop().text
 
+    def test_settings_that_a_flag_names_are_followed(self, project):
+        agent = project(workflow("flake8 --config ci/lint.cfg") | {"ci/lint.cfg": "[flake8]\n", "a.py": ""}).start()
+        agent.append("ci/lint.cfg", "max-line-length = long\n")
+        assert "fails with code" in agent.stop().text
+
+    def test_a_target_that_the_agent_deletes(self, project):
+        agent = project(workflow("black --check a.py b.py") | {"a.py": "", "b.py": ""}).start()
+        agent.remove("b.py")
+        assert "b.py" in agent.stop().text
+
+    def test_the_diff_of_an_ignored_file_is_not_quoted(self, project):
+        files = {"pyproject.toml": "[tool.black]\nexclude = 'made'\n", "ignored.py": "private = [ 1 ]\n"}
+        agent = project(BLACK | files).start(use=["black"])
+        agent.write("a.py", "a = (\n")
+        assert "a.py" in (text := agent.stop().text) and "private" not in text
+
+    def test_an_old_finding_about_the_whole_project_stays_old_when_it_moves(self, project):
+        files = {"shop/__init__.py": "", "shop/a.py": "import shop.b\n", "shop/b.py": "import shop.a\n"}
+        agent = project(workflow("pylint -d all -e cyclic-import shop") | files).start(use=["pylint"])
+        for name in "cxyz":
+            agent.write(f"shop/{name}.py", "")
+        assert agent.stop() is None
+        agent.write("shop/c.py", "import shop.x\n")
+        agent.write("shop/x.py", "import shop.c\n")
+        assert "shop.c -> shop.x" in agent.stop().text
+
     def test_a_tool_that_is_missing_is_named_once(self, project):
         agent = project(workflow("knip") | {"a.js": ""}).start(use=["knip"])
         agent.write("a.js", "1;\n")
@@ -279,6 +305,13 @@ class TestStopChecks:
         agent.write("a.py", "a = 1\n")
         assert (agent.turn(), agent.turn(), (tmp_path / "runs").exists()) == (None, None, False)
         assert (agent.stop(), agent.stop(), (tmp_path / "runs").read_text()) == (None, None, "\n")
+
+    def test_a_command_that_rewrites_a_file_at_every_run_still_holds_the_stop(self, project, tmp_path):
+        command = f"sh -c 'echo >> {tmp_path}/runs; date +%N > report.txt; grep -q 1 a.txt'"
+        agent = project({"a.txt": "1", "report.txt": ""}).start(stop_checks=[command])
+        agent.write("a.txt", "2")
+        assert "fails with code 1" in agent.stop().text
+        assert len((tmp_path / "runs").read_text()) <= 4
 
     def test_the_past_of_an_editable_package_is_its_earlier_text(self, project):
         agent = project({"src/lib.py": LIB, "tests/check.py": self.FILES["check.py"]})

@@ -21,7 +21,7 @@ from passive_lsp.engine.checking.worker import Worker
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.missing_result import Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.files.content import CHANGED, is_misnamed
+from passive_lsp.files.content import is_misnamed
 from passive_lsp.files.scan_result import FileEvent, ScanResult
 from passive_lsp.source import DiagnosticSource
 
@@ -64,6 +64,11 @@ class Checker:
         return self.scope.resolved
 
     @property
+    def is_opaque(self) -> bool:
+        """Whether it is one of `stop_checks`."""
+        return self.scope.server.declared is not None and self.scope.server.declared.is_opaque
+
+    @property
     def generation(self) -> int:
         return self._publisher.generation
 
@@ -101,6 +106,9 @@ class Checker:
 
     def was_busy_at(self, moment: int) -> bool:
         return self._worker.was_busy_at(moment)
+
+    def ran_at(self, moment: int) -> bool:
+        return self._jobs.ran_at(moment)
 
     def status(self) -> ServerStatus:
         source, state = self._supervisor.source, self._supervisor.state
@@ -147,13 +155,10 @@ class Checker:
 
         Returns whether the cause is, in part, a file for which no conversation awaits a result.
         """
-        if is_opaque := self.scope.server.declared and self.scope.server.declared.is_opaque:
-            self._recognise_outputs(scan)
         if self._supervisor.source:
+            events = {**scan.folders, **scan.events}
             events = (
-                {p: e for p, e in scan.events.items() if self.scope.is_source(p)}
-                if is_opaque
-                else {**scan.folders, **scan.events}
+                {p: event for p, event in scan.events.items() if p not in scan.unlisted} if self.is_opaque else events
             )
             self._supervisor.source.files_changed({p: event for p, event in events.items() if not is_misnamed(p)})
         if set(scan.events.values()) - {FileEvent.CHANGED}:  # An import may now name a module of the project's.
@@ -288,11 +293,6 @@ class Checker:
         if not self.scope.server.declared:
             return any(self.scope.is_source(edit.path) for edit in edits)
         return self.scope.is_changed_by(edits) or bool(self._context.followed_paths(self.key))
-
-    def _recognise_outputs(self, scan: ScanResult) -> None:
-        created = (path for path, event in scan.events.items() if event is FileEvent.CREATED)
-        stamps = ((path, self._context.scanner.stamp(path)) for path in created)
-        self.scope.outputs.update(path for path, stamp in stamps if stamp and self._jobs.ran_at(stamp[CHANGED]))
 
     def _enqueue(self, changes: list[Change]) -> None:
         self._strategy().queue_changes(changes)

@@ -27,8 +27,6 @@ class ServerScope:
         self._dependents: Dependents | None = None
         self._listed: Collection[str] = ()
         self._files: list[str] = []
-        self.outputs: set[str] = set()
-        """The files that appeared while one of `stop_checks` ran."""
         self._use(resolved)
 
     @property
@@ -113,8 +111,8 @@ class ServerScope:
 
     def is_source(self, path: str) -> bool:
         """Whether its results may depend on this file. Its files can import those of another root."""
-        if self.server.declared and self.server.declared.is_opaque:  # What it writes must not make it run again.
-            return not (self.is_input(path) or path in self.outputs)
+        if self.server.declared and self.server.declared.is_opaque:  # It may write ignored files at every run.
+            return not self.is_input(path)
         return self.owns(path) if self.server.reach == "file" else self.server.depends_on(path)
 
     @property

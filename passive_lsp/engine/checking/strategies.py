@@ -10,6 +10,7 @@ from itertools import islice
 
 from attrs import frozen
 
+from passive_lsp.catalog.declaration import SCOPE
 from passive_lsp.core.diagnostic import WHOLE_CHECK
 from passive_lsp.core.edits import Change
 from passive_lsp.dependents import AffectedFiles
@@ -125,10 +126,16 @@ class SingleFiles(Strategy):
         self._queue.drop(Stage.SPARE)
 
     def queue_rest(self) -> None:
-        """Other settings can change a declared check's answer for any file."""
+        """Other settings can change a declared check's answer for any file, and it fails if a target is gone."""
         edits = (change for state in self._context.conversations for change in state.edits)
-        if self._scope.server.declared and any(map(self._scope.changes_config, edits)):
+        if (declared := self._scope.server.declared) and any(
+            self._scope.changes_config(change) or (change.after is None and self._lacks_one_of(declared.targets))
+            for change in edits
+        ):
             self._queue.add(Stage.REST, [WHOLE_CHECK])
+
+    def _lacks_one_of(self, targets: Iterable[str]) -> bool:
+        return not all((self._scope.resolved.root / one).exists() for one in targets if one != SCOPE)
 
     def queue_warm_up(self) -> None:
         if self._scope.server.reach == "file":
