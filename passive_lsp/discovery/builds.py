@@ -12,6 +12,8 @@ from passive_lsp.discovery.project import Project, shipped_table
 from passive_lsp.discovery.step import UNKNOWN, Step
 from passive_lsp.discovery.tools import Call
 
+_MOST_APPLICATIONS = 6
+
 
 def with_builds(entry: ServerConfig, step: Step, earlier: Sequence[Step], project: Project, root: Path) -> ServerConfig:
     """*earlier* are the steps before it in its job. A check outside a job gets its dependencies' `build` scripts."""
@@ -53,11 +55,16 @@ def _placed(
 
 
 def _implied_generators(home: Path, read: Sequence[Path], project: Project) -> Iterator[Step]:
+    """A package with many applications inside it has them as test data, and does not check their types."""
+    own, generators = project.packages.nearest(home), shipped_table("builds")["generators"]
     inside = (one for one in read if one.parts[: len(home.parts)] == home.parts)
-    for package in (project.packages.nearest(home), *inside):
-        for command, dependency in shipped_table("builds")["generators"].items():
-            if dependency in project.packages.declared(package):
-                yield Step(words=tuple(command.split()), folder=package)
+    steps = [
+        Step(words=tuple(command.split()), folder=package)
+        for package in dict.fromkeys([own, *inside])
+        for command, dependency in generators.items()
+        if dependency in project.packages.declared(package)
+    ]
+    return (step for step in steps if step.folder == own or len(steps) <= _MOST_APPLICATIONS)
 
 
 def _needed(earlier: Sequence[Step], packages: Collection[Path], project: Project) -> list[Step]:

@@ -13,7 +13,8 @@ from passive_lsp.discovery.step import UNKNOWN, Step, all_options, values_of
 NAMES = ("GNUmakefile", "makefile", "Makefile")
 _ASSIGNMENT = re.compile(r"(export\s+|override\s+)?([\w.-]+)\s*(\?|\+|::?|!)?=\s*(.*)")
 _CONDITION = re.compile(r"if(n?)(?:eq\s*\((.*),(.*)\)|def\s+(\S+)|eq\s.*)")
-_REFERENCE = re.compile(r"\$(?:\$|\(((?:[^()]|\([^()]*\))*)\)|\{([^{}]*)\}|(.))")
+_REFERENCE = re.compile(r"\$(?:\$|\(((?:[^()]|\([^()]*\))*)\)|\{((?:[^{}]|\{[^{}]*\})*)\}|(.))")
+_OUTPUT = re.compile(r"\$\((?:[^()]|\([^()]*\))*\)")
 _MOST_LEVELS, _MOST_CHARACTERS = 8, 32_000
 
 
@@ -49,14 +50,14 @@ class Makefile:
         )
 
     def steps(self, target: str) -> Iterator[Step]:
-        if target in self._made or target not in self.rules:
+        if target in self._made:
             return
         self._made.add(target)
-        prerequisites, recipe = self.rules[target]
+        stem, (prerequisites, recipe) = self._rule_for(target)
         for prerequisite in prerequisites:
             yield from self.steps(prerequisite)
         step = self._step.with_env({name: self._expanded(f"$({name})") for name in self._exported} | self._given)
-        self._variables |= {"@": target, "^": " ".join(prerequisites), "<": "".join(prerequisites[:1])}
+        self._variables |= {"@": target, "*": stem, "^": " ".join(prerequisites), "<": "".join(prerequisites[:1])}
         options = " ".join(self._variables.get(name, "") for name in ("SHELL", ".SHELLFLAGS"))
         lines = list(map(self._expanded, recipe))
         for line in ["\n".join(line.lstrip("@+- ") for line in lines)] if ".ONESHELL" in self.rules else lines:
@@ -64,11 +65,23 @@ class Makefile:
             may_fail = step.may_fail or "-" in line.removesuffix(command)
             yield from follow_text(command, evolve(step, may_fail=may_fail), self._project, options=options)
 
+    def _rule_for(self, target: str) -> tuple[str, tuple[list[str], list[str]]]:
+        """A target without a recipe takes the first pattern rule whose prerequisites have rules. Gives its stem too."""
+        own = self.rules.get(target, ([], []))
+        for pattern, (prerequisites, recipe) in () if own[1] else self.rules.items():
+            before, is_pattern, after = pattern.partition("%")
+            if is_pattern and recipe and target.startswith(before) and target.endswith(after):
+                stem = target.removeprefix(before).removesuffix(after)
+                needed = [name.replace("%", stem) for name in prerequisites]
+                if all(name in self.rules for name in needed):
+                    return stem, ([*needed, *own[0]], recipe)
+        return "", own
+
     def _read(self, file: Path) -> None:
         if file in self._read_files:
             return
         self._read_files.add(file)
-        targets, taken, is_defining = list[str](), list[bool](), False
+        targets, taken, is_defining = list[str](), list[bool | None](), False  # None is for a condition that is over.
         for raw in re.sub(r"\\\r?\n\s*", " ", self._project.text(file) or "").splitlines():
             line = raw.partition("#")[0].strip()
             if is_defining or raw.startswith("define "):
@@ -78,8 +91,11 @@ class Makefile:
                     self.rules[target][1].append(raw[1:])
             elif condition := _CONDITION.fullmatch(line):
                 taken.append(self._holds(condition))
-            elif taken and line.split()[:1] in (["else"], ["endif"]):
-                taken[-1:] = [] if line == "endif" else [not taken[-1]]
+            elif taken and line == "endif":
+                taken.pop()
+            elif taken and line.startswith("else"):
+                further = _CONDITION.fullmatch(line.removeprefix("else").strip())
+                taken[-1] = None if taken[-1] is not False else not further or self._holds(further)
             elif line and all(taken):
                 targets = self._read_line(line)
 
@@ -94,7 +110,7 @@ class Makefile:
         elif included := re.fullmatch(r"[-s]?include\s+(.*)", line):
             for name in self._expanded(included[1]).split():
                 self._read(self._step.folder / name)
-        elif ":" in (expanded := self._expanded(line.partition(";")[0])) and "=" not in expanded:
+        elif ":" in (expanded := _OUTPUT.sub(UNKNOWN, self._expanded(line.partition(";")[0]))) and "=" not in expanded:
             targets, _, prerequisites = expanded.partition(":")
             for target in targets.split():
                 rule = self.rules.setdefault(target, ([], []))
@@ -118,7 +134,11 @@ class Makefile:
                 return "$"
             if function in ("shell", "wildcard"):
                 return ("$({})" if function == "shell" else "{}").format(self._expanded(rest, level + 1))
-            if rest or ":" in name or "$" in name or level > _MOST_LEVELS:
+            if "$" in name and not rest and level <= _MOST_LEVELS:
+                name = self._expanded(name, level + 1)
+            if (cut := re.fullmatch(r"@:([^%=]*)%=%", name)) and "@" in self._variables:
+                return self._variables["@"].removeprefix(cut[1])
+            if rest or ":" in name or UNKNOWN in name or level > _MOST_LEVELS:
                 return UNKNOWN + re.sub(r"\W+", "_", function)
             return self._expanded(self._given.get(name, self._variables.get(name, "")), level + 1)
 

@@ -180,6 +180,15 @@ FORMS = {
         },
         ["flake8 -q web", "pylint a?"],
     ),
+    "make's pattern rules": (
+        workflow("make lint-a style")
+        | {"Makefile": "D_a = src\nlint-%:\n\tflake8 $(D_${@:lint-%=%})\n%: any-% ;\nany-style:\n\ttypos\n"},
+        ["flake8 src", "typos"],
+    ),
+    "make's chain of conditions": (
+        workflow("make") | {"Makefile": "ifdef A\nT = a\nelse ifndef A\nT = typos\nelse\nT = b\nendif\nall:\n\t$(T)\n"},
+        ["typos"],
+    ),
     "just": (
         workflow("just all")
         | {

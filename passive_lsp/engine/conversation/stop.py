@@ -20,6 +20,7 @@ from passive_lsp.engine.missing_result import Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.log import log
 
+_MOST_AHEAD = 8  # checks. Those of a large monorepo would keep the machine busy for minutes.
 # These depend on the text of their own file alone, which every scan sees.
 _SELF_CONTAINED = (DiagnosticKind.SYNTAX, DiagnosticKind.UNUSED, DiagnosticKind.LAYOUT)
 
@@ -74,8 +75,12 @@ class StopChecker:
         checkers, problems = self._waiter.checkers(), self._state.tracker.current()
         is_wanted = self._engine.context.settings.warm and any(one.resolved.server.runs_at_stop for one in checkers)
         is_clean = is_wanted and not any(p.diagnostic.fails_checks and p.verdict.tell is Tell.NOW for p in problems)
-        for checker in checkers if is_clean and self._are_edits_checked() else ():
-            checker.check_ahead(self._state.edits)
+        if not (is_clean and self._are_edits_checked()):
+            return
+        edits = self._state.edits
+        for checker in sorted(checkers, key=lambda one: not any(map(one.scope.owns, edits.changes))):
+            if sum(one.resolved.server.runs_at_stop and not one.is_idle for one in checkers) < _MOST_AHEAD:
+                checker.check_ahead(edits)
 
     def draft(self) -> Draft | None:
         """What would hold the stop now."""
