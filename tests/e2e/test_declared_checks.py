@@ -10,9 +10,9 @@ import pytest
 from passive_lsp import SettingsError
 from passive_lsp.cli import main
 from tests.support.agent import SERVERS, eventually, places
-from tests.support.declared import hooks, manifest, tools, with_packages, workflow  # noqa: F401
+from tests.support.declared import hooks, manifest, with_packages, workflow
 
-pytestmark = pytest.mark.usefixtures("tools")
+pytestmark = pytest.mark.usefixtures("declared_tools")
 
 LIB, USE = "def total(net: int) -> int:\n    return net\n", "from lib import total\n\ntotal(1)\n"
 BLACK = workflow("black --check .")

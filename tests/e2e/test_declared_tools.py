@@ -17,7 +17,7 @@ from tests.support.declared import (
     workflow,
 )
 
-pytestmark = pytest.mark.usefixtures("tools")
+pytestmark = pytest.mark.usefixtures("declared_tools")
 
 GO = 'package shop\n\nimport "fmt"\n\nvar A = fmt.Sprintf("%s %s", "a")\n'
 SAVE = "package shop\n\nfunc Save() error { return nil }\nfunc Old()        { Save() }\n"

@@ -161,7 +161,7 @@ def test_a_commit_of_a_filtered_file_has_the_text_on_disk(rot13):
 
 
 def test_what_changed_since_a_commit_among_filtered_files(rot13):
-    desk = SimpleNamespace(root=rot13.root / "app", router=SimpleNamespace(wants_text=lambda _: True))
+    desk = SimpleNamespace(root=rot13.root / "app", router=SimpleNamespace(wants_listed_text=lambda _: True))
     rot13.sh(f"{STALE} .git/index")  # Git now doubts every entry, and compares content.
     assert _texts_at(desk, "HEAD") == ({}, [])
     rot13.write({"app/a.py": "mine", "app/c.py": "new"})

@@ -100,13 +100,15 @@ def test_install_is_repeatable_and_uninstall_leaves_no_trace(host, scope, root, 
 @pytest.mark.parametrize(
     ("host", "events", "timeouts"),
     [
-        ("claude", "SessionStart UserPromptSubmit PostToolBatch SubagentStart Stop", [30, 30, 30, 30, 60]),
-        ("codex", "SessionStart UserPromptSubmit PostToolUse SubagentStart Stop", [30, 30, 30, 30, 60]),
-        ("gemini", "SessionStart BeforeAgent AfterTool AfterAgent", [30_000, 30_000, 30_000, 60_000]),
+        ("claude", "SessionStart UserPromptSubmit PostToolBatch SubagentStart Stop", [30, 30, 30, 30, 130]),
+        ("codex", "SessionStart UserPromptSubmit PostToolUse SubagentStart Stop", [30, 30, 30, 30, 130]),
+        ("gemini", "SessionStart BeforeAgent AfterTool AfterAgent", [30_000, 30_000, 30_000, 130_000]),
     ],
 )
 @for_bash
-def test_what_is_written_never_changes_as_codex_would_ask_again(host, events, timeouts, root, monkeypatch):
+def test_what_is_written_changes_only_for_good_cause_as_codex_would_ask_again(
+    host, events, timeouts, root, monkeypatch
+):
     monkeypatch.setattr(sys, "executable", "/my env/python")
     main(["install", host])
     command = f"'/my env/python' -E -P -m passive_lsp hook {host} 2>/dev/null || true"

@@ -47,11 +47,11 @@ def last_handler(host, root):
 @pytest.mark.parametrize(
     ("host", "key", "rest"),
     [
-        ("claude", "command", {"shell": "powershell", "timeout": 60}),
-        ("qwen", "command", {"shell": "powershell", "timeout": 60}),
-        ("codex", "command", {"timeout": 60}),
-        ("gemini", "command", {"timeout": 60_000}),
-        ("copilot", "powershell", {"timeoutSec": 60}),
+        ("claude", "command", {"shell": "powershell", "timeout": 130}),
+        ("qwen", "command", {"shell": "powershell", "timeout": 130}),
+        ("codex", "command", {"timeout": 130}),
+        ("gemini", "command", {"timeout": 130_000}),
+        ("copilot", "powershell", {"timeoutSec": 130}),
     ],
 )
 def test_each_host_gets_a_line_for_powershell(host, key, rest, root, monkeypatch):

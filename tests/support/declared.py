@@ -3,9 +3,6 @@
 import json
 import os
 import subprocess
-import sysconfig
-
-import pytest
 
 from tests.support.agent import SERVERS
 
@@ -29,19 +26,6 @@ def manifest(at="", **fields):
 
 def tsconfig(at="", include=("src",), **options):
     return {f"{at}tsconfig.json": json.dumps({"compilerOptions": OPTIONS | options, "include": include})}
-
-
-@pytest.fixture
-def tools(isolated, monkeypatch):
-    """Puts the declared tools on PATH, except those of Node, which a project installs itself."""
-    folders = [
-        SERVERS / "python_checks/bin",
-        SERVERS / "native_checks/env/bin",
-        SERVERS / "go/env/bin",
-        sysconfig.get_path("scripts"),
-    ]
-    monkeypatch.setenv("PATH", os.pathsep.join([os.environ["PATH"], *map(str, folders)]))
-    monkeypatch.setenv("PRE_COMMIT_HOME", os.devnull)
 
 
 def with_packages(agent, part="node_checks"):
