@@ -148,8 +148,15 @@ class Locator:
             folders = dict.fromkeys([*first_folders, *search_folders(search_path)])
             candidates = (f"{folder}/{name}" for folder in chain(folders, _own_script_folders()))
         for program in programs_at(candidates):
-            if not (self._server.unless_beside and (program.resolve().parent / self._server.unless_beside).exists()):
+            if not (self._server.unless_beside and self._is_beside(program, self._server.unless_beside)):
                 yield program
+
+    def _is_beside(self, program: Path, name: str) -> bool:
+        """A package manager may put a script in place of a link. The program's own package then lies next to it."""
+        homes = [program.resolve().parent]
+        if not program.is_symlink() and program.parent.name == ".bin":
+            homes += (found.parent for found in program.parent.parent.glob(f"*/bin/{program.stem}"))
+        return any((home / name).exists() for home in homes)
 
     def _patterns(self, markers: tuple[str, ...]) -> tuple[str, ...]:
         """The first of these lists that the project has, as globs relative to the workspace."""
