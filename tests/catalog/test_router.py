@@ -98,6 +98,14 @@ def test_typescript_is_checked_by_the_project_s_own_compiler(machine):
     assert options["tsserver"]["path"] == str(machine.root / tsserver)
 
 
+def test_a_compiler_that_cannot_serve_is_passed_over_behind_a_launcher_script(machine):
+    files = ["package.json", "bin/tsc", "lib/tsserver.js"]
+    machine.write({f"node_modules/typescript/{name}": "{}" for name in files})
+    machine.install("tsc", folder="node_modules/.bin").check_servers("a.ts")
+    (machine.root / "node_modules/typescript/lib/tsserver.js").unlink()
+    machine.check_servers("a.ts", "tsc")
+
+
 @pytest.mark.parametrize(
     ("path", "language"),
     [("a.c", "c"), ("a.C", "cpp"), ("A.TS", "ts"), ("a.d.ts", "types"), ("x/Dockerfile", "docker"), ("a.ts/b", None)],
