@@ -36,7 +36,7 @@ def isolated(request, tmp_path_factory, monkeypatch):
         for name in ("LOCALAPPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA", "APPDATA", "WIN_PD_OVERRIDE_APPDATA"):
             monkeypatch.setenv(name, str(home / ("local" if "LOCAL" in name else "roaming")))
         monkeypatch.setenv("USERPROFILE", str(home))
-    for name in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"):
         monkeypatch.delenv(name, raising=False)
     if request.node.get_closest_marker("real"):
         monkeypatch.setenv("PATH", f"{SERVERS / 'bin'}{os.pathsep}{os.environ['PATH']}")

@@ -4,12 +4,13 @@ import configparser
 import io
 import os
 import re
-import tomllib
 from collections.abc import Iterable
 from fnmatch import translate
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
+
+import tomli
 
 from passive_lsp.core import jsonc
 from passive_lsp.core.edits import Change
@@ -82,6 +83,6 @@ def _parse(text: str, suffix: str) -> Any:
         if suffix in ("ini", "cfg"):
             (parser := configparser.RawConfigParser()).read_file(io.StringIO(text, newline=None))
             return {section: dict(parser[section]) for section in parser.sections()}
-        return tomllib.loads(text) if suffix == "toml" else jsonc.loads(text)
+        return tomli.loads(text) if suffix in ("toml", "Pipfile") else jsonc.loads(text)
     except (ValueError, RecursionError, configparser.Error):
         return None

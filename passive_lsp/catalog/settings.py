@@ -3,11 +3,11 @@
 import os
 import re
 import shlex
-import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import tomli
 from attrs import field, frozen
 from pathspec import GitIgnoreSpec
 from platformdirs import user_config_path
@@ -128,10 +128,10 @@ def user_file() -> Path:
 
 def read_toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(file.read_text("utf-8-sig"))
+        return tomli.loads(file.read_text("utf-8-sig"))
     except UnicodeDecodeError:
         raise SettingsError(f"{file} is not UTF-8, as TOML must be. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (tomli.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(f"{file} is not valid TOML: {error}") from None
     except OSError as error:
         raise SettingsError(f"{file} cannot be read: {error.strerror}") from None

@@ -1,12 +1,12 @@
 """The project's files, as the readers see them."""
 
 import os
-import tomllib
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+import tomli
 from attrs import evolve
 
 from passive_lsp.catalog.settings import read_toml
@@ -84,7 +84,7 @@ def _parse(text: str, suffix: str) -> Any:
         from passive_lsp.discovery.yaml_text import load
 
         return load(text)
-    return tomllib.loads(text) if suffix == ".toml" else jsonc.loads(text)
+    return tomli.loads(text) if suffix == ".toml" else jsonc.loads(text)
 
 
 def table(value: object) -> Mapping[str, Any]:

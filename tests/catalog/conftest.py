@@ -13,7 +13,7 @@ from passive_lsp.catalog.settings import user_file
 from passive_lsp.languages import LANGUAGES
 from tests.support.platforms import HAS_GIT, WINDOWS
 
-_LEADS_TO_ENVIRONMENTS = re.compile("VIRTUAL_ENV|CONDA|MAMBA|POETRY|PDM|HATCH|PIPENV|WORKON|XDG_(CACHE|DATA)")
+_LEADS_TO_ENVIRONMENTS = re.compile("VIRTUAL_ENV|UV_PROJ|CONDA|MAMBA|POETRY|PDM|HATCH|PIPENV|WORKON|XDG_(CACHE|DATA)")
 
 
 def as_program(name):

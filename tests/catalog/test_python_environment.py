@@ -92,6 +92,32 @@ def test_an_activated_environment_wins_where_the_tool_lets_it(machine, monkeypat
     assert found(machine).name == "test"
 
 
+PIPENV = "../home/.local/share/virtualenvs/project-{pipfile}"
+
+
+@pytest.mark.parametrize(
+    ("files", "variables", "place", "wins"),
+    [
+        ({"uv.lock": ""}, {"UV_PROJECT_ENVIRONMENT": "../kept"}, "../kept", True),
+        (PYPROJECT, {"UV_PROJECT_ENVIRONMENT": "../kept"}, "../kept", False),
+        (PYPROJECT, {}, f"{POETRY}3.12", False),
+        (PYPROJECT, {"POETRY_VIRTUALENVS_IN_PROJECT": "false"}, f"{POETRY}3.12", True),
+        ({**PYPROJECT, "poetry.toml": "virtualenvs.in-project = false"}, {}, f"{POETRY}3.12", True),
+        ({**PYPROJECT, "poetry.toml": "virtualenvs.in-project = true"}, {}, f"{POETRY}3.12", False),
+        ({"Pipfile": ""}, {}, PIPENV, True),
+        ({"Pipfile": ""}, {"PIPENV_VENV_IN_PROJECT": "1"}, PIPENV, False),
+        ({"Pipfile": "[pipenv]\nvenv_in_project = true"}, {}, PIPENV, False),
+    ],
+)
+def test_a_venv_folder_loses_only_where_the_tool_passes_it_over(machine, monkeypatch, files, variables, place, wins):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    own = make(write(machine, files), ".venv")
+    assert found(machine) == own
+    kept = make(machine, place)
+    assert found(machine) == (kept if wins else own)
+
+
 def test_a_nearer_project_s_environment_wins(machine):
     make(machine, ".venv")
     assert make(machine.write({"api/pixi.toml": ""}), "api/.pixi/envs/default") == found(machine, "api/a.py")

@@ -23,6 +23,7 @@ def plugin(command, *args, suffix=".py", **fields):
         ({"pyrightconfig.json": "{}"}, ["pyright"]),
         ({"pyproject.toml": "[tool.basedpyright]"}, ["basedpyright"]),
         ({"pyproject.toml": "\ufeff[tool.pyrefly]\r\n[tool.ruff.lint]"}, ["pyrefly", "ruff"]),
+        ({"pyproject.toml": '[tool.ruff]\nlint = {\n  select = ["F"],\n}\n'}, ["ty", "ruff"]),
         ({"pyproject.toml": "[tool.pyright"}, ["ty"]),
     ],
 )

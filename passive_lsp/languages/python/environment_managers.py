@@ -6,6 +6,7 @@ import re
 import sys
 from base64 import urlsafe_b64encode
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from attrs import frozen
@@ -30,6 +31,12 @@ class Candidate:
     """Whether the tool uses it even while another environment is activated."""
 
 
+def _uv(project: Path) -> Iterator[Candidate]:
+    # A relative path counts from the top of uv's workspace, which is where the lock file lies.
+    if (path := os.environ.get("UV_PROJECT_ENVIRONMENT")) and os.path.isfile(project / "uv.lock"):  # noqa: PTH113 - Path's can raise
+        yield Candidate(project / path, is_binding=True)
+
+
 def _pixi(project: Path) -> Iterator[Candidate]:
     # With `detached-environments`, this is a link to the real folder.
     yield from (Candidate(path, is_binding=True) for path in _inside(project / ".pixi/envs", first="default"))
@@ -47,13 +54,7 @@ def _pdm(project: Path) -> Iterator[Candidate]:
 def _poetry(project: Path) -> Iterator[Candidate]:
     if not read_marker(project, "pyproject.toml"):
         return
-    own = project / "poetry.toml"
-    user = _variable("POETRY_CONFIG_DIR") or user_config_path("pypoetry", appauthor=False, roaming=True)
-
-    def setting(key: str) -> str:
-        variable = "POETRY_" + re.sub("[.-]", "_", key).upper()
-        return os.environ.get(variable) or _key(own, key) or _key(user / "config.toml", key)
-
+    setting = partial(_poetry_setting, project)
     cache = setting("cache-dir") or str(user_cache_path("pypoetry", appauthor=False))
     home = project / _expanded((setting("virtualenvs.path") or "{cache-dir}/virtualenvs").replace("{cache-dir}", cache))
     name = _project_name(project, "project.name") or _project_name(project, "tool.poetry.name") or "non-package-mode"
@@ -62,6 +63,14 @@ def _poetry(project: Path) -> Iterator[Candidate]:
         chosen = f"{base}-py{_key(home / 'envs.toml', f'{base}.minor')}"  # `poetry env use` records this.
         for path in sorted(found, key=lambda path: path.name != chosen):
             yield Candidate(path, is_binding=path.name == chosen)
+
+
+def _poetry_setting(project: Path, key: str) -> str:
+    if value := os.environ.get("POETRY_" + re.sub("[.-]", "_", key).upper()):
+        return value
+    user = _variable("POETRY_CONFIG_DIR") or user_config_path("pypoetry", appauthor=False, roaming=True)
+    values = read_marker(project, f"poetry.toml#{key}"), read_marker(user, f"config.toml#{key}")
+    return next((str(value) for value in values if isinstance(value, str | bool)), "")
 
 
 def _pipenv(project: Path) -> Iterator[Candidate]:
@@ -112,6 +121,7 @@ def _conda(project: Path) -> Iterator[Candidate]:
 
 
 TOOLS: dict[str, Callable[[Path], Iterator[Candidate]]] = {
+    "uv": _uv,
     "pixi": _pixi,
     "PDM": _pdm,
     "Poetry": _poetry,
@@ -119,6 +129,17 @@ TOOLS: dict[str, Callable[[Path], Iterator[Candidate]]] = {
     "Hatch": _hatch,
     "conda": _conda,
 }
+
+
+def tools_before_own_folder(project: Path) -> list[str]:
+    """The tools that use the environment which they keep, even if the project has a `.venv`."""
+    tools = ["uv"]
+    if _poetry_setting(project, "virtualenvs.in-project").lower() not in ("", "true", "1"):
+        tools.append("Poetry")
+    in_project = os.environ.get("PIPENV_VENV_IN_PROJECT", "").lower() not in ("", "0", "false", "no", "off")
+    if not (in_project or read_marker(project, "Pipfile#pipenv.venv_in_project")):
+        tools.append("Pipenv")
+    return tools
 
 
 def _conda_environments() -> list[Path]:

@@ -3,13 +3,13 @@
 import json
 import os
 import re
-import tomllib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import tomli
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
@@ -56,10 +56,10 @@ class SitePackages(PackageLayout):
     def requirements(self, file_name: str, text: str) -> Requirements:
         try:
             if file_name.endswith(".lock") or file_name.startswith("pylock."):
-                return _locked(json.loads(text) if file_name == "Pipfile.lock" else tomllib.loads(text))
+                return _locked(json.loads(text) if file_name == "Pipfile.lock" else tomli.loads(text))
             if file_name.startswith(("setup.", "environment.")):
                 return _specified(_REQUIREMENT.findall(re.sub(r"(?m)^( *- [\w.-]+)=(\d[\d.]*)", r"\1==\2.*", text)))
-            return _specified(_declared(tomllib.loads(text)) if file_name.endswith(".toml") else text.splitlines())
+            return _specified(_declared(tomli.loads(text)) if file_name.endswith(".toml") else text.splitlines())
         except (AttributeError, KeyError, TypeError, RecursionError) as error:
             raise ValueError(f"{file_name} does not have the usual form") from error
 

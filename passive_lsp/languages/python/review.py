@@ -3,9 +3,10 @@
 import keyword
 import re
 import sys
-import tomllib
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+
+import tomli
 
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import (
@@ -103,7 +104,7 @@ def script_dependencies(text: str) -> set[str]:
     if "# /// script" not in text or not (block := _SCRIPT_BLOCK.search("\n".join(split_lines(text)))):
         return set()
     try:
-        listed = tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])).get("dependencies")
+        listed = tomli.loads(re.sub(r"(?m)^# ?", "", block[1])).get("dependencies")
     except (ValueError, RecursionError):
         return set()
     names = (re.match(r"\s*([\w.-]+)", str(entry)) for entry in listed) if isinstance(listed, list) else ()

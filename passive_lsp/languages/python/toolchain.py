@@ -16,7 +16,7 @@ from passive_lsp.files.walker import entries_of
 from passive_lsp.language import Environment, EnvironmentSetting, Toolchain
 from passive_lsp.languages import CONDA_FILES
 from passive_lsp.languages.python.editable_installs import editable_installs
-from passive_lsp.languages.python.environment_managers import TOOLS
+from passive_lsp.languages.python.environment_managers import TOOLS, tools_before_own_folder
 from passive_lsp.system.paths import PYTHON, SCRIPTS
 
 ACTIVATED_BY = ("VIRTUAL_ENV", "CONDA_PREFIX")
@@ -78,7 +78,7 @@ class PythonToolchain(Toolchain):
             return _named_by(self.setting.path)
         for folder in folders_above(root, self.workspace):
             if folder not in self._of_folder:
-                self._of_folder[folder] = self._own(folder) or self._managed(folder)
+                self._of_folder[folder] = self._find(folder)
             if found := self._of_folder[folder]:
                 return found[0]
         return next(iter(self._activated), None)
@@ -96,17 +96,22 @@ class PythonToolchain(Toolchain):
         advice = 'Create it, or give an environment\'s folder or interpreter, as in python = ".venv"'
         return f"{setting.origin}: python names {setting.path}, which {fault}. {advice}"
 
+    def _find(self, folder: Path) -> list[PythonEnvironment]:
+        if own := self._own(folder):
+            return self._managed(folder, tools_before_own_folder(folder)) or own
+        return self._managed(folder, TOOLS)
+
     def _own(self, folder: Path) -> list[PythonEnvironment]:
         found = next((prefix for name in _FOLDER_NAMES if marked([prefix := folder / name], MARKERS)), None)
         return [PythonEnvironment(found, "its place in the project", folder)] if found else []
 
-    def _managed(self, folder: Path) -> list[PythonEnvironment]:
+    def _managed(self, folder: Path, tools: Iterable[str]) -> list[PythonEnvironment]:
         # Many people have conda's base environment activated all day, and ours says nothing about the project.
         active = next((one.prefix for one in self._activated if not _is_incidental(one.prefix)), None)
         found = [
             PythonEnvironment(prefix, tool, folder)
-            for tool, candidates in TOOLS.items()
-            for candidate in candidates(folder)
+            for tool in tools
+            for candidate in TOOLS[tool](folder)
             if marked([prefix := _prefix_of(Path(os.path.normpath(candidate.path)))], MARKERS)
             if candidate.is_binding or active is None or prefix.resolve() == active.resolve()
         ]
