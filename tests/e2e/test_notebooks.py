@@ -69,6 +69,13 @@ def test_a_module_breaks_a_notebook_and_a_rename_changes_only_its_code(project, 
     assert places(agent.turn()) == [(3, 1, 7), (4, 1, 13)]
 
 
+def test_an_extension_s_cell_magic_may_define_any_name_below_it(project):
+    agent = started(project, "ty")
+    cells = ("%%timeit data = [1]\nsum(data)", "print(sales)", "%%bigquery sales\nSELECT 1", "print(sales)")
+    agent.write("my stock.ipynb", notebook(*START, *cells))
+    assert places(agent.stop()) == [(5, 1, 7)]
+
+
 def test_a_fix_is_written_into_its_cell(project):
     agent = started(project, "ruff", **{"b.ipynb": notebook("print(1)", "import os\nprint(2)")})
     agent.chat.tools.actions("b.ipynb cell 3:1:os", pick="Remove unused", apply=True)

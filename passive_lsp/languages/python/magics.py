@@ -27,9 +27,14 @@ _TOKEN = re.compile(
 )
 _DEFINING = re.compile(
     r"%%capture(?:\s+--\S+)*\s+(\w+)|%store\s+-r\s+([\w ]+)|--(?:out|err|proc)[ =](\w+)|\s-[ov]\s+(\w+)|(\w+)\s*<<"
-    r"|%aimport\s+([\w, ]+)"
+    r"|%aimport\s+([\w, ]+)|%%timeit\s+(.+)"
 )
 _DEFINING_ANY = re.compile(r"\s*%(?:run|pylab|load|loadpy|store\s+-r\s*$)(?!\w)")
+# The other cell magics that come with IPython. An extension's may put any name into the notebook.
+_OWN_CELL_MAGICS = frozenset({
+    "", "HTML", "SVG", "bash", "cmd", "file", "html", "javascript", "js", "latex", "markdown", "perl", "python2",
+    "ruby", "script", "sh", "svg", "sx", "system", "writefile",
+})  # fmt: skip
 _IPYTHON_NAME = re.compile(r"display|get_ipython|In|Out|__IPYTHON__|_{1,3}|_i{1,3}|_i?\d+|_[iod]h")
 
 
@@ -53,6 +58,8 @@ class Magic(NamedTuple):
 
     @property
     def may_define_any_name(self) -> bool:
+        if cell_magic := CELL_MAGIC.match(self.text):
+            return cell_magic[1] not in RUN_AS_PYTHON | _OWN_CELL_MAGICS
         return bool(_DEFINING_ANY.match(self.text))
 
 
