@@ -57,6 +57,13 @@ def test_paths_count_only_in_a_configuration_that_the_user_extends(machine, own)
     assert "@shop/units through units/dist/," in note
 
 
+@pytest.mark.parametrize(("condition", "count"), [("source", 0), ("react-native", 1), ("browser", 1)])
+def test_a_custom_condition_counts_only_if_it_leads_to_the_sources(machine, condition, count):
+    exports = {"source": "./src/index.ts", "browser": "./dist/web.js", "default": "./dist/index.js"}
+    files = {"app/tsconfig.json": json.dumps({"compilerOptions": {"customConditions": [condition]}})}
+    assert len(notes(machine, {"exports": exports}, files=files)) == count
+
+
 @pytest.mark.parametrize("edited", ["units/README.md", "units/src/index.test.ts", "app/main.ts"])
 def test_no_note_for_a_file_that_is_not_built_into_it(machine, edited):
     assert notes(machine, BUILT, edited) == []

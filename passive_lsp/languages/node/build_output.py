@@ -13,7 +13,7 @@ from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import escaped
 from passive_lsp.files.content import MODIFIED, stamp_of, text_or_none
 from passive_lsp.languages.node.packages import OPTIONAL, REQUIRED, declared_in, package_of, specifiers_in
-from passive_lsp.languages.node.tsconfig import reads_sources
+from passive_lsp.languages.node.tsconfig import custom_conditions, reads_sources
 
 _SOURCE = re.compile(r"\.([cm]?[jt]sx?|vue|svelte)$")
 _NOT_BUILT = re.compile(r"\.(test|spec|config|stories)\.|(^|/)(tests?|__tests__)/")
@@ -70,7 +70,7 @@ class BuiltPackages:
                 continue
             reached.add(prefix)
             package = self._workspace / prefix
-            if self._is_outdated(prefix) and not reads_sources(user, name, package, self._workspace):
+            if self._is_outdated(prefix) and not self._reads_sources(user, name, prefix):
                 outdated.add(prefix)
             pending += [(package, other) for other in declared_in(package, _DEPENDENCIES)]
         return frozenset(outdated)
@@ -105,8 +105,13 @@ class BuiltPackages:
     def _name(self, prefix: str) -> str:
         return str(read_marker(self._workspace / prefix, "package.json#name") or prefix)
 
-    def _output(self, prefix: str) -> str:
-        return _build_output(self._workspace / prefix, prefix, self._listed)
+    def _output(self, prefix: str, conditions: Collection[str] = _CONDITIONS) -> str:
+        return _build_output(self._workspace / prefix, prefix, self._listed, conditions)
+
+    def _reads_sources(self, user: Path, name: str, prefix: str) -> bool:
+        if reads_sources(user, name, self._workspace / prefix, self._workspace):
+            return True
+        return not self._output(prefix, {*_CONDITIONS, *custom_conditions(user, self._workspace)})
 
     def _is_used_as_built(self, prefix: str) -> bool:
         workspace, package, name = self._workspace, self._workspace / prefix, self._name(prefix)
@@ -115,7 +120,7 @@ class BuiltPackages:
         if not users and self._installed(workspace, name) == package:
             # npm and Yarn link every workspace package, so that one can be imported without being declared.
             users = others
-        return not all(reads_sources(folder, name, package, workspace) for folder in (*users, *self._inner(prefix)))
+        return not all(self._reads_sources(folder, name, prefix) for folder in (*users, *self._inner(prefix)))
 
     def _inner(self, prefix: str) -> set[Path]:
         """The projects inside a package that import it by its name, as its tests may."""
@@ -145,10 +150,10 @@ def _package_folder(path: str, listed: Collection[str]) -> str:
     return ""
 
 
-def _build_output(package: Path, prefix: str, listed: Collection[str]) -> str:
+def _build_output(package: Path, prefix: str, listed: Collection[str], conditions: Collection[str]) -> str:
     """The ignored place where the compiler looks for the package's code. It is empty if there is none."""
     fields = (read_marker(package, f"package.json#{key}") for key in ("exports", "types", "typings", "main"))
-    for entry in filter(_SOURCE.search, _entry_points(next(filter(None, fields), None))):
+    for entry in filter(_SOURCE.search, _entry_points(next(filter(None, fields), None), conditions)):
         target = posixpath.normpath(entry)
         # Where `x.js` is named, the compiler takes `x.ts` if that is there.
         stem = prefix + re.sub(r"(\.d)?\.\w+$", "", target)
@@ -158,13 +163,13 @@ def _build_output(package: Path, prefix: str, listed: Collection[str]) -> str:
     return ""
 
 
-def _entry_points(value: object) -> Iterator[str]:
+def _entry_points(value: object, conditions: Collection[str]) -> Iterator[str]:
     """For each path that a package exports, the file that the compiler would take."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list):
-        yield from _entry_points(value[0] if value else None)
+        yield from _entry_points(value[0] if value else None, conditions)
     elif isinstance(value, dict):
         paths = [key for key in value if key.startswith(".")]
-        for key in paths or [key for key in value if key in _CONDITIONS][:1]:
-            yield from _entry_points(value[key])
+        for key in paths or [key for key in value if key in conditions][:1]:
+            yield from _entry_points(value[key], conditions)

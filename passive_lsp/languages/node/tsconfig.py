@@ -8,25 +8,36 @@ from pathlib import Path
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
 
 
+def custom_conditions(user: Path, workspace: Path) -> set[str]:
+    """The conditions, beside the usual ones, by which the compiler follows a package's `exports`."""
+    lists = (_read(file, "compilerOptions.customConditions") for file in _in_force(user, workspace))
+    return {name for names in lists if isinstance(names, list) for name in names if isinstance(name, str)}
+
+
 def reads_sources(user: Path, name: str, package: Path, workspace: Path) -> bool:
-    """`paths`, `customConditions` and `references` are the usual ways to lead a server past the build output."""
-    above = folders_above(user, workspace)
-    own = _configurations_in(marked(above, ["tsconfig.json"])[:1])
-    # A configuration further up counts only if it is extended, since it may be one for the docs or the linter.
-    if any(_leads_to_sources(file, name) for file in _with_bases(own or _configurations_in(above), workspace)):
+    """Whether `paths` or `references` lead a server past the build output."""
+    if any(_maps(file, name) for file in _in_force(user, workspace)):
         return True
     # References are not inherited, and those of the workspace's root only list what to build.
-    return any(package in _referenced(file) for file in own)
+    return any(package in _referenced(file) for file in _own(user, workspace))
+
+
+def _own(user: Path, workspace: Path) -> list[Path]:
+    return _configurations_in(marked(folders_above(user, workspace), ["tsconfig.json"])[:1])
+
+
+def _in_force(user: Path, workspace: Path) -> set[Path]:
+    """A configuration further up counts only if it is extended, since it may be one for the docs or the linter."""
+    return _with_bases(_own(user, workspace) or _configurations_in(folders_above(user, workspace)), workspace)
 
 
 def _configurations_in(folders: Iterable[Path]) -> list[Path]:
     return [file for folder in folders for file in folder.glob("tsconfig*.json")]
 
 
-def _leads_to_sources(file: Path, name: str) -> bool:
+def _maps(file: Path, name: str) -> bool:
     paths = _read(file, "compilerOptions.paths")
-    is_mapped = isinstance(paths, dict) and any(matching([name], alias) for alias in paths if alias != "*")
-    return is_mapped or bool(_read(file, "compilerOptions.customConditions"))
+    return isinstance(paths, dict) and any(matching([name], alias) for alias in paths if alias != "*")
 
 
 def _with_bases(files: Iterable[Path], workspace: Path) -> set[Path]:
