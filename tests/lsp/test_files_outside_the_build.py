@@ -210,3 +210,12 @@ def test_a_nested_package_is_checked_under_the_tsconfig_above_it(project, server
     agent = project(files | {"zoo.ts": "export {};\n"}).use(server).warmed()
     agent.write("pond/duck.ts", "export const feed = (crumbs) => crumbs;\n")
     assert agent.sees() == ["pond/duck.ts:1"]
+
+
+@pytest.mark.parametrize("last", ["print(2", "print(2))", "print([2"])
+def test_a_bracket_at_the_end_does_not_make_a_file_look_left_out(project, last):
+    agent = project({"ty.toml": "", "zoo.py": ""}).start(warm=False)
+    agent.write("zoo.py", f"{last}\n")
+    told = agent.turn()
+    assert told.diagnostics
+    assert not told.unchecked

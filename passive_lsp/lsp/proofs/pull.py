@@ -72,7 +72,7 @@ class Pull(Proof):
 
         try:
             for path, text in texts.items():
-                documents.change(path, f"{text}\n)\n")
+                documents.change(path, f"{text}\n) $ (\n")  # It stays an error if it closes a bracket.
             with suppress(ResponseError):  # The file's own check reports that.
                 await ask_each(list(texts), self._pull, note)
         finally:
