@@ -8,7 +8,7 @@ from functools import cache
 from attrs import evolve
 
 from passive_lsp.catalog.server import FILES
-from passive_lsp.command.driver import Command, Outcome
+from passive_lsp.command.driver import Command, Incomplete, Outcome
 from passive_lsp.command.formats import read_annotations, read_diff, read_names
 from passive_lsp.command.process import Output
 from passive_lsp.command.sarif import read_sarif
@@ -44,17 +44,24 @@ class PlainDriver:
         command = self._command
         names = list(map(command.argument_for, files)) if command.resolved.server.takes_files else []
         findings: list[Diagnostic] = []
+        stopped_early = ""
         for share in _within_command_line(names) if WINDOWS else [names]:
             output = await command.runner.run(command.words(FILES, share, files))
-            findings += (await asyncio.to_thread(self._read, output)).findings
-        return Outcome(findings, output=output)
+            outcome = await asyncio.to_thread(self._read, output)
+            findings += outcome.findings
+            stopped_early = stopped_early or outcome.stopped_early
+        return Outcome(findings, stopped_early=stopped_early, output=output)
 
     def _read(self, output: Output) -> Outcome:
-        findings = in_workspace(self._command, self._reader(output))
-        if output.exit_code and not findings:
-            raise output.failure()
+        try:
+            printed, stopped_early = self._reader(output), ""
+        except Incomplete as error:
+            printed, stopped_early = error.findings, str(error)
+        findings = in_workspace(self._command, printed)
+        if not findings and (stopped_early or output.exit_code):
+            raise output.failure(stopped_early)
         is_layout = self._command.resolved.server.output == "diff"  # gofmt prints one, and may still exit with 0.
-        return Outcome(weighed(findings, output.exit_code or bool(is_layout and findings)))
+        return Outcome(weighed(findings, output.exit_code or bool(is_layout and findings)), stopped_early=stopped_early)
 
 
 def _within_command_line(names: list[str]) -> Iterator[list[str]]:

@@ -209,6 +209,49 @@ def test_sarif_with_bases_rule_defaults_and_suppressions(linted):
     assert len(agent.chat.standing()) == 1
 
 
+def sarif_result(path, **more):
+    return {
+        "message": {"text": "Hungry"},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": path}}}],
+    } | more
+
+
+def printing(run):
+    return f"print({json.dumps({'runs': [run]})!r})"
+
+
+def test_sarif_with_an_extension_s_rules_and_a_lowered_level(linted):
+    rules = [{"id": name, "defaultConfiguration": {"level": "error"}} for name in ("E1", "E2")]
+    first, second = ({"index": index, "toolComponent": {"index": 0}} for index in (0, 1))
+    message = {"text": "Write {{{0}}}", "arguments": ["lion"]}
+    run = {
+        "tool": {"driver": {}, "extensions": [{"rules": rules}]},
+        "invocations": [{"ruleConfigurationOverrides": [{"descriptor": second, "configuration": {"level": "note"}}]}],
+        "results": [sarif_result("b.x", rule=first, message=message), sarif_result("b.x", rule=second)],
+    }
+    agent = linted({"a.x": ""}, printing(run), output="sarif")
+    agent.write("b.x", "new\n")
+    assert [(d.code, d.message) for d in agent.turn().diagnostics] == [("E1", "Write {lion}")]
+
+
+@pytest.mark.parametrize("results", [[], [sarif_result("b.x", level="error")]], ids=["no results", "a result"])
+@pytest.mark.parametrize(
+    "invocation",
+    [
+        {"executionSuccessful": False},
+        {"toolExecutionNotifications": [{"level": "error", "message": {"text": "cannot parse a.x"}}]},
+    ],
+)
+def test_a_sarif_log_that_says_it_is_incomplete_calls_no_file_clean(linted, invocation, results):
+    agent = linted({"a.x": ""}, printing({"invocations": [invocation], "results": results}), output="sarif")
+    agent.write("a.x", "new\n")
+    agent.write("b.x", "new\n")
+    told = agent.turn()
+    assert [d.path for d in told.diagnostics] == ["b.x"] * len(results)
+    assert "says in its SARIF log that it failed" in told.text
+    assert "a.x" in [item.path for item in told.unchecked]
+
+
 def test_output_that_is_no_sarif_is_not_clean(linted):
     agent = linted({"a.x": ""}, "print('usage: lint FILE')", output="sarif")
     agent.write("a.x", "new\n")
