@@ -202,3 +202,15 @@ def test_the_default_checker_beside_it_is_asked_only_about_edited_files(project)
         assert heard(agent.turn()) == heard(agent.stop()) == [("mypy", "zoo/keeper.py", 3)]
     published = (e for e in events if e["event"] == "diagnostics.published" and e["server"] == "ty")
     assert {event["path"] for event in published} == {"zoo/feed.py"}
+
+
+@pytest.mark.parametrize("top", ["", "src/"])
+def test_a_package_inside_a_namespace_package(project, top):
+    files = {f"{top}park/{name}": text for name, text in ZOO.items() if name != "zoo/keeper.py"}
+    files |= {f"{top}lone.py": "", "tests/test_feed.py": ""}
+    agent = project(files | STRICT).start().warmed()
+    agent.write(f"{top}park/zoo/keeper.py", KEEPER.replace("zoo.", "park.zoo."))
+    assert agent.turn() is None
+    assert agent.stop() is None
+    agent.replace(f"{top}park/zoo/feed.py", *WIDEN[1:])
+    assert heard(agent.stop()) == [("mypy", f"{top}park/zoo/keeper.py", 3)]

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import time
 from collections.abc import Collection, Mapping, Sequence
-from os import fsencode, utime
+from os import environ, fsencode, pathsep, utime
 from pathlib import Path
 
 from attrs import evolve, frozen
@@ -17,8 +17,16 @@ from passive_lsp.command.driver import Command, Outcome
 from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.core.diagnostic import Diagnostic, Weight
 from passive_lsp.files.content import CHANGED, MODIFIED, Stamp, stamp_of
-from passive_lsp.languages.python.mypy_targets import MypySettings, Targets, configured_targets, guessed_targets
+from passive_lsp.languages.python.mypy_targets import (
+    MypySettings,
+    Targets,
+    base_of,
+    configured_targets,
+    guessed_targets,
+    import_bases,
+)
 from passive_lsp.languages.python.toolchain import PythonEnvironment
+from passive_lsp.source import NoAnswer
 from passive_lsp.system.paths import WINDOWS
 
 TARGETS = "${targets}"
@@ -31,6 +39,7 @@ _ERROR = re.compile(
     r"^(?P<path>.+?)(?::(?P<line>-?\d+)(?::(?P<column>\d+)(?::\d+:\d+)?)?)?: error: "
     r"(?P<message>.*?)(?:  \[(?P<code>[\w-]+)\])?$"
 )
+_FOUND_TWICE = re.compile(r'Source file found twice under different module names: "(.+)" and "(.+)"')
 _STOPPED_EARLY = 2  # mypy's exit code after a syntax error or another that it cannot get past
 _MOST_DROPPED_ONE_BY_ONE = 2
 _MOST_SHADOWED = 50  # mypy compares each shadow file with every source.
@@ -57,6 +66,8 @@ class MypyDriver:
         self._blockers: dict[str, _Blocker] = {}
         self._omits_all_others = False
         self._last_began: int | None = None
+        self._bases: dict[str, str] = {}
+        """For a folder that is a namespace package, the folder from which it is imported."""
 
     async def check(self, files: Mapping[str, Stamp]) -> Outcome:
         settings = MypySettings.read(self._resolved.root)
@@ -69,7 +80,7 @@ class MypyDriver:
             targets = await asyncio.to_thread(self._targets, settings, names)
             uncovered = {names[name]: cause for name, cause in targets.left_out.items()}
             if settings.names_targets or TARGETS not in self._resolved.server.command:
-                return evolve(await self._run(options, (), files), uncovered=uncovered)
+                return evolve(await self._run(options, (), files, {}), uncovered=uncovered)
             own, others = ([names[name] for name in part] for part in (targets.own, targets.others))
             outcome = await self._run_past_blockers(options, own, others, files)
         sure = set(own)
@@ -96,7 +107,7 @@ class MypyDriver:
         tries = 0
         while True:
             given = [] if self._omits_all_others else [path for path in others if path not in self._blockers]
-            outcome = await self._run(options, [*own, *given]) if own or given else Outcome()
+            outcome = await self._run_on_guess(options, [*own, *given], files) if own or given else Outcome()
             blocking = {d.path for d in outcome.findings} if outcome.stopped_early else set()
             if not (given and blocking and blocking.issubset(others)):
                 break
@@ -109,13 +120,33 @@ class MypyDriver:
         uncovered = dict.fromkeys(others if self._omits_all_others else (), cause)
         return Outcome([*outcome.findings, *blocked], uncovered, outcome.stopped_early)
 
-    async def _run(self, options: list[str], paths: Sequence[str], files: Collection[str] = ()) -> Outcome:
+    async def _run_on_guess(self, options: list[str], paths: Sequence[str], files: Collection[str]) -> Outcome:
+        """A file's path does not show a namespace package above it. mypy finds that out from the first import."""
+        while True:
+            variables, more = {}, []
+            if self._bases:
+                guessed = import_bases(map(self._name_of, paths), set(map(self._name_of, files)))
+                search_path = [*(self._bases.get(base, base) or "." for base in guessed), environ.get("MYPYPATH")]
+                variables, more = {"MYPYPATH": pathsep.join(filter(None, search_path))}, ["--explicit-package-bases"]
+            outcome = await self._run([*options, *more], paths, (), variables)
+            twice = next(((d, found) for d in outcome.findings if (found := _FOUND_TWICE.match(d.message))), None)
+            if twice is None:
+                return outcome
+            finding, names = twice
+            given, imported = (base_of(self._name_of(finding.path), name) for name in names.groups())
+            if given in self._bases or not names[2].endswith(f".{names[1]}"):
+                raise NoAnswer(f"finds {finding.path} under two module names. Set `files` or `packages` for it")
+            self._bases[given] = imported
+
+    async def _run(
+        self, options: list[str], paths: Sequence[str], files: Collection[str], variables: dict[str, str]
+    ) -> Outcome:
         # A file of arguments has no limit on its length.
         listing = self._folder / "arguments"
         arguments = (*options, *map(self._command.argument_for, paths))
         listing.write_bytes(fsencode("".join(f"{word}\n" for word in arguments)))
         # Before Python 3.12, mypy would read the file in the code page on Windows.
-        variables = {"PYTHONUTF8": "1"} if WINDOWS else {}
+        variables = variables | ({"PYTHONUTF8": "1"} if WINDOWS else {})
         output = await self._command.runner.run([*self._command.words(TARGETS, (), files), f"@{listing}"], **variables)
         findings = await asyncio.to_thread(in_workspace, self._command, matching(_ERROR, output.lines))
         has_crashed = "INTERNAL ERROR" in output.stderr or "Traceback (most recent call last)" in output.stderr

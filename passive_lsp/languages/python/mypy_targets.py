@@ -103,6 +103,17 @@ def guessed_targets(settings: MypySettings, files: Collection[str], packages: It
     return Targets([path for path in given if path in own], [path for path in given if path not in own], left_out)
 
 
+def import_bases(paths: Iterable[str], files: Collection[str]) -> list[str]:
+    """The folders from which mypy takes *paths* to be imported."""
+    return list(dict.fromkeys(_module_of(path, files)[0] for path in paths))
+
+
+def base_of(path: str, module: str) -> str:
+    """The folder from which the file is imported under this dotted name."""
+    parts = path.rpartition(".")[0].removesuffix("/__init__").split("/")
+    return "/".join(parts[: -len(module.split("."))])
+
+
 def _passed_over(settings: MypySettings, paths: Iterable[str], files: Collection[str]) -> dict[str, str]:
     """The files that mypy skips when it searches a folder."""
     patterns = []
