@@ -5,9 +5,10 @@ from contextlib import suppress
 
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.lsp.client import LspClient
+from passive_lsp.lsp.connection import ResponseError
 from passive_lsp.lsp.queries import ServerQueries
 from passive_lsp.queries import Queries
-from passive_lsp.source import NO_OVERLAY, Emit, Overlay, ServerGone, SourceInputs, SourceStatus
+from passive_lsp.source import NO_OVERLAY, Emit, NoAnswer, Overlay, ServerGone, SourceInputs, SourceStatus
 
 
 class LspSource:
@@ -17,6 +18,7 @@ class LspSource:
         self._server = inputs.resolved.server
         self._client = LspClient(inputs)
         self._session = self._client.session
+        self._checks_closed_files = self._server.checks_closed_files
 
     @property
     def is_interruptible(self) -> bool:
@@ -37,8 +39,14 @@ class LspSource:
     async def check(
         self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY, may_stay_closed: bool = False
     ) -> bool:
-        closed = may_stay_closed and self._server.checks_closed_files
-        await self._client.check(paths, emit, overlay=overlay, closed=closed)
+        closed = may_stay_closed and self._checks_closed_files
+        try:
+            await self._client.check(paths, emit, overlay=overlay, closed=closed)
+        except NoAnswer as error:
+            if not (closed and isinstance(error.__cause__, ResponseError)):
+                raise
+            self._checks_closed_files = False  # An older release may answer only for open files.
+            await self._client.check(paths, emit, overlay=overlay)
         # If all of the files were deleted ones, nothing was asked of the server.
         return self._server.sweep == "pushed" and not self._session.documents.open.keys().isdisjoint(paths)
 

@@ -142,6 +142,12 @@ def python_checks(folder):
     run(folder / "bin/clang-format", "--version")
 
 
+def old_ty(folder):
+    """Projects lock releases that answer only for open files."""
+    run(sys.executable, "-m", "venv", folder)
+    run(folder / "bin/pip", "install", "--disable-pip-version-check", "ty==0.0.54")
+
+
 def node_checks(folder):
     programs = npm_install(
         folder,
@@ -241,7 +247,7 @@ def newest_python(folder):
 
 
 PARTS = [oldest_python, newest_python, python, pyright, ts5, ts7, components, linters, go, clangd, rust, rustup, bash]
-PARTS += [python_checks, node_checks, native_checks]
+PARTS += [python_checks, old_ty, node_checks, native_checks]
 PARTS += [claude, codex, gemini, opencode, node22, copilot, qwen, pi, powershell]
 
 
