@@ -146,6 +146,10 @@ class Language:
         """Whether only comments differ, and the bodies of functions whose types are declared."""
         return False
 
+    def fault_in_encoding(self, data: bytes) -> str:
+        """Why the toolchain rejects a file that is not valid UTF-8. It is empty if it accepts the file."""
+        return ""
+
     def proof(self, session: Session) -> Proof:
         """The proof that the server's entry names, which is one of the profile's `proofs`."""
         raise NotImplementedError

@@ -18,6 +18,8 @@ MAX_NOTEBOOK_BYTES = 100 * 1024 * 1024
 _SECOND = 10**9
 COARSEST_TICK = 2 * _SECOND
 UNSETTLED = -1
+REPLACEMENT = "\ufffd"
+"""It stands in a text for each byte that is not valid UTF-8."""
 MISNAMED = "its path is not valid UTF-8, so no checker can be given it; rename it"
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
@@ -128,3 +130,15 @@ def text_or_none(path: str | Path) -> str | None:
         return read_source(path)
     except Unreadable:
         return None
+
+
+def bytes_if_not_utf8(path: Path) -> bytes:
+    """The content of a file that `read_source` could not wholly decode. For any other it is empty."""
+    with suppress(OSError):
+        if REPLACEMENT in (text_or_none(path) or ""):
+            data = path.read_bytes()
+            try:
+                data.decode()
+            except UnicodeDecodeError:
+                return data
+    return b""

@@ -5,8 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from passive_lsp.catalog.markers import fault_in_toml
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
+from passive_lsp.core.edits import Change
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.conversation.advice import awaited_builders, renew_doubts
@@ -17,6 +19,7 @@ from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
+from passive_lsp.files.content import REPLACEMENT, bytes_if_not_utf8
 from passive_lsp.log import log_internal_error, logging_internal_errors
 
 _COMMAND_WAIT = 120.0  # seconds. A stop under a host's hooks waits this long while a command is at work.
@@ -220,11 +223,25 @@ def _of_edited_file(engine: Engine, state: ConversationState, path: str) -> Iter
             yield MissingResult(path, Cause.FILE_FAILED, state.unreadable[path])
         return
     if path in engine.context.scanner.paths:
+        if fault := _fault_in_text(engine, state.edits.changes.get(path)):
+            yield MissingResult(path, Cause.FILE_FAILED, fault)
         for obstacle in route.obstacles:
             yield MissingResult(path, Cause.SERVER_FAILED, obstacle, awaits_trust=obstacle in route.awaiting_trust)
         if engine.context.router.is_out_of_scope(path):
             yield MissingResult(path, Cause.FILE_FAILED, "the checker's own configuration leaves it out")
     yield from filter(None, (checker.missing_result(path) for checker in engine.dispatcher.checkers))
+
+
+def _fault_in_text(engine: Engine, change: Change | None) -> str:
+    """Why the project's tools cannot read an edited file, although a server may find nothing wrong in its text."""
+    if change is None or not change.after:
+        return ""
+    router, path = engine.context.router, change.path
+    if REPLACEMENT in change.after and (data := bytes_if_not_utf8(engine.context.scanner.root / path)):
+        return router.languages.of_file(path).fault_in_encoding(data)
+    if router.is_marker(path) and (fault := fault_in_toml(path, change.after)):
+        return f"it is not valid TOML, so the checks that it sets up cannot run: {fault}"
+    return ""
 
 
 def _of_other_files(checker: Checker, state: ConversationState) -> Iterator[MissingResult]:

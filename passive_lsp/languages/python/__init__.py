@@ -1,6 +1,7 @@
 """Python: environments, editable installs, notebooks and mypy. Invariant: none of the project's code is run."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from importlib.util import decode_source
 from pathlib import Path
 
 from passive_lsp.catalog.resolved import ResolvedServer
@@ -22,6 +23,13 @@ class Python(Language):
 
     def has_same_interface(self, before: str, after: str, language_id: str) -> bool:
         return language_id == "python" and has_same_interface(before, after)
+
+    def fault_in_encoding(self, data: bytes) -> str:
+        try:
+            decode_source(data)
+        except (SyntaxError, UnicodeError, LookupError):
+            return "Python rejects it, as it is neither in UTF-8 nor in an encoding that it declares"
+        return ""
 
     def driver(self, command: Command) -> Driver:
         from passive_lsp.languages.python.mypy import MypyDriver

@@ -4,7 +4,7 @@ import keyword
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 import tomli
 
@@ -21,6 +21,7 @@ from passive_lsp.core.diagnostic import (
     split_lines,
 )
 from passive_lsp.core.render import escaped
+from passive_lsp.files.content import REPLACEMENT, bytes_if_not_utf8
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.language import NOT_CHOSEN, Review
 from passive_lsp.languages import PythonFields
@@ -33,6 +34,7 @@ NO_ENVIRONMENT = Doubt(
 )
 _DECLARED_BY_SCRIPT = Doubt(Effect.DROPPED, "the script declares that dependency, which is not installed here")
 _SCRIPT_BLOCK = re.compile(r"(?m)^# /// script\n((?:#(?: .*)?\n)+)# ///$")
+_MISSING_MEMBER = re.compile(r"Module `\.*([\w.]+)` has no member")
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) +(\w+)[^(#\n]*(?:\([^)]*\))?")
 
 
@@ -44,9 +46,11 @@ class PythonReview(Review):
         self._classes, self._fields = ClassIndex(scanner), resolved.server.fields_of(PythonFields)
         # A module that was deleted stays the project's own, since no installation can bring it back.
         self._changed: set[str] = set()
+        self._misread_file = cache(self._find_misread_file)
 
     def take_change(self, path: str) -> None:
         self._classes.take_change(path)
+        self._misread_file.cache_clear()
         if self._fields.missing_module:
             self._changed.update(self._names_of(path))
 
@@ -66,6 +70,8 @@ class PythonReview(Review):
     def _reviewed(self, d: Diagnostic, report: FileDiagnostics, declared: set[str]) -> Diagnostic:
         """*declared* are a script's own dependencies, which are not installed here."""
         is_chosen = self.resolved.chosen
+        if path := self._misread_by(d, report):
+            return as_gap(d, escaped(f"{path} is not in UTF-8, so it and its uses are not fully checked."))
         if top := self._missing_package(d):
             if top.lower() in declared:
                 return doubted(d, _DECLARED_BY_SCRIPT)
@@ -79,6 +85,20 @@ class PythonReview(Review):
         if declared and names_from(declared, report.text or "").intersection(re.findall(r"`(\w+)", d.message)):
             return doubted(d, NOT_CHOSEN)
         return doubted(d, doubt_on_types(d, report, self._classes))
+
+    def _misread_by(self, d: Diagnostic, report: FileDiagnostics) -> str:
+        """The file whose encoding causes the finding. Python can read any that is declared, but checkers cannot."""
+        may_be_a_split_name = d.kind is DiagnosticKind.SYNTAX or search_finding(self._fields.undefined_name, d)
+        if may_be_a_split_name and REPLACEMENT in (report.text or "") and REPLACEMENT in report.line_of(d):
+            return d.path if bytes_if_not_utf8(self.resolved.workspace / d.path) else ""
+        member = _MISSING_MEMBER.match(d.message)
+        return self._misread_file(member[1]) if member else ""
+
+    def _find_misread_file(self, module: str) -> str:
+        name = module.replace(".", "/")
+        endings = f"/{name}.py", f"/{name}/__init__.py"
+        files = [path for path in self.scanner.paths if f"/{path}".endswith(endings)]
+        return files[0] if files and all(bytes_if_not_utf8(self.resolved.workspace / path) for path in files) else ""
 
     def _missing_package(self, diagnostic: Diagnostic) -> str:
         """The top-level name of the unresolved module, if only an installation can bring it."""
