@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 
 import pytest
 
@@ -11,7 +12,11 @@ from tests.support.agent import SERVERS, places
 def test_a_ty_that_answers_only_for_open_files(project, monkeypatch):
     monkeypatch.setenv("PATH", f"{SERVERS / 'old_ty/bin'}{os.pathsep}{os.environ['PATH']}")
     keepers = {f"keeper{number}.py": "from zoo import feed\n\nfeed(80)\n" for number in range(6)}
-    agent = project({"ty.toml": "", "zoo.py": "def feed(weight: int) -> None: ...\n", **keepers}).start().warmed()
+    agent = project({"ty.toml": "", "zoo.py": "def feed(weight: int) -> None:\n    ...\n", **keepers}).start().warmed()
+    assert "0.0.54" in subprocess.check_output(["ty", "--version"], text=True)
+    for edit in (("...", "print(1)"), ("def feed", "import math\n\n\ndef wash() -> None: ...\n\n\ndef feed")):
+        agent.replace("zoo.py", *edit)
+        assert agent.turn() is None
     agent.replace("zoo.py", "weight: int", "weight: int, age: int")
     told = agent.turn()
     assert not told.unchecked
