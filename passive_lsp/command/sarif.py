@@ -72,7 +72,8 @@ def _rule(run: Any, reference: Any) -> dict[str, Any]:
     tool, extension = run.get("tool", {}), reference.get("toolComponent", {}).get("index", -1)
     rules = (tool["extensions"][extension] if extension >= 0 else tool.get("driver", {})).get("rules") or []
     index, name = reference.get("index", -1), reference.get("id")
-    rule = rules[index] if 0 <= index < len(rules) else next((one for one in rules if one.get("id") == name), {})
+    named = (one for one in rules if one.get("id") == name)
+    rule: Any = rules[index] if 0 <= index < len(rules) else next(named, {})
     return {"id": name, **rule}
 
 
