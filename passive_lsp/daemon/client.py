@@ -63,7 +63,8 @@ class DaemonClient:
                 self.__exit__()
                 self._connection = self._patiently(self._transport.connect)
                 sender = {"root": self._root, "version": __version__, "build": build(), "seconds": self._seconds_left()}
-                self._send(request | sender | {"trusted": os.environ.get(TRUST_VARIABLE)})
+                variables = {"trusted": os.environ.get(TRUST_VARIABLE), "search_path": os.environ.get("PATH")}
+                self._send(request | sender | variables)
                 reply = self._receive()
                 if "wants_environment" in reply:
                     self._send({"environment": dict(os.environ)})

@@ -14,7 +14,7 @@ from attrs import asdict
 from passive_lsp import __version__
 from passive_lsp.daemon import hooks, installs, logs
 from passive_lsp.daemon.editors import EditorProcesses
-from passive_lsp.daemon.environment import QUESTION, Environment, follow_trust
+from passive_lsp.daemon.environment import QUESTION, Environment, extend_search_path, follow_trust
 from passive_lsp.daemon.moments import Hook
 from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES
 from passive_lsp.daemon.reloader import EngineReloader
@@ -176,6 +176,7 @@ class _Server:
         if self._environment.is_wanted_from(request) and self._environment.adopt(await peer.hand_over(QUESTION)):
             self._reloader.expire()
         follow_trust(request)
+        extend_search_path(request)
         async with self._reloader.use() as conversations:
             self._editors.forget_ended(conversations.engine)
             match request["op"]:
