@@ -2,9 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import yaml
-
-_MOST_NESTED = 100
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import BaseConstructor
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import Node, SequenceNode
 
 
 class Reference(NamedTuple):
@@ -13,25 +14,23 @@ class Reference(NamedTuple):
     keys: list[Any]
 
 
-class _Loader(yaml.CBaseLoader):
-    pass
+class _Constructor(BaseConstructor):
+    def construct_reference(self, node: Node) -> Reference:
+        return Reference(self.construct_sequence(node) if isinstance(node, SequenceNode) else [])
 
 
-def _reference(loader: _Loader, node: yaml.Node) -> Reference:
-    return Reference(loader.construct_sequence(node) if isinstance(node, yaml.SequenceNode) else [])
-
-
-_Loader.add_constructor("!reference", _reference)
+_Constructor.add_constructor("!reference", _Constructor.construct_reference)
 
 
 def load(text: str) -> Any:
     """The last document of the text. Raises `ValueError`."""
+    reader = YAML(typ="base", pure=True)
+    reader.Constructor = _Constructor
+    # GitLab accepts both a repeated key and a repeated anchor.
+    reader.allow_duplicate_keys, reader.composer.warn_double_anchors = True, False
     try:
-        depth = 0
-        for event in yaml.parse(text, _Loader):  # The loader recurses in C, which no exception would stop.
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > _MOST_NESTED:
-                raise ValueError(f"it nests more than {_MOST_NESTED} levels deep")
-        return [None, *yaml.load_all(text, _Loader)][-1]
-    except yaml.YAMLError as error:
+        return [None, *reader.load_all(text)][-1]
+    except (YAMLError, AssertionError, OverflowError) as error:  # A bad version or escape raises the other two.
         raise ValueError(str(error)) from None
+    except RecursionError:
+        raise ValueError("it nests too deeply") from None
