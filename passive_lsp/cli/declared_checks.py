@@ -6,7 +6,7 @@ from typing import Any
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.declaration import Declaration
-from passive_lsp.catalog.declared import why_set_aside
+from passive_lsp.catalog.declared import is_worth_running, why_set_aside
 from passive_lsp.catalog.install_hints import install_advice
 from passive_lsp.catalog.resolved import FoundCheck
 from passive_lsp.catalog.router import Router
@@ -56,7 +56,7 @@ def _row(check: FoundCheck, *, is_trusted: bool) -> dict[str, Any]:
     entry, declared, resolved, _ = check
     if not is_trusted:
         return _not_run(entry.name, declared, "it waits for `passive-lsp trust`")
-    if declared.may_fail and declared.at_stop:
+    if not is_worth_running(entry):
         return _not_run(entry.name, declared, "CI lets it fail")
     if resolved is None:
         return _not_run(entry.name, declared, f"{entry.command[0]} was not found. {install_advice(entry)}")

@@ -29,7 +29,7 @@ class WholeCheck:
     def __init__(self, inputs: SourceInputs, command: Command, declared: Declaration) -> None:
         server = command.resolved.server
         words = tuple(one for word in server.command for one in (declared.targets if word == FILES else [word]))
-        self._command = evolve(command, resolved=evolve(command.resolved, server=evolve(server, command=words)))
+        self._command = command.with_words(words)
         self._inputs, self._declared, self._driver = inputs, declared, driver_for(self._command)
 
     @property

@@ -73,8 +73,5 @@ def mending_command(resolved: ResolvedServer, paths: Sequence[str]) -> str:
 
 
 def _words(command: Command, form: Sequence[str], paths: Sequence[str], files: Sequence[str] = ()) -> list[str]:
-    server = command.resolved.server
-    other = evolve(
-        command, resolved=evolve(command.resolved, server=evolve(server, command=(server.command[0], *form)))
-    )
+    other = command.with_words([command.resolved.server.command[0], *form])
     return other.words(FILES, list(map(command.argument_for, paths)), files)

@@ -95,7 +95,7 @@ class _Discovery:
                 call.step = evolve(call.step, may_fail=step.may_fail or (step.job, call.tool.kind) in mended)
                 if cause := self._obstacle(call, is_enforced=taken is None):
                     mended.update([(step.job, call.tool.kind)] if step.job and cause == _FIXES else ())
-                    self._skipped.setdefault(step.text, Skipped(step.text, step.place, call.tool.name, cause))
+                    self._skip(call, cause)
                 elif self._project.is_first(
                     step.words, step.folder, repr(call.variables), step.selection, call.may_fail
                 ):
@@ -117,9 +117,7 @@ class _Discovery:
                 for call in filter(None, map(Call.of, settings_steps(tool, folder, self._project))):
                     entry = self._entry(call, ())
                     if cause := self._obstacle(call, is_enforced=False):
-                        self._skipped.setdefault(
-                            call.step.text, Skipped(call.step.text, call.step.place, tool.name, cause)
-                        )
+                        self._skip(call, cause)
                     elif entry.declared and (entry.declared.builds or not tool.only_after_builds):
                         covered.append((tool.kind, folder))
                         self._add(call, evolve(entry, declared=evolve(entry.declared, is_implied=True)))
@@ -170,8 +168,10 @@ class _Discovery:
         ):
             self._entries.append((call.tool.kind, entry))
         else:
-            cause = f"only {_MOST_FORMS} forms of one tool run in a folder"
-            self._skipped.setdefault(call.step.text, Skipped(call.step.text, call.step.place, call.tool.name, cause))
+            self._skip(call, f"only {_MOST_FORMS} forms of one tool run in a folder")
+
+    def _skip(self, call: Call, cause: str) -> None:
+        self._skipped.setdefault(call.step.text, Skipped(call.step.text, call.step.place, call.tool.name, cause))
 
     def _numbered(self) -> tuple[ServerConfig, ...]:
         """Of several runs over a whole project by one tool, only the first is worth a turn's time."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from passive_lsp.catalog.markers import folders_above
 from passive_lsp.discovery.project import Project
 from passive_lsp.discovery.shell_scripts import follow_text
 from passive_lsp.discovery.step import UNKNOWN, Step, split_options, values_of
@@ -30,7 +31,7 @@ class _Recipe(NamedTuple):
 
 def read_just(step: Step, project: Project) -> Iterator[Step]:
     options, words = split_options(step.words[1:], "-f --justfile -d --working-directory")
-    folders = (folder for folder in (step.folder, *step.folder.parents) if folder.is_relative_to(project.top))
+    folders = folders_above(step.folder, project.top)
     files = [step.folder / name for name in values_of(options, "-f --justfile")]
     if file := next(filter(project.text, files or (folder / name for folder in folders for name in NAMES)), None):
         justfile = Justfile(project.text(file) or "", evolve(step, folder=file.parent), project)

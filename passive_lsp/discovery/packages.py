@@ -9,6 +9,8 @@ from typing import Any
 
 from wcmatch import glob
 
+from passive_lsp.catalog.markers import folders_above
+
 MANIFEST = "package.json"
 _DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _OUTPUT = re.compile(r"""\.([cm]?js|d\.[cm]?ts)['"]""")
@@ -40,14 +42,11 @@ class Packages:
         return self._read(folder / MANIFEST)
 
     def _nearest(self, folder: Path) -> Path:
-        return next(filter(self.manifest, self._above(folder)), folder)
+        return next(filter(self.manifest, folders_above(folder, self._top)), folder)
 
     def _workspace_of(self, folder: Path) -> "Workspace":
-        return self._workspace_at(next(filter(self._patterns, self._above(folder)), self.nearest(folder)))
-
-    def _above(self, folder: Path) -> list[Path]:
-        levels = len(folder.parts) - len(self._top.parts) + 1 if folder.is_relative_to(self._top) else 0
-        return [folder, *folder.parents][:levels]
+        tops = filter(self._patterns, folders_above(folder, self._top))
+        return self._workspace_at(next(tops, self.nearest(folder)))
 
     def _patterns(self, folder: Path) -> list[str]:
         found = self._read(folder / "pnpm-workspace.yaml").get("packages") or self.manifest(folder).get("workspaces")

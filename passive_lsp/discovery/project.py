@@ -62,7 +62,7 @@ class Project:
         if not file.is_relative_to(self.top):
             return None
         self.sources.add(file)
-        return text_or_none(file) if os.path.isfile(file) else None  # noqa: PTH113 - Path's raises for a long name
+        return text_or_none(file)
 
     def document(self, file: Path) -> Mapping[str, Any]:
         """A YAML, TOML or JSON file. It is empty if the file is missing, or is named as a fault."""

@@ -33,7 +33,7 @@ class Candidate:
 
 def _uv(project: Path) -> Iterator[Candidate]:
     # A relative path counts from the top of uv's workspace, which is where the lock file lies.
-    if (path := os.environ.get("UV_PROJECT_ENVIRONMENT")) and os.path.isfile(project / "uv.lock"):  # noqa: PTH113 - Path's can raise
+    if (path := os.environ.get("UV_PROJECT_ENVIRONMENT")) and read_marker(project, "uv.lock"):
         yield Candidate(project / path, is_binding=True)
 
 
