@@ -10,9 +10,11 @@ endif
 endif
 
 BIN := $(VENV)/bin
+MACS := x86_64-apple-darwin aarch64-apple-darwin
+SYSTEMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 $(MACS) x86_64-pc-windows-msvc aarch64-pc-windows-msvc
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check
 
-.PHONY: bench conformance crowd demo differential editors faults fuzz lint quick scale servers soak test wheels windows
+.PHONY: bench conformance crowd demo differential editors faults fuzz lint macos quick scale servers soak test wheels windows
 
 demo: $(VENV)/package.stamp
 	@$(BIN)/passive-lsp demo
@@ -34,8 +36,7 @@ lint: $(VENV)/dev.stamp
 
 # Fails if a dependency, or one of its own, would have to be compiled for some system or Python.
 wheels: $(VENV)/dev.stamp
-	@for system in x86_64-manylinux_2_28 aarch64-manylinux_2_28 x86_64-apple-darwin aarch64-apple-darwin \
-			x86_64-pc-windows-msvc aarch64-pc-windows-msvc; do \
+	@for system in $(SYSTEMS); do \
 		for version in 3.11 3.12 3.13 3.14 3.15; do \
 			$(BIN)/uv pip compile --quiet pyproject.toml --only-binary :all: --no-binary passive-lsp \
 				--python-platform $$system --python-version $$version >/dev/null || exit 1; \
@@ -66,6 +67,11 @@ conformance: $(VENV)/dev.stamp servers
 # It installs Wine with apt, which needs root. The rest goes into a cache, with stamps of its own.
 windows:
 	$(PYTHON) -m tests.windows $(ONLY)
+
+# A Mac's behaviours, imitated on Linux. It mounts a disk of its own and may install libfuse with apt, so it needs root.
+macos: $(VENV)/dev.stamp servers
+	$(if $(ONLY),,@$(MAKE) --no-print-directory wheels SYSTEMS="$(MACS)")
+	unshare --mount $(BIN)/python -m tests.macos $(ONLY)
 
 # Real VS Code and Neovim, also in a cache of their own. pytest collects these files only when they are named.
 editors: $(VENV)/dev.stamp

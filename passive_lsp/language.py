@@ -89,8 +89,11 @@ class Links:
         """The servers whose files may import this one."""
         return []
 
-    def notes(self, edited: Sequence[str]) -> Iterable[str]:
-        """Notes for the model on files that may use the edited ones, but are not checked against them."""
+    def notes(self, edited: Sequence[str], changes: Mapping[str, Change]) -> Iterable[str]:
+        """Notes for the model on files that may use the edited ones, but are not checked against them.
+
+        *changes* are the conversation's, from its start.
+        """
         return ()
 
 

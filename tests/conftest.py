@@ -16,7 +16,7 @@ from tests.support.platforms import WINDOWS
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("untimed")
 
-REAL_FOLDERS = ("conformance", "daemon", "e2e", "integrations/frameworks", "integrations/hosts", "stress")
+REAL_FOLDERS = ("conformance", "daemon", "e2e", "integrations/frameworks", "integrations/hosts", "manual", "stress")
 
 
 def pytest_itemcollected(item):
@@ -36,7 +36,7 @@ def isolated(request, tmp_path_factory, monkeypatch):
         for name in ("LOCALAPPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA", "APPDATA", "WIN_PD_OVERRIDE_APPDATA"):
             monkeypatch.setenv(name, str(home / ("local" if "LOCAL" in name else "roaming")))
         monkeypatch.setenv("USERPROFILE", str(home))
-    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT"):
+    for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "SHELL"):
         monkeypatch.delenv(name, raising=False)
     if request.node.get_closest_marker("real"):
         monkeypatch.setenv("PATH", f"{SERVERS / 'bin'}{os.pathsep}{os.environ['PATH']}")

@@ -14,6 +14,7 @@ from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.editor.state import read_snapshot
 from passive_lsp.languages import LANGUAGES
 from passive_lsp.system.paths import StrPath
+from passive_lsp.system.spelling import real_path
 
 APPLICATION = "application"
 """The key and the name of the editor whose snapshots the application pushes itself."""
@@ -29,7 +30,7 @@ class BaseWorkspace:
         config: Mapping[str, Any] | None = None,
         plugins: Iterable[StrPath] | StrPath = (),
     ) -> None:
-        self.root = Path(root).expanduser().resolve()
+        self.root = Path(real_path(Path(root).expanduser()))
         folders = [plugins] if isinstance(plugins, str | os.PathLike) else plugins
         self._catalog = Catalog(
             self.root, LANGUAGES, config, [Path(folder).expanduser().absolute() for folder in folders]

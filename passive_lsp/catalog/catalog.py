@@ -103,7 +103,8 @@ class Catalog:
             if name not in self._with_project and name not in known_tools():
                 origin = next(layer.origin for layer in reversed(layers) if "use" in layer.values)
                 known = ", ".join(self._with_project)
-                raise SettingsError(f"{origin}: use names {name!r}, which is not a known server. Known: {known}.")
+                hint = " ".join(self.skipped) or f"Known: {known}."  # It may be in a plugin that could not be read.
+                raise SettingsError(f"{origin}: use names {name!r}, which is not a known server. {hint}")
 
     def sources(self) -> list[Path]:
         """Return the files from which the catalog was read. A change to one of them may change the catalog."""

@@ -13,6 +13,7 @@ from passive_lsp.catalog.locate import Located, Locator, Search
 from passive_lsp.catalog.markers import folders_above, marked
 from passive_lsp.catalog.resolved import FoundCheck, ResolvedServer, Route
 from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.catalog.settings_checks import checks_of, unparsed_settings
 from passive_lsp.catalog.table import built_in
 from passive_lsp.core.render import TRUST_COMMAND, escaped
 from passive_lsp.discovery.checks import Declarations
@@ -64,6 +65,11 @@ class ServerChooser:
         for profile in self._catalog.languages:
             if name.lower().endswith(profile.plugin_suffixes):
                 profile.language.complete_route(route, name, self.servers(), partial(self._resolved_for, folder))
+        readers = (self._servers[one] for one in names if one in self._servers)
+        for file, fault in unparsed_settings(folders_above(folder, self._workspace), readers):
+            place = f"{relative_name(file, self._workspace)}:{fault.line}"
+            if file.name != name:  # A settings file's own fault is its result.
+                route.obstacles.append(escaped(f"the checks that are set up in {place} cannot run: {fault.message}"))
         checks = self._checks_in(folder, names)
         if not self._permissions.untrusted_folder:
             route.checks = list(map(self.found, checks))
@@ -71,6 +77,11 @@ class ServerChooser:
             route.awaiting_trust.append(remark := self._held_for_trust("the project's declared checks are not run"))
             route.notes.append(f"Note: {remark}.")
         return route
+
+    def settings_checks(self, file: Path) -> list[ResolvedServer]:
+        """Nothing is said of one whose program is missing, since its tool is then missing too."""
+        found = (self._find(entry, file.parent).resolved for entry in checks_of(file, self._servers))
+        return list(filter(None, found))
 
     def has_stand_in(
         self, resolved: ResolvedServer, route: Route, folder: Path, name: str, names: tuple[str, ...]
@@ -266,6 +277,9 @@ class ServerChooser:
         return self._search.root(server, folder, self.servers())
 
     def _is_asked_for(self, server: ServerConfig, root: Path) -> bool:
+        if server.settings_of:  # A declared check fails by itself, and may read other settings.
+            declared = (entry.declared for entry in self._checks.values() if entry.declared)
+            return not any(name in one.decides_for for one in declared for name in server.settings_of)
         if server.origin or server.declared or self._is_named_in_use(server) or self._is_declared(server, root):
             return True
         if server.command != built_in()[server.name].command:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from attrs import evolve, frozen
 
-from passive_lsp.catalog.markers import folders_above, read_marker
+from passive_lsp.catalog.markers import file_of, folders_above, read_marker
 from passive_lsp.catalog.resolved import ResolvedServer, Route
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
@@ -33,6 +33,7 @@ from passive_lsp.log import log
 
 _OVERRULED = Doubt(Effect.DROPPED, "the project's own checker decides such matters")
 _UNCHECKED = Doubt(Effect.UNSURE, "the project does not run its own checker on this file")
+_MAY_BE_UNREAD = Doubt(Effect.UNSURE, "the project's own commands may not read that file")
 _PROVISIONAL = Doubt(Effect.PROVISIONAL, "the project's own checker has the last word on it")
 
 
@@ -82,6 +83,8 @@ class DiagnosticClassifier:
                 return d
             if search_finding(server.declared.layout, d):
                 return evolve(d, kind=DiagnosticKind.LAYOUT, message="is not formatted", code="")
+        if server.settings_of and not (self.resolved.chosen and d.path in map(file_of, server.roots)):
+            d = doubted(d, _MAY_BE_UNREAD)
         if self._fails_though_mild(d):
             d = evolve(d, weight=Weight.FAILS)
         if search_finding(server.syntax, d):

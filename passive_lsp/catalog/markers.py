@@ -42,16 +42,6 @@ def read_document(file: Path) -> Any:
     return None if text is None else _parse(text, file.name.rpartition(".")[2])
 
 
-def fault_in_toml(name: str, text: str) -> str:
-    """What is wrong with a TOML file. It is empty if that can be read, and for any other kind of file."""
-    try:
-        if name.endswith(".toml"):
-            tomli.loads(text)
-    except (ValueError, RecursionError) as error:
-        return str(error)
-    return ""
-
-
 def marked(folders: Iterable[Path], markers: Iterable[str]) -> list[Path]:
     return [folder for folder in folders if any(read_marker(folder, m) is not None for m in markers)]
 

@@ -15,7 +15,7 @@ import psutil
 from platformdirs import user_cache_path
 
 from passive_lsp.catalog.resolved import ResolvedServer
-from passive_lsp.files.content import text_or_none
+from passive_lsp.catalog.user_config import private_views
 from passive_lsp.log import log
 from passive_lsp.system.paths import is_inside, search_folders
 from passive_lsp.system.state_dir import make_private, state_folder, write_private
@@ -62,15 +62,11 @@ def prepare_environment(resolved: ResolvedServer) -> dict[str, str]:
         with suppress(OSError):
             Path(data_folder).mkdir(parents=True, exist_ok=True)
     if server.user_config:
-        own = Path(variables.get("XDG_CONFIG_HOME") or "~/.config").expanduser()
-        private = state_folder(resolved.workspace) / "config"
+        place = state_folder(resolved.workspace) / "config" / _digest(server.name)
         try:
-            for name, addition in server.user_config.items():
-                write_private(private / name, f"{text_or_none(own / name) or ''}\n{addition}\n".encode())
+            variables |= private_views(server.user_config, variables, place)
         except OSError as error:
             log().warning("server.config_not_written", server=resolved.key, cause=str(error))
-        else:
-            variables["XDG_CONFIG_HOME"] = str(private)
     return variables
 
 

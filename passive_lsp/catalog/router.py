@@ -1,6 +1,6 @@
 """The routes of files: their servers and roots. The `ServerChooser` is asked once for files that are alike."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
 from passive_lsp.catalog.resolved import FoundCheck, ResolvedServer, Route
 from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
+from passive_lsp.catalog.settings_checks import settings_checks
 from passive_lsp.core.edits import Change
 from passive_lsp.discovery.checks import Declarations, discover
 from passive_lsp.files.walker import entries_of
@@ -33,6 +34,7 @@ class Router:
         self.languages = catalog.languages
         self._plugin_suffixes = {suffix for profile in self.languages for suffix in profile.plugin_suffixes}
         self._links: dict[str, Links] = {}
+        self._settings_names = NameMatcher(file_of(name) for one in settings_checks().values() for name in one.roots)
         self._scripts = Scripts(catalog.root, self.languages)
         self._chooser = ServerChooser(catalog, self._script_suffix, declarations or self._discover())
         self._forget_routes()
@@ -61,6 +63,9 @@ class Router:
             if (key := (id(route), standing := standing_of(path, route))) not in self._narrowed:
                 self._narrowed[key] = narrowed(route, standing)
             route = self._narrowed[key]
+        if path.rpartition("/")[2] in self._settings_names and self.is_marker(path):
+            checks = self._chooser.settings_checks(self._workspace / path)
+            route = evolve(route, resolved_servers=[*route.resolved_servers, *checks])
         if any(resolved.path_filter for resolved in route.resolved_servers):
             covering = [one for one in route.resolved_servers if not one.path_filter or one.path_filter.admits(path)]
             return evolve(route, resolved_servers=covering)
@@ -87,12 +92,12 @@ class Router:
         found = map(self._chooser.found, filter(is_concerned, self._chooser.checks()))
         return [check.resolved for check in found if check.resolved]
 
-    def notes_on(self, edited: Collection[str], listed: Collection[str]) -> list[str]:
+    def notes_on(self, edited: Collection[str], listed: Collection[str], changes: Mapping[str, Change]) -> list[str]:
         """What the model should know of how these files, and those that use them, are checked."""
         notes = [note for path in edited for note in self.route(path).notes]
         for profile in self.languages:
             if own := [path for path in edited if path.endswith(profile.suffixes)]:
-                notes += self._links_of(profile, listed).notes(own)
+                notes += self._links_of(profile, listed).notes(own, changes)
         return list(dict.fromkeys(notes))
 
     def awaiting_trust(self, edited: Iterable[str]) -> list[str]:

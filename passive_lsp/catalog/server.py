@@ -45,7 +45,7 @@ class ServerConfig:
     initialization_options: dict[str, Any] = field(factory=dict)
     settings: dict[str, Any] = field(factory=dict)
     user_config: dict[str, str] = field(factory=dict)
-    """Text to append to files under `XDG_CONFIG_HOME`. The server is given a private copy of them."""
+    """Text to append to files in the user's configuration folder. The server is given a private copy of them."""
     cache_files: dict[str, str] = field(factory=dict)
     """Texts to write to files under `${cache}`, before each start."""
     toolchain: str = ""
@@ -81,6 +81,8 @@ class ServerConfig:
     """Whether it may run in a project that did not ask for it."""
     starts_on_read: bool = False
     """It is cheap to start and writes nothing, so it may start as soon as the agent reads one of its files."""
+    settings_of: tuple[str, ...] = ()
+    """Marks an entry of `config/checks/settings.toml`, and names the servers whose settings it checks."""
     unless_beside: str = ""
     """If this file exists relative to the resolved program, that is another program of the same name, not a server."""
 
@@ -202,7 +204,7 @@ class ServerConfig:
     @property
     def takes_files(self) -> bool:
         """Whether it is a command that checks only the files that it is given."""
-        return FILES in self.command
+        return FILES in self.command or bool(self.settings_of)
 
     @property
     def runs_at_stop(self) -> bool:

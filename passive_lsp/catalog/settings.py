@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,7 @@ class Settings:
     max_tries: int = field(metadata={"least": 0})
     journal: bool
     inotify: bool
+    shell_environment: bool
     open_files: bool
     trusted: tuple[str, ...]
     servers: dict[str, Any] = field(factory=dict)
@@ -123,7 +125,10 @@ def trusted_folders(layers: Sequence[Layer]) -> list[Path]:
 
 
 def user_file() -> Path:
-    return user_config_path("passive-lsp") / "config.toml"
+    """Command-line tools use `~/.config` on a Mac too. So a file there comes before one in the system's own place."""
+    native = user_config_path("passive-lsp") / "config.toml"
+    usual = Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "passive-lsp/config.toml").expanduser()
+    return usual if sys.platform == "darwin" and (usual.exists() or not native.exists()) else native
 
 
 def read_toml(file: Path) -> dict[str, Any]:

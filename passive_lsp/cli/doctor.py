@@ -12,6 +12,7 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.install_hints import install_hint, was_never_run
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.schema import SettingsError
+from passive_lsp.cli.daemon_view import DaemonView
 from passive_lsp.cli.declared_checks import describe, print_checks
 from passive_lsp.cli.status import print_editors, status_of
 from passive_lsp.cli.terminal import ago, print_section, progress
@@ -37,26 +38,28 @@ def run(options: argparse.Namespace) -> int:
 def examine(root: Path) -> dict[str, Any]:
     report: dict[str, Any] = {"root": str(root), "languages": [], "needs_trust": [], "editors": [], "problems": []}
     report |= {"checks": [], "unknown_steps": [], "unread": []}
-    is_trusted = False
+    is_trusted, status = False, {}
     try:
-        catalog = Catalog(root, LANGUAGES)
-        is_trusted = catalog.trust.is_trusted
-        report |= _servers(catalog)
-    except SettingsError as error:
-        report["problems"].append(str(error))
-    try:
-        status = status_of(root)
+        status = status_of(root, with_environment=True)
         report["editors"] = status.get("editors", [])
         report["problems"] += [part["failure"] for part in (status, *status["servers"]) if part.get("failure")]
     except OSError as error:
         report["problems"].append(str(error))
+    try:
+        view = DaemonView.of(catalog := Catalog(root, LANGUAGES), status)
+        with view.in_force():
+            is_trusted, found = catalog.trust.is_trusted, _servers(catalog, view)
+        problems = dict.fromkeys([*found["problems"], *report["problems"]])
+        report |= found | {"environment": view.describe(), "problems": list(problems)}
+    except SettingsError as error:
+        report["problems"] = list(dict.fromkeys([str(error), *report["problems"]]))
     report["problems"] += filter(None, [storage_fault()])
     hooks = [_hooks(host, root, is_trusted=is_trusted) for host in NAMES]
     report["problems"] += [fault for entry in hooks for fault in entry["faults"]]
     return report | {"hooks": hooks, "last_failure": logs.last(root, "failure"), "log": str(logs.log_file(root))}
 
 
-def _servers(catalog: Catalog) -> dict[str, Any]:
+def _servers(catalog: Catalog, view: DaemonView) -> dict[str, Any]:
     router = Router(catalog)
     files: Counter[tuple[str, str]] = Counter()
     resolved_servers = {}
@@ -66,7 +69,7 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
         route = router.route(path)
         in_table = {check.obstacle for check in route.checks}
         problems |= dict.fromkeys(one for one in (*route.obstacles, *route.notes) if one not in in_table)
-        for resolved in (one for one in route.resolved_servers if not one.server.declared):
+        for resolved in (one for one in route.resolved_servers if not (one.server.declared or one.server.settings_of)):
             files[resolved.server.language_of(path) or "", resolved.key] += 1
             resolved_servers[resolved.key] = resolved
         unserved = router.servers() if not route.resolved_servers and router.wants_text(path) else ()
@@ -76,6 +79,9 @@ def _servers(catalog: Catalog) -> dict[str, Any]:
     problems |= dict.fromkeys(check.obstacle for check in checks if check.obstacle)
     running = [*resolved_servers.values(), *(check.resolved for check in checks if check.resolved)]
     problems |= dict.fromkeys(filter(None, map(unanswered.recorded, running)))
+    entries = [*router.servers(), *(check.entry for check in checks)]
+    missing = (one for one in entries if any(f"{one.command[0]} was not found" in problem for problem in problems))
+    problems |= dict.fromkeys(view.only_in_terminal(missing))
     languages = []
     for (language, key), number in files.most_common():
         entry = {"language": language, "files": number, "server": None, "why": _why_none(router, language)}
@@ -127,6 +133,8 @@ def _hooks(host: str, root: Path, *, is_trusted: bool) -> dict[str, Any]:
 
 def _print(report: dict[str, Any]) -> None:
     print(f"Project: {report['root']}")
+    if environment := report.get("environment"):
+        print(f"Environment: that of {environment['of']}. Your shell's: {environment['shell']}.")
     print_checks(report)
     print_section("Languages", map(_language_row, report["languages"]))
     print_section("Python environments", (_environment_row(e) for e in report["languages"] if "environment" in e))

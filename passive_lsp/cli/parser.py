@@ -120,9 +120,10 @@ def run(arguments: list[str]) -> int:
     _set_output_encoding()
     from passive_lsp.catalog.schema import SettingsError
     from passive_lsp.files.root import project_root
+    from passive_lsp.system.spelling import real_path
 
     if "root" in options:
-        options.root = options.root.resolve() if options.root else Path(project_root("."))
+        options.root = Path(real_path(options.root) if options.root else project_root("."))
     try:
         status: int = import_module(f"passive_lsp.cli.{getattr(options, 'module', options.command)}").run(options)
     except (SettingsError, OSError) as error:

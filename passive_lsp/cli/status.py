@@ -38,11 +38,11 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def status_of(root: Path) -> dict[str, Any]:
+def status_of(root: Path, *, with_environment: bool = False) -> dict[str, Any]:
     unknown = {"root": str(root), "servers": [], "conversations": [], "editors": []}
     try:
         with DaemonClient(str(root), _SECONDS) as client:
-            return client.ask({"op": "status"}, start=False)
+            return client.ask({"op": "status", "with_environment": with_environment}, start=False)
     except NotRunning:
         return {"running": False, **unknown}
     except Frozen as error:

@@ -11,6 +11,7 @@ from passive_lsp.command.driver import Command, Driver, Outcome
 from passive_lsp.command.formatting import with_lines_of_layout
 from passive_lsp.command.plain import PlainDriver
 from passive_lsp.command.process import CommandFailed, Output
+from passive_lsp.command.settings import SettingsDriver
 from passive_lsp.core.diagnostic import WHOLE_CHECK, Diagnostic, search_finding
 from passive_lsp.files.content import Stamp
 from passive_lsp.source import SourceInputs
@@ -20,6 +21,8 @@ _FOUND_SOMETHING = 1  # A formatter's exit code. Higher ones say that it could n
 
 
 def driver_for(command: Command) -> Driver:
+    if command.resolved.server.settings_of:
+        return SettingsDriver(command)
     return command.resolved.language.driver(command) if command.resolved.server.has_own_driver else PlainDriver(command)
 
 

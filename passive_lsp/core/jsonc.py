@@ -11,7 +11,13 @@ _TRAILING_COMMA = re.compile(rf"{_STRING}|,(?=\s*[\]}}])", re.DOTALL)
 
 
 def loads(text: str) -> Any:
-    """Raises ValueError, or RecursionError if the text nests too deeply."""
-    for pattern in (_COMMENT, _TRAILING_COMMA):
-        text = pattern.sub(lambda found: found[1] or " ", text)
-    return json.loads(text.removeprefix("\ufeff"), strict=False)
+    """Raises ValueError with the place in *text*, or RecursionError if the text nests too deeply."""
+    return json.loads(_TRAILING_COMMA.sub(_blanked, without_comments(text)).removeprefix("\ufeff"), strict=False)
+
+
+def without_comments(text: str) -> str:
+    return _COMMENT.sub(_blanked, text)
+
+
+def _blanked(found: re.Match[str]) -> str:
+    return found[1] or re.sub(r"[^\n]", " ", found[0])

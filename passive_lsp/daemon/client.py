@@ -1,5 +1,6 @@
 """The daemon's client, which speaks JSON lines. Every hook loads this module, so it keeps its imports to a minimum."""
 
+import errno
 import json
 import os
 import time
@@ -27,6 +28,10 @@ class NotRunning(DaemonError):
     """No daemon answered, and the caller did not allow one to be started."""
 
 
+class Unreachable(DaemonError):
+    """This process may not speak to a daemon, or cannot start one. No request was sent."""
+
+
 class Frozen(DaemonError):
     """The daemon is frozen, and the request was one that replaces no daemon."""
 
@@ -40,7 +45,7 @@ class DaemonClient:
 
     def __init__(self, root: str, timeout: float) -> None:
         self._root = root
-        self._transport = Transport(root)
+        self._transport = _unless_forbidden(Transport, root)
         self._deadline = time.monotonic() + timeout
         self._connection: Connection | None = None
         self._only_observes = False
@@ -58,10 +63,10 @@ class DaemonClient:
         self._only_observes = request["op"] == "status"
         for attempt in range(_ATTEMPTS):
             if attempt and (cause := self._transport.start_daemon(self._seconds_left())):
-                raise DaemonError(f"The daemon did not start: {cause}")
+                raise Unreachable(f"The daemon did not start: {cause}")
             try:
                 self.__exit__()
-                self._connection = self._patiently(self._transport.connect)
+                self._connection = _unless_forbidden(self._patiently, self._transport.connect)
                 sender = {"root": self._root, "version": __version__, "build": build(), "seconds": self._seconds_left()}
                 variables = {"trusted": os.environ.get(TRUST_VARIABLE), "search_path": os.environ.get("PATH")}
                 self._send(request | sender | variables)
@@ -123,3 +128,12 @@ class DaemonClient:
         if (left := self._deadline - time.monotonic()) <= 0:
             raise TimeoutError("The daemon did not answer in time. `passive-lsp stop` ends it.")
         return left
+
+
+def _unless_forbidden(call: "Callable[..., T]", argument: object) -> "T":
+    try:
+        return call(argument)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EACCES, errno.EROFS):
+            raise
+        raise Unreachable(f"The daemon cannot be reached from here, as in a sandbox: {error}.") from error

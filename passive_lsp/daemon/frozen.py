@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 _PAUSE = 0.1  # seconds
 # Samples are counted, rather than seconds, so that time in which we did not run either is not held against it.
-# Windows does not show that a process waits for a processor, but lets one run that has waited about four seconds.
-_STILL_SAMPLES = 50 if sys.platform == "win32" else 20
+# Windows and macOS do not show that a process waits for a processor. Windows lets one run after about four seconds.
+_STILL_SAMPLES = 50 if sys.platform in ("win32", "darwin") else 20
 
 
 def frozen_daemon(transport: Transport, deadline: float) -> "DaemonProcess | None":

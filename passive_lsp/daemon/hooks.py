@@ -1,7 +1,6 @@
 """The answer to one hook: its text is drafted and handed over, and the conversation is stored."""
 
 import asyncio
-import os
 from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -18,6 +17,8 @@ from passive_lsp.daemon.moments import Hook, catch_up, draft_for
 from passive_lsp.daemon.offers import make_offer
 from passive_lsp.daemon.visit import Visit
 from passive_lsp.engine import Engine, EngineConversation, log_delivery
+from passive_lsp.system.paths import path_from_root
+from passive_lsp.system.spelling import real_path
 
 _TO_HAND_OVER = 2.0  # This many seconds of the hook's time are kept for handing the text over.
 
@@ -133,12 +134,12 @@ async def _deliver(
 
 
 def _paths_read(hook: Hook, root: Path) -> list[str]:
-    files = (Path(os.path.realpath(path)) for path in hook.read)
+    files = (Path(real_path(path)) for path in hook.read)
     return [file.relative_to(root).as_posix() for file in files if file.is_relative_to(root)]
 
 
 def _without_scratch_files(hook: Hook, engine: Engine) -> Hook:
     """An edit outside every project is named as not checked, unless it is a note or the like that nothing checks."""
     root, is_source = engine.catalog.root, engine.context.router.wants_text
-    kept = (path for path in hook.edited if is_source(Path(path).name) or Path(path).resolve().is_relative_to(root))
+    kept = (path for path in hook.edited if is_source(Path(path).name) or path_from_root(root, path))
     return evolve(hook, edited=tuple(kept))

@@ -27,6 +27,7 @@ class EngineReloader:
         self.root = root
         self.conversations: Conversations | None = None
         self._sources: dict[Path, Stamp | None] = {}
+        self._first: Catalog | None = None
         self._is_outdated = False
         self._users = 0
         self._no_users = asyncio.Condition()
@@ -42,6 +43,13 @@ class EngineReloader:
             self._users -= 1
             async with self._no_users:
                 self._no_users.notify_all()
+
+    def catalog(self) -> Catalog:
+        """The settings that are in force, or before the first use those that will be."""
+        if self.conversations:
+            return self.conversations.engine.catalog
+        self._first = self._first or Catalog(self.root, LANGUAGES)
+        return self._first
 
     def expire(self) -> None:
         """Make the next use open another engine, since this one has looked up its programs in another environment."""
@@ -78,7 +86,7 @@ class EngineReloader:
         if self.conversations and not self._is_outdated and self._sources == _stamps(list(self._sources)):
             return None
         try:
-            catalog = Catalog(self.root, LANGUAGES)
+            catalog, self._first = self._first or Catalog(self.root, LANGUAGES), None
         except SettingsError as error:
             if self.conversations is None:
                 raise

@@ -12,9 +12,9 @@ import cattrs
 from attrs import asdict
 
 from passive_lsp import __version__
-from passive_lsp.daemon import hooks, installs, logs
+from passive_lsp.daemon import hooks, installs, logs, shell
 from passive_lsp.daemon.editors import EditorProcesses
-from passive_lsp.daemon.environment import QUESTION, Environment, extend_search_path, follow_trust
+from passive_lsp.daemon.environment import QUESTION, Environment
 from passive_lsp.daemon.moments import Hook
 from passive_lsp.daemon.protocol import MAX_REQUEST_BYTES
 from passive_lsp.daemon.reloader import EngineReloader
@@ -30,6 +30,7 @@ _HOUSEKEEPING_PAUSE = 1.0  # seconds
 _REQUEST_SECONDS = 10
 _UNCONFIGURED_IDLE_SECONDS = 10
 _HEARTBEAT_PAUSE = 0.5
+_WAIT_FOR_SHELL = {"open": 2, "stop": shell.SECONDS, "tool": shell.SECONDS}
 _SPIN_SECONDS = 60  # So much work without one turn of the loop is taken for an endless loop.
 
 
@@ -100,7 +101,7 @@ class _Server:
         self._reloader = EngineReloader(self._root)
         self._recent_roots = RecentRoots(self._root)
         self._editors = EditorProcesses()
-        self._environment = Environment()
+        self._environment = Environment(self._root)
         self._requests: set[asyncio.Task[Any]] = set()
         self._last_use = time.monotonic()
         self._must_end = asyncio.Event()
@@ -120,6 +121,7 @@ class _Server:
             for request in self._requests:
                 request.cancel()  # Its client sends the request again, to the next daemon.
             await asyncio.gather(*self._requests, return_exceptions=True)
+            self._environment.close()
             await self._reloader.close()
 
     async def _housekeeping(self) -> None:
@@ -168,15 +170,14 @@ class _Server:
         if request["op"] == "status":  # It only looks, so any version may ask, and nothing changes.
             async with self._reloader.use() as conversations:
                 self._editors.forget_ended(conversations.engine)
-                peer.reply(status(conversations, installs.location(self._build)))
+                variables = {"environment": dict(os.environ)} if request.get("with_environment") else {}
+                about = status(conversations, installs.location(self._build))
+                peer.reply(about | variables | {"shell": self._environment.shell.outcome})
             return
         if cause := installs.why_outdated(self._build, request):
             self._end(cause)
             return
-        if self._environment.is_wanted_from(request) and self._environment.adopt(await peer.hand_over(QUESTION)):
-            self._reloader.expire()
-        follow_trust(request)
-        extend_search_path(request)
+        await self._follow_environment(request, peer)
         async with self._reloader.use() as conversations:
             self._editors.forget_ended(conversations.engine)
             match request["op"]:
@@ -195,6 +196,21 @@ class _Server:
                 case unknown:
                     raise ValueError(f"There is no operation {unknown!r}.")
             self._last_use = time.monotonic()
+
+    async def _follow_environment(self, request: dict[str, Any], peer: _Peer) -> None:
+        """A turn never waits for the shell. A verdict must, and a session's start waits a little to spare a restart."""
+        environment = self._environment
+        if environment.is_wanted_from(request):
+            environment.adopt(await peer.hand_over(QUESTION))
+        environment.follow(request)
+        moment = request["hook"].get("moment") if request["op"] == "hook" else request["op"]
+        if moment in ("editor", "before_tool"):
+            return
+        environment.ask_shell_if_due(self._reloader.catalog())
+        if seconds := _WAIT_FOR_SHELL.get(moment):
+            await environment.wait_for_shell(min(seconds, peer.seconds_left() / 2))
+        if environment.apply():
+            self._reloader.expire()
 
     async def _use_tool(self, engine: Engine, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         from passive_lsp.tools.answer import ToolError

@@ -13,7 +13,7 @@ from passive_lsp.catalog.settings import read_toml
 from passive_lsp.core import jsonc
 from passive_lsp.discovery.packages import Packages
 from passive_lsp.discovery.step import Step
-from passive_lsp.files.content import text_or_none
+from passive_lsp.files.content import Unreadable, read_source
 from passive_lsp.system.state_dir import shipped
 
 Reader = Callable[[Step, "Project"], Iterator[Step]]
@@ -62,7 +62,11 @@ class Project:
         if not file.is_relative_to(self.top):
             return None
         self.sources.add(file)
-        return text_or_none(file)
+        try:
+            return read_source(file)
+        except Unreadable as error:
+            self.complain(file, f"it is {error}")
+            return None
 
     def document(self, file: Path) -> Mapping[str, Any]:
         """A YAML, TOML or JSON file. It is empty if the file is missing, or is named as a fault."""

@@ -9,6 +9,7 @@ from attrs import evolve
 
 from passive_lsp.catalog.markers import marked
 from passive_lsp.discovery import (
+    angular,
     github,
     gitlab,
     just,
@@ -28,6 +29,7 @@ from passive_lsp.files.walker import entries_of
 
 _READERS: dict[str, Reader] = {
     **dict.fromkeys(("make", "gmake"), make.read_make),
+    "ng": angular.read_ng,
     "just": just.read_just,
     "tox": tox.read_tox,
     "nox": nox.read_nox,

@@ -19,7 +19,7 @@ from passive_lsp.core.authors.saves import Save, Saves
 from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.content import may_have_changed_since
 from passive_lsp.system.file_times import changed_at
-from passive_lsp.system.paths import in_disk_case, path_from_root
+from passive_lsp.system.paths import path_from_root
 
 _FRESH = 2 * 10**9  # A tool that runs beside another has written at most this many nanoseconds before that one's hook.
 
@@ -127,7 +127,7 @@ class Authors:
 
         def inside(path: str) -> str:
             with suppress(ValueError):
-                return in_disk_case(self._root, path_from_root(self._root, path) or "")
+                return path_from_root(self._root, path) or ""
             return ""
 
         targets = {inside(path): claim for path, claim in statement.targets.items()}

@@ -257,7 +257,7 @@ class Dispatcher:
     def _sampled_servers(self) -> list[ResolvedServer]:
         paths = self._context.scanner.paths
         routes = map(self._router.route, islice(paths, 0, None, len(paths) // _SAMPLE + 1))
-        return [resolved for route in routes for resolved in route.resolved_servers]
+        return [one for route in routes for one in route.resolved_servers if not one.server.settings_of]
 
     def _servers_for(self, change: Change) -> Iterator[ResolvedServer]:
         """The file's own servers, those that import it through a link, and those whose configuration it is."""

@@ -4,13 +4,18 @@ import os
 import re
 import stat
 import time
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePath
+
+import tomli
 
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.notebook_file import BadNotebook, joined_text
 from passive_lsp.system.file_times import changed_at
 from passive_lsp.system.paths import WINDOWS
+from passive_lsp.system.state_dir import shipped
 
 MAX_SOURCE_BYTES = 4 * 1024 * 1024
 MAX_NOTEBOOK_BYTES = 100 * 1024 * 1024
@@ -89,10 +94,17 @@ def decode(data: bytes, path: str | Path) -> str:
     """The text that is checked and compared. For a notebook, that is its code and not what the file holds."""
     if len(data) > size_limit(path):
         raise Unreadable(f"larger than the limit of {size_limit(path) >> 20} MB")
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) and any(map(PurePath(path).match, _read_as_utf16())):
+        return data.decode("utf-16", errors="replace")
     if b"\0" in data:
         raise Unreadable("binary, or saved as UTF-16 rather than UTF-8")
     text = data.decode("utf-8-sig", errors="replace")
     return _code_of_notebook(text) if is_notebook(str(path)) else text
+
+
+@cache
+def _read_as_utf16() -> list[str]:
+    return list(tomli.loads(shipped("config/encodings.toml").read_text("utf-8"))["utf-16"])
 
 
 def _code_of_notebook(document: str) -> str:
@@ -133,12 +145,11 @@ def text_or_none(path: str | Path) -> str | None:
 
 
 def bytes_if_not_utf8(path: Path) -> bytes:
-    """The content of a file that `read_source` could not wholly decode. For any other it is empty."""
-    with suppress(OSError):
-        if REPLACEMENT in (text_or_none(path) or ""):
-            data = path.read_bytes()
-            try:
-                data.decode()
-            except UnicodeDecodeError:
-                return data
+    """The content of a source file that is not valid UTF-8. For any other it is empty."""
+    stamp, data = stamp_of(path, follow_links=True), b""
+    try:
+        data = path.read_bytes() if stamp and stamp[SIZE] <= size_limit(path) else b""
+        data.decode()
+    except (OSError, UnicodeDecodeError):
+        return data
     return b""

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from passive_lsp.files.content import Stamp, stamp_of
+from passive_lsp.files.content import Stamp, change_time, has_changed, stamp_of
 from passive_lsp.files.git.repository import GitError, Repository, work_tree_top
 from passive_lsp.files.places import Places
 from passive_lsp.files.walker import Walker, entries_of
-from passive_lsp.system.paths import WINDOWS, in_disk_case
+from passive_lsp.system.spelling import as_on_disk, ignores_case
 
 _MOST_NAMED = 100  # The most paths to pass in one git command, since git matches each against every file.
 
@@ -20,7 +20,8 @@ _MOST_NAMED = 100  # The most paths to pass in one git command, since git matche
 class Listing:
     """Lists the workspace's files with git, or with a `Walker` where there is no repository.
 
-    It caches each repository's submodules, and remembers the folders that it skipped as environments.
+    It caches each repository's submodules, and remembers the folders that it skipped as environments, and when those
+    in which it compared spellings last changed.
     """
 
     def __init__(self, root: Path, places: Places, exclude: Sequence[str] = ()) -> None:
@@ -32,6 +33,8 @@ class Listing:
         self._submodules: dict[str, tuple[Stamp | None, list[str]]] = {}
         self.environments: tuple[str, ...] = ()
         self.repository = Repository.at(root)
+        self._ignores_case = ignores_case(root)
+        self._folder_times: dict[str, int] = {}
 
     def files(self) -> list[str]:
         with suppress(GitError):  # The repository may have been removed or broken under us.
@@ -48,7 +51,11 @@ class Listing:
         marks = ("/", *(f"/{mark}" for mark in self.places.not_source_marks))
         self.environments = skipped = tuple(path.rpartition("/")[0] + "/" for path in found if path.endswith(marks))
         found = [path for path in found if not path.startswith(skipped)] if skipped else found
-        return self._not_excluded(as_on_disk(self._root, found) if WINDOWS else found)
+        return self._not_excluded(self._spelt(found))
+
+    def may_be_respelt(self) -> bool:
+        """Whether a file may have got another spelling since the last `sift`. Git does not notice that."""
+        return any(has_changed(folder, seen) for folder, seen in self._folder_times.items())
 
     def among(self, paths: Collection[str]) -> set[str]:
         """Return the *paths* that `files` would list, provided no file in `rule_names` has changed since it ran."""
@@ -59,7 +66,7 @@ class Listing:
             return paths.intersection(self.files())
         shares = self._by_repository(paths)
         return paths & {
-            prefix + path
+            as_on_disk(self._root, prefix + path)
             for prefix, repository, own in shares
             for path in repository.files(self.places.never_source, own)
         }
@@ -116,20 +123,29 @@ class Listing:
             if (repository.folder / name / ".git").exists():
                 yield from self.repositories(f"{prefix}{name}/")
 
+    def _spelt(self, paths: list[str]) -> list[str]:
+        """Git keeps a file's old name after a rename that changed only its spelling. It may also compose accents."""
+        if not self._ignores_case and all(map(str.isascii, paths)):
+            return paths
+        times: dict[str, int] = {}
+
+        @cache
+        def entries(folder: str) -> Collection[str]:
+            times[folder] = change_time(folder)
+            return entries_of(folder)
+
+        @cache
+        def is_exact(path: str) -> bool:
+            folder, _, name = path.rpartition("/")
+            is_plain = not path or (path.isascii() and not self._ignores_case)
+            return is_plain or (name in entries(f"{self._root}/{folder}") and is_exact(folder))
+
+        spelt = list(dict.fromkeys(path if is_exact(path) else as_on_disk(self._root, path) for path in paths))
+        self._folder_times = times
+        return spelt
+
     def _not_excluded(self, paths: list[str]) -> list[str]:
         return [path for path in paths if not self.is_excluded(path)] if self._excluded.patterns else paths
-
-
-def as_on_disk(root: Path, paths: Iterable[str]) -> list[str]:
-    """On Windows, git keeps a file's old name after a rename that changed only letter case."""
-    entries = cache(lambda folder: entries_of(f"{root}/{folder}"))
-
-    @cache
-    def is_exact(path: str) -> bool:
-        folder, _, name = path.rpartition("/")
-        return not path or (name in entries(folder) and is_exact(folder))
-
-    return list(dict.fromkeys(path if is_exact(path) else in_disk_case(root, path) for path in paths))
 
 
 def folders_of(paths: Iterable[str]) -> set[str]:

@@ -2,6 +2,8 @@
 
 import os
 
+from passive_lsp.system.spelling import real_path
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -16,10 +18,10 @@ _SHARED_FOLDERS = ("/tmp", "/var/tmp")
 
 def project_root(start: str, fallback: str | None = None) -> str:
     """Return `marked_root`. If there is none, return *fallback* if it contains *start*, and otherwise *start*."""
-    start = os.path.realpath(start)
+    start = real_path(start)
     if root := marked_root(start):
         return root
-    fallback = os.path.realpath(fallback or start)
+    fallback = real_path(fallback or start)
     return fallback if contains(fallback, start) else start
 
 
@@ -34,7 +36,7 @@ def enclosing_project(start: str) -> str | None:
     if root := marked_root(start):
         return root
     named = os.environ.get("TEMP" if os.name == "nt" else "TMPDIR") or "/"
-    shared = {os.path.realpath(folder) for folder in (*_SHARED_FOLDERS, named)}
+    shared = {real_path(folder) for folder in (*_SHARED_FOLDERS, named)}
     folders = (folder for folder in _upwards(start) if folder not in shared)
     return next((f for f in folders if any(os.path.exists(os.path.join(f, name)) for name in _MANIFESTS)), None)
 
@@ -69,7 +71,7 @@ def main_worktree(top: str) -> str:
 def _named_in(file: str, prefix: bytes = b"") -> str:
     with open(file, "rb") as stream:
         name = os.fsdecode(stream.read(4096).removeprefix(prefix).strip())
-    return os.path.realpath(os.path.join(os.path.dirname(file), name))
+    return real_path(os.path.join(os.path.dirname(file), name))
 
 
 def covers(root: str, path: str) -> bool:
@@ -112,7 +114,7 @@ def created_at(root: str) -> int:
 
 
 def _upwards(folder: str) -> "Iterator[str]":
-    home = os.path.realpath(os.path.expanduser("~"))  # A dotfiles repository does not make the home a project.
+    home = real_path(os.path.expanduser("~"))  # A dotfiles repository does not make the home a project.
     while folder not in (home, os.path.dirname(folder)):
         yield folder
         folder = os.path.dirname(folder)

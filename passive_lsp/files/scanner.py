@@ -41,7 +41,7 @@ from passive_lsp.files.stat_tracker import MANY_FILES, StatChanges, StatTracker
 from passive_lsp.files.table import FileTable, Stamps
 from passive_lsp.files.text_budget import TextReaders
 from passive_lsp.files.text_changes import MAX_INPUT_CHANGES, TextComparison, compare_inputs
-from passive_lsp.system.paths import in_disk_case
+from passive_lsp.system.spelling import as_on_disk
 
 _MOST_GONE = 10_000  # files
 
@@ -175,7 +175,7 @@ class Scanner:
         """
         if isinstance(held := self._source_text(path), str):
             return held
-        if path not in self._table.sources and self._is_renamed_by_case(path):
+        if path not in self._table.sources and self._is_respelt(path):
             return None
         text = text_or_none(self.root / path)
         if path in self._table.sources and stamp_of(self.root / path) != self._table.sources.get(path):
@@ -400,7 +400,7 @@ class Scanner:
     def _only_ignored_differently(self, differing: Mapping[str, Stamp | None]) -> set[str]:
         """Files that left or joined the listing because ignore rules changed, not because they did."""
         left = {path for path, stamp in differing.items() if stamp is None and stamp_of(self.root / path)}
-        left = set(filterfalse(self._is_renamed_by_case, left))
+        left = set(filterfalse(self._is_respelt, left))
         if not any(path.endswith(".gitignore") for path in differing):
             return left
         last_seen = max((stamp[CHANGED] for stamp in self._table.sources.values()), default=0)
@@ -408,8 +408,8 @@ class Scanner:
         joined = {path: s for path, s in differing.items() if s and path not in self._table.sources and s not in known}
         return left | {path for path, stamp in joined.items() if stamp[CHANGED] <= last_seen}
 
-    def _is_renamed_by_case(self, path: str) -> bool:
-        return in_disk_case(self.root, path) != path
+    def _is_respelt(self, path: str) -> bool:
+        return as_on_disk(self.root, path) != path
 
     def _git_position(self) -> GitPosition:
         return self._reflog.position if self._reflog else NO_POSITION

@@ -16,7 +16,7 @@ from passive_lsp.files.watchers import live_watcher
 from passive_lsp.files.watchers.base import Suspects, Watcher
 from passive_lsp.files.watchers.git_poll import GitPoll
 from passive_lsp.log import log
-from passive_lsp.system.paths import WINDOWS, in_disk_case
+from passive_lsp.system.spelling import as_on_disk
 
 _MOST_IGNORED = 1000  # files
 MANY_FILES = 3000
@@ -107,8 +107,8 @@ class StatTracker:
     def _compare(self, suspects: Collection[str], listed: Container[str], *, is_relisted: bool) -> StatChanges:
         """Look at the *suspects* among the *listed* files, and at the pinned ones."""
         known, pinned = self._table.sources, self._table.pins
-        if WINDOWS:  # A pinned name would still find its file after a rename that changed only letter case.
-            pinned = {path for path in pinned if path in listed or in_disk_case(self._root, path) == path}
+        # A pinned name may still find its file after a rename that changed only its spelling.
+        pinned = {path for path in pinned if path in listed or as_on_disk(self._root, path) == path}
         stamps = self._differing(chain(suspects, pinned), known)
         unlisted = {path for path in known if not (path in listed or path in pinned)} if is_relisted else set()
         stamps |= dict.fromkeys(unlisted)

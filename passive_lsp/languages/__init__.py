@@ -74,7 +74,7 @@ LANGUAGES = Languages(
         Profile(
             name="c",
             load=_loader("c:C"),
-            suffixes=(".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"),
+            suffixes=(".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx", ".m", ".mm"),
             proofs=("includers",),
             places=places.C,
             variables=("compile_database",),

@@ -22,7 +22,8 @@ from passive_lsp.core.diagnostic import Diagnostic, FileDiagnostics, Severity, s
 from passive_lsp.core.notebook import is_notebook
 from passive_lsp.files.content import text_or_none
 from passive_lsp.log import log
-from passive_lsp.system.paths import in_disk_case, uri_to_path
+from passive_lsp.system.paths import uri_to_path
+from passive_lsp.system.spelling import as_on_disk
 
 _SEVERITIES = {severity.rank: severity for severity in Severity}
 _CODE_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
@@ -55,7 +56,7 @@ def from_lsp(
     spelt = path_of(data["uri"])
     for file, top in ((spelt, Path(root).absolute()), (spelt and Path(os.path.realpath(spelt)), Path(root).resolve())):
         if file and file.is_relative_to(top):
-            path = in_disk_case(top, file.relative_to(top).as_posix())
+            path = as_on_disk(top, file.relative_to(top).as_posix())
             text = text_or_none(file) if text is None and not is_notebook(path) else text
             items = [to_json(item) for item in listed]
             return Published(path, text, to_report(items, path, text, encoding).diagnostics)
@@ -182,11 +183,11 @@ def path_of(uri: object) -> Path | None:
 def relative_path(uri: object, root: Path, known: Container[str] = ()) -> str | None:
     """Return the URI's path relative to *root*, or None if it is outside *root*.
 
-    On Windows a server may change a path's letter case. A *known* path keeps its own, as it may be a file's old name.
+    A server may spell a path otherwise than the disk. A *known* path keeps its own, as it may be a file's old name.
     """
     if not isinstance(uri, str) or (path := _below(uri, root)) is None:
         return None
-    return path if path in known else in_disk_case(root, path)
+    return path if path in known else as_on_disk(root, path)
 
 
 @lru_cache(maxsize=2**14)

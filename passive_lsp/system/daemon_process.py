@@ -49,8 +49,8 @@ else:
         return os.getpgid(child.pid) == os.getpgid(daemon.pid)
 
     def _is_at_work(process: psutil.Process) -> bool:
-        """A process that waits for a free processor counts as running."""
-        return process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+        """A process that waits for a free processor counts as running. On macOS every live process does."""
+        return sys.platform != "darwin" and process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
     def _work_done(process: psutil.Process) -> Hashable:
         return process.cpu_times(), process.num_ctx_switches()

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
+from passive_lsp.system.spelling import real_path
+
 StrPath = str | os.PathLike[str]
 WINDOWS = os.name == "nt"
 SCRIPTS, PYTHON = ("Scripts", "python.exe") if WINDOWS else ("bin", "python")
@@ -60,24 +62,8 @@ def path_from_root(root: Path, path: StrPath) -> str | None:
 
     A relative *path* counts from *root*. This raises ValueError for a name that no file can have.
     """
-    file = Path(os.path.realpath(root / path))
+    file = Path(real_path(root / path))
     return file.relative_to(root).as_posix() if file.is_relative_to(root) else None
-
-
-def in_disk_case(root: Path, path: str) -> str:
-    """Windows finds a file under any letter case. Return the relative *path* as the disk spells it.
-
-    A path through a link stays as it is, and so does the part that does not exist.
-    """
-    if not WINDOWS:
-        return path
-    real = relative_name(os.path.realpath(root / path), root)
-    return real if real.lower() == path.lower() else path
-
-
-def has_other_case(file: Path) -> bool:
-    """Whether the name only finds a file whose own name has other letter case."""
-    return WINDOWS and in_disk_case(file.parent, file.name) != file.name
 
 
 def program_files(name: str, *, windows: bool = WINDOWS) -> list[str]:
@@ -109,7 +95,7 @@ def find_program(name: str, *, outside: Path | None = None) -> Path | None:
 
 def is_inside(path: StrPath, folder: Path) -> bool:
     """Whether *path* lies in the real *folder*, or a link in that folder leads to it, or it leads there."""
-    steps = (Path(os.path.realpath(step)) for step in (path, *Path(path).parents))
+    steps = (Path(real_path(step)) for step in (path, *Path(path).parents))
     return any(step.is_relative_to(folder) for step in steps)
 
 
@@ -122,5 +108,5 @@ def check_arguments(command: Sequence[str], *, windows: bool = WINDOWS) -> None:
 
 def is_home_or_top(folder: Path) -> bool:
     """Whether *folder* is the user's home, the parent of all homes, or the root of a drive."""
-    home = Path(os.path.realpath(os.path.expanduser("~")))  # noqa: PTH111 - Path's raises where there is no home
+    home = Path(real_path(os.path.expanduser("~")))  # noqa: PTH111 - Path's raises where there is no home
     return folder in (home, Path(folder.anchor), Path(folder.anchor, "home"), Path(folder.anchor, "Users"))

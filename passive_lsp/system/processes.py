@@ -69,10 +69,15 @@ class CpuMeter:
 
     def __init__(self) -> None:
         self._last: tuple[float, float] | None = None
+        self._pids: set[int] = set()
 
     def has_computed(self, reaper: int | None) -> bool:
         """Whether the processes have used a twentieth of a processor since the last call."""
         earlier, self._last = self._last, (time.monotonic(), usage(reaper).cpu_seconds if reaper else 0)
+        if sys.platform == "darwin":  # It keeps no times of ended children, so a new child must count as work.
+            known, self._pids = self._pids, {process.pid for process in _below(reaper)} if reaper else set()
+            if earlier and self._pids - known:
+                return True
         return earlier is not None and self._last[1] - earlier[1] > max((self._last[0] - earlier[0]) / 20, _CPU_TICKS)
 
 

@@ -3,10 +3,9 @@
 import os
 import sys
 import tempfile
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
-
-from platformdirs import user_state_path
 
 from passive_lsp.system.sharing import when_free
 from passive_lsp.system.transport import state_home
@@ -22,9 +21,18 @@ def shipped(name: str) -> Path:
 
 
 def user_state_folder() -> Path:
-    if sys.platform == "win32":  # A daemon's lock follows that variable, so its state must too. platformdirs does not.
-        return Path(state_home(), "passive-lsp")
-    return user_state_path("passive-lsp")
+    """A hook keeps its own files there too, so this is the same on Linux and macOS."""
+    folder = Path(state_home(), "passive-lsp")
+    if sys.platform == "darwin" and not os.environ.get(_STATE_VARIABLE):
+        _move_earlier_state(folder)
+    return folder
+
+
+@cache
+def _move_earlier_state(folder: Path) -> None:
+    from passive_lsp.migrations.mac_state import move_state
+
+    move_state(Path("~/Library/Application Support/passive-lsp").expanduser(), folder)
 
 
 def state_folder(root: Path) -> Path:

@@ -13,6 +13,7 @@ from passive_lsp.files.content import MISNAMED, Unreadable, is_misnamed, read_so
 from passive_lsp.files.root import native_path
 from passive_lsp.queries import IDENTIFIER, Position
 from passive_lsp.system.paths import StrPath, path_from_root
+from passive_lsp.system.spelling import folded
 from passive_lsp.tools.answer import ToolError
 
 OUTSIDE = "outside the root"
@@ -42,10 +43,10 @@ def path_in_root(root: Path, path: StrPath) -> str:
 
 
 def new_name_in_root(root: Path, old: str, new: StrPath) -> str:
-    """As `path_in_root`. But on Windows that gives *old* itself if only the letter case of a file's name changes."""
+    """As `path_in_root`. But that may give *old* itself, if only the spelling of a file's name changes."""
     found, name = path_in_root(root, new), Path(new).name
     folder, slash, found_name = found.rpartition("/")
-    is_same_file = found == old and os.path.normcase(name) == os.path.normcase(found_name)
+    is_same_file = found == old and folded(name) == folded(found_name)
     return folder + slash + name if is_same_file else found
 
 

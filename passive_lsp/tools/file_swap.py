@@ -12,9 +12,9 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 
 from passive_lsp.system.attributes import copy_attributes
-from passive_lsp.system.paths import has_other_case
 from passive_lsp.system.renames import exchange, rename_to_free_name
 from passive_lsp.system.sharing import when_free
+from passive_lsp.system.spelling import has_other_spelling
 from passive_lsp.tools.plan import File, digest
 
 
@@ -119,7 +119,7 @@ def _remove(file: Path) -> None:
 
 
 def _digest_of(file: Path) -> str | None:
-    if has_other_case(file):
+    if has_other_spelling(file):
         return None
     try:
         if not stat.S_ISREG(file.lstat().st_mode):

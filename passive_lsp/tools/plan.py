@@ -24,7 +24,7 @@ from passive_lsp.queries import (
     Target,
 )
 from passive_lsp.system.links import is_link
-from passive_lsp.system.paths import has_other_case
+from passive_lsp.system.spelling import as_on_disk, has_other_spelling
 from passive_lsp.tools.arguments import OUTSIDE, BadPath, new_name_in_root, path_in_root
 from passive_lsp.tools.text_edits import apply_edits, apply_notebook_edits, lines_with_ends
 
@@ -47,7 +47,7 @@ def read_file(file: Path) -> File | None:
         status = file.lstat()
     except FileNotFoundError:
         return None
-    if has_other_case(file):
+    if has_other_spelling(file):
         return None
     if not stat.S_ISREG(status.st_mode):
         raise BadPath(file, "not a regular file")
@@ -143,8 +143,8 @@ class Plan:
             raise BadPath(old, "no such file")
         if old == new:
             return
-        if files != [old] and os.path.normcase(old) == os.path.normcase(new):
-            raise BadPath(new, "Windows takes it for the folder's present name. Move the folder to a third name first")
+        if files != [old] and as_on_disk(self.root, new) == old:
+            raise BadPath(new, "the disk takes it for the folder's present name. Move the folder to a third name first")
         for path in files:
             if self._may_write(target := new_name_in_root(self.root, path, new + path[len(old) :]), if_exists):
                 self.after[target], self.after[path] = self._current(path), None

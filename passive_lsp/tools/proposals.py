@@ -11,7 +11,8 @@ from attrs import define, field
 from passive_lsp.core.render import count, escaped, some
 from passive_lsp.queries import IDENTIFIER, Feature, MoveFile, Place, Position, Queries
 from passive_lsp.system.links import is_link
-from passive_lsp.system.paths import has_other_case, path_from_root, relative_name
+from passive_lsp.system.paths import path_from_root, relative_name
+from passive_lsp.system.spelling import has_other_spelling
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.arguments import BadPath, new_name_in_root, path_in_root
 from passive_lsp.tools.context import ToolContext
@@ -69,7 +70,7 @@ async def rename_file(context: ToolContext, old: str, new: str) -> Proposal:
         raise BadPath(old, "it is a link. Name the file itself")
     old = path_in_root(context.root, old)
     new = new_name_in_root(context.root, old, new)
-    is_taken = (context.root / new).exists() and not has_other_case(context.root / new)
+    is_taken = (context.root / new).exists() and not has_other_spelling(context.root / new)
     if old == "." or f"{new}/".startswith(f"{old}/") or is_taken:
         raise BadPath(new, "the new name must be a free one, outside the old")
     plan, notes = Plan(context.root, f"Move {escaped(old)} to {escaped(new)}"), []

@@ -10,7 +10,6 @@ import stat
 from base64 import b64decode, b64encode
 from contextlib import suppress
 from functools import partial
-from os.path import normcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,6 +20,7 @@ from passive_lsp.log import log
 from passive_lsp.system.attributes import copy_attributes
 from passive_lsp.system.paths import WINDOWS
 from passive_lsp.system.sharing import when_free
+from passive_lsp.system.spelling import as_on_disk, folded
 from passive_lsp.system.state_dir import make_private, undo_record, write_private
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.arguments import BadPath, path_in_root
@@ -88,7 +88,7 @@ def _refuse_if_changed(plan: Plan) -> None:
 
 def _is_in_place(root: Path, path: str) -> bool:
     """Whether no link has come to lie on the way."""
-    return normcase(path_in_root(root, path)) == normcase(path)
+    return path_in_root(root, path) == as_on_disk(root, path)
 
 
 def _undo_data(plan: Plan) -> dict[str, Any]:
@@ -116,9 +116,9 @@ def _write(plan: Plan, written: list[str]) -> str | None:
         if text := plan.after[path]:
             swap.stage(text, partial(_keep_attributes, plan.root, plan.origins.get(path, path)))
     _refuse_if_changed(plan)
-    # Deletions come last, except that on Windows a name must go before another that differs only in letter case.
-    kept = {normcase(path) for path in swaps if plan.after[path]}
-    for path in sorted(swaps, key=lambda path: 0 if plan.after[path] else -1 if normcase(path) in kept else 1):
+    # Deletions come last, except that a name must go before another that the disk may take for the same.
+    kept = {folded(path) for path in swaps if plan.after[path]}
+    for path in sorted(swaps, key=lambda path: 0 if plan.after[path] else -1 if folded(path) in kept else 1):
         if not swaps[path].apply():
             return path
         written.append(path)

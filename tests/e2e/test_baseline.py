@@ -54,10 +54,10 @@ def test_the_baseline_can_be_turned_off(project):
 @pytest.mark.parametrize("server", ["ty", "pyright"])
 def test_what_git_brings_is_old_and_what_the_agent_committed_is_not(project, server):
     agent = project({"app.py": "a = 1\n\n\n\nz = 1\n"})
-    agent.sh("git switch -qc theirs && sed -i 's/z = 1/z = their_slip/' app.py && git commit -qam z")
+    agent.sh("git switch -qc theirs && perl -pi -e 's/z = 1/z = their_slip/' app.py && git commit -qam z")
     agent.sh("git switch -qc mine main")
     agent.use(server).warmed()
-    agent.sh("sed -i 's/a = 1/a = my_slip/' app.py && git commit -qam a")
+    agent.sh("perl -pi -e 's/a = 1/a = my_slip/' app.py && git commit -qam a")
     assert agent.sees() == ["app.py:1"]
     agent.sh("git switch -q theirs")
     assert agent.sees() == []
@@ -133,7 +133,7 @@ def test_an_edit_that_one_conversation_claims_is_not_blamed_on_another(project):
 
 def test_an_old_error_stays_old_when_the_function_that_it_calls_is_renamed(project):
     agent = project({"app.py": "def old(x: int): ...\n\n\nold('text')\n"}).start().warmed()
-    agent.sh("sed -i s/old/newer/ app.py")
+    agent.sh("perl -pi -e s/old/newer/ app.py")
     assert agent.turn() is None
 
 

@@ -1,10 +1,8 @@
 """C projects on clangd: headers, syntax errors, the error limit and user configuration."""
 
-import os
-from pathlib import Path
-
 import pytest
 
+from passive_lsp.catalog.user_config import native_config_file
 from tests.support.samples import C
 
 
@@ -31,8 +29,9 @@ def test_old_c_errors_past_the_compilers_limit_hide_no_new_one(project):
     assert agent.sees() == ["lib.c:26"]
 
 
-def test_the_users_own_clangd_configuration_still_counts(project):
-    file = Path(os.environ["XDG_CONFIG_HOME"], "clangd/config.yaml")
+def test_the_users_own_clangd_configuration_still_counts(project, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    file = native_config_file("clangd/config.yaml")
     file.parent.mkdir(parents=True)
     file.write_text("CompileFlags: {Add: [-DKNOWN=1]}")
     agent = project({"compile_flags.txt": "-xc\n", "lib.c": ""}).use("clangd").warmed()

@@ -43,7 +43,7 @@ def test_a_new_stub_hides_a_name_of_its_module(project):
 def test_a_renamed_package_brings_no_old_error_back(project, server):
     files = {"pyproject.toml": "", "shop/__init__.py": "", "shop/m.py": "K = b''\nlost\n"}
     agent = project(files | {"use.py": "from shop.m import K\n\nold: int = K\n"}).use(server, warm=False)
-    agent.sh("mv shop store && sed -i s/shop/store/ use.py")
+    agent.sh("mv shop store && perl -pi -e s/shop/store/ use.py")
     assert agent.sees() == []
     assert agent.stop() is None
 

@@ -1,8 +1,9 @@
-"""Sources and settings that a project's tools cannot read are never clean, and cause no false error."""
+"""Sources that a project's tools cannot read are never clean, and cause no false error."""
 
 import pytest
 
 from tests.support.agent import places
+from tests.support.declared import manifest, tsconfig
 
 FEED = "def feed(weight: int) -> int:\n    return weight\n"
 KEEPER = "from zoo import feed\n\nfeed(80)\n"
@@ -48,18 +49,17 @@ def test_a_file_that_its_toolchain_rejects_for_its_encoding_is_named(project, fi
     assert agent.chat.unchecked() == []
 
 
-def test_a_project_file_that_is_no_longer_toml_is_named_until_it_is_mended(project):
-    agent = project({"pyproject.toml": '[project]\nname = "zoo"\n[tool.ty]\n', "zoo.py": FEED}).start().warmed()
-    agent.replace("pyproject.toml", '"zoo"', '"zoo')
-    assert "not valid TOML" in reasons(agent.turn())["pyproject.toml"]
-    assert "line 2" in agent.chat.unchecked()[0].reason
-    agent.replace("pyproject.toml", '"zoo', '"park"')
-    assert agent.turn() is None
-    assert agent.chat.unchecked() == []
+@pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_typescript_caller_in_utf_16_is_checked(project, server, encoding):
+    keeper = '\ufeffimport { feed } from "./zoo";\n\nfeed(80);\n'.encode(encoding)
+    files = {**manifest(), **tsconfig(include=["."]), "zoo.ts": "export const feed = (a: number) => a;\n"}
+    agent = project({**files, "keeper.ts": keeper}).use(server).warmed()
+    agent.replace("zoo.ts", "a: number", "a: number, b: number")
+    assert agent.sees() == ["keeper.ts:3"]
 
 
-def test_ruff_does_not_go_on_in_silence_with_its_default_rules(project):
-    agent = project({"ruff.toml": 'lint.select = ["E711"]\n', "zoo.py": FEED}).start().warmed()
-    agent.replace("ruff.toml", "select", "selects")
-    agent.append("zoo.py", "print(feed(1) == None)\n")
-    assert "Error while resolving settings" in reasons(agent.turn())["zoo.py"]
+def test_python_that_is_saved_again_as_utf_16_is_named(project):
+    agent = project({"zoo.py": FEED}).start().warmed()
+    agent.write("zoo.py", FEED.encode("utf-16"))
+    assert "UTF-16" in reasons(agent.turn())["zoo.py"]

@@ -5,10 +5,10 @@ import os
 import pytest
 
 from passive_lsp.files.content import MAX_SOURCE_BYTES
-from passive_lsp.files.listing import as_on_disk
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.files.stat_tracker import StatTracker
-from tests.support.platforms import WINDOWS, not_on_windows, windows_only
+from passive_lsp.system.spelling import as_on_disk
+from tests.support.platforms import WINDOWS, ignoring_case, not_on_windows
 
 
 def test_each_kind_of_edit_is_found_once(project):
@@ -112,11 +112,11 @@ def test_a_rename_that_changes_only_letter_case_is_a_move(project, old, new, was
     folder.write({after: "more"}).check_scan({after: ("text", "more")})
 
 
-@windows_only
-def test_names_from_gits_index_get_the_letter_case_of_the_disk(folder):
+@ignoring_case
+def test_a_name_gets_the_letter_case_of_the_disk(folder):
     folder.write({"Shop/cart.py": "", "Shop/till.py": ""})
-    listed = ["shop/CART.py", "Shop/cart.py", "shop/till.py", "shop/Gone.py"]
-    assert as_on_disk(folder.root, listed) == ["Shop/cart.py", "Shop/till.py", "Shop/Gone.py"]
+    spelt = [as_on_disk(folder.root, path) for path in ("shop/CART.py", "Shop/cart.py", "shop/Gone.py")]
+    assert spelt == ["Shop/cart.py", "Shop/cart.py", "Shop/Gone.py"]
 
 
 def test_links_and_pipes_are_never_opened(project):

@@ -196,6 +196,8 @@ def play(name, size):
 
 def peak_memory_mb():
     """`getrusage` would count the peak of the process that started this one."""
+    if sys.platform == "darwin":  # It counts in bytes. Linux's count would include the parent's.
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 

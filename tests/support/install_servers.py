@@ -172,6 +172,14 @@ def native_checks(folder):
     require(programs / "goimports", fix="Install go-tools")
 
 
+def shells(folder):
+    """What people use beside their checkers. These stay out of `bin` too."""
+    require("micromamba", fix="Install micromamba")
+    programs = conda_install(folder, "jujutsu=0.40.0", "direnv", "mise", "zsh", "fish")
+    for name in ("jj", "direnv", "mise", "zsh", "fish"):
+        run(programs / name, "--version")
+
+
 def rustup(folder):
     # It stays out of `bin`: its test runs it as a shim with no toolchain behind it.
     program = folder / "bin/rustup"
@@ -230,6 +238,14 @@ def pi(folder):
     npm_install(folder, "@earendil-works/pi-coding-agent@1.10.0")
 
 
+def droid(folder):
+    npm_install(folder, "droid@0.215.0")
+
+
+def cline(folder):
+    npm_install(folder, "cline@3.0.76")
+
+
 def powershell(folder):
     # It runs the hook commands for Windows. Without micromamba, their tests take one from PATH or are skipped.
     if shutil.which("micromamba"):
@@ -247,8 +263,8 @@ def newest_python(folder):
 
 
 PARTS = [oldest_python, newest_python, python, pyright, ts5, ts7, components, linters, go, clangd, rust, rustup, bash]
-PARTS += [python_checks, old_ty, node_checks, native_checks]
-PARTS += [claude, codex, gemini, opencode, node22, copilot, qwen, pi, powershell]
+PARTS += [python_checks, old_ty, node_checks, native_checks, shells]
+PARTS += [claude, codex, gemini, opencode, node22, copilot, qwen, pi, droid, cline, powershell]
 
 
 def supported_python(folder, version):

@@ -20,7 +20,8 @@ with Workspace(sys.argv[1], config={"servers": {"scripted": json.loads(sys.argv[
     print("ready", flush=True)
     input()
 """
-HABITS = ("stubborn", "child", "runaway")
+# On macOS nothing ties a process to us once it has left both its parent and its session.
+HABITS = ("stubborn", "child", *["runaway"] * (sys.platform != "darwin"))
 
 
 @pytest.mark.parametrize("is_frozen", [False, True])
@@ -29,7 +30,7 @@ def test_killing_the_owner_and_its_group_ends_everything(project, tmp_path, is_f
     command = [sys.executable, "-c", OWNER, project({"a.x": ""}).root, json.dumps(server.entry)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as owner:
         assert owner.stdout.readline().strip() == b"ready"
-        assert [is_gone(pid) for pid in server.pids()] == [False] * 3
+        assert [is_gone(pid) for pid in server.pids()] == [False] * len(HABITS)
         if is_frozen:
             psutil.Process(server.pids()[0]).suspend()
         owner.kill() if WINDOWS else os.killpg(owner.pid, signal.SIGKILL)

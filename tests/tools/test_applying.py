@@ -15,7 +15,7 @@ from passive_lsp.tools import transaction
 from passive_lsp.tools.file_swap import FileSwap
 from passive_lsp.tools.plan import Plan
 from passive_lsp.tools.text_edits import apply_edits
-from tests.support.platforms import not_on_windows, windows_only
+from tests.support.platforms import ignoring_case, not_on_windows, windows_only
 from tests.support.samples import PYTHON
 
 needs_links = not_on_windows("Wine makes no symbolic links")
@@ -180,9 +180,9 @@ def test_such_a_rename_is_undone_too(project, monkeypatch, old, new):
     assert sorted(file.name for file in root.iterdir()) == [".gitignore", old]
 
 
-@windows_only
+@ignoring_case
 @pytest.mark.parametrize(("old", "new", "cause"), [("zoo", "Zoo", "third name"), ("attic.py", "KEEPER.py", "free")])
-def test_a_name_that_windows_counts_as_taken_is_refused(zoo, contents, old, new, cause):
+def test_a_name_that_the_disk_counts_as_taken_is_refused(zoo, contents, old, new, cause):
     before = contents(zoo)
     with pytest.raises(ToolError, match=cause):
         zoo.chat.tools.rename_file(old, new, apply=True)

@@ -45,7 +45,7 @@ def test_an_evidence_pack_can_be_verified(zoo):
     pack = json.loads(zoo.chat.tools.log(export=True).text)
     claimed = pack.pop("sha256")
     assert claimed == sha256(json.dumps(pack, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
-    listing = subprocess.check_output("git ls-files | LC_ALL=C sort | xargs sha256sum", shell=True, cwd=zoo.root)
+    listing = subprocess.check_output("git ls-files | LC_ALL=C sort | xargs shasum -a 256", shell=True, cwd=zoo.root)
     assert pack["workspace"]["sha256"] == sha256(listing).hexdigest()
     [turn] = pack["turns"]
     assert turn["changed"] == {PYTHON.library: sha256((zoo.root / PYTHON.library).read_bytes()).hexdigest()}

@@ -18,7 +18,7 @@ def test_columns_count_characters_in_a_file_with_a_mark_and_crlf(project, server
 
 def test_an_answer_is_about_the_text_now_on_disk(zoo):
     assert "zoo/feed.py:1:5" in zoo.chat.tools.definition("keeper.py:3:ration").text
-    zoo.sh("sed -i.bak '1i # moved' zoo/feed.py")
+    zoo.write("zoo/feed.py", b"# moved\n" + (zoo.root / "zoo/feed.py").read_bytes())
     assert "zoo/feed.py:2:5" in zoo.chat.tools.definition("keeper.py:3:ration").text
 
 

@@ -10,6 +10,7 @@ from attrs import evolve, field, frozen
 from passive_lsp.catalog.trust.requests import ApprovalRequest
 from passive_lsp.files.root import folders_to_top, main_worktree
 from passive_lsp.migrations import trust as version_1
+from passive_lsp.system.spelling import real_path
 from passive_lsp.system.state_dir import state_folder, write_private
 
 FORMAT_VERSION = 2
@@ -58,7 +59,7 @@ class Trust:
         """The folder in the `trusted` setting, or in the environment variable, that covers the project."""
         named = (Path(os.path.expanduser(name)) for name in os.environ.get(VARIABLE, "").split(os.pathsep))  # noqa: PTH111
         folders = (folder for folder in (*self._listed, *named) if folder.is_absolute())
-        return next((folder for folder in folders if self._root.is_relative_to(os.path.realpath(folder))), None)
+        return next((folder for folder in folders if self._root.is_relative_to(real_path(folder))), None)
 
     def approves(self, request: ApprovalRequest) -> bool:
         record = self._read() or _Record(is_trusted=True)

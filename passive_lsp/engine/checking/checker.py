@@ -24,6 +24,7 @@ from passive_lsp.engine.state import ConversationState
 from passive_lsp.files.content import is_misnamed
 from passive_lsp.files.scan_result import FileEvent, ScanResult
 from passive_lsp.source import DiagnosticSource
+from passive_lsp.system.spelling import folded
 
 _T = TypeVar("_T")
 
@@ -169,7 +170,11 @@ class Checker:
         unplaced = [path for path in inputs if path not in scan.changes]
         unplaced += [p for p in scan.events if self.scope.may_read(p) and not self.scope.is_source(p)]
         is_configured = any(map(self.scope.changes_config, scan.changes.values()))
-        self._restart_if_outdated(sources, inputs, is_configured=is_configured)
+        # A server may go on knowing a file by its old spelling, which the disk still finds.
+        is_respelt = len(set(map(folded, sources))) < len(sources)
+        self._restart_if_outdated(sources, inputs, is_configured=is_configured or is_respelt)
+        if self.scope.server.settings_of and self._context.followed_paths(self.key):
+            self.restart()  # Settings may name a file that was missing.
         strategy = self._strategy()
         if sources or unplaced:
             strategy.expire(sources)

@@ -22,6 +22,7 @@ from passive_lsp.engine.stored.format import Reader, Writer, decode, encode
 from passive_lsp.files.late_changes import Evidence
 from passive_lsp.log import log
 from passive_lsp.system.paths import path_from_root
+from passive_lsp.system.spelling import real_path
 
 
 class EngineConversation:
@@ -170,7 +171,7 @@ class EngineConversation:
         if inside is not None:
             self._engine.authors.claim(self._state, inside, at)
         else:
-            self._turns.report_as_outside(os.path.realpath(root / path))
+            self._turns.report_as_outside(real_path(root / path))
 
     def prepare_to_edit(self, paths: Collection[str]) -> None:
         """Say that the agent has read these files of the project, so that their checkers get ready for an edit."""

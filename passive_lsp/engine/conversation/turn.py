@@ -2,29 +2,26 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
-from passive_lsp.catalog.markers import fault_in_toml
 from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
-from passive_lsp.core.edits import Change
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.conversation.advice import awaited_builders, renew_doubts
 from passive_lsp.engine.conversation.fix_hints import fix_hints
 from passive_lsp.engine.conversation.recorder import TurnRecorder
 from passive_lsp.engine.conversation.stop import StopChecker
+from passive_lsp.engine.conversation.unchecked import missing_results, without_result
 from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.files.content import REPLACEMENT, bytes_if_not_utf8
 from passive_lsp.log import log_internal_error, logging_internal_errors
 
 _COMMAND_WAIT = 120.0  # seconds. A stop under a host's hooks waits this long while a command is at work.
 _MOST_OUTSIDE = 100  # files
-_NOT_JUDGED = "the findings are still being compared with the old ones"
 
 
 class TurnRunner:
@@ -137,7 +134,8 @@ class TurnRunner:
         failed = (path for checker in self._waiter.checkers() for path in (*checker.failed, *checker.uncovered))
         state.finish_waiting(still_failing={*state.unreadable, *failed, *(item.path for item in missing)})
         untold: dict[Unchecked, MissingResult] = {item.as_unchecked(): item for item in state.untold(missing)}
-        notes = self._engine.context.router.notes_on(state.awaited, self._engine.context.scanner.paths)
+        context = self._engine.context
+        notes = context.router.notes_on(state.awaited, context.scanner.paths, state.edits.changes)
         notes += renew_doubts(self._engine, state)
         record = self._recorder.begin(began, [item.as_unchecked() for item in missing], at_stop=False)
         state.drafter.editor.follow(view := self._engine.editors.view(), state.drafter.just_edited())
@@ -183,72 +181,3 @@ class TurnRunner:
 
 def _have_finished_changes(checkers: list[Checker]) -> bool:
     return not any(checker.has_unfinished_changes for checker in checkers)
-
-
-def missing_results(engine: Engine, state: ConversationState) -> list[MissingResult]:
-    """For a turn, which speaks only of the files that it is still waiting for."""
-    state.tracker.catch_up()
-    edited = [item for path in sorted(state.awaited) for item in _of_edited_file(engine, state, path)]
-    others = [item for checker in engine.dispatcher.checkers for item in _of_other_files(checker, state)]
-    named = {item.path for item in (*edited, *others) if item.cause is Cause.PENDING}
-    postponed = sorted({key.path for key in state.tracker.postponed} - named)
-    others += [MissingResult(path, Cause.PENDING, _NOT_JUDGED) for path in postponed]
-    return list(dict.fromkeys([*edited, *others]))
-
-
-def without_result(engine: Engine, state: ConversationState) -> list[MissingResult]:
-    """Every edited file that has no result, and every file with a problem that could not be checked again."""
-    missing = missing_results(engine, state)
-    edited = {*state.edits.changes, *state.unreadable} - state.awaited
-    earlier = sorted(filter(engine.context.scanner.paths.__contains__, edited))
-    missing += [item for path in earlier for item in _of_edited_file(engine, state, path)]
-    named = {item.path for item in missing}
-    for key in state.tracker.tracked.standing:
-        checker = engine.dispatcher.find(key.server)
-        if (
-            checker
-            and key.path not in named
-            and not checker.resolved.server.runs_at_stop
-            and not state.tracker.is_judged(key)
-        ):
-            pending = MissingResult(key.path, Cause.PENDING, f"{checker.resolved.server.name} has not finished")
-            missing.append(checker.missing_result(key.path) or pending)
-    return list(dict.fromkeys(missing))
-
-
-def _of_edited_file(engine: Engine, state: ConversationState, path: str) -> Iterator[MissingResult]:
-    route = engine.context.router.route(path)
-    if path in state.unreadable:
-        if route.checkers:
-            yield MissingResult(path, Cause.FILE_FAILED, state.unreadable[path])
-        return
-    if path in engine.context.scanner.paths:
-        if fault := _fault_in_text(engine, state.edits.changes.get(path)):
-            yield MissingResult(path, Cause.FILE_FAILED, fault)
-        for obstacle in route.obstacles:
-            yield MissingResult(path, Cause.SERVER_FAILED, obstacle, awaits_trust=obstacle in route.awaiting_trust)
-        if engine.context.router.is_out_of_scope(path):
-            yield MissingResult(path, Cause.FILE_FAILED, "the checker's own configuration leaves it out")
-    yield from filter(None, (checker.missing_result(path) for checker in engine.dispatcher.checkers))
-
-
-def _fault_in_text(engine: Engine, change: Change | None) -> str:
-    """Why the project's tools cannot read an edited file, although a server may find nothing wrong in its text."""
-    if change is None or not change.after:
-        return ""
-    router, path = engine.context.router, change.path
-    if REPLACEMENT in change.after and (data := bytes_if_not_utf8(engine.context.scanner.root / path)):
-        return router.languages.of_file(path).fault_in_encoding(data)
-    if router.is_marker(path) and (fault := fault_in_toml(path, change.after)):
-        return f"it is not valid TOML, so the checks that it sets up cannot run: {fault}"
-    return ""
-
-
-def _of_other_files(checker: Checker, state: ConversationState) -> Iterator[MissingResult]:
-    if checker.has_unfinished_changes:
-        # A check may find a problem between two turns, and the next edit expire it before it was told.
-        for path in sorted(state.tracker.withheld(checker.key)):
-            if path not in checker.failed and not (path in state.awaited and checker.missing_result(path)):
-                yield MissingResult(path, Cause.PENDING, f"{checker.resolved.server.name} has not finished")
-    if checker.failed and checker.scope.is_changed_by(state.edits):
-        yield from (item for path, item in checker.failed.items() if path not in state.awaited)

@@ -12,9 +12,9 @@ from pathlib import Path
 from passive_lsp.system.paths import find_program
 
 _TIMEOUT = 60
-_NO_WINDOW = 0
+NO_WINDOW = 0
 if sys.platform == "win32":  # Started by a process without a console, git would open a window each time.
-    _NO_WINDOW = subprocess.CREATE_NO_WINDOW
+    NO_WINDOW = subprocess.CREATE_NO_WINDOW
 # These variables are removed. Git sets the first three inside its own hooks, where they would point every command at
 # one repository. The last would make `git config` list other settings than the other commands use.
 _REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_CONFIG")
@@ -112,7 +112,7 @@ def _run(
             capture_output=True,
             timeout=_TIMEOUT,
             check=True,
-            creationflags=_NO_WINDOW,
+            creationflags=NO_WINDOW,
         ).stdout
     except (OSError, subprocess.SubprocessError) as error:
         if none_is_an_answer and isinstance(error, subprocess.CalledProcessError) and error.returncode == 1:

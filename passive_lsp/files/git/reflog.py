@@ -9,7 +9,8 @@ from passive_lsp.core.edits import Change
 from passive_lsp.files.content import Stamp
 from passive_lsp.files.git.head_changes import HeadChange as HeadChange
 from passive_lsp.files.git.head_changes import HeadChangeFinder
-from passive_lsp.files.git.history import History, ReflogEntry
+from passive_lsp.files.git.history import ReflogEntry
+from passive_lsp.files.git.jujutsu import history_of
 from passive_lsp.files.git.position import GitPosition as GitPosition
 from passive_lsp.files.git.position import Mark, checksums
 from passive_lsp.files.git.repository import GitError, Repository
@@ -22,7 +23,7 @@ class _Followed:
     """Owns what was last read of one repository: its index's stamp, its reflog and its mark."""
 
     def __init__(self, repository: Repository) -> None:
-        self.repository, self.history = repository, History(repository.folder)
+        self.repository, self.history = repository, history_of(repository.folder)
         self._stamp: Stamp | None = None
         self.reflog: list[ReflogEntry] = []
         self.mark = Mark("")

@@ -14,7 +14,6 @@ from passive_lsp.files.content import CHANGED, COARSEST_TICK, Stamp, stamp_of
 from passive_lsp.files.git.repository import Repository
 from passive_lsp.files.listing import Listing
 from passive_lsp.files.watchers.base import Suspects, Watcher
-from passive_lsp.system.paths import WINDOWS
 
 
 class GitPoll(Watcher):
@@ -50,8 +49,7 @@ class GitPoll(Watcher):
         self._restamped = set(restamped.result())
         if self._has_new_index():
             return None
-        # On Windows, git misses a rename that changed only letter case.
-        if WINDOWS or untracked != self._untracked:
+        if untracked != self._untracked or self._listing.may_be_respelt():
             self._untracked = untracked
             self._listed = dict.fromkeys(self._listing.sift([*untracked, *self._tracked]))
             loose.update(path for path in self._listed if path not in known or path not in self._tracked)

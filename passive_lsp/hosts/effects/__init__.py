@@ -3,6 +3,7 @@
 import os
 
 from passive_lsp.files.root import native_path
+from passive_lsp.system.spelling import real_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -140,7 +141,7 @@ def named_folders(words: list[str], starts: list[str], since: int) -> list[str]:
         for base in dict.fromkeys((*starts, *list(found)[-_MOST_BASES:])):
             path = os.path.join(base, _expanded(word))
             if not _is_remote(path, base) and (folder := _folder_of(path, since)):
-                found[os.path.realpath(folder)] = None
+                found[real_path(folder)] = None
     return list(found)
 
 

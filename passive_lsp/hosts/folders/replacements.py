@@ -1,8 +1,7 @@
 """What the edit tools in a hook's payload replaced. Only a hook that brings in a new root loads this."""
 
-import os
-
 from passive_lsp.hosts.tool_calls import PATH_ARGUMENTS, absolute, calls_in
+from passive_lsp.system.spelling import real_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ def replacements(payload: "dict[str, Any]") -> dict[str, list[list[str]]]:
     written, room = set(), _MOST_CHARACTERS
     for call in calls_in(payload):
         for path, step in _steps(call):
-            path = os.path.realpath(absolute(payload["cwd"], path))
+            path = real_path(absolute(payload["cwd"], path))
             if step is None:
                 written.add(path)
             else:

@@ -14,6 +14,7 @@ from passive_lsp.files.root import (
     marked_root,
     project_root,
 )
+from passive_lsp.system.spelling import real_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class HookRoots:
 
     def __init__(self, hook: "dict[str, Any]", payload: "dict[str, Any]", project_folder: str | None) -> None:
         """*project_folder* is where the host says that the session began, if it says so."""
-        self._hook, self._payload, self._cwd = hook, payload, os.path.realpath(payload["cwd"])
+        self._hook, self._payload, self._cwd = hook, payload, real_path(payload["cwd"])
         self._began = time.time_ns()
         self.is_stop = hook["moment"] == "stop"
         self._is_start = hook["moment"] in ("open", "begin")
@@ -54,7 +55,7 @@ class HookRoots:
             return
         self.home = self._find_home(project_folder)
         for path in hook.get("edited", ()):
-            for root in self._roots_of(os.path.realpath(path)) or [self.home]:
+            for root in self._roots_of(real_path(path)) or [self.home]:
                 self._edited.setdefault(root, []).append(path)
                 self._enter(root, keep=True)
         self._shell_roots = self._roots_of(self._cwd)
@@ -132,7 +133,7 @@ class HookRoots:
     def _named_roots(self, project_folder: str | None) -> list[str]:
         # If the start was missed, the shell may have left the folder in which the session began.
         missed = project_folder and not self._is_announced and self._session is self.list
-        roots = list(filter(None, [marked_root(os.path.realpath(project_folder))])) if project_folder and missed else []
+        roots = list(filter(None, [marked_root(real_path(project_folder))])) if project_folder and missed else []
         if words := self._hook.pop("words", None):
             from passive_lsp.hosts.effects import named_folders
 

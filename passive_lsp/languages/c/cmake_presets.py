@@ -12,11 +12,13 @@ from passive_lsp.core import jsonc
 from passive_lsp.files.content import text_or_none
 
 _MACRO = re.compile(r"\$(\w*)\{([^}]*)\}")
+_OWN_FOLDER_FROM = 12
 
 
 class _Preset(NamedTuple):
     fields: dict[str, Any]
     file: Path
+    version: object
 
 
 def preset_build_folders(source: Path) -> list[Path]:
@@ -35,14 +37,15 @@ def _presets_in(file: Path, source: Path, read: set[Path]) -> Iterator[_Preset]:
         return
     read.add(file)
     document = _parse(text)
-    yield from (_Preset(one, file) for one in _listed(document.get("configurePresets")) if isinstance(one, dict))
+    listed = _listed(document.get("configurePresets"))
+    yield from (_Preset(one, file, document.get("version")) for one in listed if isinstance(one, dict))
     for name in _listed(document.get("include")):
         if included := _expand(name, _macros(source, file), {}):
             yield from _presets_in(Path(os.path.normpath(file.parent / included)), source, read)
 
 
 def _build_folder(name: str, presets: dict[str, _Preset], source: Path) -> str | None:
-    lineage = [preset.fields for preset in _lineage(name, presets, set())]
+    lineage = list(map(_with_own_folder, _lineage(name, presets, set())))
     inherited: dict[str, Any] = {}
     environment: dict[str, Any] = {}
     for fields in reversed(lineage):
@@ -50,6 +53,18 @@ def _build_folder(name: str, presets: dict[str, _Preset], source: Path) -> str |
         environment |= fields["environment"] if isinstance(fields.get("environment"), dict) else {}
     macros = _macros(source, presets[name].file) | {"presetName": name, "generator": inherited.get("generator", "")}
     return _expand(inherited.get("binaryDir"), macros, environment)
+
+
+def _with_own_folder(preset: _Preset) -> dict[str, Any]:
+    """From version 12 on, `${fileDir}` is that of the file which holds it, and not of the preset which inherits it."""
+
+    def filled(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: filled(item) for key, item in value.items()}
+        return value.replace("${fileDir}", str(preset.file.parent)) if isinstance(value, str) else value
+
+    is_early = isinstance(preset.version, int) and preset.version >= _OWN_FOLDER_FROM
+    return {key: filled(value) for key, value in preset.fields.items()} if is_early else preset.fields
 
 
 def _lineage(name: str, presets: dict[str, _Preset], seen: set[str]) -> Iterator[_Preset]:

@@ -14,6 +14,7 @@ from attrs import frozen
 
 from passive_lsp.catalog.markers import folders_above
 from passive_lsp.catalog.server import ServerConfig
+from passive_lsp.catalog.user_config import native_config_file
 from passive_lsp.files.content import MODIFIED, Stamp, stamp_of, text_or_none
 from passive_lsp.languages.c.cmake_presets import preset_build_folders
 
@@ -150,8 +151,7 @@ def _named_in_options(server: ServerConfig, root: Path) -> Path | None:
 
 def _named_in_settings(above: Sequence[Path]) -> Path | None:
     """The user's own configuration wins over the project's, as it does in clangd."""
-    home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    for file in (home / "clangd/config.yaml", *(folder / ".clangd" for folder in above)):
+    for file in (native_config_file("clangd/config.yaml"), *(folder / ".clangd" for folder in above)):
         for setting in _SETTING.finditer(text_or_none(file) or ""):
             value = "".join(filter(None, setting.groups())).strip()
             folder = Path(os.path.normpath(file.parent / value))

@@ -41,6 +41,7 @@ _BUILD_FILES = ("CMakeLists.txt", "meson.build")
 _NOT_FOUND = "pp_file_not_found"
 _OTHER_BUILD = re.compile(f"{_NOT_FOUND}|pp_hash_error")
 _LACKS_CONTEXT = re.compile(f"{_OTHER_BUILD.pattern}|undeclared|unknown_type|no_template|incomplete|implicit")
+_OBJECTIVE_C = re.compile(r"(?m)^\s*(#\s*(import|include)\s*[<\"]|@(interface|implementation|import)\b)")
 _UNKNOWN_FLAG = re.compile("^drv_|^-Wunknown-warning-option$|^-Wignored-optimization-argument$")
 _ONLY_IN_A_SOURCE_FILE = re.compile("-includes$|-outside-header$")
 
@@ -57,6 +58,8 @@ class Includers(Publish):
 
         def take(path: str, items: list[Any]) -> None:
             self.mark(path, "")
+            if path.endswith(".m") and build.real(path) not in build.commands:
+                items = items if _OBJECTIVE_C.search(documents.open[path].text) else []  # MATLAB has this suffix too.
             if "UnusedIncludes" not in build.settings:  # A later header may need it, and no compiler minds.
                 items = [item for item in items if _code(item) != "unused-includes"]
             if isinstance(resolved.build, CompileDatabase) and resolved.build.uses_gcc(resolved.workspace / path):

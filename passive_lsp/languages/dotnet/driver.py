@@ -27,9 +27,10 @@ _SWITCHED_OFF = ("NuGetAudit", "RestoreLockedMode", "GeneratePackageOnBuild", "E
 _EMPTIED = ("PreBuildEvent", "PostBuildEvent", "ErrorLog")
 _FINDING = re.compile(
     r"^\s*(?P<path>.+?)\((?P<line>\d+),(?P<column>\d+)(?:,(?P<end_line>\d+),(?P<end_column>\d+))?\): "
-    r"(?P<severity>error|warning) (?P<code>(?!MSB|NETSDK|NU\d)\w+): (?P<message>.*?)(?: \(https://\S+\))? \[/.*\]$"
+    r"(?P<severity>error|warning) (?P<code>(?!MSB|NETSDK|NU\d)\w+): (?P<message>.*?)(?: \(https://\S+\))?"
+    r" \[(?:[A-Za-z]:)?[/\\].*\]$"
 )
-_ERROR = re.compile(r": error (?P<cause>(?P<code>\w*) ?: .*?)(?: \[(?P<project>/.*?)(?:::.*)?\])?$")
+_ERROR = re.compile(r": error (?P<cause>(?P<code>\w*) ?: .*?)(?: \[(?P<project>(?:[A-Za-z]:)?[/\\].*?)(?:::.*)?\])?$")
 _NOT_RESTORED = re.compile(r"NU1(10[0-3]|60[13])|NETSDK10(04|05|64)")
 
 

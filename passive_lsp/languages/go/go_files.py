@@ -17,7 +17,7 @@ _PORT_WORDS = (
 )
 OTHER_PORT = re.compile(rf" \[(?:{_PORT_WORDS})(?:,(?:{_PORT_WORDS}))?\]\Z")
 """gopls ends a message so if only the build for another system has the problem."""
-_PORT_SUFFIX = re.compile(rf"_({_PORT_WORDS})(?:_test)?\.go\Z")
+_PORT_SUFFIX = re.compile(rf"_({_PORT_WORDS})(?:_({_PORT_WORDS}))?(?:_test)?\.go\Z")
 _NAMES_PORT = re.compile(rf"\b(?:unix|{_PORT_WORDS})\b")
 _PACKAGE = re.compile(r"^package\s", re.MULTILINE)
 _CONSTRAINT = re.compile(r"^\ufeff?//(?:go:build| \+build)[ \t]+([^\r\n]*)", re.MULTILINE)
@@ -30,7 +30,10 @@ def constraint(path: str, text: str) -> str:
     clause = _PACKAGE.search(text)
     line = _CONSTRAINT.search(text, 0, clause.start() if clause else len(text))
     suffix = _PORT_SUFFIX.search(path)
-    return " && ".join(found[1].strip() for found in (line, suffix) if found) or ("cgo" if cgo_use(text) else "")
+    parts = [line[1].strip()] if line else []
+    if suffix:
+        parts = [*(f"({part})" if "||" in part else part for part in parts), *filter(None, suffix.groups())]
+    return " && ".join(parts) or ("cgo" if cgo_use(text) else "")
 
 
 def names_port(condition: str) -> bool:

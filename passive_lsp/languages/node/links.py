@@ -1,11 +1,12 @@
 """The imports between scripts and components, and of JSON files, which lead to another server than the file's own."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
 from passive_lsp.catalog.resolved import ResolvedServer, Route
+from passive_lsp.core.edits import Change
 from passive_lsp.files.content import text_or_none
 from passive_lsp.language import Links
 from passive_lsp.languages import COMPONENTS, SCRIPTS
@@ -24,9 +25,17 @@ class ScriptLinks(Links):
         servers = {one.key: one for route in routes for one in route.resolved_servers}
         return [one for one in servers.values() if one.server.reach == "project" and one.server.depends_on(path)]
 
-    def notes(self, edited: Sequence[str]) -> Iterable[str]:
-        web_files = [path for path in edited if path.endswith((*SCRIPTS, *COMPONENTS))]
-        return self._components.notes(web_files) if web_files else ()
+    def notes(self, edited: Sequence[str], changes: Mapping[str, Change]) -> Iterator[str]:
+        if web_files := [path for path in edited if path.endswith((*SCRIPTS, *COMPONENTS))]:
+            yield from self._components.notes(web_files)
+        if any(self._has_unchecked_template(changes[path]) for path in web_files if path in changes):
+            yield "Note: Angular templates are not checked. That takes the project's `ngc`, and an angular.json."
+
+    def _has_unchecked_template(self, change: Change) -> bool:
+        is_component = all(word in (change.after or "") for word in ("@angular/core", "@Component("))
+        return is_component and not any(
+            one.resolved and one.entry.name == "ngc" for one in self.route_of(change.path).checks
+        )
 
     @cached_property
     def _components(self) -> "_ComponentLinks":

@@ -43,7 +43,8 @@ def _pixi(project: Path) -> Iterator[Candidate]:
 
 
 def _pdm(project: Path) -> Iterator[Candidate]:
-    if saved := (text_or_none(project / ".pdm-python") or "").strip():
+    chosen = os.environ.get("PDM_PYTHON") if read_marker(project, "pdm.lock") else None
+    if saved := chosen or (text_or_none(project / ".pdm-python") or "").strip():
         yield Candidate(project / saved, is_binding=True)
     if read_marker(project, "pyproject.toml"):
         config = _variable("PDM_CONFIG_FILE") or user_config_path("pdm") / "config.toml"
@@ -56,7 +57,9 @@ def _poetry(project: Path) -> Iterator[Candidate]:
         return
     setting = partial(_poetry_setting, project)
     cache = setting("cache-dir") or str(user_cache_path("pypoetry", appauthor=False))
-    home = project / _expanded((setting("virtualenvs.path") or "{cache-dir}/virtualenvs").replace("{cache-dir}", cache))
+    data = setting("data-dir") or str(_variable("POETRY_HOME") or user_data_path("pypoetry", False, roaming=True))
+    pattern = setting("virtualenvs.path") or "{cache-dir}/virtualenvs"
+    home = project / _expanded(pattern.replace("{cache-dir}", cache).replace("{data-dir}", data))
     name = _project_name(project, "project.name") or _project_name(project, "tool.poetry.name") or "non-package-mode"
     base = f"{name[:42]}-{_digest(os.path.normcase(os.path.realpath(project)))}"
     if found := _inside(home, f"{base}-py"):

@@ -126,7 +126,8 @@ class MypyDriver:
             variables, more = {}, []
             if self._bases:
                 guessed = import_bases(map(self._name_of, paths), set(map(self._name_of, files)))
-                search_path = [*(self._bases.get(base, base) or "." for base in guessed), environ.get("MYPYPATH")]
+                prepared = self._resolved.server.env.get("MYPYPATH", environ.get("MYPYPATH"))
+                search_path = [*(self._bases.get(base, base) or "." for base in guessed), prepared]
                 variables, more = {"MYPYPATH": pathsep.join(filter(None, search_path))}, ["--explicit-package-bases"]
             outcome = await self._run([*options, *more], paths, (), variables)
             twice = next(((d, found) for d in outcome.findings if (found := _FOUND_TWICE.match(d.message))), None)

@@ -3,6 +3,7 @@
 Settings are read by the rules of mypy's `config_parser`. Paths here are relative to mypy's root.
 """
 
+import posixpath
 import re
 import sys
 from collections.abc import Collection, Iterable, Mapping
@@ -17,6 +18,7 @@ from passive_lsp.catalog.path_filter import PathFilter
 
 # mypy takes the first of these. The first two count even without a section of its own.
 _PLACES = {"mypy.ini": "mypy", ".mypy.ini": "mypy", "pyproject.toml": "tool.mypy", "setup.cfg": "mypy"}
+_OWN_FOLDER = r"^\$\{?MYPY_CONFIG_FILE_DIR\}?"
 _SUFFIXES = (".py", ".pyi")
 _TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*$|[^/]*_tests?\.py$|tests?\.py$|conftest\.py$)", re.IGNORECASE)
 _BESIDE_THE_PRODUCT = frozenset({
@@ -55,6 +57,14 @@ class MypySettings:
         return any(map(self.listed, ("files", "packages", "modules")))
 
     @property
+    def explicit_bases(self) -> list[str]:
+        """With `explicit_package_bases`, the folders from which modules are named."""
+        if str(self.values.get("explicit_package_bases")).lower() not in ("true", "1", "yes", "on"):
+            return []
+        named = (re.sub(_OWN_FOLDER, ".", part) for entry in self.listed("mypy_path") for part in entry.split(":"))
+        return ["", *(posixpath.normpath(folder) for folder in named if folder.strip("./"))]
+
+    @property
     def exclude(self) -> list[str]:
         value = self.values.get("exclude", [])
         return [text for item in (value if isinstance(value, list) else [value]) if (text := str(item).strip())]
@@ -74,7 +84,7 @@ class Targets:
 
 def configured_targets(settings: MypySettings, files: Collection[str]) -> Targets:
     """mypy also checks whatever these import, so a file that is left out here may still get findings."""
-    entries = [re.sub(r"^\$\{?MYPY_CONFIG_FILE_DIR\}?", ".", entry) for entry in settings.listed("files")]
+    entries = [re.sub(_OWN_FOLDER, ".", entry) for entry in settings.listed("files")]
     modules = [f"**/{name.replace('.', '/')}" for name in (*settings.listed("packages"), *settings.listed("modules"))]
     named = PathFilter((*entries, *modules, *(module + suffix for module in modules for suffix in _SUFFIXES)), ())
     left_out = _passed_over(settings, [path for path in files if path not in entries], files)
@@ -84,7 +94,7 @@ def configured_targets(settings: MypySettings, files: Collection[str]) -> Target
 def guessed_targets(settings: MypySettings, files: Collection[str], packages: Iterable[Path]) -> Targets:
     """Give mypy every file that can be in one run with the project's packages. *packages* hold the installed ones."""
     left_out = _passed_over(settings, files, files)
-    places = {path: _module_of(path, files) for path in sorted(files) if path not in left_out}
+    places = {path: _module_of(path, files, settings.explicit_bases) for path in sorted(files) if path not in left_out}
     product = [path for path, (base, module) in places.items() if not _is_beside_the_product(path, base, module)]
     own = dict.fromkeys([p for p in product if "/" in places[p][1] or "src" in p.split("/")] or product)
     # The folder of each given file joins the search path, where a module would hide another of the same name.
@@ -132,8 +142,12 @@ def _passed_over(settings: MypySettings, paths: Iterable[str], files: Collection
     return causes
 
 
-def _module_of(path: str, files: Collection[str]) -> tuple[str, str]:
+def _module_of(path: str, files: Collection[str], bases: Iterable[str] = ()) -> tuple[str, str]:
     """The folder from which the file is imported, and its module's name with slashes for dots."""
+    for base in sorted(bases, key=len, reverse=True):
+        module = path.rpartition(".")[0].removeprefix(f"{base}/")
+        if path.startswith(f"{base}/" if base else "") and all(map(str.isidentifier, module.split("/")[:-1])):
+            return base, module
     parts = path.rpartition(".")[0].split("/")
     top = len(parts) - 1
     for depth in reversed(range(top)):

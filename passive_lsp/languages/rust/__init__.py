@@ -7,5 +7,8 @@ from passive_lsp.lsp.session import Session
 
 
 class Rust(Language):
+    def fault_in_encoding(self, data: bytes) -> str:
+        return "Rust rejects it, as it is not in UTF-8"
+
     def proof(self, session: Session) -> Proof:
         return Flycheck(session)

@@ -1,5 +1,7 @@
 """Is what the model hears useful? Three features, scripted step by step on real projects."""
 
+import argparse
+
 from tests.benchmarks.features import django_redirects, markdown_anchors, sqlparse_masking
 from tests.benchmarks.features.checkout import checkout
 from tests.benchmarks.features.replay import replay
@@ -11,6 +13,7 @@ FEATURES = [sqlparse_masking.FEATURE, markdown_anchors.FEATURE, django_redirects
 
 
 def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     FOLDER.mkdir(parents=True, exist_ok=True)
     print(HEADER, flush=True)
     misses = []

@@ -129,7 +129,8 @@ class EarlierProject:
         server = self._scope.server
         # A command or a build can write anywhere, and so can a server that is known to write at all.
         writable = server.is_command or server.reads_any_file or bool(server.writes or server.rewrites)
-        writable &= not (server.declared and server.takes_files)  # We have turned these tools' caches off.
+        # We have turned these tools' caches off.
+        writable &= not (server.settings_of or (server.declared and server.takes_files))
         copy.fill(sources, earlier, written, writable=writable)
         if writable:
             copy.touch(filter(server.language_of, sources))
