@@ -153,6 +153,10 @@ class Language:
         """Why the toolchain rejects a file that is not valid UTF-8. It is empty if it accepts the file."""
         return ""
 
+    def adapter(self, tool: Path) -> tuple[str, ...]:
+        """The command of our own server in front of an entry's `adapted` tool, if there is one."""
+        return ()
+
     def proof(self, session: Session) -> Proof:
         """The proof that the server's entry names, which is one of the profile's `proofs`."""
         raise NotImplementedError

@@ -119,6 +119,11 @@ class Catalog:
         """All that the project's own settings ask the user to approve: its servers, and its `use`."""
         return list(filter(None, [self._servers_request(), self._use_request()]))
 
+    def approve_own_programs(self) -> None:
+        """Approve the programs that the project's settings name now. Only the user can overrule their own `use`."""
+        if (servers := self._servers_request()) and not self.trust.approves(servers):
+            self.trust.approve([servers, *filter(self.trust.approves, self.requests())])
+
     def permissions(self) -> Permissions:
         """What the user allows at this moment."""
         servers, use = self._servers_request(), self._use_request()

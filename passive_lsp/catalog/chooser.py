@@ -215,13 +215,15 @@ class ServerChooser:
         asked_for = [pair for pair in rooted if self._is_asked_for(*pair)]
         route.last_word = next((server for server, _ in asked_for if server.last_word_on), route.last_word)
         remarks: list[str] = []
+        is_one_withheld = False
         for server, root in [*asked_for, *(p for p in rooted if p[0].fallback and p not in asked_for)]:
             found = self._find(server, root)
             if found.withheld:
-                route.awaits_trust = True
-                if not asked_for:  # This one is installed, so trust is the shorter way.
+                if not (asked_for or is_one_withheld):  # This one is installed, so trust is the shorter way.
                     remarks.clear()
-                remarks.append(self._withheld_remark(server, root, found.withheld))
+                if asked_for or not is_one_withheld or found.resolved:
+                    remarks.append(self._withheld_remark(server, root, found.withheld))
+                route.awaits_trust = is_one_withheld = True
             if found.resolved:
                 route.resolved_servers.append(found.resolved)
                 # Only a server that was asked for is worth a word when another one does the job.
@@ -232,8 +234,9 @@ class ServerChooser:
                     route.notes.append(escaped(fault))
                 return
             if not remarks and self.is_rooted(server, root):
-                advice = install_advice(server)
-                remarks.append(f"{server.name} is not installed: {server.command[0]} was not found. {advice}")
+                program, advice = server.adapted or server.command[0], install_advice(server)
+                remarks.append(f"{server.name} is not installed: {program} was not found. {advice}")
+                route.missing.append(server)
         route.obstacles += remarks[:1]
 
     def _add_stand_ins(self, route: Route, folder: Path, name: str) -> None:

@@ -1,4 +1,4 @@
-"""The search for a server's root, and for its program: in the project's environment, on PATH, beside this package.
+"""The search for a server's root, and for its program: in the project's environment, on PATH, and among our own.
 
 Invariant: in a folder that is not trusted, it finds only servers that run none of the project's code, and only
 programs from outside the folder.
@@ -15,6 +15,7 @@ from attrs import evolve, frozen
 
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.declaration import Declaration
+from passive_lsp.catalog.downloads import program_folders
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
 from passive_lsp.catalog.path_filter import PathFilter
 from passive_lsp.catalog.resolved import ResolvedServer
@@ -103,6 +104,8 @@ class Locator:
             exclude += (f"{self._prefix(self._root)}**/.*",)
         path_filter = PathFilter(include, exclude) if include or exclude else None
         resolved = evolve(self._configured(resolved), path_filter=path_filter)
+        if program.stem == server.adapted and (adapter := resolved.language.adapter(program)):
+            resolved = evolve(resolved, server=evolve(resolved.server, command=adapter))
         return self._as_declared(resolved, program, server.declared) if server.declared else resolved
 
     def _as_declared(self, resolved: ResolvedServer, program: Path, declared: Declaration) -> ResolvedServer:
@@ -146,7 +149,11 @@ class Locator:
         else:
             search_path = self._server.env.get("PATH", os.environ.get("PATH", os.defpath))
             folders = dict.fromkeys([*first_folders, *search_folders(search_path)])
-            candidates = (f"{folder}/{name}" for folder in chain(folders, _own_script_folders()))
+            candidates = (
+                f"{folder}/{one}"
+                for one in filter(None, [name, self._server.adapted])
+                for folder in chain(folders, _own_script_folders(), program_folders(one))
+            )
         for program in programs_at(candidates):
             if not (self._server.unless_beside and self._is_beside(program, self._server.unless_beside)):
                 yield program

@@ -74,6 +74,8 @@ class Route:
     """Why a server that should check the file does not."""
     notes: list[str] = field(factory=list)
     """Why a server does not check the file, where another server does instead."""
+    missing: list[ServerConfig] = field(factory=list)
+    """The servers that would check the file if they were installed."""
     awaiting_trust: list[str] = field(factory=list)
     """What is not run for the file until the user approves it. The obstacles or the notes say the same."""
     awaits_trust: bool = False

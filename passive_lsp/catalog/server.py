@@ -38,6 +38,8 @@ class ServerConfig:
     # How it is run. Times are in seconds.
     output: str = ""
     """Marks the entry as a command, and says how to read it: a regular expression, or a format's name."""
+    adapted: str = ""
+    """A tool that takes the place of a missing `command`. Its language puts a server of ours in front of it."""
     runs_project_code: bool = True
     """Whether it may load the project's code or run its build. If so, it runs only in a trusted folder."""
     install: str = ""

@@ -28,7 +28,7 @@ def _run_hook(arguments: list[str]) -> None:
     except BaseException:
         plain = data.lower().replace(b" ", b"")
         if b'"hook_event_name":"stop"' in plain or b'"hook_event_name":"afteragent"' in plain:
-            field = '"type": "progress", "message"' if arguments == ["copilot"] else '"systemMessage"'
+            field = '"type": "progress", "message"' if arguments[:1] == ["copilot"] else '"systemMessage"'
             try:
                 with open(sys.stdout.fileno(), "wb", closefd=False) as output:
                     output.write(f"{{{field}: {_BROKEN}}}\n".encode())

@@ -10,11 +10,9 @@ from passive_lsp.catalog.declared import is_worth_running, why_set_aside
 from passive_lsp.catalog.install_hints import install_advice
 from passive_lsp.catalog.resolved import FoundCheck
 from passive_lsp.catalog.router import Router
-from passive_lsp.cli.terminal import print_section
 from passive_lsp.core.render import cut, some
 
 TURN, STOP = "in the turn", "at the stop"
-_MOST_UNKNOWN, _LONGEST_COMMAND = 12, 60
 _LIKELY_CHECK = re.compile(r"lint|check|fmt|format|type|spell|style|verify|vet\b")
 
 
@@ -40,16 +38,6 @@ def describe(catalog: Catalog, router: Router) -> dict[str, Any]:
     )
     steps = [{"command": one.text, "declared_in": one.place} for one in unknown]
     return {"checks": checks, "unknown_steps": steps, "unread": list(declarations.faults)}
-
-
-def print_checks(report: dict[str, Any]) -> None:
-    print_section("Declared checks", map(_cells, report["checks"]))
-    unknown, rest = report["unknown_steps"][:_MOST_UNKNOWN], report["unknown_steps"][_MOST_UNKNOWN:]
-    rows = [[cut(step["command"], _LONGEST_COMMAND), step["declared_in"]] for step in unknown]
-    print_section("Not run, since they are no static checks that we know. `stop_checks` can run any command", rows)
-    if rest:
-        print(f"  and {len(rest)} more, which `--json` lists")
-    print_section("Not understood", ([fault] for fault in report["unread"]))
 
 
 def _row(check: FoundCheck, *, is_trusted: bool) -> dict[str, Any]:
@@ -81,9 +69,3 @@ def _remarks(check: FoundCheck) -> Iterator[str]:
     is_pinned = any(resolved.server.command[0].startswith(str(folder)) for folder in declared.program_folders)
     if re.search(r"\d", declared.pin) and not is_pinned:
         yield f"with the installed version, where the project pins {cut(declared.pin, 16)}"
-
-
-def _cells(check: dict[str, Any]) -> list[str]:
-    command = cut(check["command"], _LONGEST_COMMAND) + (f" (in {check['folder']})" if check["folder"] else "")
-    fate = ", ".join(filter(None, [check["runs"], check["why"]])) if check["runs"] else f"not run: {check['why']}"
-    return [check["tool"], command, check["declared_in"], fate]

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,12 @@ from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.install_hints import install_hint, was_never_run
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.schema import SettingsError
+from passive_lsp.cli import missing_servers
 from passive_lsp.cli.daemon_view import DaemonView
-from passive_lsp.cli.declared_checks import describe, print_checks
-from passive_lsp.cli.status import print_editors, status_of
-from passive_lsp.cli.terminal import ago, print_section, progress
-from passive_lsp.core.render import count
+from passive_lsp.cli.declared_checks import describe
+from passive_lsp.cli.doctor_text import print_report
+from passive_lsp.cli.status import status_of
+from passive_lsp.cli.terminal import progress
 from passive_lsp.daemon import logs
 from passive_lsp.files.listing import Listing
 from passive_lsp.hosts import NAMES, install
@@ -26,18 +26,19 @@ from passive_lsp.system.state_dir import storage_fault
 
 
 def run(options: argparse.Namespace) -> int:
+    is_fixed = not options.fix or missing_servers.offer(options.root, is_agreed=options.yes)
     with progress("Looking at the project"):
         report = examine(options.root)
     if options.json:
         print(json.dumps(report, indent=2))
     else:
-        _print(report)
-    return 1 if report["problems"] else 0
+        print_report(report, is_whole=options.all)
+    return 1 if report["problems"] or not is_fixed else 0
 
 
 def examine(root: Path) -> dict[str, Any]:
     report: dict[str, Any] = {"root": str(root), "languages": [], "needs_trust": [], "editors": [], "problems": []}
-    report |= {"checks": [], "unknown_steps": [], "unread": []}
+    report |= {"checks": [], "unknown_steps": [], "unread": [], "installable": []}
     is_trusted, status = False, {}
     try:
         status = status_of(root, with_environment=True)
@@ -89,6 +90,8 @@ def _servers(catalog: Catalog, view: DaemonView) -> dict[str, Any]:
             resolved = resolved_servers[key]
             entry |= {"server": resolved.server.name, "why": router.why(resolved), "root": str(resolved.root)}
             entry["command"] = resolved.server.command
+            if (own := Path(resolved.server.command[-1]).stem) == resolved.server.adapted:
+                entry["runs_through"] = own
             if was_never_run(resolved.server):
                 entry["why"] = f"{entry['why']}; untested: this entry was never run against the real program"
             if environment := resolved.environment:
@@ -98,7 +101,8 @@ def _servers(catalog: Catalog, view: DaemonView) -> dict[str, Any]:
         languages.append(entry)
     needs_trust = [request.description for request in catalog.requests() if not catalog.trust.approves(request)]
     needs_trust += router.awaiting_trust(paths)
-    return {"languages": languages, "needs_trust": needs_trust, "problems": list(problems)} | describe(catalog, router)
+    found = {"languages": languages, "needs_trust": needs_trust, "problems": list(problems)}
+    return found | {"installable": missing_servers.installable(router, paths)} | describe(catalog, router)
 
 
 def _why_none(router: Router, language: str) -> str:
@@ -124,43 +128,9 @@ def _hooks(host: str, root: Path, *, is_trusted: bool) -> dict[str, Any]:
     return {
         "host": host,
         "installed_in": list(map(str, files)),
+        "is_shared": any(install.is_shared(host, file) for file in files),
         "last_fired": fired and fired["time"],
         "passed_trial": not faults and 0 < passed == len(hooks),
         "faults": faults,
         "advice": advice,
     }
-
-
-def _print(report: dict[str, Any]) -> None:
-    print(f"Project: {report['root']}")
-    if environment := report.get("environment"):
-        print(f"Environment: that of {environment['of']}. Your shell's: {environment['shell']}.")
-    print_checks(report)
-    print_section("Languages", map(_language_row, report["languages"]))
-    print_section("Python environments", (_environment_row(e) for e in report["languages"] if "environment" in e))
-    print_section("Needs `passive-lsp trust`", ([request] for request in report["needs_trust"]))
-    print_section("Hooks", map(_hook_row, report["hooks"]))
-    print_editors(report["editors"])
-    print_section(
-        "To do", ([line] for hooks in report["hooks"] for line in hooks["advice"] if line not in hooks["faults"])
-    )
-    print_section("Problems", ([problem] for problem in report["problems"]))
-    if failure := report["last_failure"]:
-        print_section(f"Last failure, {ago(failure['time'])}", [[failure.get("cause")]])
-    print(f"\nLog: {report['log']}")
-
-
-def _language_row(entry: dict[str, Any]) -> list[object]:
-    where = f" (runs {shlex.join(entry['command'])} in {entry['root']})" if entry["server"] else ""
-    return [entry["language"], count(entry["files"], "file"), entry["server"] or "none", entry["why"] + where]
-
-
-def _environment_row(entry: dict[str, Any]) -> list[object]:
-    return [entry["environment"]["path"], f"found by {entry['environment']['found_by']}", f"for {entry['root']}"]
-
-
-def _hook_row(hooks: dict[str, Any]) -> list[object]:
-    fired = f"last fired {ago(hooks['last_fired'])}" if hooks["last_fired"] else "has not fired here"
-    fired = f"passed a trial run, {fired}" if hooks["passed_trial"] else fired
-    place = ", ".join(hooks["installed_in"]) or f"not installed (`passive-lsp install {hooks['host']}`)"
-    return [hooks["host"], place, fired if hooks["installed_in"] or hooks["last_fired"] else ""]

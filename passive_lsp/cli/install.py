@@ -2,14 +2,24 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from passive_lsp.catalog.schema import SettingsError
-from passive_lsp.cli import extension
+from passive_lsp.cli import extension, missing_servers
 from passive_lsp.cli.parser import USAGE_ERROR, VSCODE
 from passive_lsp.cli.trust import offer, trust_folder
 from passive_lsp.hosts import NAMES
-from passive_lsp.hosts.install import Refused, advice, detected, plan_install, settings_file
+from passive_lsp.hosts.install import (
+    Refused,
+    advice,
+    detected,
+    git_sight,
+    is_shared,
+    plan_install,
+    settings_file,
+    with_siblings,
+)
 from passive_lsp.system.paths import is_home_or_top
 
 
@@ -48,22 +58,43 @@ def _settle_trust(root: Path, *, is_for_every_project: bool) -> None:
         trust_folder(root)
     try:
         offer(root)
+        if not is_for_every_project:
+            missing_servers.offer(root)
     except SettingsError as error:  # The hooks are in place, and `install` has not failed.
         print(f"passive-lsp: {error}", file=sys.stderr)
 
 
 def _install(host: str, options: argparse.Namespace) -> None:
-    file = settings_file(host, options.root, user=options.user)
-    change = plan_install(host, file)
-    if not change.is_needed:
+    file = settings_file(host, options.root, user=options.user, shared=options.shared)
+    # A personal install never takes the place of the team's hooks.
+    shared = options.shared or is_shared(host, file)
+    changes = [plan_install(host, one, shared=shared) for one in with_siblings(host, file)]
+    needed = [change for change in changes if change.is_needed] if options.shared or not shared else []
+    if not needed:
         print(f"{host}: already installed in {file}")
     elif options.dry_run:
-        print(f"{host}: would install in {file}\n{change.diff()}")
-        return
+        print(f"{host}: would install in {file}", *(change.diff() for change in needed), sep="\n")
     else:
-        change.apply()
+        for change in needed:
+            change.apply()
         print(f"{host}: installed in {file}, for sessions that start from now on")
-        if not options.user:
-            print("  The hooks name a path on this machine, so keep them out of version control.")
+    if options.dry_run and needed:
+        return
+    if not (options.user or options.dry_run):
+        for line in _settle_git(with_siblings(host, file), options.root, is_shared=shared):
+            print(f"  {line}")
     for line in advice(host, options.root):
         print(f"  {line}")
+
+
+def _settle_git(files: list[Path], root: Path, *, is_shared: bool) -> Iterator[str]:
+    for file in files:
+        (git_sight.reveal if is_shared else git_sight.hide)(file)
+    names = " ".join(file.relative_to(root).as_posix() for file in files)
+    if is_shared:
+        forced = " -f" * any(map(git_sight.is_ignored, files))
+        yield f"Commit the hooks for the team: `git add{forced} {names}`."
+    elif any(map(git_sight.is_tracked, files)):
+        yield "Git tracks this file, and the hooks name a path on this machine. To commit hooks, use --shared."
+    elif not all(map(git_sight.is_ignored, files)):
+        yield "The hooks name a path on this machine, so keep them out of version control."

@@ -30,12 +30,18 @@ def build() -> argparse.ArgumentParser:
     command("watch", "print what a model would be told while you edit")
     hook = commands.add_parser("hook", help="answer an agent host's hook (`install` sets this up)")
     hook.add_argument("host", choices=list(NAMES))
+    hook.add_argument("--shared", action="store_true", help="the hook is committed, so its project is trusted")
     for name, summary in (
         ("status", "show the running servers and the conversations"),
         ("servers", "list the known servers, whether each is installed, and how to install it"),
-        ("doctor", "show which server checks what and why, and what stands in the way"),
     ):
         command(name, summary).add_argument("--json", action="store_true", help="for programs")
+    doctor = command("doctor", "show what is checked, what stands in the way, and how to mend that")
+    form = doctor.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="for programs")
+    form.add_argument("--fix", action="store_true", help="first install the servers that would add something")
+    doctor.add_argument("--all", action="store_true", help="list every check, server and step, with its reason")
+    doctor.add_argument("--yes", "-y", action="store_true", help="with --fix: download without asking")
     editor = command("editor", "pass an editor's snapshots, one a line on stdin, to this project's daemon")
     editor.add_argument("--name", default="editor", help="what `status` and `doctor` call it")
     command("stop", "end this project's daemon and its servers")
@@ -50,7 +56,9 @@ def build() -> argparse.ArgumentParser:
         setup = command(name, summary)
         hosts_help = f"{', '.join(NAMES)} (default: {default}); or {VSCODE}, for the editor extension"
         setup.add_argument("hosts", nargs="*", type=_host, metavar="HOST", help=hosts_help)
-        setup.add_argument("--user", action="store_true", help="in your own settings, for every project")
+        scope = setup.add_mutually_exclusive_group()
+        scope.add_argument("--user", action="store_true", help="in your own settings, for every project")
+        scope.add_argument("--shared", action="store_true", help="in the file that the team commits")
         setup.add_argument("--dry-run", action="store_true", help="show the change, and write nothing")
         setup.add_argument("--editor", metavar="COMMAND", help=f"with {VSCODE}: one editor (default: those on PATH)")
     _add_tools(command)
@@ -90,6 +98,7 @@ def _add_tools(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
     log = command("log", "explain why the model was told something, or not")
     log.add_argument("about", nargs="?", default="", metavar="PATH[:LINE]")
     log.add_argument("--last", type=int, default=10, metavar="N", help="how many turns (default: 10)")
+    log.add_argument("--summary", action="store_true", help="count what was told, fixed and held, and what it cost")
     log.add_argument("--json", action="store_true", help="for programs")
     log.add_argument(
         "--export", nargs="?", const="-", metavar="FILE", help="write an evidence pack (default: print it)"

@@ -1,4 +1,4 @@
-"""Formats terminal output for people: progress, tables and times."""
+"""Formats terminal output for people: progress, tables, questions and times."""
 
 import itertools
 import sys
@@ -44,6 +44,17 @@ def print_section(title: str, rows: Iterable[Sequence[object]]) -> None:
         print(f"\n{title}")
     for row in cells:
         print("  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def has_person() -> bool:
+    return all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+
+
+def is_confirmed(question: str) -> bool:
+    try:
+        return input(f"{question} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
 
 
 def ago(moment: float) -> str:

@@ -10,9 +10,11 @@ from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.catalog.settings import user_file
 from passive_lsp.catalog.trust.record import VARIABLE, Trust
 from passive_lsp.catalog.trust.requests import ApprovalRequest
+from passive_lsp.cli.terminal import has_person, is_confirmed
 from passive_lsp.core.render import escaped
 from passive_lsp.languages import LANGUAGES
 
+_QUESTION = "Allow this?"
 _ITS_CODE = "its programs, its build scripts and its linters' configuration"
 
 
@@ -29,7 +31,7 @@ def run(options: argparse.Namespace) -> int:
     if not (options.yes or sys.stdin.isatty()):
         print("Nothing is approved, since there is no terminal to ask at. A person's own script can pass --yes.")
         return 1
-    if not (options.yes or _is_confirmed()):
+    if not (options.yes or is_confirmed(_QUESTION)):
         print("Not approved.")
         return 1
     _approve(trust, requests)
@@ -49,7 +51,7 @@ def offer(root: Path) -> None:
     if trust.is_trusted and all(map(trust.approves, requests)):
         return
     _show(trust, requests, is_trusted=trust.is_trusted)
-    if all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)) and _is_confirmed():
+    if has_person() and is_confirmed(_QUESTION):
         _approve(trust, requests)
     else:
         print("Not approved, so none of this runs. A person can allow it with `passive-lsp trust`.")
@@ -87,10 +89,3 @@ def _approve(trust: Trust, requests: list[ApprovalRequest]) -> None:
 
 def _name(trust: Trust) -> str:
     return escaped(str(trust.folder))
-
-
-def _is_confirmed() -> bool:
-    try:
-        return input("Allow this? [y/N] ").strip().lower() in ("y", "yes")
-    except EOFError:
-        return False

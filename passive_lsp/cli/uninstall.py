@@ -6,7 +6,16 @@ import sys
 from passive_lsp.cli import extension
 from passive_lsp.cli.parser import VSCODE
 from passive_lsp.hosts import NAMES
-from passive_lsp.hosts.install import Refused, hook_files, plan_uninstall, settings_file
+from passive_lsp.hosts.install import (
+    Refused,
+    git_sight,
+    hook_files,
+    install_command,
+    is_shared,
+    plan_uninstall,
+    settings_file,
+    with_siblings,
+)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -24,15 +33,21 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _uninstall(host: str, options: argparse.Namespace) -> None:
-    file = settings_file(host, options.root, user=options.user)
-    change = plan_uninstall(host, file)
-    if not change.is_needed:
-        print(f"{host}: not installed in {file}")
+    """The team's hooks go only with --shared, since that change would be committed."""
+    file = settings_file(host, options.root, user=options.user, shared=options.shared)
+    is_meant = options.user or options.shared == is_shared(host, file)
+    # The first file made the folder, so it goes last.
+    changes = [plan_uninstall(host, one) for one in reversed(with_siblings(host, file)) if is_meant]
+    if not (needed := [change for change in changes if change.is_needed]):
+        print(f"{host}: not installed in {file}" if is_meant else f"{host}: nothing was removed")
     elif options.dry_run:
-        print(f"{host}: would remove from {file}\n{change.diff()}")
+        print(f"{host}: would remove from {file}", *(change.diff() for change in needed), sep="\n")
     else:
-        change.apply()
+        for change in needed:
+            git_sight.reveal(change.file)
+            change.apply()
         print(f"{host}: removed from {file}")
     for other in hook_files(host, options.root):
-        if other != file:
-            print(f"  Still installed in {other}. Run this {'without' if options.user else 'with'} --user for that.")
+        if other != file or not is_meant:
+            command = install_command(host, other).replace(" install ", " uninstall ")
+            print(f"  Still installed in {other}. `{command}` removes that.")

@@ -1,6 +1,7 @@
 """The answer to one hook: its text is drafted and handed over, and the conversation is stored."""
 
 import asyncio
+import time
 from collections.abc import Coroutine, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -21,6 +22,7 @@ from passive_lsp.system.paths import path_from_root
 from passive_lsp.system.spelling import real_path
 
 _TO_HAND_OVER = 2.0  # This many seconds of the hook's time are kept for handing the text over.
+_WORTH_COUNTING = 0.01  # seconds
 
 
 class HookProcess(Protocol):
@@ -56,6 +58,8 @@ async def answer(
         conversation = loaded.conversation
         for earlier in missed:
             await catch_up(_without_scratch_files(earlier, conversations.engine), conversation)
+        if (waited := (time.time_ns() - hook.began) / 1e9) > _WORTH_COUNTING:
+            conversations.engine.context.journal.add_waiting(hook.conversation, waited)
         seconds, caller = max(process.seconds_left() - _TO_HAND_OVER, 0.001), Caller(hook.began, process.is_waiting)
         draft = await _while_awaited(draft_for(hook, conversation, seconds, caller), process)
         release = ""

@@ -49,6 +49,8 @@ class Hook:
     """These two hold the ids of tool calls. An id is empty if the host gave none."""
     is_background_over: bool = False
     """The host says that none of the background commands that it knows still runs."""
+    drops_text: bool = False
+    """The host would drop any text at this prompt."""
     is_background_report: bool = False
     """The prompt only reports the agent's own background work."""
 
@@ -76,7 +78,7 @@ async def draft_for(
     if has_only_read and conversation.pass_turn(statement):
         return None
     with conversation.stating(statement, caller):
-        if hook.moment == "scan_only":
+        if hook.moment == "scan_only" or hook.drops_text:
             await conversation.scan()
             return None
         if hook.moment == "stop":

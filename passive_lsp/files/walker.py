@@ -74,7 +74,7 @@ def entries_in(folder: str | os.PathLike[str]) -> Entries:
     try:
         with os.scandir(folder) as scan:
             return {entry.name: entry for entry in scan}
-    except OSError:
+    except (OSError, ValueError):  # A name from a project's settings may be one that no file can have.
         return {}
 
 

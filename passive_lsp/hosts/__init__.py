@@ -5,7 +5,7 @@ A hook loads only its own host's file.
 
 from passive_lsp.hosts.host import Host
 
-NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi")
+NAMES = ("claude", "codex", "gemini", "opencode", "copilot", "qwen", "pi", "cursor", "cline", "droid")
 
 
 def load(name: str) -> Host:

@@ -37,10 +37,11 @@ class Claude(Host):
     )
 
     project_file = ".claude/settings.local.json"
+    shared_file = ".claude/settings.json"
     home_variable = "CLAUDE_CONFIG_DIR"
     home_default = "~/.claude"
     user_file = "settings.json"
-    borrowers = {"copilot": "COPILOT_PROJECT_DIR"}
+    borrowers = {"copilot": "COPILOT_PROJECT_DIR", "cursor": "cursor_version"}
 
     def background_id(self, call: "dict[str, Any]") -> str | None:
         """A command also moves to the background when it times out, or the person asks."""
@@ -55,7 +56,7 @@ class Claude(Host):
 
         return HookSettings(self.timeouts(), self.matchers(), names_shell=True)
 
-    def own_diagnostics(self, root: "Path") -> str | None:
+    def conflict(self, root: "Path") -> str | None:
         from passive_lsp.catalog.plugins import load_claude_plugins
 
         names = [server.name for server in load_claude_plugins(root).servers if server.diagnostics]

@@ -1,9 +1,5 @@
 """GitHub Copilot CLI. With its events named in PascalCase, its payloads have nearly Claude Code's shape."""
 
-import json
-import os
-import sys
-
 from passive_lsp.hosts.host import Host
 
 TYPE_CHECKING = False
@@ -27,6 +23,7 @@ class Copilot(Host):
         "PreCompact": "compaction",
         "Stop": "stop",
     }
+    project_variable = "COPILOT_PROJECT_DIR"
     reports_every_tool = True
     prompts_itself = True
     subagents_are_sessions = True
@@ -56,12 +53,6 @@ class Copilot(Host):
             return payload | {"tool_name": "apply_patch", "tool_input": {"command": patch}}
         return payload
 
-    def borrowed(self, payload: "dict[str, Any]") -> "dict[str, Any] | None":
-        """Claude Code's hooks stand in for Copilot's own, but none of them runs after a tool."""
-        if payload.get("hook_event_name") == "PreToolUse" or self._has_own_hooks():
-            return None
-        return self.normalized(payload) | {"hides_tools": True}
-
     def background_id(self, call: "dict[str, Any]") -> str | None:
         """A result ends with the id of a command that was sent to the background, or outlasted its wait."""
         result = call.get("tool_result")
@@ -87,29 +78,9 @@ class Copilot(Host):
 
         return HooksFile(self.timeouts(), self.matchers())
 
-    def _has_own_hooks(self) -> bool:
-        """Hooks that name another interpreter do not count, since it may be gone, or on another person's machine."""
-        for path in (os.path.join(os.environ["COPILOT_PROJECT_DIR"], self.project_file), self.user_path()):
-            try:
-                with open(path, "rb") as file:
-                    handler = json.loads(file.read())["hooks"]["Stop"][0]
-                if _runs_this_interpreter(handler):
-                    return True
-            except (OSError, ValueError, LookupError, TypeError, AttributeError):
-                continue
-        return False
-
 
 def _shell_id(line: str) -> str:
     return line.rpartition(_SHELL_ID)[2].partition(" ")[0].rstrip(")>")
-
-
-def _runs_this_interpreter(handler: "dict[str, str]") -> bool:
-    from passive_lsp.hosts import quoting
-
-    if os.name == "nt":
-        return f"& {quoting.for_powershell(sys.executable)} ".lower() in handler["powershell"].lower()
-    return handler["bash"].startswith((f"{sys.executable} ", f"{quoting.for_bash(sys.executable)} "))
 
 
 HOST = Copilot()

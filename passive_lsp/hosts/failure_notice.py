@@ -34,11 +34,9 @@ def tell(name: str, data: bytes, root: str | None, text: str) -> None:
     event = payload["hook_event_name"]
     moment, marker = host.moment_of(event), None
     # A reply before a tool could be taken for a decision on it, and a subagent's reply may not be shown.
-    if moment in (None, "before_tool") or payload.get("agent_id"):
+    if moment not in host.notice_moments or payload.get("agent_id"):
         return
     if moment != "stop":
-        if host.shows_notices_only_at_stop:
-            return
         identity = [name, payload.get("session_id"), root, os.environ.get("XDG_STATE_HOME"), _VARYING.sub("", text)]
         try:
             marker = _claim(sha256(ascii(identity).encode()).hexdigest()[:24])

@@ -1,4 +1,4 @@
-"""`passive-lsp hook HOST`.
+"""`passive-lsp hook HOST`, with `--shared` in a committed hook.
 
 Invariant: its output is one reply that the host accepts, whatever went wrong. The caller exits 0, because any other
 exit code ends the agent's turn or replaces its tool's result.
@@ -10,22 +10,26 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from passive_lsp.hosts.folders.routing import HookRoots
 
 
 def run(arguments: list[str], data: bytes) -> None:
     """Answer the payload in *data*. This raises only if the person could not be told of a failure."""
-    root, name, has_replied = None, " ".join(arguments), False
+    is_shared = arguments[1:] == ["--shared"]
+    root, name, has_replied = None, " ".join(arguments[:1] if is_shared else arguments), False
     try:
         import json
 
         from passive_lsp import hosts
         from passive_lsp.files.root import native_path
+        from passive_lsp.hosts import twins
         from passive_lsp.hosts.folders.routing import HookRoots
         from passive_lsp.hosts.payloads import identify, replies, translate
 
-        host, payload = identify(hosts.load(name), json.loads(data))
+        owner = hosts.load(name)
+        host, payload = identify(owner, json.loads(data))
         name = host.name
         if payload is None:
             return
@@ -33,6 +37,21 @@ def run(arguments: list[str], data: bytes) -> None:
         if not (hook := translate(host, payload)):
             return
         event, moment = payload["hook_event_name"], hook["moment"]
+        project = native_path(os.environ.get(host.project_variable, ""))
+        opening = _missed_opening(hook) if moment == "before_tool" and not host.awaits_start else None
+        if is_shared:
+            from passive_lsp.hosts.committed import vouch
+
+            vouch(owner, opening or hook, payload)
+        if twins.is_answered_by_another(" ".join(arguments), data):
+            return
+        if moment == "launch":
+            _launch_daemon(payload["cwd"], project, host.seconds_to_answer(event, project))
+            return
+        if opening:
+            _ask_daemons(HookRoots(opening, payload, project), host.seconds_to_answer(event, project), lambda *_: None)
+        if moment == "before_tool" and not hook["calls"]:
+            return
         if host.prompts_itself and moment in ("prompt", "stop"):
             from passive_lsp.hosts import held_stops
 
@@ -48,12 +67,14 @@ def run(arguments: list[str], data: bytes) -> None:
             with open(sys.stdout.fileno(), "wb", closefd=False) as output:
                 output.write("".join(lines).encode())
 
-        route = HookRoots(hook, payload, native_path(os.environ.get(host.project_variable, "")))
+        route = HookRoots(hook, payload, project)
         root = route.home
         if moment == "before_tool":
             _announce_tool(route, host.seconds_to_answer(event, root))
         else:
             _ask_daemons(route, host.seconds_to_answer(event, root), write)
+        if opening or moment in ("open", "prompt"):
+            twins.forget_old_events()
         if moment == "open":  # This moment has no other reply, and comes once in a session.
             from passive_lsp.hosts.failure_notice import tell
             from passive_lsp.system.state_dir import storage_fault
@@ -68,6 +89,22 @@ def run(arguments: list[str], data: bytes) -> None:
                 tell_of_failure(name, data, root, error)
         finally:
             _log_failure(root, arguments, error)
+
+
+def _missed_opening(hook: "dict[str, Any]") -> "dict[str, Any] | None":
+    """The hook that opens the conversation, unless one has done so."""
+    from passive_lsp.daemon.root_list import RootList
+
+    identity = {name: hook[name] for name in ("host", "conversation", "parent") if name in hook}
+    return None if RootList(hook["conversation"]).home else identity | {"moment": "open"}
+
+
+def _launch_daemon(folder: str, project: str, seconds: float) -> None:
+    from passive_lsp.daemon.client import DaemonClient
+    from passive_lsp.files.root import project_root
+
+    with DaemonClient(project_root(folder, project), seconds) as client:
+        client.ask({"op": "greet"})
 
 
 def _announce_tool(route: "HookRoots", seconds: float) -> None:

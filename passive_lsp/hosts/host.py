@@ -28,7 +28,11 @@ class Host:
     # Events
 
     events: dict[str, str]
-    """The moment of each event that `install` hooks: one of the daemon's `Hook`, or `compaction`."""
+    """The moment of each event that `install` hooks: one of the daemon's `Hook`, `compaction`, or `launch`.
+
+    *launch* is a start that the host does not wait for, so that the first edit can overtake it. It only starts the
+    daemon. The conversation is opened by the first hook that is awaited, at the latest before the first edit.
+    """
     optional_events: dict[str, str] = {}
     """The same for events that are answered only if the user hooks them."""
     batch_event = ""
@@ -66,12 +70,18 @@ class Host:
     """The decision that makes the host continue instead of stopping. Without one, added context does that."""
     drops_text_at_compaction = False
     """Text given at a compaction would not join the history, so it waits for the next hook."""
-    shows_notices_only_at_stop = False
+    drops_text_at_prompt = False
+    notice_moments: tuple[str, ...] = ("open", "begin", "prompt", "tools", "compaction", "stop")
+    """The moments at which a notice can reach the person, the earliest first."""
 
     # Installing
 
     project_file: str
-    home_variable: str
+    shared_file = ""
+    """The file that a team commits, if that is another than `project_file`."""
+    sibling_files: tuple[str, ...] = ()
+    """For a host that wants a file for each event: the names beside each of its files that get the same text."""
+    home_variable = ""
     home_default: str
     """What `home_variable` stands for when it is not set."""
     user_file: str
@@ -83,18 +93,26 @@ class Host:
     project_steps: tuple[str, ...] = ()
     """The same for an install in one project."""
     borrowers: dict[str, str] = {}
-    """Other hosts that run the hooks in `project_file`, each with a variable that it sets only for hooks."""
+    """Other hosts that run the hooks in `project_file`, each with a variable or a payload's key that only it sets."""
+
+    @property
+    def awaits_start(self) -> bool:
+        return "launch" not in self.events.values()
 
     def moment_of(self, event: str) -> str | None:
         return self.events.get(event) or self.optional_events.get(event)
 
+    def event_at(self, *moments: str) -> str:
+        """The event of the first of these moments that the host has."""
+        return next(event for moment in moments for event in self.events if self.events[event] == moment)
+
     def seconds_to_answer(self, event: str, project: str) -> float:
         """After this long the hook gives up, since the host would soon drop its text."""
         if event in self.seconds_allowed or self.moment_of(event) != "stop":
-            return self.seconds_allowed.get(event) or _SECONDS.get(str(self.moment_of(event)), _OTHER_SECONDS)
-        from passive_lsp.hosts.installed_timeouts import timeouts_in
+            return self.seconds_allowed.get(event) or self._seconds_at(str(self.moment_of(event)))
+        from passive_lsp.hosts.installed import timeouts_in
 
-        files = os.path.join(project, self.project_file), self.user_path()
+        files = self.hook_paths(project)
         timeouts = [timeout / self.timeout_units for file in files for timeout in timeouts_in(file, event)]
         return max(min(timeouts) - _MARGIN, min(timeouts) / 2) if timeouts else _STOP_IN_ANY_INSTALL
 
@@ -103,8 +121,18 @@ class Host:
         return payload
 
     def borrowed(self, payload: "dict[str, Any]") -> "dict[str, Any] | None":
-        """The same for a payload that this host gave to another's hook. None if the hook is to do nothing."""
-        return None
+        """The same for a payload that this host gave to Claude Code's hook. None if the hook is to do nothing.
+
+        Those hooks stand in for the host's own, but none of them runs after a tool.
+        """
+        from passive_lsp.hosts.installed import has_shared_hooks, runs_this_interpreter
+
+        payload = self.normalized(payload)
+        project = os.environ.get(self.project_variable) or payload.get("cwd") or ""
+        files, stop = self.hook_paths(project), self.event_at("stop")
+        has_own = any(has_shared_hooks(file, self.name) or runs_this_interpreter(file, stop) for file in files)
+        is_before_tool = self.moment_of(str(payload.get("hook_event_name"))) == "before_tool"
+        return None if has_own or is_before_tool else payload | {"hides_tools": True}
 
     def is_shell_or_unknown(self, tool: str) -> bool:
         return tool not in (*self.edit_tools, *self.file_readers, *self.reading_tools)
@@ -127,7 +155,7 @@ class Host:
         return bool(prompt.strip()) and not rest, ended
 
     def drops_text_after(self, payload: "dict[str, Any]") -> bool:
-        """Whether text given after this tool call would never reach the model."""
+        """Whether text given after this tool call, or at this stop, would never reach the model."""
         return False
 
     def reply(self, event: str, text: str) -> "dict[str, Any]":
@@ -137,7 +165,12 @@ class Host:
         return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
     def with_notice(self, reply: "dict[str, Any]", notice: str) -> "list[dict[str, Any]]":
-        """The lines that show *notice* to the person, and give the host *reply*, which may be empty."""
+        """The lines that show *notice* to the person, and give the host *reply*, which may be empty.
+
+        A host that shows nothing at the stop has no field for the person at all, so the model is to pass it on.
+        """
+        if "stop" not in self.notice_moments:
+            return [reply or self.reply(self.event_at("tools"), f"Please tell the user this. {notice}")]
         return [{"systemMessage": notice} | reply]
 
     def settings_format(self) -> "SettingsFormat":
@@ -148,20 +181,27 @@ class Host:
 
     def timeouts(self) -> dict[str, int]:
         """The host's timeout for each event that `install` hooks."""
-        return {
-            event: (_SECONDS.get(moment, _OTHER_SECONDS) + _MARGIN) * self.timeout_units
-            for event, moment in self.events.items()
-        }
+        return {event: (self._seconds_at(at) + _MARGIN) * self.timeout_units for event, at in self.events.items()}
+
+    def _seconds_at(self, moment: str) -> int:
+        may_open = moment == "before_tool" and not self.awaits_start
+        return _OTHER_SECONDS if may_open else _SECONDS.get(moment, _OTHER_SECONDS)
 
     def matchers(self) -> dict[str, str]:
-        """A JavaScript pattern for the event before tools, which lets only commands and unknown tools start a hook."""
-        others = "|".join((*self.edit_tools, *self.file_readers, *self.reading_tools))
+        """A JavaScript pattern for the event before tools, which keeps out those that need no hook."""
+        edits = self.edit_tools if self.awaits_start else ()
+        others = "|".join((*edits, *self.file_readers, *self.reading_tools))
         return {event: f"^(?!({others})$).*" for event, moment in self.events.items() if moment == "before_tool"}
 
     def user_path(self) -> str:
         home = os.path.expanduser(os.environ.get(self.home_variable) or self.home_default)
         return os.path.join(home, self.user_file)
 
-    def own_diagnostics(self, root: "Path") -> str | None:
-        """A warning, if the host reports diagnostics itself, so that the model would hear of each problem twice."""
+    def hook_paths(self, project: str) -> list[str]:
+        """The files that may hold our hooks for a project."""
+        names = filter(None, [self.project_file, self.shared_file])
+        return list(dict.fromkeys([*(os.path.join(project, name) for name in names), self.user_path()]))
+
+    def conflict(self, root: "Path") -> str | None:
+        """A warning, if something else in the host's settings goes badly with our hooks."""
         return None

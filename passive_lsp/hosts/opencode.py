@@ -37,7 +37,7 @@ class Opencode(Host):
 
         return PluginFile("opencode.js", self.timeouts(), self.matchers())
 
-    def own_diagnostics(self, root: "Path") -> str | None:
+    def conflict(self, root: "Path") -> str | None:
         from pathlib import Path
 
         from passive_lsp.core import jsonc

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 def identify(host: Host, payload: "dict[str, Any]") -> "tuple[Host, dict[str, Any] | None]":
     """Return the host that really runs the hook, and its payload in Claude Code's shape, unless it is to be ignored."""
-    for other, variable in host.borrowers.items():
-        if variable in os.environ:
+    for other, sign in host.borrowers.items():
+        if sign in os.environ or sign in payload:
             borrower = hosts.load(other)
             return borrower, borrower.borrowed(payload)
     return host, host.normalized(payload)
@@ -42,10 +42,12 @@ def translate(host: Host, payload: "dict[str, Any]") -> "dict[str, Any] | None":
             return None  # It follows tool results, or is the task of a subagent.
         is_report, ended = host.background_report(str(payload.get("prompt") or ""))
         hook |= {"is_background_report": is_report, "background_ended": ended}
+        hook["drops_text"] = host.drops_text_at_prompt
     elif moment == "before_tool":
-        if not host.is_shell_or_unknown(str(payload.get("tool_name"))):
+        is_announced = host.is_shell_or_unknown(tool := str(payload.get("tool_name")))
+        if not (is_announced or (tool in host.edit_tools and not host.awaits_start)):
             return None
-        hook |= {"calls": [call_id(payload)], "has_tool_calls": False, "ran_commands": False}
+        hook |= {"calls": [call_id(payload)] * is_announced, "has_tool_calls": False, "ran_commands": False}
     elif moment == "tools":
         hook |= activity(host, payload) | {"may_overlap": event != host.batch_event}
         if payload.get("tool_name") in host.unnamed_subagent_tools:
@@ -55,7 +57,8 @@ def translate(host: Host, payload: "dict[str, Any]") -> "dict[str, Any] | None":
     elif moment == "stop":
         hook |= {"ends_turn": True, "ran_commands": may_have_run_tools}
         hook["is_background_over"] = host.lists_background_at_stop and payload.get("background_tasks") == []
-        if "parent" in hook:  # A subagent's stop is not held. Its parent is told what it broke.
+        # A subagent's stop is not held. Its parent is told what it broke.
+        if "parent" in hook or host.drops_text_after(payload):
             hook["moment"] = "scan_only"
     return hook
 
@@ -63,7 +66,7 @@ def translate(host: Host, payload: "dict[str, Any]") -> "dict[str, Any] | None":
 def replies(host: Host, event: str, text: str, notice: str = "") -> "list[dict[str, Any]]":
     """The lines that a hook prints. *text* is for the model, and *notice* for the person. Either may be empty."""
     reply = host.reply(event, text) if text else {}
-    return host.with_notice(reply, notice) if notice else [reply]
+    return host.with_notice(reply, notice) if notice and host.moment_of(event) in host.notice_moments else [reply]
 
 
 def _conversation(host: Host, payload: "dict[str, Any]") -> dict[str, str]:

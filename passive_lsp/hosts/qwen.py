@@ -37,7 +37,7 @@ class Qwen(Host):
 
     stop_decision = "block"
     drops_text_at_compaction = True  # It would come a request late, and stay in the system prompt.
-    shows_notices_only_at_stop = True
+    notice_moments = ("stop",)
 
     project_file = ".qwen/settings.json"
     home_variable = "QWEN_HOME"

@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from typing import Any
 
 PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
+_PATCH_TOOLS = ("apply_patch", "ApplyPatch")
 _PATCH_HEADERS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
-_FOLDER_ARGUMENTS = ("workdir", "dir_path", "directory")
+_FOLDER_ARGUMENTS = ("workdir", "dir_path", "directory", "working_directory")
 _ID_LENGTH = 500  # characters
 
 
@@ -70,8 +71,8 @@ def calls_in(payload: "dict[str, Any]") -> "list[dict[str, Any]]":
 
 
 def _edited_paths(tool: str, arguments: "dict[str, Any]") -> list[str]:
-    if tool == "apply_patch":
-        lines = str(arguments.get("command") or arguments.get("patchText")).splitlines()
+    if tool in _PATCH_TOOLS:
+        lines = "\n".join(text for text in arguments.values() if isinstance(text, str)).splitlines()
         return [line.partition(": ")[2].strip() for line in lines if line.startswith(_PATCH_HEADERS)]
     return _named_path(arguments)
 
@@ -88,6 +89,6 @@ def absolute(folder: str, path: str) -> str:
 
 def _was_refused(call: "dict[str, Any]") -> bool:
     """An edit often fails because somebody else has just changed the file, and must not claim that change."""
-    if call.get("status") == "error" or ("error" in call and call.get("tool_name") != "apply_patch"):
+    if call.get("status") == "error" or ("error" in call and call.get("tool_name") not in _PATCH_TOOLS):
         return True  # A patch is left out, since it can fail after it has changed some files.
     return isinstance(response := call.get("tool_response"), str) and response.startswith("<tool_use_error>")

@@ -150,7 +150,8 @@ def test_a_located_server_is_no_more_rooted_than_its_entry(machine):
 
 @pytest.mark.parametrize(("path", "language"), [("tsconfig.vitest.json", "jsonc"), ("tsconfig/prices.json", "json")])
 def test_any_of_the_compiler_s_configurations_may_hold_comments(machine, path, language):
-    assert machine.install("vscode-json-language-server").resolved(path).server.language_of(path) == language
+    servers = [one.server for one in machine.install("vscode-json-language-server").route(path).resolved_servers]
+    assert [server.language_of(path) for server in servers if not server.settings_of] == [language]
 
 
 def test_a_json_file_concerns_only_the_servers_of_its_importers(machine):

@@ -19,7 +19,7 @@ _CACHE_HOME = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
 SERVERS = Path(os.environ.get("PASSIVE_LSP_TEST_CACHE") or _CACHE_HOME / "passive-lsp-tests")
 SCRIPTED_SERVER = Path(__file__).parents[2] / "fixtures/scripted_server.py"
 PATIENCE = 120  # seconds; every wait ends as soon as its condition holds
-_NODE_MODULES = {"tsc": "ts7", "typescript-language-server": "ts5"}
+_NODE_MODULES = {"tsc": "ts7", "typescript-language-server": "ts5", "tsserver": "node_checks"}
 
 
 def places(attachment):
@@ -82,12 +82,12 @@ class Agent:
         return self
 
     def use(self, server, *, at=".", **config):
-        """Start with one real server."""
+        """Start with one real server. With "tsserver" the project has only its compiler."""
         if WINDOWS and server not in ("ty", "ruff"):
             pytest.skip(f"{server} is not installed under Wine")
         if server in _NODE_MODULES:
             self.install_typescript(server, at)
-        return self.start(use=[server], **config)
+        return self.start(use=["typescript-language-server" if server == "tsserver" else server], **config)
 
     def install_typescript(self, server, at="."):
         (self.root / at / "node_modules").symlink_to(SERVERS / _NODE_MODULES[server] / "node_modules")

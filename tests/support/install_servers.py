@@ -148,6 +148,11 @@ def old_ty(folder):
     run(folder / "bin/pip", "install", "--disable-pip-version-check", "ty==0.0.54")
 
 
+def old_node_tools(folder):
+    """This tsserver watches the files itself, and this ESLint reads `.eslintrc` by default."""
+    run(npm_install(folder, "typescript@4.9.5", "eslint@8.57.1") / "eslint", "--version")
+
+
 def node_checks(folder):
     programs = npm_install(
         folder,
@@ -263,7 +268,7 @@ def newest_python(folder):
 
 
 PARTS = [oldest_python, newest_python, python, pyright, ts5, ts7, components, linters, go, clangd, rust, rustup, bash]
-PARTS += [python_checks, old_ty, node_checks, native_checks, shells]
+PARTS += [python_checks, old_ty, old_node_tools, node_checks, native_checks, shells]
 PARTS += [claude, codex, gemini, opencode, node22, copilot, qwen, pi, droid, cline, powershell]
 
 

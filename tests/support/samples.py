@@ -107,6 +107,7 @@ BY_SERVER = {
     "pyrefly": PYTHON,
     "tsc": TYPESCRIPT,
     "typescript-language-server": TYPESCRIPT,
+    "tsserver": TYPESCRIPT,
     "gopls": GO,
     "rust-analyzer": RUST,
     "clangd": C,

@@ -8,7 +8,7 @@ from tests.support.samples import BY_SERVER, PLAIN_EXPORT, PYTHON
 
 pytestmark = pytest.mark.real
 
-SERVERS = ["ty", "pyright", "tsc", "typescript-language-server", "gopls", "rust-analyzer", "clangd"]
+SERVERS = ["ty", "pyright", "tsc", "typescript-language-server", "tsserver", "gopls", "rust-analyzer", "clangd"]
 
 
 def lines_of(entries):
@@ -52,6 +52,8 @@ def test_questions_and_a_rename(project, server):
         ("basedpyright", "zoo/food.py", "zoo/__init__.py", "from .food import"),
         ("tsc", "zoo/food.ts", "zoo/index.ts", '"./food"'),
         ("typescript-language-server", "zoo/food.ts", "zoo/index.ts", '"./food"'),
+        ("tsserver", "zoo/food.ts", "zoo/index.ts", '"./food"'),
+        ("tsserver", "zoo/food.ts", "zoo/index.ts", '"./food"'),
         ("rust-analyzer", "src/food.rs", "src/keeper.rs", "crate::food::ration"),
     ],
 )
@@ -78,6 +80,7 @@ def test_a_server_that_cannot_update_imports_says_so_and_the_damage_is_named(pro
     [
         ("ty", "new.py", "LUNCH = ration(1)\n", "import zoo.ration"),
         ("tsc", "new.ts", "export const lunch = ration(1);\n", "./zoo/feed"),
+        ("tsserver", "new.ts", "export const lunch = ration(1);\n", "./zoo/feed"),
         ("typescript-language-server", "new.ts", "export const lunch = ration(1);\n", "./zoo/feed"),
         ("gopls", "feed/new.go", 'package feed\n\nvar Loud = strings.ToUpper("a")\n', '"strings"'),
         ("rust-analyzer", "src/attic.rs", "pub fn first() -> u32 { ration(1) }\n", "Import `crate::feed::ration`"),

@@ -55,6 +55,10 @@ class Trust:
         record = self._read()
         return record.is_trusted if record else self._earlier.is_trusted()
 
+    @property
+    def is_revoked(self) -> bool:
+        return (record := self._read()) is not None and not record.is_trusted
+
     def listed_folder(self) -> Path | None:
         """The folder in the `trusted` setting, or in the environment variable, that covers the project."""
         named = (Path(os.path.expanduser(name)) for name in os.environ.get(VARIABLE, "").split(os.pathsep))  # noqa: PTH111

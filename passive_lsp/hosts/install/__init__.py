@@ -8,7 +8,9 @@ from passive_lsp.hosts.install.detect import (
     hook_files,
     install_command,
     installed_hooks,
+    is_shared,
     settings_file,
+    with_siblings,
 )
 
 __all__ = [
@@ -20,7 +22,9 @@ __all__ = [
     "hook_files",
     "install_command",
     "installed_hooks",
+    "is_shared",
     "plan_install",
     "plan_uninstall",
     "settings_file",
+    "with_siblings",
 ]

@@ -13,6 +13,7 @@ from passive_lsp import hosts
 from passive_lsp.hosts.install import disk
 from passive_lsp.hosts.install.command import hook_command
 from passive_lsp.hosts.install.formats import Blanks, Unusable
+from passive_lsp.hosts.install.shared_line import shared_command
 from passive_lsp.system.state_dir import state_folder, write_private
 
 RECEIPT_VERSION = 1
@@ -91,13 +92,13 @@ class SettingsChange:
             Receipt.discard(self.file)
 
 
-def plan_install(host: str, file: Path) -> SettingsChange:
+def plan_install(host: str, file: Path, *, shared: bool = False) -> SettingsChange:
     form = hosts.load(host).settings_format()
     target = Path(os.path.realpath(file))
     with _refusing(file):
         before = disk.read(target)
         mark, text = _split_mark(before)
-        after = mark + form.add(text, hook_command(host))
+        after = mark + form.add(text, shared_command(host) if shared else hook_command(host))
         if form.programs(text):
             receipt = Receipt.load(target)
         else:

@@ -3,6 +3,8 @@
 import re
 import shlex
 
+from passive_lsp.hosts.install import shared_line
+from passive_lsp.hosts.install.shared_line import PROGRAM
 from passive_lsp.hosts.quoting import POWERSHELL_QUOTES, for_powershell
 from passive_lsp.system.own_command import PYTHON_ARGUMENTS, own_command
 from passive_lsp.system.paths import WINDOWS
@@ -31,6 +33,18 @@ def shell_line(command: list[str]) -> str:
     return f"try {{ & {for_powershell(command[0])} {' '.join(command[1:])} 2>$null }} catch {{}}; exit 0"
 
 
+def line_at(event: str, command: list[str]) -> str:
+    """The line of a personal hook for this system's shell, or of a committed hook for every shell."""
+    return shared_line.for_every_shell(command[2], event) if command[0] == PROGRAM else shell_line(command)
+
+
+def lines_by_shell(event: str, command: list[str]) -> dict[str, str]:
+    """The same for a host that takes a line for each shell."""
+    if command[0] != PROGRAM:
+        return {SHELL: shell_line(command)}
+    return {BASH: shared_line.for_sh(command[2], event), POWERSHELL: shared_line.for_windows(command[2], event)}
+
+
 def in_shell(line: str) -> list[str]:
     """The command that runs *line* as a host would."""
     return (
@@ -39,7 +53,9 @@ def in_shell(line: str) -> list[str]:
 
 
 def program_of(line: str) -> str | None:
-    """The interpreter, if `shell_line` wrote *line* on any system. Windows and WSL may share a project."""
+    """The program, if we wrote *line* on any system. Windows and WSL may share a project."""
+    if shared_line.is_shared(line):
+        return PROGRAM
     if found := _POWERSHELL_START.match(line):
         return re.sub(f"{_QUOTE}({_QUOTE})", r"\1", found[1])
     try:
@@ -50,4 +66,5 @@ def program_of(line: str) -> str | None:
 
 
 def is_for_this_system(line: str) -> bool:
-    return (POWERSHELL if _POWERSHELL_START.match(line) else BASH) == SHELL
+    is_for_both = line.startswith("echo ") and shared_line.is_shared(line)
+    return is_for_both or (POWERSHELL if line.startswith("try { ") else BASH) == SHELL

@@ -22,7 +22,7 @@ class HooksFile:
     def add(self, text: str, command: list[str]) -> str:
         _refuse_if_shared(text)
         hooks = {
-            event: [{"type": "command", commands.SHELL: commands.shell_line(command), "timeoutSec": timeout}]
+            event: [{"type": "command", **commands.lines_by_shell(event, command), "timeoutSec": timeout}]
             for event, timeout in self.timeouts.items()
         }
         for event, matcher in self.matchers.items():

@@ -7,6 +7,7 @@ from importlib.resources import files
 from attrs import frozen
 
 from passive_lsp.hosts.install.formats import Blanks, Unusable
+from passive_lsp.hosts.install.shared_line import PROGRAM, TOOL_FOLDERS, notice_reply
 
 _SIGNATURE = "// Written by `passive-lsp install`"
 _PROGRAM = re.compile(r'^const COMMAND = \[\s*("(?:[^"\\]|\\.)*")', re.MULTILINE)
@@ -27,12 +28,16 @@ class PluginFile:
     def add(self, text: str, command: list[str]) -> str:
         if text and not text.startswith(_SIGNATURE):
             raise Unusable("passive-lsp did not write it. Move it away, and try again.")
-        package = files("passive_lsp.hosts")
+        package, shared = files("passive_lsp.hosts"), None
+        if command[0] == PROGRAM:
+            event, [reply] = notice_reply(command[2])
+            shared = {"folders": TOOL_FOLDERS, "event": event, "reply": reply}
         return (
             f"{_SIGNATURE}, which replaces any changes.\n"
             f"const COMMAND = {json.dumps(command)}\n"
             f"const TIMEOUTS = {json.dumps(self.timeouts)}\n"
-            f"const MATCHERS = {json.dumps(self.matchers)}\n\n"
+            f"const MATCHERS = {json.dumps(self.matchers)}\n"
+            f"const SHARED = {json.dumps(shared)}\n\n"
         ) + "\n".join(package.joinpath(name).read_text("utf-8") for name in ("install/run_hook.js", self.script))
 
     def remove(self, text: str, blanks: Blanks) -> str:

@@ -44,13 +44,13 @@ def why_it_fails(hook: InstalledHook) -> str | None:
     host = hosts.load(hook.host)
     with _trial_project(host) as root:
         try:
-            printed = _fire(hook.command, root, host, "open").stdout
+            printed = _fire(hook.command, root, host, "open", "prompt", "before_tool").stdout
             (root / _BROKEN_FILE).write_text("def broken(:\n")
             printed += _fire(hook.command, root, host, "tools").stdout
             if f"{_BROKEN_FILE}:1:" in printed:
                 return None
             if not printed.strip():  # Some hosts show notices only at a stop, and no host sees standard error.
-                done = _fire(hook.bare_command, root, host, "stop")
+                done = _fire(hook.bare_command, root, host, "stop", "tools")
                 printed = done.stderr.strip().rpartition("\n")[2] or done.stdout
                 if f"{_BROKEN_FILE}:1:" in printed:
                     return "Python runs it, but the line in the settings does not."
@@ -61,8 +61,8 @@ def why_it_fails(hook: InstalledHook) -> str | None:
     return f"It said: {one_line(_message_in(printed), _MOST_CHARS)}" if printed.strip() else "It reported nothing."
 
 
-def _fire(command: Sequence[str], root: Path, host: Host, moment: str) -> "subprocess.CompletedProcess[str]":
-    event = next(event for event in host.events if host.events[event] == moment)
+def _fire(command: Sequence[str], root: Path, host: Host, *moments: str) -> "subprocess.CompletedProcess[str]":
+    event = host.event_at(*moments)
     call = {"tool_name": host.shell_tools[0], "tool_input": {"command": f"echo > {_BROKEN_FILE}"}}
     payload = {"session_id": "trial", "cwd": str(root), "hook_event_name": event, "tool_calls": [call], **call}
     return subprocess.run(
@@ -81,7 +81,7 @@ def _message_in(printed: str) -> str:
     with suppress(ValueError, LookupError, TypeError, AttributeError):
         reply = json.loads(printed.splitlines()[0])
         reply = reply.get("hookSpecificOutput", reply)
-        printed = str(reply.get("systemMessage") or reply.get("message") or reply["additionalContext"])
+        printed = str(reply.get("systemMessage") or list(reply.values())[-1])
     return printed.removesuffix(" Run `passive-lsp doctor`.")
 
 

@@ -25,12 +25,13 @@ from passive_lsp.languages.node.tsserver import OldTsserver, Tsc, Tsserver, Vue,
 from passive_lsp.languages.node.unseen_components import why_unseen
 from passive_lsp.lsp.proofs.base import Proof
 from passive_lsp.lsp.session import Session
+from passive_lsp.system.paths import find_program
 
 _PROOFS: dict[str, type[Proof]] = {"tsserver": Tsserver, "tsc": Tsc, "vue": Vue, "eslint": Eslint}
 _AWAITS_BUILD = Doubt(Effect.UNSURE, "a rebuild may mend it")
 _NEEDS_TSSERVER = (
-    "that takes typescript-language-server, which `use` must allow, and a TypeScript up to 6 for it. "
-    "`npm install -g typescript-language-server typescript@6` installs both, and leaves the project's own as it is"
+    "that takes a TypeScript up to 6, and `use` must allow typescript-language-server. "
+    "`npm install -g typescript@6` installs one, and leaves the project's own as it is"
 )
 
 
@@ -52,6 +53,10 @@ class Node(Language):
 
     def has_same_interface(self, before: str, after: str, language_id: str) -> bool:
         return language_id in ("typescript", "typescriptreact") and braces.TYPESCRIPT.has_same_interface(before, after)
+
+    def adapter(self, tool: Path) -> tuple[str, ...]:
+        script = Path(__file__).with_name("adapters") / f"{tool.stem}.cjs"
+        return (str(find_program("node") or "node"), str(script), str(tool)) if script.exists() else ()
 
     def proof(self, session: Session) -> Proof:
         proof = _PROOFS[session.resolved.server.proof]

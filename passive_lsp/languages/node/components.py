@@ -7,13 +7,14 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+from passive_lsp.catalog.downloads import program_folders
 from passive_lsp.catalog.markers import folders_above, marked, read_marker
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.files.walker import entries_of
 from passive_lsp.language import Toolchain
 from passive_lsp.languages.node.packages import OPTIONAL, REQUIRED, declared_in
-from passive_lsp.system.paths import programs_at, search_folders
+from passive_lsp.system.paths import find_program, programs_at, search_folders
 
 PLUGINS = "${typescript_plugins}"
 _MARKUP_ONLY: dict[str, Any] = {"reach": "file", "reads": (), "warm_files": 0, "checks_copy": False}
@@ -109,10 +110,9 @@ def homes_of(program: Path) -> list[Path]:
 
 
 def spare_compiler_homes() -> list[Path]:
-    """Where a global typescript-language-server has its compiler. A project on TypeScript 7 has none to lend."""
-    folders = search_folders(os.environ.get("PATH", os.defpath))
-    program = next(programs_at(f"{folder}/typescript-language-server" for folder in folders), None)
-    return homes_of(program) if program else []
+    """Where the machine may have a compiler of its own. A project on TypeScript 7 has none to lend."""
+    programs = map(find_program, ("typescript-language-server", "tsserver"))
+    return [home for program in programs if program for home in homes_of(program)]
 
 
 def installed_plugins(server: ServerConfig, root: Path, workspace: Path) -> list[Plugin]:
@@ -124,7 +124,7 @@ def installed_plugins(server: ServerConfig, root: Path, workspace: Path) -> list
     for framework in FRAMEWORKS:
         places = [f"{home}/.bin" for home in own]
         if framework.name in declared or any(os.path.isdir(f"{home}/{framework.name}") for home in own):  # noqa: PTH112
-            places += search_folders(os.environ.get("PATH", os.defpath))
+            places += [*search_folders(os.environ.get("PATH", os.defpath)), *program_folders(framework.program)]
         # The copy that came with the framework's server has that server's version.
         if program := next(programs_at(f"{place}/{framework.program}" for place in places), None):
             homes += homes_of(program)

@@ -148,7 +148,7 @@ class Tsc(TypeScript, Pull):
 
 
 class Tsserver(TypeScript):
-    """Asks tsserver through typescript-language-server, whose own pushes have no version and skip results."""
+    """Asks tsserver through our adapter or typescript-language-server, whose pushes have no version and skip some."""
 
     handshake = Handshake(advertises_push=False)
 

@@ -13,7 +13,7 @@ def start(project, tmp_path):
 
         def start(driver, *options, hosts=None):
             host = driver(project(FILES).root, tmp_path, stack.enter_context(Model()))
-            stack.callback(host.cli, "stop")
+            stack.callback(host.close)
             host.cli("install", *(hosts or [host.name]), *options)
             return host
 

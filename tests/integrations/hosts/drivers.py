@@ -7,8 +7,10 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 from tests.integrations.hosts.models import Call
 from tests.support.agent import PATIENCE, SERVERS, eventually
@@ -37,6 +39,9 @@ class Driver:
     def write_setting(self, path, text):
         (self.home / path).parent.mkdir(parents=True, exist_ok=True)
         (self.home / path).write_text(text)
+
+    def close(self):
+        self.cli("stop")
 
     def distrust_the_project(self):
         """Only some hosts run at all in a folder that the user has not trusted."""
@@ -299,3 +304,53 @@ class Pi(Driver):
 
     def edit(self, path, old_line, new_line):
         return Call("edit", {"path": path, "edits": [{"oldText": old_line, "newText": new_line}]})
+
+
+class Droid(Driver):
+    name = "droid"
+    arguments = ("exec", "--auto", "high", "-m", "custom:mock-0", "go")
+    node = SERVERS / "node22/node"
+
+    def configure(self):
+        model = {"model": "mock", "displayName": "mock", "baseUrl": f"{self.model.url}/v1", "apiKey": "dummy"}
+        settings = {"customModels": [model | {"provider": "generic-chat-completion-api"}]}
+        self.write_setting(".factory/settings.json", json.dumps(settings))
+        return {"FACTORY_DROID_AUTO_UPDATE_ENABLED": "false"}
+
+    def shell(self, command):
+        return Call("Execute", {"command": command, "riskLevel": "low", "riskLevelReason": "It is a test."})
+
+    def read(self, path):
+        return Call("Read", {"file_path": str(self.root / path)})
+
+    def edit(self, path, old_line, new_line):
+        return Call("Edit", {"file_path": str(self.root / path), "old_str": old_line, "new_str": new_line})
+
+
+class Cline(Driver):
+    name = "cline"
+    arguments = ("--act", "--auto-approve", "true", "go on")
+    node = SERVERS / "node22/node"
+
+    def configure(self):
+        login = ("auth", "-p", "openai-compatible", "-k", "dummy", "-m", "mock", "-b", f"{self.model.url}/v1")
+        with self.running(*login) as host:
+            assert host.wait(PATIENCE) == 0, self.log.read_text()
+        return {}
+
+    def close(self):
+        """Cline leaves a process behind. This host's home, which nothing else has, tells it from others."""
+        super().close()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("HOME") == str(self.home):
+                    process.kill()
+
+    def shell(self, command):
+        return Call("run_commands", {"commands": [command]})
+
+    def read(self, path):
+        return Call("read_files", {"files": [{"path": str(self.root / path)}]})
+
+    def edit(self, path, old_line, new_line):
+        return Call("editor", {"path": str(self.root / path), "old_text": old_line, "new_text": new_line})

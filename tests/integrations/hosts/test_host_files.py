@@ -55,8 +55,9 @@ def test_a_made_up_host_needs_one_file_and_its_name(tmp_path, monkeypatch, reque
 def test_only_commands_and_unknown_tools_get_the_hook_before_tools(name):
     host = hosts.load(name)
     [(event, matcher)] = host.matchers().items()
-    wanted = [*host.shell_tools, "mcp__files__read"]
-    tools = [*wanted, *host.edit_tools, *host.file_readers, *host.reading_tools]
+    tools = [*host.shell_tools, "mcp__files__read", *host.edit_tools]
+    wanted = tools[: len(host.shell_tools) + 1] if host.awaits_start else tools[:]  # An edit may have to open it.
+    tools += [*host.file_readers, *host.reading_tools]
     payload = {"session_id": "s", "cwd": "/zoo", "hook_event_name": event}
     assert [tool for tool in tools if re.search(matcher, tool)] == wanted
     assert [tool for tool in tools if translate(host, payload | {"tool_name": tool})] == wanted

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 
@@ -9,14 +10,26 @@ import pytest
 from attrs import evolve
 
 from passive_lsp.core.holds import MAX_HOLDS
-from tests.integrations.hosts.drivers import CLI, Claude, Codex, Copilot, Gemini, Opencode, OpencodeServer, Pi, Qwen
+from tests.integrations.hosts.drivers import (
+    CLI,
+    Claude,
+    Cline,
+    Codex,
+    Copilot,
+    Droid,
+    Gemini,
+    Opencode,
+    OpencodeServer,
+    Pi,
+    Qwen,
+)
 from tests.integrations.hosts.models import Call
 from tests.integrations.hosts.zoo import MEND_CALLER, told, widen
 from tests.support.agent import eventually
 from tests.support.samples import PYTHON
 
 
-@pytest.mark.parametrize("driver", [Claude, Codex, Gemini, OpencodeServer, Copilot, Qwen, Pi])
+@pytest.mark.parametrize("driver", [Claude, Codex, Gemini, OpencodeServer, Copilot, Qwen, Pi, Droid])
 def test_the_next_request_holds_what_each_edit_broke(start, driver):
     host = start(driver)
     daemons = []
@@ -137,6 +150,55 @@ def test_a_persons_save_before_a_command_is_not_the_commands(start, driver):
 
     assert told(PYTHON.caller, first, broken)
     assert "half_typed" not in last
+
+
+def test_cline_is_told_after_each_tool_although_it_does_not_wait_for_the_start(start):
+    host = start(Cline)
+    (host.root / "plumber.py").write_text((host.root / "plumber.py").read_text() + "not_committed\n")
+
+    first, after_edit, after_read, after_failure = host.play(
+        host.edit("zoo/water.py", "def litres(days: int) -> int:", "def litres(days: int, heat: int) -> int:"),
+        host.read("farmer.py"),
+        host.shell(f"{widen(PYTHON.library, 'weight')}; exit 3"),
+        "Done.",
+    )
+
+    assert told("plumber.py:3", first, after_edit)
+    assert after_read.count("Diagnostics:") == 1
+    assert told(PYTHON.caller, after_read, after_failure)
+    assert "not_committed" not in after_failure
+
+
+@pytest.mark.parametrize("driver", [Claude, Codex, Gemini, Opencode, Copilot, Qwen, Pi, Cline, Droid])
+def test_committed_hooks_serve_a_teammate_who_has_only_installed_the_program(start, driver):
+    host = start(driver, "--shared")
+    shutil.rmtree(host.home / ".local/state")
+    (host.home / ".local/bin").mkdir()
+    (host.home / ".local/bin/passive-lsp").symlink_to(CLI)
+
+    first, broken, _ = host.play(host.shell(widen(PYTHON.library, "weight")), host.shell(MEND_CALLER), "Done.")
+
+    assert told(PYTHON.caller, first, broken)
+    assert "is trusted" in host.cli("trust")
+
+
+def test_a_committed_hook_beside_a_personal_one_tells_nothing_twice(start):
+    host = start(Claude, "--shared")
+    host.cli("install", "claude")
+    host.environment["PATH"] += f"{os.pathsep}{CLI.parent}"
+
+    _, broken, held = host.play(host.shell(widen(PYTHON.library, "weight")), "Done.", "Done, and I leave it.")
+
+    assert (broken.count(f"{PYTHON.caller}:9 error"), held.count("still standing")) == (1, 1)
+
+
+@pytest.mark.parametrize("driver", [Copilot, Qwen, Pi, Cline])
+def test_a_teammate_without_the_program_is_told_once(start, driver):
+    host = start(driver, "--shared")
+
+    *_, last = host.play(host.shell("true"), host.shell("true"), "Done.")
+
+    assert (last if driver is Cline else host.log.read_text()).count("which is not installed here") == 1
 
 
 def test_the_hook_before_a_command_does_not_approve_it(start):
