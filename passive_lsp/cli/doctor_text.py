@@ -28,15 +28,15 @@ def print_report(report: _Report, *, is_whole: bool) -> None:
     # Checks that do not run are the ones to see.
     section("Declared checks", map(_check, sorted(report["checks"], key=lambda one: bool(one["runs"]))), _MOST_CHECKS)
     section("In each turn", map(_server, report["languages"]) if is_whole else _servers(report["languages"]))
+    section("Needs `passive-lsp trust`", ([request] for request in report["needs_trust"]))
+    section("Problems", ([problem] for problem in (*report["problems"], *report["unread"])))
+    section("To do", ([line] for line in _to_do(report)))
     found = dict.fromkeys(tuple(one["environment"].values()) for one in report["languages"] if "environment" in one)
     section("Python environments", ([path, f"found by {cause}"] for path, cause in found), 2)
     steps = ([cut(step["command"], _LONGEST_COMMAND), step["declared_in"]] for step in report["unknown_steps"])
     section("Not run, since they are no static checks that we know. `stop_checks` can run any", steps, _MOST_STEPS)
     section("Hooks", _hooks(report))
     print_editors(report["editors"])
-    section("Needs `passive-lsp trust`", ([request] for request in report["needs_trust"]))
-    section("Problems", ([problem] for problem in (*report["problems"], *report["unread"])))
-    section("To do", ([line] for line in _to_do(report)))
     if failure := report["last_failure"]:
         print_section(f"Last failure, {ago(failure['time'])}", [[failure.get("cause")]])
     print()
