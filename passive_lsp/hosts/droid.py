@@ -31,6 +31,7 @@ class Droid(Host):
     project_file = ".factory/hooks.json"
     home_default = "~/.factory"
     user_file = "hooks.json"
+    uses_cmd = True
 
     def background_id(self, call: "dict[str, Any]") -> str | None:
         return "" if call["tool_input"].get("fireAndForget") else None
@@ -38,7 +39,7 @@ class Droid(Host):
     def settings_format(self) -> "SettingsFormat":
         from passive_lsp.hosts.install.hook_settings import HookSettings
 
-        return HookSettings(self.timeouts(), self.matchers(), top=())
+        return HookSettings(self.timeouts(), self.matchers(), top=(), has_only_cmd=True)
 
     def conflict(self, root: "Path") -> str | None:
         from pathlib import Path

@@ -71,6 +71,14 @@ def test_each_shell_finds_the_program_or_says_once_that_it_is_missing(clone, she
     assert "systemMessage" in fire(clone, "SessionStart", shell, session_id="another")
 
 
+@pytest.mark.parametrize("shell", SHELLS)
+def test_each_shell_passes_over_the_part_for_cmd(host, shell):
+    host.run("install", "qwen", "--shared")
+    Path.home().mkdir()
+    assert "uv tool install" in fire(host, "Stop", shell, file=".qwen/settings.json")["systemMessage"]
+    assert status(host) == [".qwen/settings.json"]
+
+
 def test_settings_are_approved_as_they_were_when_the_conversation_began(clone):
     def stop_runs(name, **session):
         clone.agent.append("keeper.py", "\n")

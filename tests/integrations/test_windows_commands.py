@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from passive_lsp.cli import main
 from passive_lsp.hosts.install import advice, command, hook_files, settings_file
 from passive_lsp.system.paths import find_program
+from tests.support.platforms import windows_only
 
 SHELL_HOSTS = ("claude", "codex", "gemini", "copilot", "qwen")
 
@@ -105,3 +106,21 @@ def test_the_line_is_silent_when_the_interpreter_is_gone(powershell):
     line = command.shell_line([str(Path("gone/python").absolute()), *command.hook_command("gemini")[1:]])
     # Gemini CLI adds this to every hook.
     assert powershell(f"{line}; if ($LASTEXITCODE -ne 0) {{ exit $LASTEXITCODE }}") == (0, b"", b"")
+
+
+@windows_only
+@pytest.mark.parametrize("scope", [[], ["--shared"]])
+def test_cmd_runs_droids_hooks(scope, root, tmp_path, monkeypatch):
+    def fire(folder):
+        line = json.loads((root / ".factory/hooks.json").read_text())["SessionStart"][0]["hooks"][0]["command"]
+        variables = os.environ | {"PATH": os.pathsep.join([str(folder), str(Path(os.environ["COMSPEC"]).parent)])}
+        done = subprocess.run(f"cmd.exe /d /s /c {line}", env=variables, input="", capture_output=True, text=True)
+        assert done.returncode == 0
+        return done.stdout.strip()
+
+    (folder := tmp_path / "my tools").mkdir()
+    (folder / "passive-lsp.cmd").write_text("@echo %*& exit 0")
+    monkeypatch.setattr(sys, "executable", str(folder / "passive-lsp.cmd"))
+    main(["install", "droid", *scope])
+    assert "hook droid" in fire(folder)
+    assert not scope or "uv tool install" in json.loads(fire(tmp_path))["systemMessage"]

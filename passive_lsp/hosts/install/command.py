@@ -11,11 +11,12 @@ from passive_lsp.system.paths import WINDOWS
 
 BASH, POWERSHELL = "bash", "powershell"
 SHELL = POWERSHELL if WINDOWS else BASH
-"""On Windows every host runs hooks in PowerShell, or can be told to."""
+"""On Windows nearly every host runs hooks in PowerShell, or can be told to."""
 
 _ARGUMENTS = [*PYTHON_ARGUMENTS, "hook"]
 _QUOTE = f"[{POWERSHELL_QUOTES}]"
 _POWERSHELL_START = re.compile(rf"try {{ & '((?:(?!{_QUOTE}).|{_QUOTE}{{2}})*)' {' '.join(_ARGUMENTS)} ")
+_CMD_START = re.compile(rf'call "([^"]*)" {" ".join(_ARGUMENTS)} ')
 
 
 def hook_command(host: str) -> list[str]:
@@ -33,9 +34,13 @@ def shell_line(command: list[str]) -> str:
     return f"try {{ & {for_powershell(command[0])} {' '.join(command[1:])} 2>$null }} catch {{}}; exit 0"
 
 
-def line_at(event: str, command: list[str]) -> str:
+def line_at(event: str, command: list[str], *, has_only_cmd: bool) -> str:
     """The line of a personal hook for this system's shell, or of a committed hook for every shell."""
-    return shared_line.for_every_shell(command[2], event) if command[0] == PROGRAM else shell_line(command)
+    if command[0] == PROGRAM:
+        return shared_line.for_every_shell(command[2], event)
+    if has_only_cmd and SHELL == POWERSHELL:  # cmd.exe would strip the quotes of a line that starts with one.
+        return f'call "{command[0]}" {" ".join(command[1:])} 2>nul & exit 0'
+    return shell_line(command)
 
 
 def lines_by_shell(event: str, command: list[str]) -> dict[str, str]:
@@ -46,7 +51,9 @@ def lines_by_shell(event: str, command: list[str]) -> dict[str, str]:
 
 
 def in_shell(line: str) -> list[str]:
-    """The command that runs *line* as a host would."""
+    """The command that runs *line* as a host would. A list cannot hold the quotes of a line for cmd.exe."""
+    if found := _CMD_START.match(line):
+        return [found[1], *line[found.end(1) + 1 :].partition(" 2>nul")[0].split()]
     return (
         ["/bin/sh", "-c", line] if SHELL == BASH else ["powershell", "-NoProfile", "-NonInteractive", "-Command", line]
     )
@@ -58,6 +65,8 @@ def program_of(line: str) -> str | None:
         return PROGRAM
     if found := _POWERSHELL_START.match(line):
         return re.sub(f"{_QUOTE}({_QUOTE})", r"\1", found[1])
+    if found := _CMD_START.match(line):
+        return found[1]
     try:
         words = shlex.split(line)
     except ValueError:
@@ -67,4 +76,4 @@ def program_of(line: str) -> str | None:
 
 def is_for_this_system(line: str) -> bool:
     is_for_both = line.startswith("echo ") and shared_line.is_shared(line)
-    return is_for_both or (POWERSHELL if line.startswith("try { ") else BASH) == SHELL
+    return is_for_both or (POWERSHELL if line.startswith(("try { ", "call ")) else BASH) == SHELL

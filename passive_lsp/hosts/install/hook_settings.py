@@ -24,6 +24,8 @@ class HookSettings:
     """The pattern of tools, for each event that we hook only for some."""
     names_shell: bool = False
     """On Windows the host's shell depends on what is installed and where it was started, unless a hook names one."""
+    has_only_cmd: bool = False
+    """On Windows the host's shell is always cmd.exe."""
     top: Keys = ("hooks",)
     """Where the map is."""
     has_groups: bool = True
@@ -38,7 +40,8 @@ class HookSettings:
             text = text if key in self._settings(text) else json_text.append(text, (), value, key=key)
         is_for_powershell = self.names_shell and commands.SHELL == commands.POWERSHELL and command[0] != PROGRAM
         for event, timeout in self.timeouts.items():
-            handler: dict[str, Any] = {"type": "command", "command": commands.line_at(event, command)}
+            line = commands.line_at(event, command, has_only_cmd=self.has_only_cmd)
+            handler: dict[str, Any] = {"type": "command", "command": line}
             handler |= {"shell": commands.POWERSHELL} if is_for_powershell else {}
             text = self._add_handler(text, event, handler | {"timeout": timeout})
         return text

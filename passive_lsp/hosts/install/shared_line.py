@@ -1,6 +1,7 @@
 """The line of a committed hook. It names nothing of this machine, and finds the program when it runs.
 
-Invariant: it exits with 0, and without the program it tells the person once in a session.
+Invariant: it exits with 0, and without the program it tells the person once in a session. It names no variable of the
+environment, since Gemini CLI and Qwen Code put their values into the text without quotes.
 """
 
 import json
@@ -38,13 +39,15 @@ def notice_reply(host: str) -> tuple[str, list[dict[str, object]]]:
 
 
 def for_every_shell(host: str, event: str) -> str:
-    """Sh, bash, zsh and fish run the first half, and PowerShell the second. Each takes the other half for a comment."""
-    return rf"echo \'' <#' >/dev/null; {for_sh(host, event)} #> >$null; {for_windows(host, event)}"
+    """Each shell runs its own part, and takes the others for a comment, or for text that is echoed to nowhere."""
+    first = f"' >nul & {_for_cmd(host, event)} & rem ' " if hosts.load(host).uses_cmd else ""
+    return rf"echo {first}\'' <#' >/dev/null; {for_sh(host, event)} #> >$null; {for_windows(host, event)}"
 
 
 def for_sh(host: str, event: str) -> str:
     """Fish reads it too, so the script has no backslash before a quote or another backslash."""
-    script = f'p=$(PATH=$PATH:{":".join(TOOL_FOLDERS)}; command -v {PROGRAM}) && "$p" hook {host} {SHARED} 2>/dev/null'
+    search = f"command -v {PROGRAM} || {{ PATH={':'.join(TOOL_FOLDERS)}; command -v {PROGRAM}; }}"
+    script = f'p=$({search}) && "$p" hook {host} {SHARED} 2>/dev/null'
     if lines := _notice_at(host, event):
         printed = " ".join(json.dumps(line) for line in lines)
         script += (
@@ -66,9 +69,17 @@ def for_windows(host: str, event: str) -> str:
             f"{{ {printed}; Add-Content -LiteralPath $f $s }} }}"
         )
     return (
-        f"try {{ $p = Get-Command {PROGRAM}, ($HOME + '/.local/bin/{PROGRAM}') -Type Application -EA 0; "
+        f"try {{ $p = Get-Command {PROGRAM}, ([Environment]::GetFolderPath('UserProfile') + '/.local/bin/{PROGRAM}') "
+        "-Type Application -EA 0; "
         f"if ($p) {{ & @($p)[0] hook {host} {SHARED} 2>$null }}{missing} }} catch {{}}; exit 0"
     )
+
+
+def _for_cmd(host: str, event: str) -> str:
+    """It cannot read the session's id, so it gives the notice at each such event."""
+    notice = "".join(f"(where {PROGRAM} >nul 2>nul || echo {line}) & " for line in _notice_at(host, event))
+    search = r"set PATH=%PATH%;%USERPROFILE%\.local\bin"
+    return f"{search}& {PROGRAM} hook {host} {SHARED} 2>nul & {notice}exit 0"
 
 
 def _notice_at(host: str, event: str) -> list[str]:

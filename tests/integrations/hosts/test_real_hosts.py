@@ -173,6 +173,7 @@ def test_cline_is_told_after_each_tool_although_it_does_not_wait_for_the_start(s
 def test_committed_hooks_serve_a_teammate_who_has_only_installed_the_program(start, driver):
     host = start(driver, "--shared")
     shutil.rmtree(host.home / ".local/state")
+    host.environment["PATH"] += f"{os.pathsep}/mnt/Keeper's Files (x86)"
     (host.home / ".local/bin").mkdir()
     (host.home / ".local/bin/passive-lsp").symlink_to(CLI)
 
