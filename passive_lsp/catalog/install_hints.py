@@ -32,6 +32,8 @@ def install_advice(server: ServerConfig) -> str:
     """The hint as a sentence, without its full stop."""
     if not (hint := install_hint(server)):
         return "Install it, or mend its command"
+    if " -D " in hint:  # Most projects that ask for such a tool have declared it.
+        return f"Install the project's packages, or add it with `{hint}`"
     return f"Install it from {hint}" if hint.startswith("https://") else f"Install it with `{hint}`"
 
 

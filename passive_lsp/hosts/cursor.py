@@ -21,20 +21,21 @@ class Cursor(Host):
     events = {  # One name that Cursor does not know voids the whole file.
         "sessionStart": "launch",
         "beforeSubmitPrompt": "prompt",
-        "preToolUse": "before_tool",
         "postToolUse": "tools",
         "postToolUseFailure": "tools",
         "preCompact": "compaction",
         "stop": "stop",
     }
+    # Some releases are reported to refuse a tool if this hook is silent, and `allow` could take the person's place.
+    optional_events = {"preToolUse": "before_tool"}
     project_variable = "CURSOR_PROJECT_DIR"
     reports_every_tool = True
     prompts_itself = True
 
     shell_tools = ("Shell",)
-    edit_tools = ("Write", "Delete")
+    edit_tools = ("Write", "StrReplace", "Delete")
     file_readers = ("Read",)
-    reading_tools = ("Grep",)
+    reading_tools = ("Grep", "Glob", "TodoWrite", "WebFetch", "WebSearch", "SwitchMode")
     unnamed_subagent_tools = ("Task",)
 
     drops_text_at_compaction = True
@@ -44,6 +45,7 @@ class Cursor(Host):
     project_file = ".cursor/hooks.json"
     home_default = "~/.cursor"
     user_file = "hooks.json"
+    windows_shell = "pipeline"
     steps = ("With -p, Cursor's command line runs no hook at the stop, so no stop is held there.",)
     project_steps = ("Cursor runs a project's hooks only in a trusted workspace.",)
 
@@ -67,7 +69,8 @@ class Cursor(Host):
     def settings_format(self) -> "SettingsFormat":
         from passive_lsp.hosts.install.hook_settings import HookSettings
 
-        return HookSettings(self.timeouts(), self.matchers(), has_groups=False, required={"version": 1})
+        layout: dict[str, Any] = {"has_groups": False, "required": {"version": 1}}
+        return HookSettings(self.timeouts(), self.matchers(), windows_shell=self.windows_shell, **layout)
 
 
 HOST = Cursor()

@@ -31,7 +31,7 @@ class Droid(Host):
     project_file = ".factory/hooks.json"
     home_default = "~/.factory"
     user_file = "hooks.json"
-    uses_cmd = True
+    windows_shell = "cmd"
 
     def background_id(self, call: "dict[str, Any]") -> str | None:
         return "" if call["tool_input"].get("fireAndForget") else None
@@ -39,7 +39,7 @@ class Droid(Host):
     def settings_format(self) -> "SettingsFormat":
         from passive_lsp.hosts.install.hook_settings import HookSettings
 
-        return HookSettings(self.timeouts(), self.matchers(), top=(), has_only_cmd=True)
+        return HookSettings(self.timeouts(), self.matchers(), top=(), windows_shell=self.windows_shell)
 
     def conflict(self, root: "Path") -> str | None:
         from pathlib import Path

@@ -86,8 +86,8 @@ class Host:
     """What `home_variable` stands for when it is not set."""
     user_file: str
     """The file for all projects, from the host's home."""
-    uses_cmd = False
-    """On Windows it gives a hook to cmd.exe, unless the hook can name another shell."""
+    windows_shell = "powershell"
+    """Its shell for a hook that names none: also `cmd`, or `pipeline` if the line is put after `$input |`."""
     timeout_units = 1
     """How many units of its timeouts make a second."""
     steps: tuple[str, ...] = ()

@@ -43,7 +43,7 @@ class Qwen(Host):
     home_variable = "QWEN_HOME"
     home_default = "~/.qwen"
     user_file = "settings.json"
-    uses_cmd = True
+    windows_shell = "cmd"
     project_steps = ("If folder trust is turned on, Qwen Code runs a project's hooks only in a trusted folder.",)
 
     def normalized(self, payload: "dict[str, Any]") -> "dict[str, Any]":

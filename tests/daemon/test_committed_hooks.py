@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from passive_lsp.catalog.trust.record import Trust
+from passive_lsp.cli import main
 from passive_lsp.hosts import NAMES
-from passive_lsp.hosts.install import settings_file, shared_line
+from passive_lsp.hosts.install import command, settings_file, shared_line
 from passive_lsp.system.paths import find_program
 from tests.support.agent import PATIENCE, SERVERS
 from tests.support.platforms import not_on_windows
@@ -77,6 +78,26 @@ def test_each_shell_passes_over_the_part_for_cmd(host, shell):
     Path.home().mkdir()
     assert "uv tool install" in fire(host, "Stop", shell, file=".qwen/settings.json")["systemMessage"]
     assert status(host) == [".qwen/settings.json"]
+
+
+@pytest.mark.parametrize("scope", [[], ["--shared"]])
+def test_cursor_on_windows_gives_the_payload_through_a_pipeline(clone, scope, monkeypatch, tmp_path):
+    def fire(event):
+        [handler] = json.loads((clone.agent.root / ".cursor/hooks.json").read_text())["hooks"][event]
+        (file := tmp_path / "payload.json").write_text(clone.payload(event, tool_name="Shell"))
+        script = f"Get-Content -LiteralPath '{file}' -Raw | & {{ $input | {handler['command']} }}"
+        variables = os.environ | {"PATH": "/usr/bin:/bin", "TMPDIR": str(tmp_path)}
+        arguments = [find_program("pwsh"), *SHELLS["pwsh"][1:], script]
+        return subprocess.check_output(arguments, stdin=subprocess.DEVNULL, env=variables, text=True)
+
+    monkeypatch.setattr(command, "SHELL", command.POWERSHELL)
+    main(["install", "cursor", "--root", str(clone.agent.root), *scope])
+    fire("beforeSubmitPrompt")
+    clone.break_the_caller()
+    assert PYTHON.caller in fire("postToolUse")
+    if scope:
+        Path("~/.local/bin/passive-lsp").expanduser().unlink()
+        assert ["uv tool install" in fire("postToolUse") for _ in range(2)] == [True, False]
 
 
 def test_settings_are_approved_as_they_were_when_the_conversation_began(clone):
@@ -156,8 +177,8 @@ def test_git_sees_the_teams_hooks_and_no_personal_ones(host, name):
     text = file.read_text()
     assert not any(str(own) in text for own in (PROGRAM.parent, root, Path.home()))
 
-    for command in ("install", "uninstall"):
-        host.run(command, name)
+    for action in ("install", "uninstall"):
+        host.run(action, name)
         assert file.read_text() == text
     host.run("uninstall", name, "--shared")
     assert (status(host), exclude.read_text()) == ([], before)

@@ -390,7 +390,7 @@ def test_copilot_on_path_is_offered_its_own_hooks_beside_claude_codes(root, tmp_
     assert advice("claude", root) == []
 
 
-@every_host
+@pytest.mark.parametrize("host", [name for name in NAMES if load(name).matchers()])
 def test_hooks_without_the_one_before_tools_are_found_and_install_adds_it(host, root, monkeypatch):
     entry = load(host)
     [event] = entry.matchers()

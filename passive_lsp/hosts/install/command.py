@@ -15,7 +15,9 @@ SHELL = POWERSHELL if WINDOWS else BASH
 
 _ARGUMENTS = [*PYTHON_ARGUMENTS, "hook"]
 _QUOTE = f"[{POWERSHELL_QUOTES}]"
-_POWERSHELL_START = re.compile(rf"try {{ & '((?:(?!{_QUOTE}).|{_QUOTE}{{2}})*)' {' '.join(_ARGUMENTS)} ")
+_POWERSHELL_START = re.compile(
+    rf"(?:& {{ )?try {{ (?:\$input \| )?& '((?:(?!{_QUOTE}).|{_QUOTE}{{2}})*)' {' '.join(_ARGUMENTS)} "
+)
 _CMD_START = re.compile(rf'call "([^"]*)" {" ".join(_ARGUMENTS)} ')
 
 
@@ -34,11 +36,13 @@ def shell_line(command: list[str]) -> str:
     return f"try {{ & {for_powershell(command[0])} {' '.join(command[1:])} 2>$null }} catch {{}}; exit 0"
 
 
-def line_at(event: str, command: list[str], *, has_only_cmd: bool) -> str:
+def line_at(event: str, command: list[str], windows_shell: str) -> str:
     """The line of a personal hook for this system's shell, or of a committed hook for every shell."""
     if command[0] == PROGRAM:
         return shared_line.for_every_shell(command[2], event)
-    if has_only_cmd and SHELL == POWERSHELL:  # cmd.exe would strip the quotes of a line that starts with one.
+    if SHELL == POWERSHELL and windows_shell == "pipeline":
+        return f"& {{ {shell_line(command).replace('& ', '$input | & ', 1)} }}"
+    if SHELL == POWERSHELL and windows_shell == "cmd":  # It would strip the quotes of a line that starts with one.
         return f'call "{command[0]}" {" ".join(command[1:])} 2>nul & exit 0'
     return shell_line(command)
 
@@ -52,6 +56,8 @@ def lines_by_shell(event: str, command: list[str]) -> dict[str, str]:
 
 def in_shell(line: str) -> list[str]:
     """The command that runs *line* as a host would. A list cannot hold the quotes of a line for cmd.exe."""
+    if "$input |" in line and SHELL == POWERSHELL:
+        line = f"[Console]::In.ReadToEnd() | & {{ $input | {line} }}"
     if found := _CMD_START.match(line):
         return [found[1], *line[found.end(1) + 1 :].partition(" 2>nul")[0].split()]
     return (
@@ -76,4 +82,4 @@ def program_of(line: str) -> str | None:
 
 def is_for_this_system(line: str) -> bool:
     is_for_both = line.startswith("echo ") and shared_line.is_shared(line)
-    return is_for_both or (POWERSHELL if line.startswith(("try { ", "call ")) else BASH) == SHELL
+    return is_for_both or (POWERSHELL if line.startswith(("try { ", "& { ", "call ")) else BASH) == SHELL

@@ -24,12 +24,12 @@ class HookSettings:
     """The pattern of tools, for each event that we hook only for some."""
     names_shell: bool = False
     """On Windows the host's shell depends on what is installed and where it was started, unless a hook names one."""
-    has_only_cmd: bool = False
-    """On Windows the host's shell is always cmd.exe."""
+    windows_shell: str = "powershell"
+    """The one that runs a personal hook, as in `Host`."""
     top: Keys = ("hooks",)
     """Where the map is."""
     has_groups: bool = True
-    """Without groups, an event holds the handlers themselves, and each has its own matcher."""
+    """Without groups, an event holds the handlers themselves, and there are no matchers."""
     required: dict[str, int] = field(factory=dict)
     """What a file must have beside the map."""
 
@@ -40,7 +40,7 @@ class HookSettings:
             text = text if key in self._settings(text) else json_text.append(text, (), value, key=key)
         is_for_powershell = self.names_shell and commands.SHELL == commands.POWERSHELL and command[0] != PROGRAM
         for event, timeout in self.timeouts.items():
-            line = commands.line_at(event, command, has_only_cmd=self.has_only_cmd)
+            line = commands.line_at(event, command, self.windows_shell)
             handler: dict[str, Any] = {"type": "command", "command": line}
             handler |= {"shell": commands.POWERSHELL} if is_for_powershell else {}
             text = self._add_handler(text, event, handler | {"timeout": timeout})
@@ -77,9 +77,7 @@ class HookSettings:
                     text = self._set(text, keys, "timeout", handler["timeout"])
                 if "shell" in handler or self._at(text, keys).get("shell") == commands.POWERSHELL:
                     text = self._set(text, keys, "shell", handler.get("shell"))
-                if matcher and not self.has_groups:
-                    text = self._set(text, keys, "matcher", matcher)
-                elif matcher and len(self._at(text, keys[:-1])) == 1:  # A group with others' handlers is theirs too.
+                if matcher and len(self._at(text, keys[:-1])) == 1:  # A group with others' handlers is theirs too.
                     text = self._set(text, keys[:-2], "matcher", matcher)
             return text
         entry = ({"matcher": matcher} if matcher else {}) | ({"hooks": [handler]} if self.has_groups else handler)

@@ -20,6 +20,7 @@ _NOTICE = (
 )
 _SOURCE = re.compile(r"[\w+.:/@~%=#-]+", re.ASCII)
 _SESSION = "(session_id|conversation_id)[^,]*"
+_READ_INPUT = "[Console]::In.ReadToEnd()"
 _TOLD = "passive-lsp-told"
 _CALL = re.compile(rf"passive-lsp.* hook \w+ {SHARED} ")
 
@@ -40,8 +41,8 @@ def notice_reply(host: str) -> tuple[str, list[dict[str, object]]]:
 
 def for_every_shell(host: str, event: str) -> str:
     """Each shell runs its own part, and takes the others for a comment, or for text that is echoed to nowhere."""
-    first = f"' >nul & {_for_cmd(host, event)} & rem ' " if hosts.load(host).uses_cmd else ""
-    return rf"echo {first}\'' <#' >/dev/null; {for_sh(host, event)} #> >$null; {for_windows(host, event)}"
+    first = f"' >nul & {_for_cmd(host, event)} & rem ' " if hosts.load(host).windows_shell == "cmd" else ""
+    return rf"echo {first}\'' <#' >/dev/null; {for_sh(host, event)} #> *>$null; {for_windows(host, event)}"
 
 
 def for_sh(host: str, event: str) -> str:
@@ -59,19 +60,21 @@ def for_sh(host: str, event: str) -> str:
 
 def for_windows(host: str, event: str) -> str:
     """There are no double quotes, which hosts escape in different ways."""
-    missing = ""
+    is_piped, missing = hosts.load(host).windows_shell == "pipeline", ""
+    # The line's first command has used up a pipeline's input.
+    rewind, feed, read = ("$input.Reset(); ", "$input | ", "@($input)") if is_piped else ("", "", _READ_INPUT)
     if lines := _notice_at(host, event):
         printed = "; ".join(f"{for_powershell(line.replace(chr(34), '|'))}.Replace('|', [char]34)" for line in lines)
         missing = (
-            f" else {{ $s = [regex]::Match([Console]::In.ReadToEnd(), '{_SESSION}').Value; "
+            f" else {{ $s = [regex]::Match({read}, '{_SESSION}').Value; "
             f"$f = [IO.Path]::GetTempPath() + '{_TOLD}'; "
             f"if (@(Get-Content -LiteralPath $f -EA 0) -notcontains $s) "
             f"{{ {printed}; Add-Content -LiteralPath $f $s }} }}"
         )
     return (
-        f"try {{ $p = Get-Command {PROGRAM}, ([Environment]::GetFolderPath('UserProfile') + '/.local/bin/{PROGRAM}') "
-        "-Type Application -EA 0; "
-        f"if ($p) {{ & @($p)[0] hook {host} {SHARED} 2>$null }}{missing} }} catch {{}}; exit 0"
+        f"try {{ {rewind}$p = Get-Command {PROGRAM}, "
+        f"([Environment]::GetFolderPath('UserProfile') + '/.local/bin/{PROGRAM}') -Type Application -EA 0; "
+        f"if ($p) {{ {feed}& @($p)[0] hook {host} {SHARED} 2>$null }}{missing} }} catch {{}}; exit 0"
     )
 
 

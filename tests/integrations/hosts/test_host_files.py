@@ -51,7 +51,7 @@ def test_a_made_up_host_needs_one_file_and_its_name(tmp_path, monkeypatch, reque
     assert not file.parent.exists()
 
 
-@pytest.mark.parametrize("name", hosts.NAMES)
+@pytest.mark.parametrize("name", [name for name in hosts.NAMES if hosts.load(name).matchers()])
 def test_only_commands_and_unknown_tools_get_the_hook_before_tools(name):
     host = hosts.load(name)
     [(event, matcher)] = host.matchers().items()
