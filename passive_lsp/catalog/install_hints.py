@@ -42,6 +42,16 @@ def was_never_run(server: ServerConfig) -> bool:
     return not server.origin and server.name not in _tested()
 
 
+def is_data(language: str) -> bool:
+    """Whether the language is one of data or markup, for which few people want a server."""
+    return any(language in built_in()[name].languages.values() for name in _servers_for_data())
+
+
+@cache
+def _servers_for_data() -> list[str]:
+    return list(read_toml(shipped("config/servers/data.toml"))["servers"])
+
+
 def _can_run(command: str) -> bool:
     return all(shutil.which(step.split()[0]) for step in command.split(" && "))
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from passive_lsp.catalog.install_hints import is_data
 from passive_lsp.cli.missing_servers import FIX
 from passive_lsp.cli.status import print_editors
 from passive_lsp.cli.terminal import ago, print_section
@@ -59,7 +60,7 @@ def _servers(entries: list[_Report]) -> Iterator[list[str]]:
         for entry in own:
             files[entry["language"]] += entry["files"]
         yield [own[0].get("runs_through", name), some(list(files)), count(files.total(), "file"), own[0]["why"]]
-    if unserved := [entry for entry in entries if not entry["server"]]:
+    if unserved := [entry for entry in entries if not (entry["server"] or is_data(entry["language"]))]:
         yield [
             "none",
             some([one["language"] for one in unserved]),

@@ -49,6 +49,8 @@ class Hook:
     """These two hold the ids of tool calls. An id is empty if the host gave none."""
     is_background_over: bool = False
     """The host says that none of the background commands that it knows still runs."""
+    is_unawaited: bool = False
+    """The agent goes on working while this hook opens its conversation."""
     drops_text: bool = False
     """The host would drop any text at this prompt."""
     is_background_report: bool = False

@@ -34,7 +34,7 @@ class Visit:
     def evidence(self, hook: Hook, root: Path) -> Evidence | None:
         """What to go by if the daemon does not know the conversation. None if it cannot have changed anything yet."""
         is_quiet = hook.moment in ("open", "begin") or (hook.moment == "prompt" and (self.is_first or self.is_home))
-        if self.since is None or is_quiet:
+        if self.since is None or (is_quiet and not hook.is_unawaited):
             return None
         return Evidence(
             since=self.since,
@@ -46,5 +46,5 @@ class Visit:
                 if (inside := path_from_root(root, path))
             },
             # If an earlier hook did not get through, nobody knows any more which tools it reported.
-            ran_commands=hook.ran_commands or not self.is_first,
+            ran_commands=hook.ran_commands or hook.is_unawaited or not self.is_first,
         )

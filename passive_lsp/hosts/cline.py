@@ -8,6 +8,9 @@ if TYPE_CHECKING:
 
     from passive_lsp.hosts.install.formats import SettingsFormat
 
+_SCRIPTS_EVENTS = {"TaskStart": "agent_start", "PreToolUse": "tool_call", "PostToolUse": "tool_result"}
+"""The editor extension names an event as its script is named."""
+
 
 class Cline(Host):
     name = "cline"
@@ -21,10 +24,10 @@ class Cline(Host):
 
     notice_moments = ("tools",)
 
-    project_file = ".cline/hooks/PostToolUse.mjs"
-    sibling_files = ("TaskStart.mjs", "PreToolUse.mjs")
+    project_file = ".cline/hooks/PostToolUse"
+    sibling_files = ("TaskStart", "PreToolUse")
     home_default = "~/.cline"
-    user_file = "hooks/PostToolUse.mjs"
+    user_file = "hooks/PostToolUse"
     timeout_units = 1000
     steps = ("Cline lets no hook hold its stop, so the checks that run only at the stop are not run.",)
 
@@ -34,7 +37,7 @@ class Cline(Host):
         call = payload.get("tool_call") or payload.get("tool_result") or {}
         output, parent = call.get("output"), payload.get("parent_agent_id")
         return {
-            "hook_event_name": payload["hookName"],
+            "hook_event_name": _SCRIPTS_EVENTS.get(payload["hookName"], payload["hookName"]),
             "session_id": payload["taskId"],
             "agent_id": parent and payload.get("agent_id"),
             "cwd": next(iter(payload.get("workspaceRoots") or ()), ""),
@@ -50,7 +53,7 @@ class Cline(Host):
     def settings_format(self) -> "SettingsFormat":
         from passive_lsp.hosts.install.plugin_file import PluginFile
 
-        return PluginFile("cline.js", self.timeouts(), self.matchers())
+        return PluginFile("cline.js", self.timeouts(), self.matchers(), is_executable=True)
 
 
 def _arguments(given: object) -> "dict[str, Any]":

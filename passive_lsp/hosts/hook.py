@@ -46,11 +46,15 @@ def run(arguments: list[str], data: bytes) -> None:
         if twins.is_answered_by_another(" ".join(arguments), data):
             return
         if moment == "launch":
-            _launch_daemon(payload["cwd"], project, host.seconds_to_answer(event, project))
-            return
+            from passive_lsp.files.root import project_root
+            from passive_lsp.hosts.unawaited_start import launch
+
+            root = project_root(payload["cwd"], project)
+            is_quiet = launch(root, host.hook_paths(root), host.seconds_to_answer(event, root))
+            opening = _missed_opening(hook | {"is_unawaited": True}) if is_quiet else None
         if opening:
             _ask_daemons(HookRoots(opening, payload, project), host.seconds_to_answer(event, project), lambda *_: None)
-        if moment == "before_tool" and not hook["calls"]:
+        if moment == "launch" or (moment == "before_tool" and not hook["calls"]):
             return
         if host.prompts_itself and moment in ("prompt", "stop"):
             from passive_lsp.hosts import held_stops
@@ -95,16 +99,8 @@ def _missed_opening(hook: "dict[str, Any]") -> "dict[str, Any] | None":
     """The hook that opens the conversation, unless one has done so."""
     from passive_lsp.daemon.root_list import RootList
 
-    identity = {name: hook[name] for name in ("host", "conversation", "parent") if name in hook}
+    identity = {name: hook[name] for name in ("host", "conversation", "parent", "is_unawaited") if name in hook}
     return None if RootList(hook["conversation"]).home else identity | {"moment": "open"}
-
-
-def _launch_daemon(folder: str, project: str, seconds: float) -> None:
-    from passive_lsp.daemon.client import DaemonClient
-    from passive_lsp.files.root import project_root
-
-    with DaemonClient(project_root(folder, project), seconds) as client:
-        client.ask({"op": "greet"})
 
 
 def _announce_tool(route: "HookRoots", seconds: float) -> None:

@@ -30,8 +30,8 @@ class Host:
     events: dict[str, str]
     """The moment of each event that `install` hooks: one of the daemon's `Hook`, `compaction`, or `launch`.
 
-    *launch* is a start that the host does not wait for, so that the first edit can overtake it. It only starts the
-    daemon. The conversation is opened by the first hook that is awaited, at the latest before the first edit.
+    *launch* is a start that the host does not wait for, so that the first edit can overtake it. The first hook that
+    is awaited then opens the conversation.
     """
     optional_events: dict[str, str] = {}
     """The same for events that are answered only if the user hooks them."""

@@ -13,7 +13,7 @@ SHARED = "--shared"
 def timeouts_in(file: str, event: str) -> list[float]:
     """They are in the host's unit. There are none if the file cannot be read."""
     try:
-        if file.endswith("js"):
+        if not file.endswith(".json"):
             return [float(json.loads(_text(file).partition("\nconst TIMEOUTS = ")[2].partition("\n")[0])[event])]
         ours = _our_handlers(file, event)
         return [float(handler[key]) for handler in ours for key in ("timeout", "timeoutSec") if key in handler]

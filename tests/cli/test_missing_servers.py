@@ -53,5 +53,5 @@ def test_doctor_is_short_and_misses_nothing_that_the_project_has(project, capsys
     agent = project(files | {"package.json": "{}"})
     (agent.root / "node_modules").symlink_to(SERVERS / "node_checks/node_modules")
     status, printed = doctor(agent, capsys)
-    assert (status, "not installed" in printed, "npm install" in printed) == (0, False, False)
+    assert (status, "not installed" in printed, "markdown" in printed) == (0, False, False)
     assert len(printed.splitlines()) <= 30 < len(doctor(agent, capsys, "--all")[1].splitlines())

@@ -31,6 +31,13 @@ def test_an_edit_that_overtakes_the_start_is_told(host, fire, awaited):
     assert PYTHON.caller in told and "by_the_person" not in told
 
 
+def test_a_start_that_comes_in_time_takes_the_baseline(host, fire):
+    fire("sessionStart")
+    host.break_the_caller()
+    assert "may be older" not in fire("postToolUse", tool_name="Shell")["additional_context"]
+    assert PYTHON.caller in fire("stop", status="completed")["followup_message"]
+
+
 def test_only_a_finished_run_is_held(host, fire):
     fire("beforeSubmitPrompt", prompt="Go.")
     host.break_the_caller()

@@ -24,7 +24,7 @@ PROJECT_FILES = {
     "qwen": ".qwen/settings.json",
     "pi": ".pi/extensions/passive-lsp.js",
     "cursor": ".cursor/hooks.json",
-    "cline": ".cline/hooks/PostToolUse.mjs",
+    "cline": ".cline/hooks/PostToolUse",
     "droid": ".factory/hooks.json",
 }
 USER_FILES = {
@@ -36,7 +36,7 @@ USER_FILES = {
     "qwen": ".qwen/settings.json",
     "pi": ".pi/agent/extensions/passive-lsp.js",
     "cursor": ".cursor/hooks.json",
-    "cline": ".cline/hooks/PostToolUse.mjs",
+    "cline": ".cline/hooks/PostToolUse",
     "droid": ".factory/hooks.json",
 }
 HOME_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME")
@@ -399,7 +399,7 @@ def test_hooks_without_the_one_before_tools_are_found_and_install_adds_it(host, 
         main(["install", host])
     [file] = hook_files(host, root)
     assert f"without {event}" in (told := str(advice(host, root))) and f"install {host}` would add it" in told
-    assert file.suffix.endswith("js") or faults(host, root) == []
+    assert file.suffix != ".json" or faults(host, root) == []
     main(["install", host])
     assert "without" not in str(advice(host, root))
     main(["uninstall", host])

@@ -34,7 +34,8 @@ def write(file: Path, text: str) -> None:
     old = file.stat() if file.exists() else None
     temporary = file.with_name(f".{file.name}.{secrets.token_hex(4)}")
     # Settings can hold API keys, so the copy is private until it has the original's owner and permissions.
-    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if old else 0o666)
+    mode = 0o600 if old else 0o777 if text.startswith("#!") else 0o666
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         with os.fdopen(descriptor, "wb") as stream:
             if old and sys.platform != "win32":
