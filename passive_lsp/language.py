@@ -153,6 +153,10 @@ class Language:
         """Why the toolchain rejects a file that is not valid UTF-8. It is empty if it accepts the file."""
         return ""
 
+    def can_serve(self, program: Path) -> bool:
+        """False for a version manager's stand-in that has no program behind it."""
+        return True
+
     def adapter(self, tool: Path) -> tuple[str, ...]:
         """The command of our own server in front of an entry's `adapted` tool, if there is one."""
         return ()

@@ -155,7 +155,8 @@ class Locator:
                 for folder in chain(folders, _own_script_folders(), program_folders(one))
             )
         for program in programs_at(candidates):
-            if not (self._server.unless_beside and self._is_beside(program, self._server.unless_beside)):
+            is_another = self._server.unless_beside and self._is_beside(program, self._server.unless_beside)
+            if not is_another and self._languages.of_server(self._server).can_serve(program):
                 yield program
 
     def _is_beside(self, program: Path, name: str) -> bool:

@@ -9,7 +9,7 @@ from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.cli import extension, missing_servers
 from passive_lsp.cli.parser import USAGE_ERROR, VSCODE
 from passive_lsp.cli.trust import offer, trust_folder
-from passive_lsp.hosts import NAMES
+from passive_lsp.hosts import NAMES, load
 from passive_lsp.hosts.install import (
     Refused,
     advice,
@@ -17,6 +17,7 @@ from passive_lsp.hosts.install import (
     git_sight,
     is_shared,
     plan_install,
+    plan_uninstall,
     settings_file,
     with_siblings,
 )
@@ -81,15 +82,17 @@ def _install(host: str, options: argparse.Namespace) -> None:
     if options.dry_run and needed:
         return
     if not (options.user or options.dry_run):
-        for line in _settle_git(with_siblings(host, file), options.root, is_shared=shared):
+        for line in _settle_git(host, with_siblings(host, file), options.root, is_shared=shared):
             print(f"  {line}")
     for line in advice(host, options.root):
         print(f"  {line}")
 
 
-def _settle_git(files: list[Path], root: Path, *, is_shared: bool) -> Iterator[str]:
+def _settle_git(host: str, files: list[Path], root: Path, *, is_shared: bool) -> Iterator[str]:
+    """A pull silently overwrites an ignored file. So one that a team may commit is hidden only if it is all ours."""
     for file in files:
-        (git_sight.reveal if is_shared else git_sight.hide)(file)
+        may_hide = not is_shared and (load(host).shared_file or not plan_uninstall(host, file).has_other_settings)
+        (git_sight.hide if may_hide else git_sight.reveal)(file)
     names = " ".join(file.relative_to(root).as_posix() for file in files)
     if is_shared:
         forced = " -f" * any(map(git_sight.is_ignored, files))
@@ -97,4 +100,4 @@ def _settle_git(files: list[Path], root: Path, *, is_shared: bool) -> Iterator[s
     elif any(map(git_sight.is_tracked, files)):
         yield "Git tracks this file, and the hooks name a path on this machine. To commit hooks, use --shared."
     elif not all(map(git_sight.is_ignored, files)):
-        yield "The hooks name a path on this machine, so keep them out of version control."
+        yield "The hooks name a path on this machine, so keep this file out of version control, or use --user."

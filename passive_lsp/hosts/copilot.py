@@ -26,6 +26,7 @@ class Copilot(Host):
     project_variable = "COPILOT_PROJECT_DIR"
     reports_every_tool = True
     prompts_itself = True
+    may_begin_with_prompt = True
     subagents_are_sessions = True
 
     shell_tools = ("Bash",)

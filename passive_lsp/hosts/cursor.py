@@ -31,6 +31,7 @@ class Cursor(Host):
     project_variable = "CURSOR_PROJECT_DIR"
     reports_every_tool = True
     prompts_itself = True
+    may_begin_with_prompt = True
 
     shell_tools = ("Shell",)
     edit_tools = ("Write", "StrReplace", "Delete")

@@ -39,12 +39,6 @@ def run(arguments: list[str], data: bytes) -> None:
         event, moment = payload["hook_event_name"], hook["moment"]
         project = native_path(os.environ.get(host.project_variable, ""))
         opening = _missed_opening(hook) if moment == "before_tool" and not host.awaits_start else None
-        if is_shared:
-            from passive_lsp.hosts.committed import vouch
-
-            vouch(owner, opening or hook, payload)
-        if twins.is_answered_by_another(" ".join(arguments), data):
-            return
         if moment == "launch":
             from passive_lsp.files.root import project_root
             from passive_lsp.hosts.unawaited_start import launch
@@ -52,6 +46,12 @@ def run(arguments: list[str], data: bytes) -> None:
             root = project_root(payload["cwd"], project)
             is_quiet = launch(root, host.hook_paths(root), host.seconds_to_answer(event, root))
             opening = _missed_opening(hook | {"is_unawaited": True}) if is_quiet else None
+        if is_shared:
+            from passive_lsp.hosts.committed import vouch
+
+            vouch(owner, host, opening or hook, payload)
+        if twins.is_answered_by_another(" ".join(arguments), data):
+            return
         if opening:
             _ask_daemons(HookRoots(opening, payload, project), host.seconds_to_answer(event, project), lambda *_: None)
         if moment == "launch" or (moment == "before_tool" and not hook["calls"]):

@@ -47,6 +47,8 @@ class Host:
     """A stop's `background_tasks` names every command that still runs."""
     prompts_itself = False
     """The prompt event also fires when the host continues by itself."""
+    may_begin_with_prompt = False
+    """A session's first hook may be that of its prompt."""
     subagents_are_sessions = False
     """A subagent's events have a session id of its own, and name the parent."""
 

@@ -8,6 +8,8 @@ from passive_lsp.hosts import quoting
 
 SHARED = "--shared"
 """The last argument of a committed hook."""
+TOLD_SESSIONS = "passive-lsp-told"
+"""The file in which a committed hook lists the sessions that lacked the program."""
 
 
 def timeouts_in(file: str, event: str) -> list[float]:

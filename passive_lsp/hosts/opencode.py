@@ -19,6 +19,7 @@ class Opencode(Host):
         "SubagentStart": "begin",
         "Stop": "stop",
     }
+    may_begin_with_prompt = True
     subagents_are_sessions = True
 
     shell_tools = ("bash",)

@@ -20,8 +20,8 @@ export default function passiveLsp(pi) {
     return reply.hookSpecificOutput?.additionalContext
   }
 
-  pi.on("session_start", async (_, context) => {
-    await hook(context, "SessionStart", { source: "startup" })
+  pi.on("session_start", async ({ reason }, context) => {
+    await hook(context, "SessionStart", { source: reason })
   })
 
   // After a compaction or a move to another branch, the history may lack what the model was told.

@@ -120,10 +120,30 @@ def test_settings_are_approved_as_they_were_when_the_conversation_began(clone):
     fire(clone, "UserPromptSubmit", prompt="Go on.")
     fire(clone, "SubagentStart", agent_id="helper")
     fire(clone, "SessionStart", source="resume", session_id="from-elsewhere")
+    fire(clone, "UserPromptSubmit", prompt="I have installed it now.", session_id="half-over")
     assert not stop_runs("agents")
 
     fire(clone, "SessionStart", source="startup", session_id="next")
     assert stop_runs("agents", session_id="next")
+
+
+@pytest.mark.parametrize(("name", "events"), [("cline", ["agent_start", "tool_call"]), ("cursor", ["sessionStart"])])
+@pytest.mark.parametrize("began_without_program", [False, True])
+def test_hosts_that_do_not_await_the_start_approve_too(clone, name, events, began_without_program):
+    clone.agent.write("passive-lsp.toml", 'stop_checks = ["true"]\n')
+    clone.run("install", name, "--shared")
+    clone.agent.sh("git add -A && git commit -qm hooks")
+    if began_without_program:
+        clone.agent.write(Path.home() / ".cache/passive-lsp-told", "s\n")
+    for event in events:
+        clone.run("hook", name, "--shared", stdin=clone.payload(event, tool_name="editor"))
+    assert (clone.run("trust").returncode == 0) != began_without_program
+
+
+def test_a_file_with_the_persons_own_settings_is_not_left_for_a_pull_to_overwrite(host):
+    host.agent.write(".gemini/settings.json", '{"mcpServers": {}}')
+    assert "--user" in host.run("install", "gemini").stdout
+    assert status(host) == [".gemini/settings.json"]
 
 
 def test_it_trusts_no_folder_that_lacks_it_and_none_that_was_revoked(clone):

@@ -74,9 +74,13 @@ def test_a_configuration_that_eslint_cannot_load_is_never_clean(project):
 
 @pytest.fixture
 def toolchains_only(tmp_path, monkeypatch):
+    """rustup has a link for rust-analyzer even without that component."""
     (folder := tmp_path / "toolchains").mkdir()
     for name in ("go", "cargo", "git"):
         (folder / name).symlink_to(shutil.which(name))
+    shutil.copy(SERVERS / "rustup/bin/rustup", folder)
+    (folder / "rust-analyzer").symlink_to("rustup")
+    monkeypatch.setenv("RUSTUP_HOME", str(tmp_path))
     monkeypatch.setenv("PATH", os.pathsep.join([str(folder), "/usr/bin", "/bin"]))
 
 

@@ -75,6 +75,11 @@ class SettingsChange:
     def is_needed(self) -> bool:
         return self.before != self.after
 
+    @property
+    def has_other_settings(self) -> bool:
+        """For an uninstall: whether it would leave more than an empty object."""
+        return bool((self.after or "").strip(f"{{}} \t\r\n{disk.BOM}"))
+
     def diff(self) -> str:
         before, after = ((text or "").splitlines() for text in (self.before, self.after))
         # The diff has no context lines, because the lines around ours may hold API keys.

@@ -8,7 +8,7 @@ import json
 import re
 
 from passive_lsp import hosts
-from passive_lsp.hosts.installed import SHARED
+from passive_lsp.hosts.installed import SHARED, TOLD_SESSIONS
 from passive_lsp.hosts.quoting import for_powershell
 
 PROGRAM = "passive-lsp"
@@ -21,7 +21,6 @@ _NOTICE = (
 _SOURCE = re.compile(r"[\w+.:/@~%=#-]+", re.ASCII)
 _SESSION = "(session_id|conversation_id)[^,]*"
 _READ_INPUT = "[Console]::In.ReadToEnd()"
-_TOLD = "passive-lsp-told"
 _CALL = re.compile(rf"passive-lsp.* hook \w+ {SHARED} ")
 
 
@@ -52,7 +51,7 @@ def for_sh(host: str, event: str) -> str:
     if lines := _notice_at(host, event):
         printed = " ".join(json.dumps(line) for line in lines)
         script += (
-            f'; [ "$p" ] || {{ s=$(grep -Eo "{_SESSION}"); f=~/.cache/{_TOLD}; grep -qsF "$s" "$f" || '
+            f'; [ "$p" ] || {{ s=$(grep -Eo "{_SESSION}"); f=~/.cache/{TOLD_SESSIONS}; grep -qsF "$s" "$f" || '
             f'{{ mkdir -p ~/.cache; echo "$s" >>"$f"; printf "%s\\n" {printed}; }}; }} 2>/dev/null'
         )
     return f"exec /bin/sh -c '{script}; exit 0'"
@@ -67,7 +66,7 @@ def for_windows(host: str, event: str) -> str:
         printed = "; ".join(f"{for_powershell(line.replace(chr(34), '|'))}.Replace('|', [char]34)" for line in lines)
         missing = (
             f" else {{ $s = [regex]::Match({read}, '{_SESSION}').Value; "
-            f"$f = [IO.Path]::GetTempPath() + '{_TOLD}'; "
+            f"$f = [IO.Path]::GetTempPath() + '{TOLD_SESSIONS}'; "
             f"if (@(Get-Content -LiteralPath $f -EA 0) -notcontains $s) "
             f"{{ {printed}; Add-Content -LiteralPath $f $s }} }}"
         )
