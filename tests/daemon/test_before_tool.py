@@ -26,7 +26,7 @@ def test_it_prints_nothing_and_leaves_what_is_due_for_the_next_hook(host):
     assert PYTHON.caller in host.after_tool(tool_calls=[edit, BASH])
 
 
-@pytest.mark.parametrize("name", hosts.NAMES)
+@pytest.mark.parametrize("name", [name for name in hosts.NAMES if hosts.load(name).awaits_start])
 def test_it_starts_no_daemon(host, name):
     assert before_tool(host, name) == ""
     assert not host.status()["running"]

@@ -31,7 +31,8 @@ def no_users_hooks(monkeypatch):
 
 def put_hooks(host, name, python=sys.executable):
     file = install.settings_file(name, host.agent.root, user=True)
-    install.plan_install(name, file).apply()
+    for one in install.with_siblings(name, file):
+        install.plan_install(name, one).apply()
     file.write_text(file.read_text().replace(sys.executable, str(python)))
     return file
 

@@ -263,7 +263,7 @@ def test_doctor_opens_with_each_check_and_what_becomes_of_it(project, capsys, mo
         "pylint": "it has a value that only a run would give",
     }
     main(["doctor"])
-    table, unknown, unread = capsys.readouterr().out.split("\n\n")[1:4]
+    table, _, unread, unknown = capsys.readouterr().out.split("\n\n")[1:5]
     assert "black --check ." in table and ".github/workflows/ci.yml: lint" in table
     assert "./verify-schema" in unknown
     assert ".gitlab-ci.yml could not be read" in unread

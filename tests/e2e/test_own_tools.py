@@ -94,6 +94,13 @@ def test_the_toolchain_tells_a_broken_caller_and_no_old_error(project, toolchain
     assert "not installed" not in told.text
 
 
+def test_go_checks_each_module_of_a_workspace(project, toolchains_only):
+    work = 'go 1.22\n\nuse . // the zoo\nuse (\n\t"./keeper"\n\t// ./gone\n)\n'
+    agent = project(GO.files | {"go.work": work, "keeper/go.mod": "module keeper\n\ngo 1.22\n"}).start()
+    agent.replace(GO.library, *GO.widen)
+    assert places(agent.turn()) == [GO.caller]
+
+
 def test_go_compiles_the_tests_and_does_not_blame_a_module_that_was_not_downloaded(project, toolchains_only):
     module = GO.files["go.mod"] + "\nrequire example.invalid/hay v1.0.0\n"
     digest = "h1:" + "A" * 43 + "="

@@ -33,7 +33,7 @@ EXCEPTIONS = {
     "catalog/catalog.py": ("pyproject", "Our own settings may be in `pyproject.toml`."),
     "catalog/settings.py": ("pyproject python", "The same, and one setting is called `python`."),
     "catalog/settings_checks.py": ("package.json python", "That file takes no comments, and we run our own Python."),
-    "catalog/downloads.py": ("conda npm", "These install servers of any language."),
+    "catalog/downloads.py": ("conda node npm", "These install servers of any language."),
     "catalog/install_hints.py": ("conda pip pipx", "These install servers of any language."),
     "catalog/table.py": (".py", "It is an example in an error message."),
     "catalog/plugins/entry.py": (".py python", "It is an example in an error message."),

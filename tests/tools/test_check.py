@@ -17,7 +17,7 @@ def test_a_folder_lists_old_problems_too_and_drains_nothing(zoo):
     zoo.replace(PYTHON.library, *PYTHON.widen)
     answer = zoo.chat.tools.check(".")
     assert (answer.status, found(answer)) == (1, ["attic.py:2", PYTHON.caller])
-    assert "Checked 4 files with ty" in answer.text
+    assert "Checked 5 files with syntax-settings, ty" in answer.text
     assert zoo.sees() == [PYTHON.caller]
 
 
@@ -31,7 +31,7 @@ def test_without_a_path_it_takes_the_edited_files(zoo):
 @not_on_windows("it makes a FIFO and a symbolic link")
 def test_each_skipped_path_has_its_reason(project):
     agent = project(PYTHON.files | GO.files | {"notes.unknown": "", "blob.py": b"\0"})
-    agent.start(servers={"gopls": {"command": ["no-such-gopls"]}})
+    agent.start(servers={"gopls": {"command": ["no-such-gopls"]}, "go": {"diagnostics": False}})
     os.mkfifo(agent.root / "pipe.py")
     (agent.root / "away.py").symlink_to(__file__)
     reasons = {

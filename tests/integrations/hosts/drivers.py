@@ -118,6 +118,7 @@ class Codex(Driver):
             model = "gpt-5.5"
             model_provider = "mock"
             check_for_update_on_startup = false
+            sandbox_workspace_write.exclude_slash_tmp = true  # It shares /tmp with other tests.
             analytics.enabled = false
             feedback.enabled = false
             features = {{ apps = false, plugins = false, remote_plugin = false }}
