@@ -48,6 +48,15 @@ def test_presets_inherit_include_and_expand_macros(tmp_path, monkeypatch):
     assert preset_build_folders(tmp_path) == [tmp_path / folder for folder in expected]
 
 
+@pytest.mark.parametrize(("version", "folder"), [(11, "out"), (12, "cmake/out")])
+def test_which_file_an_inherited_file_dir_means(tmp_path, version, folder):
+    base = {"name": "base", "hidden": True, "binaryDir": "${fileDir}/out"}
+    own = {"include": ["cmake/shared.json"], "configurePresets": [{"name": "plain", "inherits": "base"}]}
+    write(tmp_path / "cmake/shared.json", {"version": version, "configurePresets": [base]})
+    write(tmp_path / "CMakePresets.json", own | {"version": version})
+    assert preset_build_folders(tmp_path) == [tmp_path / folder]
+
+
 @pytest.mark.parametrize("broken", ["{", "[]", '{"configurePresets": [1, {"name": [], "binaryDir": 2}], "include": 3}'])
 def test_broken_presets_and_databases_hide_no_other_build(tmp_path, broken):
     write(tmp_path / "CMakePresets.json", broken)

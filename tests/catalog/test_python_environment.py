@@ -53,6 +53,11 @@ def found(machine, path="a.py", **config):
             "../home/envs/my-big-shop-{sha}-py3.12",
             f"{POETRY}3.12",
         ),
+        (
+            {**PYPROJECT, "poetry.toml": 'data-dir = "{top}/data"\nvirtualenvs.path = "{{data-dir}}/envs"'},
+            "../data/envs/my-big-shop-{sha}-py3.12",
+            f"{POETRY}3.12",
+        ),
         (PYPROJECT, "../home/.local/share/pdm/venvs/project-{md5}-3.11", "../home/.local/share/pdm/venvs/project-x-3"),
         ({".pdm-python": "{top}/saved/bin/python\r\n"}, "../saved", "../other"),
         ({"Pipfile": ""}, "../home/.local/share/virtualenvs/project-{pipfile}", "../other"),
@@ -159,6 +164,14 @@ def test_a_folder_that_is_not_trusted_cannot_name_programs_outside_it(machine, u
     machine.check_program("a.py", "../beside/ty")
     assert found(machine) == outside  # Its packages are only read.
     machine.approve().check_program("a.py", "../outside/bin/ty")
+
+
+def test_pdms_variable_wins_over_its_file(machine, monkeypatch):
+    machine.write({**PYPROJECT, "pdm.lock": "[metadata]", ".pdm-python": "../saved/bin/python"})
+    make(machine, "../saved")
+    chosen = make(machine, "../chosen")
+    monkeypatch.setenv("PDM_PYTHON", str(chosen / "bin/python"))
+    assert found(machine) == chosen
 
 
 def test_doctor_names_the_environment(machine):

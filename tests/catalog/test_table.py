@@ -129,5 +129,5 @@ def test_a_conformance_case_edits_a_file_of_its_server(name):
 def test_the_conformance_page_covers_the_table():
     results = json.loads((REPOSITORY / "tests/conformance/results.json").read_text())
     listed = re.compile(r"^\| (\S+) \|", re.MULTILINE).findall
-    written = (REPOSITORY / "docs/conformance.md").read_text()
+    written = (REPOSITORY / "docs/benchmarks/conformance.md").read_text()
     assert listed(written) == listed(page(results)), "run `make conformance ONLY=ty`"

@@ -16,7 +16,7 @@ from tests.support.agent import SERVERS
 
 _RESULTS = Path(__file__).with_name("results.json")
 _TESTED = Path(__file__).parents[2] / "config/tested.txt"
-_PAGE = Path(__file__).parents[2] / "docs/conformance.md"
+_PAGE = Path(__file__).parents[2] / "docs/benchmarks/conformance.md"
 
 
 def main(names):

@@ -1,4 +1,4 @@
-"""Makes docs/conformance.md from the results."""
+"""Makes docs/benchmarks/conformance.md from the results."""
 
 from passive_lsp.catalog.table import built_in
 from tests.conformance.cases import CASES, entry_of

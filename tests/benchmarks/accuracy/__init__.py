@@ -1,4 +1,4 @@
-"""Replays edits to real projects, and judges each turn by the batch checker. See docs/accuracy.md."""
+"""Replays edits to real projects, and judges each turn by the batch checker. See docs/benchmarks/accuracy.md."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""Turns counts into the tables of docs/accuracy.md, and holds them against the goals."""
+"""Turns counts into the tables of docs/benchmarks/accuracy.md, and holds them against the goals."""
 
 from collections import Counter
 

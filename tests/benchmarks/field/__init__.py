@@ -1,4 +1,4 @@
-"""Plays edits to real projects through the hook, at default settings, and judges by their CI. See docs/field.md."""
+"""Plays edits to real projects through the hook, and judges by their CI. See docs/benchmarks/field.md."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Turns the figures into the tables of docs/field.md, and holds them against the goals."""
+"""Turns the figures into the tables of docs/benchmarks/field.md, and holds them against the goals."""
 
 import math
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Measures what passive-lsp costs, each figure beside its reference. See docs/speed.md."""
+"""Measures what passive-lsp costs, each figure beside its reference. See docs/benchmarks/speed.md."""
 
 import argparse
 import os
@@ -11,7 +11,7 @@ from tests.support.install_servers import BIN, CACHE
 
 PARTS = {"leaf": editing.leaf, "rival": editing.rival, "hub": editing.hub, "wide": idling.wide, "hook": idling.hook}
 PARTS["formatter"] = formatting.formatter
-CHART = Path(__file__).parents[3] / "docs/speed.svg"
+CHART = Path(__file__).parents[3] / "docs/benchmarks/speed.svg"
 
 
 def main():
