@@ -14,8 +14,8 @@ _LEVELS = {"error": Severity.ERROR, "warning": Severity.WARNING, "notice": Sever
 _NEW_FILE = re.compile(r"\+\+\+ (.+?)(?::after)?(?:\t.*)?")
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? .*")
 _RUSTFMT_HUNK = re.compile(r"Diff in (.+?)(?::| at line )(\d+):")
-_JSON_START = re.compile(r"^(?=[\[{])", re.MULTILINE)
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+_JSON_START = re.compile(r"^[ \t]*(?=\{|\[\]|\[\s*\{)", re.MULTILINE)  # A banner may begin with `[INFO]`.
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
 def read_annotations(output: Output) -> Iterator[Diagnostic]:
@@ -54,13 +54,15 @@ def read_names(output: Output) -> Iterator[Diagnostic]:
     return (_unformatted(name, 1) for name in output.stdout.splitlines() if name)
 
 
-def read_json(output: Output, findings_in: Callable[[Any], Iterable[Diagnostic]]) -> list[Diagnostic]:
-    """For a tool's own JSON, which a banner may precede. Raises `NoAnswer` if there is none."""
+def read_json(
+    output: Output, findings_in: Callable[[Any], Iterable[Diagnostic]], failure: str = ""
+) -> list[Diagnostic]:
+    """Read an object or a list of objects, which a banner may precede. If there is none, *failure* is the cause."""
     start = _JSON_START.search(output.stdout)
     try:
         return list(findings_in(json.JSONDecoder().raw_decode(output.stdout, start.end() if start else 0)[0]))
     except _MALFORMED as error:
-        raise output.failure() from error
+        raise output.failure(failure) from error
 
 
 def _unformatted(path: str, line: int) -> Diagnostic:

@@ -1,32 +1,28 @@
 """The findings in a SARIF log."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import unquote
 
 from passive_lsp.command.driver import Incomplete
+from passive_lsp.command.formats import read_json
 from passive_lsp.command.process import Output
 from passive_lsp.core.diagnostic import Diagnostic, Severity
 
 _LEVELS = {"error": Severity.ERROR, "warning": Severity.WARNING, "note": Severity.INFORMATION, "none": Severity.HINT}
-_LOG_START = re.compile(r"^\s*(?=\{)", re.MULTILINE)
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 _MOST_BASES = 8  # A base may be relative to another, and a faulty log may have them in a circle.
 
 
 def read_sarif(output: Output) -> list[Diagnostic]:
     """The paths are as printed. Raises `NoAnswer` if there is no log, and `Incomplete` if it says that it is."""
-    start = _LOG_START.search(output.stdout)  # A script runner may print a banner first.
-    try:
-        runs = json.JSONDecoder().raw_decode(output.stdout, start.end() if start else 0)[0]["runs"]
-        findings = [finding for run in runs for finding in _findings(run)]
-        failures = [cause for run in runs for one in run.get("invocations", ()) for cause in _failures(one)]
-    except _MALFORMED as error:
-        raise output.failure(
-            f"printed no SARIF log that can be read, and exited with code {output.exit_code}"
-        ) from error
+    failure = f"printed no SARIF log that can be read, and exited with code {output.exit_code}"
+    return read_json(output, _findings_in_log, failure)
+
+
+def _findings_in_log(log: Any) -> list[Diagnostic]:
+    findings = [finding for run in log["runs"] for finding in _findings(run)]
+    failures = [cause for run in log["runs"] for one in run.get("invocations", ()) for cause in _failures(one)]
     if failures:
         raise Incomplete(f"says in its SARIF log that {failures[0]}", findings)
     return findings

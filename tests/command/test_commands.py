@@ -8,6 +8,8 @@ import textwrap
 import pytest
 
 from passive_lsp import SettingsError
+from passive_lsp.command.formats import read_json
+from passive_lsp.command.process import Output
 from tests.support.agent import eventually, is_gone, places
 from tests.support.platforms import WINDOWS, windows_only
 
@@ -269,3 +271,9 @@ def test_output_that_is_no_sarif_is_not_clean(linted):
 def test_a_faulty_entry_is_refused(project, fields, message):
     with pytest.raises(SettingsError, match=message):
         project().start(servers={"lint": {"command": ["lint"], "languages": {".x": "x"}} | fields})
+
+
+@pytest.mark.parametrize("report", [[], [{"a": 1}], {"a": 1}])
+def test_a_banner_in_brackets_may_precede_json(report):
+    printed = f"[dotenv@17] injecting env\n[ ] lint\n{json.dumps(report, indent=2)}"
+    assert read_json(Output(0, printed, ""), lambda data: [data]) == [report]
