@@ -33,7 +33,7 @@ def with_builds(entry: ServerConfig, step: Step, earlier: Sequence[Step], projec
 
 
 def is_build_step(step: Step) -> bool:
-    return _is_called(step, shipped_table("builds")["builders"]) or _is_generator(step)
+    return bool(step.called_as(shipped_table("builds")["builders"])) or _is_generator(step)
 
 
 def _home_of(step: Step, project: Project) -> Path:
@@ -71,7 +71,7 @@ def _needed(earlier: Sequence[Step], packages: Collection[Path], project: Projec
     """If any part of these packages' builds is unknown, no part is run, since half a build would give false errors."""
     own = [one for one in earlier if project.packages.nearest(_home_of(one, project)) in packages]
     harmless = (*shipped_table("builds")["harmless"], "rm", "mkdir", "echo", "chmod")
-    unknown = (one for one in own if not (is_build_step(one) or _is_called(one, harmless) or Call.of(one)))
+    unknown = (one for one in own if not (is_build_step(one) or one.called_as(harmless) or Call.of(one)))
     if any(one.script.partition(":")[0] == "build" for one in unknown):
         return []
     return [one for one in own if (is_build_step(one) or _emits(one)) and UNKNOWN not in "".join(one.words)]
@@ -82,8 +82,4 @@ def _emits(step: Step) -> bool:
 
 
 def _is_generator(step: Step) -> bool:
-    return _is_called(step, shipped_table("builds")["generators"])
-
-
-def _is_called(step: Step, commands: Collection[str]) -> bool:
-    return step.program in commands or " ".join([step.program, *step.words[1:2]]) in commands
+    return bool(step.called_as(shipped_table("builds")["generators"]))

@@ -16,7 +16,7 @@ from passive_lsp.discovery.builds import is_build_step, with_builds
 from passive_lsp.discovery.entries import entry_for
 from passive_lsp.discovery.project import Project
 from passive_lsp.discovery.step import Step
-from passive_lsp.discovery.steps import enforced_steps, project_folders, reader_of, script_steps, settings_steps
+from passive_lsp.discovery.steps import checking_scripts, enforced_steps, project_folders, reader_of, settings_steps
 from passive_lsp.discovery.tools import Call, known_tools
 
 _MOST_FORMS = 8
@@ -81,7 +81,7 @@ class _Discovery:
         folders, enforced = project_folders(root, project), {kind for kind, _ in self._entries}
         for own in ([root], folders[1:]):  # The workspace's scripts mostly run those of its packages.
             taken = {kind for kind, _ in self._entries}
-            for script in script_steps(own, project):
+            for script in checking_scripts(own, project):
                 self._add_steps(script, taken)
         self._add_by_settings(folders, has_checks=bool(enforced))
         sources = (file.relative_to(root).as_posix() for file in project.sources if file.is_relative_to(root))
@@ -162,10 +162,10 @@ class _Discovery:
             if _identity(known) == _identity(entry):
                 self._entries[at] = kind, entry if known.declared and known.declared.may_fail else known
                 return
-        if (
-            sum((one.name, one.workspace_folder) == (entry.name, entry.workspace_folder) for _, one in self._entries)
-            < _MOST_FORMS
-        ):
+        forms = sum(
+            (one.name, one.workspace_folder) == (entry.name, entry.workspace_folder) for _, one in self._entries
+        )
+        if forms < _MOST_FORMS:
             self._entries.append((call.tool.kind, entry))
         else:
             self._skip(call, f"only {_MOST_FORMS} forms of one tool run in a folder")

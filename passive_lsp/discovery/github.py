@@ -115,9 +115,8 @@ def _of_action(action: str, given: Mapping[str, str], step: Step, project: Proje
 
 def _combinations(matrix: _Values) -> list[_Values]:
     axes = {key: listed(values) for key, values in matrix.items() if key not in ("include", "exclude")}
-    rows = [dict(zip(axes, row, strict=True)) for row in islice(product(*axes.values()), _MOST_COMBINATIONS)] * bool(
-        axes
-    )
+    combinations = islice(product(*axes.values()), _MOST_COMBINATIONS) if axes else ()
+    rows = [dict(zip(axes, row, strict=True)) for row in combinations]
     for left_out in filter(None, map(table, listed(matrix.get("exclude")))):
         rows = [row for row in rows if any(row.get(key) != value for key, value in left_out.items())]
     added = []

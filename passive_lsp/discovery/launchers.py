@@ -1,4 +1,4 @@
-"""The commands that only start another one, such as `uv run` and `npx`."""
+"""The commands that only start another one, such as `uv run`. `config/checks/launchers.toml` lists them."""
 
 import re
 from collections.abc import Iterator
@@ -11,15 +11,8 @@ from passive_lsp.discovery.step import Step, split_options, values_of
 _VERSION = re.compile(r"(?<=.)(?:@|==|~=|>=)(.*)")
 
 
-def launcher_of(step: Step) -> str | None:
-    """Its entry in `config/checks/launchers.toml`."""
-    program = re.sub(r"(?<=^python)[\d.]+$", "", step.program)
-    calls = (" ".join([program, *step.words[1:length]]) for length in (3, 2, 1))
-    return next((call for call in calls if call in shipped_table("launchers")), None)
-
-
 def read_launcher(step: Step, project: Project) -> Iterator[Step]:
-    name = launcher_of(step) or ""
+    name = step.called_as(shipped_table("launchers"))
     entry = shipped_table("launchers")[name]
     options, words = split_options(step.words[len(name.split()) :], entry.get("options", ""))
     del words[: entry.get("operands", 0)]

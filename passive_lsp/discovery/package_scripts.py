@@ -21,6 +21,7 @@ SEVERAL = ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently")
 _FOLDERS = "-C --dir --prefix --cwd"
 _FILTERS = "-F --filter --workspace --scope --include"
 _WITH_VALUE = f"{_FOLDERS} {_FILTERS} --shell --workspace-concurrency --concurrency --reporter --loglevel --exclude"
+_PROGRAM_VERBS = ("exec", "dlx", "x")
 _OWN_COMMANDS = ("install", "i", "ci", "add", "publish", "pack", "audit", "config", "version", "link", "update")
 
 
@@ -33,7 +34,7 @@ def read_manager(step: Step, project: Project) -> Iterator[Step]:
     elif words[:1] == ["workspaces"]:
         options, words = split_options(words[2:] if words[1:2] == ["foreach"] else words[1:], with_value)
         options.append(("-r", ""))
-    verb = words.pop(0) if words[:1] and words[0] in ("run", "run-script", "exec", "dlx", "x") else ""
+    verb = words.pop(0) if words[:1] and words[0] in ("run", "run-script", *_PROGRAM_VERBS) else ""
     more, words = split_options(words, with_value)
     if is_npm and verb != "exec":  # npm keeps every option before `--` for itself.
         own, words, passed = all_options(words, with_value)
@@ -44,10 +45,10 @@ def read_manager(step: Step, project: Project) -> Iterator[Step]:
     step = step.in_folder("/".join(values_of(options, _FOLDERS)))
     for folder in (folders := _chosen(options, step, project)):
         there = evolve(step, folder=folder)
-        scripts = [] if verb in ("exec", "dlx", "x") else _named(words[0], project.packages.nearest(folder), project)
+        scripts = [] if verb in _PROGRAM_VERBS else _named(words[0], project.packages.nearest(folder), project)
         for name in scripts:
             yield from script_steps(name, [word for word in words[1:] if word != "--" or is_npm], there, project)
-        if not scripts and (verb in ("exec", "dlx", "x") or not (is_npm or (verb and len(folders) > 1))):
+        if not scripts and (verb in _PROGRAM_VERBS or not (is_npm or (verb and len(folders) > 1))):
             yield from project.follow(launched(there, words))
 
 
@@ -83,16 +84,15 @@ def read_task_runner(step: Step, project: Project) -> Iterator[Step]:
 
 def read_several(step: Step, project: Project) -> Iterator[Step]:
     """npm-run-all names scripts. concurrently takes commands, and `npm:NAME` for a script."""
-    _, words, _ = all_options(
-        step.words[1:], "-n --names -c --prefix-colors --max-parallel" * (step.program == SEVERAL[-1])
-    )
+    is_concurrently = step.program == "concurrently"
+    _, words, _ = all_options(step.words[1:], "-n --names -c --prefix-colors --max-parallel" * is_concurrently)
     for word in words:
-        if step.program == "concurrently" and not re.match(r"(npm|pnpm|yarn|bun):", word):
+        if is_concurrently and not re.match(r"(npm|pnpm|yarn|bun):", word):
             yield from follow_text(word, step, project)
             continue
         pattern, *arguments = re.sub(r"^(npm|pnpm|yarn|bun):|\(!.*\)", "", word).split() or [""]
         for name in project.packages.scripts(project.packages.nearest(step.folder)):
-            is_deeper = step.program != "concurrently" and "**" not in pattern and name.count(":") != pattern.count(":")
+            is_deeper = not is_concurrently and "**" not in pattern and name.count(":") != pattern.count(":")
             if fnmatchcase(name, pattern) and not is_deeper:
                 yield from script_steps(name, [word for word in arguments if word != "--"], step, project)
 

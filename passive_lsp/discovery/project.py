@@ -92,11 +92,13 @@ def _parse(text: str, suffix: str) -> Any:
 
 
 def table(value: object) -> Mapping[str, Any]:
-    """A value that should be a table, with what YAML's `<<` merges into it."""
+    """A value that should be a table, with what YAML's `<<` merges into it. A key that is a list is left out."""
     if not isinstance(value, Mapping):
         return {}
     merged = (part for part in reversed(listed(value.get("<<"))) if isinstance(part, Mapping))
-    return {key: item for part in (*merged, value) for key, item in part.items() if key != "<<"}
+    return {
+        key: item for part in (*merged, value) for key, item in part.items() if isinstance(key, str) and key != "<<"
+    }
 
 
 def listed(value: object) -> list[Any]:

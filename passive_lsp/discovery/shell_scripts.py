@@ -125,8 +125,11 @@ def _expanded(spellings: Sequence[str], variables: dict[str, str]) -> list[str]:
         if _PLAIN.fullmatch(spelling):
             words.append(spelling)
             continue
-        is_assignment = _ASSIGNMENT.match(spelling) and all(_ASSIGNMENT.match(w) or w in _DECLARING for w in words)
-        text = variables["@"] if spelling in ('"$@"', '"${@}"') else _with_values(spelling, variables, is_assignment)
+        is_assignment = bool(_ASSIGNMENT.match(spelling)) and all(
+            _ASSIGNMENT.match(w) or w in _DECLARING for w in words
+        )
+        is_all_arguments = spelling in ('"$@"', '"${@}"')
+        text = variables["@"] if is_all_arguments else _with_values(spelling, variables, is_one_word=is_assignment)
         try:
             parts = shlex.split(text[:_MOST_CHARACTERS])
         except ValueError:
@@ -136,7 +139,7 @@ def _expanded(spellings: Sequence[str], variables: dict[str, str]) -> list[str]:
     return words
 
 
-def _with_values(spelling: str, variables: dict[str, str], is_one_word: object) -> str:
+def _with_values(spelling: str, variables: dict[str, str], *, is_one_word: bool) -> str:
     is_quoted = False
 
     def value_of(found: re.Match[str]) -> str:

@@ -1,7 +1,7 @@
 """A step: one command that the project runs, with all that its declaration says about it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from os.path import normpath
 from pathlib import Path
 
@@ -66,6 +66,12 @@ class Step:
     def text(self) -> str:
         words = (f"'{word}'" if " " in word else word for word in self.words if word != SELECTED)
         return " ".join(words).replace(UNKNOWN, "$")
+
+    def called_as(self, commands: Container[str]) -> str:
+        """The longest of these commands, such as `uv tool run`, with which it begins. Empty if there is none."""
+        program = re.sub(r"(?<=^python)[\d.]+$", "", self.program)
+        starts = (" ".join([program, *self.words[1:length]]) for length in (3, 2, 1))
+        return next((start for start in starts if start in commands), "")
 
     def running(self, words: Sequence[str]) -> "Step":
         return evolve(self, words=tuple(words))

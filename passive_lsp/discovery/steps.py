@@ -22,7 +22,7 @@ from passive_lsp.discovery import (
     tasks,
     tox,
 )
-from passive_lsp.discovery.project import Project, Reader
+from passive_lsp.discovery.project import Project, Reader, shipped_table
 from passive_lsp.discovery.step import Step
 from passive_lsp.discovery.tools import Call, KnownTool
 from passive_lsp.files.walker import entries_of
@@ -48,9 +48,9 @@ _MOST_FOLDERS = 200
 
 
 def reader_of(step: Step) -> Reader | None:
-    if launchers.launcher_of(step):
+    if step.called_as(shipped_table("launchers")):
         return launchers.read_launcher
-    if tasks.runner_of(step):
+    if step.called_as(shipped_table("tasks")):
         return tasks.read_task
     if step.program == "node" and step.words[1:2] == ("--run",):
         return package_scripts.read_manager
@@ -69,7 +69,7 @@ def enforced_steps(project: Project) -> Iterator[Step]:
     yield from pre_commit.hook_steps(project)
 
 
-def script_steps(folders: Iterable[Path], project: Project) -> Iterator[list[Step]]:
+def checking_scripts(folders: Iterable[Path], project: Project) -> Iterator[list[Step]]:
     """The steps of each script, target or recipe whose name says that it checks."""
     for folder in folders:
         start = Step(folder=folder)

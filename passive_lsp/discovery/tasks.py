@@ -1,4 +1,4 @@
-"""The tasks of runners that keep them in a table: Task, mise, poe, PDM, Hatch, pixi and taskipy."""
+"""The tasks of runners that keep them in a table, such as Task and poe. `config/checks/tasks.toml` lists them."""
 
 import re
 import shlex
@@ -17,14 +17,8 @@ _ARGUMENTS = re.compile(r"\{args(?::([^{}]*))?\}|\{\{ *\.CLI_ARGS *\}\}")
 _TEMPLATE = re.compile(r"\{\{ *\.?(.*?) *\}\}")
 
 
-def runner_of(step: Step) -> str | None:
-    """Its entry in `config/checks/tasks.toml`."""
-    calls = (" ".join([step.program, *step.words[1:length]]) for length in (2, 1))
-    return next((call for call in calls if call in shipped_table("tasks")), None)
-
-
 def read_task(step: Step, project: Project) -> Iterator[Step]:
-    runner = runner_of(step) or ""
+    runner = step.called_as(shipped_table("tasks"))
     entry = shipped_table("tasks")[runner]
     _, words = split_options(step.words[len(runner.split()) :], "-e --environment")
     name, *arguments = words or [""]

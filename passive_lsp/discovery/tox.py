@@ -17,12 +17,12 @@ _Sections = Mapping[str, Mapping[str, str]]
 _ALIASES = {"env_list": "envlist", "change_dir": "changedir", "set_env": "setenv"}
 _SUBSTITUTION = re.compile(r"\{([^{}]*)\}")
 _FACTORS = re.compile(r"([\w!{},.-]+):\s+(.*)")
-_MOST_LEVELS, _MOST_NAMES = 4, 200
+_MOST_LEVELS, _MOST_NAMES, _MOST_CHARACTERS = 4, 200, 32_000
 
 
 def read_tox(step: Step, project: Project) -> Iterator[Step]:
     options, _, passed = all_options(step.words[1:], "-e -m -f -c --conf --root --installpkg --result-json --skip-env")
-    sections = settings_of(step, project, values_of(options, "-c --conf"))
+    sections = _sections_of(step, project, values_of(options, "-c --conf"))
     core, named = sections.get("tox", {}), values_of(options, "-e") or [step.env.get("TOXENV", "")]
     default = _names(core.get("envlist", ""))
     everything = [
@@ -38,10 +38,10 @@ def read_tox(step: Step, project: Project) -> Iterator[Step]:
     elif factors := values_of(options, "-f"):
         names = [name for name in everything if _has_factors(name, ",".join(factors))]
     for name in dict.fromkeys(names):
-        yield from environment_steps(name, sections, passed, step, project)
+        yield from _environment_steps(name, sections, passed, step, project)
 
 
-def settings_of(step: Step, project: Project, files: Sequence[str] = ()) -> _Sections:
+def _sections_of(step: Step, project: Project, files: Sequence[str]) -> _Sections:
     """The settings as the sections of an INI file, whatever form they have."""
     for file in map(step.folder.joinpath, files or ("tox.ini", "setup.cfg", "pyproject.toml", "tox.toml")):
         data = project.document(file) if file.suffix == ".toml" else {"legacy_tox_ini": project.text(file)}
@@ -57,7 +57,7 @@ def settings_of(step: Step, project: Project, files: Sequence[str] = ()) -> _Sec
     return {}
 
 
-def environment_steps(
+def _environment_steps(
     name: str, sections: _Sections, passed: Sequence[str], step: Step, project: Project
 ) -> Iterator[Step]:
     def setting(key: str) -> str:
@@ -127,6 +127,6 @@ def _substituted(text: str, name: str, sections: _Sections, passed: Sequence[str
         known |= {"envpython": "python", "/": "/", ":": ":"}
         return known.get(found[1].replace("_", ""), UNKNOWN + kind)
 
-    replaced = _SUBSTITUTION.sub(value_of, text)[:32_000]
+    replaced = _SUBSTITUTION.sub(value_of, text)[:_MOST_CHARACTERS]
     is_done = replaced == text or level >= _MOST_LEVELS
     return replaced if is_done else _substituted(replaced, name, sections, passed, step, level + 1)

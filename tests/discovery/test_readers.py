@@ -334,6 +334,11 @@ def test_a_file_that_cannot_be_read_is_named(read, files):
     assert fault.startswith(f"{list(files)[-1]} could not be read for its checks: ")
 
 
+def test_a_key_that_is_a_list_is_passed_over(read):
+    [entry] = read({".gitlab-ci.yml": "[a]: b\nlint:\n  script: flake8\n"}).entries
+    assert entry.name == "flake8"
+
+
 WORDS = (
     "flake8 black tsc npm run pnpm -r --filter make just tox cd xargs find -exec uv env sh -c turbo yarn workspace a "
     "src .. $A ${{ }} $( ) ( ' \" ` * -- && || | ; \n -p --manifest-path cargo clippy pre-commit = / \0 [ { for in do "
