@@ -12,8 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
-_PATCH_TOOLS = ("apply_patch", "ApplyPatch")
+_PATH_ARGUMENTS = ("file_path", "filePath", "notebook_path", "path")
+PATCH_TOOLS = ("apply_patch", "ApplyPatch")
 _PATCH_HEADERS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
 _FOLDER_ARGUMENTS = ("workdir", "dir_path", "directory", "working_directory")
 _ID_LENGTH = 500  # characters
@@ -32,7 +32,7 @@ def activity(host: Host, payload: "dict[str, Any]") -> "dict[str, Any]":
         if paths and all(map(str.isprintable, paths)):
             edited += [] if _was_refused(call) else [absolute(payload["cwd"], path) for path in paths]
         elif tool in host.file_readers:
-            read += [absolute(payload["cwd"], path) for path in _named_path(arguments) if path.isprintable()]
+            read += [absolute(payload["cwd"], path) for path in named_path(arguments) if path.isprintable()]
         elif tool not in host.reading_tools:
             others.append(call | {"tool_input": arguments})
     fields = _effects(host, others, payload["cwd"]) if others else {}
@@ -71,14 +71,18 @@ def calls_in(payload: "dict[str, Any]") -> "list[dict[str, Any]]":
 
 
 def _edited_paths(tool: str, arguments: "dict[str, Any]") -> list[str]:
-    if tool in _PATCH_TOOLS:
-        lines = "\n".join(text for text in arguments.values() if isinstance(text, str)).splitlines()
-        return [line.partition(": ")[2].strip() for line in lines if line.startswith(_PATCH_HEADERS)]
-    return _named_path(arguments)
+    if tool in PATCH_TOOLS:
+        return [line.partition(": ")[2].strip() for line in patch_lines(arguments) if line.startswith(_PATCH_HEADERS)]
+    return named_path(arguments)
 
 
-def _named_path(arguments: "dict[str, Any]") -> list[str]:
-    return [path for path in map(arguments.get, PATH_ARGUMENTS) if path and isinstance(path, str)][:1]
+def patch_lines(arguments: "dict[str, Any]") -> list[str]:
+    """Each host has its own name for the argument that holds the patch."""
+    return "\n".join(text for text in arguments.values() if isinstance(text, str)).splitlines()
+
+
+def named_path(arguments: "dict[str, Any]") -> list[str]:
+    return [path for path in map(arguments.get, _PATH_ARGUMENTS) if path and isinstance(path, str)][:1]
 
 
 def absolute(folder: str, path: str) -> str:
@@ -89,6 +93,6 @@ def absolute(folder: str, path: str) -> str:
 
 def _was_refused(call: "dict[str, Any]") -> bool:
     """An edit often fails because somebody else has just changed the file, and must not claim that change."""
-    if call.get("status") == "error" or ("error" in call and call.get("tool_name") not in _PATCH_TOOLS):
+    if call.get("status") == "error" or ("error" in call and call.get("tool_name") not in PATCH_TOOLS):
         return True  # A patch is left out, since it can fail after it has changed some files.
     return isinstance(response := call.get("tool_response"), str) and response.startswith("<tool_use_error>")

@@ -10,6 +10,7 @@ from pathlib import Path
 from passive_lsp.daemon.client import DaemonClient
 from passive_lsp.files.git.command import GitError, run_without_filters
 from passive_lsp.files.root import folders_to_top
+from passive_lsp.system.file_times import SECOND, changed_at
 
 _RECENT_SECONDS = 60
 # In a submodule, git would run the programs that its own settings name.
@@ -24,7 +25,7 @@ def launch(root: str, own_files: list[str], seconds: float) -> bool:
     try:
         listing = run_without_filters(top, "status", *_OPTIONS)
         changed = (top / os.fsdecode(entry[3:]) for entry in listing.split(b"\0") if entry)
-        times = (file.lstat().st_ctime for file in changed if str(file) not in own_files)
-        return all(changed_at < time.time() - _RECENT_SECONDS for changed_at in times)
+        times = (changed_at(file.lstat()) for file in changed if file not in map(Path, own_files))
+        return max(times, default=0) < time.time_ns() - _RECENT_SECONDS * SECOND
     except (GitError, OSError):  # That includes a deleted file, which has no time.
         return False

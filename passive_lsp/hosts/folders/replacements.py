@@ -1,6 +1,6 @@
 """What the edit tools in a hook's payload replaced. Only a hook that brings in a new root loads this."""
 
-from passive_lsp.hosts.tool_calls import PATH_ARGUMENTS, absolute, calls_in
+from passive_lsp.hosts.tool_calls import PATCH_TOOLS, absolute, calls_in, named_path, patch_lines
 from passive_lsp.system.spelling import real_path
 
 TYPE_CHECKING = False
@@ -13,6 +13,7 @@ _TEXT_ARGUMENTS = (
     ("oldString", "newString"),
     ("old_str", "new_str"),
     ("oldText", "newText"),
+    ("old_text", "new_text"),
 )
 _MOST_CHARACTERS = 50_000  # A request has at most 1 MB, and JSON takes up to 12 bytes for a character.
 _UNCLEAR = ["", ""]  # This step cannot be undone.
@@ -37,9 +38,10 @@ def _steps(call: "dict[str, Any]") -> "Iterator[tuple[str, list[str] | None]]":
     arguments = call.get("tool_input")
     if not isinstance(arguments, dict):
         return
-    if call.get("tool_name") == "apply_patch":
-        yield from _hunks(str(arguments.get("command") or arguments.get("patchText")))
-    elif isinstance(path := next(filter(None, map(arguments.get, PATH_ARGUMENTS)), None), str):
+    if call.get("tool_name") in PATCH_TOOLS:
+        yield from _hunks(patch_lines(arguments))
+        return
+    for path in named_path(arguments):
         if "content" in arguments:
             yield path, None
         if "new_source" in arguments:  # A notebook's tool does not say what the cell held.
@@ -51,9 +53,9 @@ def _steps(call: "dict[str, Any]") -> "Iterator[tuple[str, list[str] | None]]":
                     yield path, [edit[old], edit[new]] if edit[old] else None
 
 
-def _hunks(patch: str) -> "Iterator[tuple[str, list[str]]]":
+def _hunks(patch: list[str]) -> "Iterator[tuple[str, list[str]]]":
     path, old, new = "", "", ""
-    for line in (*patch.splitlines(), "***"):
+    for line in (*patch, "***"):
         if line.startswith(("@@", "***")):
             if path and old != new:
                 yield path, [old, new]
