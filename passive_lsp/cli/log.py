@@ -8,6 +8,7 @@ from passive_lsp.cli.terminal import ago, print_section
 from passive_lsp.cli.tools import from_here, refuse, show
 from passive_lsp.core.render import count
 from passive_lsp.journal import tally
+from passive_lsp.journal.file import KEPT_DAYS
 from passive_lsp.languages import LANGUAGES
 from passive_lsp.tools import journal_report
 from passive_lsp.tools.answer import ToolError
@@ -52,9 +53,9 @@ def _summarize(options: argparse.Namespace) -> int:
     if options.json:
         print(json.dumps(summary, indent=2))
     elif not last:
-        print(f"No turn was recorded in {options.root} in the last {tally.KEPT_DAYS} days.")
+        print(f"No turn was recorded in {options.root} in the last {KEPT_DAYS} days.")
     else:
-        heads = ["", f"Last conversation, {ago(last['time'])}", f"Last {tally.KEPT_DAYS} days"]
+        heads = ["", f"Last conversation, {ago(last['time'])}", f"Last {KEPT_DAYS} days"]
         rows = [[label, f"{last[name]:,}", f"{period[name]:,}"] for name, label in _LABELS.items()]
         print_section(f"Project: {options.root}", [heads, ["Conversations", 1, period["conversations"]], *rows])
     return 0

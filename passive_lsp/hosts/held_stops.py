@@ -5,9 +5,9 @@ digest are kept. They are in the runtime folder, which unlike the state folder i
 """
 
 import os
-import time
 
 from passive_lsp.daemon.root_list import append_line, file_stem, read_lines
+from passive_lsp.system.file_times import remove_expired
 from passive_lsp.system.transport import runtime_folder
 
 _KEPT_SECONDS = 86400
@@ -16,12 +16,7 @@ _KEPT_SECONDS = 86400
 def remember(conversation: str, text: str) -> None:
     file, text = _file(conversation), text.strip()
     append_line(file, {"length": len(text), "digest": file_stem(text)})
-    try:
-        for entry in list(os.scandir(os.path.dirname(file))):
-            if entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                os.unlink(entry)
-    except OSError:  # Another hook is removing them.
-        return
+    remove_expired(os.path.dirname(file), _KEPT_SECONDS)
 
 
 def is_own_text(conversation: str, prompt: str) -> bool:

@@ -9,6 +9,7 @@ import time
 from hashlib import blake2b
 
 from passive_lsp.daemon.root_list import append_line, read_lines
+from passive_lsp.system.file_times import remove_expired
 from passive_lsp.system.transport import runtime_folder
 
 _SECONDS = 150  # A host may run its hooks in a row, and a stop can take nearly this long.
@@ -30,12 +31,7 @@ def is_answered_by_another(command: str, payload: bytes) -> bool:
 
 
 def forget_old_events() -> None:
-    try:
-        for entry in list(os.scandir(_folder())):
-            if entry.stat().st_mtime < time.time() - _SECONDS:
-                os.unlink(entry)
-    except OSError:  # Another hook is removing them.
-        return
+    remove_expired(_folder(), _SECONDS)
 
 
 def _folder() -> str:

@@ -8,12 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from passive_lsp.system.state_dir import make_private, state_folder, write_private
+from passive_lsp.system.state_dir import make_private, state_folder, user_state_folder, write_private
 from passive_lsp.system.transport import open_to_append
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 4 * 1024 * 1024
-_KEPT_SECONDS = 30 * 24 * 3600
+KEPT_DAYS = 30
+DAY = 86400  # seconds
 
 
 class JournalFile:
@@ -34,7 +35,7 @@ class JournalFile:
         line = _line({"version": FORMAT_VERSION, **turn})
         if not self._newer.exists():
             make_private(self._newer.parent)
-            self._remove_expired()
+            remove_expired_everywhere("journal*.jsonl")
             if self.is_redacted:
                 write_private(self._mark, b"")
         with os.fdopen(open_to_append(self._newer), "wb", buffering=0) as file:
@@ -69,12 +70,13 @@ class JournalFile:
             os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))  # It expires when it would have.
         write_private(self._mark, b"")
 
-    def _remove_expired(self) -> None:
-        """This covers every workspace's journal, since a project that was deleted cannot remove its own."""
-        for file in self._newer.parents[1].glob("*/journal*.jsonl"):
-            with suppress(OSError):
-                if file.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                    file.unlink()
+
+def remove_expired_everywhere(pattern: str) -> None:
+    """This covers every workspace's files, since a project that was deleted cannot remove its own."""
+    for file in user_state_folder().glob(f"*/{pattern}"):
+        with suppress(OSError):
+            if file.stat().st_mtime < time.time() - KEPT_DAYS * DAY:
+                file.unlink()
 
 
 def _line(turn: dict[str, Any]) -> bytes:

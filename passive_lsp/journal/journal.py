@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from attrs import frozen
-from cachetools import LRUCache
 
 from passive_lsp.core.attachment import Attachment
 from passive_lsp.core.diagnostic import Diagnostic
@@ -74,15 +73,14 @@ class Journal:
     def __init__(self, root: Path, secrets: Secrets, *, is_on: bool) -> None:
         self.is_on = is_on
         self._file, self._root, self._secrets = JournalFile(root), root, secrets
-        self._count = 0
-        self._counted: LRUCache[str, tuple[set[Any], set[Any]]] = LRUCache(_MOST_ITEMS)
-        """For each conversation, the problems and the missing checks that the tally has."""
+        self._last_note = 0
+        self._counter = tally.TurnCounter(root)
         self._messages: deque[_Note] = deque(maxlen=_MOST_ITEMS)
         self._events: deque[_Note] = deque(maxlen=_MOST_ITEMS)
         self._muted: deque[_Note] = deque(maxlen=_MOST_ITEMS)
 
     def bookmark(self) -> Bookmark:
-        return Bookmark(self._count)
+        return Bookmark(self._last_note)
 
     def record_message(self, server: str, direction: str, body: bytes) -> None:
         self._note(self._messages, server, (direction, len(body), body[:_MESSAGE_BYTES]))
@@ -130,44 +128,24 @@ class Journal:
                 "messages": len(messages) < len(notes) or len(notes) == _MOST_ITEMS,
             },
         }
-        self._count_turn(facts)
+        self._counter.count(
+            facts.conversation, attachment, unchecked, at_stop=facts.at_stop, standing=standing, seconds=facts.seconds
+        )
         try:
             self._file.append(redacted_turn(turn, self._root, self._secrets))
         except OSError as error:
             log().warning("journal.not_written", cause=str(error))
-        return Bookmark(self._count, standing)
+        return Bookmark(self._last_note, standing)
 
     def add_waiting(self, conversation: str, seconds: float) -> None:
         """Count time that the agent waited outside of a turn, as for the daemon's start."""
         if self.is_on:
             tally.add(self._root, conversation, seconds=round(seconds, 4))
 
-    def _count_turn(self, facts: TurnFacts) -> None:
-        """A stop repeats what stands. So a problem, or a missing check, counts only the first time that it comes up."""
-        told = facts.attachment
-        listed = {(d.path, d.code, d.message, d.line) for d in told.diagnostics} if told else set()
-        missing = {(item.reason, item.pending) for item in facts.unchecked}
-        earlier_listed, earlier_missing = self._counted.get(facts.conversation, (set(), set()))
-        repeated = {key[:3] for key in earlier_listed} if facts.at_stop else set()
-        self._counted[facts.conversation] = (earlier_listed | listed if facts.standing else set(), missing)
-        tally.add(
-            self._root,
-            facts.conversation,
-            turns=int(not facts.at_stop),
-            stops=int(facts.at_stop),
-            stops_held=int(facts.at_stop and told is not None),
-            told=sum(key[:3] not in repeated for key in listed - earlier_listed),
-            fixed=told.fixed if told else 0,
-            late=sum(is_pending for _, is_pending in missing - earlier_missing),
-            not_run=sum(not is_pending for _, is_pending in missing - earlier_missing),
-            seconds=round(facts.seconds, 4),
-            characters=len(told.text) if told else 0,
-        )
-
     def _note(self, notes: deque[_Note], server: str, content: object) -> None:
         if self.is_on:
-            self._count += 1
-            notes.append(_Note(self._count, server, content))
+            self._last_note += 1
+            notes.append(_Note(self._last_note, server, content))
 
 
 def _server(server: ServerFacts) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from passive_lsp.core.render import escaped, some
+from passive_lsp.system.file_times import remove_expired
 from passive_lsp.system.state_dir import state_folder, write_private
 from passive_lsp.tools.answer import ToolError
 from passive_lsp.tools.plan import Plan, digest, read_file
@@ -27,7 +28,7 @@ class Preview:
         self._plans: list[str] | None = None
         with suppress(OSError, ValueError, LookupError, TypeError):
             record = json.loads(self._file.read_bytes())
-            if record["version"] == FORMAT_VERSION and not _is_expired(self._file):
+            if record["version"] == FORMAT_VERSION and self._file.stat().st_mtime >= time.time() - _KEPT_SECONDS:
                 self._files, self._plans = record["files"], record["plans"]
 
     def remember(self, plans: Sequence[Plan]) -> None:
@@ -36,8 +37,7 @@ class Preview:
         # A failure is safe to ignore: the undo record goes in the same state folder, so applying would fail too.
         with suppress(OSError):
             write_private(self._file, json.dumps(record).encode())
-            for file in filter(_is_expired, self._file.parent.iterdir()):
-                file.unlink()
+        remove_expired(self._file.parent, _KEPT_SECONDS)
 
     def refuse_if_files_changed(self) -> None:
         if changed := [path for path, was in self._files.items() if digest(read_file(self._root / path)) != was]:
@@ -49,7 +49,3 @@ class Preview:
 
     def forget(self) -> None:
         self._file.unlink(missing_ok=True)
-
-
-def _is_expired(file: Path) -> bool:
-    return file.stat().st_mtime < time.time() - _KEPT_SECONDS
