@@ -33,6 +33,7 @@ class BuiltPackages:
         self._workspace, self._listed = workspace, listed
         self._is_outdated = cache(self._compare_with_output)
         self._outdated_for = cache(self._find_outdated)
+        self._conditions_of = cache(lambda user: {*_CONDITIONS, *custom_conditions(user, workspace)})
 
     def notes(self, edited: Iterable[str], diagnostics: Iterable[Diagnostic]) -> list[str]:
         """One remark for each package that has an *edited* source, or whose rebuild may mend one of *diagnostics*."""
@@ -111,7 +112,7 @@ class BuiltPackages:
     def _reads_sources(self, user: Path, name: str, prefix: str) -> bool:
         if reads_sources(user, name, self._workspace / prefix, self._workspace):
             return True
-        return not self._output(prefix, {*_CONDITIONS, *custom_conditions(user, self._workspace)})
+        return not self._output(prefix, self._conditions_of(user))
 
     def _is_used_as_built(self, prefix: str) -> bool:
         workspace, package, name = self._workspace, self._workspace / prefix, self._name(prefix)
