@@ -18,21 +18,10 @@ _LIKELY_CHECK = re.compile(r"lint|check|fmt|format|type|spell|style|verify|vet\b
 
 def describe(catalog: Catalog, router: Router) -> dict[str, Any]:
     permissions, declarations = catalog.permissions(), router.declarations
-    checks = [_row(check, is_trusted=not permissions.untrusted_folder) for check in router.checks()]
+    checks = [_found_row(check, is_trusted=not permissions.untrusted_folder) for check in router.checks()]
     causes = ((entry, why_set_aside(entry, catalog, permissions)) for entry in declarations.entries)
-    checks += [_not_run(entry.name, entry.declared, cause) for entry, cause in causes if entry.declared and cause]
-    checks += [
-        {
-            "tool": one.tool,
-            "command": one.text,
-            "declared_in": one.place,
-            "folder": None,
-            "runs": None,
-            "why": one.cause,
-        }
-        for one in declarations.skipped
-        if one.cause
-    ]
+    checks += [_declared_row(entry.name, entry.declared, cause) for entry, cause in causes if entry.declared and cause]
+    checks += [_row(one.tool, one.text, one.place, one.cause) for one in declarations.skipped if one.cause]
     unknown = sorted(
         (one for one in declarations.skipped if not one.cause), key=lambda one: not _LIKELY_CHECK.search(one.text)
     )
@@ -40,21 +29,24 @@ def describe(catalog: Catalog, router: Router) -> dict[str, Any]:
     return {"checks": checks, "unknown_steps": steps, "unread": list(declarations.faults)}
 
 
-def _row(check: FoundCheck, *, is_trusted: bool) -> dict[str, Any]:
+def _found_row(check: FoundCheck, *, is_trusted: bool) -> dict[str, Any]:
     entry, declared, resolved, _ = check
     if not is_trusted:
-        return _not_run(entry.name, declared, "it waits for `passive-lsp trust`")
+        return _declared_row(entry.name, declared, "it waits for `passive-lsp trust`")
     if not is_worth_running(entry):
-        return _not_run(entry.name, declared, "CI lets it fail")
+        return _declared_row(entry.name, declared, "CI lets it fail")
     if resolved is None:
-        return _not_run(entry.name, declared, f"{entry.command[0]} was not found. {install_advice(entry)}")
-    row = _not_run(entry.name, declared, "; ".join(_remarks(check)))
+        return _declared_row(entry.name, declared, f"{entry.command[0]} was not found. {install_advice(entry)}")
+    row = _declared_row(entry.name, declared, "; ".join(_remarks(check)))
     return row | {"runs": STOP if declared.at_stop else TURN, "program": resolved.server.command[0]}
 
 
-def _not_run(tool: str, declared: Declaration, why: str) -> dict[str, Any]:
-    place = {"declared_in": declared.place, "folder": declared.scope.folder or None}
-    return {"tool": tool, "command": declared.text, **place, "runs": None, "why": why}
+def _declared_row(tool: str, declared: Declaration, why: str) -> dict[str, Any]:
+    return _row(tool, declared.text, declared.place, why, declared.scope.folder)
+
+
+def _row(tool: str, command: str, place: str, why: str, folder: str = "") -> dict[str, Any]:
+    return {"tool": tool, "command": command, "declared_in": place, "folder": folder or None, "runs": None, "why": why}
 
 
 def _remarks(check: FoundCheck) -> Iterator[str]:

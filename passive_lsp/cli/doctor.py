@@ -9,6 +9,7 @@ from typing import Any
 from passive_lsp.catalog import unanswered
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.install_hints import install_hint, was_never_run
+from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.schema import SettingsError
 from passive_lsp.cli import missing_servers
@@ -49,7 +50,7 @@ def examine(root: Path) -> dict[str, Any]:
     try:
         view = DaemonView.of(catalog := Catalog(root, LANGUAGES), status)
         with view.in_force():
-            is_trusted, found = catalog.trust.is_trusted, _servers(catalog, view)
+            is_trusted, found = catalog.trust.is_trusted, _survey(catalog, view)
         problems = dict.fromkeys([*found["problems"], *report["problems"]])
         report |= found | {"environment": view.describe(), "problems": list(problems)}
     except SettingsError as error:
@@ -60,7 +61,7 @@ def examine(root: Path) -> dict[str, Any]:
     return report | {"hooks": hooks, "last_failure": logs.last(root, "failure"), "log": str(logs.log_file(root))}
 
 
-def _servers(catalog: Catalog, view: DaemonView) -> dict[str, Any]:
+def _survey(catalog: Catalog, view: DaemonView) -> dict[str, Any]:
     router = Router(catalog)
     files: Counter[tuple[str, str]] = Counter()
     resolved_servers = {}
@@ -83,26 +84,31 @@ def _servers(catalog: Catalog, view: DaemonView) -> dict[str, Any]:
     entries = [*router.servers(), *(check.entry for check in checks)]
     missing = (one for one in entries if any(f"{one.command[0]} was not found" in problem for problem in problems))
     problems |= dict.fromkeys(view.only_in_terminal(missing))
-    languages = []
-    for (language, key), number in files.most_common():
-        entry = {"language": language, "files": number, "server": None, "why": _why_none(router, language)}
-        if key:
-            resolved = resolved_servers[key]
-            entry |= {"server": resolved.server.name, "why": router.why(resolved), "root": str(resolved.root)}
-            entry["command"] = resolved.server.command
-            if (own := Path(resolved.server.command[-1]).stem) == resolved.server.adapted:
-                entry["runs_through"] = own
-            if was_never_run(resolved.server):
-                entry["why"] = f"{entry['why']}; untested: this entry was never run against the real program"
-            if environment := resolved.environment:
-                entry["environment"] = {"path": str(environment.prefix), "found_by": environment.found_by}
-            elif resolved.server.toolchain == "python":
-                entry["why"] = f"{entry['why']}; no environment found, so third-party imports are not judged"
-        languages.append(entry)
+    languages = [
+        {"language": language, "files": number} | _served_by(resolved_servers.get(key), language, router)
+        for (language, key), number in files.most_common()
+    ]
     needs_trust = [request.description for request in catalog.requests() if not catalog.trust.approves(request)]
     needs_trust += router.awaiting_trust(paths)
     found = {"languages": languages, "needs_trust": needs_trust, "problems": list(problems)}
     return found | {"installable": missing_servers.installable(router, paths)} | describe(catalog, router)
+
+
+def _served_by(resolved: ResolvedServer | None, language: str, router: Router) -> dict[str, Any]:
+    if resolved is None:
+        return {"server": None, "why": _why_none(router, language)}
+    server = resolved.server
+    entry: dict[str, Any] = {"server": server.name, "why": router.why(resolved), "root": str(resolved.root)}
+    entry["command"] = server.command
+    if (own := Path(server.command[-1]).stem) == server.adapted:
+        entry["runs_through"] = own
+    if was_never_run(server):
+        entry["why"] += "; untested: this entry was never run against the real program"
+    if environment := resolved.environment:
+        entry["environment"] = {"path": str(environment.prefix), "found_by": environment.found_by}
+    elif server.toolchain == "python":
+        entry["why"] += "; no environment found, so third-party imports are not judged"
+    return entry
 
 
 def _why_none(router: Router, language: str) -> str:

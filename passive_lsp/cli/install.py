@@ -14,7 +14,7 @@ from passive_lsp.hosts.install import (
     Refused,
     advice,
     detected,
-    git_sight,
+    git_exclude,
     is_shared,
     plan_install,
     plan_uninstall,
@@ -92,12 +92,12 @@ def _settle_git(host: str, files: list[Path], root: Path, *, is_shared: bool) ->
     """A pull silently overwrites an ignored file. So one that a team may commit is hidden only if it is all ours."""
     for file in files:
         may_hide = not is_shared and (load(host).shared_file or not plan_uninstall(host, file).has_other_settings)
-        (git_sight.hide if may_hide else git_sight.reveal)(file)
+        (git_exclude.hide if may_hide else git_exclude.reveal)(file)
     names = " ".join(file.relative_to(root).as_posix() for file in files)
     if is_shared:
-        forced = " -f" * any(map(git_sight.is_ignored, files))
+        forced = " -f" * any(map(git_exclude.is_ignored, files))
         yield f"Commit the hooks for the team: `git add{forced} {names}`."
-    elif any(map(git_sight.is_tracked, files)):
+    elif any(map(git_exclude.is_tracked, files)):
         yield "Git tracks this file, and the hooks name a path on this machine. To commit hooks, use --shared."
-    elif not all(map(git_sight.is_ignored, files)):
+    elif not all(map(git_exclude.is_ignored, files)):
         yield "The hooks name a path on this machine, so keep this file out of version control, or use --user."

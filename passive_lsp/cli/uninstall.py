@@ -8,7 +8,7 @@ from passive_lsp.cli.parser import VSCODE
 from passive_lsp.hosts import NAMES
 from passive_lsp.hosts.install import (
     Refused,
-    git_sight,
+    git_exclude,
     hook_files,
     install_command,
     is_shared,
@@ -44,7 +44,7 @@ def _uninstall(host: str, options: argparse.Namespace) -> None:
         print(f"{host}: would remove from {file}", *(change.diff() for change in needed), sep="\n")
     else:
         for change in needed:
-            git_sight.reveal(change.file)
+            git_exclude.reveal(change.file)
             change.apply()
         print(f"{host}: removed from {file}")
     for other in hook_files(host, options.root):

@@ -6,8 +6,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from passive_lsp.hosts.install.formats import SettingsFormat
-
 
 class Gemini(Host):
     name = "gemini"
@@ -44,11 +42,6 @@ class Gemini(Host):
         """It throws away the context of a tool that failed, and no request follows `complete_task`."""
         response = payload.get("tool_response")
         return payload.get("tool_name") == "complete_task" or bool(isinstance(response, dict) and response.get("error"))
-
-    def settings_format(self) -> "SettingsFormat":
-        from passive_lsp.hosts.install.hook_settings import HookSettings
-
-        return HookSettings(self.timeouts(), self.matchers())
 
 
 HOST = Gemini()

@@ -73,6 +73,7 @@ class Host:
     drops_text_at_compaction = False
     """Text given at a compaction would not join the history, so it waits for the next hook."""
     drops_text_at_prompt = False
+    """The same for text given at a prompt."""
     notice_moments: tuple[str, ...] = ("open", "begin", "prompt", "tools", "compaction", "stop")
     """The moments at which a notice can reach the person, the earliest first."""
 

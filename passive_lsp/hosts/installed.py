@@ -1,4 +1,4 @@
-"""What a running hook reads from a host's settings. Its command is the same in every release, so that cannot say."""
+"""What a running hook reads from a host's settings, such as its timeout. Its command line is fixed, and omits that."""
 
 import json
 import os

@@ -1,1 +1,1 @@
-"""Agent hosts and frameworks. Invariant: this layer only delivers text, and never decides what is reported."""
+"""Frameworks, MCP and editors. Invariant: this layer only delivers text, and never decides what is reported."""

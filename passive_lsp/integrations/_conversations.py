@@ -28,8 +28,8 @@ _running_tool_of: ContextVar[Conversation | None] = ContextVar("running_tool_of"
 """A history that begins inside another's tool call is that one's subagent."""
 
 
-class Verdict(NamedTuple):
-    """The outcome of a stop: the text that holds it, and what the person should know. Either may be empty."""
+class StopOutcome(NamedTuple):
+    """The text that holds a stop, and what the person should know. Either may be empty."""
 
     text: str = ""
     notice: str = ""
@@ -133,26 +133,26 @@ class ConversationCache:
 
     async def before_stop(
         self, key: Hashable, reporting: Reporting = ToolReporter.before_stop, *, holds: bool
-    ) -> Verdict:
+    ) -> StopOutcome:
         """Call this at every stop, even one that is never held, since what changes afterwards is not the agent's."""
         if (record := await self._record_for(key)) is None:
-            return Verdict()
+            return StopOutcome()
         report = reporting(record.reporter)
         if not holds:
-            return Verdict()
+            return StopOutcome()
         attachment = await record.chat.before_stop(changes_by=report.changes_by)
         notice = notice_for_person(await asyncio.to_thread(record.chat.unchecked))
         held, record.holds = record.holds, 0
         # Never block twice in a row with the same text. If the messages are trimmed at every turn, the conversation
         # forgets at every turn, and each problem would hold a stop again.
         if attachment is None or attachment.text == record.last_stop_text:
-            return Verdict(notice=notice)
+            return StopOutcome(notice=notice)
         if held >= MAX_HOLDS:
             await self.forget(key)  # The model has not heard this, and will in its next run.
-            return Verdict(notice=f"{notice_of_release(attachment.diagnostics)}\n{notice}".rstrip())
+            return StopOutcome(notice=f"{notice_of_release(attachment.diagnostics)}\n{notice}".rstrip())
         record.holds, record.last_stop_text = held + 1, attachment.text
         record.told.add(attachment.text)
-        return Verdict(attachment.text, notice)
+        return StopOutcome(attachment.text, notice)
 
     async def forget(self, key: Hashable) -> None:
         if record := await self._record_for(key):

@@ -75,9 +75,9 @@ class PassiveLsp(AgentMiddleware[_State, Any, Any]):
     async def aafter_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any] | None:
         if not _model_has_answered(state):
             return None
-        verdict = await self._conversations.before_stop(_conversation_key(state, runtime), holds=self._hold_stop)
-        verdict.warn()
-        return {"messages": [_message(verdict.text)], "jump_to": "model"} if verdict.text else None
+        outcome = await self._conversations.before_stop(_conversation_key(state, runtime), holds=self._hold_stop)
+        outcome.warn()
+        return {"messages": [_message(outcome.text)], "jump_to": "model"} if outcome.text else None
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _Result]) -> _Result:
         # A run that was interrupted in another process resumes at its tool calls, before we have a baseline.

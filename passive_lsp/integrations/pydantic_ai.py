@@ -77,9 +77,9 @@ class PassiveLsp(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, node: "AgentNode[Any]", result: "NodeResult[Any]"
     ) -> "NodeResult[Any]":
         if isinstance(result, End) and not isinstance(result.data.output, DeferredToolRequests):
-            verdict = await self._conversations.before_stop(ctx.conversation_id, holds=self._hold_stop)
-            verdict.warn()
-            _enqueue(ctx, verdict.text)
+            outcome = await self._conversations.before_stop(ctx.conversation_id, holds=self._hold_stop)
+            outcome.warn()
+            _enqueue(ctx, outcome.text)
         return result
 
 

@@ -33,7 +33,7 @@ class SimpleCommand:
 
 
 class Script:
-    """What one call of a shell tool ran."""
+    """The simple commands of one text, such as a tool call's or a CI step's."""
 
     def __init__(self, text: str, *, is_powershell: bool = False, depth: int = 0) -> None:
         self.commands: list[SimpleCommand] = []

@@ -127,7 +127,7 @@ class Use:
             self.copied, self.written, self.may_write = paths[:-1], paths[-1:], len(paths) < 2 or "-t" in flags
             self.removed = self.copied if program in _MOVERS else []
         elif program in ("sed", "gsed", "perl") and (flags & _FIXING_FLAGS or any(map(_is_in_place, flags))):
-            has_script = flags & {"--expression", "--file"} or flags & {"-e", "-f"}
+            has_script = flags & {"-e", "--expression", "-f", "--file"}
             self._rewrite(operands if has_script else operands[1:])
         elif _only_checks(program, flags):
             return

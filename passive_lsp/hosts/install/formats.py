@@ -26,7 +26,7 @@ class SettingsFormat(Protocol):
         """The events that our hooks are registered for."""
 
     def programs(self, text: str) -> list[str]:
-        """The interpreter that each of our hooks runs."""
+        """The program that each of our hooks runs: an interpreter, or `passive-lsp` for a committed hook."""
 
     def shell_lines(self, text: str) -> list[str]:
         """The line that each of our hooks gives to a shell, if it uses one."""

@@ -20,7 +20,7 @@ class HooksFile:
     """The pattern of tools, for each event that we hook only for some."""
 
     def add(self, text: str, command: list[str]) -> str:
-        _refuse_if_shared(text)
+        _refuse_unless_all_ours(text)
         hooks = {
             event: [{"type": "command", **commands.lines_by_shell(event, command), "timeoutSec": timeout}]
             for event, timeout in self.timeouts.items()
@@ -32,7 +32,7 @@ class HooksFile:
     def remove(self, text: str, blanks: Blanks) -> str:
         if not self.programs(text):
             return text
-        _refuse_if_shared(text)
+        _refuse_unless_all_ours(text)
         return ""
 
     def blanks(self, text: str) -> Blanks:
@@ -48,7 +48,7 @@ class HooksFile:
         return [line for handler in _handlers(_settings(text)) for line in _lines(handler) if commands.program_of(line)]
 
 
-def _refuse_if_shared(text: str) -> None:
+def _refuse_unless_all_ours(text: str) -> None:
     settings = _settings(text)
     if settings.keys() - {"version", "hooks"} or not all(map(_is_ours, _handlers(settings))):
         raise Unusable("it holds something that passive-lsp did not write. Move that to another file, and try again.")

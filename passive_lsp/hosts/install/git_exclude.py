@@ -1,4 +1,4 @@
-"""Keeps a personal hook file out of git's sight, by a line in the clone's own `info/exclude`."""
+"""Has git ignore a personal hook file, by a line in the clone's own `info/exclude`."""
 
 import os
 import re
@@ -23,7 +23,7 @@ def is_ignored(file: Path) -> bool:
 def hide(file: Path) -> None:
     if (place := _place(file)) and not is_ignored(file):
         exclude, entry = place
-        with suppress(OSError, Unusable):  # The caller sees that the file is still in sight.
+        with suppress(OSError, Unusable):  # The caller sees that the file is not ignored.
             text = disk.read(exclude) or ""
             if entry not in text:
                 disk.write(exclude, text + "\n" * (text[-1:] not in "\n") + entry)
