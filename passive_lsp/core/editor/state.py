@@ -1,4 +1,4 @@
-"""Reads the snapshot that an editor pushes. `docs/editor.md` describes it.
+"""Reads the snapshot that an editor pushes. `docs/maintainers/formats.md` describes it.
 
 Invariant: what comes out shares nothing with what went in, so the caller may go on changing its own data.
 """

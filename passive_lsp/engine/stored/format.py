@@ -1,4 +1,4 @@
-"""The stored form of a conversation. `docs/daemon.md` describes it.
+"""The stored form of a conversation. `docs/maintainers/formats.md` describes it.
 
 Invariant: a record is complete in itself. It holds the conversation's state, and the snapshot that it last saw.
 Every stored name is written out here, so that renaming an attribute or an enum member cannot change a record.

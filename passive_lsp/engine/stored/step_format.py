@@ -1,4 +1,7 @@
-"""The stored form of the change log, and of what one conversation makes of its steps. `docs/daemon.md` describes it."""
+"""The stored form of the change log, and of what one conversation makes of its steps.
+
+`docs/maintainers/formats.md` describes it.
+"""
 
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
