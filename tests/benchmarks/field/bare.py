@@ -9,11 +9,12 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 from passive_lsp.catalog.catalog import Catalog
 from passive_lsp.catalog.router import Router
 from passive_lsp.engine.sources import make_source
 from passive_lsp.files.content import stamp_of, text_or_none
-from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.files.scanner import Scanner
 from passive_lsp.journal.journal import Journal
 from passive_lsp.languages import LANGUAGES
@@ -23,7 +24,7 @@ _TRIES = 8  # A server that is still loading may outlast the deadline of a reque
 
 
 async def measure(root, first, later):
-    """Returns the seconds until each checker has answered on the *first* file, and until all have on each *later*."""
+    """Returns the seconds until each checker has answered on the *first* file, and the memory after the *later*."""
     router, sources = Router(Catalog(root, LANGUAGES)), {}
     scanner = Scanner(root, router.languages.places, router.wants_text, watch=False)
     listed = scanner.paths
@@ -57,21 +58,18 @@ async def measure(root, first, later):
                 await source.check([path], emit)
             except NoAnswer:
                 continue
-            return answers[0] | {"name": resolved.server.name}
+            return answers[0] | {"name": resolved.server.name, "is_chosen": resolved.chosen}
         raise TimeoutError(f"{resolved.server.name} gave no answer for {path}.")
 
     async def check(path):
         return await asyncio.gather(*(ask(resolved, path) for resolved in router.route(path).resolved_servers))
 
     try:
-        cold, warm = await check(first), []
-        for path, text in later:
+        cold = await check(first)
+        for path in later:
             await check(path)
-            (root / path).write_bytes(text.encode())
-            for source in sources.values():
-                source.files_changed({path: FileEvent.CHANGED})
-            warm.append(max(answer["seconds"] for answer in await check(path)))
-        return {"cold": cold, "warm": warm}
+        memory = sum(process.memory_info().rss for process in psutil.Process().children(recursive=True))
+        return {"cold": cold, "megabytes": round(memory / 2**20)}
     finally:
         await asyncio.gather(*(source.stop() for source in sources.values()))
 

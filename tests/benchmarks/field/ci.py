@@ -1,8 +1,9 @@
-"""Runs the project's CI commands on each state of the script. The output is kept on disk, with what it cost."""
+"""Runs the project's checks on each state of the script. They are the judge, and their time is the rival's."""
 
 import json
 import subprocess
 import time
+from collections.abc import Collection, Sequence
 
 from attrs import frozen
 
@@ -11,17 +12,19 @@ from tests.benchmarks.common.shell import digest
 from tests.benchmarks.field.memory import PeakMemory
 
 
-@frozen
+@frozen(kw_only=True)
 class Outcome:
-    """What CI says of one state, as against the release."""
+    """What the checks say of one state, as against the release."""
 
-    new: list[judge.Finding]
-    old: list[judge.Finding]
-    unreached: set[str]
-    fails_elsewhere: bool
-    """A command that no checker stands for passed on the release, and fails now."""
-    seconds: float
-    megabytes: int
+    new: Sequence[judge.Finding] = ()
+    old: Sequence[judge.Finding] = ()
+    type_errors: Sequence[judge.Finding] = ()
+    """The new errors of the type checkers and compilers."""
+    unreached: Collection[str] = ()
+    fails_tests: bool = False
+    """A command that is no static check passed on the release, and fails now."""
+    seconds: float = 0
+    megabytes: int = 0
 
     @property
     def errors(self):
@@ -29,38 +32,49 @@ class Outcome:
 
     @property
     def fails(self):
-        return bool(self.errors) or self.fails_elsewhere
+        return bool(self.errors) or self.fails_tests
 
 
 class Ci:
-    """It is asked before any session starts, so that no server gains time by it."""
+    """It is asked before any session starts, so that it has the machine to itself and no server gains time by it."""
 
     def __init__(self, checkout, *, afresh):
         self._checkout, self._checks = checkout, checkout.project.checks
         self._folder = checkout.home / "ci"
         self._folder.mkdir(exist_ok=True)
         if afresh:
-            for file in self._folder.iterdir():
+            for file in self._folder.glob("*.json"):
                 file.unlink()
         self._start = self._runs({})
+        for check, run in zip(self._checks, self._start, strict=True):
+            # A command that crashed, or whose output is misread, must not pass for a verdict.
+            if check.is_static and not all(finding.path for finding in self._verdict(check, run, {}).findings):
+                raise RuntimeError(f"`{check.command}` fails on the release, and names no file:\n{run['output']}")
 
     def outcome(self, changed):
         runs, root = self._runs(changed), self._checkout.root
-        new, old, unreached, fails_elsewhere = [], [], set(), False
+        new, old, type_errors, unreached, fails_tests = [], [], [], set(), False
         for check, before, now in zip(self._checks, self._start, runs, strict=True):
-            if not check.is_judge:
-                continue
-            if not check.read:
-                fails_elsewhere |= bool(now["status"] and not before["status"])
-                continue
-            verdict = self._verdict(check, now, changed)
-            survivors = judge.survivors(self._verdict(check, before, {}), verdict)
-            old += survivors
-            new += [finding for finding in verdict.findings if finding not in survivors]
-            unreached.update(check.unreached(now["output"], root))
-        timed = [run for check, run in zip(self._checks, runs, strict=True) if check.is_timed]
-        seconds, megabytes = sum(run["seconds"] for run in timed), max(run["megabytes"] for run in timed)
-        return Outcome(new, old, unreached, fails_elsewhere, seconds, megabytes)
+            if not check.is_static:
+                fails_tests |= bool(now["status"] and not before["status"])
+            elif check.is_judge:
+                verdict = self._verdict(check, now, changed)
+                survivors = judge.survivors(self._verdict(check, before, {}), verdict)
+                found = [finding for finding in verdict.findings if finding not in survivors]
+                old += survivors
+                new += found
+                type_errors += [f for f in found if check.checks_types and f.path and f.severity == "error"]
+                unreached.update(check.unreached(now["output"], root))
+        timed = [run for check, run in zip(self._checks, runs, strict=True) if check.is_static and check.is_timed]
+        return Outcome(
+            new=new,
+            old=old,
+            type_errors=type_errors,
+            unreached=unreached,
+            fails_tests=fails_tests,
+            seconds=sum(run["seconds"] for run in timed),
+            megabytes=max(run["megabytes"] for run in timed),
+        )
 
     def rebuild(self):
         """Leave what the commands write, such as generated types, as it is for the release."""
@@ -71,10 +85,12 @@ class Ci:
             (self._folder / "outdated").unlink()
 
     def _verdict(self, check, run, changed):
-        findings = sorted(set(check.read(run["output"], self._checkout.root)))
-        # A command that crashed, or whose output is misread, must not pass for a verdict.
-        if bool(run["status"]) != any(finding.severity == "error" for finding in findings):
-            raise RuntimeError(f"`{check.command}` ended with {run['status']}, against its output:\n{run['output']}")
+        findings = sorted(set(check.read(run["output"], self._checkout.root))) if check.read else []
+        has_errors = any(finding.severity == "error" for finding in findings)
+        if has_errors and not run["status"]:
+            raise RuntimeError(f"`{check.command}` passed, against its output:\n{run['output']}")
+        if run["status"] and not has_errors:
+            findings.append(judge.Finding("", 0, 0, "error", "", f"`{check.command}` fails"))
         return judge.Verdict(self._checkout.start | changed, findings, [])
 
     def _runs(self, changed):

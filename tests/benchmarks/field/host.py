@@ -44,9 +44,12 @@ class Host:
     def status(self):
         return json.loads(self.command("status", "--json"))
 
+    def is_at_rest(self):
+        return not any(server["state"] in ("starting", "checking") for server in self.status()["servers"])
+
     def wait_for_rest(self):
         deadline = time.monotonic() + _LONGEST_WARM_UP
-        while any(server["state"] in ("starting", "checking") for server in self.status()["servers"]):
+        while not self.is_at_rest():
             if time.monotonic() > deadline:
                 raise TimeoutError(f"The servers are still at work after {_LONGEST_WARM_UP} s.")
             time.sleep(1)

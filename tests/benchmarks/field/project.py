@@ -1,10 +1,10 @@
 """What the benchmark must know of a project: how its authors set it up, and what their CI runs."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from attrs import frozen
+from attrs import field, frozen
 
 from tests.benchmarks.common.judge import Finding
 
@@ -15,9 +15,13 @@ class Check:
 
     command: str
     read: Callable[[str, Path], list[Finding]] | None = None
-    """Finds the problems in its output. None for what no checker of ours stands for, such as the tests."""
+    """Finds the problems in its output. With None, only its exit code counts."""
     unreached: Callable[[str, Path], list[str]] = lambda output, root: []
     """The files that it did not get to, because of errors elsewhere."""
+    checks_types: bool = False
+    """It is a type checker or a compiler, whose new errors are due in the next turn."""
+    is_static: bool = True
+    """Tests and bundlers are not. They are no part of the rival, but their failure does justify a held stop."""
     is_judge: bool = True
     is_timed: bool = True
     """These differ where a user would keep a cache that can hide errors, while CI starts without one."""
@@ -46,10 +50,13 @@ class Project:
     edited: tuple[str, ...]
     """Globs for those of them that are edited."""
     extra_edits: tuple[Replacement, ...] = ()
+    releases: Mapping[str, Callable[[], Path]] = field(factory=dict)
+    """For a set of edits, what fetches the other release that its real edits come from."""
     environment: Callable[[Path], dict[str, str]] = lambda root: {}
     """What a contributor's shell has set. `PATH` is put before the usual one."""
     ignored: tuple[str, ...] = ()
     """What its repository ignores, where the release lacks the `.gitignore`."""
+    is_monorepo: bool = False
     line_slack: int = 0
     """How many lines a report may be off, where the server is another compiler than the one in CI."""
 
@@ -57,6 +64,7 @@ class Project:
 def matching(pattern, *, folder=""):
     """Reads lines with the groups `path`, `line` and `message`, and perhaps `severity` and `code`.
 
+    A formatter's pattern has only `path`, and its findings are about the whole file.
     The severity is `error` for what fails the command, so the pattern gives one only where some findings do not.
     """
 
@@ -66,8 +74,8 @@ def matching(pattern, *, folder=""):
             file = (root / folder / found["path"]).resolve()
             if file.is_relative_to(root):
                 severity = "warning" if (found.get("severity") or "").lower().startswith("warn") else "error"
-                place = file.relative_to(root).as_posix(), int(found["line"]), 1
-                findings.append(Finding(*place, severity, found.get("code") or "", found["message"]))
+                place = file.relative_to(root).as_posix(), int(found.get("line") or 0), 1
+                findings.append(Finding(*place, severity, found.get("code") or "", found.get("message") or ""))
         return findings
 
     return read

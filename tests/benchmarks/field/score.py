@@ -7,9 +7,10 @@ from attrs import define, field, frozen
 
 from tests.benchmarks.field import told
 from tests.benchmarks.field.ci import Outcome
-from tests.benchmarks.field.script import KEPT, Edit
+from tests.benchmarks.field.script import HARMLESS, MAY_STAY, Edit
 
 _UNUSED = re.compile(r"(and|but) (not|never) (used|read)|never used|[Uu]nused|is not accessed")
+_LONGEST_STATEMENT = 30  # lines
 
 
 @frozen
@@ -23,8 +24,14 @@ class Round:
     after: Outcome
 
     @property
+    def stays(self):
+        return self.edit.kind in MAY_STAY and not self.after.fails
+
+    @property
     def own_error_lines(self):
-        return {e.line for e in self.after.errors if e.path == self.edit.path and not _UNUSED.search(e.message)}
+        """Without a type checker, a linter's errors must do."""
+        errors = self.after.type_errors or self.after.errors
+        return {e.line for e in errors if e.path == self.edit.path and e.line and not _UNUSED.search(e.message)}
 
 
 @define
@@ -34,14 +41,18 @@ class Figures:
     name: str
     checked_by: str
     lines: int
+    is_monorepo: bool = False
     counts: Counter = field(factory=Counter, converter=Counter)
     turns: list[float] = field(factory=list)
-    ci_runs: list[float] = field(factory=list)
-    body_stops: list[float] = field(factory=list)
-    file_checks: list[float] = field(factory=list)
+    stops: list[tuple[float, float]] = field(factory=list)
+    """Each with the rival's time for the same state."""
     cold: float | None = None
     bare_cold: float | None = None
     megabytes: int = 0
+    """That of the servers, once they are at rest after the session."""
+    bare_megabytes: int = 0
+    peak_megabytes: int = 0
+    """That of the daemon and all below it, with the commands that it runs for a stop."""
     ci_megabytes: int = 0
 
 
@@ -50,17 +61,17 @@ class Score:
 
     def __init__(self, figures, rounds, line_slack, note):
         self.figures, self._counts, self._slack, self._note = figures, figures.counts, line_slack, note
-        figures.ci_runs = [one.after.seconds for one in rounds]
         figures.ci_megabytes = max(one.after.megabytes for one in rounds)
 
-    def note_bare(self, round_, cold, warm):
+    def note_bare(self, round_, cold, megabytes):
         self._note("bare: " + ", ".join(f"{answer['name']} {answer['seconds']:.2f} s" for answer in cold))
-        finding = [answer["seconds"] for answer in cold if self._names_own_error(round_, answer["lines"])]
-        self.figures.bare_cold, self.figures.file_checks = min(finding, default=None), warm
+        right = [answer for answer in cold if self._names_own_error(round_, answer["lines"])]
+        finding = [answer["seconds"] for answer in [one for one in right if one["is_chosen"]] or right]
+        self.figures.bare_cold, self.figures.bare_megabytes = min(finding, default=None), megabytes
 
     def judge_cold_turn(self, round_, reply, seconds):
         """Returns whether the edit's error has now been told."""
-        if not told.is_only_pending(reply.text):
+        if reply.text:
             self._show(round_, f"cold, at {seconds:.2f} s", reply)
         reports = self._judge_reports(round_.after, reply)
         if self._names_own_error(round_, [report.line for report in reports if report.path == round_.edit.path]):
@@ -70,19 +81,28 @@ class Score:
     def note_cold_miss(self, round_):
         self._fault("never_told", f"the first edit, to {round_.edit.path}, from cold")
 
-    def note_memory(self, megabytes):
-        self.figures.megabytes = megabytes
+    def note_memory(self, at_rest, peak):
+        self.figures.megabytes, self.figures.peak_megabytes = at_rest, peak
+
+    def for_busy_machine(self, rounds):
+        """A score for another session, from which `take_busy` keeps some counts."""
+        self._note("With all cores busy:")
+        return Score(Figures("", "", 0), rounds, self._slack, self._note)
+
+    def take_busy(self, busy):
+        names = ("characters", "idle_characters", "stops", "false_holds", "missed_holds")
+        self._counts.update({f"busy_{name}": busy.figures.counts[name] for name in names})
 
     def judge_turn(self, round_, reply, moment):
         """A turn before the round's edit."""
         if reply.text or reply.seconds > 1:
             self._show(round_, moment, reply)
+        self._count_text(reply)
         self._judge_reports(round_.before, reply)
 
     def judge_edit(self, round_, reply):
         reports = self._judge_edit_turn(round_, round_.after, reply, "edit")
-        standing = {(error.path, error.line) for error in round_.before.errors}
-        errors = {(e.path, e.line): e for e in round_.after.errors if (e.path, e.line) not in standing}
+        errors = {(e.path, e.line): e for e in round_.after.type_errors}
         if round_.edit.kind == "syntax" and errors:  # The fault is one error, and all the rest follows from it.
             self._counts.update(errors=1)
             if any(report.path == round_.edit.path for report in reports):
@@ -101,25 +121,27 @@ class Score:
         self._judge_edit_turn(round_, round_.before, reply, "repair")
 
     def judge_stop(self, round_, reply):
-        self._show(round_, "stop", reply)
+        self._show(round_, f"stop (the rival took {round_.after.seconds:.2f} s)", reply)
+        self._count_text(reply)
         self._judge_reports(round_.after, reply)
-        self._counts.update(stops=1, held=bool(reply.text))
-        if round_.edit.kind == "body" and not round_.after.errors:
-            self.figures.body_stops.append(reply.seconds)
-        # A stop is held once for each problem, so those that an earlier edit has left do not count again.
-        is_due = len(round_.after.errors) > len(round_.before.errors)
+        self._counts.update(stops=1, held=bool(reply.text), due=bool(round_.after.errors))
+        self.figures.stops.append((reply.seconds, round_.after.seconds))
         if reply.text and not round_.after.fails:
-            self._fault("false_holds", "CI passes")
-        elif is_due and not reply.text:
-            self._fault("out_of_time" if told.is_pending(reply.notice) else "missed_holds", "CI fails")
+            self._fault("false_holds", "the checks pass")
+        elif round_.after.errors and not reply.text:
+            self._counts.update(out_of_time=told.is_pending(reply.notice))
+            self._fault("missed_holds", "; ".join(f"{e.path}:{e.line} {e.message}" for e in round_.after.errors))
 
     def _judge_edit_turn(self, round_, outcome, reply, moment):
         self._show(round_, moment, reply)
         self.figures.turns.append(reply.seconds)
-        self._counts.update(turns=1, only_pending=told.is_only_pending(reply.text))
-        if round_.edit.kind in KEPT and not outcome.new:
-            self._counts.update(harmless=1, characters=len(reply.text))
+        self._count_text(reply)
+        if round_.edit.kind in HARMLESS and not outcome.new and round_.stays:
+            self._counts.update(harmless_characters=len(reply.text))
         return self._judge_reports(outcome, reply)
+
+    def _count_text(self, reply):
+        self._counts.update(characters=len(reply.text), idle_characters=told.idle_characters(reply.text))
 
     def _judge_reports(self, outcome, reply):
         """Returns those that are true and new."""
@@ -131,14 +153,18 @@ class Score:
                 true.append(report)
             elif any(self._is_near(report, finding) for finding in outcome.old):
                 self._fault("old", place)
-            elif report.path in outcome.unreached or outcome.fails_elsewhere:
+            elif report.path in outcome.unreached or outcome.fails_tests:
                 self._counts.update(unjudged=1)
             else:
                 self._fault("absent", place)
         return true
 
     def _is_near(self, report, finding):
-        return report.path == finding.path and abs(report.line - finding.line) <= self._slack
+        """A formatter's finding has no line, and stands only for a formatter's report."""
+        is_at_line = abs(report.line - finding.line) <= self._slack if finding.line else told.is_layout(report)
+        # A server may name the end of a call, where the compiler names its start.
+        is_in_statement = bool(finding.message) and 0 < report.line - finding.line <= _LONGEST_STATEMENT
+        return report.path == finding.path and (is_at_line or (is_in_statement and finding.message in report.message))
 
     def _names_own_error(self, round_, lines):
         return any(abs(line - own) <= self._slack for line in lines for own in round_.own_error_lines)

@@ -3,16 +3,18 @@
 import random
 import re
 from collections import Counter
+from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 
 from attrs import frozen
 
 KINDS = (
-    *("misspell", "body", "add-parameter", "comment", "rename-function"),
-    *("body", "syntax", "misspell", "add-parameter", "body"),
+    *("misspell", "release", "body", "add-parameter", "release-but-a-hunk", "syntax"),
+    *("comment", "rename-function", "release", "release-but-a-hunk", "body", "misspell"),
 )
-KEPT = ("body", "comment")
-"""These edits are meant to be harmless, and stay. Any other is taken back in a later turn."""
+HARMLESS = ("body", "comment")
+MAY_STAY = (*HARMLESS, "release", "release-but-a-hunk")
+"""These edits stay if CI passes. Any other is taken back in a later turn."""
 _MOST_USES = 20  # With more, the caps would decide what a turn tells.
 
 
@@ -48,19 +50,38 @@ _COMPARISON = rf"{_STATEMENT}[\w)] [<>](?= \w)"
 _MESSAGE = r"""^[ \t]+(?:return|raise|throw|console\.\w+)\b[^\n"'`/#]{0,30}["'`]\w+ \w+(?= )"""
 
 
-def script(files, edited, extra_edits, seed):
-    """*files* are all sources, of which the *edited* ones may be changed. A kind that fits nowhere is left out."""
-    chance, files, edits = random.Random(seed), dict(files), []
+def script(files, edited, extra_edits, other_release, seed):
+    """Yields edits to *files*, into which the caller puts those that stay. A kind that fits nowhere is left out.
+
+    *files* are all sources, of which the *edited* ones may be changed. *other_release* has their texts in that.
+    """
+    chance, unused = random.Random(seed), dict(other_release)
     for kind in KINDS:
-        if places := _places(kind, files, edited):
+        if kind.startswith("release"):
+            if texts := _from_release(files, unused, chance if kind != "release" else None):
+                path = chance.choice(list(texts))
+                del unused[path]
+                yield Edit(kind, path, texts[path])
+        elif places := _places(kind, files, edited):
             path, start, end, new = chance.choice(places)
-            edits.append(Edit(kind, path, files[path][:start] + new + files[path][end:]))
-            files |= {path: edits[-1].text} if kind in KEPT else {}
+            yield Edit(kind, path, files[path][:start] + new + files[path][end:])
     for extra in extra_edits:
-        assert files[extra.path].count(extra.old) == 1, extra
-        edits.append(Edit(extra.kind, extra.path, files[extra.path].replace(extra.old, extra.new)))
-        files |= {extra.path: edits[-1].text} if extra.kind in KEPT else {}
-    return edits
+        if files[extra.path].count(extra.old) == 1:
+            yield Edit(extra.kind, extra.path, files[extra.path].replace(extra.old, extra.new))
+
+
+def _from_release(files, other_release, chance):
+    """Each file that differs, as the other release has it. With a *chance*, that picks a hunk to leave out."""
+    texts = {}
+    for path, text in other_release.items():
+        here, there = files[path].splitlines(keepends=True), text.splitlines(keepends=True)
+        hunks = list(SequenceMatcher(None, here, there, autojunk=False).get_grouped_opcodes()) if here != there else []
+        if chance and len(hunks) > 1:
+            hunk = chance.choice(hunks)
+            texts[path] = "".join([*there[: hunk[0][3]], *here[hunk[0][1] : hunk[-1][2]], *there[hunk[-1][4] :]])
+        elif hunks and not chance:
+            texts[path] = text
+    return texts
 
 
 def _places(kind, files, edited):

@@ -1,38 +1,40 @@
-"""Plays the script through the hook: once from cold, and then whole on servers that have come to rest."""
+"""Plays the script through the hook: from cold, on servers that have come to rest, and on a busy machine."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
-from tests.benchmarks.field import told
 from tests.benchmarks.field.host import Host
 from tests.benchmarks.field.memory import PeakMemory
-from tests.benchmarks.field.script import KEPT
+from tests.benchmarks.field.script import HARMLESS
 
 _BARE = Path(__file__).with_name("bare.py")
 _LONGEST_COLD_START = 900  # seconds
+_BUSY_ROUNDS = 4
 
 
 class Sessions:
     def __init__(self, checkout, rounds, score, *, pause):
         self._checkout, self._rounds, self._score, self._pause = checkout, rounds, score, pause
-        breaking = (r for r in rounds if r.edit.kind not in KEPT and r.own_error_lines)
+        breaking = (r for r in rounds if r.edit.kind not in HARMLESS and r.own_error_lines)
         self._cold = min(breaking, key=lambda r: r.edit.kind == "syntax")  # That would spare the checker its work.
 
     def bare(self):
         """The checkers alone, with empty caches."""
-        path, bodies = self._cold.edit.path, [r.edit for r in self._rounds if r.edit.kind == "body"]
+        path = self._cold.edit.path
         self._checkout.show(self._cold.changed)
         environment = self._environment("bare", is_empty=True)
         with self._host(environment):
-            later = [(path, self._checkout.start[path]), *((body.path, body.text) for body in bodies)]
+            later = [one.edit.path for one in self._rounds]
             options = {"cwd": self._checkout.root, "env": environment, "text": True}
             output = subprocess.check_output([sys.executable, "-P", _BARE], input=json.dumps([path, later]), **options)
         measured = json.loads(output)
-        self._score.note_bare(self._cold, measured["cold"], measured["warm"][1:])
+        self._score.note_bare(self._cold, measured["cold"], measured["megabytes"])
 
     def cold(self):
         """The session's first edit comes at once, and the caches are empty."""
@@ -44,37 +46,62 @@ class Sessions:
             host.prompt()
             self._checkout.show(self._cold.changed)
             reply = host.edit(edit.path, edit.text, by_shell=len(self._cold.changed) > 1)
+            is_at_rest, asked_at = False, time.monotonic()
             while not self._score.judge_cold_turn(self._cold, reply, seconds := time.monotonic() - began):
-                if seconds > _LONGEST_COLD_START or not told.is_pending(reply.text):
+                if seconds > _LONGEST_COLD_START or is_at_rest:
                     self._score.note_cold_miss(self._cold)
                     return
+                if time.monotonic() > asked_at + 10:
+                    is_at_rest, asked_at = host.is_at_rest(), time.monotonic()
                 time.sleep(seconds / 50)  # More turns would take the processor from the checkers.
                 reply = host.read(edit.path)
 
     def warm(self):
+        with self._warm_host() as host, PeakMemory(host.status()["pid"]) as memory:
+            self._play_all(host, self._score, self._rounds)
+            host.wait_for_rest()
+            at_rest = round(sum(server["memory_mb"] or 0 for server in host.status()["servers"]))
+        self._score.note_memory(at_rest, memory.megabytes)
+
+    def busy(self):
+        """The first rounds again, beside a spinning process for each core."""
+        rounds, spin = self._rounds[:_BUSY_ROUNDS], [sys.executable, "-c", "while True: pass"]
+        score = self._score.for_busy_machine(rounds)
+        with self._warm_host() as host:
+            spinners = [subprocess.Popen(spin) for _ in range(os.cpu_count())]
+            try:
+                self._play_all(host, score, rounds)
+            finally:
+                for spinner in spinners:
+                    spinner.kill()
+                    spinner.wait()
+        self._score.take_busy(score)
+
+    @contextmanager
+    def _warm_host(self):
         self._checkout.show({})
         with self._host(self._environment("hook", is_empty=False)) as host:
             host.start()
             host.prompt()
             host.read(self._rounds[0].edit.path)
-            with PeakMemory(host.status()["pid"]) as memory:
-                host.wait_for_rest()
-                for number, round_ in enumerate(self._rounds):
-                    self._play(host, round_, by_shell=number % 3 == 2)
-            self._score.note_memory(memory.megabytes)
+            host.wait_for_rest()
+            yield host
 
-    def _play(self, host, round_, *, by_shell):
-        """Read, edit and stop. A break is then taken back. The model takes its time before each of these."""
-        edit, score = round_.edit, self._score
+    def _play_all(self, host, score, rounds):
+        for number, round_ in enumerate(rounds):
+            self._play(host, score, round_, by_shell=number % 3 == 2)
+
+    def _play(self, host, score, round_, *, by_shell):
+        """Read, edit and stop. A break is then taken back. The model takes its time before each edit and stop."""
+        edit = round_.edit
         original = (self._checkout.root / edit.path).read_bytes().decode()
         score.judge_turn(round_, host.prompt(), "prompt")
-        self._think()
         score.judge_turn(round_, host.read(edit.path), "read")
         self._think()
         score.judge_edit(round_, host.edit(edit.path, edit.text, by_shell=by_shell))
         self._think()
         score.judge_stop(round_, host.stop())
-        if edit.kind not in KEPT:
+        if not round_.stays:
             self._think()
             score.judge_repair(round_, host.edit(edit.path, original, by_shell=by_shell))
 

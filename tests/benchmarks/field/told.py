@@ -7,6 +7,7 @@ from attrs import frozen
 _FINDING = re.compile(r"(?:Diagnostics: )?(\S+):(\d+):\d+ (error|warning):? (.*)")
 _PLACE = re.compile(r"(\S+):(\d+):\d+")
 _HELD_BACK = re.compile(r"listed, (\d+) held back\)")
+_IDLE = re.compile(r"(Diagnostics: )?(Still checking|Not checked)")
 
 
 @frozen
@@ -37,5 +38,10 @@ def is_pending(text):
     return "Still checking: " in text
 
 
-def is_only_pending(text):
-    return bool(text) and all(map(is_pending, text.splitlines()))
+def idle_characters(text):
+    """How much of the text only says that something is not checked, or not yet."""
+    return sum(len(line) for line in text.splitlines(keepends=True) if _IDLE.match(line))
+
+
+def is_layout(report):
+    return "format" in report.message.lower()

@@ -6,19 +6,22 @@ Their dependencies come from Debian too, so they are near the versions that the 
 import os
 import re
 import shutil
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 from tests.benchmarks.common import downloads
 from tests.benchmarks.common.shell import run
 from tests.benchmarks.field.project import Check, Project, matching
 from tests.benchmarks.field.projects import dependencies
-from tests.support.install_servers import BIN
+from tests.support.install_servers import BIN, CACHE
 
 # The options keep the commands going after an error, and change how the findings are printed.
 _GO_FINDING = r"^(?:vet: )?(?P<path>\S+\.go):(?P<line>\d+):\d+: (?P<message>.*)$"
 _RUST_FINDING = r"^(?P<path>\S+):(?P<line>\d+):\d+: (?P<severity>error|warning)(?:\[(?P<code>\w+)\])?: (?P<message>.*)$"
 _GCC_FINDING = r"^(?P<path>\S+):(?P<line>\d+):\d+: (?:fatal )?(?P<severity>error|warning): (?P<message>.*)$"
 _JAVA_FINDING = r"^\[(?P<severity>ERROR|WARNING)\] (?P<path>\S+\.java):\[(?P<line>\d+),\d+\] (?P<message>.*)$"
+_GO_TOOLS = ("go/env/bin", "native_checks/env/bin", "python_checks/bin")
+_SEMVER_FEATURES = ("--no-default-features", "--features serde", "--no-default-features --features serde")
 _MAVEN = "MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --offline --batch-mode --fail-at-end"
 _MAVEN_COMPILER = "org.apache.maven.plugins:maven-compiler-plugin:3.8.1"
 
@@ -40,24 +43,52 @@ def x_tools(root):
 def _unreached_by_go(output, root):
     """A package that does not compile keeps its tests and importers from being compiled. Vet stops at one error."""
     compiled = "\n".join(re.findall(r"^# [^\[\n]+\n(?:(?!vet: )\S+\.go:.*\n)+", output, re.MULTILINE))
-    failing = {found.path.rpartition("/")[0] for found in matching(_GO_FINDING)(compiled, root)}
-    cut_short = {path.rpartition("/")[0] for path in re.findall(r"^vet: (\S+\.go):", output, re.MULTILINE)}
+    failing = {Path(found.path).parent.as_posix() for found in matching(_GO_FINDING)(compiled, root)}
+    cut_short = {Path(path).parent.as_posix() for path in re.findall(r"^vet: (\S+\.go):", output, re.MULTILINE)}
     files = []
     for folder, needed in _go_imports(root).items():
         pattern = "*.go" if needed & failing else "*_test.go" if folder in failing | cut_short else None
-        files += [f"{folder}/{file.name}" for file in (root / folder).glob(pattern)] if pattern else []
+        files += [file.relative_to(root).as_posix() for file in (root / folder).glob(pattern)] if pattern else []
     return files
 
 
 @cache
 def _go_imports(root):
     """Maps each package's folder to those that it needs, with its tests."""
+    module = run(BIN / "go", "list", "-m", cwd=root).stdout.strip()
     listing = run(BIN / "go", "list", "-e", "-test", "-f", "{{.Dir}}|{{.ImportPath}} {{.Deps}}", "./...", cwd=root)
     imports = {}
     for place, _, names in (line.partition("|") for line in listing.stdout.splitlines()):
         folder = os.path.relpath(place, root)
-        imports.setdefault(folder, set()).update(set(re.findall(r"golang.org/x/tools/([^\s\]]+)", names)) - {folder})
+        needed = {name or "." for name in re.findall(rf"{re.escape(module)}/?([^\s\]]*)", names)}
+        imports.setdefault(folder, set()).update(needed - {folder})
     return imports
+
+
+_GO = Check(
+    "go build -gcflags=-e ./... && go vet -gcflags=-e ./...", matching(_GO_FINDING), _unreached_by_go, checks_types=True
+)
+
+
+def jwt(root):
+    unpack("golang-github-golang-jwt-jwt-v5", "forky", root)
+
+
+def cargo(command):
+    words = command.split(" -- ")
+    words[0] += " --offline --keep-going --message-format=short"
+    return Check(" -- ".join(words), matching(_RUST_FINDING), checks_types="clippy" not in command)
+
+
+def _crate(name, suite):
+    return max(downloads.debian_libraries(suite, f"librust-{name}-dev").glob(f"usr/share/cargo/registry/{name}-[0-9]*"))
+
+
+def semver(root):
+    shutil.copytree(crate := _crate("semver", "forky"), root, dirs_exist_ok=True)
+    (root / "Cargo.lock").write_text("")
+    dependencies.fill_cargo_home(root, root.parent / "cargo", set(crate.parent.iterdir()) - {crate}, {})
+    run(BIN / "cargo", "metadata", "--offline", cwd=root, env=os.environ | {"CARGO_HOME": str(root.parent / "cargo")})
 
 
 def fish(root):
@@ -71,11 +102,17 @@ def fish(root):
     run(BIN / "cargo", "metadata", "--offline", cwd=root, env=os.environ | _fish_environment(root))
 
 
+def _cargo_environment(root):
+    """A session has a home of its own, where rustup would find no toolchain."""
+    toolchains = os.environ.get("RUSTUP_HOME") or str(Path.home() / ".rustup")
+    return {"CARGO_HOME": str(root.parent / "cargo"), "RUSTUP_HOME": toolchains}
+
+
 def _fish_environment(root):
     # Without Sphinx, its instructions say to leave the manual out.
     pcre2 = downloads.conda("pcre2", "pkg-config")
     return {
-        "CARGO_HOME": str(root.parent / "cargo"),
+        **_cargo_environment(root),
         "PKG_CONFIG": str(pcre2 / "bin/pkg-config"),
         "FISH_BUILD_DOCS": "0",
     }
@@ -137,23 +174,52 @@ PROJECTS = [
         name="x-tools",
         checked_by="go build, go vet",
         prepare=x_tools,
-        checks=(
-            Check("go build -gcflags=-e ./... && go vet -gcflags=-e ./...", matching(_GO_FINDING), _unreached_by_go),
-        ),
+        checks=(_GO,),
+        releases={"published": partial(downloads.debian_source, "golang-golang-x-tools", "trixie")},
         sources=tuple(f"{top}/**/*.go" for top in ("cmd", "go", "godoc", "internal", "present", "refactor")),
         edited=("go/ssa/*.go", "go/loader/*.go", "go/pointer/*.go", "godoc/*.go", "internal/imports/*.go"),
         ignored=("/vendor",),
     ),
     Project(
-        name="fish",
-        checked_by="cargo check",
-        prepare=fish,
+        name="jwt",
+        checked_by="go build, go vet, gofmt, golangci-lint, typos",
+        prepare=jwt,
         checks=(
+            Check('files=$(gofmt -s -l . 2>&1); echo "$files"; test -z "$files"', matching(r"^(?P<path>[^:\s]+\.go)")),
+            _GO,
+            Check("golangci-lint run --max-same-issues=0 --max-issues-per-linter=0", matching(_GO_FINDING)),
             Check(
-                "cargo check --offline --workspace --all-targets --keep-going --message-format=short",
-                matching(_RUST_FINDING),
+                "typos --config .github/spell-check.toml --format=brief",
+                matching(r"^(?P<path>\S+?):(?P<line>\d+):\d+: (?P<message>.*)$"),
             ),
         ),
+        releases={
+            "tuning": partial(downloads.debian_source, "golang-github-golang-jwt-jwt", "bookworm"),
+            "published": partial(downloads.debian_source, "golang-github-golang-jwt-jwt-v5", "trixie"),
+        },
+        sources=("**/*.go",),
+        edited=("*.go", "request/*.go"),
+        environment=lambda root: {"PATH": os.pathsep.join(str(CACHE / folder) for folder in _GO_TOOLS)},
+    ),
+    Project(
+        name="semver",
+        checked_by="cargo check, Clippy",
+        prepare=semver,
+        checks=(
+            *(cargo(f"RUSTFLAGS=-Dwarnings cargo check {features}") for features in _SEMVER_FEATURES),
+            cargo("RUSTFLAGS=-Dwarnings cargo clippy --tests --benches -- -Dclippy::all -Dclippy::pedantic"),
+        ),
+        releases={"tuning": partial(_crate, "semver", "bookworm"), "published": partial(_crate, "semver", "trixie")},
+        sources=("src/*.rs", "tests/**/*.rs"),
+        edited=("src/*.rs",),
+        environment=_cargo_environment,
+        ignored=("/target",),
+    ),
+    Project(
+        name="fish",
+        checked_by="cargo check, Clippy",
+        prepare=fish,
+        checks=(cargo("cargo check --workspace --all-targets"), cargo("cargo clippy --workspace")),
         sources=("src/**/*.rs", "printf/**/*.rs"),
         edited=("src/**/*.rs",),
         environment=_fish_environment,
@@ -163,7 +229,7 @@ PROJECTS = [
         name="leveldb",
         checked_by="CMake, g++",
         prepare=leveldb,
-        checks=(Check("cmake --build build -- -k 0", matching(_GCC_FINDING, folder="build")),),
+        checks=(Check("cmake --build build -- -k 0", matching(_GCC_FINDING, folder="build"), checks_types=True),),
         sources=tuple(
             f"{top}/**/*.{end}"
             for top in ("benchmarks", "db", "helpers", "include", "issues", "table", "util")
@@ -186,8 +252,10 @@ PROJECTS = [
                 f" && {_MAVEN} --projects modules/core {_MAVEN_COMPILER}:testCompile",
                 matching(_JAVA_FINDING),
                 _unreached_by_maven,
+                checks_types=True,
             ),
         ),
+        releases={"published": partial(downloads.debian_source, "jts", "bookworm")},
         sources=("modules/**/*.java",),
         edited=("modules/core/src/main/**/*.java",),
         environment=_jts_environment,

@@ -22,6 +22,10 @@ _GLOBAL_PACKAGES = (
     *("@vue/language-server@3.3.14", "svelte-language-server@0.18.4", "typescript-svelte-plugin@0.3.53"),
 )
 _COMPILER_ERRORS = matching(r"^(?P<path>\S+)\((?P<line>\d+),\d+\): error TS(?P<code>\d+): (?P<message>.*)$")
+_BIOME_FINDINGS = matching(
+    r"^::(?P<severity>error|warning) title=(?P<code>[^,]*),"
+    r"file=(?P<path>[^,]+),line=(?P<line>\d+)[^:]*::(?P<message>.*)$"
+)
 
 
 def node(*command, cwd=None, **variables):
@@ -47,7 +51,7 @@ def compiler(command):
         files = (file for path in configurations for file in (root / path).parent.glob("src/**/*.ts"))
         return [file.relative_to(root).as_posix() for file in files]
 
-    return Check(f"node_modules/.bin/{command} --pretty false", _COMPILER_ERRORS, skipped)
+    return Check(f"node_modules/.bin/{command} --pretty false", _COMPILER_ERRORS, skipped, checks_types=True)
 
 
 def eslint(arguments):
@@ -73,7 +77,24 @@ OXLINT = Check(
 SVELTE_CHECK = Check(
     "node_modules/.bin/svelte-kit sync && node_modules/.bin/svelte-check --tsconfig ./tsconfig.json --output machine",
     matching(r'^\d+ (?P<severity>ERROR|WARNING) "(?P<path>.*?)" (?P<line>\d+):\d+ "(?P<message>.*)"$'),
+    checks_types=True,
 )
+BIOME = Check(
+    "node_modules/.bin/biome check . --reporter=github --max-diagnostics=none",
+    lambda output, root: [
+        evolve(found, line=0) if found.code == "format" else found for found in _BIOME_FINDINGS(output, root)
+    ],
+)
+CSPELL = Check(
+    "node_modules/.bin/cspell --cache --no-progress '**/*'",
+    matching(r"^(?P<path>\S+):(?P<line>\d+):\d+ - (?P<message>.*)$"),
+)
+
+
+def prettier(targets):
+    return Check(
+        f"node_modules/.bin/prettier --check {targets}", matching(r"^\[(?:warn|error)\] (?P<path>\S+\w)(?::|$)")
+    )
 
 
 def lumino(root):
@@ -104,22 +125,33 @@ def vue(root):
     node("npm", "install", *_PINNED, cwd=root)
 
 
+def t3(root):
+    options = ("--CI", "--noGit", "--noInstall", "--trpc", "--drizzle", "--nextAuth", "--appRouter", "--biome")
+    node("npx", "--yes", "create-t3-app@7.40.0", root.name, *options, cwd=root.parent)
+    node("npm", "install", *_PINNED, "--save-dev", "@biomejs/biome@2.2.5", cwd=root)  # Its settings need this release.
+    # The scaffold does this too, when it installs the packages itself.
+    node("node_modules/.bin/biome", "check", "--write", "--unsafe", cwd=root)
+
+
 _LUMINO_PROJECTS = "packages/*/tsconfig.json packages/*/tests examples/*/tsconfig.json"
 _GAME, _ABOUT = "src/routes/sverdle", "src/routes/about"
 _LOADER = "export const load = () => ({ team: 'Svelte' });"
 _USES_LOADER = "\tlet { data } = $props();\n</script>\n\n<p>{data.team}</p>"
+_POSTS = "src/server/api/routers/post.ts"
 _GREETING = "src/components/HelloWorld.vue"
 
 PROJECTS = [
     Project(
         name="lumino",
-        checked_by="tsc in 17 packages, ESLint",
+        checked_by="tsc in 17 packages, ESLint, Prettier",
+        is_monorepo=True,
         prepare=lumino,
         # Its scripts start `tsc --build` in each of these folders in turn.
         checks=(
             evolve(compiler(f"tsc --build --verbose {_LUMINO_PROJECTS}"), is_judge=False),
             # Without `--force` it skips a project that imports the edited package but has no reference to it.
             evolve(compiler(f"tsc --build --force --verbose {_LUMINO_PROJECTS}"), is_timed=False),
+            prettier('"**/*{.ts,.tsx,.js,.jsx,.css,.json,.md}"'),
             eslint("--ext .js,.jsx,.ts,.tsx --cache ."),
         ),
         sources=("packages/**/*.ts", "examples/**/*.ts"),
@@ -128,11 +160,26 @@ PROJECTS = [
     ),
     Project(
         name="graphql",
-        checked_by="tsc, ESLint",
+        checked_by="tsc, ESLint, Prettier, CSpell",
         prepare=graphql,
-        checks=(compiler("tsc"), eslint("--cache --max-warnings 0 .")),
+        checks=(compiler("tsc"), eslint("--cache --max-warnings 0 ."), prettier("."), CSPELL),
         sources=("src/**/*.ts",),
         edited=("src/*/*.ts", "src/validation/rules/*.ts"),
+        environment=environment,
+    ),
+    Project(
+        name="t3",
+        checked_by="tsc, Biome",
+        prepare=t3,
+        checks=(BIOME, compiler("tsc --noEmit")),
+        sources=("src/**/*.ts", "src/**/*.tsx"),
+        edited=("src/**/*.ts", "src/**/*.tsx"),
+        extra_edits=(
+            Replacement("body", _POSTS, "Hello ${input.text}", "Good day, ${input.text}"),
+            Replacement("rename", _POSTS, "getLatest:", "getNewest:"),
+            Replacement("layout", _POSTS, "return post ?? null;", "return post  ??  null"),
+            Replacement("lint", "src/app/_components/post.tsx", 'type="submit"', ""),
+        ),
         environment=environment,
     ),
     Project(
@@ -166,7 +213,12 @@ PROJECTS = [
         name="vue",
         checked_by="vue-tsc, oxlint, ESLint",
         prepare=vue,
-        checks=(compiler("vue-tsc --build"), OXLINT, eslint(". --cache"), Check("node_modules/.bin/vite build")),
+        checks=(
+            compiler("vue-tsc --build"),
+            OXLINT,
+            eslint(". --cache"),
+            Check("node_modules/.bin/vite build", is_static=False),
+        ),
         sources=("src/**/*.ts", "src/**/*.vue"),
         edited=("src/**/*.ts", "src/**/*.vue"),
         extra_edits=(
