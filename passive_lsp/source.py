@@ -72,6 +72,8 @@ class SourceStatus:
     """When, by `time.monotonic`, it began to owe a message that has not come."""
     read_disk_at: float = 0
     """When, by `time.monotonic`, it last began to read the whole project afresh, as a new process would."""
+    is_estimate: bool = False
+    """Its last results came from a quicker stand-in. A sweep that follows with no change gives the exact ones."""
     timeouts: int = 0
     """How many calls in a row have timed out."""
     needs_restart: bool = False

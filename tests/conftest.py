@@ -64,7 +64,10 @@ def internal_errors(isolated, monkeypatch):
             errors.append(f"during {during}: {''.join(traceback.format_exception(exc_info))}")
             real_log().error(event, during=during, exc_info=exc_info)
 
-    # Only `log_internal_error` looks this name up in its module. All other callers have imported it.
+        def __getattr__(self, level):
+            return getattr(real_log(), level)
+
+    # `log_internal_error` looks this name up in its module, and so does a module that is first imported in the test.
     monkeypatch.setattr(log, "log", Recorder)
     yield errors
     logs = (file.read_text(errors="replace") for file in state.glob("*/daemon.log*") if file.is_file())

@@ -24,7 +24,7 @@ from passive_lsp.catalog.settings import (
 from passive_lsp.catalog.table import assemble, built_in
 from passive_lsp.catalog.trust.record import Trust
 from passive_lsp.catalog.trust.requests import ApprovalRequest, servers_request, use_request
-from passive_lsp.discovery.entries import opaque_entry
+from passive_lsp.discovery.entries import stop_check_entry
 from passive_lsp.discovery.tools import known_tools
 from passive_lsp.files.root import covers
 from passive_lsp.language import EnvironmentSetting, Languages
@@ -235,7 +235,7 @@ def _restricted(layer: Layer) -> Layer:
 
 def _stop_checks(layers: list[Layer]) -> list[ServerConfig]:
     commands = next((one.values["stop_checks"] for one in reversed(layers) if "stop_checks" in one.values), ())
-    return [opaque_entry(command, number) for number, command in enumerate(commands, 1)]
+    return [stop_check_entry(command, number) for number, command in enumerate(commands, 1)]
 
 
 def _naming_programs(layer: Layer) -> dict[str, Any]:

@@ -44,6 +44,13 @@ class ServerChooser:
         """The declared checks that are in force, or would be in a trusted folder."""
         return self._checks.values()
 
+    def asking_for(self, server: ServerConfig, root: Path) -> list[ServerConfig]:
+        """The checks that ask for this server, and run in its part of the project."""
+        checks = () if self._permissions.untrusted_folder else self._checks.values()
+        asking = (one for one in checks if one.declared and one.declared.asks_for == server.name)
+        folders = ((one, self._workspace / one.workspace_folder) for one in asking)
+        return [one for one, folder in folders if root.is_relative_to(folder) or folder.is_relative_to(root)]
+
     def found(self, entry: ServerConfig) -> FoundCheck:
         declared = entry.declared
         assert declared
@@ -147,12 +154,7 @@ class ServerChooser:
         return [entry for entry in entries if folder.is_relative_to(self._workspace / entry.workspace_folder)]
 
     def _is_declared(self, server: ServerConfig, root: Path) -> bool:
-        """Whether a check that runs in the server's part of the project asks for it."""
-        asking = (one for one in self._checks.values() if one.declared and one.declared.asks_for == server.name)
-        folders = (
-            () if self._permissions.untrusted_folder else (self._workspace / one.workspace_folder for one in asking)
-        )
-        return any(root.is_relative_to(folder) or folder.is_relative_to(root) for folder in folders)
+        return bool(self.asking_for(server, root))
 
     def _by_name(self, servers: Iterable[ServerConfig]) -> dict[str, ServerConfig]:
         return {server.name: evolve(server, script_suffix=self._script_suffix) for server in servers}

@@ -117,9 +117,10 @@ class DiagnosticClassifier:
         A comment that silences that checker silences this server too. If that checker cannot run, the findings that
         nothing doubts stay as they are.
         """
-        route = self.router.route(report.diagnostics[0].path)
-        if not self.resolved.server.declared and (doubt := route.doubts.get(self.resolved.server.name)):
-            yield from (doubted(d, doubt) for d in self.review.doubt(report))
+        server, route = self.resolved.server, self.router.route(path := report.diagnostics[0].path)
+        if not server.declared and (doubt := self.router.doubt_on(self.resolved, path)):
+            for d in self.review.doubt(report):  # A linter's syntax error may only show that it lacks a parser.
+                yield doubted(d, _UNCHECKED if server.role and d.kind is DiagnosticKind.SYNTAX else doubt)
             return
         if not (route.last_word and is_overruled(self.resolved, route)):
             yield from self.review.doubt(report)

@@ -62,12 +62,15 @@ class Declaration:
     """CI passes whatever it finds."""
     is_implied: bool = False
     """Only the tool's settings declare it, so nothing is said if the tool is missing."""
-    is_opaque: bool = False
+    is_stop_check: bool = False
     """It is one of `stop_checks`. It may read or write anything, and only its exit code is sure to mean something."""
     targets: tuple[str, ...] = ()
     """What stands in place of `${files}` when the whole check is run."""
     heeds_excludes: bool = False
+    is_formatter: bool = False
     layout: str = ""
+    lacks_download: str = ""
+    lints_after_compiling: bool = False
     unplaced: str = ""
     stops_at: str = ""
     mend: tuple[str, ...] = ()

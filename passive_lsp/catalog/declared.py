@@ -11,7 +11,7 @@ from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.catalog.table import built_in
 from passive_lsp.core.diagnostic import Doubt, Effect
 
-_OUT_OF_SCOPE = Doubt(Effect.DROPPED, "the project does not run that tool on this file")
+OUT_OF_SCOPE = Doubt(Effect.DROPPED, "the project does not run that tool on this file")
 _MAY_FAIL = Doubt(Effect.UNSURE, "CI lets that check fail")
 
 
@@ -38,7 +38,7 @@ def is_worth_running(entry: ServerConfig) -> bool:
     return not (entry.declared and entry.declared.may_fail and entry.declared.at_stop)
 
 
-def folders_of(entries: Iterable[ServerConfig]) -> Collection[str]:
+def working_folders(entries: Iterable[ServerConfig]) -> Collection[str]:
     return {entry.declared.scope.folder.removesuffix("/") for entry in entries if entry.declared}
 
 
@@ -64,8 +64,8 @@ def narrowed(route: Route, standing: tuple[bool | None, ...]) -> Route:
             own.is_last_word_heard = is_admitted or (own.last_word is not None and own.is_last_word_heard)
             own.last_word = entry
         for name in declared.decides_for:
-            doubt = _OUT_OF_SCOPE if not is_admitted else _MAY_FAIL if declared.may_fail else None
-            own.doubts[name] = min(doubt, own.doubts.get(name, doubt), key=(None, _MAY_FAIL, _OUT_OF_SCOPE).index)
+            doubt = OUT_OF_SCOPE if not is_admitted else _MAY_FAIL if declared.may_fail else None
+            own.doubts[name] = min(doubt, own.doubts.get(name, doubt), key=(None, _MAY_FAIL, OUT_OF_SCOPE).index)
             if resolved and doubt is None:
                 own.deciders.setdefault(name, []).append(resolved)
     return own

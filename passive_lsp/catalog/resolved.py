@@ -52,7 +52,8 @@ class ResolvedServer:
     @key.default
     def _name_and_root(self) -> str:
         folder = relative_name(self.root, self.workspace)
-        name = f"{self.server.name}#{self.server.declared.number}" if self.server.declared else self.server.name
+        name, declared = self.server.name, self.server.declared
+        name += f"#{'stop' * declared.is_stop_check}{declared.number}" if declared else ""
         return name if folder == "." else f"{name}@{folder}"
 
 

@@ -8,12 +8,13 @@ from attrs import evolve
 
 from passive_lsp.catalog.catalog import Catalog, Permissions
 from passive_lsp.catalog.chooser import ServerChooser
-from passive_lsp.catalog.declared import folders_of, narrowed, standing_of
+from passive_lsp.catalog.declared import OUT_OF_SCOPE, narrowed, standing_of, working_folders
 from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
 from passive_lsp.catalog.resolved import FoundCheck, ResolvedServer, Route
 from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
 from passive_lsp.catalog.settings_checks import settings_checks
+from passive_lsp.core.diagnostic import Doubt
 from passive_lsp.core.edits import Change
 from passive_lsp.discovery.checks import Declarations, discover
 from passive_lsp.files.walker import entries_of
@@ -85,7 +86,7 @@ class Router:
 
         def is_concerned(entry: ServerConfig) -> bool:
             is_above = entry.workspace_folder.startswith(change.path.removesuffix(name))
-            is_near = is_above or change.path.startswith(entry.workspace_folder.removeprefix("."))
+            is_near = is_above or entry.workspace_folder == "." or change.path.startswith(entry.workspace_folder)
             is_configured = is_near and any(is_changed(marker, change) for marker in entry.config)
             return is_configured or (entry.reach == "project" and entry.depends_on(change.path))
 
@@ -113,6 +114,13 @@ class Router:
         """Whether the configuration of one of the file's servers leaves it out. A declared tool's does so by intent."""
         filters = ((one.server.name, one.path_filter) for one in self._route_by_type(path).resolved_servers)
         return any(own and not own.admits(path) and name not in self.route(path).doubts for name, own in filters)
+
+    def doubt_on(self, resolved: ResolvedServer, path: str) -> Doubt | None:
+        """Why no declared check of this server's tool would fail on what it finds in the file."""
+        if resolved.server.name in (doubts := self.route(path).doubts):
+            return doubts[resolved.server.name]
+        asking = self._chooser.asking_for(resolved.server, resolved.root)
+        return OUT_OF_SCOPE if asking and not any(one.admits(path) for one in asking) else None
 
     def has_stand_in(self, resolved: ResolvedServer, path: str) -> bool:
         """Whether another server would check the file if this one were not there."""
@@ -215,4 +223,4 @@ class Router:
         self._endings = tuple(self._kinds)
         self._marker_heads = NameMatcher(marker.partition("/")[0] for marker in markers)
         self._marker_tails = NameMatcher(marker.rpartition("/")[2] for marker in markers)
-        self._marked_folders = {folder: folder for folder in ("", *folders_of(checks))}
+        self._marked_folders = {folder: folder for folder in ("", *working_folders(checks))}

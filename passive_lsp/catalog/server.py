@@ -212,6 +212,10 @@ class ServerConfig:
     def runs_at_stop(self) -> bool:
         return self.declared is not None and self.declared.at_stop
 
+    @property
+    def is_stop_check(self) -> bool:
+        return self.declared is not None and self.declared.is_stop_check
+
     def admits(self, path: str) -> bool:
         """Whether the file is in the scope of its declaration."""
         return self.declared is None or self.declared.scope.admits(path, self.script_suffix)

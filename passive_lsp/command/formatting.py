@@ -56,7 +56,9 @@ async def mend(resolved: ResolvedServer, paths: Sequence[str]) -> None:
     """Format these files. Raises `NoAnswer` or `OSError`."""
     assert resolved.server.declared
     command = Command.of(resolved)
-    await command.runner.run(_words(command, resolved.server.declared.mend, paths, paths))
+    output = await command.runner.run(_words(command, resolved.server.declared.mend, paths, paths))
+    if output.exit_code:
+        raise output.failure()
 
 
 def mending_command(resolved: ResolvedServer, paths: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from functools import cache
 from attrs import evolve
 
 from passive_lsp.catalog.server import FILES
-from passive_lsp.command.driver import Command, Incomplete, Outcome
+from passive_lsp.command.driver import Command, Driver, Incomplete, Outcome
 from passive_lsp.command.formats import read_annotations, read_diff, read_names
 from passive_lsp.command.process import Output
 from passive_lsp.command.sarif import read_sarif
@@ -30,10 +30,8 @@ Reader = Callable[[Output], Iterable[Diagnostic]]
 _READERS: dict[str, Reader] = {"sarif": read_sarif, "github": read_annotations, "diff": read_diff, "names": read_names}
 
 
-class PlainDriver:
+class PlainDriver(Driver):
     """It has no state."""
-
-    fills_a_cache = False
 
     def __init__(self, command: Command, reader: Reader | None = None) -> None:
         form = command.resolved.server.output

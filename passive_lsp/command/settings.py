@@ -6,15 +6,13 @@ from collections.abc import Mapping
 
 from passive_lsp.catalog.server import FILES
 from passive_lsp.catalog.settings_checks import reads_only_syntax, syntax_fault
-from passive_lsp.command.driver import Command, Outcome
+from passive_lsp.command.driver import Command, Driver, Outcome
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.files.content import Stamp
 
 
-class SettingsDriver:
+class SettingsDriver(Driver):
     """It has no state. A failure that the entry's `output` does not match has another cause than the settings."""
-
-    fills_a_cache = False
 
     def __init__(self, command: Command) -> None:
         self._command, self._server = command, command.resolved.server

@@ -7,7 +7,7 @@ import asyncio
 import time
 from collections.abc import Mapping, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from passive_lsp.command.declared import ChangedFiles, WholeCheck, driver_for
 from passive_lsp.command.driver import Command, Driver, Outcome
@@ -45,7 +45,7 @@ class CommandSource:
         command = Command.of(self._resolved, self._ever_changed)
         self._runner = command.runner
         self._driver, self._whole_driver = _drivers(inputs, command)
-        self._has_run = False
+        self._has_run = self._is_estimate = False
         self._last: _WholeRun | None = None
         self._read_disk_at = 0.0
         self._changed: set[str] = set()
@@ -65,10 +65,14 @@ class CommandSource:
     async def check(
         self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY, may_stay_closed: bool = False
     ) -> bool:
+        return await self._check(paths, emit, may_estimate=True)
+
+    async def _check(self, paths: Sequence[str], emit: Emit, *, may_estimate: bool) -> bool:
         is_whole = not self._server.takes_files or WHOLE_CHECK in paths
-        outcome = await (self._run_on_whole_project() if is_whole else self._run(paths))
+        estimated = [d.path for d in self._last.outcome.findings] if self._last and self._is_estimate else []
+        outcome = await (self._run_on_whole_project(may_estimate=may_estimate) if is_whole else self._run(paths))
         found: dict[str, list[Diagnostic]] = {
-            path: [] for path in (outcome.checked if outcome.stopped_early else paths)
+            path: [] for path in (outcome.checked if outcome.stopped_early else (*paths, *estimated))
         }
         for finding in outcome.findings:
             found.setdefault(finding.path, []).append(finding)
@@ -82,7 +86,7 @@ class CommandSource:
 
     async def sweep(self, paths: Sequence[str], emit: Emit, *, overlay: Overlay = NO_OVERLAY) -> None:
         if not self._server.takes_files:
-            await self.check((), emit)
+            await self._check((), emit, may_estimate=not self._is_estimate or bool(self._changed))
             return
         for start in range(0, len(paths), self._server.max_open):
             await self.check(paths[start : start + self._server.max_open], emit)
@@ -102,7 +106,11 @@ class CommandSource:
     def status(self) -> SourceStatus:
         runner = self._runner
         return SourceStatus(
-            is_started=True, exit_cause=runner.kill_cause, pid=runner.pid, read_disk_at=self._read_disk_at
+            is_started=True,
+            exit_cause=runner.kill_cause,
+            pid=runner.pid or self._whole_driver.pid,
+            read_disk_at=self._read_disk_at,
+            is_estimate=self._is_estimate,
         )
 
     def ping(self) -> None:
@@ -113,37 +121,43 @@ class CommandSource:
 
     async def stop(self) -> None:
         self._runner.kill("was stopped")
+        await self._whole_driver.close()
 
-    async def _run_on_whole_project(self) -> Outcome:
-        if self._last is None or self._changed or not self._last.may_be_reused:
+    async def _run_on_whole_project(self, *, may_estimate: bool) -> Outcome:
+        needs_exact = self._is_estimate and not may_estimate
+        if self._last is None or self._changed or needs_exact or not self._last.may_be_reused:
             self._last, began = None, time.monotonic()
             try:
-                outcome = await self._run(None)
+                outcome = await self._run(None, may_estimate=may_estimate)
             except NoAnswer as error:
                 outcome = Outcome(stopped_early=str(error))
             self._last, self._read_disk_at = _WholeRun(outcome, began, time.monotonic()), began
+            is_unconfirmed = needs_exact and bool(outcome.stopped_early) and not outcome.findings
+            self._is_estimate = outcome.is_estimate or is_unconfirmed
         return self._last.outcome
 
-    async def _run(self, paths: Sequence[str] | None) -> Outcome:
+    async def _run(self, paths: Sequence[str] | None, *, may_estimate: bool = False) -> Outcome:
         for _ in range(_ATTEMPTS):
             self._changed.clear()
             stamps = self._inputs.stamps(paths)
             if not (stamps or (paths is None and self._server.declared)):  # A check can fail on its settings alone.
                 return Outcome()
-            outcome = await self._run_once(self._whole_driver if paths is None else self._driver, stamps)
-            may_write = self._server.declared and self._server.declared.is_opaque  # The next scan sees what it wrote.
-            if may_write or await asyncio.to_thread(self._are_unchanged, stamps):
+            driver = self._whole_driver if paths is None else self._driver
+            outcome = await self._run_once(driver, stamps, may_estimate=may_estimate)
+            # One of `stop_checks` may write, and the next scan sees what it wrote.
+            if self._server.is_stop_check or await asyncio.to_thread(self._are_unchanged, stamps):
                 return outcome
             await self._inputs.next_scan()
             if not self._changed.isdisjoint(stamps):  # The engine has heard of the edit, and will ask again.
                 break
         raise NoAnswer("gave no result, since files changed while it ran")
 
-    async def _run_once(self, driver: Driver, stamps: Mapping[str, Stamp]) -> Outcome:
+    async def _run_once(self, driver: Driver, stamps: Mapping[str, Stamp], *, may_estimate: bool) -> Outcome:
         limit = self._server.request_timeout
         try:
             async with asyncio.timeout(limit):
-                outcome = await driver.check(stamps)
+                estimate = await driver.estimate(stamps) if may_estimate else None
+                outcome = evolve(estimate, is_estimate=True) if estimate else await driver.check(stamps)
         except TimeoutError:
             raise NoAnswer(self._runner.with_last_words(f"did not finish within {limit:g} s")) from None
         except OSError as error:

@@ -28,6 +28,7 @@ class RewindSupport:
     open_only: Severity | None = None
     errors_hide_others: bool = False
     has_quick_copy: bool = False
+    lints_are_errors: bool = False
 
     def is_open_only(self, diagnostic: Diagnostic) -> bool:
         """Whether the server reports such a finding only while the file is open, and so not in a sweep."""
@@ -236,7 +237,7 @@ class Baseline:
         if len(origins) < len(report.diagnostics):
             origins |= self._on_other_side(key, _without(report, origins))
             origins |= self._reverted(key, _without(report, origins))
-        is_in_doubt = self._doubt_test(key, report)
+        is_in_doubt = self._doubt_test(key, report, registry)
         return [
             evolve(d, maybe_old=True) if d in origins or is_in_doubt(d) else d
             for d in report.diagnostics
@@ -285,7 +286,7 @@ class Baseline:
     def _came_from(self, diagnostic: Diagnostic, report: FileDiagnostics) -> list[str]:
         return self._moved.that_lost(self._moved.outline(report.line_of(diagnostic)))
 
-    def _doubt_test(self, key: ResultKey, report: FileDiagnostics) -> Callable[[Diagnostic], bool]:
+    def _doubt_test(self, key: ResultKey, report: FileDiagnostics, registry: Registry) -> Callable[[Diagnostic], bool]:
         """Make the test of whether a problem that no old one explains may have been there all the same."""
         support = self.servers.get(key.server)
         if support is None:
@@ -296,8 +297,12 @@ class Baseline:
             """A build that had errors at the start may have stopped before its lints, or at a file's syntax."""
             if any(d.kind is DiagnosticKind.SYNTAX for d in (self.of(key) or CLEAN).diagnostics):
                 return True
-            own = (d for other, old in self.reports.items() if other.server == key.server for d in old.diagnostics)
-            return not is_error and any(d.severity is Severity.ERROR for d in own)
+            own = ((other, _errors(old)) for other, old in self.reports.items() if other.server == key.server)
+            if (
+                is_error and support.lints_are_errors
+            ):  # Nothing tells those from its other errors, so any may hide them.
+                return any(errors - _errors(registry.fresh(other) or CLEAN) for other, errors in own if errors)
+            return not is_error and any(errors for _, errors in own)
 
         def is_in_doubt(d: Diagnostic) -> bool:
             if self.of(key) is None:
@@ -410,3 +415,7 @@ def _lines_taken_out(before: str | None, after: str | None) -> set[int]:
 
 def _without(report: FileDiagnostics, left_out: Container[Diagnostic]) -> FileDiagnostics:
     return FileDiagnostics(tuple(d for d in report.diagnostics if d not in left_out), report.text)
+
+
+def _errors(report: FileDiagnostics) -> Counter[object]:
+    return Counter(d.finding for d in report.diagnostics if d.severity is Severity.ERROR)

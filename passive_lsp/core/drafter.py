@@ -79,6 +79,11 @@ class AttachmentDrafter:
         self.said.clear()
         self.editor.forget()
 
+    def has_new_errors(self) -> bool:
+        """Whether the next turn would tell an error that holds a stop."""
+        self.tracker.catch_up()
+        return any(p.due and p.verdict.tell is Tell.NOW and p.verdict.holds_stop for p in self.tracker.current())
+
     def needing_hints(self) -> list[Problem]:
         """The errors that have survived enough edits to be worth asking the server about."""
         self.tracker.catch_up()
@@ -94,15 +99,18 @@ class AttachmentDrafter:
         notes: Iterable[str] = (),
         advice: Mapping[Diagnostic, Sequence[str]] | None = None,
         open_files: Sequence[str] = (),
+        pending: Collection[str] = (),
     ) -> Draft | None:
-        """*advice* holds the fix hints for repeated errors. With nothing to say, the turn ends at once."""
+        """*advice* holds the fix hints for repeated errors, and *pending* the files whose checks are running.
+
+        With nothing to say, the turn ends at once.
+        """
         self.tracker.catch_up()
         current = list(self.tracker.current())
         in_edited = (doubt for d in self.tracker.findings_in(self.just_edited()) for doubt in d.doubts)
         notes = [*notes, *notes_in_place(doubt for problem in current for doubt in problem.doubts)]
         notes += [doubt.note for doubt in in_edited if doubt.effect is Effect.GAP]
         # Where a check of ours is running, the editor's findings wait for it, so that none is told twice.
-        pending = {item.path for item in unchecked if item.pending}
         current = [p for p in current if not (p.diagnostic.from_editor and p.diagnostic.path in pending)]
         problems = self._heard(filter(_is_news_or_told, current))
         broken, blocked = self._behind_syntax_errors(problems)

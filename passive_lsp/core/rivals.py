@@ -1,6 +1,6 @@
 """Keeps the model from hearing one mistake twice, where the project's own checker runs beside another of its kind."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 from attrs import frozen
@@ -45,15 +45,14 @@ def without_rival_findings(
     """
     if not (led := {role.name for role in roles.values() if role.leads}):
         return list(findings)
+    silent = _repeated_elsewhere([finding for finding in findings if finding.server in roles], roles, led)
     lines: dict[tuple[str, str, int], list[_F]] = {}
     for finding in findings:
-        if role := roles.get(finding.server):
+        if (role := roles.get(finding.server)) and id(finding) not in silent:
             lines.setdefault((role.name, finding.diagnostic.path, finding.diagnostic.text_line), []).append(finding)
-    silent: set[int] = set()
     for (name, path, _), rivals in lines.items():
         if name in led:
-            first = min(rivals, key=lambda one: (not one.told, not roles[one.server].leads, one.server))
-            silent.update(id(one) for one in rivals if one.server != first.server)
+            silent.update(_all_but_the_first(rivals, roles))
         answered = (roles[server] for server in checked_by(path) if server in roles)
         is_lacking = not any(roles[one.server].has_last_word for one in rivals)
         if is_lacking and any(role.name == name and role.has_last_word for role in answered):
@@ -61,3 +60,24 @@ def without_rival_findings(
                 id(one) for one in rivals for doubt in one.diagnostic.doubts if doubt.effect is Effect.PROVISIONAL
             )
     return [finding for finding in findings if id(finding) not in silent]
+
+
+def _repeated_elsewhere(findings: Sequence[_F], roles: Mapping[str, Role], led: set[str]) -> set[int]:
+    """Rivals may put one mistake on different lines of a statement. Each then has it as often, in the same words."""
+    groups: dict[tuple[str, str, str], list[_F]] = {}
+    for one in findings:
+        if (name := roles[one.server].name) in led:
+            groups.setdefault((name, one.diagnostic.path, one.diagnostic.message.partition("\n")[0]), []).append(one)
+    silent: set[int] = set()
+    for rivals in groups.values():
+        lines: dict[str, set[int]] = {}
+        for one in rivals:
+            lines.setdefault(one.server, set()).add(one.diagnostic.text_line)
+        if len(set(map(len, lines.values()))) == 1 and len(set(map(frozenset, lines.values()))) > 1:
+            silent.update(_all_but_the_first(rivals, roles))
+    return silent
+
+
+def _all_but_the_first(rivals: Sequence[_F], roles: Mapping[str, Role]) -> Iterator[int]:
+    first = min(rivals, key=lambda one: (not one.told, not roles[one.server].leads, one.server))
+    return (id(one) for one in rivals if one.server != first.server)

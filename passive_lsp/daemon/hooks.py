@@ -107,7 +107,9 @@ async def _deliver(
 ) -> dict[str, Any]:
     """Hand over what there is to say, and commit what the host got. Returns the message that ends the hook."""
     notice = conversation.draft_notice() if at_stop else None
-    for_person = merge.unchecked_under(visit.shown_as, notice.unchecked) if notice else []
+    # A held stop is followed by another, which waits for what is still running.
+    unchecked = [item for item in notice.unchecked if not (draft and item.pending)] if notice else []
+    for_person = merge.unchecked_under(visit.shown_as, unchecked)
     awaiting_trust = merge.remarks_under(visit.shown_as, notice.awaiting_trust) if notice else []
     is_silent, share = not (draft or for_person or awaiting_trust or release), None
     if visit.is_shared:

@@ -56,7 +56,7 @@ class ServerPlaces:
             lock.acquire(blocking=False)
         except Timeout:
             return False
-        self._held[slot] = lock, idle_mark, asyncio.create_task(self._retry_or_replace_when_asked(slot, idle_mark))
+        self._held[slot] = lock, idle_mark, asyncio.create_task(self._give_way_when_asked(slot, idle_mark))
         idle_mark.unlink(missing_ok=True)
         return True
 
@@ -68,7 +68,7 @@ class ServerPlaces:
                 return True
         return False
 
-    async def _retry_or_replace_when_asked(self, slot: Slot, idle_mark: Path) -> None:
+    async def _give_way_when_asked(self, slot: Slot, idle_mark: Path) -> None:
         marked: float | None = None
         while marked is None or idle_mark.exists():
             if slot.idle_since != marked:

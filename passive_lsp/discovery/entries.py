@@ -43,6 +43,9 @@ def entry_for(call: Call, workspace: Path) -> ServerConfig:
         targets=tuple(targets) if is_per_file else (),
         heeds_excludes=SCOPE in targets
         or (tool.heeds_excludes and not any(w.startswith(("!", GLOB)) for w in targets)),
+        is_formatter=tool.is_formatter,
+        lints_after_compiling=tool.lints_after_compiling,
+        lacks_download=tool.lacks_download,
         layout=tool.layout or "." * tool.is_formatter,
         unplaced=tool.unplaced,
         stops_at=tool.stops_at,
@@ -71,9 +74,9 @@ def build_entry(step: Step, workspace: Path, *, is_check: bool) -> ServerConfig:
     return evolve(_entry(known_tools()["stop_checks"], command, declaration, {}, {"toolchain": ""}), name=step.program)
 
 
-def opaque_entry(text: str, number: int) -> ServerConfig:
+def stop_check_entry(text: str, number: int) -> ServerConfig:
     words = shlex.split(text)
-    declaration = Declaration(text=text, place="stop_checks", number=number, is_opaque=True)
+    declaration = Declaration(text=text, place="stop_checks", number=number, is_stop_check=True)
     return evolve(_entry(known_tools()["stop_checks"], tuple(words), declaration, {}, {}), name=Path(words[0]).name)
 
 

@@ -33,6 +33,7 @@ from passive_lsp.system.paths import relative_name
 
 Lookup = Literal["none", "in use", "all"]
 """The roots at which a scan looks for the servers' programs again."""
+_COMMAND = "\0command"
 _MOST_READ = 4  # files. An agent that reads more at once is looking around.
 _SAMPLE = 2000  # This many files decide which servers are warmed up.
 
@@ -73,11 +74,12 @@ class Dispatcher:
         return self._context.scanner.secrets.redact(answer)
 
     def environments(self) -> dict[str, str]:
-        """A fingerprint of which folders of packages each checker has. The snapshot says what is in them."""
+        """Fingerprints of each checker's command and of its folders of packages. The snapshot says what is in those."""
         folders = {
             key: list(map(str, filter(Path.is_dir, one.resolved.packages))) for key, one in self._checkers.items()
         }
-        return {key: sha256(ascii(paths).encode()).hexdigest() for key, paths in folders.items()}
+        commands = {key + _COMMAND: list(one.resolved.server.command) for key, one in self._checkers.items()}
+        return {key: sha256(ascii(words).encode()).hexdigest() for key, words in (folders | commands).items()}
 
     def record(self, state: ConversationState, scan: ScanResult, steps: Sequence[Step]) -> None:
         """Give a conversation a scan. The packages come last, since what they mean depends on its other changes."""
@@ -125,7 +127,7 @@ class Dispatcher:
             log().debug("scan.changed", files=len(scan.events))
             by_others = scan.without_events(self._outputs.find(scan, self.checkers))
             for checker in self.checkers:
-                if checker.apply_scan(by_others if checker.is_opaque else scan):
+                if checker.apply_scan(by_others if checker.resolved.server.is_stop_check else scan):
                     for state in self._context.conversations:
                         state.expect_results()
 
@@ -156,7 +158,9 @@ class Dispatcher:
         self.renew_baseline(state)
         # Without a checker it cannot be told whether the packages are the same, so that baseline is renewed too.
         now = self.environments()
-        state.renew_baseline([key for key, fingerprint in environments.items() if now.get(key) != fingerprint])
+        differing = [key for key, fingerprint in environments.items() if now.get(key) != fingerprint]
+        state.renew_baseline([key for key in differing if not key.endswith(_COMMAND)])
+        state.renew_whole_baseline([key for key in self._checkers if key + _COMMAND in differing])
         # A revert leaves no edit behind, but its effect is awaited like that of any other change.
         changes = [c for c in {**missed.changes, **state.edits.changes}.values() if c.path not in state.unreadable]
         for checker in self.checkers:
@@ -165,13 +169,18 @@ class Dispatcher:
             state.expect_results()
 
     def warm_up_for(self, read: Collection[str]) -> None:
-        """Reading a file is no reason to start a build, or to stop another server."""
+        """Reading a file is no reason to start a subproject's build, or to stop another server."""
         context = self._context
         listed = islice(filter(context.scanner.paths.__contains__, read), _MOST_READ) if context.settings.warm else ()
         for path in listed:
             for resolved in self._router.route(path).resolved_servers:
                 may_start = resolved.server.starts_on_read and context.limiter.has_room
                 if may_start or ((checker := self.find(resolved.key)) and checker.status().source):
+                    self.checker_for(resolved).prepare_to_edit(path)
+            for resolved in self._router.route(path).for_stop:
+                server = resolved.server
+                may_run = not server.is_stop_check and (not server.writes or resolved.root == context.scanner.root)
+                if may_run and server.admits(path):
                     self.checker_for(resolved).prepare_to_edit(path)
 
     def renew_baseline(self, state: ConversationState) -> None:
@@ -208,7 +217,7 @@ class Dispatcher:
             elif needed[key] != earlier:
                 self._register(checker)
                 for state in self._context.conversations:
-                    state.renew_baseline([key])
+                    state.renew_whole_baseline([key])
                 self._restart_in_new_environment(checker)
         for state in self._context.conversations:
             for change in state.edits:
@@ -288,7 +297,11 @@ class Dispatcher:
     def _register(self, checker: Checker) -> None:
         server = checker.resolved.server
         self._rewind_support[checker.key] = RewindSupport(
-            server.rewind, server.open_only, server.errors_hide_others, has_quick_copy=server.is_command
+            server.rewind,
+            server.open_only,
+            server.errors_hide_others,
+            has_quick_copy=server.is_command,
+            lints_are_errors=bool(server.declared and server.declared.lints_after_compiling),
         )
         self._roles[checker.key] = role_of(server)
         self._context.scanner.packages.follow(checker.resolved.packages)

@@ -69,7 +69,7 @@ class CommandOutputs:
 
     def find(self, scan: ScanResult, checkers: Collection[Checker]) -> set[str]:
         """The files that those commands wrote. The first change to an existing one could be anybody's."""
-        commands, own = [checker for checker in checkers if checker.is_opaque], set()
+        commands, own = [checker for checker in checkers if checker.resolved.server.is_stop_check], set()
         for path, event in scan.events.items() if commands else ():
             stamp = self._scanner.stamp(path)
             if stamp and any(command.ran_at(stamp[CHANGED]) for command in commands):

@@ -13,6 +13,8 @@ class Slot:
 
     wake: asyncio.Event
     """Wakes the server's checker."""
+    tool: str = ""
+    """The server's name. A monorepo can have one such server for each package."""
     idle_since: float | None = None
     is_reclaimed: bool = False
     """The checker should stop the server as soon as it has no work."""
@@ -64,6 +66,11 @@ class ServerLimiter:
         if is_idle and slot.idle_since is None:
             self._changed.set()
         slot.idle_since = (slot.idle_since or time.monotonic()) if is_idle else None
+
+    def is_superseded(self, slot: Slot) -> bool:
+        """Whether this idle server's tool has worked at another root since."""
+        others = (other for other in self._taken if other is not slot and other.tool == slot.tool)
+        return any(other.idle_since is None or other.idle_since > (slot.idle_since or 0) for other in others)
 
     def reclaim(self, slot: Slot) -> None:
         slot.is_reclaimed = True

@@ -7,13 +7,14 @@ from attrs import frozen
 from passive_lsp.core.render import Unchecked
 
 INTERNAL_FAILURE = "passive-lsp failed with an internal error, which its log describes"
+STILL_CHECKING = "still checking"
 
 
 class Cause(Enum):
     """Decides how often the model hears of it."""
 
     PENDING = auto()
-    """The check is still running. This is said at every turn."""
+    """The check is still running. This is said once for each edit."""
     FILE_FAILED = auto()
     """This is said once for the file."""
     SERVER_FAILED = auto()
@@ -34,6 +35,8 @@ class MissingResult:
     @property
     def identity(self) -> tuple[str, str]:
         """What a conversation remembers in order to say this only once. It is part of the stored format."""
+        if self.cause is Cause.PENDING:
+            return self.path, STILL_CHECKING
         return "" if self.cause is Cause.SERVER_FAILED else self.path, self.reason
 
     def as_unchecked(self) -> Unchecked:

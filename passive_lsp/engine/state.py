@@ -13,12 +13,13 @@ from passive_lsp.core.diagnostic import Author, Severity
 from passive_lsp.core.drafter import AttachmentDrafter
 from passive_lsp.core.editor.findings import MOST_UNREAD
 from passive_lsp.core.edits import Change, Edits
+from passive_lsp.core.render import escaped, some
 from passive_lsp.core.tracker import ProblemTracker
-from passive_lsp.engine.missing_result import Cause, MissingResult
+from passive_lsp.engine.missing_result import STILL_CHECKING, Cause, MissingResult
 from passive_lsp.files.scan_result import FileEvent, ScanResult
 
 _MOST_UNDONE = 100  # files
-_MOST_NAMED = 3  # files
+_TOLD_FOR_EACH_EDIT = (Cause.PENDING, Cause.SERVER_UNHEALTHY)
 
 
 @define(eq=False)
@@ -193,26 +194,33 @@ class ConversationState:
         self.has_new_edit = True
         self.awaited.update(paths)
 
-    def finish_waiting(self, still_failing: Collection[str]) -> None:
+    def finish_waiting(self, still_failing: Collection[str], pending: Collection[str]) -> None:
         """A file that has been checked since it failed is forgotten, so that its next failure is told."""
         self.has_new_edit = False
-        self.failures_told = {told for told in self.failures_told if not told[0] or told[0] in still_failing}
+        self.failures_told = {
+            (path, reason)
+            for path, reason in self.failures_told
+            if not path or path in (pending if reason == STILL_CHECKING else still_failing)
+        }
         if len(self.drafter.edited_in_turn) > len(self.edits.changes) + _MOST_UNDONE:
             self.drafter.forget_edits(keep=self.edits.changes)
 
-    def untold(self, missing: Sequence[MissingResult]) -> list[MissingResult]:
+    def untold(self, missing: Sequence[MissingResult], *, repeats_pending: bool) -> list[MissingResult]:
         just_edited = self.drafter.just_edited() if missing else ()
-        again = {item for item in missing if item.cause is Cause.SERVER_UNHEALTHY and item.path in just_edited}
+        again = {item for item in missing if item.cause in _TOLD_FOR_EACH_EDIT and item.path in just_edited}
+        again.update(item for item in missing if repeats_pending and item.cause is Cause.PENDING)
         # One server's failure waits while another checks the file, since it would have to be told again afterwards.
         pending = {item.path for item in missing if item.cause is Cause.PENDING}
         due = (item for item in missing if not (item.cause is Cause.FILE_FAILED and item.path in pending))
-        return [item for item in due if item.identity not in self.failures_told or item in again]
+        untold = [item for item in due if item.identity not in self.failures_told or item in again]
+        first = {item.path: item for item in reversed(untold) if item.cause is Cause.PENDING}
+        return [item for item in untold if item.cause is not Cause.PENDING or item is first[item.path]]
 
     def mark_told(self, missing: Sequence[MissingResult]) -> None:
         # After "Still checking", silence would read as clean, so a failure of that file must be told again.
         pending = {item.path for item in missing if item.cause is Cause.PENDING}
         self.failures_told = {told for told in self.failures_told if told[0] not in pending}
-        self.failures_told.update(item.identity for item in missing if item.cause is not Cause.PENDING)
+        self.failures_told.update(item.identity for item in missing)
 
     def stop_awaiting(self) -> None:
         self.awaited.clear()
@@ -223,5 +231,4 @@ class ConversationState:
 
 
 def _some(paths: Collection[str]) -> str:
-    more = len(paths) - _MOST_NAMED
-    return ", ".join(sorted(paths)[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+    return some(list(map(escaped, sorted(paths))))

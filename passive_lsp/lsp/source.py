@@ -80,6 +80,7 @@ class LspSource:
             pid=connection.pid,
             version=session.version,
             silent_since=connection.silent_since,
+            read_disk_at=self._client.proof.read_disk_at,
             timeouts=self._client.timeouts,
             needs_restart=self._client.needs_restart,
             capabilities=session.capabilities,

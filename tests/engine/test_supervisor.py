@@ -124,3 +124,14 @@ def test_a_server_that_was_given_up_gets_another_chance(project, monkeypatch, wh
         assert starts(agent.server) == 3
     agent.write("a.x", "fine\n")
     assert agent.sees() == ["b.x:1"]
+
+
+def test_a_linter_that_the_agent_has_moved_on_from_is_stopped_before_the_one_in_use(project):
+    files = {f"{package}/{name}": "" for package in "ab" for name in ("marker", "file.x")}
+    agent = project(files).script("pull", server={"reach": "file", "roots": ["marker"]}, idle_timeout=30, warm=False)
+    for package in "ab":
+        agent.write(f"{package}/file.x", "error: new\n")
+        assert agent.sees() == [f"{package}/file.x:1"]
+    first, second = (start["pids"][0] for start in agent.server.received("started"))
+    eventually(lambda: is_gone(first), 20)
+    assert not is_gone(second)

@@ -68,3 +68,14 @@ def test_a_server_that_computes_is_given_more_than_its_deadline(project):
     told = agent.turn()
     assert places(told) == ["a.x:2"] and len(server.received("textDocument/diagnostic")) <= 2
     assert not server.received("$/cancelRequest")
+
+
+def test_still_checking_is_said_once_for_each_edit(project):
+    agent = project({"a.x": "fine\n"}).script("pull", wait=0).warmed()
+    for number in (1, 2):
+        agent.server.hold()
+        agent.append("a.x", f"error: number {number}\n")
+        assert "Still checking: a.x" in agent.chat.before_turn().text
+        assert agent.chat.before_turn() is None and agent.chat.unchecked()[0].pending
+        agent.server.release()
+        assert f"number {number}" in agent.turn().text

@@ -160,6 +160,7 @@ def node_checks(folder):
         *("markdownlint-cli@0.45.0", "markdownlint-cli2@0.18.1", "eslint@9.39.1", "typescript-eslint@8.60.1"),
         *("vue@3.5.48", "vue-tsc@3.4.5", "svelte@5.63.0", "svelte-check@4.8.2", "@sveltejs/kit@2", "vite@7"),
         *("@sveltejs/vite-plugin-svelte@6", "rxjs@7", "@angular/core@20.3.34", "@angular/compiler-cli@20.3.34"),
+        "cspell@8.19.4",
     )
     run(programs / "biome", "--version")
 

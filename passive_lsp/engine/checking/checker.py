@@ -65,11 +65,6 @@ class Checker:
         return self.scope.resolved
 
     @property
-    def is_opaque(self) -> bool:
-        """Whether it is one of `stop_checks`."""
-        return self.scope.server.declared is not None and self.scope.server.declared.is_opaque
-
-    @property
     def generation(self) -> int:
         return self._publisher.generation
 
@@ -94,6 +89,15 @@ class Checker:
     def wide_check_failure(self) -> str:
         """Why the sweep, or the check of the importers, failed since the last change. Empty if it did not."""
         return self._jobs.wide_check_failure
+
+    @property
+    def has_answered(self) -> bool:
+        return self._supervisor.has_answered
+
+    @property
+    def has_estimates(self) -> bool:
+        """Whether its results came from a quicker stand-in, and have yet to be confirmed."""
+        return self._jobs.has_estimates
 
     @property
     def hook_wait(self) -> float:
@@ -157,10 +161,10 @@ class Checker:
         Returns whether the cause is, in part, a file for which no conversation awaits a result.
         """
         if self._supervisor.source:
-            events = {**scan.folders, **scan.events}
-            events = (
-                {p: event for p, event in scan.events.items() if p not in scan.unlisted} if self.is_opaque else events
-            )
+            if self.scope.server.is_stop_check:
+                events = {path: event for path, event in scan.events.items() if path not in scan.unlisted}
+            else:
+                events = {**scan.folders, **scan.events}
             self._supervisor.source.files_changed({p: event for p, event in events.items() if not is_misnamed(p)})
         if set(scan.events.values()) - {FileEvent.CHANGED}:  # An import may now name a module of the project's.
             self._publisher.forget_classifications()
@@ -249,14 +253,15 @@ class Checker:
         """The agent may edit this file next."""
         if self._supervisor.state is ServerState.STOPPED:
             self.warm_up()
-        self._strategy().queue_read(path)
+        if not (self.scope.server.declared and self.wide_check_failure):
+            self._strategy().queue_read(path)
         if self._queue.next_stage is not Stage.DONE:
             self.wake()
 
     def check_widely(self, edits: Iterable[Change]) -> None:
         """Before a stop, check every file in which these edits could show."""
         if self._is_concerned_by(edits):
-            self._jobs.forget_wide_failure()
+            self._jobs.prepare_for_stop()
             self._strategy().queue_rest()
             self._queue.await_rest()
             self.wake()
@@ -264,7 +269,7 @@ class Checker:
     def check_ahead(self, edits: Iterable[Change], *, at_once: bool = False) -> None:
         """Begin a check for the stop while the model thinks. One of `stop_checks` may have effects, so it waits."""
         declared = self.scope.server.declared
-        is_ready = declared and declared.at_stop and not (declared.is_opaque or self.wide_check_failure)
+        is_ready = declared and declared.at_stop and not (declared.is_stop_check or self.wide_check_failure)
         if is_ready and (at_once or time.monotonic() >= self._jobs.rested_at) and self._is_concerned_by(edits):
             self._strategy().queue_rest()
             if self._queue.next_stage is not Stage.DONE:

@@ -54,12 +54,17 @@ class JobRunner:
         generation, cause = self._wide_failure
         return cause if self._is_current(generation) and not self._publisher.is_swept else ""
 
+    @property
+    def has_estimates(self) -> bool:
+        return self._supervisor.source is not None and self._supervisor.source.status().is_estimate
+
     def ran_at(self, moment: int) -> bool:
         """Whether the last job was running at this time of a file's."""
         return self._last_run[0] <= moment <= self._last_run[1]
 
-    def forget_wide_failure(self) -> None:
-        self._wide_failure = -1, ""
+    def prepare_for_stop(self) -> None:
+        """What failed is tried again. What was checked ahead was not in vain, and so calls for no rest."""
+        self._wide_failure, self.rested_at = (-1, ""), 0
 
     async def work_on(self, stage: Stage) -> None:
         """Do the next piece of this stage's work."""
@@ -70,7 +75,8 @@ class JobRunner:
                 await self._work_on(stage)
         finally:
             self._last_run = self._last_run[0], min(self._last_run[1], time.time_ns())
-            self.rested_at = time.monotonic() + _REST * (time.monotonic() - began)
+            if stage is Stage.REST and not self._queue.is_awaited_by_stop:
+                self.rested_at = time.monotonic() + _REST * (time.monotonic() - began)
 
     async def _work_on(self, stage: Stage) -> None:
         if self._queue.sweep is stage:
@@ -185,8 +191,10 @@ class JobRunner:
 
     def _finish_sweep(self, generation: int, answered: set[str]) -> None:
         if self._is_current(generation):
-            self._publisher.finish_sweep(answered)
+            self._publisher.finish_sweep(answered, is_exact=not self.has_estimates)
             self._queue.finish_sweep(self._context.followed_paths(self._key))
+            if self.has_estimates:
+                self._queue.add_sweep(Stage.REST)
 
     def _record_success(self, generation: int, outcome: str, paths: Sequence[str], seconds: float) -> None:
         self._supervisor.count_success()

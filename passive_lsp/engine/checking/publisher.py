@@ -50,12 +50,12 @@ class ResultPublisher:
             log().debug("diagnostics.published", server=self._key, path=path, count=len(report.diagnostics))
         return True
 
-    def finish_sweep(self, answered: Collection[str]) -> None:
+    def finish_sweep(self, answered: Collection[str], *, is_exact: bool) -> None:
         """A sweep of the current generation has ended. The files that it did not name are clean."""
         for path in self._registry.paths_of(self._key):
             if path not in answered and self.fresh(path) is None:
                 self._registry.publish(self._key, path, ())
-        self.is_swept = True
+        self.is_swept = is_exact
 
     def expire(self, paths: Iterable[str]) -> None:
         for path in paths:

@@ -111,7 +111,7 @@ class ServerScope:
 
     def is_source(self, path: str) -> bool:
         """Whether its results may depend on this file. Its files can import those of another root."""
-        if self.server.declared and self.server.declared.is_opaque:  # It may write ignored files at every run.
+        if self.server.is_stop_check:  # It may write ignored files at every run.
             return not self.is_input(path)
         return self.owns(path) if self.server.reach == "file" else self.server.depends_on(path)
 

@@ -245,6 +245,11 @@ class AtStop(SingleFiles):
     def queue_warm_up(self) -> None:
         pass
 
+    def queue_read(self, path: str) -> None:
+        """A run before the first edit fills the tool's cache, and spares a later one on a copy of the past."""
+        if self._scope.server.reach == "project" and not any(map(self._scope.is_source, self._context.edited_paths())):
+            self._add_sweep(Stage.SPARE)
+
 
 def strategy_of(scope: ServerScope) -> type[Strategy]:
     if scope.server.runs_at_stop:

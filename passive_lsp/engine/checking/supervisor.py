@@ -23,6 +23,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
 _HUNG = "stopped answering"
 _SHORTEST_LOOK, _LONGEST_LOOK = 0.05, 2.0  # The seconds between two looks at a running server.
 _MEASURE_WHEN_IDLE = 30.0  # seconds
+_SHARE_IF_SUPERSEDED = 0.1  # of `idle_timeout`
 # These are multiples of the request timeout. A server that is computing may be too busy to answer a ping.
 _HUNG_AFTER, _HUNG_IF_BUSY = 2, 8
 
@@ -32,7 +33,7 @@ class Supervisor:
 
     def __init__(self, context: EngineContext, scope: ServerScope, wake: asyncio.Event) -> None:
         self._context, self._scope, self._wake = context, scope, wake
-        self._slot = Slot(wake)
+        self._slot = Slot(wake, scope.server.name)
         self.state = ServerState.STOPPED
         self.source: DiagnosticSource | None = None
         self.crash_cause = ""
@@ -40,7 +41,7 @@ class Supervisor:
         self.started_at, self.started_on_clock = 0.0, 0
         self.misses: list[str] = []
         """Its last two failures, if it has never answered a check. Each is a phrase that can follow its name."""
-        self._has_answered = False
+        self.has_answered = False
         self._crashes = 0
         self._crashed_at = 0.0
         self._failed_batch: Collection[str] = ()
@@ -99,12 +100,12 @@ class Supervisor:
         self.mark_answering()
 
     def mark_answering(self) -> None:
-        if not self._has_answered:
-            self._has_answered, self.misses = True, []
+        if not self.has_answered:
+            self.has_answered, self.misses = True, []
             unanswered.clear(self._scope.resolved)
 
     def count_miss(self, cause: str) -> None:
-        if not self._has_answered:
+        if not self.has_answered:
             self.misses = [*self.misses[-1:], f"has never answered: it {cause}"]
             unanswered.record(self._scope.resolved, f"{self._scope.server.name} {self.misses[-1]}")
 
@@ -186,7 +187,7 @@ async def _watch_until_gone(
                 context.limiter.reclaim(slot)
             else:
                 source.kill(f"took {used.memory_mb:.0f} MB, and max_memory_mb is {settings.max_memory_mb}")
-        elif slot.idle_since and now - slot.idle_since >= settings.idle_timeout:
+        elif slot.idle_since and now - slot.idle_since >= _idle_limit(resolved, slot, context):
             context.limiter.reclaim(slot)
         elif status.silent_since and status.is_started:
             is_busy = used.cpu_seconds - before.cpu_seconds > pause / 10
@@ -194,3 +195,9 @@ async def _watch_until_gone(
                 return True
             if now - status.silent_since > limit:
                 source.ping()
+
+
+def _idle_limit(resolved: ResolvedServer, slot: Slot, context: EngineContext) -> float:
+    """A linter keeps nothing that a turn needs, so one that the agent has moved on from soon gives its memory back."""
+    is_left = resolved.server.reach == "file" and context.limiter.is_superseded(slot)
+    return context.settings.idle_timeout * (_SHARE_IF_SUPERSEDED if is_left else 1)

@@ -7,12 +7,13 @@ knows what those inputs are, finding them unchanged does as well.
 
 import asyncio
 import time
+from collections.abc import Callable
 
 from passive_lsp.core.attachment import Draft
-from passive_lsp.core.diagnostic import DiagnosticKind
+from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
 from passive_lsp.core.verdict import Tell
 from passive_lsp.engine.checking.checker import Checker
-from passive_lsp.engine.conversation.advice import renew_doubts
+from passive_lsp.engine.conversation.deciders import awaited_deciders, renew_doubts
 from passive_lsp.engine.conversation.layout import format_edited_files, mending_notes
 from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
@@ -38,13 +39,17 @@ class StopChecker:
         """Something has run that may have changed any file, inside the project or not."""
         self._last_command = time.monotonic()
 
-    async def settle(self, deadline: float) -> None:
-        """Each check can take all of the time, so what has been found halfway is confirmed before it goes on."""
+    async def settle(self, deadline: float, *, fails_fast: bool) -> None:
+        """Each check can take all of the time, so what has been found halfway is confirmed before it goes on.
+
+        If it *fails_fast*, it waits for no slow check once a problem is sure to hold the stop.
+        """
         halfway = (time.monotonic() + deadline) / 2
+        is_done = self._is_ready_or_held if fails_fast else self._are_all_ready
         await self._waiter.scan_thoroughly()
         if self._engine.context.settings.format:
             await format_edited_files(self._engine, self._state, self._waiter, halfway)
-        for checker in self._waiter.checkers():
+        for checker in dict.fromkeys([*self._awaited_deciders(), *self._by_likelihood()]):
             if checker.resolved.server.runs_at_stop:
                 checker.check_widely(self._state.edits)
         await self._waiter.wait(halfway, self._are_edits_checked)
@@ -52,18 +57,17 @@ class StopChecker:
             await self._confirm(deadline)
             await self._waiter.wait(deadline, self._are_edits_checked)
         await self._confirm(deadline)
-        await self._check_widely(halfway)
-        if not self._are_all_ready():
-            await self._confirm(deadline)
-            await self._check_widely(deadline)
-        if await self._confirm(deadline):
-            await self._check_widely(deadline)
+        await self._check_widely(halfway, is_done)
+        may_go_on = True
+        while may_go_on and (await self._confirm(deadline) or not is_done()):
+            may_go_on = self._may_go_on(deadline)
+            await self._check_widely(deadline, is_done)
         if self._state.baseline:
             self._state.baseline.count_removed_as_fixed()
 
     async def settle_without_confirming(self, deadline: float) -> None:
         await self._waiter.scan_thoroughly()
-        await self._check_widely(deadline)
+        await self._check_widely(deadline, self._are_all_ready)
         renew_doubts(self._engine, self._state)
 
     @property
@@ -71,14 +75,19 @@ class StopChecker:
         return any(one.resolved.server.is_command and not one.is_ready_for_stop for one in self._waiter.checkers())
 
     def check_ahead(self) -> None:
-        """Once the quick checks are done and clean, the next thing may well be a stop."""
-        checkers, problems = self._waiter.checkers(), self._state.tracker.current()
+        """Once the quick checks are done, the next thing may well be a stop.
+
+        While there are errors, the slow checks that begin are only those that would confirm them.
+        """
+        checkers, edits = self._waiter.checkers(), self._state.edits
         is_wanted = self._engine.context.settings.warm and any(one.resolved.server.runs_at_stop for one in checkers)
-        is_clean = is_wanted and not any(p.diagnostic.fails_checks and p.verdict.tell is Tell.NOW for p in problems)
-        if not (is_clean and self._are_edits_checked()):
+        if not (is_wanted and self._are_edits_checked()):
             return
-        edits = self._state.edits
-        for checker in sorted(checkers, key=lambda one: not any(map(one.scope.owns, edits.changes))):
+        has_errors = any(
+            p.diagnostic.fails_checks and p.verdict.tell is Tell.NOW for p in self._state.tracker.current()
+        )
+        others = [one for one in self._by_likelihood() if one.resolved.server.takes_files or not has_errors]
+        for checker in dict.fromkeys([*self._awaited_deciders(), *others]):
             if sum(one.resolved.server.runs_at_stop and not one.is_idle for one in checkers) < _MOST_AHEAD:
                 checker.check_ahead(edits)
 
@@ -133,10 +142,17 @@ class StopChecker:
         holding = {d for d in draft.attachment.diagnostics if d.kind not in _SELF_CONTAINED}
         paths: dict[str, list[str]] = {}
         for problem in self._state.tracker.current():
-            if problem.diagnostic in holding:
+            if problem.diagnostic in holding and not self._is_found_by_command(problem.diagnostic):
                 paths.setdefault(problem.server, []).append(problem.diagnostic.path)
         outdated = (c for c in self._waiter.checkers() if c.key in paths and self._current_at(c) < self._last_command)
         return [(checker, paths[checker.key]) for checker in outdated]
+
+    def _is_found_by_command(self, diagnostic: Diagnostic) -> bool:
+        """Whether a command that began after the agent's last one fails on the same line."""
+        commands = (one for one in self._waiter.checkers() if one.resolved.server.is_command and not one.has_estimates)
+        results = (one.result_for(diagnostic.path) for one in commands if self._current_at(one) >= self._last_command)
+        found = (d for result in filter(None, results) for d in result.diagnostics if d.kind not in _SELF_CONTAINED)
+        return any(d.line == diagnostic.line and d.fails_checks for d in found)
 
     def _current_at(self, checker: Checker) -> float:
         return max(checker.status().read_disk_at, self._found_unchanged_at.get(checker.key, 0))
@@ -153,18 +169,47 @@ class StopChecker:
         self._found_unchanged_at[checker.key] = began
         return True
 
-    async def _check_widely(self, deadline: float) -> None:
+    async def _check_widely(self, deadline: float, is_done: Callable[[], bool]) -> None:
         """Wait for the sweeps and the importers too. A change that comes meanwhile drops that work, so it restarts."""
         while True:
             self._widened_in = self._generations()
             for checker in self._waiter.checkers():
                 checker.check_widely(self._state.edits)
-            await self._waiter.wait(deadline, self._are_all_ready)
+            await self._waiter.wait(deadline, is_done)
             if self._widened_in == self._generations() or time.monotonic() >= deadline:
                 return
 
     def _generations(self) -> dict[str, int]:
         return {checker.key: checker.generation for checker in self._waiter.checkers()}
+
+    def _may_go_on(self, deadline: float) -> bool:
+        has_time = time.monotonic() + self._engine.scan_seconds < deadline
+        return has_time and self._waiter.is_open and self._engine.is_up_to_date
+
+    def _awaited_deciders(self) -> list[Checker]:
+        """Those of the type checkers come first."""
+        reaches = ("project", "file") if self._waiter.is_open else ()
+        return [one for reach in reaches for one in awaited_deciders(self._engine, self._state, reach=reach)]
+
+    def _by_likelihood(self) -> list[Checker]:
+        """The checks of the edited files' own packages come first."""
+        edited = self._state.edits.changes
+        return sorted(self._waiter.checkers(), key=lambda one: not any(map(one.scope.owns, edited)))
+
+    def _is_ready_or_held(self) -> bool:
+        """One of `stop_checks` must not go on while the agent works, so it is always awaited."""
+        busy = [checker.resolved.server for checker in self._waiter.checkers() if not checker.is_ready_for_stop]
+        if not busy:
+            return True
+        if any(one.is_stop_check for one in busy) or not self._are_edits_checked() or not (draft := self.draft()):
+            return False
+        if any(d.kind is DiagnosticKind.SYNTAX for d in draft.attachment.diagnostics):  # It hides all else.
+            return True
+        # The checks of single files are quick, and the model already knows of the type errors.
+        has_type_errors = any(awaited_deciders(self._engine, self._state, reach="project"))
+        return not (
+            has_type_errors or any(one.takes_files or (one.is_command and not one.runs_at_stop) for one in busy)
+        )
 
     def _are_all_ready(self) -> bool:
         return all(checker.is_ready_for_stop for checker in self._waiter.checkers())

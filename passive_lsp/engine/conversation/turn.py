@@ -9,7 +9,7 @@ from passive_lsp.core.attachment import Attachment, Draft
 from passive_lsp.core.diagnostic import Diagnostic
 from passive_lsp.core.render import Unchecked
 from passive_lsp.engine.checking.checker import Checker
-from passive_lsp.engine.conversation.advice import awaited_builders, renew_doubts
+from passive_lsp.engine.conversation.deciders import awaited_builders, renew_doubts
 from passive_lsp.engine.conversation.fix_hints import fix_hints
 from passive_lsp.engine.conversation.recorder import TurnRecorder
 from passive_lsp.engine.conversation.stop import StopChecker
@@ -69,12 +69,14 @@ class TurnRunner:
         is_patient = wait is not None
         if wait is None:
             wait = min(self._settings.wait, at_most or self._settings.wait)
-            is_done = partial(self._is_edit_checked, began + wait)
+            is_done = partial(
+                self._is_edit_checked, began + wait, is_hook=at_most is not None and not self._settings.is_wait_set
+            )
         with logging_internal_errors("a turn"):
             await self._waiter.wait(began + wait, is_done)
             while at_most and wait < at_most and (slow := self._worth_waiting_for(wait)):
                 wait = min(at_most, *(checker.hook_wait for checker in slow))
-                await self._waiter.wait(began + wait, is_done := partial(_have_finished_changes, slow))
+                await self._waiter.wait(began + wait, is_done := partial(self._have_finished_changes, slow))
             if builders := set(awaited_builders(self._engine, self._state)) if self.is_open else ():
                 for checker in builders:
                     checker.check_ahead(self._state.edits, at_once=is_patient)
@@ -87,7 +89,7 @@ class TurnRunner:
             if not self.is_open:
                 return None
             if self._engine.is_up_to_date:
-                draft = self._draft_turn(began, hints, with_open_files=with_open_files)
+                draft = self._draft_turn(began, hints, with_open_files=with_open_files, is_patient=is_patient)
                 self._stop_checker.check_ahead()
                 return draft
         unchecked = [item.as_unchecked() for item in self._all_awaited()]
@@ -107,11 +109,13 @@ class TurnRunner:
         longest = min(at_most or 0, _COMMAND_WAIT) if wait is None and not self._settings.is_stop_wait_set else 0
         if wait is None:
             wait = min(self._settings.stop_wait, at_most or self._settings.stop_wait)
+        # A host's stops are held only a few times, so each later one tells all that there is.
+        fails_fast = at_most is not None and not self._state.activity.holds
         self._has_stop_failed = False
         try:
-            await self._stop_checker.settle(began + wait)
+            await self._stop_checker.settle(began + wait, fails_fast=fails_fast)
             if longest > wait and self._stop_checker.is_command_running:
-                await self._stop_checker.settle(began + longest)
+                await self._stop_checker.settle(began + longest, fails_fast=fails_fast)
             if self.is_open and self._engine.is_up_to_date:
                 record = self._recorder.begin(began, self.unchecked(), at_stop=True)
                 if draft := self._stop_checker.draft():
@@ -128,22 +132,27 @@ class TurnRunner:
         standing = self._state.drafter.standing() if self._engine.is_up_to_date else []
         return [d for d in standing if not d.from_editor], self.unchecked()
 
-    def _draft_turn(self, began: float, hints: dict[Diagnostic, list[str]], *, with_open_files: bool) -> Draft | None:
+    def _draft_turn(
+        self, began: float, hints: dict[Diagnostic, list[str]], *, with_open_files: bool, is_patient: bool = False
+    ) -> Draft | None:
+        """A caller that *is_patient* has given a wait of its own, and hears each time that it was not enough."""
         state = self._state
         missing = [*self._with_pending_inputs(missing_results(self._engine, state)), *self._outside.values()]
         failed = (path for checker in self._waiter.checkers() for path in (*checker.failed, *checker.uncovered))
-        state.finish_waiting(still_failing={*state.unreadable, *failed, *(item.path for item in missing)})
-        untold: dict[Unchecked, MissingResult] = {item.as_unchecked(): item for item in state.untold(missing)}
+        pending = {item.path for item in missing if item.cause is Cause.PENDING}
+        state.finish_waiting({*state.unreadable, *failed, *(item.path for item in missing)}, pending)
+        untold = {item.as_unchecked(): item for item in state.untold(missing, repeats_pending=is_patient)}
         context = self._engine.context
         notes = context.router.notes_on(state.awaited, context.scanner.paths, state.edits.changes)
         notes += renew_doubts(self._engine, state)
         record = self._recorder.begin(began, [item.as_unchecked() for item in missing], at_stop=False)
         state.drafter.editor.follow(view := self._engine.editors.view(), state.drafter.just_edited())
         open_files = state.drafter.editor.due_open_files(view) if with_open_files and self._settings.open_files else ()
-        draft = state.drafter.draft_turn(list(untold), [*state.notes, *notes], hints, open_files)
+        draft = state.drafter.draft_turn(list(untold), [*state.notes, *notes], hints, open_files, pending)
         if draft is None:
             record(None)
-            state.stop_awaiting()
+            if not pending:
+                state.stop_awaiting()
             return None
 
         def mark_delivered(told: Attachment) -> None:
@@ -158,13 +167,15 @@ class TurnRunner:
             return missing
         return [*missing, *filter(None, (checker.pending_input() for checker in self._waiter.checkers()))]
 
-    def _is_edit_checked(self, deadline: float) -> bool:
+    def _is_edit_checked(self, deadline: float, *, is_hook: bool) -> bool:
         """A turn waits for a sweep only if the last one took under half of the time that is left."""
         if not self._state.has_new_edit:
             return True
         left = deadline - time.monotonic()
         return all(
-            checker.is_idle or not (checker.has_unfinished_changes or checker.is_sweeping_quickly(left / 2))
+            checker.is_idle
+            or not (checker.has_unfinished_changes or checker.is_sweeping_quickly(left / 2))
+            or (is_hook and not self._is_awaited(checker))
             for checker in self._waiter.checkers()
         )
 
@@ -173,11 +184,14 @@ class TurnRunner:
         if self._settings.is_wait_set or not self._state.has_new_edit:
             return []
         busy = (checker for checker in self._waiter.checkers() if checker.has_unfinished_changes)
-        return [checker for checker in busy if checker.hook_wait > waited]
+        return [checker for checker in busy if checker.hook_wait > waited and self._is_awaited(checker)]
+
+    def _have_finished_changes(self, checkers: list[Checker]) -> bool:
+        return not any(checker.has_unfinished_changes and self._is_awaited(checker) for checker in checkers)
+
+    def _is_awaited(self, checker: Checker) -> bool:
+        """A first answer can take long, so errors that others have found do not wait for it."""
+        return checker.has_answered or not self._state.drafter.has_new_errors()
 
     def _all_awaited(self) -> list[MissingResult]:
         return [MissingResult(path, Cause.FILE_FAILED, INTERNAL_FAILURE) for path in sorted(self._state.awaited)]
-
-
-def _have_finished_changes(checkers: list[Checker]) -> bool:
-    return not any(checker.has_unfinished_changes for checker in checkers)

@@ -56,7 +56,15 @@ def _of_edited_file(engine: Engine, state: ConversationState, path: str) -> Iter
             yield MissingResult(path, Cause.SERVER_FAILED, obstacle, awaits_trust=obstacle in route.awaiting_trust)
         if engine.context.router.is_out_of_scope(path):
             yield MissingResult(path, Cause.FILE_FAILED, "the checker's own configuration leaves it out")
-    yield from filter(None, (checker.missing_result(path) for checker in engine.dispatcher.checkers))
+    roles = engine.dispatcher.roles
+    covered = {roles[key].name for key in state.tracker.checked_by(path) if key in roles}
+    for checker in engine.dispatcher.checkers:
+        # A project that runs several tools for one job may well give each its own files.
+        is_left_to_another = path in checker.uncovered and roles[checker.key].name in covered
+        if (missing := checker.missing_result(path)) and not (
+            is_left_to_another and missing.cause is Cause.FILE_FAILED
+        ):
+            yield missing
 
 
 def _fault_in_encoding(engine: Engine, change: Change | None) -> str:

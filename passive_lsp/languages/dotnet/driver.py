@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import AsyncFileLock
 
 from passive_lsp.catalog.process_environment import cache_folder
-from passive_lsp.command.driver import Command, Outcome
+from passive_lsp.command.driver import Command, Driver, Outcome
 from passive_lsp.command.plain import in_workspace, matching
 from passive_lsp.command.process import Output
 from passive_lsp.core.diagnostic import Diagnostic, Severity, search_finding
@@ -34,7 +34,7 @@ _ERROR = re.compile(r": error (?P<cause>(?P<code>\w*) ?: .*?)(?: \[(?P<project>(
 _NOT_RESTORED = re.compile(r"NU1(10[0-3]|60[13])|NETSDK10(04|05|64)")
 
 
-class DotnetDriver:
+class DotnetDriver(Driver):
     """Owns the build's folders while it runs."""
 
     fills_a_cache = True

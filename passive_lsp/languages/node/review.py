@@ -20,5 +20,6 @@ class NodeReview(Review):
         found = tuple(as_gap(d, escaped(notice)) if notice else d for d, notice in notices)
         if self.resolved.builds:  # The generators have just run.
             return found
-        found = with_unseen_components_marked(self.resolved, self.scanner.paths, FileDiagnostics(found, text))
+        if not self.resolved.server.declared:  # What the project's own command cannot read fails its CI too.
+            found = with_unseen_components_marked(self.resolved, self.scanner.paths, FileDiagnostics(found, text))
         return with_outdated_types_marked(workspace, FileDiagnostics(found, text))

@@ -5,18 +5,23 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Collection, Mapping, Sequence
-from os import environ, fsencode, pathsep, utime
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from os import environ, pathsep, utime
 from pathlib import Path
 
 from attrs import evolve, frozen
 from filelock import AsyncFileLock
 
+from passive_lsp.catalog.markers import folders_above
 from passive_lsp.catalog.process_environment import cache_folder
-from passive_lsp.command.driver import Command, Outcome
+from passive_lsp.command.driver import Command, Driver, Outcome
 from passive_lsp.command.plain import in_workspace, matching
+from passive_lsp.command.process import Output
 from passive_lsp.core.diagnostic import Diagnostic, Weight
 from passive_lsp.files.content import CHANGED, MODIFIED, Stamp, stamp_of
+from passive_lsp.languages.python.mypy_daemon import DaemonUnusable, MypyCall, MypyDaemon
 from passive_lsp.languages.python.mypy_targets import (
     MypySettings,
     Targets,
@@ -45,6 +50,8 @@ _MOST_DROPPED_ONE_BY_ONE = 2
 _MOST_SHADOWED = 50  # mypy compares each shadow file with every source.
 _SECOND, _CLOCK_TICK = 10**9, 5 * 10**7  # nanoseconds
 
+_Run = Callable[[MypyCall], Awaitable[Output]]
+
 
 @frozen
 class _Blocker:
@@ -55,37 +62,76 @@ class _Blocker:
     """That of its file, which is tried again once it changes."""
 
 
-class MypyDriver:
-    """Owns mypy's cache while it runs, and the list of files that would stop it."""
+class MypyDriver(Driver):
+    """Owns mypy's cache while it runs, its daemon, and the list of files that would stop it."""
 
     fills_a_cache = True
 
     def __init__(self, command: Command) -> None:
         self._command, self._resolved = command, command.resolved
         self._folder = cache_folder(self._resolved)
+        self._daemon = MypyDaemon(command, self._folder)
         self._blockers: dict[str, _Blocker] = {}
         self._omits_all_others = False
         self._last_began: int | None = None
         self._bases: dict[str, str] = {}
         """For a folder that is a namespace package, the folder from which it is imported."""
 
+    @property
+    def pid(self) -> int | None:
+        return self._daemon.pid
+
     async def check(self, files: Mapping[str, Stamp]) -> Outcome:
-        settings = MypySettings.read(self._resolved.root)
         self._folder.mkdir(parents=True, exist_ok=True)
         await self._inherit_cache()
         # An application and the daemon may both check this project.
         async with AsyncFileLock(self._folder / "lock", run_in_executor=False):
-            options = [*self._options(settings), *await self._shadows(files)]
-            names = {self._name_of(path): path for path in files}
-            targets = await asyncio.to_thread(self._targets, settings, names)
-            uncovered = {names[name]: cause for name, cause in targets.left_out.items()}
-            if settings.names_targets or TARGETS not in self._resolved.server.command:
-                return evolve(await self._run(options, (), files, {}), uncovered=uncovered)
-            own, others = ([names[name] for name in part] for part in (targets.own, targets.others))
-            outcome = await self._run_past_blockers(options, own, others, files)
+            shadows, runs = await self._shadows(files), []
+
+            async def run(call: MypyCall) -> Output:
+                words = [self._resolved.server.command[0], *call.arguments(self._folder / "arguments", *shadows)]
+                runs.append((call, output := await self._command.runner.run(words, **call.variables)))
+                return output
+
+            outcome = await self._check(run, files)
+        if runs and not outcome.stopped_early:
+            self._daemon.compare(runs[-1][0], self._all_stamps(files), runs[-1][1])
+        return outcome
+
+    async def estimate(self, files: Mapping[str, Stamp]) -> Outcome | None:
+        """An error that stops mypy is left to mypy, which is quick to find it."""
+        if self._daemon.is_ready and not self._blockers:
+            with suppress(DaemonUnusable):
+                return await self._check(partial(self._run_daemon, self._all_stamps(files)), files)
+        return None
+
+    async def close(self) -> None:
+        await self._daemon.close()
+
+    async def _run_daemon(self, files: Mapping[str, Stamp], call: MypyCall) -> Output:
+        output = await self._daemon.run(call, files)
+        if output.exit_code == _STOPPED_EARLY or "[syntax]" in output.stdout:
+            raise DaemonUnusable
+        return output
+
+    async def _check(self, run: _Run, files: Mapping[str, Stamp]) -> Outcome:
+        settings = self._settings()
+        options, names = self._options(settings), {self._name_of(path): path for path in files}
+        targets = await asyncio.to_thread(self._targets, settings, names)
+        uncovered = {names[name]: cause for name, cause in targets.left_out.items()}
+        if settings.names_targets or TARGETS not in self._resolved.server.command:
+            return evolve(await self._run(run, options, (), files, {}), uncovered=uncovered)
+        own, others = ([names[name] for name in part] for part in (targets.own, targets.others))
+        outcome = await self._run_past_blockers(run, options, own, others, files)
         sure = set(own)
         weighed = [d if d.path in sure else evolve(d, weight=Weight.PASSES) for d in outcome.findings]
         return Outcome(weighed, {**uncovered, **outcome.uncovered}, outcome.stopped_early)
+
+    def _settings(self) -> MypySettings:
+        """A declared check runs only in a trusted folder, and mypy would look as far up as the repository's top."""
+        root = self._resolved.root
+        folders = folders_above(root, self._resolved.workspace) if self._resolved.server.declared else ()
+        return next((found for found in map(MypySettings.read, folders) if found.file), MypySettings.read(root))
 
     def _name_of(self, path: str) -> str:
         return Path(self._command.argument_for(path)).as_posix()
@@ -98,7 +144,7 @@ class MypyDriver:
         return guessed_targets(settings, names, self._resolved.packages)
 
     async def _run_past_blockers(
-        self, options: list[str], own: list[str], others: list[str], files: Mapping[str, Stamp]
+        self, run: _Run, options: list[str], own: list[str], others: list[str], files: Mapping[str, Stamp]
     ) -> Outcome:
         """A broken example or fixture must not keep the project's packages from being checked."""
         if changed := [path for path, blocker in self._blockers.items() if files.get(path) != blocker.stamp]:
@@ -107,7 +153,7 @@ class MypyDriver:
         tries = 0
         while True:
             given = [] if self._omits_all_others else [path for path in others if path not in self._blockers]
-            outcome = await self._run_on_guess(options, [*own, *given], files) if own or given else Outcome()
+            outcome = await self._run_on_guess(run, options, [*own, *given], files) if own or given else Outcome()
             blocking = {d.path for d in outcome.findings} if outcome.stopped_early else set()
             if not (given and blocking and blocking.issubset(others)):
                 break
@@ -120,7 +166,9 @@ class MypyDriver:
         uncovered = dict.fromkeys(others if self._omits_all_others else (), cause)
         return Outcome([*outcome.findings, *blocked], uncovered, outcome.stopped_early)
 
-    async def _run_on_guess(self, options: list[str], paths: Sequence[str], files: Collection[str]) -> Outcome:
+    async def _run_on_guess(
+        self, run: _Run, options: list[str], paths: Sequence[str], files: Collection[str]
+    ) -> Outcome:
         """A file's path does not show a namespace package above it. mypy finds that out from the first import."""
         while True:
             variables, more = {}, []
@@ -129,7 +177,7 @@ class MypyDriver:
                 prepared = self._resolved.server.env.get("MYPYPATH", environ.get("MYPYPATH"))
                 search_path = [*(self._bases.get(base, base) or "." for base in guessed), prepared]
                 variables, more = {"MYPYPATH": pathsep.join(filter(None, search_path))}, ["--explicit-package-bases"]
-            outcome = await self._run([*options, *more], paths, (), variables)
+            outcome = await self._run(run, [*options, *more], paths, (), variables)
             twice = next(((d, found) for d in outcome.findings if (found := _FOUND_TWICE.match(d.message))), None)
             if twice is None:
                 return outcome
@@ -140,15 +188,12 @@ class MypyDriver:
             self._bases[given] = imported
 
     async def _run(
-        self, options: list[str], paths: Sequence[str], files: Collection[str], variables: dict[str, str]
+        self, run: _Run, options: list[str], paths: Sequence[str], files: Collection[str], variables: dict[str, str]
     ) -> Outcome:
-        # A file of arguments has no limit on its length.
-        listing = self._folder / "arguments"
-        arguments = (*options, *map(self._command.argument_for, paths))
-        listing.write_bytes(fsencode("".join(f"{word}\n" for word in arguments)))
-        # Before Python 3.12, mypy would read the file in the code page on Windows.
+        # Before Python 3.12, mypy would read a file of arguments in the code page on Windows.
         variables = variables | ({"PYTHONUTF8": "1"} if WINDOWS else {})
-        output = await self._command.runner.run([*self._command.words(TARGETS, (), files), f"@{listing}"], **variables)
+        words, targets = self._command.words(TARGETS, (), files)[1:], map(self._command.argument_for, paths)
+        output = await run(MypyCall(tuple(words), tuple(options), tuple(targets), variables))
         findings = await asyncio.to_thread(in_workspace, self._command, matching(_ERROR, output.lines))
         has_crashed = "INTERNAL ERROR" in output.stderr or "Traceback (most recent call last)" in output.stderr
         if has_crashed or (output.exit_code and not findings):
@@ -162,7 +207,7 @@ class MypyDriver:
         """An empty `--config-file` keeps mypy from looking above the root, which may lie outside the trusted folder."""
         options = [*_FIXED_OPTIONS, f"--cache-dir={self._folder / 'cache'}"]
         server, environment = (self._resolved.copy_of or self._resolved).server, self._resolved.environment
-        if not any(word.startswith("--config") for word in server.command):
+        if settings.root == self._resolved.root and not any(word.startswith("--config") for word in server.command):
             options.append(f"--config-file={settings.file}")
         # A mypy that tox or pre-commit has installed looks in its own environment.
         is_pinned = server.declared and Path(server.command[0]).parent in server.declared.program_folders
@@ -182,13 +227,8 @@ class MypyDriver:
         now = time.time_ns()
         since = ((self._last_began or now) - _CLOCK_TICK) // _SECOND * _SECOND
         self._last_began = now
-        others = {
-            p: stamp_of(self._resolved.workspace / p, follow_links=True)
-            for p in self._command.changed
-            if p not in files
-        }
-        stamps = {**files, **others}.items()
-        recent = [path for path, stamp in stamps if stamp and max(stamp[CHANGED], stamp[MODIFIED]) >= since]
+        stamps = self._all_stamps(files).items()
+        recent = [path for path, stamp in stamps if max(stamp[CHANGED], stamp[MODIFIED]) >= since]
         if self._resolved.copy_of:  # Nobody edits a copy.
             return []
         if len(recent) > _MOST_SHADOWED:
@@ -201,6 +241,12 @@ class MypyDriver:
             utime(shadow, (moment, moment))
             options += ["--shadow-file", self._command.argument_for(path), str(shadow)]
         return options
+
+    def _all_stamps(self, files: Mapping[str, Stamp]) -> dict[str, Stamp]:
+        """With those of the changed files that mypy may only import."""
+        others = (path for path in self._command.changed if path not in files)
+        workspace = self._resolved.workspace
+        return {**files, **{p: stamp for p in others if (stamp := stamp_of(workspace / p, follow_links=True))}}
 
     async def _inherit_cache(self) -> None:
         """A copy of the project starts with the project's cache, and so needs no cold run."""

@@ -58,7 +58,9 @@ class PythonReview(Review):
         return definition_of_attribute(diagnostic)
 
     def doubt(self, report: FileDiagnostics) -> Iterable[Diagnostic]:
-        declared = script_dependencies(report.text or "") if self._fields.missing_module else set()
+        # The project's own command lacks a script's dependencies in CI too.
+        heeds_scripts = self._fields.missing_module and not self.resolved.server.declared
+        declared = script_dependencies(report.text or "") if heeds_scripts else set()
         found = [self._reviewed(d, report, declared) for d in report.diagnostics]
         if any(NO_ENVIRONMENT in d.doubts for d in found):
             return [

@@ -39,9 +39,10 @@ class Flycheck(WholeProject):
             if handlers.health_error:
                 return
             begun, status, self._began = handlers.begun, handlers.status, time.time_ns()
+            began = time.monotonic()
             session.connection.notify("rust-analyzer/runFlycheck", {"textDocument": None})
             await self._progress_ends(begun, paths[0], "flycheck")
-            self.disk_changed, self._checked_under = False, status
+            self.disk_changed, self._checked_under, self.read_disk_at = False, status, began
             await self._mark_uncovered()
             has_news = False
         if has_news:

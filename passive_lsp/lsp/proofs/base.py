@@ -39,6 +39,8 @@ class Proof(ABC):
         """The files that the project's checks leave out, each with the cause. Every result for one carries it."""
         self.advanced_at = 0.0
         """When the server last finished a step that gave no result yet. That extends the deadline as a result does."""
+        self.read_disk_at = 0.0
+        """When the server began the command that gave its last results, if it runs one for each proof."""
 
     @property
     def can_be_interrupted(self) -> bool:

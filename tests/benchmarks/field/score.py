@@ -162,8 +162,10 @@ class Score:
     def _is_near(self, report, finding):
         """A formatter's finding has no line, and stands only for a formatter's report."""
         is_at_line = abs(report.line - finding.line) <= self._slack if finding.line else told.is_layout(report)
-        # A server may name the end of a call, where the compiler names its start.
-        is_in_statement = bool(finding.message) and 0 < report.line - finding.line <= _LONGEST_STATEMENT
+        # gopls names the end of a call, where the compiler names its start.
+        is_in_statement = (
+            "arguments in call" in finding.message and 0 < report.line - finding.line <= _LONGEST_STATEMENT
+        )
         return report.path == finding.path and (is_at_line or (is_in_statement and finding.message in report.message))
 
     def _names_own_error(self, round_, lines):

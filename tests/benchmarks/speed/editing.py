@@ -36,10 +36,9 @@ def until_quiet():
 
 
 def until_checked(agent):
-    """Turns with the default wait, and more of them for as long as a check is running."""
+    """Turns with the default wait, and more of them for as long as one says that it is still checking."""
     turns = [agent.chat.before_turn()]
-    is_checking = turns[0] and any(item.pending for item in turns[0].unchecked)
-    while is_checking and any(item.pending for item in agent.chat.unchecked()):
+    while turns[-1] and any(item.pending for item in turns[-1].unchecked):
         turns.append(agent.chat.before_turn(wait=0.05))
     return [turn for turn in turns if turn]
 

@@ -79,7 +79,7 @@ def test_copilot_is_told_again_only_after_its_compaction():
     assert (found["moment"], found["forget"]) == ("scan_only", True)
 
 
-def test_under_copilot_claude_codes_hooks_miss_tools_and_retry_or_replace_to_its_own(tmp_path, monkeypatch):
+def test_under_copilot_claude_codes_hooks_miss_tools_and_give_way_to_its_own(tmp_path, monkeypatch):
     monkeypatch.setenv("COPILOT_CLI", "1")  # Claude Code inherits this much if Copilot's model starts it.
     assert hook("claude", "Stop")["host"] == "claude"
     monkeypatch.setenv("COPILOT_PROJECT_DIR", str(tmp_path))

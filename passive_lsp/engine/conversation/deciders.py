@@ -35,15 +35,26 @@ def renew_doubts(engine: Engine, state: ConversationState) -> list[str]:
     return [note for build in builds for note in build.notes]
 
 
+def awaited_deciders(engine: Engine, state: ConversationState, *, reach: str) -> Iterator[Checker]:
+    """The checks that have yet to say whether the errors of a server with this *reach* hold a stop."""
+    for problem in state.tracker.current():
+        server = engine.dispatcher.find(problem.server)
+        if server and server.resolved.server.reach == reach and problem.diagnostic.fails_checks:
+            yield from _without_result(engine, problem, _deciders(engine, problem))
+
+
 def awaited_builders(engine: Engine, state: ConversationState) -> Iterator[Checker]:
     """The checks that have yet to build, and say whether a server's news is only due to outdated output."""
     state.tracker.catch_up()
     for problem in state.tracker.current():
         deciders = _deciders(engine, problem) if problem.due else []
-        for resolved in deciders if any(one.checks_a_build for one in deciders) else ():
-            checker = engine.dispatcher.find(resolved.key)
-            if checker and checker.result_for(problem.diagnostic.path) is None:
-                yield checker
+        if any(one.checks_a_build for one in deciders):
+            yield from _without_result(engine, problem, deciders)
+
+
+def _without_result(engine: Engine, problem: Problem, deciders: list[ResolvedServer]) -> Iterator[Checker]:
+    checkers = filter(None, (engine.dispatcher.find(one.key) for one in deciders))
+    return (one for one in checkers if one.result_for(problem.diagnostic.path) is None and not one.wide_check_failure)
 
 
 def _deciders(engine: Engine, problem: Problem) -> list[ResolvedServer]:
@@ -55,10 +66,10 @@ def _deciders(engine: Engine, problem: Problem) -> list[ResolvedServer]:
 
 def _by_deciders(engine: Engine, problem: Problem) -> Doubt | None:
     """If every command has failed, the server's word stands. A rejection stands until the commands answer again."""
-    d, checkers = (
-        problem.diagnostic,
-        filter(None, (engine.dispatcher.find(one.key) for one in _deciders(engine, problem))),
-    )
+    if (own := engine.dispatcher.find(problem.server)) and own.has_estimates:
+        return _ADVICE
+    d = problem.diagnostic
+    checkers = filter(None, (engine.dispatcher.find(one.key) for one in _deciders(engine, problem)))
     if not (working := [one for one in checkers if not (one.wide_check_failure or d.path in one.failed)]):
         return None
     results = [one.result_for(d.path) for one in working]
