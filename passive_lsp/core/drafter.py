@@ -97,11 +97,11 @@ class AttachmentDrafter:
         self,
         unchecked: Sequence[Unchecked] = (),
         notes: Iterable[str] = (),
-        advice: Mapping[Diagnostic, Sequence[str]] | None = None,
+        fix_hints: Mapping[Diagnostic, Sequence[str]] | None = None,
         open_files: Sequence[str] = (),
         pending: Collection[str] = (),
     ) -> Draft | None:
-        """*advice* holds the fix hints for repeated errors, and *pending* the files whose checks are running.
+        """*fix_hints* holds the fix hints for repeated errors, and *pending* the files whose checks are running.
 
         With nothing to say, the turn ends at once.
         """
@@ -135,7 +135,7 @@ class AttachmentDrafter:
             remaining=self.remaining(),
             older=self._older(due) if due or fixed else {},
             unchecked=unchecked,
-            advice=advice or {},
+            fix_hints=fix_hints or {},
             stuck={d: repeat_limit.tries(alike[0]) for d, alike in due.items() if repeat_limit.trips(alike[0])},
             notes=[note for note in dict.fromkeys(notes) if note not in self.said],
             open_files=open_files,
@@ -203,7 +203,7 @@ class AttachmentDrafter:
                 for problem in problems[diagnostic]:
                     if not content.at_stop:
                         tries, trips = repeat_limit.tries(problem), repeat_limit.trips(problem)
-                        problem.count_try(tries, trips=trips, explained=diagnostic in content.advice)
+                        problem.count_try(tries, trips=trips, explained=diagnostic in content.fix_hints)
                     tracked.record(problem, diagnostic)
             tracked.drop_told_fixes(fixed)
             self.said.update(content.notes, map(repr, content.older))

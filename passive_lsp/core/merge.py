@@ -66,7 +66,7 @@ def under(folder: str, content: AttachmentContent) -> AttachmentContent:
         notes=remarks_under(folder, content.notes),
         open_files=[_join(folder, place) for place in content.open_files],
         unsaved=[_join(folder, path) for path in content.unsaved],
-        advice={moved(d): facts for d, facts in content.advice.items()},
+        fix_hints={moved(d): facts for d, facts in content.fix_hints.items()},
         stuck={moved(d): tries for d, tries in content.stuck.items()},
     )
 
@@ -81,9 +81,9 @@ def remarks_under(folder: str, remarks: Sequence[str]) -> list[str]:
 
 
 def to_json(content: AttachmentContent) -> dict[str, Any]:
-    pairs = evolve(content, advice={}, stuck={})
+    pairs = evolve(content, fix_hints={}, stuck={})
     return asdict(pairs, filter=_RENDERED) | {
-        "advice": [(asdict(d, filter=_RENDERED), facts) for d, facts in content.advice.items()],
+        "fix_hints": [(asdict(d, filter=_RENDERED), facts) for d, facts in content.fix_hints.items()],
         "stuck": [(asdict(d, filter=_RENDERED), tries) for d, tries in content.stuck.items()],
     }
 
@@ -91,7 +91,7 @@ def to_json(content: AttachmentContent) -> dict[str, Any]:
 def from_json(data: dict[str, Any]) -> AttachmentContent:
     rebuilt: dict[str, Any] = {
         **{name: [Diagnostic(**d) for d in data[name]] for name in ("listed", "held_back", "remaining")},
-        **{name: {Diagnostic(**d): value for d, value in data[name]} for name in ("advice", "stuck")},
+        **{name: {Diagnostic(**d): value for d, value in data[name]} for name in ("fix_hints", "stuck")},
         "unchecked": [Unchecked(**item) for item in data["unchecked"]],
     }
     return AttachmentContent(**data | rebuilt)
@@ -109,7 +109,7 @@ def _merged(parts: Sequence[AttachmentContent]) -> AttachmentContent:
         older={path: number for part in parts for path, number in part.older.items()},
         unchecked=list(dict.fromkeys(item for part in parts for item in part.unchecked)),
         notes=list(dict.fromkeys(note for part in parts for note in part.notes)),
-        advice={d: facts for part in parts for d, facts in part.advice.items()},
+        fix_hints={d: facts for part in parts for d, facts in part.fix_hints.items()},
         stuck={d: tries for part in parts for d, tries in part.stuck.items()},
         open_files=list(dict.fromkeys(place for part in parts for place in part.open_files)),
         unsaved=list(dict.fromkeys(path for part in parts for path in part.unsaved)),

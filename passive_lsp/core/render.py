@@ -50,7 +50,7 @@ class AttachmentContent:
     older: Mapping[str, int] = field(factory=dict)
     unchecked: Sequence[Unchecked] = ()
     notes: Sequence[str] = ()
-    advice: Mapping[Diagnostic, Sequence[str]] = field(factory=dict)
+    fix_hints: Mapping[Diagnostic, Sequence[str]] = field(factory=dict)
     """Fix hints from the server, for some of the repeated problems."""
     stuck: Mapping[Diagnostic, int] = field(factory=dict)
     """The problems that are repeated for the last time, each with the number of edits that failed to fix it."""
@@ -62,11 +62,11 @@ class AttachmentContent:
 
     @property
     def has_remarks(self) -> bool:
-        return any((self.unchecked, self.notes, self.older, self.advice, self.open_files, self.unsaved))
+        return any((self.unchecked, self.notes, self.older, self.fix_hints, self.open_files, self.unsaved))
 
     def without_remarks(self) -> "AttachmentContent":
         """What is left when the caps have room only for problems. The rest waits for a later turn."""
-        return evolve(self, unchecked=(), notes=(), older={}, advice={}, open_files=(), unsaved=())
+        return evolve(self, unchecked=(), notes=(), older={}, fix_hints={}, open_files=(), unsaved=())
 
 
 def render(content: AttachmentContent) -> str:
@@ -76,7 +76,9 @@ def render(content: AttachmentContent) -> str:
         more = f" and {len(content.held_back)} more" if content.held_back and not in_full else ""
         lines.append(f"Still there: {_reminders(repeats)}{more}")
         for repeat in repeats:
-            lines += [f"  {_place(repeat)} {one_line(fact, MESSAGE_LIMIT)}" for fact in content.advice.get(repeat, ())]
+            lines += [
+                f"  {_place(repeat)} {one_line(fact, MESSAGE_LIMIT)}" for fact in content.fix_hints.get(repeat, ())
+            ]
         if stuck := [d for d in repeats if d in content.stuck]:
             edits = count(min(content.stuck[d] for d in stuck), "edit")
             lines.append(f"Unfixed after {edits}, and not repeated from now on: {_reminders(stuck)}")

@@ -69,8 +69,8 @@ class PresentCopy:
             self._changed, self._is_outdated = set(), False
             mirror = Mirror(ProjectCopy(self._scanner.root, self._scanner.places))
             self._retired.append(mirror)  # It stays there if it cannot be filled.
-            await _to_its_end(partial(mirror.copy.fill, list(self._scanner.paths), {}))
-            await _to_its_end(mirror.copy.add_repository)
+            await to_its_end(partial(mirror.copy.fill, list(self._scanner.paths), {}))
+            await to_its_end(mirror.copy.add_repository)
             self._mirror = self._retired.pop()
         mirror = self._mirror
         if self._changed:
@@ -79,7 +79,7 @@ class PresentCopy:
                 mirror.revision += 1
                 mirror.changed_in |= dict.fromkeys(changed, mirror.revision)
                 try:
-                    await _to_its_end(lambda: mirror.copy.refresh(changed))
+                    await to_its_end(lambda: mirror.copy.refresh(changed))
                 except OSError:
                     self._is_outdated = True
                     raise
@@ -92,10 +92,10 @@ class PresentCopy:
     async def _remove_retired(self) -> None:
         for mirror in [one for one in self._retired if not one.users]:
             self._retired.remove(mirror)
-            await _to_its_end(mirror.copy.remove)
+            await to_its_end(mirror.copy.remove)
 
 
-async def _to_its_end(work: Callable[[], _T]) -> _T:
+async def to_its_end(work: Callable[[], _T]) -> _T:
     """A thread cannot be cancelled, and the copy must not be used or removed while one writes to it."""
     running = asyncio.ensure_future(asyncio.to_thread(work))
     try:

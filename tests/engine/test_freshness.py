@@ -42,7 +42,7 @@ def test_a_late_answer_comes_later_and_one_about_old_text_never(project, habits)
     agent.write("b.x", "error: lasting\n")
     early = agent.turn(A_MOMENT)
     assert [(u.path, u.pending) for u in early.unchecked] == [("a.x", True), ("b.x", True)]
-    assert "Still checking" in agent.chat.before_turn().text, "silence would mean clean"
+    assert "Still checking" in early.text
     eventually(lambda: agent.server.received("textDocument/didOpen"))
     agent.write("a.x", "fine\n")
     agent.turn(A_MOMENT)

@@ -11,7 +11,7 @@ from attrs import define, field
 
 from passive_lsp.catalog.plugins.documents import BAD_INPUT, InvalidDocument, object_at, read_optional
 from passive_lsp.catalog.plugins.marketplace import Marketplace
-from passive_lsp.catalog.plugins.plugin import Declaration, Plugin, folder_name, metadata_file
+from passive_lsp.catalog.plugins.plugin import Manifest, Plugin, folder_name, metadata_file
 from passive_lsp.catalog.plugins.result import Plugins, merge, skip
 
 REINSTALL = "Reinstall or remove the plugin in Claude Code."
@@ -111,7 +111,7 @@ class _Store:
                 root = marketplace.folder_of(entry) or root
         return Plugin(
             root=root.resolve(),
-            listing=Declaration(str(origin), entry),
+            listing=Manifest(str(origin), entry),
             data=self.folder / "data" / folder_name(plugin_id),
             saved_options=object_at(self.user_settings, "pluginConfigs", plugin_id, "options"),
         )

@@ -7,7 +7,7 @@ from typing import Any
 from attrs import frozen
 
 from passive_lsp.catalog.plugins.documents import BAD_INPUT, InvalidDocument, object_at, read_object
-from passive_lsp.catalog.plugins.plugin import METADATA, Declaration, Plugin
+from passive_lsp.catalog.plugins.plugin import METADATA, Manifest, Plugin
 from passive_lsp.catalog.plugins.result import Plugins, merge, skip
 
 
@@ -46,7 +46,7 @@ class Marketplace:
         name = str(entry.get("name", ""))
         if folder := self.folder_of(entry):
             try:
-                return Plugin(root=folder, listing=Declaration(str(self.file), entry)).load(project)
+                return Plugin(root=folder, listing=Manifest(str(self.file), entry)).load(project)
             except BAD_INPUT as error:
                 return skip(self.file, name, f'{error}. Check its "source".')
         if not entry.get("lspServers"):

@@ -13,7 +13,7 @@ from pathlib import Path
 from passive_lsp.catalog.plugins.documents import BAD_INPUT, InvalidDocument
 from passive_lsp.catalog.plugins.entry import load_entries
 from passive_lsp.catalog.plugins.marketplace import Marketplace, root_of
-from passive_lsp.catalog.plugins.plugin import Declaration, Plugin, load_file, metadata_file
+from passive_lsp.catalog.plugins.plugin import Manifest, Plugin, load_file, metadata_file
 from passive_lsp.catalog.plugins.result import Plugins, merge, skip
 
 NO_SERVERS = 'it defines no language server. Name a plugin with a .lsp.json, or "lspServers" in its manifest.'
@@ -65,7 +65,7 @@ def _load_json(file: Path, project: Path) -> Plugins:
     try:
         manifest, problems = plugin.manifest(), Plugins()
     except InvalidDocument as error:
-        manifest, problems = Declaration(), error.skipped
+        manifest, problems = Manifest(), error.skipped
     return merge(problems, load_file(file, plugin.variables(project, manifest)))
 
 
@@ -85,7 +85,7 @@ def _load(point: EntryPoint, project: Path) -> Plugins:
         if isinstance(offered, str | PathLike):
             return load_plugins([folder / offered], project)
         if isinstance(offered, Mapping):
-            return load_entries(offered, origin, Plugin(root=folder).variables(project, Declaration()))
+            return load_entries(offered, origin, Plugin(root=folder).variables(project, Manifest()))
     except (Exception, SystemExit) as error:
         return skip(origin, point.name, f"it raised {error!r}. Upgrade or uninstall its package.")
     return skip(origin, point.name, f"it gave {type(offered).__name__}. Give a mapping of servers or a path.")

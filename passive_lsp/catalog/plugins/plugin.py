@@ -19,7 +19,7 @@ METADATA = ".claude-plugin"
 
 
 @frozen
-class Declaration:
+class Manifest:
     """An object that may have `lspServers` and `userConfig`: a manifest, or an entry in a marketplace."""
 
     origin: str = ""
@@ -31,18 +31,18 @@ class Plugin:
     """One plugin on disk: its folder, marketplace entry, data folder and the options that the user saved."""
 
     root: Path
-    listing: Declaration = Declaration()
+    listing: Manifest = Manifest()
     """The plugin's entry in a marketplace."""
     data: Path | None = None
     saved_options: Mapping[str, Any] = field(factory=dict)
 
-    def manifest(self) -> Declaration:
+    def manifest(self) -> Manifest:
         if self.listing.fields.get("strict") is False:
-            return Declaration()
+            return Manifest()
         path = metadata_file(self.root, "plugin.json")
-        return Declaration(str(path), read_optional(path))
+        return Manifest(str(path), read_optional(path))
 
-    def variables(self, project: Path, manifest: Declaration) -> Variables:
+    def variables(self, project: Path, manifest: Manifest) -> Variables:
         digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:8]
         own_data = user_data_path("passive-lsp") / "plugins" / folder_name(f"{self.root.name[:64]}-{digest}")
         declared = {**manifest.fields, **self.listing.fields}
@@ -59,7 +59,7 @@ class Plugin:
         try:
             manifest, parts = self.manifest(), []
         except InvalidDocument as error:
-            manifest, parts = Declaration(), [error.skipped]
+            manifest, parts = Manifest(), [error.skipped]
         variables = self.variables(project, manifest)
         listed_alone = self.listing.fields.get("strict") is False and self.listing.fields.get("lspServers")
         if not listed_alone and (self.root / ".lsp.json").exists():
@@ -86,7 +86,7 @@ def load_file(path: Path, variables: Variables) -> Plugins:
         return error.skipped
 
 
-def _load_declared(declaration: Declaration, variables: Variables) -> Iterator[Plugins]:
+def _load_declared(declaration: Manifest, variables: Variables) -> Iterator[Plugins]:
     declared = declaration.fields.get("lspServers")
     for item in declared if isinstance(declared, list) else [declared]:
         if isinstance(item, dict):

@@ -266,6 +266,9 @@ class Checker:
             self._queue.await_rest()
             self.wake()
 
+    def skip_importers(self) -> None:
+        self._queue.drop(Stage.REST)
+
     def check_ahead(self, edits: Iterable[Change], *, at_once: bool = False) -> None:
         """Begin a check for the stop while the model thinks. One of `stop_checks` may have effects, so it waits."""
         declared = self.scope.server.declared

@@ -43,6 +43,17 @@ def awaited_deciders(engine: Engine, state: ConversationState, *, reach: str) ->
             yield from _without_result(engine, problem, _deciders(engine, problem))
 
 
+def is_decided_for(engine: Engine, checker: Checker) -> bool:
+    """Whether none of this server's findings could hold a stop, as working commands decide for all its files."""
+    name, keys = checker.resolved.server.name, set[str]()
+    for route in map(engine.context.router.route, checker.scope.files()):
+        if not (route.deciders.get(name) or route.doubts.get(name)):
+            return False
+        keys.update(one.key for one in route.deciders.get(name, ()))
+    deciders = list(filter(None, map(engine.dispatcher.find, keys)))
+    return bool(deciders) and not any(one.wide_check_failure for one in deciders)
+
+
 def awaited_builders(engine: Engine, state: ConversationState) -> Iterator[Checker]:
     """The checks that have yet to build, and say whether a server's news is only due to outdated output."""
     state.tracker.catch_up()

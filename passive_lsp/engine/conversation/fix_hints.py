@@ -30,7 +30,7 @@ async def _hints_for(dispatcher: Dispatcher, problem: Problem) -> list[str]:
             if checker := dispatcher.find(problem.server):
                 return list(map(dispatcher.redact, await checker.request(partial(_ask, problem.diagnostic))))
         except NoAnswer as error:
-            log().warning("advice.failed", server=problem.server, cause=dispatcher.redact(repr(error)))
+            log().warning("fix_hints.failed", server=problem.server, cause=dispatcher.redact(repr(error)))
     return []
 
 

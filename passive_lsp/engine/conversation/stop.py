@@ -1,43 +1,30 @@
-"""Brings the results to the point at which a stop may be held for them.
+"""Brings the results to the point at which a stop may be held for them."""
 
-Invariant: a stop is held only for a finding of a server that was started after the agent last ran a command. Such a
-command can change what no scan sees, and a running server would go on with what it read before. Where the language
-knows what those inputs are, finding them unchanged does as well.
-"""
-
-import asyncio
 import time
 from collections.abc import Callable
 
 from passive_lsp.core.attachment import Draft
-from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
+from passive_lsp.core.diagnostic import DiagnosticKind
 from passive_lsp.core.verdict import Tell
 from passive_lsp.engine.checking.checker import Checker
-from passive_lsp.engine.conversation.deciders import awaited_deciders, renew_doubts
+from passive_lsp.engine.conversation.confirmer import Confirmer
+from passive_lsp.engine.conversation.deciders import awaited_deciders, is_decided_for, renew_doubts
 from passive_lsp.engine.conversation.layout import format_edited_files, mending_notes
 from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
 from passive_lsp.engine.missing_result import Cause, MissingResult
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.log import log
 
 _MOST_AHEAD = 8  # checks. Those of a large monorepo would keep the machine busy for minutes.
-# These depend on the text of their own file alone, which every scan sees.
-_SELF_CONTAINED = (DiagnosticKind.SYNTAX, DiagnosticKind.UNUSED, DiagnosticKind.LAYOUT)
 
 
 class StopChecker:
-    """Owns the time of one conversation's last command, and the record of how far its last stop got."""
+    """Owns the record of how far one conversation's last stop got."""
 
     def __init__(self, engine: Engine, state: ConversationState, waiter: Waiter) -> None:
         self._engine, self._state, self._waiter = engine, state, waiter
-        self._last_command = time.monotonic() if state.drafter.turn else 0.0
+        self.confirmer = Confirmer(engine, state, waiter, self.draft)
         self._widened_in: dict[str, int] = {}
-        self._found_unchanged_at: dict[str, float] = {}
-
-    def mark_command_run(self) -> None:
-        """Something has run that may have changed any file, inside the project or not."""
-        self._last_command = time.monotonic()
 
     async def settle(self, deadline: float, *, fails_fast: bool) -> None:
         """Each check can take all of the time, so what has been found halfway is confirmed before it goes on.
@@ -52,14 +39,14 @@ class StopChecker:
         for checker in dict.fromkeys([*self._awaited_deciders(), *self._by_likelihood()]):
             if checker.resolved.server.runs_at_stop:
                 checker.check_widely(self._state.edits)
-        await self._waiter.wait(halfway, self._are_edits_checked)
-        if not self._are_edits_checked():
-            await self._confirm(deadline)
-            await self._waiter.wait(deadline, self._are_edits_checked)
-        await self._confirm(deadline)
+        await self._waiter.wait(halfway, self._waiter.are_edits_checked)
+        if not self._waiter.are_edits_checked():
+            await self.confirmer.confirm(deadline)
+            await self._waiter.wait(deadline, self._waiter.are_edits_checked)
+        await self.confirmer.confirm(deadline)
         await self._check_widely(halfway, is_done)
         may_go_on = True
-        while may_go_on and (await self._confirm(deadline) or not is_done()):
+        while may_go_on and (await self.confirmer.confirm(deadline) or not is_done()):
             may_go_on = self._may_go_on(deadline)
             await self._check_widely(deadline, is_done)
         if self._state.baseline:
@@ -81,7 +68,7 @@ class StopChecker:
         """
         checkers, edits = self._waiter.checkers(), self._state.edits
         is_wanted = self._engine.context.settings.warm and any(one.resolved.server.runs_at_stop for one in checkers)
-        if not (is_wanted and self._are_edits_checked()):
+        if not (is_wanted and self._waiter.are_edits_checked()):
             return
         has_errors = any(
             p.diagnostic.fails_checks and p.verdict.tell is Tell.NOW for p in self._state.tracker.current()
@@ -119,65 +106,23 @@ class StopChecker:
             missing += [MissingResult(path, cause, reason) for path in edited]
         return missing
 
-    async def _confirm(self, deadline: float) -> bool:
-        """Restart each server whose findings would hold the stop, if need be. Returns whether any was restarted.
-
-        A restart expires the server's results, so those that do not come again in time hold nothing.
-        """
-        restarted: set[str] = set()
-        while outdated := [item for item in self._outdated_checkers() if item[0].key not in restarted]:
-            for checker, paths in outdated:
-                if await self._are_inputs_unchanged(checker, deadline):
-                    continue
-                log().info("stop.confirming", server=checker.key)
-                restarted.add(checker.key)
-                checker.restart(first=paths)
-            await self._waiter.wait(deadline, self._are_edits_checked)
-        return bool(restarted)
-
-    def _outdated_checkers(self) -> list[tuple[Checker, list[str]]]:
-        """Each comes with the files in which its findings would hold the stop."""
-        if not (self._waiter.is_open and self._engine.is_up_to_date and (draft := self.draft())):
-            return []
-        holding = {d for d in draft.attachment.diagnostics if d.kind not in _SELF_CONTAINED}
-        paths: dict[str, list[str]] = {}
-        for problem in self._state.tracker.current():
-            if problem.diagnostic in holding and not self._is_found_by_command(problem.diagnostic):
-                paths.setdefault(problem.server, []).append(problem.diagnostic.path)
-        outdated = (c for c in self._waiter.checkers() if c.key in paths and self._current_at(c) < self._last_command)
-        return [(checker, paths[checker.key]) for checker in outdated]
-
-    def _is_found_by_command(self, diagnostic: Diagnostic) -> bool:
-        """Whether a command that began after the agent's last one fails on the same line."""
-        commands = (one for one in self._waiter.checkers() if one.resolved.server.is_command and not one.has_estimates)
-        results = (one.result_for(diagnostic.path) for one in commands if self._current_at(one) >= self._last_command)
-        found = (d for result in filter(None, results) for d in result.diagnostics if d.kind not in _SELF_CONTAINED)
-        return any(d.line == diagnostic.line and d.fails_checks for d in found)
-
-    def _current_at(self, checker: Checker) -> float:
-        return max(checker.status().read_disk_at, self._found_unchanged_at.get(checker.key, 0))
-
-    async def _are_inputs_unchanged(self, checker: Checker, deadline: float) -> bool:
-        began, listed = time.monotonic(), frozenset(self._engine.context.scanner.paths)
-        resolved, since = checker.resolved, checker.status().started_on_clock
-        try:
-            async with asyncio.timeout(deadline - began):
-                if await asyncio.to_thread(resolved.language.unseen_inputs_changed, resolved, listed, since):
-                    return False
-        except TimeoutError:
-            return False
-        self._found_unchanged_at[checker.key] = began
-        return True
-
     async def _check_widely(self, deadline: float, is_done: Callable[[], bool]) -> None:
         """Wait for the sweeps and the importers too. A change that comes meanwhile drops that work, so it restarts."""
         while True:
-            self._widened_in = self._generations()
+            self._widened_in, relieved = self._generations(), self._relieved()
             for checker in self._waiter.checkers():
-                checker.check_widely(self._state.edits)
+                if checker in relieved:
+                    checker.skip_importers()
+                else:
+                    checker.check_widely(self._state.edits)
             await self._waiter.wait(deadline, is_done)
-            if self._widened_in == self._generations() or time.monotonic() >= deadline:
+            if (self._widened_in, relieved) == (self._generations(), self._relieved()) or time.monotonic() >= deadline:
                 return
+
+    def _relieved(self) -> list[Checker]:
+        """These would go through the importers one by one, only to be overruled by the project's own command."""
+        slow = (one for one in self._waiter.checkers() if one.resolved.server.sweep == "none")
+        return [one for one in slow if one.resolved.server.reach == "project" and is_decided_for(self._engine, one)]
 
     def _generations(self) -> dict[str, int]:
         return {checker.key: checker.generation for checker in self._waiter.checkers()}
@@ -201,7 +146,11 @@ class StopChecker:
         busy = [checker.resolved.server for checker in self._waiter.checkers() if not checker.is_ready_for_stop]
         if not busy:
             return True
-        if any(one.is_stop_check for one in busy) or not self._are_edits_checked() or not (draft := self.draft()):
+        if (
+            any(one.is_stop_check for one in busy)
+            or not self._waiter.are_edits_checked()
+            or not (draft := self.draft())
+        ):
             return False
         if any(d.kind is DiagnosticKind.SYNTAX for d in draft.attachment.diagnostics):  # It hides all else.
             return True
@@ -213,6 +162,3 @@ class StopChecker:
 
     def _are_all_ready(self) -> bool:
         return all(checker.is_ready_for_stop for checker in self._waiter.checkers())
-
-    def _are_edits_checked(self) -> bool:
-        return all(checker.is_idle or not checker.has_unfinished_changes for checker in self._waiter.checkers())

@@ -40,7 +40,7 @@ class TurnRunner:
         return self._waiter.is_open
 
     def mark_command_run(self) -> None:
-        self._stop_checker.mark_command_run()
+        self._stop_checker.confirmer.mark_command_run()
 
     def report_as_outside(self, path: str) -> None:
         """No scan sees this file, so it is named as not checked."""

@@ -28,6 +28,9 @@ class Waiter:
     def are_all_idle(self) -> bool:
         return all(checker.is_idle for checker in self.checkers())
 
+    def are_edits_checked(self) -> bool:
+        return all(checker.is_idle or not checker.has_unfinished_changes for checker in self.checkers())
+
     async def scan_thoroughly(self) -> None:
         if self.is_open:
             await self._engine.scan(thorough=True)

@@ -14,14 +14,14 @@ from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.server import ServerConfig
 from passive_lsp.files.walker import entries_of
 from passive_lsp.language import Environment, EnvironmentSetting, Toolchain
-from passive_lsp.languages import CONDA_FILES
+from passive_lsp.languages import CONDA_FILES, places
 from passive_lsp.languages.python.editable_installs import editable_installs
 from passive_lsp.languages.python.environment_managers import TOOLS, tools_before_own_folder
 from passive_lsp.system.paths import PYTHON, SCRIPTS
 
 ACTIVATED_BY = ("VIRTUAL_ENV", "CONDA_PREFIX")
 _FOLDER_NAMES = (".venv", "venv", "env", ".env")
-MARKERS = ("pyvenv.cfg", "conda-meta")
+MARKERS = places.PYTHON.environment_marks
 
 
 @frozen

@@ -10,6 +10,7 @@ from tests.benchmarks.field.ci import Outcome
 from tests.benchmarks.field.script import HARMLESS, MAY_STAY, Edit
 
 _UNUSED = re.compile(r"(and|but) (not|never) (used|read)|never used|[Uu]nused|is not accessed")
+_UNCLOSED = re.compile(r"'}' expected|file ends")
 _LONGEST_STATEMENT = 30  # lines
 
 
@@ -161,7 +162,9 @@ class Score:
 
     def _is_near(self, report, finding):
         """A formatter's finding has no line, and stands only for a formatter's report."""
-        is_at_line = abs(report.line - finding.line) <= self._slack if finding.line else told.is_layout(report)
+        # Some put the end of a file on its last line, and some on the line after.
+        slack = max(self._slack, bool(_UNCLOSED.search(finding.message)))
+        is_at_line = abs(report.line - finding.line) <= slack if finding.line else told.is_layout(report)
         # gopls names the end of a call, where the compiler names its start.
         is_in_statement = (
             "arguments in call" in finding.message and 0 < report.line - finding.line <= _LONGEST_STATEMENT

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -115,11 +116,12 @@ class Sessions:
 
     def _environment(self, name, *, is_empty):
         """A home of its own keeps the user's settings out, and holds the state and the checkers' caches."""
-        home = self._checkout.home / name
+        # The path is short, since Biome puts a socket below it.
+        home = Path(tempfile.gettempdir(), "field", f"{self._checkout.project.name}-{name}")
         if is_empty and home.exists():
             subprocess.run(["chmod", "-R", "u+w", home], check=True)  # Go makes its caches read-only.
             shutil.rmtree(home)
-        home.mkdir(exist_ok=True)
+        home.mkdir(parents=True, exist_ok=True)
         # Users' installs have bytecode, which a clone lacks if the machine forbids writing it.
         dropped = ("XDG_", "PYTHONDONTWRITEBYTECODE")
         kept = {name: value for name, value in self._checkout.environment().items() if not name.startswith(dropped)}

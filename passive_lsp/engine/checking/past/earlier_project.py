@@ -6,6 +6,7 @@ No overlay can undo a deletion, a shadowing file or a change of configuration, a
 import asyncio
 import os
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from attrs import evolve
@@ -22,6 +23,7 @@ from passive_lsp.engine.checking.work_queue import BATCH_FILES
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.tasks import spawn
 from passive_lsp.files.content import Stamp, stamp_of, text_or_none
+from passive_lsp.files.present_copy import to_its_end
 from passive_lsp.files.project_copy import ProjectCopy, TooLargeToCopy
 from passive_lsp.language import Languages
 from passive_lsp.log import log
@@ -108,13 +110,7 @@ class EarlierProject:
             named = () if scope.server.declared else _files_in_command(scope.resolved) & listed
             scripts = {path for path in named if not scope.server.depends_on(path)}
             texts = {path: text for path, text in earlier.items() if path not in scripts}
-            filling = asyncio.ensure_future(
-                asyncio.to_thread(self._copy_files, copy, [*sources, *scripts], texts, written)
-            )
-            try:
-                await asyncio.shield(filling)
-            finally:
-                await asyncio.wait([filling])  # The copy cannot be removed while a thread is filling it.
+            await to_its_end(partial(self._copy_files, copy, [*sources, *scripts], texts, written))
             # A file that was edited for the first time meanwhile may have been copied with its new text.
             await self._context.next_scan()
             if self.collector.earlier_texts() == earlier:

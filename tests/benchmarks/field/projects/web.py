@@ -18,8 +18,8 @@ _NODE = CACHE / "node22"
 # A scaffold has no lock file, so its versions are pinned by a date.
 _PINNED = ("--before=2026-12-28", "--no-audit", "--no-fund")
 _GLOBAL_PACKAGES = (
-    *("typescript-language-server@5.3.0", "typescript@6.0.3", "vscode-langservers-extracted@4.10.0"),
-    *("@vue/language-server@3.3.14", "svelte-language-server@0.18.4", "typescript-svelte-plugin@0.3.53"),
+    *("@vue/language-server@3.3.14", "typescript@6.0.3"),
+    *("svelte-language-server@0.18.4", "typescript-svelte-plugin@0.3.53"),
 )
 _COMPILER_ERRORS = matching(r"^(?P<path>\S+)\((?P<line>\d+),\d+\): error TS(?P<code>\d+): (?P<message>.*)$")
 _BIOME_FINDINGS = matching(
@@ -33,7 +33,7 @@ def node(*command, cwd=None, **variables):
 
 
 def environment(root):
-    """No project installs a language server, so they are where `npm install -g` puts them."""
+    """No project installs its framework's server, so those are where `npm install -g` puts them."""
 
     def install(folder):
         node("npm", "install", "--global", "--prefix", folder, *_PINNED, *_GLOBAL_PACKAGES)
@@ -128,7 +128,7 @@ def vue(root):
 def t3(root):
     options = ("--CI", "--noGit", "--noInstall", "--trpc", "--drizzle", "--nextAuth", "--appRouter", "--biome")
     node("npx", "--yes", "create-t3-app@7.40.0", root.name, *options, cwd=root.parent)
-    node("npm", "install", *_PINNED, "--save-dev", "@biomejs/biome@2.2.5", cwd=root)  # Its settings need this release.
+    node("npm", "install", *_PINNED, "--save-dev", "@biomejs/biome@2.3.8", cwd=root)  # Its settings need this release.
     # The scaffold does this too, when it installs the packages itself.
     node("node_modules/.bin/biome", "check", "--write", "--unsafe", cwd=root)
 
