@@ -1,6 +1,7 @@
 """Carries out a checker's jobs, except for learning baselines. An edit may cancel any of them."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -20,7 +21,8 @@ from passive_lsp.log import log
 from passive_lsp.source import NoAnswer, ServerUnhealthy
 
 _CHECKS_REMEMBERED = 3
-_REST = 2  # times as long as the last job took
+_BUSY_SHARE = 1 / 3  # of the time may go to checks ahead of a stop that does not come
+_SAVED_REST = 20.0  # So many seconds of rest can be saved up, for a few edits in quick succession.
 _BEHIND_A_TURN = 8  # files. The next edit may have to queue behind one batch.
 
 
@@ -45,7 +47,7 @@ class JobRunner:
         self.edit_seconds: deque[float] = deque([0.0], maxlen=_CHECKS_REMEMBERED)
         """How long the last checks of edited files took."""
         self._last_run: tuple[float, float] = 0, 0
-        self.rested_at = 0.0
+        self.rested_at = -math.inf
         """Before this moment, a check ahead of the stop would keep the machine too busy."""
         self._wide_failure = -1, ""
 
@@ -64,7 +66,7 @@ class JobRunner:
 
     def prepare_for_stop(self) -> None:
         """What failed is tried again. What was checked ahead was not in vain, and so calls for no rest."""
-        self._wide_failure, self.rested_at = (-1, ""), 0
+        self._wide_failure, self.rested_at = (-1, ""), -math.inf
 
     async def work_on(self, stage: Stage) -> None:
         """Do the next piece of this stage's work."""
@@ -76,7 +78,7 @@ class JobRunner:
         finally:
             self._last_run = self._last_run[0], min(self._last_run[1], time.time_ns())
             if stage is Stage.REST and not self._queue.is_awaited_by_stop:
-                self.rested_at = time.monotonic() + _REST * (time.monotonic() - began)
+                self.rested_at = max(self.rested_at, began - _SAVED_REST) + (time.monotonic() - began) / _BUSY_SHARE
 
     async def _work_on(self, stage: Stage) -> None:
         if self._queue.sweep is stage:
@@ -171,8 +173,8 @@ class JobRunner:
 
     def _batch_size(self, stage: Stage) -> int:
         server = self._scope.server
-        if stage is Stage.SPARE:
-            return min(server.warm_batch, server.max_open)
+        if stage is Stage.SPARE:  # Until a server has answered, an edit may be unable to interrupt it.
+            return min(server.warm_batch, server.max_open) if self._supervisor.has_answered else 1
         is_behind_turn = stage is Stage.REST and not self._queue.is_awaited_by_stop
         return min(min(server.warm_batch, _BEHIND_A_TURN) if is_behind_turn else BATCH_FILES, server.max_open)
 
