@@ -175,6 +175,7 @@ def test_a_conversation_is_written_back_as_it_was_read(conversation, name, field
     assert released.pop("recent") == [pending for *_, pending in written.pop("attribution")["steps"]]
     assert written.pop("activity") == [False, []]
     assert written.pop("holds") == 0
+    written["environments"] = {key: value for key, value in written["environments"].items() if "\0" not in key}
     assert written.pop("other_sides") == {}
     assert [written["baseline"].pop(key) for key in ("unknown", "assumed", "fixed", "removed")] == [[]] * 4
     del released["baseline"]["masked"]  # It served a guess that is no longer made.

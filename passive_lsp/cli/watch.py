@@ -17,11 +17,7 @@ def run(options: argparse.Namespace) -> int:
             print(skipped, file=sys.stderr)
         chat = workspace.conversation()
         print(f"Watching {workspace.root}. Press Ctrl-C to stop.", file=sys.stderr, flush=True)
-        last_text = ""
         while True:
-            attachment = chat.before_turn()
-            # "Still checking" comes in every turn. Turns run three times a second here, so repeats are skipped.
-            if attachment and (attachment.diagnostics or attachment.fixed or attachment.text != last_text):
+            if attachment := chat.before_turn():
                 print(f"[{time.strftime('%X')}] {attachment.text}", flush=True)
-            last_text = attachment.text if attachment else ""
             time.sleep(_PAUSE)

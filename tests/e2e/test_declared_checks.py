@@ -172,7 +172,8 @@ class TestFailingCommands:
     def test_a_tool_that_is_missing_is_named_once(self, project):
         agent = project(workflow("knip") | {"a.js": ""}).start(use=["knip"])
         agent.write("a.js", "1;\n")
-        assert "`knip` is not run: knip was not found. Install it with `npm install -D knip`" in agent.turn().text
+        text = agent.turn().text
+        assert "`knip` is not run: knip was not found." in text and "`npm install -D knip`" in text
         agent.write("a.js", "2;\n")
         assert agent.turn() is None
 
@@ -213,8 +214,8 @@ class TestCost:
         assert runs() == ["--diff --check --quiet a.py"]
 
     def test_a_slow_check_begins_once_the_quick_ones_are_clean(self, project):
-        agent = project(BLACK | {"a.py": ""})
-        runs = counting(agent, "black")
+        agent = project(workflow("pylint --errors-only a.py") | {"a.py": ""})
+        runs = counting(agent, "pylint")
         agent.start().write("a.py", "print(nowhere)\n")
         assert places(agent.turn()) == ["a.py:1"]
         assert (agent.turn(), runs()) == (None, [])

@@ -101,7 +101,7 @@ LINTERS = {
     "markdownlint": ("markdownlint --disable MD013 -- .", {**manifest(), "a.md": "# A\n\n#Old\n\n"}, "[empty]()\n"),
     "markdownlint-cli2": ("markdownlint-cli2 '*.md'", {**manifest(), "a.md": "# A\n\n#Old\n\n"}, "[empty]()\n"),
     "codespell": ("codespell", {"notes.txt": "Te" + "h stock.\n"}, "We rec" + "ieve it.\n"),
-    "cspell": ("cspell --cache '*.txt'", {"notes.txt": "The stokk.\n"}, "We resseive it.\n"),
+    "cspell": ("cspell --cache '*.txt'", {**manifest(), "notes.txt": "The stokk.\n"}, "We resseive it.\n"),
     "typos": ("typos", {"notes.txt": "Te" + "h stock.\n"}, "We rec" + "ieve it.\n"),
     "actionlint": ("actionlint", {".github/workflows/a.yml": JOB}, STEP),
     "zizmor": ("zizmor --offline .", {".github/workflows/a.yml": JOB}, STEP),

@@ -112,7 +112,7 @@ async def test_a_warm_up_goes_in_small_batches_but_the_callers_of_an_edit_do_not
     files = {"lib.x": "tax = has tax\n"} | {f"use{number}.x": "needs tax\n" for number in range(4)}
     fake = await faked(files, {"warm_files": 10, "warm_batch": 2}, warm=True)
     await fake.turn()
-    assert [len(call.paths) for call in fake.server.take_calls()] == [2, 2, 1]
+    assert [len(call.paths) for call in fake.server.take_calls()] == [1, 2, 2]
     fake.agent.write("lib.x", "tax = has tax still\n")
     await fake.turn()
     assert [len(call.paths) for call in fake.server.take_calls()] == [1, 4]

@@ -136,12 +136,13 @@ class Episode:
         self.outcome.story.append("calm")
         while time.monotonic() < deadline:
             self.outcome.tally.update(["turns to settle"])
-            if Heard(await self._turn()).pending:
+            if Heard(await self._turn()).pending or reference.awaits_results:
                 await asyncio.sleep(0.2)
             elif reference.not_checked:
                 while reference.not_checked:
                     self._edited(self._editor.remark(self._root, reference.not_checked.pop()))
             else:
+                reference.still_checking.clear()
                 return
         self._broke(f"still unchecked after {_CALM_SECONDS} s without a fault")
 

@@ -73,7 +73,13 @@ class Reference:
         """How many of the told problems that are absent now were counted as fixed; a text does not say which."""
         self.not_checked = set()
         """A failure is said once, so it excuses silence on a file until the agent has seen that file checked."""
+        self.still_checking = set()
+        """So is a check that is running. It excuses silence until the next calm, by whose end all must be told."""
         self.tally = Counter()
+
+    @property
+    def awaits_results(self):
+        return any(one.sources.isdisjoint(self.not_checked) for one in self.present.keys() - self.old - self.told)
 
     def edit(self, path, files):
         before, self.present = self.present, problems_in(files)
@@ -86,6 +92,7 @@ class Reference:
         heard = Heard(text)
         self.not_checked -= {listed.path for listed in heard.listed}
         self.not_checked |= heard.failed
+        self.still_checking |= heard.pending
         at = {(problem.path, line): problem for problem, line in self.present.items()}
         for listed in heard.listed:
             problem = at.get((listed.path, listed.line))
@@ -102,7 +109,7 @@ class Reference:
                 self.told -= absent
                 self.fixes_told = 0
         for problem in sorted(self.present.keys() - self.old - self.told):
-            if problem.sources.isdisjoint(heard.pending | self.not_checked):
+            if problem.sources.isdisjoint(self.still_checking | self.not_checked):
                 yield f"lost, or silence that is not clean: {problem}"
         self.tally.update(fixes=heard.fixed, pending=bool(heard.pending), failed=bool(heard.failed), silent=not text)
 

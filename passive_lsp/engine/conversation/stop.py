@@ -154,10 +154,10 @@ class StopChecker:
             return False
         if any(d.kind is DiagnosticKind.SYNTAX for d in draft.attachment.diagnostics):  # It hides all else.
             return True
-        # The checks of single files are quick, and the model already knows of the type errors.
+        # The checks of single files and the sweeps are quick, and the model already knows of the type errors.
         has_type_errors = any(awaited_deciders(self._engine, self._state, reach="project"))
         return not (
-            has_type_errors or any(one.takes_files or (one.is_command and not one.runs_at_stop) for one in busy)
+            has_type_errors or any(one.takes_files or (one.sweep != "none" and not one.runs_at_stop) for one in busy)
         )
 
     def _are_all_ready(self) -> bool:

@@ -117,8 +117,11 @@ class TurnRunner:
             if longest > wait and self._stop_checker.is_command_running:
                 await self._stop_checker.settle(began + longest, fails_fast=fails_fast)
             if self.is_open and self._engine.is_up_to_date:
-                record = self._recorder.begin(began, self.unchecked(), at_stop=True)
-                if draft := self._stop_checker.draft():
+                unchecked, draft = self.unchecked(), self._stop_checker.draft()
+                # A check that a held stop has not waited for is not late.
+                unchecked = [item for item in unchecked if not (draft and fails_fast and item.pending)]
+                record = self._recorder.begin(began, unchecked, at_stop=True)
+                if draft:
                     return draft.then(record)
                 record(None)
         except Exception as error:

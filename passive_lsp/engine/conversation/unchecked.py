@@ -57,7 +57,8 @@ def _of_edited_file(engine: Engine, state: ConversationState, path: str) -> Iter
         if engine.context.router.is_out_of_scope(path):
             yield MissingResult(path, Cause.FILE_FAILED, "the checker's own configuration leaves it out")
     roles = engine.dispatcher.roles
-    covered = {roles[key].name for key in state.tracker.checked_by(path) if key in roles}
+    answered = filter(None, map(engine.dispatcher.find, state.tracker.checked_by(path)))
+    covered = {roles[one.key].name for one in answered if one.resolved.chosen}
     for checker in engine.dispatcher.checkers:
         # A project that runs several tools for one job may well give each its own files.
         is_left_to_another = path in checker.uncovered and roles[checker.key].name in covered
