@@ -12,7 +12,8 @@ from passive_lsp.languages import LANGUAGES
 from passive_lsp.lsp.convert import to_json
 from passive_lsp.lsp.handlers import Handlers
 from passive_lsp.lsp.handshake import initialize_params
-from passive_lsp.lsp.proofs import PROOFS
+from passive_lsp.lsp.proofs import make_proof
+from passive_lsp.lsp.session import Session
 
 
 class Bare:
@@ -24,7 +25,8 @@ class Bare:
         self._file, self._numbers, entry = root / path, itertools.count(1), self._resolved.server
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
         self._process = subprocess.Popen(entry.command, cwd=root, env=os.environ | entry.env, **pipes)
-        self._ask("initialize", to_json(initialize_params(self._resolved, PROOFS[entry.proof].handshake)))
+        handshake = make_proof(Session(self._resolved, asyncio.Event(), lambda *_: None)).handshake
+        self._ask("initialize", to_json(initialize_params(self._resolved, handshake)))
         self._send(method="initialized", params={})
         document = self._document() | {"languageId": entry.language_of(path), "text": self._file.read_text()}
         self._send(method="textDocument/didOpen", params={"textDocument": document})
