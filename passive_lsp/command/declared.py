@@ -85,20 +85,18 @@ class ChangedFiles(Driver):
             outcome = _judged(await self._driver.check(files), self._command, self._declared)
         except CommandFailed as error:
             outcome = _failed(self._declared.text, error, self._declared)
-        # On a copy of the past, a finding too many does no harm.
-        if not self._command.resolved.copy_of:
-            if (
-                unsure := set(filter(self._may_be_passed_over, (d.path for d in outcome.findings)))
-                - self._is_covered.keys()
-            ):
-                whole = await self._whole.run(self._inputs.stamps(None))
-                if WHOLE_CHECK in unsure or whole.stopped_early:
-                    return whole
-                # A file that was mended meanwhile would pass for excluded.
-                workspace = self._command.resolved.workspace
-                self._is_covered |= {path: False for path in unsure if stamp_of(workspace / path) == files.get(path)}
-                self._is_covered |= {d.path: True for d in whole.findings if d.line}
-            outcome = evolve(outcome, findings=[d for d in outcome.findings if self._counts(d.path)])
+        if self._command.resolved.copy_of:  # On a copy of the past, a finding too many does no harm.
+            return outcome
+        named = {d.path for d in outcome.findings}
+        if unsure := set(filter(self._may_be_passed_over, named - self._is_covered.keys())):
+            whole = await self._whole.run(self._inputs.stamps(None))
+            if WHOLE_CHECK in unsure or whole.stopped_early:
+                return whole
+            # A file that was mended meanwhile would pass for excluded.
+            workspace = self._command.resolved.workspace
+            self._is_covered |= {path: False for path in unsure if stamp_of(workspace / path) == files.get(path)}
+            self._is_covered |= {d.path: True for d in whole.findings if d.line}
+        outcome = evolve(outcome, findings=[d for d in outcome.findings if self._counts(d.path)])
         return await with_lines_of_layout(self._command, outcome, files)
 
     def _may_be_passed_over(self, path: str) -> bool:

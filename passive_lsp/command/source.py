@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 from passive_lsp.command.declared import ChangedFiles, WholeCheck, driver_for
 from passive_lsp.command.driver import Command, Driver, Outcome
 from passive_lsp.core.diagnostic import WHOLE_CHECK, Diagnostic, FileDiagnostics
-from passive_lsp.files.content import Stamp, stamp_of
+from passive_lsp.files.content import Stamp, have_stamps
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.source import NO_OVERLAY, Emit, NoAnswer, Overlay, SourceInputs, SourceStatus
 
@@ -22,10 +22,9 @@ _FAILURE_STANDS = 5.0  # For this many seconds, so that the jobs of one edit do 
 
 @frozen
 class _WholeRun:
-    """The last run over the whole project, with its times by `time.monotonic`."""
+    """The last run over the whole project, with the time of its end by `time.monotonic`."""
 
     outcome: Outcome
-    began: float
     ended: float
 
     @property
@@ -131,7 +130,7 @@ class CommandSource:
                 outcome = await self._run(None, may_estimate=may_estimate)
             except NoAnswer as error:
                 outcome = Outcome(stopped_early=str(error))
-            self._last, self._read_disk_at = _WholeRun(outcome, began, time.monotonic()), began
+            self._last, self._read_disk_at = _WholeRun(outcome, time.monotonic()), began
             is_unconfirmed = needs_exact and bool(outcome.stopped_early) and not outcome.findings
             self._is_estimate = outcome.is_estimate or is_unconfirmed
         return self._last.outcome
@@ -145,7 +144,7 @@ class CommandSource:
             driver = self._whole_driver if paths is None else self._driver
             outcome = await self._run_once(driver, stamps, may_estimate=may_estimate)
             # One of `stop_checks` may write, and the next scan sees what it wrote.
-            if self._server.is_stop_check or await asyncio.to_thread(self._are_unchanged, stamps):
+            if self._server.is_stop_check or await asyncio.to_thread(have_stamps, self._resolved.workspace, stamps):
                 return outcome
             await self._inputs.next_scan()
             if not self._changed.isdisjoint(stamps):  # The engine has heard of the edit, and will ask again.
@@ -168,9 +167,6 @@ class CommandSource:
     def _reads(self, path: str) -> bool:
         """A change of a declared check's settings makes a new source."""
         return not self._server.declared or self._server.depends_on(path)
-
-    def _are_unchanged(self, stamps: Mapping[str, Stamp]) -> bool:
-        return all(stamp_of(f"{self._resolved.workspace}/{path}") == stamp for path, stamp in stamps.items())
 
 
 def _drivers(inputs: SourceInputs, command: Command) -> tuple[Driver, Driver]:

@@ -298,9 +298,8 @@ class Baseline:
             if any(d.kind is DiagnosticKind.SYNTAX for d in (self.of(key) or CLEAN).diagnostics):
                 return True
             own = ((other, _errors(old)) for other, old in self.reports.items() if other.server == key.server)
-            if (
-                is_error and support.lints_are_errors
-            ):  # Nothing tells those from its other errors, so any may hide them.
+            if is_error and support.lints_are_errors:
+                # Nothing tells lints from compile errors here, so any old error that is gone may have hidden some.
                 return any(errors - _errors(registry.fresh(other) or CLEAN) for other, errors in own if errors)
             return not is_error and any(errors for _, errors in own)
 

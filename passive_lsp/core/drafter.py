@@ -101,7 +101,7 @@ class AttachmentDrafter:
         open_files: Sequence[str] = (),
         pending: Collection[str] = (),
     ) -> Draft | None:
-        """*fix_hints* holds the fix hints for repeated errors, and *pending* the files whose checks are running.
+        """*fix_hints* are for repeated errors, and *pending* are the files whose checks are running.
 
         With nothing to say, the turn ends at once.
         """

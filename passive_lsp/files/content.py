@@ -5,6 +5,7 @@ import re
 import stat
 import time
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePath
@@ -49,6 +50,11 @@ def stamp_of(path: str | Path, *, follow_links: bool = False) -> Stamp | None:
         return None
     changed = changed_at(status) if WINDOWS else status.st_ctime_ns  # This spares the hot path a call.
     return status.st_mtime_ns, changed, status.st_size, status.st_ino, status.st_nlink
+
+
+def have_stamps(root: Path, stamps: Mapping[str, Stamp]) -> bool:
+    """Whether these files are still as they were. This blocks."""
+    return all(stamp_of(f"{root}/{path}") == stamp for path, stamp in stamps.items())
 
 
 def is_racy(stamp: Stamp, scanned: int) -> bool:

@@ -172,8 +172,8 @@ class TestFailingCommands:
     def test_a_tool_that_is_missing_is_named_once(self, project):
         agent = project(workflow("knip") | {"a.js": ""}).start(use=["knip"])
         agent.write("a.js", "1;\n")
-        text = agent.turn().text
-        assert "`knip` is not run: knip was not found." in text and "`npm install -D knip`" in text
+        advice = "Install the project's packages, or add it with `npm install -D knip`"
+        assert f"`knip` is not run: knip was not found. {advice}" in agent.turn().text
         agent.write("a.js", "2;\n")
         assert agent.turn() is None
 

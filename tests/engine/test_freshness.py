@@ -43,6 +43,8 @@ def test_a_late_answer_comes_later_and_one_about_old_text_never(project, habits)
     early = agent.turn(A_MOMENT)
     assert [(u.path, u.pending) for u in early.unchecked] == [("a.x", True), ("b.x", True)]
     assert "Still checking" in early.text
+    assert agent.chat.before_turn() is None and all(item.pending for item in agent.chat.unchecked())
+    assert [item.path for item in agent.chat.unchecked()] == ["a.x", "b.x"]
     eventually(lambda: agent.server.received("textDocument/didOpen"))
     agent.write("a.x", "fine\n")
     agent.turn(A_MOMENT)

@@ -56,12 +56,13 @@ class Confirmer:
         if not (self._waiter.is_open and self._engine.is_up_to_date and (draft := self._draft())):
             return []
         holding = {d for d in draft.attachment.diagnostics if d.kind not in _SELF_CONTAINED}
+        outdated = {one.key: one for one in self._waiter.checkers() if self._current_at(one) < self._last_command}
         paths: dict[str, list[str]] = {}
         for problem in self._state.tracker.current():
-            if problem.diagnostic in holding and not self._is_found_by_command(problem.diagnostic):
-                paths.setdefault(problem.server, []).append(problem.diagnostic.path)
-        outdated = (c for c in self._waiter.checkers() if c.key in paths and self._current_at(c) < self._last_command)
-        return [(checker, paths[checker.key]) for checker in outdated]
+            d = problem.diagnostic
+            if problem.server in outdated and d in holding and not self._is_found_by_command(d):
+                paths.setdefault(problem.server, []).append(d.path)
+        return [(checker, paths[key]) for key, checker in outdated.items() if key in paths]
 
     def _is_found_by_command(self, diagnostic: Diagnostic) -> bool:
         """Whether a command that began after the agent's last one fails on the same line."""

@@ -56,16 +56,18 @@ def _of_edited_file(engine: Engine, state: ConversationState, path: str) -> Iter
             yield MissingResult(path, Cause.SERVER_FAILED, obstacle, awaits_trust=obstacle in route.awaiting_trust)
         if engine.context.router.is_out_of_scope(path):
             yield MissingResult(path, Cause.FILE_FAILED, "the checker's own configuration leaves it out")
-    roles = engine.dispatcher.roles
-    answered = filter(None, map(engine.dispatcher.find, state.tracker.checked_by(path)))
-    covered = {roles[one.key].name for one in answered if one.resolved.chosen}
     for checker in engine.dispatcher.checkers:
-        # A project that runs several tools for one job may well give each its own files.
-        is_left_to_another = path in checker.uncovered and roles[checker.key].name in covered
-        if (missing := checker.missing_result(path)) and not (
-            is_left_to_another and missing.cause is Cause.FILE_FAILED
-        ):
+        missing = checker.missing_result(path)
+        if missing and not (missing.cause is Cause.FILE_FAILED and _is_left_to_another(engine, state, checker, path)):
             yield missing
+
+
+def _is_left_to_another(engine: Engine, state: ConversationState, checker: Checker, path: str) -> bool:
+    """A project that runs several tools for one job may well give each its own files."""
+    if path not in checker.uncovered:
+        return False
+    roles, answered = engine.dispatcher.roles, filter(None, map(engine.dispatcher.find, state.tracker.checked_by(path)))
+    return any(one.resolved.chosen and roles[one.key].name == roles[checker.key].name for one in answered)
 
 
 def _fault_in_encoding(engine: Engine, change: Change | None) -> str:

@@ -32,6 +32,7 @@ from passive_lsp.languages.python.mypy_targets import (
 )
 from passive_lsp.languages.python.toolchain import PythonEnvironment
 from passive_lsp.source import NoAnswer
+from passive_lsp.system.file_times import SECOND
 from passive_lsp.system.paths import WINDOWS
 
 TARGETS = "${targets}"
@@ -48,7 +49,7 @@ _FOUND_TWICE = re.compile(r'Source file found twice under different module names
 _STOPPED_EARLY = 2  # mypy's exit code after a syntax error or another that it cannot get past
 _MOST_DROPPED_ONE_BY_ONE = 2
 _MOST_SHADOWED = 50  # mypy compares each shadow file with every source.
-_SECOND, _CLOCK_TICK = 10**9, 5 * 10**7  # nanoseconds
+_CLOCK_TICK = 5 * 10**7  # nanoseconds
 
 _Run = Callable[[MypyCall], Awaitable[Output]]
 
@@ -131,7 +132,7 @@ class MypyDriver(Driver):
         """A declared check runs only in a trusted folder, and mypy would look as far up as the repository's top."""
         root = self._resolved.root
         folders = folders_above(root, self._resolved.workspace) if self._resolved.server.declared else ()
-        return next((found for found in map(MypySettings.read, folders) if found.file), MypySettings.read(root))
+        return next((found for found in map(MypySettings.read, folders) if found.file), None) or MypySettings.read(root)
 
     def _name_of(self, path: str) -> str:
         return Path(self._command.argument_for(path)).as_posix()
@@ -225,18 +226,18 @@ class MypyDriver(Driver):
         So a file that has just changed is read from a copy with a random time, which makes mypy compare the text.
         """
         now = time.time_ns()
-        since = ((self._last_began or now) - _CLOCK_TICK) // _SECOND * _SECOND
+        since = ((self._last_began or now) - _CLOCK_TICK) // SECOND * SECOND
         self._last_began = now
         stamps = self._all_stamps(files).items()
         recent = [path for path, stamp in stamps if max(stamp[CHANGED], stamp[MODIFIED]) >= since]
         if self._resolved.copy_of:  # Nobody edits a copy.
             return []
         if len(recent) > _MOST_SHADOWED:
-            await asyncio.sleep((_SECOND - now % _SECOND + _CLOCK_TICK) / _SECOND)
+            await asyncio.sleep((SECOND - now % SECOND + _CLOCK_TICK) / SECOND)
             return []
         options = []
         for number, path in enumerate(recent):
-            shadow, moment = self._folder / f"shadow{number}", secrets.randbelow(_SECOND)
+            shadow, moment = self._folder / f"shadow{number}", secrets.randbelow(SECOND)
             shutil.copyfile(self._resolved.workspace / path, shadow)
             utime(shadow, (moment, moment))
             options += ["--shadow-file", self._command.argument_for(path), str(shadow)]

@@ -14,13 +14,13 @@ from attrs import frozen
 
 from passive_lsp.command.driver import Command
 from passive_lsp.command.process import Output
-from passive_lsp.files.content import MODIFIED, SIZE, Stamp, stamp_of
+from passive_lsp.files.content import MODIFIED, SIZE, Stamp, have_stamps
 from passive_lsp.log import log
 from passive_lsp.source import NoAnswer
+from passive_lsp.system.file_times import SECOND
 
 _MOST_FAILURES = 3
 _LOOK_EVERY = 0.05  # seconds
-_SECOND = 10**9  # nanoseconds
 _ERROR = ": error: "
 
 
@@ -92,13 +92,13 @@ class MypyDaemon:
                 if self._serving is None:
                     await self._start(call)
                 output = self._last[1] if self._last and self._last[0] == files else await self._ask(call, files)
-                if not await asyncio.to_thread(self._are_unchanged, files):
+                if not await asyncio.to_thread(have_stamps, self._resolved.workspace, files):
                     self._last = None
                 elif _errors(output) == _errors(expected):
                     self.is_ready = True
                     log().debug("mypy_daemon.ready", server=self._resolved.key)
                 else:
-                    await self._give_up("it differs from mypy")
+                    await self._give_up()
 
     async def _start(self, call: MypyCall) -> None:
         self._started_for = call
@@ -113,7 +113,7 @@ class MypyDaemon:
     async def _ask(self, call: MypyCall, files: Mapping[str, Stamp]) -> Output:
         assert self._serving and self._started_for
         if self._serving.done():
-            await self._give_up("it has ended")
+            await self._give_up()
         if not call.has_settings_of(self._started_for) or self._would_miss_a_change(files):
             await self._stop()
             raise DaemonUnusable
@@ -121,10 +121,10 @@ class MypyDaemon:
         try:
             async with asyncio.timeout(self._resolved.server.request_timeout):
                 output = await self._client.run(self._words("run", call), **call.variables)
-        except (NoAnswer, OSError) as error:
-            await self._give_up(str(error))
+        except (NoAnswer, OSError):
+            await self._give_up()
         if self._serving.done() or output.stdout.startswith("Restarting") or (output.exit_code and not _errors(output)):
-            await self._give_up(str(output.failure()))
+            await self._give_up()
         self._last = files, output
         return output
 
@@ -132,11 +132,8 @@ class MypyDaemon:
         """It takes a file for unchanged if its size and its time, in whole seconds, are as they were."""
         changed = ((now, then) for path, now in files.items() if (then := self._read.get(path, now)) != now)
         return any(
-            now[SIZE] == then[SIZE] and now[MODIFIED] // _SECOND == then[MODIFIED] // _SECOND for now, then in changed
+            now[SIZE] == then[SIZE] and now[MODIFIED] // SECOND == then[MODIFIED] // SECOND for now, then in changed
         )
-
-    def _are_unchanged(self, files: Mapping[str, Stamp]) -> bool:
-        return all(stamp_of(self._resolved.workspace / path) == stamp for path, stamp in files.items())
 
     def _words(self, subcommand: str, call: MypyCall) -> list[str]:
         return [
@@ -147,12 +144,12 @@ class MypyDaemon:
             *call.arguments(self._listing),
         ]
 
-    async def _give_up(self, cause: str) -> NoReturn:
+    async def _give_up(self) -> NoReturn:
         """The next run of mypy starts another, unless too many have failed."""
         log().info("mypy_daemon.failed", server=self._resolved.key)
         self._failures += 1
         await self._stop()
-        raise DaemonUnusable(cause)
+        raise DaemonUnusable
 
     async def _stop(self) -> None:
         serving, self._serving, self.is_ready, self._read, self._last = self._serving, None, False, {}, None
