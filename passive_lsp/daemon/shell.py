@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +17,8 @@ from passive_lsp.source import NoAnswer
 SECONDS = 10
 _PINS = (".envrc", ".tool-versions", ".nvmrc", ".node-version", "mise.toml", ".mise.toml", "flake.nix", "shell.nix")
 # The shell starts as it would in a new terminal, so that what it adds can be told from what the session has activated.
-_INHERITED = ("HOME", "USER", "LOGNAME", "SHELL", "LANG", "TMPDIR", "ZDOTDIR", "XDG_")
+# mise trusts a folder's pins only by a record of its own, by its variables, or where `CI` is set.
+_INHERITED = re.compile(r"HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|TMPDIR|ZDOTDIR|XDG_.*|CI|MISE_(?!SHELL).*")
 # These say where our own files are, what is trusted, or only what the shell is doing.
 _NEVER_TAKEN = ("PASSIVE_LSP_", "XDG_", "GIT_", "PWD", "OLDPWD", "SHLVL", "PS1", "TERM", "_", "DIRENV_")
 _MARK = "passive-lsp environment "
@@ -69,7 +71,7 @@ async def ask_shell(root: Path, session: Mapping[str, str]) -> ShellEnvironment:
     shell = session.get("SHELL", "")
     if (hooks := _BEFORE_PROMPT.get(Path(shell).name)) is None or not Path(shell).is_absolute():
         return ShellEnvironment(outcome=f"SHELL is not one of {', '.join(_BEFORE_PROMPT)}")
-    variables = {name: value for name, value in session.items() if name.startswith(_INHERITED)} | {
+    variables = {name: value for name, value in session.items() if _INHERITED.fullmatch(name)} | {
         "PATH": os.pathsep.join(["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin"]),
         "PASSIVE_LSP_FOLDER": str(root),
         "PASSIVE_LSP_PYTHON": sys.executable,

@@ -48,7 +48,8 @@ def home(host, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path / 'system'}:/usr/bin:/bin")
     monkeypatch.setenv("SHELL", shutil.which("bash"))
     monkeypatch.setenv("MISE_OFFLINE", "1")
-    monkeypatch.delenv("TERM", raising=False)
+    for name in ("TERM", "CI"):
+        monkeypatch.delenv(name, raising=False)
     return home
 
 
@@ -66,6 +67,14 @@ def test_the_folders_pinned_tools_are_used(host, home, monkeypatch, shell, manag
     for path, text in files.items():
         host.agent.write(path, text)
     host.agent.sh(f"{TOOLS}/{allow}")
+    assert "pinned linter, and the zoo is open" in stop_after_an_edit(host)
+
+
+@pytest.mark.parametrize("variable", ["CI", "MISE_TRUSTED_CONFIG_PATHS"])
+def test_pins_that_mise_trusts_by_a_variable_are_used(host, home, monkeypatch, variable):
+    put(home / ".bash_profile", f'eval "$({TOOLS}/mise activate bash)"\n')
+    host.agent.write("mise.toml", MANAGERS["mise"][1]["mise.toml"])
+    monkeypatch.setenv(variable, "true" if variable == "CI" else str(host.agent.root))
     assert "pinned linter, and the zoo is open" in stop_after_an_edit(host)
 
 

@@ -3,6 +3,7 @@
 import ast
 import asyncio
 import json
+from contextlib import ExitStack
 from inspect import iscoroutine
 
 import agents
@@ -19,6 +20,7 @@ from websockets.asyncio.client import connect
 
 from passive_lsp import Workspace
 from passive_lsp.integrations import openai_agents
+from passive_lsp.integrations._conversations import ConversationCache
 from passive_lsp.integrations.pydantic_ai import PassiveLsp
 from tests.manual.examples import blocks, example
 from tests.support.agent import PATIENCE
@@ -36,6 +38,20 @@ async def run(code, **names):
     if iscoroutine(started := eval(code, names)):
         await started
     return names
+
+
+@pytest.fixture(autouse=True)
+def closed_adapters(monkeypatch):
+    """An example's adapter keeps its servers until the program ends, which would be long after the test."""
+    with ExitStack() as adapters:
+        begin = ConversationCache.__init__
+
+        def begin_and_note(self, *arguments):
+            begin(self, *arguments)
+            adapters.callback(self.close)
+
+        monkeypatch.setattr(ConversationCache, "__init__", begin_and_note)
+        yield
 
 
 @pytest.fixture
