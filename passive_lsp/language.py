@@ -123,12 +123,24 @@ class AwaitedBuild:
     notes: Sequence[str] = ()
 
 
+class BuildRecords:
+    """What a compiler has noted of its earlier runs in a folder of a copy, and by which it skips work."""
+
+    def __init__(self, folder: Path, workspace: Path) -> None:
+        self.folder, self.workspace = folder, workspace
+
+    def outdate(self) -> bool:
+        """See that the next run skips nothing that a change may affect. Returns whether it would have. This blocks."""
+        return False
+
+
 class Language:
     """What is particular to one language. It has no state: one instance serves every workspace and thread."""
 
     toolchain: ClassVar[type[Toolchain]] = Toolchain
     links: ClassVar[type[Links]] = Links
     review: ClassVar[type[Review]] = Review
+    build_records: ClassVar[type[BuildRecords]] = BuildRecords
 
     def review_build(self, scanner: Scanner, edited: Sequence[str], found: Sequence[Diagnostic]) -> AwaitedBuild:
         """The doubts that a build can end without changing any result. Each turn and stop asks for them anew."""

@@ -7,7 +7,7 @@ from attrs import evolve
 
 from passive_lsp.catalog.declaration import SCOPE, Declaration
 from passive_lsp.catalog.server import FILES
-from passive_lsp.command.builds import BuildFailed, built
+from passive_lsp.command.builds import BuildFailed, after_builds
 from passive_lsp.command.driver import Command, Driver, Outcome
 from passive_lsp.command.formatting import with_lines_of_layout
 from passive_lsp.command.plain import PlainDriver
@@ -57,8 +57,8 @@ class WholeCheck(Driver):
         try:
             if not resolved.checks_a_build:
                 return _judged(await self._driver.check(files), self._command, declared)
-            async with built(resolved, self._inputs) as on_copy:
-                return _judged(await driver_for(Command.of(on_copy)).check(files), self._command, declared)
+            outcome = await after_builds(resolved, self._inputs, lambda one: driver_for(Command.of(one)).check(files))
+            return _judged(outcome, self._command, declared)
         except BuildFailed as error:
             return _failed(error.text, error, declared)
         except CommandFailed as error:

@@ -28,7 +28,7 @@ def with_builds(entry: ServerConfig, step: Step, earlier: Sequence[Step], projec
     steps = [*_implied_generators(home, read, project), *generators]
     steps += _needed(earlier, {*built, workspace.top}, project) if built else ()
     distinct = {(one.folder, one.words): one for one in steps if one.folder.is_relative_to(root)}.values()
-    builds = (_placed(build_entry(one, root, is_check=bool(Call.of(one))), one, project, root) for one in distinct)
+    builds = (_placed(build_entry(one, root), one, project, root) for one in distinct)
     return _placed(entry, step, project, root, tuple(builds))
 
 

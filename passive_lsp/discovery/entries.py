@@ -66,10 +66,11 @@ def entry_for(call: Call, workspace: Path) -> ServerConfig:
     return evolve(entry, config=(*entry.config, *named))
 
 
-def build_entry(step: Step, workspace: Path, *, is_check: bool) -> ServerConfig:
-    """A command that runs as it was written. One that *is_check* too may fail, since that check then says why."""
-    scope = FileScope(folder=folder_name(step.folder, workspace))
-    declaration = Declaration(text=step.text, place=step.place, scope=scope, may_fail=is_check)
+def build_entry(step: Step, workspace: Path) -> ServerConfig:
+    """A command that runs as it was written. One that is a check too may fail, since that check then says why."""
+    scope, call = FileScope(folder=folder_name(step.folder, workspace)), Call.of(step)
+    emits = call is not None and call.matches(call.tool.must_emit)
+    declaration = Declaration(text=step.text, place=step.place, scope=scope, may_fail=call is not None, emits=emits)
     command = (step.program, *_words(step.words[1:]))
     return evolve(_entry(known_tools()["stop_checks"], command, declaration, {}, {"toolchain": ""}), name=step.program)
 

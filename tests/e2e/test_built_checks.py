@@ -9,6 +9,7 @@ TYPED_RULES = """import ts from "typescript-eslint";
 export default [{ ignores: ["*.js"] }, ...ts.configs.recommendedTypeChecked,
   { languageOptions: { parserOptions: { projectService: true } } }];
 """
+A_RUN_EACH = ["cd packages/lib && tsc -b", "cd packages/app && tsc -b"]
 
 
 def monorepo(project, declaration, **library):
@@ -50,6 +51,30 @@ def test_a_package_is_judged_by_what_its_dependency_would_build(project, declara
     assert (places(agent.turn()), agent.stop()) == ([], None)
     assert (agent.root / "packages/lib/dist/index.d.ts").read_text() == output
     assert changed_files(agent) == {"packages/lib/src/index.ts", "packages/app/src/a.ts", "packages/lib/dist/"}
+
+
+@pytest.mark.parametrize("options", [{"composite": True}, {}], ids=["incremental", "not incremental"])
+@pytest.mark.parametrize(
+    ("release", "steps"),
+    # TypeScript 7 builds such projects side by side, so in one run they would fail on a fresh checkout too.
+    [("ts5", ["tsc -b packages/lib packages/app"]), ("ts5", A_RUN_EACH), ("ts7", A_RUN_EACH)],
+    ids=["one run", "a run each", "TypeScript 7"],
+)
+def test_build_mode_skips_no_project_that_imports_a_change(project, monkeypatch, release, options, steps):
+    """The application has no reference to the library, so `tsc -b` calls it up to date."""
+    monkeypatch.setenv("PATH", str(SERVERS / release / "node_modules/.bin"), prepend=":")
+    emitting = tsconfig("packages/app/", outDir="dist", rootDir="src", **options)
+    agent = monorepo(project, workflow(*steps) | emitting, **options)
+    for name in ("typescript", ".bin/tsc"):
+        (agent.root / "node_modules" / name).unlink()
+        (agent.root / "node_modules" / name).symlink_to(SERVERS / release / "node_modules" / name)
+    assert passes(agent, "tsc -b packages/lib packages/app")
+    agent.start(use=["tsc"]).append("packages/lib/src/index.ts", "// A remark.\n")
+    assert agent.stop() is None
+    agent.replace("packages/lib/src/index.ts", "content", "body")
+    assert places(agent.stop()) == ["packages/app/src/a.ts:2"]
+    agent.replace("packages/lib/src/index.ts", "body", "content")
+    assert agent.stop() is None
 
 
 def test_a_package_that_cannot_be_affected_is_not_checked(project):

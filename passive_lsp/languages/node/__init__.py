@@ -14,6 +14,7 @@ from passive_lsp.files.scanner import Scanner
 from passive_lsp.files.word_index import WordIndex
 from passive_lsp.language import AwaitedBuild, Language
 from passive_lsp.languages import COMPONENTS, braces
+from passive_lsp.languages.node.build_info import BuildInfo
 from passive_lsp.languages.node.build_output import BuiltPackages
 from passive_lsp.languages.node.components import FRAMEWORKS, NodeToolchain, framework_of, takes_plugins
 from passive_lsp.languages.node.dependents import ScriptDependents
@@ -39,6 +40,7 @@ class Node(Language):
     toolchain = NodeToolchain
     links = ScriptLinks
     review = NodeReview
+    build_records = BuildInfo
 
     def review_build(self, scanner: Scanner, edited: Sequence[str], found: Sequence[Diagnostic]) -> AwaitedBuild:
         packages = BuiltPackages(scanner.root, scanner.paths)

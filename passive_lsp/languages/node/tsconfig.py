@@ -14,6 +14,13 @@ def custom_conditions(user: Path, workspace: Path) -> set[str]:
     return {name for names in lists if isinstance(names, list) for name in names if isinstance(name, str)}
 
 
+def is_incremental(file: Path, workspace: Path) -> bool:
+    """Whether the project surely lists the files that it has read, in its `.tsbuildinfo`."""
+    chain = _with_bases([file], workspace)
+    values = [_read(one, f"compilerOptions.{name}") for one in chain for name in ("composite", "incremental")]
+    return True in values and False not in values
+
+
 def reads_sources(user: Path, name: str, package: Path, workspace: Path) -> bool:
     """Whether `paths` or `references` lead a server past the build output."""
     if any(_maps(file, name) for file in _in_force(user, workspace)):
