@@ -70,6 +70,14 @@ def is_changed(marker: str, change: Change) -> bool:
     return not key or _value(name, change.before, key) != _value(name, change.after, key)
 
 
+def is_near(marker: str, path: str, workspace: Path, root: Path) -> bool:
+    """Whether the file is this marker for a folder above or below *root*. A marker may name folders of its own."""
+    if not PurePosixPath(path).match(name := file_of(marker)):
+        return False
+    folder = (workspace / path).parents[name.count("/")]
+    return folder.is_relative_to(root) or root.is_relative_to(folder)
+
+
 def _value(name: str, text: str | None, key: str) -> Any:
     value = _parse(text, name.rpartition(".")[2]) if text else None
     for part in key.split("."):

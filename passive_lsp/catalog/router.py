@@ -9,7 +9,7 @@ from attrs import evolve
 from passive_lsp.catalog.catalog import Catalog, Permissions
 from passive_lsp.catalog.chooser import ServerChooser
 from passive_lsp.catalog.declared import OUT_OF_SCOPE, narrowed, standing_of, working_folders
-from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
+from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed, is_near
 from passive_lsp.catalog.resolved import FoundCheck, ResolvedServer, Route
 from passive_lsp.catalog.scripts import Scripts
 from passive_lsp.catalog.server import ServerConfig, endings_of
@@ -82,12 +82,11 @@ class Router:
 
     def checks_concerned_by(self, change: Change) -> list[ResolvedServer]:
         """The declared checks whose settings this changes, and those of other folders that can read the file."""
-        name = change.path.rpartition("/")[2]
 
         def is_concerned(entry: ServerConfig) -> bool:
-            is_above = entry.workspace_folder.startswith(change.path.removesuffix(name))
-            is_near = is_above or entry.workspace_folder == "." or change.path.startswith(entry.workspace_folder)
-            is_configured = is_near and any(is_changed(marker, change) for marker in entry.config)
+            changed = (marker for marker in entry.config if is_changed(marker, change))
+            top = self._workspace
+            is_configured = any(is_near(marker, change.path, top, top / entry.workspace_folder) for marker in changed)
             return is_configured or (entry.reach == "project" and entry.depends_on(change.path))
 
         found = map(self._chooser.found, filter(is_concerned, self._chooser.checks()))

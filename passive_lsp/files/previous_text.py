@@ -1,6 +1,6 @@
 """The text that each file had at the last scan: from git where git holds it, else from a copy."""
 
-from collections.abc import Collection, Container, Iterable, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from pathlib import Path
 
 from attrs import evolve
@@ -17,19 +17,23 @@ from passive_lsp.files.text_changes import TextComparison
 class PreviousTexts:
     """Owns the snapshot of the last scan, the texts that are only in memory, and the budget for all copies."""
 
-    def __init__(self, root: Path, places: Places, readers: TextReaders | None) -> None:
-        self._root = root
+    def __init__(
+        self, root: Path, places: Places, readers: TextReaders | None, wants_text: Callable[[str], bool]
+    ) -> None:
+        self._root, self._wants_text = root, wants_text
         self.budget = TextBudget(root, places, readers)
         self.snapshot = Snapshot({})
         # These are ignored files, whose texts must not be stored, and files that entered or left the scan without
         # changing, which in a snapshot would look created or deleted.
         self._in_memory: dict[str, str | None] = {}
 
-    def begin(
-        self, blobs: Mapping[str, Blob], others: Mapping[str, Stamp], listed: Collection[str], position: GitPosition
-    ) -> None:
-        """The *others* are not in git, and are copied now as far as the budget goes."""
-        copies = self.budget.read(others, listed).texts
+    def begin(self, blobs: Mapping[str, Blob], listed: Mapping[str, Stamp], position: GitPosition) -> None:
+        """The wanted texts that are not in git are copied now, as far as the budget goes.
+
+        The other files are noted too. A check that is added later may read them, and they are not new for that.
+        """
+        others = {path: stamp for path, stamp in listed.items() if path not in blobs}
+        copies = self.budget.read({p: stamp for p, stamp in others.items() if self._wants_text(p)}, listed).texts
         self.budget.count_kept(copies)
         unkept = {path: signature_of(stamp) for path, stamp in others.items() if path not in copies}
         self.snapshot = Snapshot({**blobs, **copies}, git_position=position, unkept=unkept)
@@ -82,8 +86,8 @@ class PreviousTexts:
         joined = (earlier.ignored or {}).items()
         unkept = {path: old for path, old in joined if path not in then and (path in now or path in later.unkept)}
         earlier = evolve(earlier, unkept={**unkept, **earlier.unkept})
-        differing = (*(then.items() ^ now.items()), *(earlier.unkept.items() ^ later.unkept.items()))
-        paths = {path for path, _ in differing}
+        paths = {path for path, _ in earlier.unkept.items() ^ later.unkept.items() if self._wants_text(path)}
+        paths.update(path for path, _ in then.items() ^ now.items())
         # An ignored file is in no new snapshot, so the disk is asked.
         stamps = {path: stamp for path in paths if (stamp := stamp_of(f"{root}/{path}"))}
         paths -= {path for path, stamp in stamps.items() if earlier.unkept.get(path) == signature_of(stamp)}

@@ -98,7 +98,7 @@ class Scanner:
             blob_ids = meanwhile.submit(self._clean_blobs)
             taken = self._stats.take()
         self._table.update(taken.stamps, {})
-        self._texts = PreviousTexts(root, places, readers)
+        self._texts = PreviousTexts(root, places, readers, self._wants_text)
         self._take_first_texts(blob_ids.result())
         # These files were written so lately that another write could leave their stamps as they are.
         self._racy = self._first_racy(started)
@@ -346,7 +346,7 @@ class Scanner:
         }
         head_changes = self._reflog.since_last_scan(changes) if self._reflog else []
         kept = comparison.reading.texts
-        unkept = {path: existing.get(path) for path in (*changes, *unreadable) if path not in kept}
+        unkept = {path: existing.get(path) for path in events if path not in kept}
         changes = comparison.within_budget(changes, head_changes)
         self._racy = {path for path in kept if is_racy(existing[path], started)}
         self._table.pin(path for path, change in changes.items() if change.after is not None)
@@ -428,8 +428,7 @@ class Scanner:
             for name, blob in ids.items()
             if (stamp := stamps.get(path := prefix + name)) and wants_text(path) and not is_misnamed(path)
         }
-        others = {path: stamp for path, stamp in stamps.items() if path not in blobs and wants_text(path)}
-        self._texts.begin(blobs, others, stamps, self._git_position())
+        self._texts.begin(blobs, stamps, self._git_position())
 
     def _first_racy(self, started: int) -> set[str]:
         lately = started - COARSEST_TICK

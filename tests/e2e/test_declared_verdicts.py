@@ -109,3 +109,10 @@ def test_a_mistake_that_the_server_and_the_compiler_put_on_different_lines_is_to
     agent = project({**GO_MOD, **workflow("go build ./..."), **files}).start().warmed()
     agent.replace("a.go", "job func()", "job func(), times int")
     assert len(agent.turn().diagnostics) == len(agent.stop().diagnostics) == 1
+
+
+def test_settings_that_a_check_names_in_a_sibling_folder_are_followed(project):
+    files = {"app/a.py": "print(1)\n", "rules/lint.toml": 'lint.select = ["F"]\n'}
+    agent = project(files | workflow("cd app && ruff check --config ../rules/lint.toml")).start().warmed()
+    agent.write("rules/lint.toml", "lint.select = [\n")
+    assert "ruff check" in agent.stop().text

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from passive_lsp.catalog.classify import is_overruled
-from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed
+from passive_lsp.catalog.markers import NameMatcher, file_of, is_changed, is_near
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.catalog.router import Router
 from passive_lsp.catalog.server import ServerConfig
@@ -160,7 +160,4 @@ class ServerScope:
     def is_config_file(self, path: str) -> bool:
         if path.rpartition("/")[2] not in self._config_names:
             return False
-        if not any(PurePosixPath(path).match(file_of(marker)) for marker in self.server.config):
-            return False
-        folder, root = (self.resolved.workspace / path).parent, self.resolved.root
-        return folder.is_relative_to(root) or root.is_relative_to(folder)
+        return any(is_near(marker, path, self.resolved.workspace, self.resolved.root) for marker in self.server.config)
