@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from attrs import define, field, frozen
+from attrs import define, evolve, field, frozen
 
 from passive_lsp.catalog.classify import role_of
 from passive_lsp.catalog.resolved import ResolvedServer
@@ -21,7 +21,7 @@ from passive_lsp.tools.answer import Answer, ToolError, as_data, cut_note
 from passive_lsp.tools.arguments import BadPath, has_unknown_type, path_in_root, require_text, why_no_server
 from passive_lsp.tools.context import ToolContext
 
-ERRORS, NOTHING_CHECKED = 1, 2
+ERRORS, NO_VERDICT = 1, 2
 # Files are checked in batches of this size, so that the conversations' own checks can run in between.
 _BATCH = 64
 
@@ -44,6 +44,8 @@ class CheckResults:
     reports: dict[ResultKey, FileDiagnostics] = field(factory=dict)
     skipped: dict[SkippedFile, None] = field(factory=dict)
     """The dict serves as an ordered set."""
+    has_failed: bool = False
+    """A checker gave no result for a file that it should have checked."""
 
     def skip(self, paths: Iterable[str], reason: str) -> None:
         self.skipped |= {SkippedFile(path, reason): None for path in paths}
@@ -62,7 +64,7 @@ async def check(context: ToolContext, paths: Sequence[StrPath], limit: int) -> A
     problems = [d for d in _merged_findings(context.router, results.reports) if d.line]
     if not (checked or results.skipped):
         message = "No file has been edited, so none was checked. Name files or folders to check them."
-        return Answer(message, _answer([], [], results, limit).data, NOTHING_CHECKED)
+        return Answer(message, _answer([], [], results, limit).data, NO_VERDICT)
     return _answer(problems, checked, results, limit)
 
 
@@ -74,6 +76,8 @@ async def check_since(context: ToolContext, paths: Sequence[StrPath], ref: str, 
     scope = set(_expand(context, paths, results))
     for item in unchecked:
         results.skip([item.path], item.reason)
+    # A change to prose or data passes. So does a change to a file that the project's own checks leave out.
+    results.has_failed = any(not context.is_left_out(item) for item in unchecked)
     unknown = [path for path in unknown if path in scope or not paths]
     results.skip(unknown, "git stores it converted, so its earlier text is not known; check it by name")
     changed = [path for path in earlier if path in context.paths() and (path in scope or not paths)]
@@ -84,11 +88,8 @@ async def check_since(context: ToolContext, paths: Sequence[StrPath], ref: str, 
     answer = _answer(
         [d for d in problems if d.path in scope or not (paths and d.line)], checked, results, limit, since=ref
     )
-    # Checking nothing is a failure only if something should have been checked. A change to prose or data passes.
-    # So does a change to a file that the project's own checks leave out.
-    has_failed = any(not context.is_left_out(item) for item in unchecked)
-    expected_a_check = has_failed or unknown or (paths and not scope)
-    return answer if answer.status != NOTHING_CHECKED or expected_a_check else Answer(answer.text, answer.data)
+    expected_a_check = results.has_failed or unknown or (paths and not scope)
+    return answer if answer.status != NO_VERDICT or expected_a_check else Answer(answer.text, answer.data)
 
 
 async def check_files(context: ToolContext, paths: Iterable[str]) -> CheckResults:
@@ -119,7 +120,7 @@ async def _check_requested(context: ToolContext, paths: Sequence[StrPath]) -> Ch
     invalid = CheckResults()
     files = _expand(context, paths, invalid) if paths else await _edited_files(context)
     results = await check_files(context, files)
-    return CheckResults(results.reports, invalid.skipped | results.skipped)
+    return evolve(results, skipped=invalid.skipped | results.skipped)
 
 
 class _Found(NamedTuple):
@@ -174,6 +175,7 @@ async def _check_with_server(
         batch = paths[start : start + size]
         answers, cause = await context.check(resolved, batch)
         results.reports |= {ResultKey(resolved.key, path): answers[path] for path in batch if path in answers}
+        results.has_failed |= not answers.keys() >= set(batch)
         # If the server answered for no file of this batch, the later batches are skipped too.
         results.skip(
             [p for p in (batch if answers else paths[start:]) if p not in answers], f"{resolved.server.name} {cause}"
@@ -245,4 +247,5 @@ def _answer(
         "skipped": [{"path": item.path, "reason": item.reason} for item in results.skipped],
     }
     has_errors = any(d.severity is Severity.ERROR or (since and d.fails_checks) for d in problems)
-    return Answer("\n".join(lines), data, ERRORS if has_errors else 0 if checked or problems else NOTHING_CHECKED)
+    has_verdict = (checked or problems) and not results.has_failed
+    return Answer("\n".join(lines), data, ERRORS if has_errors else 0 if has_verdict else NO_VERDICT)

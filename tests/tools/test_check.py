@@ -100,7 +100,7 @@ def test_one_failed_checker_makes_the_answer_incomplete(project, since):
     agent.write("a.py", "print(1)\n")
     answer = agent.chat.tools.check(["a.py", "a.x"], since=since)
     assert answer.text.startswith("Incomplete: 1 file could not be checked")
-    assert answer.data["checked"] == ["a.py"]
+    assert (answer.data["checked"], answer.status) == (["a.py"], 2)
 
 
 @needs_git
