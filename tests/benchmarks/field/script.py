@@ -55,7 +55,7 @@ def script(files, edited, extra_edits, other_release, seed):
 
     *files* are all sources, of which the *edited* ones may be changed. *other_release* has their texts in that.
     """
-    chance, unused = random.Random(seed), dict(other_release)
+    chance, unused, first = random.Random(seed), dict(other_release), dict(files)
     for kind in KINDS:
         if kind.startswith("release"):
             if texts := _from_release(files, unused, chance if kind != "release" else None):
@@ -68,6 +68,8 @@ def script(files, edited, extra_edits, other_release, seed):
     for extra in extra_edits:
         if files[extra.path].count(extra.old) == 1:
             yield Edit(extra.kind, extra.path, files[extra.path].replace(extra.old, extra.new))
+        elif files[extra.path] == first[extra.path]:  # Otherwise an edit that stayed has taken its place.
+            raise ValueError(f"{extra.path} does not have {extra.old!r} exactly once.")
 
 
 def _from_release(files, other_release, chance):

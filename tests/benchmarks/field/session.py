@@ -22,7 +22,8 @@ _BUSY_ROUNDS = 4
 class Sessions:
     def __init__(self, checkout, rounds, score, *, pause):
         self._checkout, self._rounds, self._score, self._pause = checkout, rounds, score, pause
-        breaking = (r for r in rounds if r.edit.kind not in HARMLESS and r.own_error_lines)
+        if not (breaking := [r for r in rounds if r.edit.kind not in HARMLESS and r.own_error_lines]):
+            raise SystemExit(f"No edit to {checkout.project.name} breaks its own file. Play more rounds.")
         self._cold = min(breaking, key=lambda r: r.edit.kind == "syntax")  # That would spare the checker its work.
 
     def bare(self):

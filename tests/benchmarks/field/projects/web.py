@@ -140,6 +140,14 @@ _USES_LOADER = "\tlet { data } = $props();\n</script>\n\n<p>{data.team}</p>"
 _POSTS = "src/server/api/routers/post.ts"
 _GREETING = "src/components/HelloWorld.vue"
 
+
+def cached_eslint(arguments):
+    """Its cache goes by each file's own text, so it can repeat an error that another file has caused. CI has none."""
+    timed = eslint(f"--cache {arguments}")
+    # A run without `--cache` deletes the cache that it is pointed at.
+    return evolve(timed, is_judge=False), evolve(eslint(f"--cache-location .unused {arguments}"), is_timed=False)
+
+
 PROJECTS = [
     Project(
         name="lumino",
@@ -152,7 +160,7 @@ PROJECTS = [
             # Without `--force` it skips a project that imports the edited package but has no reference to it.
             evolve(compiler(f"tsc --build --force --verbose {_LUMINO_PROJECTS}"), is_timed=False),
             prettier('"**/*{.ts,.tsx,.js,.jsx,.css,.json,.md}"'),
-            eslint("--ext .js,.jsx,.ts,.tsx --cache ."),
+            *cached_eslint("--ext .js,.jsx,.ts,.tsx ."),
         ),
         sources=("packages/**/*.ts", "examples/**/*.ts"),
         edited=("packages/*/src/**/*.ts",),
@@ -162,7 +170,7 @@ PROJECTS = [
         name="graphql",
         checked_by="tsc, ESLint, Prettier, CSpell",
         prepare=graphql,
-        checks=(compiler("tsc"), eslint("--cache --max-warnings 0 ."), prettier("."), CSPELL),
+        checks=(compiler("tsc"), *cached_eslint("--max-warnings 0 ."), prettier("."), CSPELL),
         sources=("src/**/*.ts",),
         edited=("src/*/*.ts", "src/validation/rules/*.ts"),
         environment=environment,
