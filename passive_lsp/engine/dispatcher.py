@@ -24,12 +24,12 @@ from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.echo_filter import CommandOutputs
 from passive_lsp.engine.installs import effect_of
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.engine.tasks import spawn
 from passive_lsp.files.listing import folders_of
 from passive_lsp.files.packages import Install
 from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.log import log
 from passive_lsp.system.paths import relative_name
+from passive_lsp.tasks import spawn
 
 Lookup = Literal["none", "in use", "all"]
 """The roots at which a scan looks for the servers' programs again."""

@@ -27,7 +27,6 @@ from passive_lsp.engine.editors import Editors, OpenFilesRead
 from passive_lsp.engine.limiter import ServerLimiter
 from passive_lsp.engine.sources import RedactedSource, make_source, read_editor_report
 from passive_lsp.engine.state import ConversationState
-from passive_lsp.engine.tasks import spawn
 from passive_lsp.engine.text_readers import RoutedReaders
 from passive_lsp.files.scan_result import ScanResult
 from passive_lsp.files.scanner import Scanner
@@ -36,6 +35,7 @@ from passive_lsp.journal.journal import Journal
 from passive_lsp.log import log, log_internal_error, logging_internal_errors
 from passive_lsp.migrations.journal import redact_earlier_turns
 from passive_lsp.source import SourceFactory
+from passive_lsp.tasks import spawn
 
 
 class Engine:

@@ -78,7 +78,7 @@ class LspSource:
             is_started=session.is_ready,
             exit_cause=connection.gone,
             pid=connection.pid,
-            version=session.version,
+            version=self._client.proof.version,
             silent_since=connection.silent_since,
             read_disk_at=self._client.proof.read_disk_at,
             timeouts=self._client.timeouts,

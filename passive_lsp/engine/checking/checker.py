@@ -182,8 +182,7 @@ class Checker:
         strategy = self._strategy()
         if sources or unplaced:
             strategy.expire(sources)
-            if self._supervisor.source and self._supervisor.source.is_interruptible:
-                self._worker.cancel_job()
+            self._interrupt()
         if inputs or unplaced:
             # Inputs mostly change for the sake of the edited files.
             strategy.queue_edited(Stage.AFFECTED)
@@ -267,6 +266,8 @@ class Checker:
             self.wake()
 
     def skip_importers(self) -> None:
+        if self._jobs.stage is Stage.REST:
+            self._interrupt()
         self._queue.drop(Stage.REST)
 
     def check_ahead(self, edits: Iterable[Change], *, at_once: bool = False) -> None:
@@ -301,6 +302,10 @@ class Checker:
         self._requests.close()
         await self._worker.close()
         await asyncio.gather(self._supervisor.stop(), self._baselines.close())
+
+    def _interrupt(self) -> None:
+        if self._supervisor.source and self._supervisor.source.is_interruptible:
+            self._worker.cancel_job()
 
     def _is_concerned_by(self, edits: Iterable[Change]) -> bool:
         if not self.scope.server.declared:

@@ -43,6 +43,8 @@ class JobRunner:
         self._context, self._scope, self._queue = context, scope, queue
         self._supervisor, self._publisher = supervisor, publisher
         self._key = scope.resolved.key
+        self.stage = Stage.DONE
+        """That of the job in progress."""
         self.sweep_seconds = 0.0
         self.edit_seconds: deque[float] = deque([0.0], maxlen=_CHECKS_REMEMBERED)
         """How long the last checks of edited files took."""
@@ -70,12 +72,13 @@ class JobRunner:
 
     async def work_on(self, stage: Stage) -> None:
         """Do the next piece of this stage's work."""
-        server, began = self._scope.server, time.monotonic()
+        server, began, self.stage = self._scope.server, time.monotonic(), stage
         try:
             async with self._context.slow_checks if server.runs_at_stop and not server.takes_files else nullcontext():
                 began, self._last_run = time.monotonic(), (time.time_ns(), float("inf"))
                 await self._work_on(stage)
         finally:
+            self.stage = Stage.DONE
             self._last_run = self._last_run[0], min(self._last_run[1], time.time_ns())
             if stage is Stage.REST and not self._queue.is_awaited_by_stop:
                 self.rested_at = max(self.rested_at, began - _SAVED_REST) + (time.monotonic() - began) / _BUSY_SHARE

@@ -13,10 +13,10 @@ from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.server_state import ServerEvent, ServerState, advance
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.limiter import Slot
-from passive_lsp.engine.tasks import spawn
 from passive_lsp.log import log, logging_internal_errors
 from passive_lsp.source import DiagnosticSource, ServerGone, SourceInputs
 from passive_lsp.system.processes import Usage, usage
+from passive_lsp.tasks import spawn
 
 SECOND_CHANCE = 600.0  # seconds
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0

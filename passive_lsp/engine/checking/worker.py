@@ -18,9 +18,9 @@ from passive_lsp.engine.checking.supervisor import Supervisor
 from passive_lsp.engine.checking.work_queue import Stage, WorkQueue
 from passive_lsp.engine.context import EngineContext
 from passive_lsp.engine.missing_result import INTERNAL_FAILURE, Cause
-from passive_lsp.engine.tasks import spawn
 from passive_lsp.log import log_internal_error
 from passive_lsp.source import ServerGone
+from passive_lsp.tasks import spawn
 
 _FILE_CLOCK_TICK = 10**7  # nanoseconds
 _CANCEL_AGAIN = 1.0  # seconds

@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 from passive_lsp.core.attachment import Draft
 from passive_lsp.core.diagnostic import Diagnostic, DiagnosticKind
+from passive_lsp.core.problems import Problem
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
@@ -50,6 +51,31 @@ class Confirmer:
                 checker.restart(first=paths)
             await self._waiter.wait(deadline, self._waiter.are_edits_checked)
         return bool(restarted)
+
+    def not_worth_confirming(self) -> set[Problem]:
+        """A server's findings that only a restart could confirm, where a command has confirmed another of them.
+
+        A compiler stops at the first package that fails, and a server goes on. The model has heard of both.
+        """
+        found = self._findings_of_outdated_servers()
+        confirmed = {p for p in found if self._is_found_by_command(p.diagnostic)}
+        holding = {p.server for p in confirmed if p.verdict.holds_stop}
+        return {p for p in found if p.server in holding and p not in confirmed}
+
+    def commands_that_could_confirm(self) -> list[Checker]:
+        """If they are done by the stop, they spare it a restart."""
+        roles = self._engine.dispatcher.roles
+        wanted = {roles[p.server].name for p in self._findings_of_outdated_servers() if p.verdict.holds_stop}
+        return [
+            one for one in self._waiter.checkers() if one.resolved.server.declared and roles[one.key].name in wanted
+        ]
+
+    def _findings_of_outdated_servers(self) -> list[Problem]:
+        servers = (one for one in self._waiter.checkers() if not one.resolved.server.is_command)
+        outdated = {one.key for one in servers if self._current_at(one) < self._last_command}
+        self._state.tracker.catch_up()
+        problems = self._state.tracker.current()
+        return [p for p in problems if p.server in outdated and p.diagnostic.kind not in _SELF_CONTAINED]
 
     def _outdated_checkers(self) -> list[tuple[Checker, list[str]]]:
         """Each comes with the files in which its findings would hold the stop."""

@@ -1,6 +1,6 @@
 """The doubts that each turn and stop renews: servers advise, and the project's own commands decide."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from passive_lsp.catalog.resolved import ResolvedServer
 from passive_lsp.core.diagnostic import Doubt, Effect
@@ -13,11 +13,11 @@ _ADVICE = Doubt(Effect.PROVISIONAL, "the project's own command decides")
 _REJECTED = Doubt(Effect.DROPPED, "the project's own command does not find it")
 
 
-def renew_doubts(engine: Engine, state: ConversationState) -> list[str]:
+def renew_doubts(engine: Engine, state: ConversationState, unconfirmed: Collection[Problem] = ()) -> list[str]:
     """Returns the notes on what must be built, where no declared check builds it."""
     state.tracker.catch_up()
     router, problems = engine.context.router, list(state.tracker.current())
-    doubts = {problem: _by_deciders(engine, problem) for problem in problems}
+    doubts = {p: _by_deciders(engine, p) or (_ADVICE if p in unconfirmed else None) for p in problems}
     edited = [
         path
         for path in state.drafter.just_edited()
@@ -43,15 +43,15 @@ def awaited_deciders(engine: Engine, state: ConversationState, *, reach: str) ->
             yield from _without_result(engine, problem, _deciders(engine, problem))
 
 
-def is_decided_for(engine: Engine, checker: Checker) -> bool:
-    """Whether none of this server's findings could hold a stop, as working commands decide for all its files."""
+def all_deciders(engine: Engine, checker: Checker) -> list[Checker]:
+    """The commands that decide for this server, if they work and cover all its files. Otherwise there are none."""
     name, keys = checker.resolved.server.name, set[str]()
     for route in map(engine.context.router.route, checker.scope.files()):
         if not (route.deciders.get(name) or route.doubts.get(name)):
-            return False
+            return []
         keys.update(one.key for one in route.deciders.get(name, ()))
     deciders = list(filter(None, map(engine.dispatcher.find, keys)))
-    return bool(deciders) and not any(one.wide_check_failure for one in deciders)
+    return [] if any(one.wide_check_failure for one in deciders) else deciders
 
 
 def awaited_builders(engine: Engine, state: ConversationState) -> Iterator[Checker]:

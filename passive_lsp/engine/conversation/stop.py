@@ -1,14 +1,15 @@
 """Brings the results to the point at which a stop may be held for them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from passive_lsp.core.attachment import Draft
 from passive_lsp.core.diagnostic import DiagnosticKind
+from passive_lsp.core.problems import Problem
 from passive_lsp.core.verdict import Tell
 from passive_lsp.engine.checking.checker import Checker
 from passive_lsp.engine.conversation.confirmer import Confirmer
-from passive_lsp.engine.conversation.deciders import awaited_deciders, is_decided_for, renew_doubts
+from passive_lsp.engine.conversation.deciders import all_deciders, awaited_deciders, renew_doubts
 from passive_lsp.engine.conversation.layout import format_edited_files, mending_notes
 from passive_lsp.engine.conversation.waiter import Waiter
 from passive_lsp.engine.engine import Engine
@@ -25,13 +26,14 @@ class StopChecker:
         self._engine, self._state, self._waiter = engine, state, waiter
         self.confirmer = Confirmer(engine, state, waiter, self.draft)
         self._widened_in: dict[str, int] = {}
+        self._fails_fast = False
 
     async def settle(self, deadline: float, *, fails_fast: bool) -> None:
         """Each check can take all of the time, so what has been found halfway is confirmed before it goes on.
 
         If it *fails_fast*, it waits for no slow check once a problem is sure to hold the stop.
         """
-        halfway = (time.monotonic() + deadline) / 2
+        halfway, self._fails_fast = (time.monotonic() + deadline) / 2, fails_fast
         is_done = self._is_ready_or_held if fails_fast else self._are_all_ready
         await self._waiter.scan_thoroughly()
         if self._engine.context.settings.format:
@@ -74,13 +76,21 @@ class StopChecker:
             p.diagnostic.fails_checks and p.verdict.tell is Tell.NOW for p in self._state.tracker.current()
         )
         others = [one for one in self._by_likelihood() if one.resolved.server.takes_files or not has_errors]
-        for checker in dict.fromkeys([*self._awaited_deciders(), *others]):
+        for checker in dict.fromkeys(
+            [*self._awaited_deciders(), *self.confirmer.commands_that_could_confirm(), *others]
+        ):
             if sum(one.resolved.server.runs_at_stop and not one.is_idle for one in checkers) < _MOST_AHEAD:
                 checker.check_ahead(edits)
+        for checker in self._relieved(by_running=True):
+            checker.skip_importers()
 
     def draft(self) -> Draft | None:
         """What would hold the stop now."""
-        renew_doubts(self._engine, self._state)
+        spared = self.confirmer.not_worth_confirming() if self._fails_fast else set()
+        return self._draft_without(spared) or (self._draft_without(set()) if spared else None)
+
+    def _draft_without(self, unconfirmed: Collection[Problem]) -> Draft | None:
+        renew_doubts(self._engine, self._state, unconfirmed)
         return self._state.drafter.draft_stop(mending_notes(self._engine, self._state))
 
     def unfinished_wide_checks(self) -> list[MissingResult]:
@@ -119,10 +129,11 @@ class StopChecker:
             if (self._widened_in, relieved) == (self._generations(), self._relieved()) or time.monotonic() >= deadline:
                 return
 
-    def _relieved(self) -> list[Checker]:
+    def _relieved(self, *, by_running: bool = False) -> list[Checker]:
         """These would go through the importers one by one, only to be overruled by the project's own command."""
         slow = (one for one in self._waiter.checkers() if one.resolved.server.sweep == "none")
-        return [one for one in slow if one.resolved.server.reach == "project" and is_decided_for(self._engine, one)]
+        deciders = {one: all_deciders(self._engine, one) for one in slow if one.resolved.server.reach == "project"}
+        return [one for one, its in deciders.items() if its and not (by_running and all(d.is_idle for d in its))]
 
     def _generations(self) -> dict[str, int]:
         return {checker.key: checker.generation for checker in self._waiter.checkers()}
@@ -152,7 +163,8 @@ class StopChecker:
             or not (draft := self.draft())
         ):
             return False
-        if any(d.kind is DiagnosticKind.SYNTAX for d in draft.attachment.diagnostics):  # It hides all else.
+        new = (problem.diagnostic for problem in self._state.tracker.current() if problem.verdict.tell is Tell.NOW)
+        if any(d.kind is DiagnosticKind.SYNTAX for d in (*draft.attachment.diagnostics, *new)):  # It hides all else.
             return True
         # The checks of single files and the sweeps are quick, and the model already knows of the type errors.
         has_type_errors = any(awaited_deciders(self._engine, self._state, reach="project"))

@@ -1,6 +1,7 @@
 """The proof for gopls."""
 
 import asyncio
+import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -25,6 +26,13 @@ class DiagnoseFiles(WholeProject):
         self._events: dict[str, FileEvent] = {}
         self._cgo_uses: dict[str, object] = {}
         self._seen_versions: dict[str, int] = {}
+
+    @property
+    def version(self) -> str:
+        """gopls gives all that is known of its build, as JSON."""
+        with suppress(ValueError, KeyError, TypeError):
+            return str(json.loads(self.session.version)["Version"])
+        return self.session.version
 
     def notice_files(self, events: Mapping[str, FileEvent]) -> None:
         super().notice_files(events)

@@ -18,6 +18,7 @@ from passive_lsp.files.content import MODIFIED, SIZE, Stamp, have_stamps
 from passive_lsp.log import log
 from passive_lsp.source import NoAnswer
 from passive_lsp.system.file_times import SECOND
+from passive_lsp.tasks import spawn
 
 _MOST_FAILURES = 3
 _LOOK_EVERY = 0.05  # seconds
@@ -78,7 +79,7 @@ class MypyDaemon:
     def compare(self, call: MypyCall, files: Mapping[str, Stamp], output: Output) -> None:
         """mypy itself has given this *output*. In the background, the daemon is started if need be, and asked too."""
         if self._failures < _MOST_FAILURES and (self._comparing is None or self._comparing.done()):
-            self._comparing = asyncio.create_task(self._compare(call, files, output))
+            self._comparing = spawn(self._compare(call, files, output), "comparing mypy's daemon with mypy")
 
     async def close(self) -> None:
         if self._comparing:
@@ -102,7 +103,7 @@ class MypyDaemon:
 
     async def _start(self, call: MypyCall) -> None:
         self._started_for = call
-        self._serving = asyncio.create_task(self._serve(call))
+        self._serving = spawn(self._serve(call), "running mypy's daemon")
         while not (self._status_file.exists() or self._serving.done()):
             await asyncio.sleep(_LOOK_EVERY)
 

@@ -52,6 +52,11 @@ class Proof(ABC):
         """Whether the results come as publishes, rather than as replies."""
         return False
 
+    @property
+    def version(self) -> str:
+        """The server's version, for people."""
+        return self.session.version
+
     def notice_disk(self, *, files_came_or_went: bool) -> None:  # noqa: B027 - most proofs need not know
         """Files have changed on disk since the last proof."""
 

@@ -21,7 +21,6 @@ from passive_lsp.engine.checking.publisher import ResultPublisher
 from passive_lsp.engine.checking.scope import ServerScope
 from passive_lsp.engine.checking.work_queue import BATCH_FILES
 from passive_lsp.engine.context import EngineContext
-from passive_lsp.engine.tasks import spawn
 from passive_lsp.files.content import Stamp, stamp_of, text_or_none
 from passive_lsp.files.present_copy import to_its_end
 from passive_lsp.files.project_copy import ProjectCopy, TooLargeToCopy
@@ -29,6 +28,7 @@ from passive_lsp.language import Languages
 from passive_lsp.log import log
 from passive_lsp.source import DiagnosticSource, NoAnswer, ServerGone, SourceInputs
 from passive_lsp.system.paths import relative_name
+from passive_lsp.tasks import spawn
 
 _LINGER = 30.0  # The next edits often need more of the past, so the server stays for this many idle seconds.
 _ATTEMPTS = 3
