@@ -82,8 +82,10 @@ class Score:
     def note_cold_miss(self, round_):
         self._fault("never_told", f"the first edit, to {round_.edit.path}, from cold")
 
-    def note_memory(self, at_rest, peak):
-        self.figures.megabytes, self.figures.peak_megabytes = at_rest, peak
+    def note_memory(self, servers, peak):
+        running = [server for server in servers if server["memory_mb"]]
+        self._note("At rest: " + ", ".join(f"{server['name']} {server['memory_mb']} MB" for server in running))
+        self.figures.megabytes, self.figures.peak_megabytes = sum(server["memory_mb"] for server in running), peak
 
     def for_busy_machine(self, rounds):
         """A score for another session, from which `take_busy` keeps some counts."""

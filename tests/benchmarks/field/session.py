@@ -62,7 +62,7 @@ class Sessions:
         with self._warm_host() as host, PeakMemory(host.status()["pid"]) as memory:
             self._play_all(host, self._score, self._rounds)
             host.wait_for_rest()
-            at_rest = round(sum(server["memory_mb"] or 0 for server in host.status()["servers"]))
+            at_rest = host.status()["servers"]
         self._score.note_memory(at_rest, memory.megabytes)
 
     def busy(self):
