@@ -80,6 +80,8 @@ class Declaration:
     replaces: str = ""
     builds: tuple["ServerConfig", ...] = ()
     """The commands whose output it reads. They run first, and it then runs on the same copy of the project."""
+    lacks_builds: bool = False
+    """It reads the output of a package whose build is not known, so that output may be outdated."""
     emits: bool = False
     """It cannot check without writing its output, so it runs on that copy too."""
     unaffected_by: tuple[str, ...] = ()

@@ -49,6 +49,10 @@ class ResolvedServer:
         """Whether it runs on a copy of the project, in which the present sources have been built."""
         return bool(self.builds or (self.server.declared and self.server.declared.emits))
 
+    @property
+    def builds_all_it_reads(self) -> bool:
+        return self.checks_a_build and not (self.server.declared and self.server.declared.lacks_builds)
+
     @key.default
     def _name_and_root(self) -> str:
         folder = relative_name(self.root, self.workspace)

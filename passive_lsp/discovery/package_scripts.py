@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from attrs import evolve
+from wcmatch import fnmatch
 
 from passive_lsp.discovery.launchers import launched
 from passive_lsp.discovery.project import Project, strings, table
@@ -131,14 +132,16 @@ def _chosen(options: Sequence[tuple[str, str]], step: Step, project: Project) ->
 
 def _matching(selector: str, folder: Path, project: Project) -> list[Path]:
     """A selector of what has changed, or an unknown one, can come to mean any member."""
-    packages, pattern = project.packages, re.sub(r"^\.{3}\^?|\^?\.{3}$|\[.*\]|[{}]", "", selector)
+    packages, pattern = project.packages, re.sub(r"^\.{3}\^?|\^?\.{3}$|\[.*\]", "", selector)
+    pattern = re.sub(r"\{([^,]*)\}", r"\1", pattern)  # pnpm puts a folder in braces.
     if not pattern or UNKNOWN in pattern:
         return packages.workspace_of(folder).members
     place = Path(os.path.normpath(folder / pattern)).as_posix()
+    is_named = fnmatch.compile(pattern, flags=fnmatch.EXTMATCH | fnmatch.BRACE | fnmatch.FORCEUNIX).match
     found = [
         one
         for one in packages.workspace_of(folder).members
-        if any(fnmatchcase(name, pattern) for name in (packages.name(one), packages.name(one).rpartition("/")[2]))
+        if any(map(is_named, (packages.name(one), packages.name(one).rpartition("/")[2])))
         or fnmatchcase(one.as_posix(), place)
     ]
     return packages.workspace_of(folder).with_dependencies(found) if selector.endswith("...") else found

@@ -14,6 +14,7 @@ from passive_lsp.catalog.markers import folders_above
 MANIFEST = "package.json"
 _DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _OUTPUT = re.compile(r"""\.([cm]?js|d\.[cm]?ts)['"]""")
+_TYPES = re.compile(r"""['"]([^'"]+\.d\.[cm]?ts)['"]""")
 _MOST = 1000  # packages
 
 
@@ -37,6 +38,17 @@ class Packages:
     def declared(self, package: Path) -> list[str]:
         tables = (self.manifest(package).get(key) for key in _DEPENDENCIES)
         return [name for names in tables if isinstance(names, Mapping) for name in names]
+
+    def is_built(self, package: Path) -> bool:
+        """Whether its entry points are the output of a `build` script."""
+        return "build" in self.scripts(package) and bool(_OUTPUT.search(self._entry_points(package)))
+
+    def type_entries(self, package: Path) -> list[Path]:
+        """The declaration files that its manifest names."""
+        return [Path(os.path.normpath(package / name)) for name in _TYPES.findall(self._entry_points(package))]
+
+    def _entry_points(self, package: Path) -> str:
+        return repr([self.manifest(package).get(key) for key in ("exports", "types", "typings", "main")])
 
     def _manifest(self, folder: Path) -> Mapping[str, Any]:
         return self._read(folder / MANIFEST)
@@ -83,15 +95,8 @@ class Workspace:
 
     @cached_property
     def used_as_built(self) -> set[Path]:
-        """The members that others depend on, and whose entry points are the output of a `build` script."""
-
-        def is_built(package: Path) -> bool:
-            entry_points = [
-                self._packages.manifest(package).get(key) for key in ("exports", "types", "typings", "main")
-            ]
-            return "build" in self._packages.scripts(package) and bool(_OUTPUT.search(repr(entry_points)))
-
-        return set(filter(is_built, {one for used in self.dependencies.values() for one in used}))
+        """The members that others depend on, and that are built."""
+        return set(filter(self._packages.is_built, {one for used in self.dependencies.values() for one in used}))
 
     def _read_by(self, folder: Path) -> list[Path]:
         """The members whose files a check in *folder* can read: those at or below it, and their dependencies."""

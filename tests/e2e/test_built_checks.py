@@ -1,7 +1,13 @@
 """Checks that read types from other files, other packages' builds, or a generator."""
 
+import os
+from pathlib import Path
+
 import pytest
 
+from passive_lsp.catalog.catalog import Catalog
+from passive_lsp.catalog.router import Router
+from passive_lsp.languages import LANGUAGES
 from tests.support.agent import SERVERS, places
 from tests.support.declared import changed_files, manifest, passes, tsconfig, with_packages, workflow
 
@@ -10,6 +16,10 @@ export default [{ ignores: ["*.js"] }, ...ts.configs.recommendedTypeChecked,
   { languageOptions: { parserOptions: { projectService: true } } }];
 """
 A_RUN_EACH = ["cd packages/lib && tsc -b", "cd packages/app && tsc -b"]
+
+
+def checks_of(agent):
+    return [check.resolved for check in Router(Catalog(agent.root, LANGUAGES)).checks()]
 
 
 def monorepo(project, declaration, **library):
@@ -74,6 +84,53 @@ def test_build_mode_skips_no_project_that_imports_a_change(project, monkeypatch,
     agent.replace("packages/lib/src/index.ts", "content", "body")
     assert places(agent.stop()) == ["packages/app/src/a.ts:2"]
     agent.replace("packages/lib/src/index.ts", "body", "content")
+    assert agent.stop() is None
+
+
+def test_a_packages_tests_are_checked_after_its_build_and_without_its_bundler(project, monkeypatch):
+    monkeypatch.setenv("PATH", str(SERVERS / "ts5/node_modules/.bin"), prepend=":")
+    scripts = {"build": "tsc -b && rollup -c", "build:test": "tsc -b tests"}
+    files = {
+        **workflow("lerna run build --scope '!(example-)*'", "lerna run build:test"),
+        **manifest("packages/lib/", name="lib", types="dist/index.d.ts", scripts=scripts),
+        **tsconfig("packages/lib/tests/", outDir="dist", rootDir="src", composite=True),
+        "packages/lib/tests/src/a.ts": 'import { post } from "lib";\nexport const n: number = post.content;\n',
+    }
+    agent = monorepo(project, files, composite=True).start(use=["tsc"])
+    built_first = {tuple(one.server.command[1:] for one in check.builds) for check in checks_of(agent)}
+    assert built_first == {(), (("-b",),)}
+    for _ in range(2):
+        agent.replace("packages/lib/src/index.ts", "content", "body")
+        assert places(agent.stop()) == ["packages/lib/tests/src/a.ts:2"]
+        agent.replace("packages/lib/src/index.ts", "body", "content")
+        assert agent.stop() is None
+
+
+def test_build_mode_ends_although_a_source_is_dated_in_the_future(project, monkeypatch):
+    monkeypatch.setenv("PATH", str(SERVERS / "ts5/node_modules/.bin"), prepend=":")
+    other = {"packages/lib/src/other.ts": "export {};\n"}
+    agent = monorepo(project, workflow("tsc -b packages/lib") | other, composite=True)
+    os.utime(agent.root / "packages/lib/src/other.ts", (2**32, 2**32))
+    agent.start(use=["tsc"]).append("packages/lib/src/index.ts", "// A remark.\n")
+    assert (agent.stop(), agent.chat.unchecked()) == (None, [])
+
+
+def test_a_bundler_runs_if_it_writes_the_types(project):
+    scripts = {"build": "tsc && rollup -c"}
+    agent = monorepo(project, manifest("packages/lib/", name="lib", types="dist/bundle.d.ts", scripts=scripts))
+    [check] = checks_of(agent)
+    assert [Path(one.server.command[0]).name for one in check.builds] == ["tsc", "rollup"]
+
+
+def test_build_mode_holds_no_stop_for_the_old_output_of_an_unknown_build(project, monkeypatch):
+    monkeypatch.setenv("PATH", str(SERVERS / "ts5/node_modules/.bin"), prepend=":")
+    files = {
+        **workflow("npm run build --workspace lib", "cd packages/app && tsc -b"),
+        **manifest("packages/lib/", name="lib", types="dist/index.d.ts", scripts={"build": "node build.js"}),
+    }
+    agent = monorepo(project, files).start(use=["tsc"])
+    agent.replace("packages/lib/src/index.ts", "content", "body")
+    agent.replace("packages/app/src/a.ts", "content", "body")
     assert agent.stop() is None
 
 

@@ -21,7 +21,7 @@ def renew_doubts(engine: Engine, state: ConversationState, unconfirmed: Collecti
     edited = [
         path
         for path in state.drafter.just_edited()
-        if not any(one.checks_a_build for one in router.route(path).for_stop)
+        if not any(one.builds_all_it_reads for one in router.route(path).for_stop)
     ]
     found = [
         problem.diagnostic
@@ -59,7 +59,7 @@ def awaited_builders(engine: Engine, state: ConversationState) -> Iterator[Check
     state.tracker.catch_up()
     for problem in state.tracker.current():
         deciders = _deciders(engine, problem) if problem.due else []
-        if any(one.checks_a_build for one in deciders):
+        if any(one.builds_all_it_reads for one in deciders):
             yield from _without_result(engine, problem, deciders)
 
 
@@ -91,4 +91,4 @@ def _by_deciders(engine: Engine, problem: Problem) -> Doubt | None:
 
 def _has_built(engine: Engine, problem: Problem) -> bool:
     checker = engine.dispatcher.find(problem.server)
-    return checker is not None and checker.resolved.checks_a_build
+    return checker is not None and checker.resolved.builds_all_it_reads

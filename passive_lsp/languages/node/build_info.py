@@ -5,8 +5,8 @@ that only imports what has changed, such as a package of the workspace to which 
 """
 
 import json
-import math
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatch
@@ -28,10 +28,10 @@ class BuildInfo(BuildRecords):
     def __init__(self, folder: Path, workspace: Path) -> None:
         super().__init__(folder, workspace)
         self._written: dict[Path, tuple[bytes, int]] = {}
-        self._has_looked = False
+        self._began, self._has_looked = time.time_ns(), False
 
     def outdate(self) -> bool:
-        modified, has_outdated = cache(_modified), False
+        modified, has_outdated = cache(self._modified), False
         for file in self._own_files():
             if file.suffix == ".tsbuildinfo":
                 has_outdated |= self._outdate_if_stale(file, modified)
@@ -44,13 +44,18 @@ class BuildInfo(BuildRecords):
         self._has_looked = True
         return has_outdated
 
+    def _modified(self, file: str) -> int:
+        """A file that is gone, or dated in the future, outdates only the records of earlier checks."""
+        stamp = stamp_of(file, follow_links=True)
+        return stamp[MODIFIED] if stamp and stamp[MODIFIED] <= time.time_ns() else self._began
+
     def _own_files(self) -> Iterator[Path]:
         """A link may lead out of the copy."""
         for folder, entries in walk(f"{self.folder}/", [""], lambda level: level):
             named = (entry for name, entry in entries.items() if name.endswith((".tsbuildinfo", ".json")))
             yield from (self.folder / folder / entry.name for entry in named if entry.is_file() and not is_link(entry))
 
-    def _outdate_if_stale(self, record: Path, modified: Callable[[str], float]) -> bool:
+    def _outdate_if_stale(self, record: Path, modified: Callable[[str], int]) -> bool:
         content, stamped = record.read_bytes(), record.stat().st_mtime_ns
         earlier, at = self._written.pop(record, (None, 0))
         if stamped <= _LONG_AGO:
@@ -73,8 +78,3 @@ def _files_read(content: bytes) -> list[str]:
         record = json.loads(content)
         return [name for name in record.get("program", record)["fileNames"] if name.startswith(".")]
     return []
-
-
-def _modified(file: str) -> float:
-    """A file that is gone is newer than any record."""
-    return stamp[MODIFIED] if (stamp := stamp_of(file, follow_links=True)) else math.inf
