@@ -8,14 +8,14 @@ from passive_lsp.catalog.table import built_in
 from passive_lsp.languages.jvm import maven
 from tests.support.agent import Scripted, places
 
-HABITS = {"intelephense": "reads-late", "kotlin-language-server": "caches", "jdtls": "on-command"}
+HABITS = {"intelephense": "reads-late scans-late", "kotlin-language-server": "caches", "jdtls": "on-command"}
 SHOP = {"prices.x": "has total\n", "cart.x": "needs total\nerror: old\n"}
 
 
 def start_like(name, agent, **fields):
     entry = built_in()[name]
     fields |= {"proof": entry.proof, "rewind": entry.rewind}
-    return agent.script("no-version", "reads-shown", HABITS[name], server=fields)
+    return agent.script("no-version", "reads-shown", *HABITS[name].split(), server=fields)
 
 
 @pytest.mark.parametrize("name", HABITS)
@@ -27,6 +27,13 @@ def test_a_broken_caller_is_new_and_one_that_is_changed_with_its_library_is_not_
     agent.write("prices.x", "has total\n")
     assert agent.sees() == []
     assert not agent.chat.standing()
+
+
+def test_php_is_not_called_clean_before_it_is_indexed(project):
+    agent = project({"a.x": ""})
+    agent.script("no-version", "scans-late", server={"proof": built_in()["intelephense"].proof}, warm=False)
+    agent.write("a.x", "error: new\n")
+    assert places(agent.turn()) == ["a.x:1"]
 
 
 @pytest.mark.parametrize(
