@@ -70,7 +70,6 @@ class Declaration:
     is_formatter: bool = False
     layout: str = ""
     lacks_download: str = ""
-    lints_after_compiling: bool = False
     unplaced: str = ""
     stops_at: str = ""
     mend: tuple[str, ...] = ()

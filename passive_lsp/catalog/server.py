@@ -129,6 +129,8 @@ class ServerConfig:
     """It gives the same results on a copy of the project elsewhere, so a copy can stand in for an inexact rewind."""
     errors_hide_others: bool = False
     """An error keeps its later passes from running, so a result with errors may lack other problems."""
+    errors_hide_errors: bool = False
+    """Those later passes find errors too, as when it lints only what compiles and prints its lints as errors."""
     checks_closed_files: bool = False
     skips_excluded_files: bool = False
     """It calls a file clean if its configuration leaves the file out, so we test each with a syntax error first."""
@@ -160,6 +162,7 @@ class ServerConfig:
     """Conditions under which it is another. The first that holds in the nearest folder wins.
 
     A condition is a marker, or `marker=pattern` with a regular expression to search for in the marker's value.
+    The marker `${version}` stands for the version that the server gives.
     """
 
     # How to classify its diagnostics. These are regular expressions, searched in `source(code): message`.

@@ -28,7 +28,7 @@ class RewindSupport:
     open_only: Severity | None = None
     errors_hide_others: bool = False
     has_quick_copy: bool = False
-    lints_are_errors: bool = False
+    errors_hide_errors: bool = False
 
     def is_open_only(self, diagnostic: Diagnostic) -> bool:
         """Whether the server reports such a finding only while the file is open, and so not in a sweep."""
@@ -298,8 +298,8 @@ class Baseline:
             if any(d.kind is DiagnosticKind.SYNTAX for d in (self.of(key) or CLEAN).diagnostics):
                 return True
             own = ((other, _errors(old)) for other, old in self.reports.items() if other.server == key.server)
-            if is_error and support.lints_are_errors:
-                # Nothing tells lints from compile errors here, so any old error that is gone may have hidden some.
+            if is_error and support.errors_hide_errors:
+                # Nothing tells which pass an error is from, so any old error that is gone may have hidden some.
                 return any(errors - _errors(registry.fresh(other) or CLEAN) for other, errors in own if errors)
             return not is_error and any(errors for _, errors in own)
 

@@ -44,7 +44,6 @@ def entry_for(call: Call, workspace: Path) -> ServerConfig:
         heeds_excludes=SCOPE in targets
         or (tool.heeds_excludes and not any(w.startswith(("!", GLOB)) for w in targets)),
         is_formatter=tool.is_formatter,
-        lints_after_compiling=tool.lints_after_compiling,
         lacks_download=tool.lacks_download,
         layout=tool.layout or "." * tool.is_formatter,
         unplaced=tool.unplaced,

@@ -79,8 +79,6 @@ class KnownTool:
     """Matches, as `syntax` would, the findings after which it checks no further. Then its syntax errors do too."""
     lacks_download: str = ""
     """Matches a line which says that it would have to download a package. We run it offline."""
-    lints_after_compiling: bool = False
-    """It lints only what compiles, and prints its lints as errors."""
     in_turn: Literal["never", "always", "with flags"] = "never"
 
     # Formatting

@@ -301,7 +301,7 @@ class Dispatcher:
             server.open_only,
             server.errors_hide_others,
             has_quick_copy=server.is_command,
-            lints_are_errors=bool(server.declared and server.declared.lints_after_compiling),
+            errors_hide_errors=server.errors_hide_errors,
         )
         self._roles[checker.key] = role_of(server)
         self._context.scanner.packages.follow(checker.resolved.packages)

@@ -155,3 +155,11 @@ def test_f_sharp(built):
     assert (told.fixed, [item.path for item in told.unchecked]) == (1, ["Tax.fs"])
     agent.replace("Shop.fsproj", "</ItemGroup>", '<Compile Include="Tax.fs" /></ItemGroup>')
     assert agent.sees() == ["Tax.fs:2"]
+
+
+def test_an_old_error_in_a_body_that_a_broken_declaration_hid_holds_no_stop(built):
+    old = {"Lib/Bad.cs": "class Bad { Missing field; }\n", "Lib/Old.cs": "class Old { int A() => no; }\n"}
+    agent = built(SHOP | old).start().warmed()
+    agent.write("Lib/Bad.cs", "class Bad { }\n")
+    assert [(d.path, d.maybe_old) for d in agent.turn().diagnostics] == [("Lib/Old.cs", True)]
+    assert agent.stop() is None

@@ -116,3 +116,10 @@ def test_settings_that_a_check_names_in_a_sibling_folder_are_followed(project):
     agent = project(files | workflow("cd app && ruff check --config ../rules/lint.toml")).start().warmed()
     agent.write("rules/lint.toml", "lint.select = [\n")
     assert "ruff check" in agent.stop().text
+
+
+def test_golangci_lint_tells_a_compile_error_only_where_it_is(project):
+    files = {**GO_MOD, **workflow("golangci-lint run"), "a.go": "package shop\n", "b.go": "package shop\n"}
+    agent = project(files).start(use=["golangci-lint"]).warmed()
+    agent.append("b.go", "\nvar B = nowhere\n")
+    assert places(agent.stop()) == ["b.go:3"]
