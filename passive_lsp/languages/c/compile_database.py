@@ -8,6 +8,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property, lru_cache
+from itertools import dropwhile
 from pathlib import Path
 
 from attrs import frozen
@@ -31,7 +32,7 @@ _ARGUMENT = re.compile(r"--?compile-commands-dir(?:=(.*))?")
 
 @frozen(slots=False)
 class CompileCommand:
-    """The command for one source file. It is only ever read, or shown to a server, and never run."""
+    """The command for one source file."""
 
     directory: str
     line: str | tuple[str, ...]
@@ -63,6 +64,10 @@ class CompileCommand:
             if word.startswith(flag)
         )
         return tuple(os.path.normpath(Path(self.directory, folder)) for folder in named)
+
+    def compiler_words(self) -> list[str]:
+        """The compiler and all of its arguments, without a launcher such as ccache."""
+        return list(dropwhile(lambda word: Path(word).stem in _LAUNCHERS, self._with_response_files()))
 
     def without_forced_includes(self) -> tuple[list[str], list[str]]:
         """The arguments without `-include` and precompiled headers, and the files that `-include` names."""

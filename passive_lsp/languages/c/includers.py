@@ -22,6 +22,7 @@ from passive_lsp.files.content import text_or_none
 from passive_lsp.files.walker import Walker
 from passive_lsp.languages import LANGUAGES
 from passive_lsp.languages.c.compile_database import DATABASE, CompileCommand, CompileDatabase, read_commands
+from passive_lsp.languages.c.gcc import ask_gcc, may_be_clangs_own
 from passive_lsp.languages.c.includes import (
     NOT_REACHED,
     Expansion,
@@ -66,7 +67,8 @@ class Includers(Publish):
                 items = [item for item in items if not _UNKNOWN_FLAG.search(_code(item))]
             has_findings = any(not self._is(resolved.server.unused, item) for item in items)
             has_choices = is_header(path) and tested_macros(documents.open[path].text)
-            if (has_findings or has_choices) and (is_header(path) or build.real(path) not in build.commands):
+            has_command = not is_header(path) and build.real(path) in build.commands
+            if _may_differ(items) if has_command else has_findings or has_choices:
                 unsettled[path] = items
             else:
                 answer(path, items)
@@ -76,18 +78,36 @@ class Includers(Publish):
 
     async def _judge(self, path: str, alone: list[Any], build: "_Build") -> list[Any]:
         """*alone* is what the server found in the file on its own."""
+        if not is_header(path) and (command := build.commands.get(build.real(path))):
+            return await self._unrefuted(command, path, alone, build)
         if await asyncio.to_thread(build.lacks_database, alone):
             return await self._on_its_own(path, alone, build)
         judged: dict[frozenset[str], list[Any]] = {}
         for unit, choice in await asyncio.to_thread(build.includers, path):
             if choice not in judged and (items := await self._seen_from(unit, path, alone, build)) is not None:
-                judged[choice] = items
+                judged[choice] = await self._unrefuted(unit.command, path, items, build)
         if not judged:
             return await self._on_its_own(path, alone, build)
         # Only on its own can the server tell which of a header's includes it needs, and only if it compiles.
         unused = [] if any(map(_is_error, alone)) else [one for one in alone if _code(one) == "unused-includes"]
         found = (item for items in (*judged.values(), unused) for item in items)
         return list({(repr(item["range"]), _headline(item)): item for item in found}.values())
+
+    async def _unrefuted(
+        self, command: CompileCommand | None, path: str, items: list[Any], build: "_Build"
+    ) -> list[Any]:
+        """Leave out the errors that the project's own GCC does not have. It can judge only the texts on disk."""
+        if self.session.resolved.untrusted_folder or not (command and command.is_gcc and _may_differ(items)):
+            return items
+        is_on_disk = await asyncio.to_thread(lambda: build.is_on_disk)
+        if not (is_on_disk and (gcc := await ask_gcc(command, path, self.session.variables))):
+            return items
+        found = [item for item in items if _code(item) != _NOT_FOUND]
+        refuted = gcc.refuted({_line(item) for item in found if _is_error(item)})
+        kept = [item for item in found if not (_is_error(item) and _line(item) in refuted)]
+        if len(found) < len(items) and not any(map(_is_error, kept)):  # Clang may give up at a header that it lacks.
+            kept += (_gcc_error(line, message) for line, message in gcc.errors.items())
+        return kept
 
     async def _seen_from(self, unit: Unit, path: str, alone: list[Any], build: "_Build") -> list[Any] | None:
         """The header's diagnostics in this unit, or None if the unit cannot judge it."""
@@ -158,7 +178,7 @@ class _Build:
     """What one check knows of the files that the project compiles. Its methods read files, and so may block."""
 
     def __init__(self, resolved: ResolvedServer, shown: Mapping[str, str]) -> None:
-        self._resolved = resolved
+        self._resolved, self._shown = resolved, shown
         self._file = resolved.build.file if isinstance(resolved.build, CompileDatabase) else None
         is_list = self._file is not None and self._file.name == DATABASE
         self.database = relative_name(self._file, resolved.workspace) if self._file and is_list else ""
@@ -171,6 +191,11 @@ class _Build:
 
     def real(self, path: str) -> str:
         return os.path.realpath(self._resolved.workspace / path)
+
+    @cached_property
+    def is_on_disk(self) -> bool:
+        """Whether the server is shown the saved files, rather than earlier texts."""
+        return all(text_or_none(self._resolved.workspace / path) == text for path, text in self._shown.items())
 
     def includers(self, path: str) -> list[tuple[Unit, frozenset[str]]]:
         """The units to try, each with those of the macros that the header tests which it defines."""
@@ -220,6 +245,20 @@ def _placed(item: Any, expansion: Expansion) -> dict[str, Any]:
     start, end = (one | {"line": expansion.header_lines[one["line"]]} for one in ends)
     kept = {key: item[key] for key in ("severity", "source", "code", "message") if key in item}
     return kept | {"range": {"start": start, "end": end}}
+
+
+def _may_differ(items: list[Any]) -> bool:
+    return any(_is_error(item) and may_be_clangs_own(_code(item), _headline(item)) for item in items)
+
+
+def _gcc_error(line: int, message: str) -> dict[str, Any]:
+    start = {"line": line - 1, "character": 0}
+    severity = types.DiagnosticSeverity.Error
+    return {"range": {"start": start, "end": start}, "severity": severity, "source": "gcc", "message": message}
+
+
+def _line(item: Any) -> int:
+    return int(item["range"]["start"]["line"]) + 1
 
 
 def _is_error(item: Any) -> bool:
