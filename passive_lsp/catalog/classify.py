@@ -55,6 +55,7 @@ class DiagnosticClassifier:
     settings: Settings
     review: Review
     router: Router
+    version: str = ""
 
     def classify(self, report: FileDiagnostics) -> FileDiagnostics:
         kept = tuple(self._described(d) for d in report.diagnostics if not self.why_muted(d))
@@ -106,7 +107,7 @@ class DiagnosticClassifier:
         for folder in folders_above(self.resolved.root, self.resolved.workspace):
             for condition, severity in self.resolved.server.fails_on_if.items():
                 marker, _, pattern = condition.partition("=")
-                value = read_marker(folder, marker)
+                value = self.version if marker == "${version}" else read_marker(folder, marker)
                 if value is not None and re.search(pattern, str(value), re.IGNORECASE):
                     return severity
         return self.resolved.server.fails_on

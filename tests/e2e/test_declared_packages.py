@@ -120,12 +120,14 @@ def test_a_python_script_s_own_dependencies_are_not_missing(project, server):
     assert agent.sees() == ["plain.py:1"]
 
 
-def test_another_version_of_a_script_s_dependency_holds_no_stop(project):
+@pytest.mark.parametrize("settings", [{}, {"use": ["ty"]}, {"use": ["pyright"]}, {"use": ["pyrefly"]}], ids=str)
+def test_another_version_of_a_script_s_dependency_holds_no_stop(project, settings):
     agent = project({"pyproject.toml": "", "main.py": ""})
     (agent.make_venv() / "scales.py").write_text("def weigh(): ...\n")
     header = '# /// script\n# dependencies = ["scales>=2"]\n# ///\n'
-    agent.start().warmed().write("audit.py", f"{header}from scales import tare, weigh\n\nweigh(tare)\nweigh(nowhere)\n")
-    assert [(d.line, d.code) for d in agent.stop().diagnostics] == [(7, "unresolved-reference")]
+    agent.start(**settings).warmed()
+    agent.write("audit.py", f"{header}from scales import tare, weigh\n\nweigh(), tare\nprint(nowhere)\n")
+    assert places(agent.stop()) == ["audit.py:7"]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ def test_a_ty_that_answers_only_for_open_files(project, monkeypatch):
     monkeypatch.setenv("PATH", f"{SERVERS / 'old_ty/bin'}{os.pathsep}{os.environ['PATH']}")
     keepers = {f"keeper{number}.py": "from zoo import feed\n\nfeed(80)\n" for number in range(6)}
     agent = project({"ty.toml": "", "zoo.py": "def feed(weight: int) -> None:\n    ...\n", **keepers}).start().warmed()
-    assert "0.0.54" in subprocess.check_output(["ty", "--version"], text=True)
+    assert "0.0.51" in subprocess.check_output(["ty", "--version"], text=True)
     for edit in (("...", "print(1)"), ("def feed", "import math\n\n\ndef wash() -> None: ...\n\n\ndef feed")):
         agent.replace("zoo.py", *edit)
         assert agent.turn() is None
@@ -21,6 +21,16 @@ def test_a_ty_that_answers_only_for_open_files(project, monkeypatch):
     told = agent.turn()
     assert not told.unchecked
     assert sorted(d.path for d in agent.chat.standing()) == sorted(keepers)
+
+
+@pytest.mark.parametrize(("settings", "fails"), [("", False), ("terminal.error-on-warning = true\n", True)])
+def test_a_ty_that_passes_with_warnings(project, monkeypatch, settings, fails):
+    monkeypatch.setenv("PATH", f"{SERVERS / 'old_ty/bin'}{os.pathsep}{os.environ['PATH']}")
+    agent = project({"ty.toml": f"{settings}rules.unresolved-reference = 'warn'\n", "zoo.py": ""}).start().warmed()
+    agent.write("zoo.py", "print(nowhere)\n")
+    assert subprocess.run(["ty", "check"], cwd=agent.root, check=False).returncode == fails
+    assert agent.sees() == ["zoo.py:1"]
+    assert places(agent.stop()) == ["zoo.py:1"] * fails
 
 
 @pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])

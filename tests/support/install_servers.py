@@ -143,9 +143,9 @@ def python_checks(folder):
 
 
 def old_ty(folder):
-    """Projects lock releases that answer only for open files."""
+    """Projects lock releases that answer only for open files, and pass with warnings."""
     run(sys.executable, "-m", "venv", folder)
-    run(folder / "bin/pip", "install", "--disable-pip-version-check", "ty==0.0.54")
+    run(folder / "bin/pip", "install", "--disable-pip-version-check", "ty==0.0.51")
 
 
 def old_node_tools(folder):

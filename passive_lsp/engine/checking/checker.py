@@ -40,7 +40,7 @@ class Checker:
         self._queue = WorkQueue()
         self._requests = RequestQueue()
         self._supervisor = Supervisor(context, self.scope, wake)
-        self._publisher = ResultPublisher(context, self.scope)
+        self._publisher = ResultPublisher(context, self.scope, self._supervisor.version)
         self._jobs = JobRunner(context, self.scope, self._queue, self._supervisor, self._publisher)
         self._baselines = BaselineScheduler(context, self.scope, self._supervisor, self._publisher, wake)
         self._worker = Worker(

@@ -3,7 +3,7 @@
 Invariant: a result is published only if nothing that its server reads has changed since it was asked for.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from passive_lsp.catalog.classify import DiagnosticClassifier
 from passive_lsp.core.conflicts import with_conflict_named
@@ -17,8 +17,8 @@ from passive_lsp.log import log
 class ResultPublisher:
     """Owns one server's entries in the registry."""
 
-    def __init__(self, context: EngineContext, scope: ServerScope) -> None:
-        self._context, self._scope = context, scope
+    def __init__(self, context: EngineContext, scope: ServerScope, server_version: Callable[[], str]) -> None:
+        self._context, self._scope, self._server_version = context, scope, server_version
         self._key, self._registry = scope.resolved.key, context.registry
         self.is_swept = False
         """Whether the results cover the whole project as it is now."""
@@ -122,5 +122,5 @@ class ResultPublisher:
         return self._classified[path][1]
 
     def _classifier(self) -> DiagnosticClassifier:
-        scope, context = self._scope, self._context
-        return DiagnosticClassifier(scope.resolved, context.settings, scope.review, context.router)
+        scope, context, version = self._scope, self._context, self._server_version()
+        return DiagnosticClassifier(scope.resolved, context.settings, scope.review, context.router, version)

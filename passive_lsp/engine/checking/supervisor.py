@@ -83,6 +83,9 @@ class Supervisor:
         if self.ready_source and (cause := self.ready_source.status().exit_cause):
             raise ServerGone(cause)
 
+    def version(self) -> str:
+        return self.source.status().version if self.source else ""
+
     async def running_source(self) -> DiagnosticSource:
         """Every job gets its source here, so none gets one that is outdated or may still answer an earlier job."""
         self.raise_if_gone()

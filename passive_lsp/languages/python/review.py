@@ -33,6 +33,7 @@ NO_ENVIRONMENT = Doubt(
     "No Python environment was found, so unresolved third-party imports are not listed.",
 )
 _DECLARED_BY_SCRIPT = Doubt(Effect.DROPPED, "the script declares that dependency, which is not installed here")
+_OTHER_VERSION = Doubt(Effect.UNSURE, "the script may get another version of that dependency than is installed here")
 _SCRIPT_BLOCK = re.compile(r"(?m)^# /// script\n((?:#(?: .*)?\n)+)# ///$")
 _MISSING_MEMBER = re.compile(r"Module `\.*([\w.]+)` has no member")
 _IMPORT = re.compile(r"(?m)^[ \t]*(?:from|import) +(\w+)[^(#\n]*(?:\([^)]*\))?")
@@ -81,11 +82,12 @@ class PythonReview(Review):
                 unknown = f"{d.path} imports `{top}`, which none of its own dependencies is named after"
                 return as_gap(d, escaped(f"{unknown}. They are not installed here, so that import is not checked."))
             return doubted(d, NO_ENVIRONMENT if not self.resolved.packages else None if is_chosen else NOT_CHOSEN)
-        if is_chosen or d.kind is not DiagnosticKind.PLAIN or not self.resolved.server.certain:
+        if d.kind is not DiagnosticKind.PLAIN:
             return d
-        # The project's environment may hold another version of a dependency than the script would get.
-        if declared and names_from(declared, report.text or "").intersection(re.findall(r"`(\w+)", d.message)):
-            return doubted(d, NOT_CHOSEN)
+        if declared and names_from(declared, report.text or "").intersection(re.findall(r'[`"](\w+)', d.message)):
+            return doubted(d, _OTHER_VERSION if is_chosen else NOT_CHOSEN)
+        if is_chosen or not self.resolved.server.certain:
+            return d
         return doubted(d, doubt_on_types(d, report, self._classes))
 
     def _misread_by(self, d: Diagnostic, report: FileDiagnostics) -> str:
