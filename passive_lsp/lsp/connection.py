@@ -34,6 +34,7 @@ _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _AS_BRACKETS = bytes.maketrans(b"{}", b"[]"), bytes(set(range(256)).difference(b"[]{}"))
 _STDERR_KEPT = 16_000
 _STDERR_SHOWN = 240
+_ERROR_MARK = "\N{MULTIPLICATION SIGN} "  # Biome puts it before each error, which it indents.
 # The most messages that a server may send after our last one. A check of 100,000 files stays below it.
 _MAX_UNASKED = 250_000
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
@@ -324,6 +325,8 @@ def _params(params: object) -> dict[str, object]:
 
 def _stderr_summary(stderr: str) -> str:
     """Pick the cause of an exit from stderr. Advice and indented stack frames are skipped, as they would hide it."""
+    if marked := [line for line in map(str.strip, stderr.splitlines()) if line.startswith(_ERROR_MARK)]:
+        return marked[0][:_STDERR_SHOWN]
     lines = [line for line in stderr.splitlines() if line[:1].strip()][-5:] or [stderr.strip()]
     causes = [line for line in lines if line.lower().startswith(("error", "fatal"))]
     return causes[-1][:_STDERR_SHOWN] if causes else "\n".join(lines)[-_STDERR_SHOWN:]

@@ -9,6 +9,14 @@ def test_a_crash_loses_no_edit(project):
     assert agent.sees() == ["a.x:1"]
 
 
+def test_an_indented_error_with_a_mark_is_the_cause_of_an_exit(project):
+    printed = "biome.json:1:12 deserialize\n\n  \u00d7 Found an unknown key.\n\nconfiguration\n\n  \u00d7 It exited."
+    doomed = {"command": ["sh", "-c", 'echo "$0" >&2; exit 1', printed], "languages": {".x": "x"}}
+    agent = project({}).start(servers={"doomed": doomed})
+    agent.write("a.x", "fine\n")
+    assert "(doomed exited with code 1: \u00d7 Found an unknown key" in agent.turn().text
+
+
 def test_giving_up_is_said_once_with_the_last_words_and_spares_the_others(project, tmp_path):
     doomed = {"command": ["sh", "-c", "echo no licence >&2; exit 7"], "languages": {".x": "x"}}
     agent = project({}).start(servers={"doomed": doomed, "sound": Scripted(tmp_path / "server").entry})
