@@ -2,6 +2,7 @@
 
 import pytest
 
+from passive_lsp.engine.checking import worker
 from tests.support.agent import PATIENCE, places
 
 FILES = {
@@ -42,6 +43,17 @@ async def test_the_users_are_checked_behind_the_turn_so_the_stop_has_nothing_lef
     assert asked(fake) == set(FILES)
     assert await fake.stop() is None
     assert asked(fake) == set()
+
+
+@pytest.mark.parametrize("sweep", ["none", "each"])
+async def test_the_work_behind_a_turn_lets_it_end_first_but_keeps_no_stop_waiting(faked, monkeypatch, sweep):
+    monkeypatch.setattr(worker, "_TURN_END", 100 * PATIENCE)
+    fake = await faked(FILES, SERVER | {"sweep": sweep})
+    fake.agent.replace("lib.py", "1", "2")
+    assert await fake.turn(None) is None
+    assert asked(fake) == {"lib.py"}
+    assert await fake.stop() is None
+    assert asked(fake) >= {"use.py", "far.py"}
 
 
 @pytest.mark.parametrize("server", ["tsc", "typescript-language-server"])

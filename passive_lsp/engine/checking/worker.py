@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any
 
 from attrs import define, field
@@ -24,6 +25,7 @@ from passive_lsp.tasks import spawn
 
 _FILE_CLOCK_TICK = 10**7  # nanoseconds
 _CANCEL_AGAIN = 1.0  # seconds
+_TURN_END = 0.02  # seconds
 
 
 @define(eq=False, kw_only=True)
@@ -119,10 +121,19 @@ class Worker:
                 return self._baselines.carry_out(plan)
         if self._requests.first():
             return self._jobs.run_request(self._requests)
+        has_served_turn = self._queue.reached <= Stage.LIKELY < stage < Stage.DONE
         self._queue.reach(stage)
+        if has_served_turn and not self._queue.is_awaited_by_stop:
+            return self._let_turn_end()
         if stage is not Stage.DONE:
             return self._jobs.work_on(stage)
         return supervisor.stop() if supervisor.should_stop else None
+
+    async def _let_turn_end(self) -> None:
+        """Work that nobody waits for would take the event loop and a core from the turn that is being written."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_TURN_END):
+                await self._wake.wait()
 
     async def _run(self, work: Coroutine[Any, Any, None]) -> None:
         """A job runs as a task of its own, so that an edit can cancel it."""
