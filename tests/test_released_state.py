@@ -212,6 +212,15 @@ def test_what_was_stored_of_ignored_files_is_cleared_and_the_conversations_go_on
     assert leaks() == set() and not list(project.state.rglob("*.damaged"))
 
 
+def test_a_conversation_still_knows_who_made_each_change(restore):
+    project = restore("authors", RELEASED.with_name("v3"))
+    assert project.hook("SessionStart", source="resume") == ""
+    assert project.hook() == "", "nothing is repeated"
+    held = project.hook("Stop")
+    assert "caller.py:3:1" in held and "theirs.py" not in held and "old.py" not in held
+    assert not list(project.state.rglob("*.damaged"))
+
+
 def test_an_approval_holds(restore):
     project = restore("trust")
     assert "You have approved this already." in project.run("trust")
