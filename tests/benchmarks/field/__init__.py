@@ -15,7 +15,7 @@ from tests.benchmarks.field.script import script
 from tests.benchmarks.field.session import Sessions
 
 PARTS = ("bare", "cold", "warm", "busy")
-SEEDS = {"tuning": 0, "published": 2}
+SEEDS = {"tuning": 0, "published": 3}
 
 
 def main():
