@@ -67,10 +67,12 @@ class ClassIndex:
         self._scanner = scanner
         self._modules: dict[str, _Module] = {}
         self._found: dict[tuple[str, str], tuple[str, _Class] | None] = {}
+        self._searched: dict[str, list[str]] = {}
 
     def take_change(self, path: str) -> None:
         self._modules.pop(path, None)
         self._found.clear()
+        self._searched.clear()
         if "_by_name" in vars(self) and path.endswith(".py"):
             self._by_name[_module_name(path)].add(path)
 
@@ -96,13 +98,27 @@ class ClassIndex:
         return found
 
     def _definitions(self, name: str, start: str) -> Iterator[tuple[str, _Class]]:
-        paths = [start]
+        if start not in self._searched:
+            self._searched[start] = self._nearest_imports(start)
+        for path in self._searched[start]:
+            if found := self._module(path).classes.get(name):
+                yield path, found
+
+    def _nearest_imports(self, start: str) -> list[str]:
+        """A file, then those that it may import, and so on."""
+        paths, seen = [start], {start}
         for path in paths:
-            module = self._modules[path] = self._modules.get(path) or _read_module(self._scanner.text(path) or "")
-            if name in module.classes:
-                yield path, module.classes[name]
-            named = (other for word in module.imported_words for other in sorted(self._by_name.get(word, ())))
-            paths += [other for other in dict.fromkeys(named) if other not in paths][: _MOST_SEARCHED - len(paths)]
+            for word in self._module(path).imported_words:
+                paths += (others := sorted(self._by_name.get(word, set()) - seen))
+                seen.update(others)
+                if len(paths) >= _MOST_SEARCHED:
+                    return paths[:_MOST_SEARCHED]
+        return paths
+
+    def _module(self, path: str) -> _Module:
+        if path not in self._modules:
+            self._modules[path] = _read_module(self._scanner.text(path) or "")
+        return self._modules[path]
 
     @cached_property
     def _by_name(self) -> defaultdict[str, set[str]]:
@@ -149,7 +165,8 @@ def doubt_on_types(d: Diagnostic, report: FileDiagnostics, index: ClassIndex) ->
     is_known = is_own if d.message.startswith("Argument to") else is_plain
     owners = [name for name in re.findall(r"\b([A-Z]\w*)\.", code) if is_own(name)]
     if "Self" in names:
-        owners += re.findall(r"(?m)^class (\w+)", "\n".join(report.lines[: d.text_line]))[-1:]
+        above = (text for text in reversed(report.lines[: d.text_line]) if text.startswith("class "))
+        owners += re.findall(r"^class (\w+)", next(above, ""))
     bases = {base: own for name in (*names, *owners) for base, own in index.ancestry(name, d.path).items()}
     missed = _ATTRIBUTE.search(d.message)
     is_model = any(base.endswith("Model") and base != "BaseModel" and not own for base, own in bases.items())

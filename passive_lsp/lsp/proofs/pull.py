@@ -1,6 +1,7 @@
 """Proof by asking: a reply is about the texts sent before the request."""
 
 import asyncio
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -14,7 +15,7 @@ from passive_lsp.lsp.handshake import Handshake
 from passive_lsp.lsp.proofs.base import EmitItems, Proof, ask_each
 from passive_lsp.lsp.session import Session
 
-_BETWEEN_PAUSES = 64  # files. Taking in the findings of a large project must not hold up the event loop.
+_BETWEEN_PAUSES = 0.002  # seconds. Taking in the findings of a large project must not hold up the event loop.
 _MOST_TRIES = 3  # A server may show progress for the pull itself, and so for every try.
 
 
@@ -56,10 +57,12 @@ class Pull(Proof):
                 self._swept[path] = str(entry.get("resultId")), items
             else:
                 self._swept.pop(path, None)
-        for count, (path, (_, items)) in enumerate(list(self._swept.items()), 1):
+        resumed = time.monotonic()
+        for path, (_, items) in list(self._swept.items()):
             answer(path, items)
-            if count % _BETWEEN_PAUSES == 0:
+            if time.monotonic() - resumed > _BETWEEN_PAUSES:
                 await asyncio.sleep(0)
+                resumed = time.monotonic()
 
     async def _probe(self, paths: Sequence[str]) -> None:
         """A server that says nothing of a syntax error does not check the file. New settings start a new server."""
