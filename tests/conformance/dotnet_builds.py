@@ -9,8 +9,6 @@ import pytest
 
 from tests.support.agent import SERVERS, places
 
-pytestmark = pytest.mark.timeout(600)  # Each test builds several times.
-
 
 def project_file(*items, properties=""):
     return (
