@@ -76,7 +76,8 @@ def test_a_solution(built):
     assert agent.turn().fixed == 2
     agent.append("App/Cart.cs", "// The library is not compiled again.\n")
     assert agent.turn() is None
-    assert [d.message for d in agent.stop().diagnostics] == ["The variable 'spare' is declared but never used"]
+    assert agent.stop() is None, "a warning does not fail the build"
+    assert [d.message for d in agent.chat.standing()] == ["The variable 'spare' is declared but never used"]
     assert changed(agent) == " M App/Cart.cs\n M Lib/Prices.cs\n"
 
 
