@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 
 from passive_lsp import Workspace
-from passive_lsp.daemon.client import DaemonClient
+from passive_lsp.daemon.client import DaemonClient, DaemonError
 from passive_lsp.daemon.stop import stop
 from tests.support.agent import PATIENCE
 from tests.support.harness import daemon_status, hook, hook_request, write_user_settings
@@ -83,7 +83,7 @@ class Daemon:
             text = client.ask(hook_request(self._root, "tools", edited)).get("text", "")
             if gives_up:
                 return None
-            with suppress(ConnectionError):
+            with suppress(DaemonError):  # The daemon was killed before it had stored the delivery.
                 if text:
                     client.confirm()
                 return text, True
