@@ -18,6 +18,7 @@ from passive_lsp.blocking import Workspace
 
 EDITS_OF_EACH_KIND = 8
 WAIT = 300
+DECLARE_CHECKS = ("mypy.ini", "setup.cfg", "ruff.toml", "Justfile", "Makefile")
 NO_CAPS = {"max_total": 10**5, "max_per_file": 10**5, "max_chars": 10**8}
 
 
@@ -26,7 +27,7 @@ def conversation_on(application, texts):
     """Yields a function that writes files, and returns the problems that stand and those that hold the stop."""
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve() / "app"
-        left_out = shutil.ignore_patterns(".*", "*.py", "__pycache__", "mypy.ini", "setup.cfg", "ruff.toml")
+        left_out = shutil.ignore_patterns(".*", "*.py", "__pycache__", *DECLARE_CHECKS)
         shutil.copytree(application, root, ignore=left_out)
         for path, text in texts.items():
             (root / path).write_text(text)
