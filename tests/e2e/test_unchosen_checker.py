@@ -6,6 +6,7 @@ The small library here builds classes while the program runs, as Django and SQLA
 import json
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -154,3 +155,20 @@ def test_the_stop_agrees_with_gcc(project, flags, code, path):
     assert fails or agent.turn() is None
     held = places(agent.stop())
     assert f"{path}:2" in held if fails else not held
+
+
+@pytest.mark.parametrize("is_new", [False, True])
+def test_an_import_that_a_script_makes_possible_holds_no_stop(project, is_new):
+    helpers = {"tools/lib/helpers.py": "def greet(): ...\n"}
+    agent = project({} if is_new else helpers).start().warmed()
+    script = 'import sys\n\nsys.path.insert(0, "tools/lib")\nimport helpers\n\nhelpers.greet()\n'
+    for path, text in (helpers | {"run.py": script}).items():
+        agent.write(path, text)
+    subprocess.run([sys.executable, "-B", "run.py"], cwd=agent.root, check=True)
+    assert (agent.sees(), agent.stop()) == (["run.py:4"], None)
+
+
+def test_a_module_that_moved_away_from_its_importer_holds_the_stop(project):
+    agent = project({"helpers.py": "def greet(): ...\n", "run.py": "import helpers\n"}).start().warmed()
+    agent.sh("mkdir -p tools/lib && mv helpers.py tools/lib")
+    assert places(agent.stop()) == ["run.py:1"]

@@ -47,13 +47,17 @@ class PythonReview(Review):
         self._classes, self._fields = ClassIndex(scanner), resolved.server.fields_of(PythonFields)
         # A module that was deleted stays the project's own, since no installation can bring it back.
         self._changed: set[str] = set()
+        self._deleted: set[str] = set()
+        self._files_of = cache(lambda module: _holding(module, scanner.paths))
         self._misread_file = cache(self._find_misread_file)
 
     def take_change(self, path: str) -> None:
         self._classes.take_change(path)
+        self._files_of.cache_clear()
         self._misread_file.cache_clear()
         if self._fields.missing_module:
             self._changed.update(self._names_of(path))
+            (self._deleted.discard if path in self.scanner.paths else self._deleted.add)(path)
 
     def missed_definition(self, diagnostic: Diagnostic) -> str:
         return definition_of_attribute(diagnostic)
@@ -75,13 +79,16 @@ class PythonReview(Review):
         is_chosen = self.resolved.chosen
         if path := self._misread_by(d, report):
             return as_gap(d, escaped(f"{path} is not in UTF-8, so it and its uses are not fully checked."))
-        if top := self._missing_package(d):
+        module = self._missing_module(d)
+        if top := self._missing_package(module):
             if top.lower() in declared:
                 return doubted(d, _DECLARED_BY_SCRIPT)
             if declared:  # It may still come with one of them, as `yaml` comes with PyYAML.
                 unknown = f"{d.path} imports `{top}`, which none of its own dependencies is named after"
                 return as_gap(d, escaped(f"{unknown}. They are not installed here, so that import is not checked."))
             return doubted(d, NO_ENVIRONMENT if not self.resolved.packages else None if is_chosen else NOT_CHOSEN)
+        if module and not is_chosen and self._may_be_on_path(module):
+            return doubted(d, NOT_CHOSEN)
         if d.kind is not DiagnosticKind.PLAIN:
             return d
         if declared and names_from(declared, report.text or "").intersection(re.findall(r'[`"](\w+)', d.message)):
@@ -99,15 +106,20 @@ class PythonReview(Review):
         return self._misread_file(member[1]) if member else ""
 
     def _find_misread_file(self, module: str) -> str:
-        name = module.replace(".", "/")
-        endings = f"/{name}.py", f"/{name}/__init__.py"
-        files = [path for path in self.scanner.paths if f"/{path}".endswith(endings)]
+        files = self._files_of(module)
         return files[0] if files and all(bytes_if_not_utf8(self.resolved.workspace / path) for path in files) else ""
 
-    def _missing_package(self, diagnostic: Diagnostic) -> str:
-        """The top-level name of the unresolved module, if only an installation can bring it."""
+    def _missing_module(self, diagnostic: Diagnostic) -> str:
         missing = search_finding(self._fields.missing_module, diagnostic)
-        top = missing[missing.lastindex or 0].partition(".")[0] if missing else ""
+        return missing[missing.lastindex or 0] if missing else ""
+
+    def _may_be_on_path(self, module: str) -> bool:
+        """A script, pytest or `PYTHONPATH` can add any folder to `sys.path`. A module that moved has likely left it."""
+        return bool(self._files_of(module)) and not _holding(module, self._deleted)
+
+    def _missing_package(self, module: str) -> str:
+        """The top-level name of the unresolved module, if only an installation can bring it."""
+        top = module.partition(".")[0]
         return "" if not top or top in sys.stdlib_module_names or top in self._changed or top in self._listed else top
 
     @cached_property
@@ -121,6 +133,13 @@ class PythonReview(Review):
             path, _, name = path.rpartition("/")
             if f"{path}/__init__.py" not in self.scanner.paths:
                 yield name.partition(".")[0]
+
+
+def _holding(module: str, paths: Iterable[str]) -> list[str]:
+    """The files that are this module when seen from some folder."""
+    name = module.replace(".", "/")
+    endings = f"/{name}.py", f"/{name}/__init__.py"
+    return [path for path in paths if f"/{path}".endswith(endings)]
 
 
 def script_dependencies(text: str) -> set[str]:
