@@ -18,6 +18,7 @@ class Library:
 
     def __init__(self, root, wait, entry):
         self._workspace = Workspace(root, config={"wait": wait, "max_tries": 0, "servers": {"scripted": entry}})
+        self._older_children = set(psutil.Process().children(recursive=True))
         self.processes = []
 
     async def open(self):
@@ -38,7 +39,7 @@ class Library:
         return turn.result().text if turn.result() else "", True
 
     async def close(self):
-        self.processes += psutil.Process().children(recursive=True)
+        self.processes += set(psutil.Process().children(recursive=True)) - self._older_children
         await self._workspace.__aexit__()
 
 
