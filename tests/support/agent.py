@@ -74,7 +74,8 @@ class Agent:
         for path, content in {".gitignore": ".venv\nnode_modules\ntarget\nignored*\n", **files}.items():
             self.write(path, content)
         if git and HAS_GIT:
-            self.sh("git init -q -b main && git add -A && git commit -qm start")
+            # Git packs a large first commit, and must not do so behind a measurement.
+            self.sh("git init -q -b main && git add -A && git -c gc.autoDetach=false commit -qm start")
 
     def start(self, plugins=(), **config):
         self.workspace = self._stack.enter_context(Workspace(self.root, config=config, plugins=plugins))
