@@ -6,6 +6,7 @@ import sys
 
 from tests.benchmarks.accuracy import edits
 from tests.benchmarks.common.downloads import PIP
+from tests.benchmarks.common.git import commit_all
 from tests.benchmarks.common.shell import digest, made_once, run
 from tests.support.install_servers import CACHE
 
@@ -44,9 +45,7 @@ class Worktree:
             (self.root / "node_modules").symlink_to(_NODE_MODULES[self.server])
         elif self.project.node_packages:
             (self.root / "node_modules").symlink_to(self._home / "node_modules")
-        git = ("git", "-c", "user.name=Replay", "-c", "user.email=replay@example.invalid", "-c", "commit.gpgsign=false")
-        for arguments in (["init"], ["add", "."], ["commit", "--no-verify", "--message=Start"]):
-            run(*git, *arguments, cwd=self.root)
+        commit_all(self.root)
 
     def apply(self, edit):
         file = self.root / edit.path

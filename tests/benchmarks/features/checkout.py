@@ -8,10 +8,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tests.benchmarks.common.downloads import PIP, sdist
+from tests.benchmarks.common.git import commit_all
 from tests.benchmarks.common.shell import run
 from tests.benchmarks.features.script import Feature
-
-_GIT = ["git", "-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid", "-c", "commit.gpgsign=false"]
 
 
 @contextmanager
@@ -21,8 +20,7 @@ def checkout(feature: Feature) -> Iterator[Path]:
         shutil.copytree(sdist(f"{feature.package}=={feature.version}"), root)
         with (root / ".gitignore").open("a") as ignored:
             ignored.write("\n.venv/\n__pycache__/\n")
-        for arguments in (["init"], ["add", "."], ["-c", "gc.auto=0", "commit", "--no-verify", "-qm", "Release"]):
-            run(*_GIT, *arguments, cwd=root)
+        commit_all(root)
         venv.create(root / ".venv", symlinks=True)
         run(*PIP, "--python", root / ".venv/bin/python", "install", "--no-compile", *feature.requirements)
         yield root

@@ -5,10 +5,9 @@ import inspect
 import os
 import sys
 
+from tests.benchmarks.common.git import commit_all
 from tests.benchmarks.common.shell import digest, made_once, run
 from tests.support.install_servers import BIN
-
-_GIT = ("git", "-c", "user.name=Field", "-c", "user.email=field@example.invalid", "-c", "commit.gpgsign=false")
 
 
 class Checkout:
@@ -21,12 +20,12 @@ class Checkout:
     def __enter__(self):
         self._lock = (self.home / "lock").open("w")
         fcntl.flock(self._lock, fcntl.LOCK_EX)
-        run(*_GIT, "checkout", "--", ".", cwd=self.root)
+        run("git", "checkout", "--", ".", cwd=self.root)
         self.start = {path: (self.root / path).read_bytes().decode() for path in self.paths(self.project.sources)}
         return self
 
     def __exit__(self, *exc_info):
-        run(*_GIT, "checkout", "--", ".", cwd=self.root)
+        run("git", "checkout", "--", ".", cwd=self.root)
         self._lock.close()
 
     @property
@@ -51,8 +50,7 @@ class Checkout:
     def _prepare(self, home):
         (root := home / "project").mkdir()
         self.project.prepare(root)
-        run(*_GIT, "init", cwd=root)
+        run("git", "init", cwd=root)
         (root / ".git/info").mkdir(exist_ok=True)
         (root / ".git/info/exclude").write_text("".join(f"{pattern}\n" for pattern in self.project.ignored))
-        run(*_GIT, "add", ".", cwd=root)
-        run(*_GIT, "commit", "--no-verify", "--message=Release", cwd=root)
+        commit_all(root)
