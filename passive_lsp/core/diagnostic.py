@@ -1,6 +1,7 @@
 """The diagnostic types that all other layers share."""
 
 import re
+from collections.abc import Container
 from enum import Enum, StrEnum, auto
 from functools import cached_property
 
@@ -196,6 +197,10 @@ class FileDiagnostics:
     @cached_property
     def lines(self) -> list[str]:
         return split_lines(self.text) if self.text else []
+
+    def without(self, left_out: Container[Diagnostic]) -> "FileDiagnostics":
+        """The other diagnostics and the text, to be matched. `uncovered` is not kept."""
+        return FileDiagnostics(tuple(d for d in self.diagnostics if d not in left_out), self.text)
 
     def without_dropped(self) -> "FileDiagnostics":
         kept = tuple(d for d in self.diagnostics if not any(doubt.drops_always for doubt in d.doubts))

@@ -8,6 +8,7 @@ from passive_lsp.core.authors.blame import Blame, blame, remade_by
 from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.diagnostic import CLEAN, Author, Diagnostic, DiagnosticKind, Effect, FileDiagnostics, Severity
 from passive_lsp.core.editor.findings import EDITOR, EditorFindings
+from passive_lsp.core.novelty import Novelty
 from passive_lsp.core.problems import Problem, TrackedProblems
 from passive_lsp.core.registry import Registry, ResultKey
 from passive_lsp.core.verdict import standing_doubts
@@ -208,7 +209,7 @@ class ProblemTracker:
 
     def _find_lacking(self, key: ResultKey, report: FileDiagnostics) -> set[str]:
         if not (paths := self._known_to_lack(key, report)) and self.baseline:
-            paths = self.baseline.lacking(key, report)
+            paths = Novelty(self.baseline).lacking(key, report)
             self._lacking[key] = self._basis(key, report), paths
         return paths
 
@@ -244,7 +245,7 @@ class ProblemTracker:
             return report.diagnostics
         if key.server == EDITOR and self._attribution:
             return self.editor.new_problems(key.path, report, self.baseline, self._attribution)
-        return self.baseline.new_problems(key, report, self.registry)
+        return Novelty(self.baseline).new_problems(key, report, self.registry)
 
     def _reassign_remade(self) -> None:
         """A problem that was mended and made again between two checks belongs to whoever made it again."""

@@ -4,6 +4,7 @@ from passive_lsp.core.baseline import Baseline, RewindSupport
 from passive_lsp.core.diagnostic import CLEAN
 from passive_lsp.core.edits import Change
 from passive_lsp.core.matching import pair
+from passive_lsp.core.novelty import Novelty
 from passive_lsp.core.registry import ResultKey
 
 A, B = ResultKey("toy", "a.py"), ResultKey("toy", "b.py")
@@ -98,15 +99,15 @@ def test_what_cannot_be_known_is_listed_in_doubt_and_holds_no_stop(start):
 
 def test_only_a_file_with_problems_needs_a_baseline(report):
     baseline = Baseline(servers={A.server: RewindSupport("none")})
-    assert baseline.lacking(A, CLEAN) == set()
-    assert baseline.lacking(A, report("x  #E bad")) == {"a.py"}
+    assert Novelty(baseline).lacking(A, CLEAN) == set()
+    assert Novelty(baseline).lacking(A, report("x  #E bad")) == {"a.py"}
 
 
 def test_a_new_file_needs_the_baseline_of_the_file_that_its_code_came_from(report):
     baseline = Baseline(servers={A.server: RewindSupport("none")})
     baseline.edits.record(Change("a.py", "x", None))
     baseline.edits.record(Change("b.py", None, "x"))
-    assert baseline.lacking(B, report("x  #E bad", "b.py")) == {"a.py"}
+    assert Novelty(baseline).lacking(B, report("x  #E bad", "b.py")) == {"a.py"}
 
 
 def test_the_baseline_grows_and_never_shrinks(report):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from passive_lsp.core.baseline import Baseline
+from passive_lsp.core.novelty import Novelty
 from passive_lsp.lsp.source import LspSource
 from tests.stress.differential.episode import play
 from tests.stress.differential.judge import LOST, OLD_AS_NEW, STALE
@@ -18,8 +18,8 @@ def test_random_edits_are_judged_as_the_real_checker_judges_them(seed):
 @pytest.mark.parametrize(
     ("owner", "method", "broken", "fault", "seed"),
     [
-        (Baseline, "new_problems", lambda self, key, report, registry: [], LOST, 12),
-        (Baseline, "new_problems", lambda self, key, report, registry: list(report.diagnostics), OLD_AS_NEW, 12),
+        (Novelty, "new_problems", lambda self, key, report, registry: [], LOST, 12),
+        (Novelty, "new_problems", lambda self, key, report, registry: list(report.diagnostics), OLD_AS_NEW, 12),
         (LspSource, "files_changed", lambda self, events: None, STALE, 112),
     ],
 )

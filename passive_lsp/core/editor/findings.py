@@ -14,6 +14,7 @@ from passive_lsp.core.baseline import Baseline
 from passive_lsp.core.changed_symbols import WORD
 from passive_lsp.core.diagnostic import Author, Diagnostic, DiagnosticKind, FileDiagnostics
 from passive_lsp.core.editor.state import ActiveFile
+from passive_lsp.core.novelty import Novelty
 from passive_lsp.core.registry import Registry, ResultKey
 from passive_lsp.core.render import some
 
@@ -54,7 +55,7 @@ class EditorFindings:
         is_untouched = path not in edits and path not in self._unread
         if is_untouched and not (edits.changes and _has_edited_since(attribution, first_heard, path)):
             baseline.learn_anew(key, report)
-        new = baseline.new_problems(key, report, self._registry)
+        new = Novelty(baseline).new_problems(key, report, self._registry)
         if self._unread.get(path):
             return new
         former = edits.renamed_from(path) or path
