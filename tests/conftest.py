@@ -24,6 +24,18 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.real)
 
 
+@pytest.fixture(autouse=True, scope="session")
+def unchanged_programs():
+    """Projects link to the test cache. A test that replaced a program there would decide how later tests end."""
+
+    def programs():
+        return {link: link.resolve() for link in SERVERS.glob("*/node_modules/.bin/*")}
+
+    before = programs()
+    yield
+    assert before.items() <= programs().items(), "A test has changed the test cache. `make servers` mends it."
+
+
 @pytest.fixture(autouse=True)
 def isolated(request, tmp_path_factory, monkeypatch):
     """Keeps the user's settings and environments out, and trusts the projects. A `real` test gets the servers."""

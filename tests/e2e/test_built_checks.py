@@ -42,6 +42,13 @@ def monorepo(project, declaration, **library):
     return agent
 
 
+def with_compiler(agent, release):
+    for name in ("typescript", ".bin/tsc"):
+        (agent.root / "node_modules" / name).unlink()
+        (agent.root / "node_modules" / name).symlink_to(SERVERS / release / "node_modules" / name)
+    return agent
+
+
 @pytest.mark.parametrize(
     "declaration",
     [
@@ -74,10 +81,7 @@ def test_build_mode_skips_no_project_that_imports_a_change(project, monkeypatch,
     """The application has no reference to the library, so `tsc -b` calls it up to date."""
     monkeypatch.setenv("PATH", str(SERVERS / release / "node_modules/.bin"), prepend=":")
     emitting = tsconfig("packages/app/", outDir="dist", rootDir="src", **options)
-    agent = monorepo(project, workflow(*steps) | emitting, **options)
-    for name in ("typescript", ".bin/tsc"):
-        (agent.root / "node_modules" / name).unlink()
-        (agent.root / "node_modules" / name).symlink_to(SERVERS / release / "node_modules" / name)
+    agent = with_compiler(monorepo(project, workflow(*steps) | emitting, **options), release)
     assert passes(agent, "tsc -b packages/lib packages/app")
     agent.start(use=["tsc"]).append("packages/lib/src/index.ts", "// A remark.\n")
     assert agent.stop() is None
@@ -106,12 +110,13 @@ def test_a_packages_tests_are_checked_after_its_build_and_without_its_bundler(pr
         assert agent.stop() is None
 
 
-def test_build_mode_ends_although_a_source_is_dated_in_the_future(project, monkeypatch):
-    monkeypatch.setenv("PATH", str(SERVERS / "ts5/node_modules/.bin"), prepend=":")
+@pytest.mark.parametrize("release", ["ts5", "ts7"])
+def test_build_mode_ends_although_a_source_is_dated_in_the_future(project, monkeypatch, release):
+    monkeypatch.setenv("PATH", str(SERVERS / release / "node_modules/.bin"), prepend=":")
     other = {"packages/lib/src/other.ts": "export {};\n"}
-    agent = monorepo(project, workflow("tsc -b packages/lib") | other, composite=True)
+    agent = with_compiler(monorepo(project, workflow("tsc -b packages/lib") | other, composite=True), release)
     os.utime(agent.root / "packages/lib/src/other.ts", (2**32, 2**32))
-    agent.start(use=["tsc"]).append("packages/lib/src/index.ts", "// A remark.\n")
+    agent.start().append("packages/lib/src/index.ts", "// A remark.\n")
     assert (agent.stop(), agent.chat.unchecked()) == (None, [])
 
 

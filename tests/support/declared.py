@@ -29,10 +29,13 @@ def tsconfig(at="", include=("src",), **options):
 
 
 def with_packages(agent, part="node_checks"):
-    """Gives the project a node_modules of its own, whose entries are links."""
-    (agent.root / "node_modules").mkdir()
-    for entry in (SERVERS / part / "node_modules").iterdir():
-        (agent.root / "node_modules" / entry.name).symlink_to(entry)
+    """Gives the project a node_modules of its own. Each package and program is a link, which a test may replace."""
+    shared = SERVERS / part / "node_modules"
+    groups = [shared, shared / ".bin", *shared.glob("@*")]
+    for group in groups:
+        (own := agent.root / "node_modules" / group.relative_to(shared)).mkdir()
+        for entry in set(group.iterdir()).difference(groups):
+            (own / entry.name).symlink_to(entry)
     return agent
 
 

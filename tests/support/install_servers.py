@@ -382,13 +382,18 @@ def output(*command):
     return subprocess.check_output(command, stdin=subprocess.DEVNULL, text=True).strip()
 
 
+def description(part):
+    """The part's recipe, and where its Node programs lead. A project that links to the part could change those."""
+    links = sorted((CACHE / part.__name__).glob("node_modules/.bin/*"))
+    return inspect.getsource(part) + "".join(f"{link.name} -> {link.resolve()}\n" for link in links)
+
+
 def install(part):
-    """Install *part* unless that is done already. Return whether it is ready."""
+    """Install *part* unless it is there and unchanged. Return whether it is ready."""
     name = part.__name__
     folder = CACHE / name
     stamp = folder / "recipe"
-    recipe = inspect.getsource(part)
-    if stamp.exists() and stamp.read_text() == recipe:
+    if stamp.exists() and stamp.read_text() == description(part):
         return True
     print(f"Installing {name} into {folder}", flush=True)
     shutil.rmtree(folder, ignore_errors=True)
@@ -404,7 +409,7 @@ def install(part):
         return False
     finally:
         log.replace(CACHE / f"{name}.log")
-    stamp.write_text(recipe)
+    stamp.write_text(description(part))
     return True
 
 
