@@ -4,14 +4,14 @@ The past of a file is exact or unknown. An old problem stops explaining others o
 because a passing error can hide it for a while.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Literal
 
 from attrs import Factory, define, evolve, field, frozen
 
 from passive_lsp.core.diagnostic import CLEAN, Diagnostic, FileDiagnostics, Severity, split_lines
 from passive_lsp.core.diff import hunks
-from passive_lsp.core.edits import Change, Edits
+from passive_lsp.core.edits import Edits
 from passive_lsp.core.matching import pair
 from passive_lsp.core.moved_code import MovedCode
 from passive_lsp.core.registry import ResultKey
@@ -123,14 +123,6 @@ class Baseline:
         self.revision += 1
         self.swept.add(server)
         self.unseen.update(ResultKey(server, path) for path in unseen)
-
-    def follow_step(self, step: Change) -> None:
-        """Call this before a change is recorded in `edits`."""
-        self.moved.follow_step(step)
-
-    def follow_edits(self, has_time: Callable[[], bool]) -> bool:
-        """Index the edits, as far as there is time. Returns whether results can now be judged without a long delay."""
-        return self.moved.follow_edits(has_time)
 
     def may_have_lost_problems(self, key: ResultKey, still_there: int) -> bool:
         """Whether `find_fixes` has anything to do for a result that holds this many of the file's old problems."""

@@ -32,11 +32,9 @@ class Novelty:
         layout, others = _layout_and_others(report)
         if layout and not others.diagnostics:
             is_plain = any(self._is_written(d, report) for d in layout)
-            return (
-                set()
-                if is_plain or not self._is_open_question(self._past.former(key))
-                else {self._past.former(key).path}
-            )
+            if is_plain or not self._is_open_question(former := self._past.former(key)):
+                return set()
+            return {former.path}
         if self._is_open_question(key):
             # Without a rewind the past is costly to learn, and errors in lines that were just written need none.
             is_costly = support.rewind == "none" and not support.has_quick_copy
@@ -135,10 +133,8 @@ class Novelty:
                 return not self._is_written(d, report)
             if self._past.edits.wrote(d.path, d.text_line):
                 return any(self._past.of(ResultKey(key.server, path)) is None for path in self._came_from(d, report))
-            if (
-                key.server in self._past.assumed and not self._past.edits.changes
-            ):  # The edit that hid it has been taken back.
-                return True
+            if key.server in self._past.assumed and not self._past.edits.changes:
+                return True  # The edit that hid it has been taken back.
             if key in self._past.unknown and support.is_open_only(d):
                 return True
             return support.errors_hide_others and was_stopped(is_error=d.severity is Severity.ERROR)
@@ -210,7 +206,7 @@ class Novelty:
         donors = {path for line in lines for path in moved.that_lost(line)}
         stayed: set[Diagnostic] = set()
         arrived: dict[Diagnostic, str] = {}
-        for path in sorted(donors.union(*map(moved.that_gained, lines)), key=self._past.moved.rank):
+        for path in sorted(donors.union(*map(moved.that_gained, lines)), key=moved.rank):
             other = ResultKey(key.server, path)
             now = report if other == key else registry.latest(other) or CLEAN
             if self._past.edits.changes[path].after is not None:
@@ -220,10 +216,8 @@ class Novelty:
                 arrived |= moved.outlines(now, written)
         spare: dict[Diagnostic, str] = {}
         for path in sorted(donors):
-            old, kept = (
-                self._past.unfixed(ResultKey(key.server, path)),
-                self._past.edits.changes[path].lines_still_there,
-            )
+            old = self._past.unfixed(ResultKey(key.server, path))
+            kept = self._past.edits.changes[path].lines_still_there
             left = (d for d in old.diagnostics if d not in stayed and d.text_line not in kept)
             spare |= {d: line for d, line in moved.outlines(old, left).items() if line in lines}
         homes = {path: self._past.former(ResultKey(key.server, path)).path for path in {d.path for d in arrived}}

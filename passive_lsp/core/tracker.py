@@ -139,7 +139,7 @@ class ProblemTracker:
         if any(problem.server == server and problem.diagnostic.severity is Severity.ERROR for problem in self.tracked):
             return
         has_time = self._time_slice()
-        for key in keys if self.baseline.follow_edits(has_time) else ():
+        for key in keys if self.baseline.moved.follow_edits(has_time) else ():
             report = self.registry.fresh(key) or CLEAN
             if not (report.uncovered or any(d.kind is DiagnosticKind.SYNTAX for d in report.diagnostics)):
                 self.baseline.find_fixes(key, report)
@@ -201,7 +201,7 @@ class ProblemTracker:
         return {key.path for key in (*self.tracked.standing, *waiting) if key.server == server}
 
     def _follow_edits(self, has_time: Callable[[], bool]) -> bool:
-        return self.baseline is None or self.baseline.follow_edits(has_time)
+        return self.baseline is None or self.baseline.moved.follow_edits(has_time)
 
     def _known_to_lack(self, key: ResultKey, report: FileDiagnostics) -> set[str]:
         basis, paths = self._lacking.get(key, (None, set()))

@@ -84,7 +84,7 @@ class ConversationState:
         self.tracker.doubt_moved_problems(scan.changes)
         for change in scan.changes.values():
             if self.baseline:
-                self.baseline.follow_step(change)
+                self.baseline.moved.follow_step(change)
             self.edits.record(change)
         self.has_new_edit |= bool(scan.changes)
         self._remember_unread_changes(scan)
