@@ -105,9 +105,7 @@ class Inputs:
         """The order in which changed inputs are taken, as far as a limit allows."""
         return self.is_bulk(path), path.count("/"), not self._is_entry_file(path), path
 
-    def look(
-        self, taken: StatChanges, listed_folders: Container[str], folder_events: Mapping[str, FileEvent], *, fully: bool
-    ) -> InputChanges:
+    def look(self, taken: StatChanges, folder_events: Mapping[str, FileEvent], *, fully: bool) -> InputChanges:
         """*taken* is the same scan's comparison of the sources. A look that is made *fully* ignores the watcher."""
         began, watched = time.time_ns(), taken.watched
         sources, differing = self._table.sources, taken.stamps
@@ -115,19 +113,22 @@ class Inputs:
         def is_source(path: str) -> bool:
             return bool(differing[path]) if path in differing else path in sources
 
+        def holds_sources(path: str) -> bool:
+            return folder_events[path] is FileEvent.CREATED if path in folder_events else path in self._table.folders
+
         tops = self._touched_trees(watched, taken.touched, fully=fully)
         touched = None if fully or taken.touched is None else [*(p.rstrip("/") for p in taken.touched), *differing]
         for path in self._touched_entries(watched, is_source, touched, folder_events):
             if path in self._trees:
                 tops.add(path)
                 continue
-            is_unlisted = self._is_in_listed_folder(path) and not (is_source(path) or path in listed_folders)
+            is_unlisted = self._is_in_listed_folder(path) and not (is_source(path) or holds_sources(path))
             if is_unlisted and not self._packages.follow_found(path) and self._may_be_input(path):
                 tops.add(path)
         came_or_went, installed = self._choose_packages()
         changes = InputChanges()
         if tops := tops | came_or_went:
-            own = (top for top in tops.difference(self._chosen) if top not in listed_folders)
+            own = filterfalse(holds_sources, tops.difference(self._chosen))
             order = [*sorted(filter(self._is_in_listed_folder, own), key=self.is_bulk)]
             earlier = {top: self._trees.pop(top) for top in tops if top in self._trees}
             self._unwatched -= tops

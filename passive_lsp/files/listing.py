@@ -1,6 +1,5 @@
 """Which files belong to the workspace. Invariant: an ignored folder is never entered."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -153,13 +152,3 @@ def folders_of(paths: Iterable[str]) -> set[str]:
     while paths := {path.rpartition("/")[0] for path in paths} - folders - {""}:
         folders.update(paths)
     return folders
-
-
-def files_below(paths: Iterable[str]) -> Counter[str]:
-    """How many of these files each folder holds, at any depth."""
-    below = Counter[str]()
-    for folder, files in Counter(path.rpartition("/")[0] for path in paths).items():
-        while folder:
-            below[folder] += files
-            folder = folder.rpartition("/")[0]
-    return below

@@ -5,10 +5,9 @@ Invariant: a stamp only says which files to read; a file has changed when its te
 
 import os
 import time
-from collections import ChainMap, Counter
+from collections import ChainMap
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
 from itertools import filterfalse
 from pathlib import Path
 
@@ -29,7 +28,7 @@ from passive_lsp.files.content import (
 from passive_lsp.files.git.reflog import NO_POSITION, GitPosition, ReflogTracker
 from passive_lsp.files.git.repository import GitError
 from passive_lsp.files.inputs import Inputs
-from passive_lsp.files.listing import Listing, files_below
+from passive_lsp.files.listing import Listing
 from passive_lsp.files.packages import PackageFolders
 from passive_lsp.files.places import Places
 from passive_lsp.files.previous_text import PreviousTexts
@@ -108,7 +107,7 @@ class Scanner:
         self._to_pin: set[str] = set()
         self.secrets = Secrets(self._inputs, self._public_text)
         self._signatures: Mapping[str, Signature] = {}
-        first = ScanResult(folders=dict.fromkeys(["", *self._file_counts], FileEvent.CREATED))
+        first = ScanResult(folders=dict.fromkeys(["", *self._table.folders], FileEvent.CREATED))
         scan = self._with_inputs(PendingScan(first, {}, {}, (), {}, (), {}), taken, fully=True)
         self._table.update({}, scan.input_stamps)
         self._accept_inputs(scan)
@@ -301,7 +300,7 @@ class Scanner:
         for folder in self.packages if own.changes else ():
             for change in own.changes.values():
                 folder.follow_imports(change.path, change.after or "")
-        found = self._inputs.look(taken, self._file_counts, own.folders, fully=fully)
+        found = self._inputs.look(taken, own.folders, fully=fully)
         if installs := self.packages.installs():
             scan = evolve(scan, result=ScanResult.of_installs(installs).then(own))
         if not (found.stamps or found.suspects or scan.ignored):
@@ -351,7 +350,7 @@ class Scanner:
         self._racy = {path for path in kept if is_racy(existing[path], started)}
         self._table.pin(path for path, change in changes.items() if change.after is not None)
         self._table.expire_pins(p for p in (*newly_pinned, *stamps) if not stamps.get(p, before.get(p)))
-        result = ScanResult(events, self._folder_events(stamps), changes, unreadable, head_changes)
+        result = ScanResult(events, self._table.folder_events(stamps), changes, unreadable, head_changes)
         ignored = self._sort_out_ignored(taken, left=[path for path in unchanged if not stamps[path]])
         result = self._naming_only_checked(result) if unreadable else result
         return PendingScan(result, stamps, relisted, read_ahead, unkept, ignored, self._signatures)
@@ -379,23 +378,6 @@ class Scanner:
             reading=reading,
             is_git_at_work=bool(paths and self._reflog and self._reflog.is_stale),
         )
-
-    def _folder_events(self, differing: Mapping[str, Stamp | None]) -> dict[str, FileEvent]:
-        came_or_went = [path for path, stamp in differing.items() if (stamp is None) == (path in self._table.sources)]
-        gains = files_below(path for path in came_or_went if differing[path])
-        gains.subtract(files_below(path for path in came_or_went if not differing[path]))
-        events = {}
-        for folder in sorted(gains):
-            had = self._file_counts.pop(folder, 0)
-            if has := had + gains[folder]:
-                self._file_counts[folder] = has
-            if bool(had) != bool(has):
-                events[folder] = FileEvent.between(bool(had), bool(has))
-        return events
-
-    @cached_property
-    def _file_counts(self) -> Counter[str]:
-        return files_below(self._table.sources)
 
     def _only_ignored_differently(self, differing: Mapping[str, Stamp | None]) -> set[str]:
         """Files that left or joined the listing because ignore rules changed, not because they did."""

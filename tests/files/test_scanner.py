@@ -5,6 +5,7 @@ import os
 import pytest
 
 from passive_lsp.files.content import MAX_SOURCE_BYTES
+from passive_lsp.files.inputs import Inputs
 from passive_lsp.files.scan_result import FileEvent
 from passive_lsp.files.stat_tracker import StatTracker
 from passive_lsp.system.spelling import as_on_disk
@@ -149,3 +150,16 @@ def test_a_tracked_file_that_is_missing_for_a_moment_keeps_its_earlier_text(fold
 
     monkeypatch.setattr(StatTracker, "take", take_and_write)
     folder.sh("rm a.py").check_scan({"a.py": ("old", "new")})
+
+
+def test_a_scan_that_fails_loses_no_event_of_a_folder(project, monkeypatch):
+    def fail(*arguments, **options):
+        raise OSError("the disk did not answer")
+
+    tree = project({"a.py": "a", "old/b.py": "b"}).write({"new/c.py": "c"}).remove("old")
+    with monkeypatch.context() as patch:
+        patch.setattr(Inputs, "look", fail)
+        with pytest.raises(OSError, match="did not answer"):
+            tree.scan()
+    assert tree.scan().folders == {"new": FileEvent.CREATED, "old": FileEvent.DELETED}
+    assert tree.remove("new").scan().folders == {"new": FileEvent.DELETED}
